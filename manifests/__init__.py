@@ -1,0 +1,1 @@
+"""Manifests, their digests, and the plain values that the other packages pass around. No I/O."""

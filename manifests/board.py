@@ -1,0 +1,63 @@
+"""Benchmarks, and the rankings that a source publishes for them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from manifests.canonical import Json
+
+
+@dataclass(slots=True)
+class Case:
+    axes: Json
+    baseline_ms: float | None = None
+    bound_ms: float | None = None
+
+
+@dataclass(slots=True)
+class Benchmark:
+    id: str
+    name: str
+    collections: list[str] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
+
+
+class BoardId(NamedTuple):
+    benchmark_id: str
+    gpu: str
+    stack: str
+
+
+@dataclass(slots=True)
+class BoardRow:
+    rank: int
+    key: str
+    entrant: str | None
+    """Whatever tells this row's user from the others, if anything does."""
+    score: float
+    metrics: Json
+
+
+@dataclass(slots=True)
+class ReferenceLine:
+    name: str
+    score: float | None
+    metrics: Json
+
+
+@dataclass(slots=True)
+class Board:
+    """The source's own ranking, best row first."""
+
+    id: BoardId
+    rows: list[BoardRow]
+    references: list[ReferenceLine] = field(default_factory=list)
+    basis: str = ""
+    """Names what the scores were computed from. Scores on different bases don't compare."""
+    complete: bool = field(default=True, compare=False)
+    """False when some of its rows could not be read."""
+
+    def leaving(self, new: "Board") -> list[str]:
+        """The keys of this board's rows whose entrants are not on the new one."""
+        keys = {row.key for row in new.rows}
+        entrants = {row.entrant for row in new.rows} - {None}
+        return [row.key for row in self.rows if row.key not in keys and row.entrant not in entrants]
