@@ -1,0 +1,1 @@
+"""One package for each source, and the contract that they meet."""

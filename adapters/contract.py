@@ -1,0 +1,143 @@
+"""What an adapter is given, and what it gives back."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from adapters.scoring import Scoring
+from manifests.board import Benchmark, Board, BoardId
+from manifests.canonical import Json, Manifest
+from manifests.record import Record
+from manifests.source import Finding, Partition, Reply
+
+Replies = Mapping[str, Reply]
+"""By path, in the order fetched."""
+
+
+class SourceError(Exception):
+    """A reply can't be used. Raised out of an adapter, it fails that partition, or the listing, alone."""
+
+    def __init__(self, why: str, path: str | None = None) -> None:
+        super().__init__(f"{path}: {why}" if path else why)
+        self.why, self.path = why, path
+
+
+class Options(BaseModel):
+    """The base of a source's own settings in `[sources.<name>]`."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+
+
+class Get(Protocol):
+    """An adapter's only way to the source. Every reply that it returns is stored."""
+
+    options: Any
+    """An instance of the adapter's `options`."""
+    revision: str | None
+    """What `--revision` asked for."""
+    memory: Json
+    """What the partition's last `normalise` asked to remember."""
+    local: bool
+    """Whether paths are files in a `--from` folder."""
+
+    def __call__(self, path: str, *, optional: bool = False, immutable: bool = False) -> Reply:
+        """Fetch a path below the base URL. A failure comes back as a reply that is not `ok`.
+
+        With `optional`, a 404 is no fault. With `immutable`, a stored reply is used without asking again.
+        """
+
+    def has(self, folder: str) -> bool:
+        """Whether there is such a local folder."""
+
+    def files(self, folder: str) -> list[str]:
+        """The paths of the files below a local folder, sorted, and quoted as in a URL."""
+
+
+@dataclass
+class Findings:
+    """Collects what is wrong with some replies."""
+
+    findings: list[Finding] = field(default_factory=list)
+    whole: bool = True
+
+    def report(self, code: str, message: str, subject: str | None = None) -> None:
+        """Note something that cost no data."""
+        self.findings.append(Finding(code, message, subject))
+
+    def fault(self, code: str, message: str, subject: str | None = None, raw: bytes | None = None) -> None:
+        """Note something that could not be used. The read is then not whole, and proves nothing gone."""
+        self.findings.append(Finding(code, message, subject, raw))
+        self.whole = False
+
+
+@dataclass
+class Listing(Findings):
+    partitions: list[Partition] = field(default_factory=list)
+    passed_over: set[str] = field(default_factory=set)
+    """Ids that this listing says nothing about. They have not vanished."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """What the store holds of one partition. Not to be altered."""
+
+    records: Mapping[str, Record] = field(default_factory=dict)
+    boards: Mapping[BoardId, Board] = field(default_factory=dict)
+    """Each as of the last whole read whose board was applied."""
+    memory: Json = field(default_factory=dict)
+    may_be_whole: bool = True
+    """False when replaying a read that was not whole: absence then shows nothing."""
+
+
+@dataclass
+class Normalised(Findings):
+    """What one partition's replies say. A known record that is not mentioned stays as it is."""
+
+    records: list[Record] = field(default_factory=list)
+    manifests: dict[str, Manifest] = field(default_factory=dict)
+    benchmarks: list[Benchmark] = field(default_factory=list)
+    """Optional: a benchmark that only records name is made from them."""
+    boards: list[Board] = field(default_factory=list)
+    gone: dict[str, str] = field(default_factory=dict)
+    """The keys that the replies prove to be gone, each with the proof in words."""
+    detail_only: set[str] = field(default_factory=set)
+    """The keys whose digest moves only because a richer endpoint gave more detail."""
+    authors: dict[str, str] = field(default_factory=dict)
+    """Current names by author id. Where it is empty, the records' names are taken."""
+    ignored: Counter[str] = field(default_factory=Counter)
+    """Rows that are rightly not results, by reason."""
+    in_flight: bool = False
+    """A result is still being evaluated, so the next sync must come back."""
+    memory: Json = field(default_factory=dict)
+
+    def keep(self, manifest: Manifest) -> str:
+        """Have a manifest stored, and return its digest."""
+        self.manifests[manifest.digest] = manifest
+        return manifest.digest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    name: str
+    title: str
+    base_url: str
+    credit: str
+    terms: str
+    checked: str = "Nothing is stated."
+    """What has and hasn't been checked against real data."""
+    homepage: str | None = None
+    rate: float = 1
+    """Requests a second: the default, and the most that is allowed off loopback."""
+    redirect_origins: tuple[str, ...] = ()
+    """Where a redirect may lead besides the base URL's origin, as `https://host` or `https://*.host`."""
+    reads_folders: bool = False
+    options: type[Options] = Options
+    scoring: Scoring = field(default_factory=Scoring)
+
+    partitions: Callable[[Get], Listing]
+    fetch: Callable[[Get, Partition], None]
+    normalise: Callable[[Partition, Replies, Known], Normalised]
+    """Pure: the same arguments give the same result."""

@@ -1,0 +1,27 @@
+"""Reading HTML, with selectors that say how many matches they expect."""
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from adapters.contract import SourceError
+from adapters.parsing import body_of
+from manifests.source import Reply
+
+
+def html_of(reply: Reply) -> LexborHTMLParser:
+    return LexborHTMLParser(body_of(reply).decode(errors="replace"))
+
+
+def select(
+    within: Reply | LexborHTMLParser | LexborNode, selector: str, *, least: int = 1, most: int | None = None
+) -> list[LexborNode]:
+    """The matches of a CSS selector. Too few or too many raise SourceError: the page is not what was expected."""
+    found = (html_of(within) if isinstance(within, Reply) else within).css(selector)
+    if len(found) < least or (most is not None and len(found) > most):
+        wanted = f"{least} or more" if most is None else f"{least}" if least == most else f"{least} to {most}"
+        raise SourceError(f"expected {wanted} of `{selector}`, and found {len(found)}")
+    return found
+
+
+def text_of(node: LexborNode) -> str:
+    """With a space between elements, or `1.2<sup>3</sup>` would read as 1.23."""
+    return " ".join(node.text(separator=" ").split())

@@ -1,0 +1,93 @@
+"""Bytes from a source to JSON values, strictly."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from adapters.contract import SourceError
+from manifests.source import Reply
+
+MAX_DEPTH = 100
+_LFS_POINTER = b"version https://git-lfs"
+
+
+@dataclass
+class RepeatedKeys:
+    """Stands in for an object that gives one key twice. No model accepts it, so only its own row is lost."""
+
+    pairs: list[tuple[str, Any]]
+
+
+def _object(pairs: list[tuple[str, Any]]) -> object:
+    mapping = dict(pairs)
+    return mapping if len(mapping) == len(pairs) else RepeatedKeys(pairs)
+
+
+# The standard decoder keeps 21-digit ids exact, and lets NaN and lone surrogates through to the row they spoil.
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def body_of(reply: Reply) -> bytes:
+    """A reply's content as UTF-8 without a byte order mark. Raises SourceError if there is none."""
+    if not reply.ok:
+        raise SourceError(reply.error or f"HTTP {reply.status}")
+    body = reply.body
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        try:
+            body = body.decode("utf-16").encode()
+        except UnicodeError:
+            raise SourceError("not valid UTF-16 text") from None
+    body = body.removeprefix(codecs.BOM_UTF8)
+    if body.startswith(_LFS_POINTER):
+        raise SourceError("a Git LFS pointer, not the file itself (run `git lfs pull`)")
+    return body
+
+
+def parse_json(body: bytes, first_line: int = 1) -> Any:
+    too_deep = SourceError(f"nested more than {MAX_DEPTH} deep")
+    try:
+        value = _DECODER.decode(body.decode())
+    except json.JSONDecodeError as error:
+        raise SourceError(f"not JSON at line {first_line + error.lineno - 1} ({error.msg})") from None
+    except UnicodeDecodeError as error:
+        line = first_line + body.count(b"\n", 0, error.start)
+        raise SourceError(f"not UTF-8 text at line {line}") from None
+    except ValueError:
+        raise SourceError("holds a number that is too long") from None
+    except RecursionError:
+        raise too_deep from None
+    if body.count(b"{") + body.count(b"[") > MAX_DEPTH and _is_too_deep(value):
+        raise too_deep
+    return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def json_of(reply: Reply) -> Any:
+    return parse_json(body_of(reply))
+
+
+def lines_of(reply: Reply) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank, numbered from 1."""
+    for number, line in enumerate(body_of(reply).splitlines(), 1):
+        if line.strip():
+            yield number, line.removeprefix(codecs.BOM_UTF8)
+
+
+def as_bytes(row: Any) -> bytes:
+    """A parsed row as JSON again, however odd its values."""
+    return row if isinstance(row, bytes) else json.dumps(row, separators=(",", ":"), default=vars).encode()

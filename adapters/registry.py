@@ -1,0 +1,55 @@
+"""Finds adapters by name: those that are built in, and those installed under an entry point."""
+
+import re
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
+
+from adapters.contract import Adapter
+
+ENTRY_POINT_GROUP = "ingest.adapters"
+
+_BUILT_IN = {
+    "sol-execbench": "adapters.sol_execbench",
+    "mlperf-inference": "adapters.mlperf_inference",
+    "flashinfer-bench": "adapters.flashinfer_bench",
+    "gpumode": "adapters.gpumode",
+}
+_UNLISTED = {"demo": "adapters.demo"}
+
+
+class Outside(NamedTuple):
+    adapters: dict[str, Adapter]
+    broken: dict[str, str]
+    """Why each failed to load, by its entry point's name."""
+
+
+@cache
+def outside() -> Outside:
+    from importlib.metadata import entry_points  # slow, and most commands never get here
+
+    found = Outside({}, {})
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            adapter = point.load()
+            if not isinstance(adapter, Adapter):
+                raise TypeError(f"{point.value} is not an ingest.Adapter")
+            if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", adapter.name):
+                raise ValueError(f"its name {adapter.name!r} must be lower-case letters, digits, - and _")
+            if adapter.name in _BUILT_IN | _UNLISTED or adapter.name in found.adapters:
+                raise ValueError(f"the name {adapter.name} is taken")
+            found.adapters[adapter.name] = adapter
+        except (Exception, SystemExit) as error:
+            found.broken[point.name] = f"{type(error).__name__}: {error}"
+    return found
+
+
+def find(name: str) -> Adapter | None:
+    if module := (_BUILT_IN | _UNLISTED).get(name):
+        adapter: Adapter = import_module(module).ADAPTER
+        return adapter
+    return outside().adapters.get(name)
+
+
+def names() -> list[str]:
+    return [*_BUILT_IN, *outside().adapters]

@@ -1,0 +1,62 @@
+"""What a source's numbers mean. The commands and pages know only what is declared here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from manifests.board import Case
+from manifests.canonical import Json
+from manifests.record import Record
+
+
+@dataclass(frozen=True)
+class Metric:
+    field: str
+    """Its name in a record's `fields` and a board row's `metrics`."""
+    label: str
+    unit: str = ""
+    """`ns`, `ms` and `s` are rescaled for reading. Any other is written after the number."""
+    decimals: int = 4
+    higher_wins: bool = False
+
+    def beats(self, one: float, other: float) -> bool:
+        return one > other if self.higher_wins else one < other
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    latency_ms: float
+    case_scores: list[float]
+    case_gains: list[float]
+    """How much the score would rise if that case alone were as fast as it can be."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring:
+    measure: Metric = Metric("value", "Value")
+    """Describes `Record.value`, by which records under one comparison key rank."""
+    score: Metric | None = None
+    """What the source's boards rank by. None where it publishes no ranking."""
+    columns: tuple[Metric, ...] = ()
+    """The metrics that a table of results shows."""
+    explanation: str = ""
+    summarise: Callable[[Json], str] | None = None
+    """A record's `fields` in one line."""
+    group: Callable[[Record], str] | None = None
+    """What a record's comparison key stands for, in words."""
+    footnote: Callable[[Sequence[Record], str], str] | None = None
+    """What must be printed with these records, given the date on which they were retrieved."""
+    standing: Callable[[Sequence[float], int], float] | None = None
+    """A user's score over a collection, from their board scores and the collection's size."""
+    estimate: Callable[[Sequence[Case], Sequence[float]], Estimate] | None = None
+    """What these latencies, in milliseconds and one a case, would score."""
+
+    @property
+    def ranks_by(self) -> Metric:
+        return self.score or self.measure
+
+
+def present(**values: Any) -> Json:
+    """The keyword arguments that are not None."""
+    return {name: value for name, value in values.items() if value is not None}

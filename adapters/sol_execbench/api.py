@@ -1,0 +1,215 @@
+"""SOL-ExecBench's endpoints: what to ask for, and the shape of the answers."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+import orjson
+from pydantic import Field
+
+from adapters.contract import Get, Listing, SourceError
+from adapters.kernels import Signature
+from adapters.parsing import json_of
+from adapters.wire import Count, Required, RowGuard, Wire
+from manifests.board import Benchmark
+from manifests.canonical import SAFE_INTEGER
+from manifests.source import Partition, Reply
+
+WINDOW_SIZE = 50
+STACKS = ("v1.0", "v1.1")
+COLLECTIONS = {name.lower(): name for name in ("L1", "L2", "Quant", "FlashInfer-Bench")}
+_MOST_PAGES = 200
+
+Label = Annotated[str, Field(min_length=1)]
+Size = Annotated[int, Field(ge=-SAFE_INTEGER, le=SAFE_INTEGER)]
+
+
+class Kernels(Wire):
+    kernels: list[Any]
+
+
+class ListedKernel(Wire):
+    id: Count
+    name: Label
+    gpu_types: list[Label]
+    tags: list[str] | None = None
+    submission_count: Count | None = None
+    ignored = frozenset({"title"})
+
+
+class Workload(Wire):
+    axes: dict[str, Size]
+    baseline_latency_ms: float | None = None
+    sol_ms: float | None = None
+
+
+class Definition(Signature):
+    id: Count
+    op_type: str | None = None
+    tags: list[str] | None = None
+    latency_unit: Literal["ms"] = "ms"
+    sol_is_dummy: bool | None = None
+    workloads: list[Workload]
+    # `baseline` is NVIDIA's source code. `baseline_latency_ms` is really the geometric mean of the bounds.
+    ignored = frozenset({"title", "description", "gpu_types", "baseline", "baseline_latency_ms"})
+
+
+class Metrics(Wire):
+    sol_score: float | None = None
+    latency_ms: float | None = None
+    avg_speedup: float | None = None
+    fast_1_count: Count | None = None
+    fast_1_total: Count | None = None
+
+    def metrics(self) -> dict[str, int | float | str]:
+        return {name: value for name in METRICS if (value := getattr(self, name)) is not None}
+
+
+METRICS = tuple(Metrics.model_fields)
+
+
+class Entry(Metrics):
+    """What a window row and a board row have in common."""
+
+    user_id: int | Label
+    username: str | None = None
+    submitted_at: str | None = None
+
+
+class WindowPage(Wire):
+    submissions: list[Any]
+    total: Count
+    ignored = frozenset({"offset", "limit"})
+
+
+class WindowRow(Entry):
+    id: Count
+    kernel_id: Count
+    collection_submission_id: Count | None = None
+    status: Label
+    # These have no default: a renamed field must not make every result look unfinished, or lift its ban.
+    is_correct: bool | None
+    is_disqualified: bool | None
+    latency_ms: float | None
+    disqualification_reason: str | None = None
+    gpu_type: Label | None
+    worker_id: str | None = None
+    evaluation_stack_version: str | None = None
+    finished_at: str | None = None
+    ignored = frozenset(
+        {"type", "kernel_name", "kernel_title", "collection_id", "collection_title", "submission_mode"}
+        | {"benchmark_results", "disqualification_source", "disqualified_at", "error_log", "original_filename"}
+    )
+
+    @property
+    def in_flight(self) -> bool:
+        return self.status not in ("COMPLETED", "FAILED", "SYSTEM_ERROR")
+
+    @property
+    def failed(self) -> bool:
+        return not self.in_flight and (self.status != "COMPLETED" or self.is_correct is False)
+
+    @property
+    def is_result(self) -> bool:
+        return self.status == "COMPLETED" and self.is_correct is True and (self.latency_ms or 0) > 0
+
+
+class Leaderboard(Wire):
+    kernel_id: Count
+    gpu_type: str
+    evaluation_stack_version: str
+    latency_unit: Literal["ms"] = "ms"
+    rankings: list[Any]
+    ignored = frozenset({"kernel_name", "kernel_title", "sol_entry", "reference_entries"})
+
+
+class BoardEntry(Entry):
+    rank: Count
+    submission_id: Count
+    sol_score: float
+    latency_ms: Annotated[float, Field(gt=0)]
+    ignored = frozenset({"sol_score_diff", "is_reference"})
+
+
+class ReferenceEntry(Metrics):
+    username: str
+    ignored = frozenset({"rank", "is_reference", "submission_id", "user_id", "submitted_at", "sol_score_diff"})
+
+
+def data_of(reply: Reply) -> Any:
+    body = json_of(reply)
+    if not isinstance(body, dict) or "data" not in body:
+        raise SourceError("the reply has no `data`")
+    return body["data"]
+
+
+def collections_of(tags: Iterable[str]) -> list[str]:
+    return sorted({COLLECTIONS[tag.lower()] for tag in tags if tag.lower() in COLLECTIONS})
+
+
+def definition_path(partition: Partition) -> str:
+    return f"kernels/{partition.id}"
+
+
+def window_prefix(partition: Partition) -> str:
+    return f"submissions?kernel_id={partition.id}&limit={WINDOW_SIZE}&offset="
+
+
+def board_paths(partition: Partition, named_stacks: Iterable[str]) -> dict[tuple[str, str], str]:
+    """By GPU and stack."""
+    return {
+        (gpu, stack): f"leaderboard/kernel/{partition.id}/{quote(gpu, safe='')}"
+        f"?evaluation_stack_version={quote(stack, safe='')}"
+        for gpu in partition.data["gpu_types"]
+        for stack in sorted({*STACKS, *named_stacks})
+    }
+
+
+def partitions(get: Get) -> Listing:
+    out = Listing()
+    reply = get("kernels")
+    with Required(reply):
+        for row in Kernels.read(data_of(reply), out).kernels:
+            with RowGuard(out, reply.path, row):
+                kernel = ListedKernel.read(row, out)
+                tags, count = kernel.tags or [], kernel.submission_count
+                out.partitions.append(
+                    Partition(
+                        str(kernel.id),
+                        kernel.name,
+                        tags,
+                        activity=None if count is None else str(count),
+                        data={"gpu_types": kernel.gpu_types},
+                        benchmark=Benchmark(str(kernel.id), kernel.name, collections_of(tags)),
+                    )
+                )
+    return out
+
+
+def fetch(get: Get, partition: Partition) -> None:
+    if not get(definition_path(partition)).ok:
+        return
+    stacks = set(get.memory.get("stacks", ()))
+    received = 0
+    for _ in range(_MOST_PAGES):
+        rows, total = _glance(get(f"{window_prefix(partition)}{received}"))
+        named = (row.get("evaluation_stack_version") for row in rows if isinstance(row, dict))
+        stacks.update(stack for stack in named if stack and isinstance(stack, str) and stack.isprintable())
+        received += len(rows)  # `limit` is clamped silently, so only the rows say where the next page starts
+        if not rows or received >= total:
+            break
+    for path in board_paths(partition, stacks).values():
+        get(path)
+
+
+def _glance(reply: Reply) -> tuple[list[Any], int]:
+    """A window page's rows and total, read quickly and only to know what to fetch next."""
+    with suppress(SourceError, ValueError, KeyError, TypeError):
+        try:
+            data = orjson.loads(reply.body)["data"]
+        except orjson.JSONDecodeError:
+            data = data_of(reply)
+        page = WindowPage.model_validate(data)
+        return page.submissions, page.total
+    return [], 0

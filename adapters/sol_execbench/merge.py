@@ -1,0 +1,196 @@
+"""The window, the boards and what is already known, merged into one record a result."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from adapters.contract import Known, Normalised
+from adapters.sol_execbench.api import METRICS, BoardEntry, Entry, WindowRow
+from adapters.sol_execbench.mapping import UNKNOWN_STACK, Problem, Result, Setting
+from adapters.sol_execbench.reading import Ranking, Seen, Window
+from adapters.wire import RowGuard
+from manifests.board import Board, BoardId, BoardRow
+from manifests.canonical import Json
+from manifests.record import Record, State
+
+FAILED = "its submission is now marked as failed or wrong"
+
+
+def _rescored(old: Json, new: Json, metrics: tuple[str, ...] = ("sol_score", "latency_ms")) -> bool:
+    """By default `avg_speedup` is not asked: the window and the board disagree on it for one submission."""
+    return any(old.get(name) != new.get(name) for name in metrics)
+
+
+def _fields(row: Entry, **more: str | None) -> Json:
+    fields: Json = row.metrics()
+    fields.update((name, value) for name, value in (("submitted_at", row.submitted_at), *more.items()) if value)
+    return fields
+
+
+class Merge:
+    def __init__(
+        self, source: str, kernel_id: str, known: Known, problems: dict[str, Problem], definition: str, out: Normalised
+    ) -> None:
+        self.prefix, self.kernel_id = f"{source}/{kernel_id}/", kernel_id
+        self.known, self.problems, self.definition, self.out = known, problems, definition, out
+        self.records: dict[str, Record] = {}
+        """Every result that these replies show, by key."""
+        self.spoken_for: set[str] = set()
+        """The keys whose rows are in the window, results or not."""
+        self._failed: dict[int, WindowRow] = {}
+        self._settings: dict[tuple[str, str, str], Setting] = {}
+        self._by_id: dict[int, dict[str, Record]] = defaultdict(dict)
+        for record in known.records.values():
+            self._index(record)
+
+    def _index(self, record: Record) -> None:
+        for number in (record.memory["id"], record.memory.get("parent")):
+            if number is not None:
+                self._by_id[number][record.key] = record
+
+    def _candidates(self, number: int | None, gpu: str, stack: str) -> list[Record]:
+        """The records that go by this id on this GPU and stack. A row that names no stack can be on any board."""
+        if number not in self._by_id:
+            return []
+        return [
+            record
+            for record in self._by_id[number].values()
+            if record.gpu == gpu and (record.stack == stack or UNKNOWN_STACK in (record.stack, stack))
+        ]
+
+    def _new_key(self, number: int, gpu: str, stack: str) -> str:
+        key = f"{self.prefix}{number}"
+        # One upload's id can stand on two boards of a kernel, for two different results.
+        return f"{key}@{gpu}-{stack}" if key in self.known.records or key in self.records else key
+
+    def _add(self, result: Result, state: State, reason: str | None) -> None:
+        setting = (result.definition, result.gpu, result.stack)
+        if setting not in self._settings:
+            self._settings[setting] = Setting(self.problems[result.definition], result.gpu, result.stack, self.out)
+        record = self._settings[setting].record_from_result(result, self.kernel_id)
+        record.state, record.reason = state, reason
+        self.records[record.key] = record
+        self._index(record)
+
+    def take_window(self, window: Window) -> None:
+        # Results go first, so that a failed attempt can't claim the record of its upload's good one.
+        for row, raw, path in sorted(window.rows.values(), key=lambda seen: not seen.row.is_result):
+            self._name(row)
+            old = self._record_of_window_row(row)
+            if old:
+                self.spoken_for.add(old.key)
+            if row.is_result:
+                with RowGuard(self.out, path, raw):
+                    self._take_window_result(row, old, path)
+            else:
+                self._take_other_row(row, old, path)
+
+    def _record_of_window_row(self, row: WindowRow) -> Record | None:
+        for record in self._by_id.get(row.id, {}).values():
+            if record.memory["windowed"] and record.memory["id"] == row.id:
+                return record
+        for number in (row.id, row.collection_submission_id):
+            for record in self._candidates(number, row.gpu_type or "", row.evaluation_stack_version or UNKNOWN_STACK):
+                if not record.memory["windowed"] and record.key not in self.spoken_for:
+                    return record
+        return None
+
+    def _take_window_result(self, row: WindowRow, old: Record | None, path: str) -> None:
+        if not row.gpu_type:
+            raise ValueError("gpu_type: a result must name its GPU")
+        stack = row.evaluation_stack_version or UNKNOWN_STACK
+        fields = _fields(row, finished_at=row.finished_at, worker_id=row.worker_id)
+        definition = self.definition
+        if old:
+            from_board = not old.memory["windowed"]
+            if not (_rescored(old.fields, fields) if from_board else _rescored(old.fields, fields, METRICS)):
+                definition = old.memory["definition"]
+                if from_board:
+                    self.out.detail_only.add(old.key)
+        key = old.key if old else self._new_key(row.id, row.gpu_type, stack)
+        self.spoken_for.add(key)
+        result = Result(
+            key,
+            row.id,
+            row.collection_submission_id,
+            str(row.user_id),
+            row.gpu_type,
+            stack,
+            fields,
+            definition,
+            True,
+            path,
+        )
+        if row.is_disqualified:
+            self._add(result, "disqualified", row.disqualification_reason)
+        else:
+            self._add(result, "active", None)
+
+    def _take_other_row(self, row: WindowRow, old: Record | None, path: str) -> None:
+        self.out.ignored["in flight" if row.in_flight else "failed or wrong" if row.failed else "no latency"] += 1
+        if row.in_flight:
+            self.out.in_flight = True
+        elif old and row.is_disqualified:
+            self.records[old.key] = replace(old, state="disqualified", reason=row.disqualification_reason, reply=path)
+        elif old and row.failed:
+            self.out.gone[old.key] = FAILED
+        elif row.failed or row.is_disqualified:
+            self._failed[row.id] = self._failed[row.collection_submission_id or row.id] = row
+
+    def take_ranking(self, ranking: Ranking, window_ids: set[int]) -> Board:
+        """`window_ids` are those that no whole read has yet shown to have left the window."""
+        rows: dict[str, BoardRow] = {}
+        for seen in ranking.entries:
+            entry = seen.row
+            self._name(entry)
+            with RowGuard(self.out, seen.path, seen.raw):
+                key = self._take_board_entry(seen, ranking, window_ids, rows)
+                rows[key] = BoardRow(entry.rank, key, str(entry.user_id), entry.sol_score, entry.metrics())
+        return Board(
+            BoardId(self.kernel_id, ranking.gpu, ranking.stack),
+            list(rows.values()),
+            ranking.references,
+            basis=self.problems[self.definition]["bounds"],
+            complete=len(rows) == ranking.size,
+        )
+
+    def _take_board_entry(
+        self, seen: Seen[BoardEntry], ranking: Ranking, window_ids: set[int], taken: dict[str, BoardRow]
+    ) -> str:
+        entry, gpu, stack = seen.row, ranking.gpu, ranking.stack
+        number, fields = entry.submission_id, _fields(entry)
+        candidates = self._candidates(number, gpu, stack)
+        if not candidates:
+            key = self._new_key(number, gpu, stack)
+            result = Result(
+                key, number, None, str(entry.user_id), gpu, stack, fields, self.definition, False, seen.path
+            )
+            self._add(result, *self._first_state(number, stack))
+            return key
+        old = min(candidates, key=lambda r: (_rescored(r.fields, fields), r.memory["id"] != number, -r.memory["id"]))
+        if old.key in taken:
+            raise ValueError("submission_id: the board lists it twice")
+        window_has_spoken = old.memory["windowed"] or old.state != "active"
+        if old.key in self.spoken_for or (window_has_spoken and old.memory["id"] in window_ids):
+            return old.key  # the window's word stands over a board that may lag
+        result = replace(Result.of(old), reply=seen.path)
+        rescored = _rescored(old.fields, fields)
+        metrics = {name: value for name, value in (fields if rescored else old.fields).items() if name in METRICS}
+        rest = {
+            name: value for name, value in (old.fields if result.windowed else fields).items() if name not in METRICS
+        }
+        result.fields = metrics | rest
+        if rescored:
+            result.definition = self.definition
+        self._add(result, "active", None)
+        return old.key
+
+    def _first_state(self, number: int, stack: str) -> tuple[State, str | None]:
+        """A lagging board can show a submission that the window already calls failed."""
+        row = self._failed.get(number)
+        if row is None or (row.evaluation_stack_version or stack) != stack:
+            return "active", None
+        return ("disqualified", row.disqualification_reason) if row.is_disqualified else ("removed", FAILED)
+
+    def _name(self, row: Entry) -> None:
+        if row.username is not None:
+            self.out.authors[str(row.user_id)] = row.username

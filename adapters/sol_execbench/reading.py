@@ -1,0 +1,99 @@
+"""One kernel's window and boards, validated row by row."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from adapters.contract import Normalised, Replies, SourceError
+from adapters.sol_execbench import api
+from adapters.wire import ReplyGuard, RowGuard
+from manifests.board import ReferenceLine
+from manifests.instants import parse_instant
+from manifests.source import Partition, Reply
+
+Row = TypeVar("Row", api.WindowRow, api.BoardEntry)
+
+
+class Seen(NamedTuple, Generic[Row]):
+    row: Row
+    raw: Any
+    path: str
+
+
+@dataclass
+class Window:
+    rows: dict[int, Seen[api.WindowRow]] = field(default_factory=dict)
+    unread_ids: set[int] = field(default_factory=set)
+    """Of rows that are in the window but were bad."""
+    stacks: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Ranking:
+    gpu: str
+    stack: str
+    entries: list[Seen[api.BoardEntry]] = field(default_factory=list)
+    references: list[ReferenceLine] = field(default_factory=list)
+    size: int = 0
+    """Its rows, good and bad, less the reference lines."""
+
+
+def read_window(partition: Partition, replies: Replies, out: Normalised) -> Window:
+    window = Window()
+    prefix = api.window_prefix(partition)
+    totals = set()
+    faults = len(out.findings)
+    pages = [reply for path, reply in replies.items() if path.startswith(prefix)]
+    for reply in pages:
+        with ReplyGuard(out, reply):
+            page = api.WindowPage.read(api.data_of(reply), out)
+            totals.add(page.total)
+            for raw in page.submissions:
+                _read_window_row(partition, reply, raw, window, out)
+    explained = any(finding.code != "unknown-field" for finding in out.findings[faults:])
+    if totals != {len(window.rows)}:
+        out.whole = False
+        if not explained and all(reply.ok for reply in pages):
+            out.fault("window-incomplete", "the window's rows don't add up to its total")
+    return window
+
+
+def _read_window_row(partition: Partition, reply: Reply, raw: Any, window: Window, out: Normalised) -> None:
+    with RowGuard(out, reply.path, raw):
+        row = api.WindowRow.read(raw, out)
+        if str(row.kernel_id) != partition.id:
+            raise ValueError("kernel_id: the row is another kernel's")
+        if row.submitted_at:
+            parse_instant(row.submitted_at)
+        if row.evaluation_stack_version:
+            window.stacks.add(row.evaluation_stack_version)
+        window.rows[row.id] = Seen(row, raw, reply.path)
+        return
+    if isinstance(raw, dict) and type(raw.get("id")) is int and 0 <= raw["id"] < 2**53:
+        window.unread_ids.add(raw["id"])
+
+
+def read_rankings(partition: Partition, replies: Replies, stacks: set[str], out: Normalised) -> list[Ranking]:
+    rankings = []
+    for (gpu, stack), path in api.board_paths(partition, stacks).items():
+        if path not in replies:
+            out.fault("fetch-failed", "this board was not fetched", path)
+            continue
+        with ReplyGuard(out, replies[path]):
+            board = api.Leaderboard.read(api.data_of(replies[path]), out)
+            if (str(board.kernel_id), board.gpu_type, board.evaluation_stack_version) != (partition.id, gpu, stack):
+                raise SourceError("the reply is of another kernel, GPU or stack than was asked for")
+            rankings.append(_read_ranking(Ranking(gpu, stack), board, path, out))
+    return rankings
+
+
+def _read_ranking(ranking: Ranking, board: api.Leaderboard, path: str, out: Normalised) -> Ranking:
+    for raw in board.rankings:
+        with RowGuard(out, path, raw):
+            if isinstance(raw, dict) and raw.get("is_reference") is True:
+                line = api.ReferenceEntry.read(raw, out)
+                ranking.references.append(ReferenceLine(line.username, line.sol_score, line.metrics()))
+            else:
+                ranking.size += 1
+                ranking.entries.append(Seen(api.BoardEntry.read(raw, out), raw, path))
+    ranking.entries.sort(key=lambda seen: seen.row.rank)
+    return ranking

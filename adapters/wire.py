@@ -1,0 +1,117 @@
+"""Models of what a source sends. Each field is mapped, ignored by name, or reported."""
+
+from collections.abc import Iterator
+from functools import cache
+from types import TracebackType
+from typing import Annotated, Any, ClassVar, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from adapters.contract import Findings, SourceError
+from adapters.parsing import RepeatedKeys, as_bytes
+from manifests.canonical import SAFE_INTEGER
+from manifests.source import Reply
+
+Count = Annotated[int, Field(ge=0, le=SAFE_INTEGER)]
+Positive = Annotated[float, Field(gt=0)]
+
+_UNUSABLE = (SourceError, ValueError, OverflowError)
+
+
+class Wire(BaseModel):
+    # A length limit makes pydantic decode each string, which is what refuses lone surrogates.
+    model_config = ConfigDict(
+        strict=True, extra="allow", allow_inf_nan=False, frozen=True, defer_build=True, str_max_length=2**26
+    )
+
+    ignored: ClassVar[frozenset[str]] = frozenset()
+    ignored_prefixes: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def read(cls, value: Any, out: Findings) -> Self:
+        """Validate a parsed value, and report its unknown fields."""
+        model = cls.model_validate(value)
+        for message in model._unknown_fields():
+            out.report("unknown-field", message)
+        return model
+
+    def _unknown_fields(self) -> Iterator[str]:
+        extra = self.__pydantic_extra__
+        if extra and not self.ignored.issuperset(extra):
+            new = (name for name in extra if name not in self.ignored and not name.startswith(self.ignored_prefixes))
+            yield from (f"{type(self).__name__} has a new field {name!r}" for name in new)
+        for name in _nested_fields(type(self)):
+            value = getattr(self, name)
+            for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]:
+                if isinstance(child, Wire):
+                    yield from child._unknown_fields()
+
+
+@cache
+def _nested_fields(model: type[Wire]) -> list[str]:
+    def holds_wire(annotation: Any) -> bool:
+        if arguments := get_args(annotation):
+            return any(map(holds_wire, arguments))
+        return isinstance(annotation, type) and issubclass(annotation, Wire)
+
+    return [name for name, field in model.model_fields.items() if holds_wire(field.annotation)]
+
+
+def explain(error: BaseException) -> str:
+    """Why a value was refused, in one line. It never quotes a field, which may hold the source's code."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    first = error.errors(include_url=False)[0]
+    message = "a key is given twice" if isinstance(first["input"], RepeatedKeys) else first["msg"]
+    if first["type"] == "model_type" and not isinstance(first["input"], RepeatedKeys):
+        message = "Input should be an object"
+    place = ".".join(map(str, first["loc"]))
+    return f"{place}: {message}" if place else message
+
+
+class _Guard:
+    """A block whose unusable input is handled by `refuse`, not raised."""
+
+    def refuse(self, why: str) -> None:
+        raise NotImplementedError
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
+        if isinstance(error, _UNUSABLE):
+            self.refuse(explain(error))
+            return True
+        return False
+
+
+class RowGuard(_Guard):
+    """`with RowGuard(...)`: if the block can't use the row, it is set aside with its bytes and the others go on."""
+
+    def __init__(self, out: Findings, where: str, row: Any) -> None:
+        self.out, self.where, self.row = out, where, row
+
+    def refuse(self, why: str) -> None:
+        self.out.fault("bad-row", why, self.where, as_bytes(self.row))
+
+
+class ReplyGuard(_Guard):
+    """`with ReplyGuard(...)`: if the block can't use the reply, that is a finding and the others go on."""
+
+    def __init__(self, out: Findings, reply: Reply) -> None:
+        self.out, self.reply = out, reply
+
+    def refuse(self, why: str) -> None:
+        self.out.whole = False
+        if not self.reply.error:  # the pipeline reports those that never arrived
+            self.out.fault("fetch-failed", why, self.reply.path)
+
+
+class Required(_Guard):
+    """`with Required(reply)`: if the block can't use the reply, the partition or listing has failed."""
+
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+
+    def refuse(self, why: str) -> None:
+        raise SourceError(why, self.reply.path)
