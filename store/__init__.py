@@ -1,0 +1,1 @@
+"""The SQLite file: its schema, its writers and its queries. All SQL is here."""

@@ -1,0 +1,78 @@
+"""Benchmarks and their cases, through time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from manifests.board import Benchmark, Case
+from store.database import LATEST, Store, to_json
+
+
+@dataclass(frozen=True, slots=True)
+class StoredBenchmark:
+    row: int
+    source: str
+    partition_id: int
+    id: str
+    name: str
+    withdrawn: bool
+    collections_json: str
+
+    @property
+    def collections(self) -> list[str]:
+        return list(orjson.loads(self.collections_json))
+
+
+def _newest(store: Store, where: str, upto: int, **parameters: Any) -> list[StoredBenchmark]:
+    rows = store.run(
+        "SELECT b.id, p.source, b.partition_id, b.benchmark_id, b.name, b.withdrawn, b.collections, max(b.commit_id)"
+        f" FROM benchmark_log b CROSS JOIN partitions p ON p.id = b.partition_id WHERE b.commit_id <= :upto AND {where}"
+        " GROUP BY b.partition_id, b.benchmark_id",
+        parameters | {"upto": upto},
+    )
+    return [StoredBenchmark(*row[:-1]) for row in rows]
+
+
+def every(store: Store, upto: int, source: str | None = None) -> list[StoredBenchmark]:
+    return _newest(store, "(:source IS NULL OR p.source = :source)", upto, source=source)
+
+
+def with_id(store: Store, source: str, benchmark_id: str, upto: int) -> list[StoredBenchmark]:
+    """One for each partition that has it."""
+    rows = "SELECT partition_id FROM benchmark_log WHERE benchmark_id = :id"
+    where = f"b.partition_id IN ({rows}) AND b.benchmark_id = :id AND p.source = :source"
+    return _newest(store, where, upto, id=benchmark_id, source=source)
+
+
+def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[str, StoredBenchmark]:
+    return {stored.id: stored for stored in _newest(store, "b.partition_id = :partition", upto, partition=partition)}
+
+
+def _cases_json(store: Store, stored: StoredBenchmark) -> str:
+    return str(store.value("SELECT cases FROM benchmark_log WHERE id = ?", (stored.row,)))
+
+
+def cases(store: Store, stored: StoredBenchmark) -> list[Case]:
+    return [Case(**case) for case in orjson.loads(_cases_json(store, stored))]
+
+
+def save(store: Store, commit: int, partition: int, benchmarks: Iterable[Benchmark]) -> None:
+    """Log those that are new or differ."""
+    known = of_partition(store, partition)
+    for benchmark in benchmarks:
+        new = (benchmark.name, False, to_json(benchmark.collections), to_json(benchmark.cases))
+        old = known.get(benchmark.id)
+        if not old or new != (old.name, old.withdrawn, old.collections_json, _cases_json(store, old)):
+            store.run(
+                "INSERT INTO benchmark_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (commit, partition, benchmark.id, *new)
+            )
+
+
+def withdraw(store: Store, commit: int, partition: int) -> None:
+    store.run_many(
+        "INSERT INTO benchmark_log SELECT NULL, ?, partition_id, benchmark_id, name, 1, collections, cases"
+        " FROM benchmark_log WHERE id = ?",
+        [(commit, stored.row) for stored in of_partition(store, partition).values() if not stored.withdrawn],
+    )

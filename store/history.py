@@ -1,0 +1,155 @@
+"""Writing to the history of records, and reading what happened over a span of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from manifests.record import Change
+from store.database import Store
+from store.ledger import Span
+from store.versions import RECORD_COLUMNS, SELECT, Version, row_from_record, version_from_row
+
+_INSERT = (
+    "INSERT INTO change_log (id, commit_id, hold_id, previous_id, kind, origin, detail_only, retraction, reply_set_id,"
+    f" {RECORD_COLUMNS}) VALUES ({', '.join('?' * 26)})"
+)
+_FROM = "FROM change_log c JOIN records r USING (key) JOIN partitions p ON p.id = r.partition_id"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a batch of changes comes from."""
+
+    origin: str
+    reply_set: int | None
+    """None keeps each record's own."""
+    hold: int | None = None
+    retraction: str | None = None
+    """The reason for those of the kind `retracted`."""
+
+
+def _write(
+    store: Store, commit: int | None, changes: Sequence[Change], current: Mapping[str, Version], by: Provenance
+) -> list[tuple[int, str]]:
+    """Append the changes, and return each one's id and resulting state."""
+    first = (store.value("SELECT max(id) FROM change_log") or 0) + 1
+    rows = []
+    written: list[tuple[int, str]] = []
+    for id_, change in enumerate(changes, first):
+        last = current.get(change.new.key)
+        retraction = by.retraction if change.kind in ("retracted", "reinstated") else last and last.retraction
+        reply_set = by.reply_set or (last and last.reply_set_id)
+        head = (
+            id_,
+            commit,
+            by.hold,
+            last and last.id,
+            change.kind,
+            by.origin,
+            change.detail_only,
+            retraction,
+            reply_set,
+        )
+        rows.append(head + row_from_record(change.new))
+        written.append((id_, change.new.state if retraction is None else "retracted"))
+    store.run_many(_INSERT, rows)
+    return written
+
+
+def propose(store: Store, changes: Sequence[Change], current: Mapping[str, Version], by: Provenance) -> None:
+    """Store a hold's changes without applying them."""
+    _write(store, None, changes, current, by)
+
+
+def apply(
+    store: Store, commit: int, partition: int, changes: Sequence[Change], current: Mapping[str, Version], by: Provenance
+) -> dict[str, str]:
+    """Apply changes to the partition's `current` versions, and return the changed records' new states."""
+    if not changes:
+        return {}
+    written = _write(store, commit, changes, current, by)
+    rows = [(id_, state, partition, change.new.key) for (id_, state), change in zip(written, changes, strict=True)]
+    store.run_many(
+        "INSERT INTO records (change_id, state, partition_id, key) VALUES (?, ?, ?, ?)",
+        [row for row in rows if row[3] not in current],
+    )
+    store.run_many(
+        "UPDATE records SET change_id = ?, state = ? WHERE partition_id = ? AND key = ?",
+        [row for row in rows if row[3] in current],
+    )
+    store.run_many(
+        "INSERT OR IGNORE INTO external_ids VALUES (?, ?)",
+        [(name, change.new.key) for change in changes for name in (change.new.external_id, *change.new.aliases)],
+    )
+    store.run(
+        "UPDATE partitions SET active = (SELECT count(*) FROM records WHERE partition_id = :id AND state = 'active')"
+        " WHERE id = :id",
+        {"id": partition},
+    )
+    return {key: state for _, state, _, key in rows}
+
+
+def version(store: Store, version_id: int, upto: int) -> Version:
+    return version_from_row(
+        store.run(f"{SELECT} {_FROM} WHERE c.id = :id", {"id": version_id, "names": upto}).fetchall()[0]
+    )
+
+
+def of_record(store: Store, key: str, upto: int) -> list[tuple[Version, int, str]]:
+    """Oldest first, each with its run and time."""
+    rows = store.run(
+        f"{SELECT}, m.run_id, m.at {_FROM} JOIN commits m ON m.id = c.commit_id"
+        " WHERE c.key = :key AND c.commit_id <= :upto ORDER BY c.id",
+        {"key": key, "upto": upto, "names": upto},
+    )
+    return [(version_from_row(row[:-2]), row[-2], row[-1]) for row in rows]
+
+
+def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:
+    """Applied or only proposed."""
+    rows = store.run(
+        f"{SELECT} {_FROM} WHERE substr(c.digest, 8, 8) = substr(:digest, 8, 8) AND +c.digest = :digest"
+        " AND coalesce(c.commit_id, 0) <= :names ORDER BY +c.id DESC LIMIT 1",
+        {"digest": digest, "names": upto},
+    ).fetchall()
+    return version_from_row(rows[0]) if rows else None
+
+
+def proposed(store: Store, hold: int, upto: int) -> list[Version]:
+    rows = store.run(
+        f"{SELECT} {_FROM} WHERE c.hold_id = :hold AND +c.commit_id IS NULL ORDER BY c.id",
+        {"hold": hold, "names": upto},
+    )
+    return [version_from_row(row) for row in rows]
+
+
+def additions(store: Store, span: Span) -> Iterator[Version]:
+    rows = store.run(
+        f"{SELECT} {_FROM} WHERE c.commit_id IN ({span.sql()}) AND c.kind = 'added' ORDER BY c.commit_id, c.id",
+        vars(span) | {"names": span.upto},
+    )
+    return map(version_from_row, rows)
+
+
+def additions_by_partition(store: Store, span: Span) -> list[tuple[str, int]]:
+    """Each partition's name and count, the largest first."""
+    return store.run(
+        "SELECT p.name, sum((SELECT count(*) FROM change_log WHERE commit_id = m.id AND kind = 'added')) AS n"
+        f" FROM commits m JOIN partitions p ON p.id = m.partition_id WHERE m.id IN ({span.sql()})"
+        " GROUP BY p.id HAVING n > 0 ORDER BY n DESC, p.name",
+        vars(span),
+    ).fetchall()
+
+
+def edits(store: Store, span: Span) -> list[Version]:
+    """Every change but additions and annotations, oldest first."""
+    kinds = "('changed', 'disqualified', 'removed', 'restored', 'retracted', 'reinstated')"
+    rows = store.run(
+        f"{SELECT} {_FROM} WHERE c.commit_id IN ({span.sql()}) AND c.kind IN {kinds} ORDER BY c.id",
+        vars(span) | {"names": span.upto},
+    )
+    return [version_from_row(row) for row in rows]
+
+
+def added_in(store: Store, span: Span, key: str) -> bool:
+    first = "SELECT min(commit_id) FROM change_log WHERE key = :key"
+    return bool(store.value(f"{span.sql()} AND id = ({first})", vars(span) | {"key": key}))

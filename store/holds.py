@@ -1,0 +1,126 @@
+"""Proposals that wait for an operator, and the rejections that outlast them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from manifests.board import Board
+from store.boards import board_as_json, board_from_json
+from store.database import LATEST, Store, to_json
+from store.ledger import Span
+
+Item = tuple[str, str, str]
+"""A proposed change: its key, its kind and the new digest."""
+
+
+@dataclass(frozen=True)
+class Hold:
+    id: int
+    source: str
+    partition_id: int
+    partition: str
+    state: str
+    reason: str
+    signature: str
+    changes: int
+    removals: int
+    reply_set_id: int
+    whole: bool
+    vanished: bool
+    run: int
+    opened_at: str
+    closed_run: int | None
+    closed_commit: int | None
+
+
+def _holds(store: Store, where: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[Hold]:
+    rows = store.run(
+        "SELECT h.id, p.source, p.id, p.name, h.state, h.reason, h.signature, h.changes, h.removals, h.reply_set_id,"
+        " h.whole, h.vanished, opened.run_id, opened.at, closed.run_id, closed.id"
+        " FROM holds h CROSS JOIN partitions p ON p.id = h.partition_id"
+        " CROSS JOIN commits opened ON opened.id = h.opened_commit_id"
+        f" LEFT JOIN commits closed ON closed.id = h.closed_commit_id WHERE {where} ORDER BY +h.id",
+        parameters,
+    )
+    return [Hold(*row) for row in rows]
+
+
+def get(store: Store, hold: int) -> Hold | None:
+    return next(iter(_holds(store, "h.id = ?", (min(hold, LATEST),))), None)
+
+
+def every(store: Store) -> list[Hold]:
+    return _holds(store, "1")
+
+
+def open_holds(store: Store, source: str | None = None) -> list[Hold]:
+    return _holds(store, "h.state = 'open' AND (? IS NULL OR p.source = ?)", (source, source))
+
+
+def open_hold_of(store: Store, partition: int) -> Hold | None:
+    return next(iter(_holds(store, "h.state = 'open' AND h.partition_id = ?", (partition,))), None)
+
+
+def open_at(store: Store, upto: int) -> list[Hold]:
+    if upto == LATEST:
+        return open_holds(store)
+    return _holds(store, "opened.id <= :upto AND (closed.id IS NULL OR closed.id > :upto)", {"upto": upto})
+
+
+def proposed_in(store: Store, span: Span) -> list[Hold]:
+    return _holds(store, f"h.id IN (SELECT hold_id FROM hold_log WHERE commit_id IN ({span.sql()}))", vars(span))
+
+
+def closed_in(store: Store, span: Span) -> list[Hold]:
+    return _holds(store, f"h.closed_commit_id IN ({span.sql()})", vars(span))
+
+
+def approved_since_last_read(store: Store, partition: int) -> list[Hold]:
+    last_read = "SELECT max(commit_id) FROM read_log WHERE partition_id = h.partition_id"
+    return _holds(store, f"h.partition_id = ? AND h.state = 'approved' AND closed.id > ({last_read})", (partition,))
+
+
+def create(
+    store: Store, commit: int, partition: int, reason: str, signature: str, changes: int, removals: int, reply_set: int
+) -> int:
+    return store.insert(
+        "INSERT INTO holds VALUES (NULL, ?, 'open', ?, ?, ?, ?, ?, NULL, ?, 0, 0, '[]')",
+        (partition, reason, signature, changes, removals, commit, reply_set),
+    )
+
+
+def confirm(
+    store: Store, commit: int, hold: int, reply_set: int, boards: Iterable[Board], *, whole: bool, vanished: bool
+) -> None:
+    """Note that a read proposes this hold. Its boards become that read's, which may have new entrants."""
+    store.run(
+        "UPDATE holds SET reply_set_id = ?, whole = ?, vanished = ?, boards = ? WHERE id = ?",
+        (reply_set, whole, vanished, to_json([board_as_json(board) for board in boards]), hold),
+    )
+    store.run("INSERT INTO hold_log VALUES (?, ?)", (commit, hold))
+
+
+def boards(store: Store, hold: int) -> list[Board]:
+    stored = store.value("SELECT boards FROM holds WHERE id = ?", (hold,))
+    return [board_from_json(board) for board in orjson.loads(stored)]
+
+
+def close(store: Store, commit: int, hold: int, state: str) -> None:
+    store.run("UPDATE holds SET state = ?, closed_commit_id = ? WHERE id = ?", (state, commit, hold))
+
+
+def rejections(store: Store, partition: int) -> set[Item]:
+    return set(store.run("SELECT key, kind, digest FROM rejections WHERE partition_id = ?", (partition,)))
+
+
+def reject(store: Store, partition: int, items: Iterable[Item]) -> None:
+    store.run_many("INSERT OR IGNORE INTO rejections VALUES (?, ?, ?, ?)", [(partition, *item) for item in items])
+
+
+def lapse(store: Store, partition: int, items: Iterable[Item]) -> None:
+    store.run_many(
+        "DELETE FROM rejections WHERE (partition_id, key, kind, digest) = (?, ?, ?, ?)",
+        [(partition, *item) for item in items],
+    )

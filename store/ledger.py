@@ -1,0 +1,121 @@
+"""The ledger of runs, and the commits that order everything else."""
+
+from dataclasses import dataclass
+
+import orjson
+
+from manifests.canonical import Json
+from store.database import LATEST, Store, to_json
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    source: str
+    mode: str
+    outcome: str
+    started_at: str
+    finished_at: str | None
+    actor: str | None
+    reason: str | None
+    error: str | None
+    tally: Json
+
+
+@dataclass(frozen=True)
+class Span:
+    """Some commits: those after `after`, up to and with `upto`, and optionally of one run or source alone."""
+
+    after: int = 0
+    upto: int = LATEST
+    run: int | None = None
+    source: str | None = None
+
+    def sql(self) -> str:
+        """A subquery of their ids, whose parameters are this span's fields."""
+        query = "SELECT id FROM commits WHERE id > :after AND id <= :upto"
+        if self.run is not None:
+            query += " AND run_id = :run"
+        if self.source is not None:
+            query += " AND run_id IN (SELECT id FROM runs WHERE source = :source)"
+        return query
+
+
+def start_run(store: Store, source: str, mode: str, actor: str | None = None, reason: str | None = None) -> int:
+    run = store.insert(
+        "INSERT INTO runs (source, mode, outcome, started_at, actor, reason, tally)"
+        " VALUES (?, ?, 'running', ?, ?, ?, '{}')",
+        (source, mode, store.now(), actor, reason),
+    )
+    new_commit(store, run)
+    return run
+
+
+def mark_interrupted(store: Store, source: str) -> None:
+    """Call with the source's lock held: any of its runs that still seems to be going was killed."""
+    store.run("UPDATE runs SET outcome = 'interrupted' WHERE source = ? AND outcome = 'running'", (source,))
+
+
+def save_tally(store: Store, run: int, tally: Json) -> None:
+    store.run("UPDATE runs SET tally = ? WHERE id = ?", (to_json(tally), run))
+
+
+def finish_run(store: Store, run: int, outcome: str, error: str | None) -> None:
+    storable = error and error.encode(errors="backslashreplace").decode()
+    store.run(
+        "UPDATE runs SET outcome = ?, finished_at = ?, error = ? WHERE id = ?", (outcome, store.now(), storable, run)
+    )
+    new_commit(store, run)
+
+
+def new_commit(store: Store, run: int | None, partition: int | None = None) -> int:
+    return store.insert(
+        "INSERT INTO commits (run_id, partition_id, at) VALUES (?, ?, ?)", (run, partition, store.now())
+    )
+
+
+def _runs(store: Store, where: str, parameters: tuple[object, ...], limit: int = -1) -> list[Run]:
+    rows = store.dicts(f"SELECT * FROM runs WHERE {where} ORDER BY id DESC LIMIT {limit:d}", parameters)
+    return [Run(**row | {"tally": orjson.loads(row["tally"])}) for row in rows]
+
+
+def recent_runs(store: Store, source: str | None = None, limit: int = -1) -> list[Run]:
+    return _runs(store, "? IS NULL OR source = ?", (source, source), limit)
+
+
+def get_run(store: Store, run: int) -> Run | None:
+    return next(iter(_runs(store, "id = ?", (min(run, LATEST),))), None)
+
+
+def last_run(store: Store, source: str, modes: tuple[str, ...], outcomes: tuple[str, ...]) -> Run | None:
+    newest = (
+        "SELECT max(id) FROM runs WHERE source = ? AND outcome IN (SELECT value FROM json_each(?))"
+        " AND mode IN (SELECT value FROM json_each(?))"
+    )
+    return next(iter(_runs(store, f"id = ({newest})", (source, to_json(outcomes), to_json(modes)))), None)
+
+
+def last_change_at(store: Store, source: str) -> str | None:
+    at: str | None = store.value(
+        "SELECT coalesce(finished_at, started_at) FROM runs WHERE source = ?"
+        " AND (SELECT sum(value) FROM json_each(tally, '$.changes')) > 0 ORDER BY +id DESC LIMIT 1",
+        (source,),
+    )
+    return at
+
+
+def sources(store: Store) -> list[str]:
+    return [name for (name,) in store.run("SELECT DISTINCT source FROM runs ORDER BY source")]
+
+
+def last_commit(store: Store) -> int:
+    return int(store.value("SELECT max(id) FROM commits") or 0)
+
+
+def last_commit_of_run(store: Store, run: int) -> int | None:
+    commit: int | None = store.value("SELECT max(id) FROM commits WHERE run_id = ?", (min(run, LATEST),))
+    return commit
+
+
+def last_commit_by(store: Store, at: str) -> int:
+    return int(store.value("SELECT id FROM commits WHERE at <= ? ORDER BY id DESC LIMIT 1", (at,)) or 0)

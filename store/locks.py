@@ -1,0 +1,47 @@
+"""Locks beside the store. The kernel frees them when their holder dies."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from store.errors import SourceBusy, StoreError
+
+
+def lock_folder(store_path: Path) -> Path:
+    real = store_path.resolve()
+    return real.with_name(f"{real.name}.locks")
+
+
+@contextmanager
+def lock(store_path: Path, name: str, *, wait: float = 0) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # slow to import, and most readers never lock
+
+    folder = lock_folder(store_path)
+    held, pid_file = FileLock(folder / f"{name}.lock"), folder / f"{name}.pid"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        held.acquire(timeout=wait)
+    except Timeout:
+        raise SourceBusy(
+            f"another run (pid {_holder(pid_file)}) holds {name} in {store_path}: wait for it to end, or stop it"
+        ) from None
+    except OSError as error:
+        raise StoreError(f"can't write in {folder.parent} ({error.strerror}): choose another --db") from None
+    try:
+        with suppress(OSError):  # on a full disk, the store's own error says more
+            pid_file.write_text(str(os.getpid()))
+        yield
+    finally:
+        pid_file.unlink(missing_ok=True)
+        held.release()
+
+
+def _holder(pid_file: Path) -> str:
+    for _ in range(10):  # it is written just after the lock is taken
+        with suppress(OSError):
+            if pid := pid_file.read_text():
+                return pid
+        time.sleep(0.05)
+    return "unknown"

@@ -1,0 +1,58 @@
+"""Manifests, stored once by digest as the bytes that were hashed."""
+
+from collections.abc import Iterable, Iterator
+
+import orjson
+
+from manifests.canonical import Json, Manifest
+from store.database import Store, to_json
+from store.errors import StoreError
+
+
+def save(store: Store, commit: int, source: str, manifests: Iterable[Manifest]) -> None:
+    sources = to_json([source])
+    store.run_many(
+        "INSERT INTO manifests VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET sources = json_insert(sources, '$[#]', json_extract(excluded.sources, '$[0]'))"
+        " WHERE NOT instr(sources, trim(excluded.sources, '[]'))",
+        [
+            (m.digest, m.kind, commit, sources, to_json(m.metadata) if m.metadata else None, m.body.decode())
+            for m in manifests
+        ],
+    )
+
+
+def has(store: Store, digest: str) -> bool:
+    return bool(store.value("SELECT 1 FROM manifests WHERE digest = ?", (digest,)))
+
+
+def _manifest(digest: str, kind: str, metadata: str | None, body: bytes) -> Manifest:
+    return Manifest(kind, digest, body, orjson.loads(metadata) if metadata else {})
+
+
+def get(store: Store, digest: str) -> Manifest:
+    for row in store.run(
+        "SELECT digest, kind, metadata, CAST(body AS BLOB) FROM manifests WHERE digest = ?", (digest,)
+    ):
+        return _manifest(*row)
+    raise StoreError(f"{store.path} lacks the manifest {digest}: run `ingest verify`, and restore a backup")
+
+
+def stream(store: Store, upto: int, source: str | None) -> Iterator[Manifest]:
+    """In digest order."""
+    rows = store.run(
+        "SELECT digest, kind, metadata, CAST(body AS BLOB) FROM manifests"
+        " WHERE commit_id <= ? AND instr(sources, ?) ORDER BY digest",
+        (upto, to_json(source) if source else "["),
+    )
+    return (_manifest(*row) for row in rows)
+
+
+def document(manifest: Manifest, metadata: Json | None = None) -> Json:
+    """The whole envelope, with its metadata."""
+    try:
+        hashed = orjson.loads(manifest.body)
+        head = {"apiVersion": hashed["apiVersion"], "kind": hashed["kind"]}
+        return head | {"metadata": metadata or manifest.metadata, "spec": hashed["spec"]}
+    except (ValueError, KeyError, TypeError):
+        raise StoreError(f"the manifest {manifest.digest} is damaged: run `ingest verify`") from None

@@ -1,0 +1,17 @@
+"""Operators' notes on records."""
+
+from manifests.canonical import Json
+from store.database import Store
+from store.ledger import new_commit
+
+
+def add(store: Store, key: str, actor: str, text: str) -> None:
+    store.run("INSERT INTO note_log VALUES (NULL, ?, ?, ?, ?)", (new_commit(store, None), key, actor, text))
+
+
+def of_record(store: Store, key: str, upto: int) -> list[Json]:
+    return store.dicts(
+        "SELECT m.at, n.actor, n.text FROM note_log n JOIN commits m ON m.id = n.commit_id"
+        " WHERE n.key = ? AND n.commit_id <= ? ORDER BY n.id",
+        (key, upto),
+    )

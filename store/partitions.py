@@ -1,0 +1,118 @@
+"""What the store knows of each partition's reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import orjson
+
+from manifests.canonical import Json
+from manifests.source import Partition
+from store.database import Store, to_json
+
+ReadResult = Literal["whole", "partial", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class StoredPartition:
+    id: int
+    source: str
+    ref: str
+    name: str
+    origin: str
+    listed: bool
+    activity: str | None
+    tried_at: str | None
+    read_at: str | None
+    finished: bool
+    settled: bool
+    in_flight: bool
+    error: str | None
+    active: int
+    reply_set_id: int | None
+
+
+@dataclass(frozen=True)
+class Freshness:
+    read_at: str | None
+    """The last read that gave anything."""
+    whole: bool
+    """Whether the last attempt was a whole read."""
+
+
+def of_source(store: Store, source: str) -> dict[str, StoredPartition]:
+    """By the source's own id."""
+    rows = store.run("SELECT * FROM partitions WHERE source = ? ORDER BY id", (source,))
+    return {row[2]: StoredPartition(*row) for row in rows}
+
+
+def get(store: Store, partition: int) -> StoredPartition:
+    return StoredPartition(*store.run("SELECT * FROM partitions WHERE id = ?", (partition,)).fetchall()[0])
+
+
+def mark_listed(store: Store, source: str, origin: str, listed: Iterable[Partition]) -> None:
+    store.run_many(
+        "INSERT INTO partitions (source, ref, name, origin) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET name = excluded.name, origin = excluded.origin, listed = 1"
+        " WHERE name != excluded.name OR origin != excluded.origin OR NOT listed",
+        [(source, partition.id, partition.name, origin) for partition in listed],
+    )
+
+
+def mark_vanished(store: Store, partition: int) -> None:
+    store.run("UPDATE partitions SET listed = 0, finished = 0, settled = 0, error = NULL WHERE id = ?", (partition,))
+
+
+def start_read(store: Store, partition: int, reply_set: int) -> None:
+    """Until `finish` is called, the partition is due and none of its replies count as applied."""
+    store.run("UPDATE partitions SET reply_set_id = ?, finished = 0, settled = 0 WHERE id = ?", (reply_set, partition))
+
+
+def log_read(
+    store: Store, partition: int, commit: int, result: ReadResult, activity: str | None, error: str | None = None
+) -> None:
+    store.run("INSERT INTO read_log VALUES (?, ?, ?)", (partition, commit, result))
+    store.run(
+        "UPDATE partitions SET tried_at = :now, read_at = iif(:failed, read_at, :now), activity = :activity,"
+        " error = :error, finished = finished AND NOT :failed WHERE id = :id",
+        {"now": store.now(), "failed": result == "failed", "activity": activity, "error": error, "id": partition},
+    )
+
+
+def finish(store: Store, partition: int, *, whole: bool, settled: bool) -> None:
+    store.run("UPDATE partitions SET finished = ?, settled = ? WHERE id = ?", (whole, whole and settled, partition))
+
+
+def unsettle(store: Store, partition: int) -> None:
+    store.run("UPDATE partitions SET settled = 0 WHERE id = ?", (partition,))
+
+
+def memory(store: Store, partition: int) -> Json:
+    stored = store.value("SELECT memory FROM adapter_memory WHERE partition_id = ?", (partition,))
+    return dict(orjson.loads(stored or "{}"))
+
+
+def remember(store: Store, partition: int, notes: Json, in_flight: bool) -> None:
+    store.run("INSERT OR REPLACE INTO adapter_memory VALUES (?, ?)", (partition, to_json(notes)))
+    store.run("UPDATE partitions SET in_flight = ? WHERE id = ?", (in_flight, partition))
+
+
+def failing(store: Store, source: str) -> list[Json]:
+    return store.dicts(
+        "SELECT name AS partition, error, tried_at FROM partitions INDEXED BY failing_partitions"
+        " WHERE source = ? AND error IS NOT NULL ORDER BY id",
+        (source,),
+    )
+
+
+def active_records(store: Store, source: str) -> int:
+    return int(store.value("SELECT sum(active) FROM partitions WHERE source = ?", (source,)) or 0)
+
+
+def freshness(store: Store, partition: int, upto: int) -> Freshness:
+    reads = "FROM read_log r JOIN commits m ON m.id = r.commit_id WHERE r.partition_id = ? AND r.commit_id <= ?"
+    newest = "ORDER BY r.commit_id DESC LIMIT 1"
+    return Freshness(
+        store.value(f"SELECT m.at {reads} AND r.result != 'failed' {newest}", (partition, upto)),
+        store.value(f"SELECT r.result {reads} {newest}", (partition, upto)) == "whole",
+    )

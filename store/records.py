@@ -1,0 +1,105 @@
+"""Finding records, as they stood at any commit."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import orjson
+
+from store.database import LATEST, Store, to_json
+from store.versions import SELECT, Version, version_from_row
+
+_ACTIVE = "c.state = 'active' AND c.retraction IS NULL"
+_NEWEST = "SELECT id FROM change_log WHERE key = {} AND commit_id <= :upto ORDER BY commit_id DESC, id DESC LIMIT 1"
+
+
+def _from(upto: int) -> str:
+    version = "r.change_id" if upto == LATEST else f"({_NEWEST.format('r.key')})"
+    return (
+        f"FROM records r CROSS JOIN partitions p ON p.id = r.partition_id CROSS JOIN change_log c ON c.id = {version}"
+    )
+
+
+def _select(store: Store, where: str, upto: int, **parameters: Any) -> Iterator[Version]:
+    return map(
+        version_from_row, store.run(f"{SELECT} {_from(upto)} WHERE {where}", {"upto": upto, "names": upto} | parameters)
+    )
+
+
+def _by_key(versions: Iterable[Version]) -> dict[str, Version]:
+    return {version.record.key: version for version in versions}
+
+
+def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[str, Version]:
+    return _by_key(_select(store, "r.partition_id = :partition ORDER BY +r.key", upto, partition=partition))
+
+
+def with_keys(store: Store, keys: Iterable[str], upto: int, names_upto: int | None = None) -> dict[str, Version]:
+    where = "r.key IN (SELECT value FROM json_each(:keys))"
+    return _by_key(_select(store, where, upto, keys=to_json(list(keys)), names=names_upto or upto))
+
+
+def stream(store: Store, upto: int, source: str | None, *, active_only: bool) -> Iterator[Version]:
+    """In key order."""
+    active = _ACTIVE if active_only else "1"
+    return _select(store, f"(:source IS NULL OR p.source = :source) AND {active} ORDER BY r.key", upto, source=source)
+
+
+def with_external_id(store: Store, name: str, upto: int) -> list[Version]:
+    """By the id or an alias."""
+    found = _select(store, "r.key IN (SELECT key FROM external_ids WHERE external_id = :name)", upto, name=name)
+    return [version for version in found if name in (version.record.external_id, *version.record.aliases)]
+
+
+def with_digest(store: Store, prefix: str, upto: int, limit: int = 21) -> dict[str, str]:
+    """The keys of records that have ever had a run digest with this prefix, each with that digest."""
+    rows = store.run(
+        "SELECT DISTINCT key, digest FROM change_log WHERE substr(digest, 8, 8) BETWEEN :start AND :start || 'g'"
+        " AND substr(digest, 1, length(:prefix)) = :prefix AND +commit_id <= :upto LIMIT :limit",
+        {"prefix": prefix, "start": prefix[7:15], "upto": upto, "limit": limit},
+    )
+    return dict(rows.fetchall())
+
+
+def values_under(store: Store, comparison_key: str, upto: int) -> list[float]:
+    """The primary measurements of the key's active records."""
+    rows = store.run(
+        "SELECT c.value FROM change_log c WHERE substr(c.comparison_key, 8, 8) = substr(:key, 8, 8)"
+        f" AND c.comparison_key = :key AND {_ACTIVE} AND c.value IS NOT NULL"
+        f" AND c.id = ({_NEWEST.format('c.key')})",
+        {"key": comparison_key, "upto": upto},
+    )
+    return [value for (value,) in rows]
+
+
+def keys_near(store: Store, text: str) -> list[str]:
+    """Some keys that sort next to a misspelt one."""
+    rows = store.run(
+        "SELECT * FROM (SELECT key FROM records WHERE key < :text ORDER BY key DESC LIMIT 20)"
+        " UNION SELECT * FROM (SELECT key FROM records WHERE key >= :text ORDER BY key LIMIT 20)",
+        {"text": text},
+    )
+    return [key for (key,) in rows]
+
+
+def unnumbered_authors(store: Store, upto: int) -> list[tuple[str, str]]:
+    """The source and name of each author who is known by name alone."""
+    query = (
+        f"SELECT DISTINCT p.source, c.author_name {_from(upto)} WHERE c.author_id IS NULL AND c.author_name NOT NULL"
+    )
+    return store.run(query, {"upto": upto}).fetchall()
+
+
+class Count(NamedTuple):
+    gpu: str
+    stack: str
+    records: int
+    authors: list[str | None]
+
+
+def active_counts(store: Store, partition: int, benchmark_id: str, upto: int) -> list[Count]:
+    rows = store.run(
+        "SELECT c.gpu, c.stack, count(*), json_group_array(DISTINCT coalesce(c.author_id, c.author_name))"
+        f" {_from(upto)} WHERE r.partition_id = :partition AND c.benchmark_id = :benchmark AND {_ACTIVE} GROUP BY 1, 2",
+        {"partition": partition, "benchmark": benchmark_id, "upto": upto},
+    )
+    return [Count(gpu, stack, count, orjson.loads(authors)) for gpu, stack, count, authors in rows]

@@ -1,0 +1,131 @@
+"""Raw replies: compressed, keyed by their hash, and grouped by the read that fetched them."""
+
+import hashlib
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from manifests.canonical import Json, sha256
+from manifests.source import Partition, Reply
+from store.database import Store, to_json
+from store.errors import StoreError
+
+
+@dataclass(frozen=True)
+class ReplySet:
+    id: int
+    fetched_at: str
+    whole: bool
+    partition: Partition
+    replies: dict[str, Reply]
+
+
+def save(
+    store: Store,
+    source: str,
+    replies: Sequence[Reply],
+    fetched_at: str,
+    last: int | None,
+    partition: Partition | None = None,
+    partition_id: int | None = None,
+) -> int:
+    """Store one read's replies, and return their set. That is `last` if they are the same as its."""
+    hashes = [sha256(reply.body) if reply.ok else None for reply in replies]
+    listed_as = partition and to_json({"id": partition.id, "name": partition.name, "data": partition.data})
+    content = [
+        (reply.path, reply.url, reply.status, hash_, reply.error) for reply, hash_ in zip(replies, hashes, strict=True)
+    ]
+    fingerprint = hashlib.sha256(orjson.dumps([listed_as, content])).hexdigest()
+    if last is not None and fingerprint == store.value("SELECT fingerprint FROM reply_sets WHERE id = ?", (last,)):
+        store.run_many(
+            "UPDATE set_replies SET etag = ?, last_modified = ? WHERE reply_set_id = ? AND position = ?",
+            [(r.etag, r.last_modified, last, n) for n, r in enumerate(replies) if r.etag or r.last_modified],
+        )
+        return last
+    for reply, hash_ in zip(replies, hashes, strict=True):
+        if hash_ and not store.value("SELECT body IS NOT NULL FROM replies WHERE hash = ?", (hash_,)):
+            store.run(
+                "INSERT INTO replies VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+                (hash_, len(reply.body), zlib.compress(reply.body, 3)),
+            )
+    reply_set = store.insert(
+        "INSERT INTO reply_sets (source, partition_id, fetched_at, fingerprint, listed_as) VALUES (?, ?, ?, ?, ?)",
+        (source, partition_id, fetched_at, fingerprint, listed_as),
+    )
+    store.run_many(
+        "INSERT INTO set_replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            (reply_set, position, *row, reply.etag, reply.last_modified, reply.immutable)
+            for position, (row, reply) in enumerate(zip(content, replies, strict=True))
+        ],
+    )
+    return reply_set
+
+
+def mark_whole(store: Store, reply_set: int, whole: bool) -> None:
+    store.run("UPDATE reply_sets SET whole = ? WHERE id = ?", (whole, reply_set))
+
+
+def last_listing(store: Store, source: str) -> int | None:
+    found: int | None = store.value(
+        "SELECT max(id) FROM reply_sets WHERE source = ? AND partition_id IS NULL", (source,)
+    )
+    return found
+
+
+def inflate(hash_: str, compressed: bytes | None) -> bytes | None:
+    """A stored reply's bytes, or None if they are pruned or not what was stored."""
+    try:
+        body = zlib.decompress(compressed or b"")
+    except zlib.error:
+        return None
+    return body if sha256(body) == hash_ else None
+
+
+def _replies(store: Store, reply_set: int | None, where: str) -> list[tuple[Reply, bool]]:
+    """Each with whether its bytes are intact."""
+    rows = store.run(
+        "SELECT s.path, s.url, s.status, s.hash, r.body, s.error, s.etag, s.last_modified, s.immutable"
+        " FROM reply_sets t JOIN set_replies s ON s.reply_set_id = t.id LEFT JOIN replies r USING (hash)"
+        f" WHERE t.id = ? AND {where} ORDER BY s.position",
+        (reply_set,),
+    )
+    found = []
+    for path, url, status, hash_, compressed, error, etag, modified, immutable in rows:
+        body = inflate(hash_, compressed) if hash_ else b""
+        found.append((Reply(path, url, status, body or b"", error, etag, modified, bool(immutable)), body is not None))
+    return found
+
+
+def reusable(store: Store, reply_set: int | None) -> dict[str, Reply]:
+    """By URL, the replies of a whole read that need not be sent again if they still stand."""
+    where = "t.whole AND s.hash IS NOT NULL AND (s.immutable OR coalesce(s.etag, s.last_modified) IS NOT NULL)"
+    return {reply.url: reply for reply, intact in _replies(store, reply_set, where) if intact}
+
+
+def load(store: Store, reply_set: int) -> ReplySet:
+    query = "SELECT fetched_at, whole, listed_as FROM reply_sets WHERE id = ?"
+    fetched_at, whole, listed_as = store.run(query, (reply_set,)).fetchall()[0]
+    replies = {}
+    for reply, intact in _replies(store, reply_set, "1"):
+        if not intact:
+            raise StoreError(f"the stored reply of {reply.url} is damaged: run `ingest verify`, and restore a backup")
+        replies[reply.path] = reply
+    return ReplySet(reply_set, fetched_at, bool(whole), Partition(**orjson.loads(listed_as)), replies)
+
+
+def describe(store: Store, reply_set: int, path: str | None) -> Json:
+    """Where a version came from. With no path, it was inferred from the read as a whole."""
+    (found,) = store.dicts(
+        "SELECT s.url, s.hash, t.fetched_at, r.hash IS NOT NULL AND r.body IS NULL AS pruned FROM reply_sets t"
+        " LEFT JOIN set_replies s ON s.reply_set_id = t.id AND s.path = ? LEFT JOIN replies r USING (hash)"
+        " WHERE t.id = ? LIMIT 1",
+        (path, reply_set),
+    )
+    return found | {"pruned": bool(found["pruned"])}
+
+
+def body(store: Store, hash_: str) -> bytes | None:
+    return inflate(hash_, store.value("SELECT body FROM replies WHERE hash = ?", (hash_,)))

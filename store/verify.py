@@ -1,0 +1,122 @@
+"""Checks of a whole store. Each yields the faults that it finds."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from manifests.canonical import sha256
+from manifests.references import references
+from store import manifests
+from store.database import Store
+from store.replies import inflate
+
+
+class Fault(NamedTuple):
+    code: str
+    message: str
+
+
+def _file(store: Store) -> Iterator[Fault]:
+    for (message,) in store.run("PRAGMA integrity_check"):
+        if message != "ok":
+            yield Fault("damaged-file", " ".join(message.split())[:300])
+    for table, row, parent, _ in store.run("PRAGMA foreign_key_check"):
+        which = f"row {row}" if row else "a row"
+        yield Fault("dangling-reference", f"{which} of {table} refers to a missing row of {parent}")
+
+
+def _manifests(store: Store) -> Iterator[Fault]:
+    for digest, body in store.run("SELECT digest, CAST(body AS BLOB) FROM manifests"):
+        if sha256(body) != digest:
+            yield Fault("edited-manifest", f"the manifest {digest} no longer has that digest")
+        for name, target in references(body).items():
+            if not manifests.has(store, target):
+                yield Fault("dangling-reference", f"the manifest {digest} refers to the missing {name} {target}")
+
+
+def _replies(store: Store) -> Iterator[Fault]:
+    for hash_, compressed in store.run("SELECT hash, body FROM replies WHERE body IS NOT NULL"):
+        if inflate(hash_, compressed) is None:
+            yield Fault("edited-reply", f"the raw reply {hash_} no longer has that hash")
+
+
+_NEWEST_CHANGE = "SELECT max(id) FROM change_log WHERE key = r.key AND commit_id IS NOT NULL"
+
+# Each query gives the subjects of which its sentence is true.
+_QUERIES = (
+    (
+        "state-disagrees",
+        "{} is not in the state that its history ends in",
+        f"SELECT r.key FROM records r LEFT JOIN change_log c ON c.id = ({_NEWEST_CHANGE})"
+        " WHERE c.id IS NOT r.change_id OR r.state != iif(c.retraction IS NULL, c.state, 'retracted')",
+    ),
+    (
+        "state-disagrees",
+        "{} has a history but no record",
+        "SELECT DISTINCT key FROM change_log WHERE key NOT IN (SELECT key FROM records)",
+    ),
+    (
+        "state-disagrees",
+        "the history of {} has a gap",
+        "SELECT DISTINCT r.key FROM change_log r WHERE r.commit_id IS NOT NULL"
+        f" AND (r.previous_id IS NOT ({_NEWEST_CHANGE} AND id < r.id)"
+        " OR (r.kind = 'added') != (r.previous_id IS NULL))",
+    ),
+    (
+        "state-disagrees",
+        "the metrics of {} differ from its manifest's",
+        "SELECT DISTINCT c.key FROM change_log c JOIN manifests m USING (digest),"
+        " json_each(iif(json_valid(m.body), m.body, '{}'), '$.spec.sourceNative.metrics') metric"
+        " JOIN json_each(c.fields) field ON field.key = metric.key WHERE field.value != metric.value",
+    ),
+    (
+        "state-disagrees",
+        "the count of active records of {} is wrong",
+        "SELECT name FROM partitions p"
+        " WHERE active != (SELECT count(*) FROM records WHERE partition_id = p.id AND state = 'active')",
+    ),
+    (
+        "state-disagrees",
+        "the board {} is not the last that was stored",
+        "SELECT benchmark_id || ' ' || gpu || ' ' || stack FROM board_log l LEFT JOIN current_boards b"
+        " USING (partition_id, benchmark_id, gpu, stack) GROUP BY partition_id, benchmark_id, gpu, stack"
+        " HAVING max(l.id) IS NOT max(b.board_id)",
+    ),
+    (
+        "dangling-reference",
+        "a board has a row for the missing record {}",
+        "SELECT DISTINCT json_extract(row.value, '$.key') AS listed FROM board_log l, json_each(l.board, '$.rows') row"
+        " WHERE listed NOT IN (SELECT key FROM records)",
+    ),
+    (
+        "dangling-reference",
+        "the raw reply {} is gone, though a current record rests on it",
+        "SELECT DISTINCT s.hash FROM set_replies s JOIN replies b USING (hash) WHERE b.body IS NULL"
+        " AND s.reply_set_id IN (SELECT c.reply_set_id FROM records r JOIN change_log c ON c.id = r.change_id)",
+    ),
+)
+
+
+def _state(store: Store) -> Iterator[Fault]:
+    for code, sentence, query in _QUERIES:
+        for (subject,) in store.run(query):
+            yield Fault(code, sentence.format(subject))
+
+
+def faults(store: Store) -> Iterator[Fault]:
+    checks: tuple[Callable[[Store], Iterator[Fault]], ...] = (_file, _manifests, _replies, _state)
+    for check in checks:
+        with store.reading():
+            try:
+                yield from check(store)
+            except (sqlite3.DatabaseError, UnicodeError) as error:
+                yield Fault("damaged-file", f"the check of the {check.__name__[1:]} stopped: {error}")
+                store.connection.rollback()
+
+
+def sizes(store: Store) -> dict[str, int]:
+    return {
+        "records": store.value("SELECT count(*) FROM records"),
+        "manifests": store.value("SELECT count(*) FROM manifests"),
+        "replies": store.value("SELECT count(*) FROM replies WHERE body IS NOT NULL"),
+    }

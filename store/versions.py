@@ -1,0 +1,84 @@
+"""A record as one row of its history."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from manifests.record import Kind, Record
+from store.database import to_json
+
+RECORD_COLUMNS = (
+    "key, external_id, benchmark, benchmark_id, digest, comparison_key, observed_at, value,"
+    " author_id, author_name, gpu, stack, state, reason, reply, fields, extra"
+)
+
+_AUTHOR_NAME = """coalesce(
+    (SELECT a.name FROM author_log a WHERE a.source = p.source AND a.author_id = c.author_id AND a.commit_id <= :names
+     ORDER BY a.commit_id DESC LIMIT 1), c.author_name)"""
+
+SELECT = (
+    "SELECT c.id, p.source, p.id, c.commit_id, c.previous_id, c.kind, c.origin, c.detail_only, c.retraction,"
+    " c.reply_set_id, "
+    + ", ".join(_AUTHOR_NAME if name == "author_name" else f"c.{name}" for name in RECORD_COLUMNS.split(", "))
+)
+"""Needs change_log as c, partitions as p, and the parameter :names: the commit as of which authors are named."""
+
+
+@dataclass(slots=True)
+class Version:
+    id: int
+    source: str
+    partition_id: int
+    commit_id: int | None
+    previous_id: int | None
+    kind: Kind
+    origin: str
+    detail_only: bool
+    retraction: str | None
+    reply_set_id: int
+    record: Record
+
+    @property
+    def state(self) -> str:
+        """An operator's retraction stands over whatever the source says."""
+        return self.record.state if self.retraction is None else "retracted"
+
+    @property
+    def reason(self) -> str | None:
+        return self.record.reason if self.retraction is None else self.retraction
+
+
+def version_from_row(row: Any) -> Version:
+    key, external_id, benchmark, benchmark_id, digest, comparison_key, observed_at, value, *rest = row[10:]
+    author_id, author_name, gpu, stack, state, reason, reply, fields, extra = rest
+    record = Record(
+        key=key,
+        external_id=external_id,
+        benchmark=benchmark,
+        benchmark_id=benchmark_id,
+        digest=digest,
+        comparison_key=comparison_key,
+        observed_at=observed_at,
+        value=value,
+        author_id=author_id,
+        author_name=author_name,
+        gpu=gpu,
+        stack=stack,
+        state=state,
+        reason=reason,
+        reply=reply,
+        fields=orjson.loads(fields),
+        **orjson.loads(extra),
+    )
+    return Version(row[0], row[1], row[2], row[3], row[4], row[5], row[6], bool(row[7]), row[8], row[9], record)
+
+
+def row_from_record(r: Record) -> tuple[Any, ...]:
+    """In the order of RECORD_COLUMNS."""
+    extra = {"metadata": r.metadata, "flags": r.flags, "aliases": r.aliases, "details": r.details, "memory": r.memory}
+    return (
+        *(r.key, r.external_id, r.benchmark, r.benchmark_id, r.digest, r.comparison_key, r.observed_at, r.value),
+        *(r.author_id, r.author_name, r.gpu, r.stack, r.state, r.reason, r.reply, to_json(r.fields)),
+        to_json({name: value for name, value in extra.items() if value}),
+    )
