@@ -1,0 +1,1 @@
+"""When jobs run: cron's semantics, the daemon, and exports for the system's schedulers."""

@@ -1,0 +1,55 @@
+"""Cron expressions, meaning what they mean to cron."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+_VALUE = r"(\d+|[a-z]{3})"
+# cronsim also reads seconds, L, # and 5/15. Cron doesn't, and an exported job must mean the same.
+_TERM = re.compile(rf"{_VALUE}|(\*|{_VALUE}-{_VALUE})(/\d+)?", re.IGNORECASE | re.ASCII)
+
+
+def five_fields(expression: str) -> str:
+    """The expression with its nickname spelt out. Raises ValueError if cron would not take it."""
+    fields = _NICKNAMES.get(expression.strip().lower(), expression).split()
+    if len(fields) != 5 or not all(_TERM.fullmatch(term) for field in fields for term in field.split(",")):
+        raise ValueError(f"{expression!r} is not five cron fields (minute, hour, day, month, weekday)")
+    try:
+        next(CronSim(" ".join(fields), datetime.now(UTC)))
+    except CronSimError as error:
+        raise ValueError(f"{expression!r} is not a cron expression: {str(error).lower()}") from None
+    except StopIteration:
+        raise ValueError(f"{expression!r} would never fire") from None
+    return " ".join(fields)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    expression: str
+    zone: str = "UTC"
+
+    def slots(self, after: datetime) -> Iterator[datetime]:
+        """The fire times after a moment, in UTC.
+
+        A fixed time that a clock change repeats fires once, and one that it skips fires as the gap ends.
+        """
+        for slot in CronSim(self.expression, after.astimezone(ZoneInfo(self.zone))):
+            # From inside a repeated hour, cronsim offers that hour's first pass, which is over.
+            if (moment := slot.astimezone(UTC)) > after:
+                yield moment
+
+    def next_after(self, moment: datetime) -> datetime | None:
+        return next(self.slots(moment), None)

@@ -1,0 +1,117 @@
+"""Runs jobs at their times, each as a child process."""
+
+import json
+import logging
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
+
+from schedules.cron import Schedule
+from schedules.job import GRACE_SECONDS, Job
+
+log = logging.getLogger("ingest.schedule")
+
+
+class CronTrigger(BaseTrigger):  # type: ignore[misc]
+    """APScheduler's own reads 0 as Monday, ANDs the day fields and fires twice when clocks go back."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule = schedule
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime | None:
+        return self.schedule.next_after(previous_fire_time or now)
+
+
+class Coverage:
+    """For each job, the moment up to which its slots have been served. It outlives the daemon in a small file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock = path, threading.Lock()
+        try:
+            stored = json.loads(path.read_text())
+            self.moments = {name: datetime.fromisoformat(at).astimezone(UTC) for name, at in stored.items()}
+        except (OSError, ValueError, TypeError, AttributeError):
+            self.moments = {}
+
+    def extend(self, name: str, moment: datetime) -> None:
+        with self._lock:
+            self.moments[name] = moment
+            draft = self._path.with_suffix(".new")
+            try:
+                draft.write_text(json.dumps({job: at.isoformat() for job, at in self.moments.items()}))
+                draft.replace(self._path)
+            except OSError as error:
+                log.warning("can't note the job's time in %s: %s", self._path, error.strerror)
+
+
+class Daemon:
+    def __init__(self, jobs: Sequence[Job], coverage_file: Path, last_runs: Mapping[str, datetime]) -> None:
+        """`last_runs` says when each job's work was last begun by other means, such as by hand."""
+        self._jobs, self._coverage, self._last_runs = jobs, Coverage(coverage_file), last_runs
+        self._queues = {job.queue: threading.Lock() for job in jobs}
+        self._stopping = threading.Event()
+
+    def first_run(self, job: Job, now: datetime) -> datetime | None:
+        """Now, if any slots were missed: one run catches up on them all."""
+        served = [at for at in (self._coverage.moments.get(job.name), self._last_runs.get(job.name)) if at]
+        if not served:
+            self._coverage.extend(job.name, now)
+        slot = job.schedule.next_after(min(max(served, default=now), now))
+        return slot and max(slot, now)
+
+    def run(self) -> None:
+        """Until a signal handler raises. Running jobs are then stopped, and the exception goes on."""
+        scheduler = BackgroundScheduler(
+            timezone=UTC,
+            executors={"default": ThreadPoolExecutor(len(self._jobs))},
+            job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
+        )
+        for job in self._jobs:
+            first = self.first_run(job, datetime.now(UTC))
+            scheduler.add_job(self.run_job, CronTrigger(job.schedule), [job], name=job.name, next_run_time=first)
+            log.info("job %s runs next at %s", job.name, first, extra={"event": "job-scheduled", "job": job.name})
+        try:
+            scheduler.start()
+            while True:
+                time.sleep(30)
+                scheduler.wakeup()  # its own sleep doesn't count time for which the machine was suspended
+        finally:
+            self._stopping.set()
+            if scheduler.running:
+                scheduler.shutdown()
+
+    def run_job(self, job: Job) -> int | None:
+        """The child's exit code, or None if it was never started."""
+        with self._queues[job.queue]:
+            if self._stopping.is_set():
+                return None
+            started, deadline = datetime.now(UTC), time.monotonic() + job.deadline
+            log.info("job %s started", job.name, extra={"event": "job-started", "job": job.name})
+            with subprocess.Popen(job.command, stdin=subprocess.DEVNULL) as child:
+                while child.poll() is None and time.monotonic() < deadline and not self._stopping.wait(0.1):
+                    pass
+                if child.poll() is None:
+                    self._stop(job, child)
+            code = child.returncode
+            if not (self._stopping.is_set() and code):  # a job that was cut short is caught up on
+                self._coverage.extend(job.name, started)
+            facts = {"event": "job-ended", "job": job.name, "exit_code": code}
+            log.log(logging.WARNING if code else logging.INFO, "job %s ended with %d", job.name, code, extra=facts)
+            return code
+
+    def _stop(self, job: Job, child: "subprocess.Popen[bytes]") -> None:
+        if not self._stopping.is_set():
+            facts = {"event": "job-overdue", "job": job.name}
+            log.error("job %s passed its deadline of %g s, and is being stopped", job.name, job.deadline, extra=facts)
+        child.terminate()
+        try:
+            child.wait(GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            child.kill()

@@ -1,0 +1,54 @@
+"""Jobs as systemd services and timers."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import cast
+
+from cronsim import CronSim
+
+from schedules.cron import Schedule
+from schedules.job import GRACE_SECONDS, Job
+
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+
+def _listed(values: Iterable[object], every: int) -> str:
+    numbers = sorted(cast(Iterable[int], values))
+    return "*" if len(numbers) == every else ",".join(f"{number:02}" for number in numbers)
+
+
+def calendars(schedule: Schedule) -> list[str]:
+    """OnCalendar values. systemd ANDs the day fields, so where cron ORs them there are two."""
+    cron = CronSim(schedule.expression, datetime.now(UTC))
+    numbers = sorted({(day - 1) % 7 for day in cast(Iterable[int], cron.weekdays)})
+    weekdays = "" if len(numbers) == 7 else ",".join(_WEEKDAYS[number] for number in numbers) + " "
+    months, days = _listed(cron.months, 12), _listed(cron.days, 31)
+    time = f"{_listed(cron.hours, 24)}:{_listed(cron.minutes, 60)}:00 {schedule.zone}"
+    if cron.day_and:
+        return [f"{weekdays}*-{months}-{days} {time}"]
+    return [f"*-{months}-{days} {time}", f"{weekdays}*-{months}-* {time}"]
+
+
+def _quote(word: str, *, program: bool) -> str:
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
+    return f'"{escaped if program else escaped.replace("$", "$$")}"'  # only arguments have variables expanded
+
+
+def units(jobs: Sequence[Job]) -> dict[str, str]:
+    """By file name."""
+    files = {}
+    for job in jobs:
+        command = " ".join(_quote(word, program=position == 0) for position, word in enumerate(job.command))
+        files[f"ingest-{job.name}.service"] = (
+            f"[Unit]\nDescription=ingest job {job.name}\nWants=network-online.target\nAfter=network-online.target\n\n"
+            f"[Service]\nType=oneshot\nExecStart={command}\n"
+            f"TimeoutStartSec={math.ceil(job.deadline)}\nTimeoutStopSec={GRACE_SECONDS}\n"
+            "# 4 means that changes are held for review, which is no failure.\nSuccessExitStatus=4\n"
+        )
+        times = "".join(f"OnCalendar={calendar}\n" for calendar in calendars(job.schedule))
+        files[f"ingest-{job.name}.timer"] = (
+            f"[Unit]\nDescription=Timer of ingest job {job.name}\n\n"
+            f"[Timer]\n{times}Persistent=true\n\n[Install]\nWantedBy=timers.target\n"
+        )
+    return files
