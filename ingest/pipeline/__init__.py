@@ -1,0 +1,1 @@
+"""The path of a result: list, fetch, store the replies, normalise, compare, gate, commit."""

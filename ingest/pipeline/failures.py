@@ -1,0 +1,24 @@
+"""One partition's failure, which costs only that partition."""
+
+import logging
+
+from adapters.contract import SourceError
+from manifests.source import Finding
+from store.errors import Inconsistent, StoreError
+
+log = logging.getLogger(__name__)
+
+
+def finding_from_error(error: Exception) -> Finding:
+    """Raises the error again if it is the store's own, which no partition would survive."""
+    if isinstance(error, StoreError) and not isinstance(error, Inconsistent):
+        raise error
+    if isinstance(error, SourceError):
+        return Finding("fetch-failed", error.why, error.path)
+    log.debug("the adapter failed", exc_info=error)
+    return Finding("adapter-error", f"{type(error).__name__}: {error}".splitlines()[0])
+
+
+def in_words(finding: Finding) -> str:
+    text = f"{finding.subject}: {finding.message}" if finding.subject else finding.message
+    return text[:500].encode(errors="backslashreplace").decode()

@@ -1,0 +1,59 @@
+"""Who leads each board, and why that changed. Pure."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from manifests.board import Board, BoardId, BoardRow
+from manifests.record import Change
+from store.boards import Lead
+
+
+class Standing(NamedTuple):
+    """A partition at one moment."""
+
+    boards: Mapping[BoardId, Board]
+    states: Mapping[str, str]
+
+    def leader(self, board: BoardId) -> BoardRow | None:
+        rows = self.boards[board].rows if board in self.boards else []
+        return next((row for row in rows if self.states.get(row.key) == "active"), None)
+
+
+def cause_in_changes(old: str | None, new: str | None, changes: Mapping[str, Change]) -> str | None:
+    """The cause, where what happened to the two records shows it."""
+    of_old, of_new = changes.get(old or ""), changes.get(new or "")
+    if of_old and of_old.kind in ("disqualified", "removed", "retracted"):
+        return of_old.kind
+    if of_new and of_new.kind in ("restored", "reinstated"):
+        return of_new.kind
+    if old is None:
+        return "first"
+    if any(change and change.kind == "changed" and not change.detail_only for change in (of_old, of_new)):
+        return "rescored"
+    return None
+
+
+def _cause_in_boards(old: BoardRow, new: BoardRow | None, before: Board, after: Board, higher_wins: bool) -> str:
+    scores = {row.key: row.score for row in before.rows}
+    if any(row.key in (old.key, new and new.key) and scores.get(row.key, row.score) != row.score for row in after.rows):
+        return "rescored"
+    if new and (new.score >= old.score if higher_wins else new.score <= old.score):
+        return "overtaken"
+    if before.basis != after.basis:
+        return "rescored"
+    # The old leader's record stays active until a whole read proves it gone.
+    return "left-board"
+
+
+def changes_of_leader(
+    before: Standing, after: Standing, changes: Mapping[str, Change], *, higher_wins: bool
+) -> Iterator[Lead]:
+    for board in after.boards:
+        old, new = before.leader(board), after.leader(board)
+        old_key, new_key = old.key if old else None, new.key if new else None
+        if old_key != new_key:
+            cause = cause_in_changes(old_key, new_key, changes)
+            if cause is None:
+                assert old is not None
+                cause = _cause_in_boards(old, new, before.boards[board], after.boards[board], higher_wins)
+            yield Lead(board, old_key, new_key, cause)

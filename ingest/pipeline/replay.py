@@ -1,0 +1,40 @@
+"""Normalising the stored replies again, so that a mended adapter repairs the store."""
+
+from ingest.config import Thresholds
+from ingest.pipeline.applying import Applier, Look
+from ingest.pipeline.failures import finding_from_error, in_words
+from ingest.pipeline.reading import Progress
+from ingest.pipeline.writer import RunWriter
+from store import holds, partitions, replies
+
+
+def replay(run: RunWriter, limits: Thresholds, progress: Progress) -> tuple[str, str | None]:
+    """Returns the run's outcome, and what went wrong if nothing could be read."""
+    store, applier = run.store, Applier(run, limits)
+    with store.reading():
+        stored = partitions.of_source(store, run.adapter.name).values()
+    last_reads = {p.id: p.reply_set_id for p in stored if p.listed and p.reply_set_id}
+    run.tally.partitions["skipped"] = len(stored) - len(last_reads)
+    error = None
+    for done, (partition, reply_set) in enumerate(last_reads.items(), 1):
+        try:
+            with run.commit(partition) as commit:
+                fetched = replies.load(store, reply_set)
+                # Replies that an approval did not rest on could undo it.
+                overruled = any(h.reply_set_id != reply_set for h in holds.approved_since_last_read(store, partition))
+                look = Look(partition, reply_set, may_be_whole=fetched.whole, additions_only=overruled)
+                read = applier.apply(commit, look, fetched)
+                partitions.unsettle(store, partition)
+                run.tally.partitions["read"] += 1
+                run.tally.partial |= not read.whole
+        except Exception as cause:
+            failure = finding_from_error(cause)
+            error = in_words(failure)
+            with run.commit(partition) as commit:
+                run.report(commit, [failure])
+                run.tally.partitions["failed"] += 1
+                run.tally.partial = True
+        progress(done, len(last_reads))
+    applier.finish()
+    outcome = run.tally.outcome()
+    return outcome, f"no partition could be read ({error})" if outcome == "failed" else None

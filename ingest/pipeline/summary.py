@@ -1,0 +1,80 @@
+"""What a run did, as it is counted and as it is reported."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NotRequired, TypedDict
+
+from manifests.canonical import Json
+from manifests.record import COUNTED_KINDS
+from store.ledger import Run
+
+
+class Summary(TypedDict):
+    """One run, as `--format json` prints it."""
+
+    run: int | None
+    """None in a dry run."""
+    source: str
+    mode: str
+    outcome: str
+    requests: int
+    partitions: dict[str, int]
+    changes: dict[str, int]
+    held: int
+    holds: list[int]
+    findings: dict[str, int]
+    ignored: dict[str, int]
+    """Rows that are rightly not results, by reason."""
+    started_at: str
+    finished_at: str | None
+    actor: str | None
+    reason: str | None
+    error: str | None
+    diff: NotRequired[dict[str, Any]]
+    """In a dry run."""
+
+
+@dataclass
+class Tally:
+    requests: int = 0
+    partitions: Counter[str] = field(default_factory=Counter)
+    changes: Counter[str] = field(default_factory=Counter)
+    held: int = 0
+    holds: list[int] = field(default_factory=list)
+    findings: Counter[str] = field(default_factory=Counter)
+    ignored: Counter[str] = field(default_factory=Counter)
+    partial: bool = False
+
+    def as_json(self) -> Json:
+        return vars(self)
+
+    def copy(self) -> "Tally":
+        values: Json = {name: value if isinstance(value, int) else value.copy() for name, value in vars(self).items()}
+        return Tally(**values)
+
+    def outcome(self) -> str:
+        if self.partitions["failed"] and not self.partitions["read"] and not self.partitions["skipped"]:
+            return "failed"
+        return "partial" if self.partial else "held" if self.holds else "ok"
+
+
+def summary_of(run: Run) -> Summary:
+    tally = Tally().as_json() | run.tally
+    return Summary(
+        run=run.id,
+        source=run.source,
+        mode=run.mode,
+        outcome=run.outcome,
+        requests=tally["requests"],
+        partitions={name: tally["partitions"].get(name, 0) for name in ("read", "failed", "skipped")},
+        changes=dict.fromkeys(COUNTED_KINDS, 0) | dict(tally["changes"]),
+        held=tally["held"],
+        holds=tally["holds"],
+        findings=dict(tally["findings"]),
+        ignored=dict(tally["ignored"]),
+        started_at=run.started_at,
+        finished_at=run.finished_at,
+        actor=run.actor,
+        reason=run.reason,
+        error=run.error,
+    )

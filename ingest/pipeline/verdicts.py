@@ -1,0 +1,112 @@
+"""An operator's decisions. Each is a run of its own, in one transaction, with no network."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Literal, TypeVar
+
+from ingest.errors import IngestError, NotFound
+from ingest.pipeline.proposal import Proposal
+from ingest.pipeline.summary import Summary
+from ingest.pipeline.writer import PartitionWriter, RunWriter
+from ingest.sources import adapter_or_stand_in
+from manifests.record import Change
+from store import benchmarks, history, holds, ledger, partitions
+from store.database import LATEST, Store
+from store.history import Provenance
+from store.holds import Hold
+from store.versions import Version
+
+Subject = TypeVar("Subject", Hold, Version)
+
+_WHY_CLOSED = {
+    "approved": "was already approved",
+    "rejected": "was already rejected",
+    "replaced": "was replaced by a later look",
+    "recovered": "closed when the source recovered",
+}
+
+
+def choose_holds(store: Store, ids: Sequence[int], run: int | None) -> list[Hold]:
+    """The holds with these ids, else the open ones that a run proposed, else all that are open."""
+    if run is not None:
+        if not ledger.get_run(store, run):
+            raise NotFound(f"there is no run {run}: see `ingest runs`")
+        proposed = holds.proposed_in(store, ledger.Span(run=run))
+        if not proposed:
+            raise NotFound(f"run {run} held nothing: see `ingest review`")
+        ids = [hold.id for hold in proposed if hold.state == "open"] or [proposed[0].id]
+    if not ids:
+        return holds.open_holds(store)
+    chosen = [hold_numbered(store, number) for number in dict.fromkeys(ids)]
+    for hold in chosen:
+        if hold.state != "open":
+            raise IngestError(
+                f"hold {hold.id} {_WHY_CLOSED[hold.state]}, in run {hold.closed_run}: see `ingest review`"
+            )
+    return chosen
+
+
+def hold_numbered(store: Store, number: int) -> Hold:
+    if hold := holds.get(store, number):
+        return hold
+    raise NotFound(f"there is no hold {number}: see `ingest review`")
+
+
+def _by_partition(
+    store: Store, subjects: Iterable[Subject], mode: str, actor: str, reason: str | None, done: list[Summary]
+) -> Iterator[tuple[PartitionWriter, list[Subject]]]:
+    """One run for each source, whose summaries go into `done`, and one commit for each partition."""
+    ordered = sorted(subjects, key=lambda subject: (subject.source, subject.partition_id))
+    for source, of_source in groupby(ordered, lambda subject: subject.source):
+        run = RunWriter(store, adapter_or_stand_in(source), mode, actor, reason)
+        for partition, group in groupby(of_source, lambda subject: subject.partition_id):
+            with run.commit(partition) as commit:
+                writer = PartitionWriter(run, commit, partition)
+                yield writer, list(group)
+                writer.log_leaders()
+                partitions.unsettle(store, partition)
+        done.append(run.finish())
+
+
+def decide(
+    store: Store,
+    verdict: Literal["approve", "reject"],
+    ids: Sequence[int],
+    run: int | None,
+    actor: str,
+    reason: str | None,
+) -> list[Summary]:
+    done: list[Summary] = []
+    with store.writing(durable=True):
+        for writer, (hold,) in _by_partition(store, choose_holds(store, ids, run), verdict, actor, reason, done):
+            proposed = history.proposed(store, hold.id, LATEST)
+            changes = [Change(v.kind, writer.versions[v.record.key].record, v.record, v.detail_only) for v in proposed]
+            held_boards = holds.boards(store, hold.id)
+            if verdict == "reject":
+                holds.reject(store, hold.partition_id, Proposal(changes, held_boards, writer.boards).items())
+            else:
+                if proposed:
+                    writer.apply(changes, Provenance(proposed[0].origin, proposed[0].reply_set_id, hold.id))
+                writer.apply_boards(held_boards, whole=hold.whole)
+                if hold.vanished:
+                    benchmarks.withdraw(store, writer.commit, hold.partition_id)
+            holds.close(store, writer.commit, hold.id, "approved" if verdict == "approve" else "rejected")
+    return done
+
+
+def set_retraction(
+    store: Store,
+    verdict: Literal["retract", "reinstate"],
+    find: Callable[[], list[Version]],
+    actor: str,
+    reason: str | None,
+) -> list[Summary]:
+    """Records that are already as asked are left alone."""
+    retracting = verdict == "retract"
+    done: list[Summary] = []
+    with store.writing(durable=True):
+        chosen = [version for version in find() if (version.retraction is None) == retracting]
+        for writer, versions in _by_partition(store, chosen, verdict, actor, reason, done):
+            changes = [Change("retracted" if retracting else "reinstated", v.record, v.record) for v in versions]
+            writer.apply(changes, Provenance("operator", None, retraction=reason if retracting else None))
+    return done
