@@ -1,0 +1,65 @@
+"""The `ingest` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import signal
+import sys
+from types import FrameType
+
+import click
+
+from ingest import __version__
+from ingest.cli import ingesting, operating, reading, reviewing, scheduling
+from ingest.cli.base import Group, Stopped, explain_failure
+
+_SECTIONS = {
+    "Ingesting": ingesting.COMMANDS,
+    "Reviewing": reviewing.COMMANDS,
+    "Reading": reading.COMMANDS,
+    "Operating": [scheduling.schedule, *operating.COMMANDS],
+}
+
+
+class _Root(Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{command.name:<10}", command.get_short_help_str(66)) for command in commands])
+
+
+@click.group(
+    "ingest",
+    cls=_Root,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def cli() -> None:
+    """Mirror GPU-kernel leaderboards into one SQLite file. To see it work, with no network: ingest demo"""
+
+
+def _stop(number: int, _: FrameType | None) -> None:
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.SIG_DFL)  # a second signal ends it on the spot
+    raise Stopped(number)
+
+
+def main() -> None:
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, _stop)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")
+    code = run(sys.argv[1:])
+    if code > 128:  # a thread that is still looking up a host must not hold up the exit
+        sys.stderr.flush()
+        os._exit(code)
+    sys.exit(code)
+
+
+def run(arguments: list[str]) -> int:
+    """The exit code of one command."""
+    try:
+        if any(argument.encode(errors="replace").decode() != argument for argument in arguments):
+            raise click.UsageError("an argument is not valid UTF-8 text")
+        return int(cli.main(arguments, prog_name="ingest", standalone_mode=False) or 0)
+    except (Exception, Stopped) as error:
+        return explain_failure(error)

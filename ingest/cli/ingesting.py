@@ -1,0 +1,182 @@
+"""Commands that read a source."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ingest.cli.base import (
+    EXIT_CODES,
+    Age,
+    command,
+    common,
+    complain,
+    explain_failure,
+    format_option,
+    load_config,
+    options,
+    table_format,
+    worst,
+)
+from ingest.errors import IngestError, UsageError
+from store.errors import SourceBusy
+
+if TYPE_CHECKING:
+    from ingest.config import Config
+    from ingest.running import Request
+
+_dry_run = click.option("--dry-run", is_flag=True, help="Show the real diff, and write nothing.")
+_run_options = options(
+    click.option("--only", metavar="BENCHMARK", multiple=True, help="Read only this one. Repeatable."),
+    click.option("--tag", "tags", metavar="T", multiple=True, help="Read only those with this tag. Repeatable."),
+    _dry_run,
+    click.option("--base-url", metavar="URL", help="Read from here in place of the source's own address."),
+    click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder."),
+    click.option("--revision", metavar="SHA", help="The commit of a file-based source."),
+    click.option("--rate", type=float, metavar="N", help="Requests a second. 0, for no limit, only on loopback."),
+    click.option(
+        "--timeout", type=float, metavar="SECONDS", help="For one request, from start to finish. Default: 60."
+    ),
+    click.option("--retries", type=int, metavar="N", help="Default: 4."),
+    format_option(),
+)
+
+
+@contextmanager
+def _progress_bar(source: str) -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty() or common("quiet") or common("verbose") or common("log_format") == "json":
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (source, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(source, total=None)
+
+        def advance(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+
+        yield advance
+
+
+def _run(config: Config, request: Request, form: str) -> int:
+    from ingest.cli.output import print_blocks, write
+    from ingest.queries.changes import diff_of_run
+    from ingest.reports.data import json_line
+    from ingest.reports.diff import diff_report
+    from ingest.running import printed_summary, run_source
+
+    with ExitStack() as stack:
+        with _progress_bar(request.source) as progress:
+            store, summary = stack.enter_context(run_source(config, request, progress))
+        if common("quiet") and summary["outcome"] == "ok" and not any(summary["changes"].values()):
+            return 0
+        if form == "json":
+            write([json_line(printed_summary(store, summary, request))])
+        elif summary["outcome"] != "failed":
+            with store.reading():
+                diff = diff_of_run(store, summary["run"] or 0)
+                if request.dry_run:
+                    diff.title = "Dry run (nothing was written)"
+                print_blocks(diff_report(diff, more="" if request.dry_run else " (`ingest diff --all` lists them)"))
+    code = EXIT_CODES[summary["outcome"]]
+    return complain(f"{request.source} failed: {summary['error']}", code) if summary["outcome"] == "failed" else code
+
+
+def _request(
+    mode: Any,
+    source: str,
+    only: tuple[str, ...],
+    tags: tuple[str, ...],
+    dry_run: bool,
+    folder: str | None,
+    **flags: Any,
+) -> Request:
+    from ingest.running import Request
+
+    return Request(mode, source, only, tags, dry_run, {"from": folder, **flags})
+
+
+@command()
+@click.option("--source", metavar="S", required=True, help="See `ingest sources`.")
+@_run_options
+def backfill(source: str, form: str, **flags: Any) -> int:
+    """Read everything that a source offers."""
+    return _run(load_config(), _request("backfill", source, **flags), form)
+
+
+@command()
+@click.option("--source", metavar="S", help="Default: each one that is configured or in the store.")
+@click.option("--max-age", type=Age(), help="Read again whatever was last read longer ago. Default: 3d.")
+@_run_options
+def sync(source: str | None, form: str, **flags: Any) -> int:
+    """Read only what is new, active, unfinished or old."""
+    from ingest.running import sources_to_sync
+
+    config = load_config()
+    names = [source] if source else sources_to_sync(config)
+    if len(names) > 1 and any(flags[name] for name in ("base_url", "folder", "revision", "only", "tags")):
+        raise UsageError(f"those flags are for one source, and there are {len(names)}: add --source")
+    codes = []
+    for name in names:
+        try:
+            codes.append(_run(config, _request("sync", name, **flags), form))
+        except (IngestError, SourceBusy) as error:  # the other sources go on
+            codes.append(explain_failure(error))
+    return worst(codes)
+
+
+@command()
+@click.option("--source", metavar="S", required=True, help="See `ingest sources`.")
+@_dry_run
+@format_option()
+def replay(source: str, dry_run: bool, form: str) -> int:
+    """Normalise the stored replies again, with no network.
+
+    Run this after an upgrade that mends an adapter. Its changes are marked as the adapter's, and go through the gate.
+    """
+    from ingest.running import Request
+
+    return _run(load_config(), Request("replay", source, dry_run=dry_run), form)
+
+
+@command()
+@format_option()
+def demo(form: str) -> None:
+    """Play a few days of a made-up leaderboard into demo.db.
+
+    It runs the real pipeline against a simulator on loopback. An earlier demo's store is replaced.
+    """
+    from ingest.cli.output import emit
+    from ingest.demo import demo_report, play
+    from store.database import opened
+
+    path = Path(common("db") or "demo.db")
+    played = play(path)
+    with opened(path) as store, store.reading():
+        emit(
+            {"db": str(path), "runs": [summary for _, summary in played.days]}, form, lambda: demo_report(store, played)
+        )
+
+
+@command()
+@table_format
+def sources(form: str) -> None:
+    """List the sources, with their terms and credit."""
+    from ingest.cli.output import emit
+    from ingest.reports.operations import sources_report
+    from ingest.sources import describe_sources
+
+    described = describe_sources()
+    emit(described, form, lambda: sources_report(described), "sources")
+    for broken in described["broken"] if form in ("json", "csv") else ():
+        complain(f"the adapter {broken['name']} failed to load: {broken['error']}", 0)
+
+
+COMMANDS = [backfill, sync, replay, demo, sources]

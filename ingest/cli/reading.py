@@ -1,0 +1,262 @@
+"""Commands that ask the store. None of them writes to it or uses the network."""
+
+from pathlib import Path
+
+import click
+
+from ingest.cli.base import as_of_option, command, format_option, options, source_option, table_format, viewing
+from ingest.errors import UsageError
+
+_question = options(
+    source_option,
+    click.option("--gpu", metavar="GPU", help="Default: every GPU."),
+    click.option("--stack", metavar="VERSION", help="Default: the newest."),
+    as_of_option,
+    table_format,
+)
+
+
+@command()
+@click.argument("record")
+@click.option("--manifest", "part", flag_value="manifest", help="Print its canonical manifests, one a line.")
+@click.option("--cite", "part", flag_value="cite", help="Print a citation.")
+@click.option("--raw", "part", flag_value="raw", help="Print the raw reply that it came from.")
+@options(source_option, as_of_option, format_option("md"))
+def show(record: str, part: str | None, source: str | None, as_of: str | None, form: str) -> None:
+    """Show one record.
+
+    RECORD is a key, an id such as submission/787 or 787, or a digest or its start, beginning sha256:.
+    """
+    from ingest.cli.output import emit, print_json, write
+    from ingest.queries import lookup, records
+    from ingest.reports.blocks import Paragraph
+    from ingest.reports.data import json_line
+    from ingest.reports.record import record_report
+
+    with viewing(as_of) as view:
+        version = lookup.find_record(view, record, source)
+        shown, parts = records.show(view, version), records.manifests_of(view, version)
+        records.warn_if_superseded(shown, record)
+        if part == "manifest" and form == "json":
+            print_json(parts)
+        elif part == "manifest":
+            write(map(json_line, parts.values()))
+        elif part == "raw":
+            write([records.raw_reply(view, shown)])
+        elif part == "cite":
+            lines = [shown["citation"], shown["footnote"], *shown["warnings"]]
+            cited = {name: shown[name] for name in ("key", "digest", "citation", "footnote", "read_at", "warnings")}
+            emit(cited, form, lambda: [Paragraph(line) for line in lines if line])
+        else:
+            emit(shown, form, lambda: record_report(shown, parts, view.scoring(version.source)))
+
+
+@command()
+@click.option("--all", "everything", is_flag=True, help="Also records that are not active.")
+@click.option("--manifests", is_flag=True, help="Every manifest of every kind, in place of records.")
+@click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Written whole or not at all.")
+@click.option("--format", "form", type=click.Choice(["jsonl", "json", "csv", "parquet"]), help="Default: jsonl.")
+@options(source_option, as_of_option)
+def export(
+    everything: bool, manifests: bool, output: Path | None, form: str | None, source: str | None, as_of: str | None
+) -> None:
+    """Stream the active records, in key order."""
+    from ingest.cli.output import write
+    from ingest.files import replacing
+    from ingest.queries import records
+    from ingest.reports import data
+
+    if form == "parquet" and not output:
+        raise UsageError("Parquet is not text: name a file with --output")
+    with viewing(as_of) as view:
+        if output and output.resolve() == view.store.path.resolve():
+            raise UsageError(f"{output} is the store itself: name another file with --output")
+        lines = (
+            records.export_manifests(view, source) if manifests else records.export(view, source, everything=everything)
+        )
+        rows, columns = (
+            (lines, ("digest", "manifest")) if manifests else (map(data.record_row, lines), data.RECORD_COLUMNS)
+        )
+        chunks = (
+            data.csv_lines(columns, rows)
+            if form == "csv"
+            else data.json_array(lines)
+            if form == "json"
+            else map(data.json_line, lines)
+        )
+        if not output:
+            write(chunks)
+            return
+        with replacing(output) as draft:
+            if form == "parquet":
+                data.write_parquet(rows, list(dict.fromkeys([*columns, "manifest"])), draft)
+            else:
+                with draft.open("wb") as file:
+                    file.writelines(chunks)
+
+
+@command()
+@_question
+def benchmarks(source: str | None, gpu: str | None, stack: str | None, as_of: str | None, form: str) -> None:
+    """List the benchmarks, with their leaders and entrants."""
+    from ingest.cli.output import emit
+    from ingest.queries.boards import Where, benchmark_list
+    from ingest.reports.rankings import benchmarks_report
+
+    with viewing(as_of) as view:
+        answer = benchmark_list(view, Where(gpu, stack), source)
+        emit(answer, form, lambda: benchmarks_report(answer, view.scoring))
+
+
+@command()
+@click.argument("benchmark")
+@_question
+def workloads(
+    benchmark: str, source: str | None, gpu: str | None, stack: str | None, as_of: str | None, form: str
+) -> None:
+    """List a benchmark's cases, with baseline and bound.
+
+    The cases are the same on every GPU and stack.
+    """
+    from ingest.cli.output import emit
+    from ingest.queries import boards, lookup
+    from ingest.reports.rankings import workloads_report
+
+    with viewing(as_of) as view:
+        answer = boards.workloads(view, lookup.find_benchmark(view, benchmark, source))
+    emit(answer, form, lambda: workloads_report(answer))
+
+
+@command()
+@click.argument("benchmark")
+@click.option("--all", "everything", is_flag=True, help="Rank every active record by its primary measurement.")
+@_question
+def board(
+    benchmark: str,
+    everything: bool,
+    source: str | None,
+    gpu: str | None,
+    stack: str | None,
+    as_of: str | None,
+    form: str,
+) -> None:
+    """Show a benchmark's official board.
+
+    BENCHMARK is an id, a full name, or a part of a name that only one has.
+    """
+    from ingest.cli.output import emit
+    from ingest.queries import boards, lookup
+    from ingest.reports.rankings import board_report
+
+    with viewing(as_of) as view:
+        target = lookup.find_benchmark(view, benchmark, source)
+        answer = boards.board(view, target, boards.Where(gpu, stack), everything=everything)
+        emit(answer, form, lambda: board_report(answer, view.scoring(target.source)))
+
+
+@command()
+@click.option("--collection", metavar="C", required=True, help="As `ingest benchmarks` lists them.")
+@_question
+def standings(
+    collection: str, source: str | None, gpu: str | None, stack: str | None, as_of: str | None, form: str
+) -> None:
+    """Rank users over a collection, by the source's formula."""
+    from ingest.cli.output import emit
+    from ingest.queries import boards, contests
+    from ingest.reports.rankings import standings_report
+
+    with viewing(as_of) as view:
+        answer = contests.standings(view, collection, boards.Where(gpu, stack), source)
+    emit(answer, form, lambda: standings_report(answer))
+
+
+@command()
+@click.argument("benchmark", required=False)
+@click.option("--user", metavar="U", help="The leads that this user took and lost, by id or name.")
+@_question
+def history(
+    benchmark: str | None,
+    user: str | None,
+    source: str | None,
+    gpu: str | None,
+    stack: str | None,
+    as_of: str | None,
+    form: str,
+) -> None:
+    """Show who led when, and why it changed."""
+    from ingest.cli.output import emit
+    from ingest.queries import boards, contests, lookup
+    from ingest.reports.rankings import history_report
+
+    if (benchmark is None) == (user is None):
+        raise UsageError("say whose history: a benchmark, or --user U")
+    with viewing(as_of) as view:
+        where = boards.Where(gpu, stack)
+        if user is not None:
+            answer = contests.user_history(view, lookup.find_author(view, user, source), where)
+        else:
+            answer = contests.benchmark_history(view, lookup.find_benchmark(view, benchmark or "", source), where)
+        emit(answer, form, lambda: history_report(answer, view.scoring))
+
+
+@command()
+@click.argument("a")
+@click.argument("b")
+@click.option("--users", "kind", flag_value="users", help="A and B are users' ids or names.")
+@click.option("--records", "kind", flag_value="records", help="A and B are records.")
+@_question
+def compare(
+    a: str,
+    b: str,
+    kind: str | None,
+    source: str | None,
+    gpu: str | None,
+    stack: str | None,
+    as_of: str | None,
+    form: str,
+) -> None:
+    """Compare two users board by board, or two records.
+
+    Records under different comparison keys are shown side by side, and not ranked.
+    """
+    from ingest.cli.output import emit
+    from ingest.queries import boards, contests
+    from ingest.reports.rankings import compare_report
+
+    with viewing(as_of) as view:
+        answer = contests.compare(view, a, b, boards.Where(gpu, stack), source, kind or None)
+        emit(answer, form, lambda: compare_report(answer, view.scoring))
+
+
+@command()
+@click.argument("benchmark")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--unit", type=click.Choice(["ns", "us", "ms", "s"]), help="Of the timings, where the file doesn't say.")
+@click.option("--column", metavar="NAME", help="Which holds the timings, where several could.")
+@_question
+def score(
+    benchmark: str,
+    file: Path,
+    unit: str | None,
+    column: str | None,
+    source: str | None,
+    gpu: str | None,
+    stack: str | None,
+    as_of: str | None,
+    form: str,
+) -> None:
+    """Estimate what your own timings would score and rank.
+
+    FILE has one timing for each case, as CSV, TSV, JSON or a trace file. Cases match by their axes, else by order.
+    """
+    from ingest.cli.output import emit
+    from ingest.queries import boards, estimates, lookup
+    from ingest.reports.rankings import score_report
+
+    with viewing(as_of) as view:
+        target = lookup.find_benchmark(view, benchmark, source)
+        answer = estimates.score(view, target, file, boards.Where(gpu, stack), unit=unit, column=column)
+        emit(answer, form, lambda: score_report(answer, view.scoring(target.source)))
+
+
+COMMANDS = [show, export, benchmarks, workloads, board, standings, history, compare, score]

@@ -1,0 +1,22 @@
+"""Ages such as `90m` and `7d`."""
+
+import re
+from datetime import timedelta
+
+_UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_CENTURY = 100 * 365 * 86400
+
+
+def parse_age(text: str) -> timedelta:
+    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([wdhms])", text.strip().lower())
+    if not match:
+        raise ValueError(f"{text!r} is not an age: write a number and s, m, h, d or w, such as 3d")
+    return timedelta(seconds=min(float(match[1]) * _UNITS[match[2]], _CENTURY))
+
+
+def format_age(seconds: float) -> str:
+    """Roughly, in the largest unit that fits."""
+    for unit, size in list(_UNITS.items())[1:]:
+        if seconds >= size:
+            return f"{seconds / size:.1f}".removesuffix(".0") + unit
+    return "0s"

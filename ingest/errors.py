@@ -1,0 +1,28 @@
+"""The errors that a user can mend. Each message is one line, with the cause and the remedy."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class IngestError(Exception):
+    """Something could not be done."""
+
+
+class UsageError(IngestError):
+    """Wrong usage or configuration."""
+
+
+class NotFound(IngestError):
+    """The store has no such thing."""
+
+
+def suggestion(name: str, known: Iterable[str], otherwise: str) -> str:
+    """The second half of a message about a misspelt name."""
+    spellings = {other.lower(): other for other in known}
+    close = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.6)
+    return f"did you mean {spellings[close[0]]}?" if close else otherwise
+
+
+def ambiguous(name: str, candidates: Sequence[str], remedy: str = "name one of them") -> UsageError:
+    more = ", …" if len(candidates) > 20 else ""
+    return UsageError(f"{name!r} could be {', '.join(candidates[:20])}{more}: {remedy}")

@@ -1,0 +1,50 @@
+"""Choosing a benchmark, or a partition, by what a user typed."""
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
+
+from ingest.errors import IngestError, ambiguous, suggestion
+
+
+class Named(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+
+
+Item = TypeVar("Item", bound=Named)
+
+
+def pick(
+    text: str, items: Sequence[Item], label: Callable[[Item], str], missing: type[IngestError], remedy: str
+) -> Item:
+    """The one item with this id, this full name, or this in its name."""
+    lowered = text.lower()
+    if re.fullmatch(r"[1-9][0-9]*", text):  # a name's own number is not its id, so it is never tried as a part
+        found = [item for item in items if item.id == text]
+    else:
+        found = (
+            [item for item in items if text in (item.name, item.id)]
+            or [item for item in items if lowered == item.name.lower()]
+            or [item for item in items if lowered in item.name.lower()]
+        )
+    if len(found) > 1:
+        raise ambiguous(text, [label(item) for item in found])
+    if not found:
+        names = [item.name for item in items]
+        raise missing(f"no benchmark matches {text!r}: {suggestion(text, names, _by_part(lowered, names) or remedy)}")
+    return found[0]
+
+
+def _by_part(text: str, names: Sequence[str]) -> str | None:
+    """A suggestion for a misspelt part of a long name."""
+
+    def likeness(name: str) -> int:
+        blocks = difflib.SequenceMatcher(None, text, name.lower(), autojunk=False).get_matching_blocks()
+        return sum(block.size for block in blocks if block.size > 1)
+
+    best = max(names, key=likeness, default=None)
+    return f"did you mean {best}?" if best and likeness(best) >= 0.75 * len(text) else None

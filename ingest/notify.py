@@ -1,0 +1,102 @@
+"""The webhook. It speaks only when a person is needed, and its failure never fails a run."""
+
+import logging
+import re
+from contextlib import closing, suppress
+
+from ingest.http.addresses import is_loopback
+from ingest.http.body import RequestFailed
+from ingest.http.connections import Connections
+from ingest.pipeline.summary import Summary
+from ingest.queries.changes import Diff, diff_of_run
+from ingest.reports.blocks import plain
+from ingest.reports.data import json_line
+from ingest.reports.diff import changes_in_words, leader_line
+from manifests.canonical import Json
+from store import outbox
+from store.database import Store
+from store.errors import StoreError
+from store.locks import lock
+
+log = logging.getLogger(__name__)
+
+_SECONDS = 10
+_LONGEST_TEXT = 1900  # Discord refuses more than 2,000 characters
+_LINES, _ITEMS = 4, 50
+_LOOK_ALIKES = str.maketrans("@<>[]`*~|&#", "＠‹›［］ˋ∗∼ǀ＆＃")
+
+
+def defused(text: str) -> str:
+    """Text that can't mention, link or format in Slack or Discord. They link bare domains too."""
+    harmless = plain(text).translate(_LOOK_ALIKES).replace("://", ":∕∕").replace("mailto:", "mailto∶")
+    return re.sub(r"(?<=\w)[.。．｡](?=[^\W\d_])|(?<=\d)\.(?=\d+\.\d+\.\d)", "․", harmless)
+
+
+def _message(lines: list[str], **facts: object) -> str:
+    text = "\n".join(defused(line[:300]) for line in lines)[:_LONGEST_TEXT]
+    body = {"text": text, "content": text, "mrkdwn": False, "allowed_mentions": {"parse": []}, **facts}
+    return json_line(body).decode()
+
+
+def _about_run(summary: Summary, diff: Diff) -> str | None:
+    new_holds = [hold for hold in diff.holds if hold["run"] == summary["run"]]  # a hold is announced once
+    if summary["outcome"] not in ("failed", "partial") and not new_holds and not diff.leads:
+        return None
+    leaders = [
+        diff.leader(logged) for logged in sorted(diff.leads, key=lambda logged: logged.lead.cause == "first")[:_ITEMS]
+    ]
+    metric = diff.view.scoring(summary["source"]).ranks_by
+    lines = ["ingest run {run} ({source} {mode}) {outcome}: ".format_map(summary) + changes_in_words(summary)]
+    lines += [summary["error"]] if summary["error"] else []
+    lines += [f"Hold {hold['id']} on {hold['partition']}: {hold['reason']}" for hold in new_holds[:_LINES]]
+    lines += [plain(leader_line(leader, metric)) for leader in leaders[:_LINES]]
+    if not summary["error"] and summary["outcome"] == "partial":
+        lines += [f"{finding['code']} ×{finding['count']}: {finding['message']}" for finding in diff.findings[:_LINES]]
+    lines.append(f"For all of it: ingest diff {summary['run']}")
+    details: Json = {"leaders": leaders, "holds": diff.holds[:_ITEMS], "findings": diff.findings[:_ITEMS]}
+    return _message(lines, summary=summary, **details)
+
+
+def _post(webhook: str, message: str) -> int | None:
+    """The reply's status, or None if there was no reply."""
+    try:
+        with closing(Connections(_SECONDS, direct=is_loopback(webhook))) as connections:
+            status = connections.exchange(
+                "POST", webhook, {"Content-Type": "application/json"}, message.encode()
+            ).status
+    except RequestFailed:
+        status = None
+    if status is None or status >= 300:
+        why = f"HTTP {status}" if status else "no reply"
+        log.warning(
+            "the webhook failed (%s); it is tried again after the next run", why, extra={"event": "webhook-failed"}
+        )
+    return status
+
+
+def after_run(store: Store, webhook: str | None, summary: Summary) -> None:
+    """Queue this run's notification, if it needs one, and send all that are waiting, oldest first."""
+    if not webhook or summary["run"] is None:
+        return
+    with suppress(StoreError):  # among them SourceBusy: another process is sending
+        with store.reading():
+            message = _about_run(summary, diff_of_run(store, summary["run"]))
+        if message:
+            with store.writing():
+                outbox.add(store, summary["run"], message)
+        with lock(store.path, "_webhook"):
+            for run, waiting in outbox.waiting(store):
+                status = _post(webhook, waiting)
+                if status and status < 300:
+                    with store.writing():
+                        outbox.remove(store, run)
+                elif status not in (400, 413):  # one that is refused for its content must not block the rest
+                    break
+
+
+def about_store(webhook: str | None, source: str, error: StoreError) -> None:
+    """A store that can't be written can't queue anything either, so this is sent just once."""
+    if webhook:
+        _post(
+            webhook, _message([f"ingest ({source}) failed: {error}"], summary={"source": source, "outcome": "failed"})
+        )

@@ -1,0 +1,133 @@
+"""From what a user typed to a record, a benchmark or an author."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ingest.errors import NotFound, UsageError, ambiguous, suggestion
+from ingest.naming import pick
+from ingest.queries.view import View
+from manifests.canonical import Json
+from manifests.record import Record
+from store import authors, benchmarks, records
+from store.benchmarks import StoredBenchmark
+from store.versions import Version
+
+
+def matching_records(view: View, text: str, source: str | None = None) -> list[Version]:
+    store, upto = view.store, view.upto
+    if text.startswith("sha256:"):
+        if not re.fullmatch(r"sha256:[0-9a-f]{1,64}", text.lower()):
+            raise UsageError(f"{text!r} is not a digest: write sha256: and up to 64 hex digits")
+        found = list(records.with_keys(store, records.with_digest(store, text.lower(), upto), upto).values())
+    else:
+        found = list(records.with_keys(store, [text], upto).values()) or records.with_external_id(store, text, upto)
+        partition, _, number = text.rpartition("/")
+        if not found:  # a bare number, or a key made with the result's other id
+            by_number = records.with_external_id(store, f"submission/{number}", upto)
+            found = [v for v in by_number if not partition or v.record.key.startswith(f"{partition}/")]
+    return [version for version in found if source in (None, version.source)]
+
+
+def find_record(view: View, text: str, source: str | None = None) -> Version:
+    found = matching_records(view, text, source)
+    if len(found) > 1:
+        raise ambiguous(text, sorted(version.record.key for version in found))
+    if not found:
+        near = [key for key in records.keys_near(view.store, text) if key != text] if text.count("/") > 1 else []
+        raise NotFound(f"there is no record {text!r}: {suggestion(text, near, '`ingest board` lists keys')}")
+    return found[0]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A benchmark, which may be spread over several partitions."""
+
+    source: str
+    id: str
+    name: str
+    parts: list[StoredBenchmark]
+
+    @property
+    def partitions(self) -> list[int]:
+        return [part.partition_id for part in self.parts]
+
+    def as_json(self) -> Json:
+        return {"source": self.source, "benchmark": self.name, "benchmark_id": self.id}
+
+
+def targets_of(stored: Iterable[StoredBenchmark]) -> list[Target]:
+    grouped = defaultdict(list)
+    for part in stored:
+        grouped[part.source, part.id].append(part)
+    return [Target(source, id_, parts[-1].name, parts) for (source, id_), parts in grouped.items()]
+
+
+def every_benchmark(view: View, source: str | None = None) -> list[Target]:
+    view.check_source(source)
+    return targets_of(benchmarks.every(view.store, view.upto, source))
+
+
+def benchmark_with_id(view: View, source: str, benchmark_id: str) -> Target:
+    for target in targets_of(benchmarks.with_id(view.store, source, benchmark_id, view.upto)):
+        return target
+    raise NotFound(f"{source} has no benchmark {benchmark_id!r}: see `ingest benchmarks`")
+
+
+def find_benchmark(view: View, text: str, source: str | None = None) -> Target:
+    def label(target: Target) -> str:
+        return (
+            f"{target.name} ({target.source} {target.id})"
+            if target.id != target.name
+            else f"{target.name} ({target.source})"
+        )
+
+    return pick(text, every_benchmark(view, source), label, NotFound, "see `ingest benchmarks`")
+
+
+@dataclass(frozen=True)
+class Author:
+    source: str
+    id: str | None
+    name: str
+
+    def wrote(self, record: Record) -> bool:
+        """A source can give one person's id with some results, and only their name with others."""
+        return record.author_id == self.id if self.id and record.author_id else record.author_name == self.name
+
+    def as_json(self) -> Json:
+        return {"id": self.id, "name": self.name}
+
+
+def matching_authors(view: View, text: str, source: str | None = None, *, exact: bool = False) -> list[Author]:
+    known = [Author(*row) for row in authors.all_names(view.store, view.upto)]
+    numbered = {(author.source, author.name) for author in known}
+    known += [
+        Author(s, None, name)
+        for s, name in records.unnumbered_authors(view.store, view.upto)
+        if (s, name) not in numbered
+    ]
+    known = [author for author in known if source in (None, author.source)]
+    found = [author for author in known if author.id == text] or [author for author in known if author.name == text]
+    if found or exact or text.isdigit():
+        return found
+    lowered = text.lower()
+    return [a for a in known if a.name.lower() == lowered] or [a for a in known if lowered in a.name.lower()]
+
+
+def find_author(view: View, text: str, source: str | None = None, *, exact: bool = False) -> Author:
+    view.check_source(source)
+    found = matching_authors(view, text, source, exact=exact)
+    if len(found) > 1:
+        labels = [f"{author.name} ({author.source}{f', id {author.id}' if author.id else ''})" for author in found]
+        raise ambiguous(text, labels, "give the id, and --source if need be")
+    if not found:
+        names = [author.name for author in matching_authors(view, "", source)]
+        raise NotFound(f"there is no user {text!r}: {suggestion(text, names, '`ingest board` lists users and ids')}")
+    return found[0]
+
+
+def records_by(view: View, author: Author) -> list[Version]:
+    versions = records.stream(view.store, view.upto, author.source, active_only=False)
+    return [version for version in versions if author.wrote(version.record)]

@@ -1,0 +1,58 @@
+"""How the mirror itself is doing."""
+
+from datetime import timedelta
+
+from ingest.config import Config
+from ingest.pipeline.summary import Summary, summary_of
+from ingest.queries.changes import hold_json
+from ingest.queries.view import View
+from manifests.canonical import Json
+from manifests.instants import parse_instant
+from store import holds, ledger, outbox, partitions
+from store.database import Store
+
+_READS = ("backfill", "sync")
+_OUTCOMES = ("ok", "held", "partial", "failed", "interrupted", "running")
+
+
+def runs(store: Store, source: str | None = None, limit: int | None = None) -> list[Summary]:
+    View(store).check_source(source)
+    return [summary_of(run) for run in ledger.recent_runs(store, source, limit or -1)]
+
+
+def open_holds(store: Store, source: str | None = None) -> list[Json]:
+    View(store).check_source(source)
+    return [hold_json(hold) for hold in holds.open_holds(store, source)]
+
+
+def status(store: Store, config: Config, source: str | None = None, stale_after: timedelta | None = None) -> Json:
+    """A disabled source is listed, but is never stale."""
+    view = View(store)
+    view.check_source(source)
+    configured = [*config.sources, *(job.source for job in config.jobs)]
+    rows = []
+    for name in [source] if source else dict.fromkeys([*ledger.sources(store), *configured]):
+        settings = config.source(name)
+        success = ledger.last_run(store, name, _READS, ("ok", "held"))
+        last = ledger.last_run(store, name, _READS, _OUTCOMES)
+        succeeded_at = success and success.finished_at
+        age = (store.clock() - parse_instant(succeeded_at)).total_seconds() if succeeded_at else None
+        limit = (settings.stale_after if stale_after is None else stale_after).total_seconds()
+        rows.append(
+            {
+                "source": name,
+                "enabled": settings.enabled,
+                "stale": settings.enabled and (age is None or age > limit),
+                "last_success": succeeded_at,
+                "age_seconds": age,
+                "stale_after_seconds": limit,
+                "last_change": ledger.last_change_at(store, name),
+                "last_run": last and {"run": last.id, "outcome": last.outcome, "error": last.error},
+                "records": partitions.active_records(store, name),
+                "open_holds": len(holds.open_holds(store, name)),
+                "failing_partitions": partitions.failing(store, name),
+                "credit": view.adapter(name).credit,
+            }
+        )
+    healthy = bool(rows) and not any(row["stale"] for row in rows)
+    return {"ok": healthy, "sources": rows, "undelivered_notifications": outbox.count(store)}

@@ -1,0 +1,93 @@
+"""The store as it stood at one moment."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+
+from adapters.contract import Adapter
+from adapters.scoring import Scoring
+from ingest.durations import parse_age
+from ingest.errors import NotFound, UsageError
+from ingest.sources import adapter_named, adapter_or_stand_in
+from manifests.canonical import Json
+from manifests.instants import format_instant, parse_instant
+from manifests.record import Record
+from store import holds, ledger, partitions
+from store.database import LATEST, Store
+
+
+def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
+    """The last commit by a WHEN: a run number, an ISO date or time, or an age."""
+    if re.fullmatch(r"[0-9]{1,18}", when):
+        if commit := ledger.last_commit_of_run(store, int(when)):
+            return commit
+        raise NotFound(f"there is no run {when}: see `ingest runs`")
+    with suppress(ValueError):
+        return ledger.last_commit_by(store, format_instant(store.clock() - parse_age(when)))
+    with suppress(ValueError):
+        return ledger.last_commit_by(store, f"{date.fromisoformat(when)}T{'24' if end_of_day else ''}")
+    with suppress(ValueError, OverflowError):
+        return ledger.last_commit_by(store, format_instant(parse_instant(when)))
+    raise UsageError(f"{when!r} is not a run number, a date or time such as 2026-11-24T09:00, or an age such as 7d")
+
+
+def version_order(stack: str) -> list[int]:
+    """v1.10 is newer than v1.9, and a stack with no number is older than any."""
+    return [int(number[:18]) for number in re.findall(r"[0-9]+", stack)]
+
+
+@dataclass
+class View:
+    store: Store
+    upto: int = LATEST
+    _adapters: dict[str, Adapter] = field(default_factory=dict)
+
+    @classmethod
+    def as_of(cls, store: Store, when: str | int | None) -> "View":
+        return cls(store) if when is None else cls(store, commit_at(store, str(when), end_of_day=True))
+
+    def adapter(self, source: str) -> Adapter:
+        if source not in self._adapters:
+            self._adapters[source] = adapter_or_stand_in(source)
+        return self._adapters[source]
+
+    def scoring(self, source: str) -> Scoring:
+        return self.adapter(source).scoring
+
+    def check_source(self, source: str | None) -> None:
+        if source is not None and source not in ledger.sources(self.store):
+            adapter_named(source)
+
+    def provenance(self, sources: Iterable[str], partition_ids: Iterable[int], shown: Iterable[Record] = ()) -> Json:
+        """When an answer's data was read, what is doubtful about it, and whose it is."""
+        ids = set(partition_ids)
+        reads = [partitions.freshness(self.store, partition, self.upto) for partition in ids]
+        times = [read.read_at for read in reads if read.read_at]
+        warnings = []
+
+        def warn(count: int, one: str, many: str) -> None:
+            if count:
+                warnings.append(one if len(reads) == 1 else many.format(f"{count} of {len(reads)} partitions"))
+
+        warn(len(reads) - len(times), "It is listed, but has never been read.", "{} have never been read.")
+        warn(
+            sum(bool(read.read_at) and not read.whole for read in reads),
+            "The last read was not whole, so results may be missing or out of date.",
+            "The last read of {} was not whole, so results may be missing or out of date.",
+        )
+        if held := [str(hold.id) for hold in holds.open_at(self.store, self.upto) if hold.partition_id in ids]:
+            which = f"hold {held[0]}" if len(held) == 1 else f"{len(held)} holds"
+            warnings.append(f"Changes at the source await review ({which}), and are not shown.")
+        adapters = [self.adapter(source) for source in sorted(set(sources))]
+        read_at = min(times, default=None)
+        records = list(shown)
+        footnotes = [a.scoring.footnote(records, read_at[:10]) for a in adapters if a.scoring.footnote and read_at]
+        return {
+            "read_at": read_at,
+            "whole": all(read.whole for read in reads),
+            "warnings": warnings,
+            "credit": "; ".join(adapter.credit for adapter in adapters),
+            "footnote": " ".join(footnotes) or None,
+        }

@@ -1,0 +1,87 @@
+"""The pieces that a report is made of. All text in them is plain: each renderer escapes it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["plain", "good", "warning", "bad", "quiet"]
+
+# Control characters, the line and paragraph separators, the marks that reorder text, and lone surrogates.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    return _CONTROLS.sub(lambda match: " " if match[0] in "\t\n\r" else "", text)
+
+
+@dataclass(frozen=True)
+class Link:
+    """Text that, on a page, leads to another page."""
+
+    text: str
+    to: Literal["record", "benchmark", "run", "hold"]
+    id: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Line = str | Link | list[str | Link]
+
+
+def parts_of(line: Line) -> list[str | Link]:
+    return line if isinstance(line, list) else [line]
+
+
+def plain(line: Line) -> str:
+    return clean("".join(map(str, parts_of(line))))
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: Line
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: Line
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Line]
+
+
+@dataclass(frozen=True)
+class Facts:
+    pairs: Sequence[tuple[str, Line]]
+    """An empty label continues the one above."""
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Line]]
+    numeric: frozenset[int] = frozenset()
+    """The columns that are aligned to the right."""
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Block = Heading | Paragraph | Bullets | Facts | Table | Code
+
+
+def table(headers: Sequence[str], rows: Sequence[Sequence[Line]]) -> Table:
+    """A header that starts with > marks a numeric column. A column that is empty in every row is dropped."""
+    kept = [at for at in range(len(headers)) if not rows or any(row[at] for row in rows)]
+    return Table(
+        [headers[at].removeprefix(">") for at in kept],
+        [[row[at] for at in kept] for row in rows],
+        frozenset(new for new, at in enumerate(kept) if headers[at].startswith(">")),
+    )

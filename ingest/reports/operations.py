@@ -1,0 +1,122 @@
+"""Reports on the mirror itself: runs, holds, status and sources."""
+
+from collections.abc import Callable, Sequence
+
+from ingest.durations import format_age
+from ingest.errors import UsageError
+from ingest.pipeline.summary import Summary
+from ingest.reports import words
+from ingest.reports.blocks import Block, Bullets, Facts, Heading, Line, Paragraph, table
+from ingest.reports.diff import SHOWN, changes_in_words
+from ingest.reports.words import count, joined, moment
+from manifests.canonical import Json
+from manifests.instants import parse_instant
+
+
+def runs_table(runs: Sequence[Summary]) -> Block:
+    rows: list[list[Line]] = [
+        [
+            words.run_link(run["run"] or 0),
+            moment(run["started_at"]),
+            run["source"],
+            run["mode"],
+            run["outcome"],
+            f"{run['requests']:,}",
+            changes_in_words(run),
+            joined(
+                *(f"{code} ×{number}" for code, number in run["findings"].items()), run["actor"], run["reason"], by=", "
+            ),
+        ]
+        for run in runs
+    ]
+    headers = [">Run", "Started", "Source", "Mode", "Outcome", ">Requests", "Changes", "Notes"]
+    return table(headers, rows) if rows else Paragraph("No runs.")
+
+
+def holds_table(holds: Sequence[Json]) -> Block:
+    rows: list[list[Line]] = [
+        [words.hold_link(h["id"]), moment(h["opened_at"]), h["source"], h["partition"], str(h["changes"]), h["reason"]]
+        for h in holds
+    ]
+    headers = [">Hold", "Since", "Source", "Partition", ">Changes", "Why"]
+    return table(headers, rows) if rows else Paragraph("Nothing is held for review.")
+
+
+def findings_table(findings: Sequence[Json]) -> Block:
+    rows = [[str(f["run"]), f["code"], f["partition"] or "", f["subject"] or "", f["message"]] for f in findings]
+    return table([">Run", "Code", "Partition", "Where", "Message"], rows) if rows else Paragraph("No findings.")
+
+
+def freshness(row: Json) -> str:
+    return "disabled" if not row["enabled"] else "stale" if row["stale"] else "fresh"
+
+
+def status_report(status: Json) -> list[Block]:
+    blocks: list[Block] = []
+    for row in status["sources"]:
+        last, failing = row["last_run"], row["failing_partitions"]
+        age = "" if row["age_seconds"] is None else f", {format_age(row['age_seconds'])} ago"
+        facts = [
+            (
+                "Last success",
+                f"{moment(row['last_success'])}{age} (stale after {format_age(row['stale_after_seconds'])})",
+            ),
+            ("Last run", joined(f"{last['run']}, {last['outcome']}", last["error"], by=": ") if last else "none"),
+            ("Last change", moment(row["last_change"])),
+            ("Active records", f"{row['records']:,}"),
+            ("Open holds", f"{row['open_holds']}{' (see `ingest review`)' if row['open_holds'] else ''}"),
+            ("Failing", count(len(failing), "partition") if failing else "none"),
+            *(("", f"{partition['partition']}: {partition['error']}") for partition in failing[:SHOWN]),
+        ]
+        blocks += [Heading(f"{row['source']}: {freshness(row)}"), Facts(facts)]
+    if waiting := status["undelivered_notifications"]:
+        blocks.append(Paragraph(f"{count(waiting, 'notification')} could not be delivered yet.", "warning"))
+    return blocks or [Paragraph("No source has been read yet: run `ingest backfill`.", "bad")]
+
+
+def status_metrics(status: Json) -> bytes:
+    """In Prometheus's text format. A time that has never come is 0."""
+    try:
+        from prometheus_client import CollectorRegistry, Gauge, generate_latest
+    except ImportError:
+        raise UsageError("this format needs prometheus-client: install ingest with its `prometheus` extra") from None
+
+    def seconds(instant: str | None) -> float:
+        return parse_instant(instant).timestamp() if instant else 0
+
+    registry = CollectorRegistry()
+    gauges: dict[str, tuple[str, Callable[[Json], float]]] = {
+        "last_success_timestamp_seconds": (
+            "When a read last ended ok or held.",
+            lambda row: seconds(row["last_success"]),
+        ),
+        "last_change_timestamp_seconds": ("When a record last changed.", lambda row: seconds(row["last_change"])),
+        "stale": ("1 if the last success is too old.", lambda row: row["stale"]),
+        "active_records": ("Active records.", lambda row: row["records"]),
+        "open_holds": ("Holds that await review.", lambda row: row["open_holds"]),
+        "failing_partitions": ("Partitions whose last read was not whole.", lambda row: len(row["failing_partitions"])),
+    }
+    for name, (meaning, value) in gauges.items():
+        gauge = Gauge(f"ingest_{name}", meaning, ["source"], registry=registry)
+        for row in status["sources"]:
+            gauge.labels(row["source"]).set(value(row))
+    waiting = Gauge("ingest_undelivered_notifications", "Notifications that await the webhook.", registry=registry)
+    waiting.set(status["undelivered_notifications"])
+    return generate_latest(registry)
+
+
+def sources_report(described: Json) -> list[Block]:
+    blocks: list[Block] = []
+    for source in described["sources"]:
+        reads = f"{source['base_url']}, at most {source['rate']:g} a second"
+        facts = [
+            ("Reads", reads + (", or a folder (--from)" if source["reads_folders"] else "")),
+            *((fact.capitalize(), source[fact]) for fact in ("credit", "terms", "checked")),
+        ]
+        blocks += [Heading(f"{source['name']}: {source['title']}"), Facts(facts)]
+    if described["broken"]:
+        blocks += [
+            Heading("Adapters that failed to load"),
+            Bullets([f"{b['name']}: {b['error']}" for b in described["broken"]]),
+        ]
+    return blocks

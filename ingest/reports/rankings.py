@@ -1,0 +1,255 @@
+"""Boards, standings and the other answers about a competition."""
+
+from collections.abc import Callable
+from itertools import groupby
+
+from adapters.scoring import Metric, Scoring
+from ingest.reports import words
+from ingest.reports.blocks import Block, Facts, Heading, Line, Paragraph, table
+from ingest.reports.diff import why_leader_changed
+from ingest.reports.words import amount, count, duration, joined, moment, name_of, provenance, record_link
+from manifests.canonical import Json
+
+ScoringOf = Callable[[str], Scoring]
+
+
+def _title(answer: Json, *parts: object) -> Heading:
+    return Heading(joined(*parts, answer.get("gpu"), answer.get("stack")), 1)
+
+
+def _headers(metrics: tuple[Metric, ...], rows: list[Json]) -> list[str]:
+    is_text = [any(isinstance(row["metrics"].get(metric.field), str) for row in rows) for metric in metrics]
+    return [metric.label if text else f">{metric.label}" for metric, text in zip(metrics, is_text, strict=True)]
+
+
+def _board_table(rows: list[Json], references: list[Json], scoring: Scoring, official: bool) -> Block:
+    def cells(row: Json) -> list[Line]:
+        if not scoring.columns:
+            return [amount(scoring.measure, row.get("value"))]
+        return [amount(metric, row["metrics"].get(metric.field)) for metric in scoring.columns]
+
+    def result(row: Json) -> list[Line]:
+        notes = joined(row["state"] != "active" and row["state"], *row["flags"], by=", ")
+        who: list[Line] = [str(row["rank"]), name_of(row["author"]), row["author"]["id"] or ""]
+        return [*who, *cells(row), row["observed_at"][:10], record_link(row["key"]), notes]
+
+    lines = [result(row) for row in rows]
+    metric = scoring.ranks_by
+    for reference in references if official else ():  # each goes where its score would rank
+        ahead = [
+            at
+            for at, row in enumerate(rows)
+            if metric.beats(reference["score"] or 0, row["metrics"].get(metric.field, 0))
+        ]
+        place = lines.index(result(rows[ahead[0]])) if ahead else len(lines)
+        lines.insert(place, ["", f"({reference['name']})", "", *cells(reference), "", "", "reference"])
+    headers = _headers(scoring.columns or (scoring.measure,), rows)
+    return table([">Rank", "Author", ">Id", *headers, "Date", "Record", "Notes"], lines)
+
+
+def board_tables(answer: Json, scoring: Scoring, level: int = 2) -> list[Block]:
+    blocks: list[Block] = []
+    official = answer["official"]
+    groups = [list(rows) for _, rows in groupby(answer["rows"], lambda r: r["gpu" if official else "comparison_key"])]
+    for rows in groups:
+        if not official:
+            blocks.append(Heading(joined(rows[0]["group"], f"key {rows[0]['comparison_key'][:19]}"), level))
+        elif answer["gpu"] is None and rows[0]["gpu"]:
+            blocks.append(Heading(rows[0]["gpu"], level))
+        references = [line for line in answer["references"] if line["gpu"] == rows[0]["gpu"]]
+        blocks.append(_board_table(rows, references, scoring, official))
+    if not groups:
+        blocks.append(Paragraph("No ranked results."))
+    if answer["unranked"]:
+        blocks.append(
+            Paragraph(f"{count(answer['unranked'], 'run')} failed or gave no measurement, and can't be ranked.")
+        )
+    return blocks
+
+
+def board_report(answer: Json, scoring: Scoring) -> list[Block]:
+    order = scoring.ranks_by if answer["official"] else scoring.measure
+    direction = f"by {order.label}, {'higher' if order.higher_wins else 'lower'} wins"
+    blocks = [_title(answer, answer["benchmark"]), *board_tables(answer, scoring)]
+    how = (
+        f"The official board, {direction}."
+        if answer["official"]
+        else f"Active records {direction}, within each comparison key."
+    )
+    blocks.append(Paragraph(how, "quiet"))
+    if answer["other_stacks"]:
+        blocks.append(Paragraph(f"There are also results for --stack {' and '.join(answer['other_stacks'])}.", "quiet"))
+    return [*blocks, *provenance(answer)]
+
+
+def benchmarks_table(rows: list[Json], scoring_of: ScoringOf) -> Block:
+    several = len({row["source"] for row in rows}) > 1
+    lines: list[list[Line]] = [
+        [
+            row["source"] if several else "",
+            row["benchmark_id"] if row["benchmark_id"] != row["benchmark"] else "",
+            words.benchmark_link(row),
+            ", ".join(row["collections"]),
+            row["gpu"] or "",
+            row["stack"] or "",
+            f"{row['entrants']:,}",
+            f"{row['results']:,}",
+            amount(scoring_of(row["source"]).ranks_by, row["score"]),
+            record_link(row["leader"], name_of(row["author"])) if row["leader"] else "",
+        ]
+        for row in rows
+    ]
+    headers = ["Source", ">Id", "Benchmark", "Collection", "GPU", "Stack", ">Entrants", ">Results", ">Best", "Leader"]
+    return table(headers, lines) if rows else Paragraph("No benchmarks.")
+
+
+def benchmarks_report(answer: Json, scoring_of: ScoringOf) -> list[Block]:
+    return [benchmarks_table(answer["rows"], scoring_of), *provenance(answer)]
+
+
+def cases_table(
+    rows: list[Json], headers: tuple[str, ...] = (), more: Callable[[Json], list[str]] = lambda _: []
+) -> list[Block]:
+    """Axes that are the same in every case are stated once."""
+    names = list(dict.fromkeys(name for row in rows for name in row["axes"]))
+    fixed = {n: rows[0]["axes"].get(n) for n in names if all(r["axes"].get(n) == rows[0]["axes"].get(n) for r in rows)}
+    varying = [name for name in names if name not in fixed]
+    lines = [
+        [
+            str(row["case"]),
+            *(str(row["axes"].get(name, "")) for name in varying),
+            duration(row["baseline_ms"], "ms"),
+            duration(row["bound_ms"], "ms"),
+            *more(row),
+        ]
+        for row in rows
+    ]
+    cases = table([">Case", *(f">{name}" for name in varying), ">Baseline", ">Bound", *headers], lines)
+    return [cases, Paragraph(f"In every case: {words.axes(fixed)}")] if fixed else [cases]
+
+
+def workloads_report(answer: Json) -> list[Block]:
+    return [_title(answer, answer["benchmark"]), *cases_table(answer["rows"]), *provenance(answer)]
+
+
+def standings_report(answer: Json) -> list[Block]:
+    lines = [
+        [
+            str(r["rank"]),
+            name_of(r["author"]),
+            r["author"]["id"] or "",
+            f"{r['score']:.4f}",
+            str(r["entered"]),
+            str(r["wins"]),
+        ]
+        for r in answer["rows"]
+    ]
+    return [
+        _title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
+        table([">Rank", "Author", ">Id", ">Score", ">Entered", ">Wins"], lines) if lines else Paragraph("No entrants."),
+        *provenance(answer),
+    ]
+
+
+def history_table(rows: list[Json], scoring_of: ScoringOf, *, name_benchmarks: bool) -> Block:
+    lines: list[list[Line]] = []
+    for row in rows:
+        metric = scoring_of(row["source"]).ranks_by
+        lines.append(
+            [
+                moment(row["at"]),
+                words.run_link(row["run"]),
+                row.get("event", ""),
+                words.benchmark_link(row) if name_benchmarks else "",
+                joined(row["gpu"], row["stack"], by=" "),
+                record_link(row["new"], name_of(row["new_author"])) if row["new"] else "nobody",
+                amount(metric, row["new_score"]),
+                why_leader_changed(row, metric),
+            ]
+        )
+    headers = ["Seen", ">Run", "Lead", "Benchmark", "Board", "Leader", ">Score", "Why"]
+    return table(headers, lines) if lines else Paragraph("No changes of leader.")
+
+
+def history_report(answer: Json, scoring_of: ScoringOf) -> list[Block]:
+    subject = f"Leads of {name_of(answer['user'])}" if "user" in answer else f"Leaders of {answer['benchmark']}"
+    rows = history_table(answer["rows"], scoring_of, name_benchmarks="user" in answer)
+    return [_title(answer, subject), rows, *provenance(answer)]
+
+
+def compare_report(answer: Json, scoring_of: ScoringOf) -> list[Block]:
+    body = (
+        _users(answer, scoring_of(answer["source"]).ranks_by)
+        if answer["kind"] == "users"
+        else _records(answer, scoring_of)
+    )
+    return [*body, *provenance(answer)]
+
+
+def _users(answer: Json, metric: Metric) -> list[Block]:
+    names = {side: name_of(answer[side]) for side in "ab"}
+
+    def entry(side: Json | None) -> str:
+        return f"{amount(metric, side['score'])} (#{side['rank']})" if side else "–"
+
+    lines: list[list[Line]] = [
+        [words.benchmark_link(row), row["gpu"] or "", entry(row["a"]), entry(row["b"]), names.get(row["ahead"], "")]
+        for row in answer["rows"]
+    ]
+    both = sum(bool(row["a"] and row["b"]) for row in answer["rows"])
+    ahead = f"{names['a']} is ahead on {answer['ahead']['a']} and {names['b']} on {answer['ahead']['b']}"
+    return [
+        _title(answer, f"{names['a']} against {names['b']}", metric.label),
+        table(["Benchmark", "GPU", f">{names['a']}", f">{names['b']}", "Ahead"], lines),
+        Paragraph(f"Of the {count(both, 'board')} that both entered, {ahead}."),
+    ]
+
+
+def _records(answer: Json, scoring_of: ScoringOf) -> list[Block]:
+    def column(shown: Json) -> dict[str, str]:
+        scoring = scoring_of(shown["source"])
+        return {
+            "Author": name_of(shown["author"]),
+            "Benchmark": shown["benchmark"],
+            "Measured on": joined(shown["gpu"], shown["stack"]),
+            "State": shown["state"],
+            **{metric.label: amount(metric, shown["fields"].get(metric.field)) for metric in scoring.columns},
+            scoring.measure.label: amount(scoring.measure, shown["value"]),
+            "Observed": moment(shown["observed_at"]),
+            "Comparison key": shown["comparison_key"][:19],
+        }
+
+    a, b = answer["rows"]
+    left, right = column(a), column(b)
+    sides = table(["", a["key"], b["key"]], [[name, left.get(name, ""), right.get(name, "")] for name in left | right])
+    if not answer["comparable"]:
+        return [sides, Paragraph(f"These can't be ranked, because {answer['refusal']}.", "warning")]
+    measure, (low, high) = scoring_of(a["source"]).measure, sorted((a["value"], b["value"]))
+    ratio = f", by {high / low:.3f}×" if low > 0 else ""
+    verdict = (
+        f"{answer['winner']} is ahead on {measure.label.lower()}{ratio}." if answer["winner"] else "They are level."
+    )
+    return [sides, Paragraph(verdict)]
+
+
+def score_report(answer: Json, scoring: Scoring) -> list[Block]:
+    metric, best = scoring.ranks_by, answer["most_to_gain"]
+    leader = answer["leader_score"] and f"; the leader has {amount(metric, answer['leader_score'])}"
+    facts = [
+        (metric.label, amount(metric, answer["score"])),
+        ("Latency", duration(answer["latency_ms"], "ms")),
+        ("Would rank", f"{answer['rank']} of {answer['entrants'] + 1}{leader or ''}"),
+    ]
+    if best:
+        facts.append(("Most to gain", f"case {best['case']}, worth up to {best['gain']:+.4f}"))
+    return [
+        _title(answer, f"Estimate for {answer['benchmark']}"),
+        Facts(facts),
+        *cases_table(
+            answer["rows"],
+            (">Yours", ">Score", ">To gain"),
+            lambda row: [duration(row["latency_ms"], "ms"), amount(metric, row["score"]), f"{row['gain']:.4f}"],
+        ),
+        Paragraph("This is an estimate: the source times on its own machines, with its own harness.", "quiet"),
+        *provenance(answer),
+    ]

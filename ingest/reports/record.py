@@ -1,0 +1,158 @@
+"""A record's page."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from adapters.scoring import Scoring
+from ingest.reports import words
+from ingest.reports.blocks import Block, Bullets, Facts, Heading, Line, Paragraph, table
+from ingest.reports.words import amount, count, joined, moment, name_of
+from manifests.canonical import Json
+
+
+def field_edits(fields: Json) -> str:
+    def shown(value: Any) -> str:
+        return "none" if value is None else str(value)
+
+    return ", ".join(f"{name} {shown(old)} → {shown(new)}" for name, (old, new) in fields.items())
+
+
+def _facts(*pairs: tuple[str, Line | None]) -> Facts:
+    return Facts([(label, value) for label, value in pairs if value])
+
+
+def _leaves(value: Any, name: str = "") -> Iterator[str]:
+    """A piece of a manifest in a line's worth of words, whatever its kind."""
+    if isinstance(value, dict):
+        for key, child in value.items():
+            if not key.endswith("Digest"):
+                yield from _leaves(child, key)
+    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        yield from (" ".join(map(str, item.values())) for item in value)
+    else:
+        text = value if isinstance(value, str) else orjson.dumps(value).decode()
+        yield text if name in ("", "name", "model") else f"{name} {text}"
+
+
+def _line(*values: Any) -> str:
+    return joined(*(leaf for value in values if value is not None for leaf in _leaves(value)))
+
+
+def _workload(spec: Json) -> str:
+    if "cases" not in spec:
+        return words.axes(spec["axes"]) if "axes" in spec else _line(spec)
+    sizes: dict[str, list[int]] = {}
+    for case in spec["cases"]:
+        for name, size in case["axes"].items():
+            sizes.setdefault(name, []).append(size)
+    ranges = [f"{name} {min(values)}–{max(values)}" for name, values in sizes.items() if min(values) != max(values)]
+    return joined(count(len(spec["cases"]), "case"), *ranges)
+
+
+def _setting(parts: Json) -> Facts:
+    spec = {name: part["manifest"]["spec"] for name, part in parts.items()}
+    run, workload = spec["run"], spec.get("workload", {})
+    protocol, environment = spec.get("protocol", {}), spec.get("environment", {})
+    hardware, harness = environment.get("hardware", {}), protocol.get("harness") or run.get("harness", {})
+    method = protocol.get("measurement", {})
+    return _facts(
+        (
+            "Correctness",
+            _line(run["status"], run.get("correctness") or workload.get("correctness"), run.get("qualityPolicy")),
+        ),
+        ("Model", _line(spec.get("model"))),
+        ("Workload", _workload(workload)),
+        ("Protocol", joined(joined(harness.get("name"), harness.get("version"), by=" "), *method.values())),
+        (
+            "Environment",
+            _line(
+                hardware.get("product"), hardware.get("architecture"), environment.get("software"), run.get("topology")
+            ),
+        ),
+        ("Worker", parts["run"]["manifest"]["metadata"].get("labels", {}).get("worker")),
+        ("Caveats", joined(*run.get("caveats", ()))),
+    )
+
+
+def _standing(shown: Json, scoring: Scoring) -> Facts:
+    measure, gap = scoring.measure, shown["gap_to_first"]
+    official = group = behind = None
+    if shown["official_rank"] is not None:
+        official = f"{shown['official_rank']} of {shown['board_size']} by {scoring.ranks_by.label}"
+    elif scoring.score:
+        official = "not on the board"
+    if gap:
+        group = f"{shown['group_rank']} of {shown['group_size']} by {measure.label.lower()}, under its comparison key"
+        share = f" ({gap['share']:+.1%})" if gap["share"] else ""
+        behind = gap["value"] and f"{'+' if gap['value'] > 0 else ''}{amount(measure, gap['value'])}{share}"
+    if shown["score_gap"] and scoring.score != measure:
+        behind = joined(
+            behind, f"{amount(scoring.ranks_by, abs(shown['score_gap']))} behind in {scoring.ranks_by.label}"
+        )
+    return _facts(
+        (measure.label, amount(measure, shown["value"]) or "none"),
+        ("Metrics", scoring.summarise(shown["fields"]) if scoring.summarise else words.axes(shown["fields"])),
+        ("Official rank", official),
+        ("Group rank", group or "not ranked"),
+        ("Gap to first", behind or (gap and "none")),
+        ("Flags", ", ".join(shown["flags"])),
+    )
+
+
+def _versions(shown: Json) -> Block:
+    rows: list[list[Line]] = []
+    for version in shown["versions"]:
+        by = (
+            f"by {version['actor']}" if version["actor"] else "by the adapter" if version["origin"] == "adapter" else ""
+        )
+        what = joined(field_edits(version["fields"]), version["reason"], by)
+        rows.append(
+            [words.run_link(version["run"]), moment(version["at"]), version["kind"], version["digest"][:19], what]
+        )
+    return table([">Run", "When", "Change", "Digest", "Detail"], rows)
+
+
+def record_report(shown: Json, parts: Json, scoring: Scoring) -> list[Block]:
+    """`parts` are all of the record's manifests."""
+    author, reply = shown["author"], shown["reply"]
+    where = joined("", shown["gpu"], shown["stack"])
+    blocks: list[Block] = [Heading([f"{name_of(author)} · ", words.benchmark_link(shown), where and f" · {where}"], 1)]
+    if shown["state"] != "active":
+        blocks.append(Paragraph(joined(f"This result is {shown['state']}", shown["reason"], by=": "), "bad"))
+    blocks += [
+        _standing(shown, scoring),
+        Heading("Identity"),
+        _facts(
+            ("Key", shown["key"]),
+            ("State", shown["state"]),
+            ("External id", joined(shown["external_id"], *shown["aliases"], by=", also ")),
+            ("Author", joined(name_of(author), author["id"] and f"(id {author['id']})", by=" ")),
+            ("Observed", shown["observed_at"]),
+            ("Digest", shown["digest"]),
+            ("Comparison key", shown["comparison_key"]),
+        ),
+        Heading("Measurement"),
+        _setting(parts),
+    ]
+    if shown["details"]:
+        details = ((name, words.axes(v) if isinstance(v, dict) else _line(v)) for name, v in shown["details"].items())
+        blocks += [Heading("Details"), _facts(*details)]
+    if shown["notes"]:
+        blocks += [
+            Heading("Notes"),
+            Bullets([f"{n['text']} ({n['actor']}, {moment(n['at'])})" for n in shown["notes"]]),
+        ]
+    return [
+        *blocks,
+        Heading("Versions"),
+        _versions(shown),
+        Heading("Raw reply"),
+        _facts(
+            ("From", reply["url"]),
+            ("Fetched", moment(reply["fetched_at"])),
+            ("Hash", joined(reply["hash"], reply["pruned"] and "pruned")),
+        ),
+        *words.provenance(shown),
+    ]

@@ -1,0 +1,76 @@
+"""Values as people read them."""
+
+import math
+from typing import Any
+
+from adapters.scoring import Metric
+from ingest.reports.blocks import Link, Paragraph
+from manifests.canonical import Json
+
+_NANOSECONDS_IN = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1}
+
+
+def duration(value: float | None, unit: str) -> str:
+    """To four figures, in the unit that suits it: `245.2 µs`."""
+    if value is None:
+        return ""
+    nanoseconds = float(f"{value * _NANOSECONDS_IN[unit]:.4g}")
+    name = next((name for name, size in _NANOSECONDS_IN.items() if abs(nanoseconds) >= size), "ns")
+    scaled = nanoseconds / _NANOSECONDS_IN[name]
+    if name == "ns" or not 0 < abs(scaled) < 1e6:
+        return f"{scaled:.4g} {name}"
+    return f"{scaled:.{max(0, 3 - math.floor(math.log10(abs(scaled))))}f} {name}"
+
+
+def amount(metric: Metric, value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    if metric.unit in _NANOSECONDS_IN:
+        return duration(value, metric.unit)
+    return f"{value:,.{metric.decimals}f}{' ' if len(metric.unit) > 1 else ''}{metric.unit}"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def moment(instant: str | None) -> str:
+    return f"{instant[:10]} {instant[11:16]} UTC" if instant else "never"
+
+
+def joined(*parts: object, by: str = " · ") -> str:
+    return by.join(str(part) for part in parts if part)
+
+
+def name_of(author: Json | None) -> str:
+    if not author:
+        return ""
+    return author["name"] or (f"user {author['id']}" if author["id"] else "(unnamed)")
+
+
+def axes(values: Json) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())
+
+
+def record_link(key: str, text: str | None = None) -> Link:
+    return Link(text or key, "record", (key,))
+
+
+def benchmark_link(row: Json) -> Link:
+    return Link(row["benchmark"], "benchmark", (row["source"], row["benchmark_id"]))
+
+
+def run_link(run: int, text: str | None = None) -> Link:
+    return Link(text or str(run), "run", (str(run),))
+
+
+def hold_link(hold: int, text: str | None = None) -> Link:
+    return Link(text or str(hold), "hold", (str(hold),))
+
+
+def provenance(answer: Json) -> list[Paragraph]:
+    """The lines that end every answer."""
+    read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
+    closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
+    warnings = [Paragraph(f"Warning: {warning}", "warning") for warning in answer["warnings"]]
+    return [*warnings, *(Paragraph(text, "quiet") for text in closing if text)]

@@ -1,0 +1,176 @@
+"""Starting a run: its settings, its lock, its entry in the ledger and its notification."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from adapters.contract import Adapter
+from ingest import notify
+from ingest.config import Config, SourceConfig, validated
+from ingest.errors import IngestError, UsageError
+from ingest.http.addresses import is_loopback
+from ingest.http.client import Client
+from ingest.pipeline.folder import Folder
+from ingest.pipeline.reading import Pass, Progress, Scope
+from ingest.pipeline.replay import replay
+from ingest.pipeline.summary import Summary
+from ingest.pipeline.writer import RunWriter
+from ingest.queries.changes import diff_of_run
+from ingest.sources import adapter_named
+from store import database, ledger, maintenance
+from store.database import Clock, Store, system_clock
+from store.errors import StoreError
+from store.locks import lock
+
+log = logging.getLogger(__name__)
+
+Mode = Literal["backfill", "sync", "replay"]
+
+
+@dataclass(frozen=True)
+class Request:
+    mode: Mode
+    source: str
+    only: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    dry_run: bool = False
+    overrides: dict[str, Any] = field(default_factory=dict)
+    """Settings of `[sources.<name>]` that were given as flags. None means not given."""
+
+
+def sources_to_sync(config: Config) -> list[str]:
+    """Each enabled source that is configured or already in the store."""
+    names = [*config.sources, *(job.source for job in config.jobs)]
+    if database.exists(config.db):
+        with database.opened(config.db) as store:
+            names += ledger.sources(store)
+    if not names:
+        raise UsageError("no source is configured or in the store: name one with --source")
+    return [name for name in dict.fromkeys(names) if config.source(name).enabled]
+
+
+def _settings(config: Config, request: Request, adapter: Adapter) -> SourceConfig:
+    given = {name: value for name, value in request.overrides.items() if value is not None}
+    if "base_url" in given and "from" in given:
+        raise UsageError("--from and --base-url name two places: give one")
+    flags = validated(SourceConfig, given, "--")
+    changes = {name: getattr(flags, name) for name in flags.model_fields_set}
+    settings = config.source(adapter.name).model_copy(update=changes | ({"folder": None} if flags.base_url else {}))
+    if not settings.enabled:
+        raise UsageError(f"{adapter.name} is disabled in {config.path}: set enabled = true to read it")
+    if (settings.folder or settings.revision) and not adapter.reads_folders:
+        raise UsageError(f"{adapter.name} is a live API, with no files or revisions: leave out --from and --revision")
+    if settings.folder:
+        if not Path(settings.folder).is_dir():
+            raise UsageError(f"{settings.folder} is not a folder: give --from the folder that holds the source's files")
+        return settings
+    base_url, rate = settings.base_url or adapter.base_url, adapter.rate if settings.rate is None else settings.rate
+    if not base_url:
+        raise UsageError(f"{adapter.name} has no address of its own: give --base-url")
+    if not is_loopback(base_url) and not 0 < rate <= adapter.rate:
+        raise UsageError(f"off loopback, the rate for {adapter.name} must be above 0 and at most {adapter.rate:g}")
+    return settings.model_copy(update={"base_url": base_url, "rate": rate})
+
+
+@contextmanager
+def _store_for(config: Config, request: Request, clock: Clock) -> Iterator[Store]:
+    database.check_is_ours(config.db)
+    if request.mode == "replay":
+        with database.opened(config.db) as store:
+            if request.source not in ledger.sources(store):
+                raise IngestError(f"{config.db} has no replies of {request.source}: run `ingest backfill` first")
+    if not request.dry_run:
+        with lock(config.db, request.source), database.opened(config.db, create=True, clock=clock) as store:
+            yield store
+        return
+    with tempfile.TemporaryDirectory(prefix="ingest-") as folder:
+        scratch = Path(folder, "dry-run.db")
+        if database.exists(config.db):
+            with database.opened(config.db) as real:
+                maintenance.copy(real, scratch)
+        with database.opened(scratch, create=True, clock=clock) as store:
+            yield store
+
+
+def _work(
+    config: Config, request: Request, adapter: Adapter
+) -> Callable[[RunWriter, Progress], tuple[str, str | None]]:
+    """Everything that can be wrong with the request is raised here, before anything is written."""
+    if request.mode == "replay":
+        return lambda run, progress: replay(run, config.gate, progress)
+    settings = _settings(config, request, adapter)
+    scope = Scope(
+        config.options.get(adapter.name) or adapter.options(),
+        origin=str(Path(settings.folder).resolve()) if settings.folder else "",
+        revision=settings.revision,
+        only=request.only,
+        tags=request.tags,
+        max_age=settings.max_age if request.mode == "sync" else None,
+    )
+
+    def read(run: RunWriter, progress: Progress) -> tuple[str, str | None]:
+        transport: Client | Folder
+        if scope.origin:
+            transport = Folder(Path(scope.origin))
+        else:
+            transport = Client(
+                settings.base_url or "",
+                rate=settings.rate or 0,
+                timeout=settings.timeout,
+                retries=settings.retries,
+                redirect_origins=adapter.redirect_origins,
+            )
+        with closing(transport):
+            return Pass(run, transport, scope, config.gate).read(progress)
+
+    return read
+
+
+@contextmanager
+def run_source(
+    config: Config, request: Request, progress: Progress = lambda done, total: None, clock: Clock = system_clock
+) -> Iterator[tuple[Store, Summary]]:
+    """Do the run, and give its summary with the store still open: in a dry run, that is a scratch copy."""
+    adapter = adapter_named(request.source)
+    work = _work(config, request, adapter)
+    webhook = None if request.dry_run else config.webhook
+    with _store_for(config, request, clock) as store:
+        try:
+            summary = _run(store, adapter, request.mode, lambda run: work(run, progress))
+        except StoreError as error:
+            notify.about_store(webhook, adapter.name, error)
+            raise
+        notify.after_run(store, webhook, summary)
+        yield store, summary
+
+
+def _run(store: Store, adapter: Adapter, mode: Mode, work: Callable[[RunWriter], tuple[str, str | None]]) -> Summary:
+    with store.writing():
+        ledger.mark_interrupted(store, adapter.name)
+        run = RunWriter(store, adapter, mode)
+    log.info(
+        "run %d started", run.id, extra={"event": "run-started", "run": run.id, "source": adapter.name, "mode": mode}
+    )
+    try:
+        summary = run.finish(*work(run))
+    except BaseException as error:
+        with suppress(StoreError):  # then the next run marks it
+            run.finish(*(("failed", str(error)) if isinstance(error, Exception) else ("interrupted", None)))
+        raise
+    log.info("run %d ended: %s", run.id, summary["outcome"], extra={"event": "run-ended", **summary})
+    return summary
+
+
+def printed_summary(store: Store, summary: Summary, request: Request) -> Summary:
+    """A dry run has no number, and brings its diff with it, as there will be none to ask for."""
+    if not request.dry_run:
+        return summary
+    with store.reading():
+        diff = diff_of_run(store, summary["run"] or 0).as_json()
+    printed = summary.copy()
+    printed["run"], printed["diff"] = None, diff | {"run": None}
+    return printed

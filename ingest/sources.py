@@ -1,0 +1,43 @@
+"""Adapters as the commands need them."""
+
+from typing import NoReturn
+
+from adapters import registry
+from adapters.contract import Adapter, SourceError
+from ingest.errors import UsageError, suggestion
+from manifests.canonical import Json
+
+
+def adapter_named(name: str) -> Adapter:
+    if adapter := registry.find(name):
+        return adapter
+    if why := registry.outside().broken.get(name):
+        raise UsageError(f"the adapter {name} failed to load ({why}): mend or uninstall it")
+    known = registry.names()
+    raise UsageError(f"there is no source {name!r}: {suggestion(name, known, 'choose from ' + ', '.join(known))}")
+
+
+def adapter_or_stand_in(name: str) -> Adapter:
+    """What is stored stays readable after its adapter has been uninstalled."""
+
+    def unavailable(*_: object) -> NoReturn:
+        raise SourceError(f"the adapter {name} is not installed")
+
+    return registry.find(name) or Adapter(
+        name=name,
+        title=name,
+        base_url="",
+        credit=name,
+        terms="",
+        partitions=unavailable,
+        fetch=unavailable,
+        normalise=unavailable,
+    )
+
+
+def describe_sources() -> Json:
+    facts = ("name", "title", "base_url", "homepage", "rate", "reads_folders", "credit", "terms", "checked")
+    return {
+        "sources": [{fact: getattr(adapter_named(name), fact) for fact in facts} for name in registry.names()],
+        "broken": [{"name": name, "error": why} for name, why in registry.outside().broken.items()],
+    }

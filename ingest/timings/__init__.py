@@ -1,0 +1,24 @@
+"""Per-case timings, read as people save them. Where a file could mean two things, it is refused, not guessed at."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ingest.errors import UsageError
+from ingest.files import read_text
+from ingest.timings.delimited import sheet_from_table
+from ingest.timings.matching import Matched, match
+from ingest.timings.sheet import Unreadable
+from ingest.timings.structured import sheet_from_json
+from manifests.board import Case
+
+
+def latencies_from_file(file: Path, cases: Sequence[Case], *, unit: str | None, column: str | None) -> Matched:
+    text = read_text(file)
+    try:
+        if text.lstrip().startswith(("{", "[")):
+            sheet = sheet_from_json(text)
+        else:
+            sheet = sheet_from_table(text, {name for case in cases for name in case.axes}, column)
+        return match(sheet, cases, unit, column)
+    except Unreadable as error:
+        raise UsageError(f"{file}: {error}") from None

@@ -1,0 +1,77 @@
+"""JSON and JSON lines, among them a harness's trace files."""
+
+from typing import Any
+
+from adapters.contract import SourceError
+from adapters.parsing import RepeatedKeys, parse_json
+from ingest.timings.sheet import Row, Sheet, Unreadable, normalised, unit_in
+
+
+def _flattened(value: dict[str, Any], place: str) -> dict[str, object]:
+    """An object's leaves by their own names, so that `workload.axes.n` and `n` are the same."""
+    cells: dict[str, object] = {}
+    for name, child in value.items():
+        if isinstance(child, RepeatedKeys):
+            raise Unreadable(f"{place}: {name} gives a key twice: keep one")
+        if isinstance(child, dict):
+            leaves = _flattened(child, place)
+            # Under `baseline` or `latency_ms`, the outer name says what the leaves are.
+            keep_outer = normalised(name) in ("baseline", "reference") or unit_in(name)
+            cells |= {f"{normalised(name)}_{leaf}": cell for leaf, cell in leaves.items()} if keep_outer else leaves
+        else:
+            cells[normalised(name)] = child
+    return cells
+
+
+def _row(item: Any, place: str, name: str) -> Row | None:
+    if isinstance(item, RepeatedKeys):
+        raise Unreadable(f"{place} gives a key twice: keep one")
+    if not isinstance(item, dict):
+        return Row(place, {name: item})
+    lowered = {key.lower(): value for key, value in item.items()}
+    if "evaluation" not in lowered or not isinstance(lowered.get("workload"), dict):
+        return Row(place, _flattened(item, place))
+    if lowered["evaluation"] is None:
+        return None  # a trace line that is only a workload
+    evaluation = _flattened({"evaluation": lowered["evaluation"]}, place)
+    if str(status := evaluation.get("status", "PASSED")).upper() != "PASSED":
+        raise Unreadable(f"{place}: that case ended as {str(status)[:40]}, and only a correct kernel scores")
+    axes = {key: value for key, value in lowered["workload"].items() if key.lower() == "axes"}
+    return Row(place, _flattened(axes, place) | {"latency_ms": evaluation.get("latency_ms")})
+
+
+def _values(text: str) -> tuple[Any, list[str] | None]:
+    """The file's value, and the place of each item if it is JSON lines."""
+    lines = [(number, line) for number, line in enumerate(text.encode().split(b"\n"), 1) if line.strip()]
+    try:
+        try:
+            return parse_json(text.encode()), None
+        except SourceError as whole:
+            try:
+                parse_json(lines[0][1])
+            except SourceError:
+                raise whole from None
+            return [parse_json(line, number) for number, line in lines], [f"line {number}" for number, _ in lines]
+    except SourceError as error:
+        raise Unreadable(str(error)) from None
+
+
+def sheet_from_json(text: str) -> Sheet:
+    value, places = _values(text)
+    name, unit = "latency", None
+    if isinstance(value, dict):
+        stated = [item for key, item in value.items() if normalised(key).endswith(("unit", "units"))]
+        unit = unit_in(str(stated[0])) if stated else None
+        lists = {normalised(key): item for key, item in value.items() if isinstance(item, list)}
+        of_objects = [key for key, items in lists.items() if items and isinstance(items[0], dict)]
+        if len(lists) == 1 or len(of_objects) == 1:
+            name = (of_objects or list(lists))[0]
+            value = lists[name]
+        elif lists and len({len(items) for items in lists.values()}) == 1:  # one list for each column
+            value = [dict(zip(lists, cells, strict=True)) for cells in zip(*lists.values(), strict=True)]
+        else:
+            value = [value]
+    if not isinstance(value, list):
+        raise Unreadable("it gives a key twice: keep one")
+    rows = (_row(item, places[at] if places else f"item {at + 1}", name) for at, item in enumerate(value))
+    return Sheet([row for row in rows if row], unit)

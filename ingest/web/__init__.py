@@ -1,0 +1,1 @@
+"""The review pages: served on loopback, or written as static files."""

@@ -1,0 +1,72 @@
+"""The site over HTTP: read-only, and for this machine alone."""
+
+import logging
+import re
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+from ingest.config import Config
+from ingest.errors import IngestError
+from ingest.queries.view import View
+from ingest.reports.blocks import Heading, Paragraph
+from ingest.web.rendering import as_page
+from ingest.web.site import content
+from store.database import opened
+from store.errors import StoreError
+
+log = logging.getLogger(__name__)
+
+_TYPES = {"html": "text/html", "json": "application/json", "css": "text/css", "js": "text/javascript"}
+_OUR_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def _answer(config: Config, host: str, path: str) -> tuple[HTTPStatus, str, bytes]:
+    if not _OUR_HOST.fullmatch(host):  # another site's name that was made to resolve to this machine
+        return HTTPStatus.FORBIDDEN, "text/plain", b"These pages are served only as localhost or 127.0.0.1.\n"
+    try:
+        with opened(config.db) as store, store.reading():
+            return HTTPStatus.OK, _TYPES.get(path.rpartition(".")[2], ""), content(View(store), config, path)
+    except IngestError as error:
+        status, message = HTTPStatus.NOT_FOUND, str(error)
+    except StoreError as error:
+        status, message = HTTPStatus.SERVICE_UNAVAILABLE, str(error)
+    return status, "text/html", as_page([Heading(status.phrase, 1), Paragraph(message)], path).encode()
+
+
+def review_server(config: Config, port: int) -> ThreadingHTTPServer:
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 30
+        disable_nagle_algorithm = True
+
+        def do_GET(self) -> None:
+            path = unquote(self.path.partition("?")[0]).removeprefix("/") or "index.html"
+            status, media_type, body = _answer(config, self.headers.get("Host", ""), path)
+            self.send_response(status)
+            for name, value in {
+                "Content-Type": f"{media_type}; charset=utf-8",
+                "Content-Length": len(body),
+                **_HEADERS,
+            }.items():
+                self.send_header(name, str(value))
+            with suppress(ConnectionError):
+                self.end_headers()
+                self.wfile.write(body if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+        def log_message(self, format: str, *args: object) -> None:
+            log.info(format, *args, extra={"event": "request"})
+
+    with opened(config.db):  # a missing store is an error now, not on each page
+        pass
+    try:
+        return ThreadingHTTPServer(("127.0.0.1", port), Handler)
+    except OSError as error:
+        raise IngestError(f"can't listen on port {port} ({error.strerror}): choose another with --port") from None
