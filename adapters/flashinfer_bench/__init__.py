@@ -1,0 +1,48 @@
+"""FlashInfer-Bench's trace dataset: per-shape timings and failures. A partition is one definition."""
+
+from adapters.contract import Adapter
+from adapters.flashinfer_bench.files import DATASET, fetch, partitions
+from adapters.flashinfer_bench.mapping import SOURCE
+from adapters.flashinfer_bench.normalise import normalise
+from adapters.scoring import Metric, Scoring
+from manifests.canonical import Json
+from manifests.record import Record
+
+
+def _summarise(fields: Json) -> str:
+    speedup = f" · {fields['speedup_factor']:.2f}× reference" if "speedup_factor" in fields else ""
+    return f"{fields['status']}{speedup}"
+
+
+def _group(record: Record) -> str:
+    return " ".join([record.gpu, *(f"{name}={size}" for name, size in record.details["axes"].items())])
+
+
+ADAPTER = Adapter(
+    name=SOURCE,
+    title="FlashInfer-Bench",
+    base_url="https://huggingface.co",
+    homepage=f"https://huggingface.co/datasets/{DATASET}",
+    credit="FlashInfer-Bench",
+    terms="Apache-2.0. The hub allows 3,000 anonymous file requests in five minutes.",
+    checked="156 operations, and three runs given their code's hashes, equal KernelIndex's digests. "
+    "Failed runs' digests are unchecked. Never run against the live hub.",
+    rate=8,
+    redirect_origins=("https://*.huggingface.co", "https://*.hf.co"),  # where the hub keeps large files
+    reads_folders=True,
+    scoring=Scoring(
+        measure=Metric("latency_ns", "Latency", "ns"),
+        columns=(
+            Metric("latency_ms", "Latency", "ms"),
+            Metric("speedup_factor", "Speed-up", "×", 2),
+            Metric("solution", "Solution"),
+        ),
+        explanation="Each run times one solution on one workload, and lower is better. Runs compare only on the same "
+        "workload, GPU and library versions. Failed runs are kept, and never ranked.",
+        summarise=_summarise,
+        group=_group,
+    ),
+    partitions=partitions,
+    fetch=fetch,
+    normalise=normalise,
+)

@@ -1,0 +1,97 @@
+"""FlashInfer's definition, solution and trace formats."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from adapters.kernels import Signature
+from adapters.wire import Positive, Wire
+
+Label = Annotated[str, Field(min_length=1)]
+
+
+def _unless_unbounded(value: Any) -> Any:
+    """The harness writes these as strings, and some tools as bare words. JSON has no way to hash them."""
+    return None if str(value).lower().lstrip("-") in ("infinity", "inf", "nan") else value
+
+
+Figure = Annotated[float | None, BeforeValidator(_unless_unbounded)]
+
+
+class Definition(Signature):
+    op_type: Label
+    ignored = frozenset({"description", "tags", "constraints", "reference"})
+
+
+class BuildSpec(Wire):
+    language: str | None = None
+    target_hardware: list[str] | None = None
+    entry_point: str | None = None
+    ignored = frozenset({"dependencies", "destination_passing_style", "binding"})
+
+
+class SourceText(Wire):
+    path: Label
+    content: str | None = None
+
+
+class Solution(Wire):
+    name: Label
+    definition: Label
+    author: str | None = None
+    spec: BuildSpec
+    sources: list[SourceText] = Field(default_factory=list)
+    ignored = frozenset({"description"})
+
+
+class Input(Wire):
+    type: str
+    value: Any = None
+    ignored = frozenset({"path", "tensor_key"})
+
+
+class Workload(Wire):
+    uuid: Label
+    axes: dict[str, int]
+    inputs: dict[str, Input] = Field(default_factory=dict)
+
+
+class Environment(Wire):
+    hardware: Label
+    libs: dict[str, str] | None = None
+
+
+class Errors(Wire):
+    max_absolute_error: Figure = None
+    max_relative_error: Figure = None
+    ignored = frozenset({"extra"})
+
+
+class Performance(Wire):
+    latency_ms: Positive
+    reference_latency_ms: Figure = None
+    speedup_factor: Figure = None
+
+
+class Evaluation(Wire):
+    status: Literal[
+        "PASSED",
+        "INCORRECT_SHAPE",
+        "INCORRECT_NUMERICAL",
+        "INCORRECT_DTYPE",
+        "RUNTIME_ERROR",
+        "COMPILE_ERROR",
+        "TIMEOUT",
+    ]
+    environment: Environment
+    timestamp: str
+    log: str | None = None
+    correctness: Errors | None = None
+    performance: Performance | None = None
+
+
+class Trace(Wire):
+    definition: Label
+    workload: Workload
+    solution: str | None = None
+    evaluation: Evaluation | None = None

@@ -1,0 +1,184 @@
+"""One definition's files to records."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from adapters.contract import Known, Normalised, Replies, SourceError
+from adapters.flashinfer_bench import mapping
+from adapters.flashinfer_bench.formats import Definition, Evaluation, Solution, Trace
+from adapters.kernels import kebab
+from adapters.parsing import json_of, lines_of, parse_json
+from adapters.scoring import present
+from adapters.wire import ReplyGuard, Required, RowGuard
+from manifests import kernel
+from manifests.board import Benchmark, Case
+from manifests.canonical import Manifest, digest_of
+from manifests.instants import instant
+from manifests.record import Record
+from manifests.source import Partition, Reply
+
+
+@dataclass
+class _Program:
+    """A solution, less its code."""
+
+    solution: Solution
+    files: dict[str, kernel.SourceFile]
+    machine_written: bool
+    sealed: dict[str | None, Manifest] = field(default_factory=dict)
+
+
+def normalise(partition: Partition, replies: Replies, known: Known) -> Normalised:
+    data, out = partition.data, Normalised()
+    reply = replies[data["root"] + data["definitions"][0]]
+    with Required(reply):
+        definition = Definition.read(json_of(reply), out)
+        operation = mapping.operation_from_definition(definition).seal(
+            name=kebab(definition.name), title=definition.name
+        )
+    for other in data["definitions"][1:]:
+        out.report("duplicate-definition", "two files define one name, and the first was used", other)
+    reader = _Reader(partition, definition, out.keep(operation), known, out)
+    for path in data["solutions"]:
+        with ReplyGuard(out, replies[data["root"] + path]):
+            reader.take_solution(replies[data["root"] + path], path)
+    for path in data["traces"]:
+        with ReplyGuard(out, replies[data["root"] + path]):
+            reader.take_traces(replies[data["root"] + path])
+    reader.keep_unused_solutions()
+    out.records = list(reader.records.values())
+    timed = {**known.records, **reader.records}.values()
+    cases = {record.details["workload"]: Case(record.details["axes"]) for record in sorted(timed, key=lambda r: r.key)}
+    out.benchmarks = [
+        Benchmark(partition.id, partition.name, cases=sorted(cases.values(), key=lambda c: sorted(c.axes.items())))
+    ]
+    return out
+
+
+class _Reader:
+    def __init__(
+        self, partition: Partition, definition: Definition, operation: str, known: Known, out: Normalised
+    ) -> None:
+        self.partition, self.definition, self.operation, self.known, self.out = (
+            partition,
+            definition,
+            operation,
+            known,
+            out,
+        )
+        self.revision: str | None = partition.data["revision"]
+        self.protocol = mapping.protocol().seal(name="flashinfer-bench-trace", title="FlashInfer-Bench trace")
+        self.programs: dict[str, _Program] = {}
+        self.records: dict[str, Record] = {}
+
+    def take_solution(self, reply: Reply, path: str) -> None:
+        solution = Solution.read(json_of(reply), self.out)
+        if solution.definition != self.definition.name:
+            raise SourceError("it solves another definition than its folder names")
+        # Authors' folders other than `baseline` are named after the model that wrote the kernel.
+        steps = unquote(path).split("/")
+        program = _Program(solution, mapping.source_files(solution), len(steps) == 5 and steps[1] != "baseline")
+        self._implementation(program, None)  # which refuses one that no manifest can hold
+        first = self.programs.setdefault(solution.name, program)
+        if first.solution != solution:
+            raise SourceError("an earlier solution of this definition has the same name")
+
+    def _implementation(self, program: _Program, revision: str | None) -> str:
+        if revision not in program.sealed:
+            solution = program.solution
+            spec = mapping.implementation_from_solution(
+                solution, program.files, self.definition, self.operation, revision
+            )
+            program.sealed[revision] = spec.seal(name=kebab(solution.name), title=solution.name)
+        return program.sealed[revision].digest
+
+    def keep_unused_solutions(self) -> None:
+        """One that no record uses is stored too, under the revision at which it first looked as it does."""
+        first_seen = self.out.memory["solutions"] = dict(self.known.memory.get("solutions", {}))
+        for name, program in self.programs.items():
+            content = self._implementation(program, None)
+            if name not in first_seen or first_seen[name][0] != content:
+                first_seen[name] = [content, self.revision]
+            self._implementation(program, first_seen[name][1])
+            self.out.keep(program.sealed[first_seen[name][1]])
+
+    def take_traces(self, reply: Reply) -> None:
+        for number, line in lines_of(reply):
+            where = f"{reply.path}, line {number}"
+            with RowGuard(self.out, where, line):
+                trace = Trace.read(parse_json(line, number), self.out)
+                if trace.definition != self.definition.name:
+                    raise ValueError("definition: it is another than the file names")
+                case = mapping.case_from_workload(trace.workload, self.definition, self.operation)
+                workload = self.out.keep(case.seal(name=kebab(f"{self.definition.name}-{trace.workload.uuid}")))
+                if trace.solution is None or trace.evaluation is None:
+                    self.out.ignored["only a workload"] += 1
+                elif (
+                    trace.solution not in self.programs
+                ):  # one of that name under another definition is another program
+                    self.out.fault("solution-missing", f"the definition has no solution {trace.solution}", where, line)
+                else:
+                    record = self._record(trace, trace.evaluation, self.programs[trace.solution], workload)
+                    record.reply = reply.path
+                    if self.records.setdefault(record.key, record).digest != record.digest:
+                        raise ValueError("an earlier line has the same solution, workload and timestamp")
+
+    def _record(self, trace: Trace, evaluation: Evaluation, program: _Program, workload: str) -> Record:
+        solution, uuid, name = program.solution, trace.workload.uuid, self.partition.id
+        external_id = f"{solution.name}/{uuid}/{instant(evaluation.timestamp)}"
+        key = f"{mapping.SOURCE}/{name}/{external_id}"
+        machine = evaluation.environment.hardware
+        environment = self.out.keep(
+            mapping.environment_from_trace(evaluation.environment).seal(name=kebab(f"flashinfer-{machine}"))
+        )
+        shared = {"workload": workload, "protocol": self.out.keep(self.protocol), "environment": environment}
+
+        def run_at(revision: str | None) -> kernel.BenchmarkRun:
+            implementation = self._implementation(program, revision)
+            return mapping.run_from_evaluation(
+                evaluation, self.definition.name, implementation=implementation, **shared
+            )
+
+        # The dataset's commit is hashed into the run, so a record keeps its first until its own content changes.
+        old = self.known.records.get(key)
+        revision = old.details.get("revision") if old else self.revision
+        run = run_at(revision)
+        sealed = run.seal()
+        if old and sealed.digest != old.digest and revision != self.revision:
+            revision = self.revision
+            run = run_at(revision)
+            sealed = run.seal()
+        self.out.keep(program.sealed[revision])
+        errors = evaluation.correctness
+        return Record(
+            key=key,
+            external_id=external_id,
+            aliases=[uuid],
+            benchmark=self.partition.name,
+            benchmark_id=name,
+            digest=self.out.keep(sealed),
+            comparison_key=kernel.comparison_key(operation=self.operation, correctness=mapping.CORRECTNESS, **shared),
+            observed_at=run.observed_at,
+            value=run.timing.latency_ns.mean if run.timing and run.status == "passed" else None,
+            author_name=solution.author,
+            gpu=re.sub(r"^NVIDIA ", "", machine.replace("_", " ")),
+            fields={"solution": solution.name, "status": evaluation.status}
+            | mapping.metrics_of(evaluation)
+            | present(
+                max_absolute_error=errors and errors.max_absolute_error,
+                max_relative_error=errors and errors.max_relative_error,
+            ),
+            metadata={"name": kebab(f"flashinfer-{solution.name}-{uuid}"), "title": f"{solution.name} · {name}"},
+            flags=["machine-written"] * program.machine_written + ["failed"] * (run.status != "passed"),
+            details=present(
+                solution=solution.name,
+                workload=uuid,
+                axes=trace.workload.axes,
+                revision=revision,
+                # Only the entry file is in the digest, so two solutions can share one. This tells them apart.
+                all_sources=digest_of({path: file.content_digest for path, file in program.files.items()})
+                if program.files
+                else None,
+            ),
+        )

@@ -1,0 +1,149 @@
+"""One board's rankings and record trend to records."""
+
+from dataclasses import replace
+
+from adapters.contract import Known, Normalised, Replies, SourceError
+from adapters.gpumode import api, authors
+from adapters.gpumode.mapping import (
+    Problem,
+    Result,
+    integers_of,
+    key_of,
+    problem_from_cases,
+    record_from_result,
+    timed_cases,
+)
+from adapters.wire import ReplyGuard, Required, RowGuard
+from manifests.board import Benchmark, Board, BoardId, BoardRow, Case
+from manifests.canonical import digest_of
+from manifests.instants import instant
+from manifests.record import Record
+from manifests.source import Partition, Reply
+
+
+def normalise(partition: Partition, replies: Replies, known: Known) -> Normalised:
+    out = Normalised()
+    name = known.memory.get("name", partition.name)  # it is in every key, so a board keeps its first
+    ranking_by = partition.data["ranking_by"]
+    reply = replies[api.board_path(partition)]
+    with Required(reply):
+        board = api.Leaderboard.read(api.data_of(reply), out)
+        if board.name != partition.name:
+            raise SourceError("the reply is of another board")
+        cases = board.benchmarks or []
+        current = digest_of(cases)[7:19]
+        problem = problem_from_cases(name, cases, ranking_by, out)
+    if ranking_by is None:
+        out.report("statistic-unknown", "how this board is scored is not known: set it under ranking_by in the config")
+    if known.memory.get("cases", current) != current:
+        out.report("definition-changed", "the board's cases were revised; a result keeps the old until it is rescored")
+    problems: dict[str, Problem] = known.memory.get("problems", {}) | {current: problem}
+    out.memory = {"name": name, "cases": current, "problems": problems}
+    out.benchmarks = [
+        Benchmark(partition.id, partition.name, cases=[Case(integers_of(c)) for _, c in timed_cases(cases, ranking_by)])
+    ]
+
+    results = _trend_results(name, partition, replies[api.trend_path(partition)], out)
+    rankings = {runner: _ranking(name, runner, rows, reply, results, out) for runner, rows in board.rankings.items()}
+    _identify(results, known, out)
+    renamed = authors.new_names(known.records, results, out.authors)
+    with_id = {record.author_name for record in known.records.values() if record.author_id}
+    for old, new in renamed.items():
+        if old not in with_id:  # the pipeline reports the others
+            out.report("author-renamed", f"{old} is now {new}")
+
+    records = {key: _renamed(record, renamed) for key, record in known.records.items()}
+    for key, result in results.items():
+        old_record = known.records.get(key)
+        timed_on = old_record.memory["cases"] if old_record and old_record.value == result.score else current
+        record = record_from_result(result, name, partition.id, problems[timed_on], out)
+        record.memory = {"cases": timed_on, "ranked": result.rank is not None}
+        records[key] = _carried_on(record, old_record) if old_record and result.rank is None else record
+
+    runners = dict.fromkeys([*rankings, *(board_id.gpu for board_id in known.boards)])
+    for runner in runners:
+        ranked = [(key, results[key]) for key in rankings.get(runner, [])]
+        rows = [BoardRow(r.rank or 0, key, r.name or r.user_id, r.score, {"score": r.score}) for key, r in ranked]
+        complete = len(rows) == len(board.rankings.get(runner, []))
+        out.boards.append(Board(BoardId(partition.id, runner, ""), rows, basis=current, complete=complete))
+    if out.whole and known.may_be_whole:
+        _judge_departures(records, results, known, out)
+    out.records = list(records.values())
+    return out
+
+
+def _result(entry: api.Entry, runner: str, reply: Reply) -> Result:
+    return Result(
+        runner, entry.submission_id, entry.score, instant(entry.submission_time), entry.user_name, None, reply.path
+    )
+
+
+def _trend_results(board: str, partition: Partition, reply: Reply, out: Normalised) -> dict[str, Result]:
+    results = {}
+    with ReplyGuard(out, reply):
+        trend = api.Trend.read(api.data_of(reply), out)
+        if str(trend.leaderboard_id) != partition.id:
+            raise SourceError("the reply is of another board")
+        for runner, series in trend.time_series.items():
+            for raw in series.fastest:
+                with RowGuard(out, reply.path, raw):
+                    entry = api.TrendEntry.read(raw, out)
+                    result = _result(entry, runner, reply)
+                    result.user_id = None if entry.user_id is None else str(entry.user_id)
+                    if result.name == result.user_id:  # how a trend spells a null name
+                        result.name = None
+                    results[key_of(board, runner, entry.submission_id)] = result
+    return results
+
+
+def _ranking(
+    board: str, runner: str, rows: list[object], reply: Reply, results: dict[str, Result], out: Normalised
+) -> list[str]:
+    """The ranking's keys in order. Its results go into `results`, over the trend's."""
+    ranks: dict[str, int] = {}
+    for raw in rows:
+        with RowGuard(out, reply.path, raw):
+            entry = api.RankingEntry.read(raw, out)
+            key = key_of(board, runner, entry.submission_id)
+            if key in ranks:
+                raise ValueError("submission_id: the ranking lists it twice")
+            user_id = results[key].user_id if key in results else None
+            results[key] = replace(
+                _result(entry, runner, reply), user_id=user_id, rank=entry.rank, file_name=entry.file_name
+            )
+            ranks[key] = entry.rank
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _identify(results: dict[str, Result], known: Known, out: Normalised) -> None:
+    """A user id seen with a submission on any runner, now or earlier, is that submission's on all of them."""
+    ids = {record.external_id: record.author_id for record in known.records.values() if record.author_id}
+    ids |= {f"submission/{result.submission_id}": result.user_id for result in results.values() if result.user_id}
+    for result in sorted(results.values(), key=lambda result: result.rank is None):
+        result.user_id = ids.get(f"submission/{result.submission_id}")
+        if result.user_id and result.name:
+            out.authors[result.user_id] = result.name
+
+
+def _renamed(record: Record, renamed: dict[str, str]) -> Record:
+    return replace(record, author_name=renamed.get(record.author_name or "", record.author_name))
+
+
+def _carried_on(record: Record, old: Record) -> Record:
+    """A trend says nothing of the ranking, so it can't restore a result, nor make it one that was never ranked."""
+    memory = record.memory | {"ranked": old.memory["ranked"]}
+    return replace(record, state=old.state, reason=old.reason, details=old.details, memory=memory)
+
+
+def _judge_departures(records: dict[str, Record], results: dict[str, Result], known: Known, out: Normalised) -> None:
+    ranked = {key: result for key, result in results.items() if result.rank is not None}
+    before = {row.key for board in known.boards.values() for row in board.rows}
+    names = {name for key in before if (name := records[key].author_name)}
+    for key, record in records.items():
+        if record.memory["ranked"] and record.state == "active" and key not in ranked:
+            rivals = [(other, result) for other, result in ranked.items() if result.runner == record.gpu]
+            fate = authors.fate(record, rivals, before, names)
+            if fate == "gone":
+                out.gone[key] = "it has left the ranking, where its author has no entry as good"
+            elif fate == "unknown":  # and will stay so, though the stranger will be no stranger next time
+                records[key] = replace(record, memory=record.memory | {"ranked": False})

@@ -1,0 +1,81 @@
+"""MLPerf Inference's rounds, and the files that each consists of."""
+
+from contextlib import suppress
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from pydantic import AfterValidator, Field
+
+from adapters.contract import Get, Listing, Options, SourceError
+from adapters.mlperf_inference.rows import reason_to_skip
+from adapters.parsing import json_of
+from manifests.instants import format_instant, parse_instant
+from manifests.source import Partition
+
+
+def _to_the_second(date: str) -> str:
+    try:
+        return format_instant(parse_instant(date), "seconds")
+    except (ValueError, OverflowError):
+        raise ValueError("must be a time in quotes, such as 2026-03-26T19:39:54Z") from None
+
+
+class Round(Options):
+    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
+    date: Annotated[str, AfterValidator(_to_the_second)]
+    """Rows carry no date. KernelIndex takes the day on which the round's repository was made."""
+
+
+class MlperfOptions(Options):
+    rounds: dict[Annotated[str, Field(pattern=r"^v[0-9][0-9A-Za-z.]*$")], Round] = Field(default_factory=dict)
+
+
+# Pinned, because names get corrected after publication.
+_ROUNDS = {
+    "v5.1": {"commit": "5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a", "date": "2025-09-04T19:30:14Z"},
+    "v6.0": {"commit": "4d3916ac9cf474b679cdfcf492d43a0559418ad1", "date": "2026-03-26T19:39:54Z"},
+}
+
+
+def summary_path(partition: Partition) -> str:
+    return f"{partition.data['root']}/summary_results.json"
+
+
+def page_path(partition: Partition, division: str, submitter: str, platform: str) -> str:
+    steps = (quote(step, safe="") for step in (division, submitter, "results", platform, "summary.html"))
+    return "/".join((partition.data["root"], *steps))
+
+
+def partitions(get: Get) -> Listing:
+    rounds = _ROUNDS | {name: given.model_dump() for name, given in get.options.rounds.items()}
+    out = Listing()
+    for name, facts in rounds.items():
+        repository, commit = f"inference_results_{name}", facts["commit"]
+        if (get.local and not get.has(repository)) or get.revision not in (None, commit):
+            out.passed_over.add(name)
+        else:
+            data = {"root": repository if get.local else f"{repository}/{commit}", "date": facts["date"]}
+            out.partitions.append(
+                Partition(name, name, activity=None if get.local else f"{commit} {facts['date']}", data=data)
+            )
+    if not out.partitions and get.revision:
+        raise SourceError("no round is pinned to that revision: each round's commit is set in the config")
+    if not out.partitions:
+        raise SourceError(f"it has no folder of a known round, such as inference_results_{max(rounds)}")
+    return out
+
+
+def fetch(get: Get, partition: Partition) -> None:
+    rows: Any = None
+    with suppress(SourceError):
+        rows = json_of(get(summary_path(partition)))
+    pages = []
+    for row in rows if isinstance(rows, list) else ():
+        with suppress(KeyError, TypeError, ValueError):  # `normalise` reports it
+            if not reason_to_skip(row):
+                pages.append(page_path(partition, row["Category"], row["Submitter"], row["Platform"]))
+    failures = 0
+    for path in dict.fromkeys(pages):
+        failures = failures + 1 if get(path, optional=True).error else 0
+        if failures == 5:  # the host is down, and the results don't need their pages
+            break

@@ -1,0 +1,88 @@
+"""The rows of `summary_results.json`, and which of them are taken."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from adapters.wire import Count, Positive, Wire
+
+
+class Task(NamedTuple):
+    """The labels are KernelIndex's, to the byte. Bounds are first-token and per-token milliseconds."""
+
+    model: str
+    dataset: str
+    server: tuple[int, int]
+    interactive: tuple[int, int] | None
+
+
+_LLAMA_2 = Task("Llama-2-70B", "OpenOrca (max_seq_len=1024)", (2000, 200), (450, 40))
+
+TASKS = {
+    "llama2-70b-99": _LLAMA_2,
+    "llama2-70b-99.9": _LLAMA_2,
+    "llama3.1-8b": Task("Llama-3.1-8B", "CNN DailyMail v3.0.0 (max_seq_len=2048)", (2000, 100), (500, 30)),
+    "llama3.1-405b": Task(
+        "Llama-3.1-405B", "LongBench/LongDataCollections/Ruler/GovReport subset", (6000, 175), (4500, 80)
+    ),
+    "mixtral-8x7b": Task("Mixtral-8x7B", "OpenOrca + GSM8K + MBXP (5k each)", (2000, 200), None),
+    "deepseek-r1": Task("DeepSeek-R1", "mlperf_deepseek_r1", (2000, 80), (1500, 15)),
+    "gpt-oss-120b": Task("GPT-OSS-120B", "AIME25 + GPQA Diamond + LiveCodeBench v6", (3000, 80), (2000, 20)),
+}
+
+
+def reason_to_skip(row: Any) -> str | None:
+    """Asked before validating, as skipped rows are irregular. Raises ValueError for a broken row."""
+
+    def text(name: str) -> str:
+        if not isinstance(row, dict) or not isinstance(row.get(name), str):
+            raise ValueError(f"{name}: Input should be a valid string")
+        return str(row[name])
+
+    if text("Category") != "closed":  # which holds the division
+        return "not in the closed division"
+    if text("Suite") != "datacenter":
+        return "not in the datacenter suite"
+    if text("Model") not in TASKS:
+        return "not a language model that is mapped"
+    if text("Performance_Units") != "Tokens/s":
+        return "not in tokens a second"
+    if "" in (row.get("Accelerator"), row.get("a#")):
+        return "no accelerator"
+    return None
+
+
+def _digits_as_integer(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
+
+
+Several = Annotated[Count, Field(gt=0), BeforeValidator(_digits_as_integer)]
+Label = Annotated[str, Field(min_length=1)]
+
+
+class ResultRow(Wire):
+    id: Label = Field(alias="ID")
+    submitter: Label = Field(alias="Submitter")
+    availability: str = Field(alias="Availability")
+    division: str = Field(alias="Category")
+    system: str = Field(alias="System")
+    platform: str = Field(alias="Platform")
+    model: str = Field(alias="Model")
+    used_model: str | None = Field(None, alias="UsedModel")
+    scenario: Literal["Offline", "Server", "Interactive"] = Field(alias="Scenario")
+    accuracy: str | None = Field(None, alias="Accuracy")
+    nodes: Several = Field(alias="Nodes")
+    accelerator: str = Field(alias="Accelerator")
+    per_node: Several = Field(alias="a#")
+    software: str = Field(alias="Software")
+    notes: str | None = Field(None, alias="Notes")
+    inferred: int | bool | None = None
+    weight_data_types: str | None = None
+    link: str | None = Field(None, alias="Details")
+    result: Positive = Field(alias="Performance_Result")
+    units: str = Field(alias="Performance_Units")
+    ignored = frozenset(
+        {"Suite", "Processor", "host_processors_per_node", "host_processor_core_count", "Total Accelerators", "p#"}
+        | {"Location", "operating_system", "compliance", "errors", "version", "Code", "ColorKey"}
+        | {"has_power", "Power_Result", "Power_Units", "Unique ID (e.g. for Audit)"}
+    )
