@@ -1,6 +1,5 @@
 """Models of what a source sends. Each field is mapped, ignored by name, or reported."""
 
-from collections.abc import Iterator
 from functools import cache
 from types import TracebackType
 from typing import Annotated, Any, ClassVar, Self, get_args
@@ -31,20 +30,20 @@ class Wire(BaseModel):
     def read(cls, value: Any, out: Findings) -> Self:
         """Validate a parsed value, and report its unknown fields."""
         model = cls.model_validate(value)
-        for message in model._unknown_fields():
-            out.report("unknown-field", message)
+        model._report_unknown_fields(out)
         return model
 
-    def _unknown_fields(self) -> Iterator[str]:
-        extra = self.__pydantic_extra__
-        if extra and not self.ignored.issuperset(extra):
-            new = (name for name in extra if name not in self.ignored and not name.startswith(self.ignored_prefixes))
-            yield from (f"{type(self).__name__} has a new field {name!r}" for name in new)
-        for name in _nested_fields(type(self)):
+    def _report_unknown_fields(self, out: Findings) -> None:
+        kind, extra = type(self), self.__pydantic_extra__
+        if extra and not kind.ignored.issuperset(extra):
+            for name in extra:
+                if name not in kind.ignored and not name.startswith(kind.ignored_prefixes):
+                    out.report("unknown-field", f"{kind.__name__} has a new field {name!r}")
+        for name in _nested_fields(kind):
             value = getattr(self, name)
-            for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]:
-                if isinstance(child, Wire):
-                    yield from child._unknown_fields()
+            for child in value.values() if type(value) is dict else value if type(value) is list else [value]:
+                if child is not None:
+                    child._report_unknown_fields(out)
 
 
 @cache

@@ -4,7 +4,6 @@ import logging
 import re
 from contextlib import closing, suppress
 
-from ingest.http.addresses import is_loopback
 from ingest.http.body import RequestFailed
 from ingest.http.connections import Connections
 from ingest.pipeline.summary import Summary
@@ -60,7 +59,7 @@ def _about_run(summary: Summary, diff: Diff) -> str | None:
 def _post(webhook: str, message: str) -> int | None:
     """The reply's status, or None if there was no reply."""
     try:
-        with closing(Connections(_SECONDS, direct=is_loopback(webhook))) as connections:
+        with closing(Connections(webhook, _SECONDS)) as connections:
             status = connections.exchange(
                 "POST", webhook, {"Content-Type": "application/json"}, message.encode()
             ).status

@@ -24,44 +24,19 @@ class Manifest:
 
 
 def canonical(value: Any) -> bytes:
-    """The RFC 8785 form of a JSON value. Raises ValueError where there is none, as for NaN."""
-    if _orjson_agrees((value,)):
-        try:
-            return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
-        except orjson.JSONEncodeError:
-            pass  # a lone surrogate: the reference raises the proper error
-    return rfc8785.dumps(value)
+    """The RFC 8785 form of a JSON value. Raises ValueError where there is none, as for NaN.
 
-
-def _orjson_agrees(values: Any) -> bool:
-    """Whether orjson, which is far faster, writes these values exactly as RFC 8785 does.
-
-    The two differ on whole floats, on exponents and on the order of keys outside ASCII.
+    orjson is far faster than the reference library, and agrees with it except in ways that show in its output.
     """
-    for value in values:
-        kind = type(value)
-        if kind is str:
-            continue
-        if kind is dict:
-            agrees = _ascii_keys(value) and _orjson_agrees(value.values())
-        elif kind is list:
-            agrees = _orjson_agrees(value)
-        elif kind is int:
-            agrees = -SAFE_INTEGER <= value <= SAFE_INTEGER
-        elif kind is float:
-            agrees = 1e-4 <= abs(value) < 1e15 and not value.is_integer()
-        else:
-            agrees = value is None or kind is bool
-        if not agrees:
-            return False
-    return True
-
-
-def _ascii_keys(mapping: Json) -> bool:
     try:
-        return "".join(mapping).isascii()
-    except TypeError:
-        return False
+        text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER)
+    except orjson.JSONEncodeError:
+        return rfc8785.dumps(value)
+    whole_float = b".0," in text or b".0}" in text or b".0]" in text or text.endswith(b".0")
+    exponent = b"e-" in text or b"e+" in text
+    maybe_nan = b"null" in text
+    other_key_order = not text.isascii()  # RFC 8785 sorts by UTF-16
+    return rfc8785.dumps(value) if whole_float or exponent or maybe_nan or other_key_order else text
 
 
 def sha256(data: bytes) -> str:

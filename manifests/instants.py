@@ -16,4 +16,5 @@ def format_instant(moment: datetime, precision: str = "milliseconds") -> str:
 
 def instant(text: str) -> str:
     """A source's time as manifests spell it."""
-    return format_instant(parse_instant(text))
+    moment = datetime.fromisoformat(text)
+    return format_instant(moment) if moment.tzinfo else f"{moment.isoformat(timespec='milliseconds')}Z"

@@ -2,12 +2,31 @@
 
 import re
 
-RUN_PARTS = ("protocol", "environment", "workload", "implementation", "model", "configuration")
+_PARTS = (
+    "protocol",
+    "environment",
+    "workload",
+    "implementation",
+    "model",
+    "configuration",
+    "operationSpec",
+    "spec",
+    "stack",
+)
 
-_FIELDS = "|".join((*RUN_PARTS, "operationSpec", "spec", "stack"))
-_REFERENCE = re.compile(rf'[{{,]"({_FIELDS})Digest":"(sha256:[0-9a-f]{{64}})"'.encode())
+# Starting with a literal makes the search several times faster. Inside a JSON string the quotes would be escaped.
+_ENDS_A_PART = "|".join(f'(?<=[{{,]"{part}Digest":")' for part in _PARTS)
+_REFERENCE = re.compile(rf'Digest":"(?:{_ENDS_A_PART})(sha256:.{{64}})"'.encode())
+
+
+def referenced_digests(bodies: bytes) -> set[str]:
+    """The digests that these canonical bytes, of any number of manifests, refer to."""
+    return {digest.decode() for digest in set(_REFERENCE.findall(bodies))}
 
 
 def references(body: bytes) -> dict[str, str]:
-    """The digests that a manifest's canonical bytes refer to, by field name without `Digest`."""
-    return {name.decode(): digest.decode() for name, digest in _REFERENCE.findall(body)}
+    """The digests that one manifest refers to, by field name without `Digest`."""
+    return {
+        body[body.rindex(b'"', 0, match.start()) + 1 : match.start()].decode(): match[1].decode()
+        for match in _REFERENCE.finditer(body)
+    }

@@ -25,7 +25,8 @@ class Part(BaseModel):
     )
 
     def as_json(self) -> Json:
-        return self.model_dump(by_alias=True, exclude_none=True)
+        dumped: Json = self.__pydantic_serializer__.to_python(self, by_alias=True, exclude_none=True)
+        return dumped
 
 
 class Spec(Part):

@@ -107,8 +107,8 @@ def of_record(store: Store, key: str, upto: int) -> list[tuple[Version, int, str
 def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:
     """Applied or only proposed."""
     rows = store.run(
-        f"{SELECT} {_FROM} WHERE substr(c.digest, 8, 8) = substr(:digest, 8, 8) AND +c.digest = :digest"
-        " AND coalesce(c.commit_id, 0) <= :names ORDER BY +c.id DESC LIMIT 1",
+        f"{SELECT} {_FROM} WHERE c.key = (SELECT record FROM manifests WHERE digest = :digest)"
+        " AND c.digest = :digest AND coalesce(c.commit_id, 0) <= :names ORDER BY +c.id DESC LIMIT 1",
         {"digest": digest, "names": upto},
     ).fetchall()
     return version_from_row(rows[0]) if rows else None
@@ -116,7 +116,7 @@ def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:
 
 def proposed(store: Store, hold: int, upto: int) -> list[Version]:
     rows = store.run(
-        f"{SELECT} {_FROM} WHERE c.hold_id = :hold AND +c.commit_id IS NULL ORDER BY c.id",
+        f"{SELECT} {_FROM} WHERE c.hold_id = :hold AND +c.commit_id IS NULL ORDER BY c.key",
         {"hold": hold, "names": upto},
     )
     return [version_from_row(row) for row in rows]

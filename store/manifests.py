@@ -5,18 +5,27 @@ from collections.abc import Iterable, Iterator
 import orjson
 
 from manifests.canonical import Json, Manifest
+from manifests.record import Record
 from store.database import Store, to_json
 from store.errors import StoreError
 
 
-def save(store: Store, commit: int, source: str, manifests: Iterable[Manifest]) -> None:
-    sources = to_json([source])
+def save(store: Store, commit: int, source: str, manifests: Iterable[Manifest], records: Iterable[Record]) -> None:
+    sources, keys = to_json([source]), {record.digest: record.key for record in records}
     store.run_many(
-        "INSERT INTO manifests VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        "INSERT INTO manifests VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
         " SET sources = json_insert(sources, '$[#]', json_extract(excluded.sources, '$[0]'))"
         " WHERE NOT instr(sources, trim(excluded.sources, '[]'))",
         [
-            (m.digest, m.kind, commit, sources, to_json(m.metadata) if m.metadata else None, m.body.decode())
+            (
+                m.digest,
+                m.kind,
+                commit,
+                keys.get(m.digest),
+                sources,
+                to_json(m.metadata) if m.metadata else None,
+                m.body.decode(),
+            )
             for m in manifests
         ],
     )

@@ -50,14 +50,13 @@ def with_external_id(store: Store, name: str, upto: int) -> list[Version]:
     return [version for version in found if name in (version.record.external_id, *version.record.aliases)]
 
 
-def with_digest(store: Store, prefix: str, upto: int, limit: int = 21) -> dict[str, str]:
-    """The keys of records that have ever had a run digest with this prefix, each with that digest."""
-    rows = store.run(
-        "SELECT DISTINCT key, digest FROM change_log WHERE substr(digest, 8, 8) BETWEEN :start AND :start || 'g'"
-        " AND substr(digest, 1, length(:prefix)) = :prefix AND +commit_id <= :upto LIMIT :limit",
-        {"prefix": prefix, "start": prefix[7:15], "upto": upto, "limit": limit},
+def with_digest(store: Store, prefix: str, upto: int) -> list[Version]:
+    """Some of the records that have ever had a run digest with this prefix: all, unless there are many."""
+    keys = (
+        "SELECT c.key FROM manifests m CROSS JOIN change_log c ON c.key = m.record AND c.digest = m.digest"
+        " WHERE m.digest BETWEEN :prefix AND :prefix || 'g' AND c.commit_id <= :upto LIMIT 100"
     )
-    return dict(rows.fetchall())
+    return list(_select(store, f"r.key IN ({keys})", upto, prefix=prefix))
 
 
 def values_under(store: Store, comparison_key: str, upto: int) -> list[float]:

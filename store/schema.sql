@@ -91,6 +91,7 @@ CREATE TABLE manifests (
     digest TEXT NOT NULL PRIMARY KEY,
     kind TEXT NOT NULL,
     commit_id INTEGER NOT NULL REFERENCES commits,
+    record TEXT,  -- for a run, the key of the first record that had it
     sources TEXT NOT NULL,  -- JSON array
     metadata TEXT,  -- a run's is with its record
     body TEXT NOT NULL  -- exactly what was hashed
@@ -127,7 +128,6 @@ CREATE TABLE change_log (
 CREATE INDEX changes_by_key ON change_log (key, commit_id);
 CREATE INDEX changes_by_commit ON change_log (commit_id, kind);
 CREATE INDEX changes_by_hold ON change_log (hold_id) WHERE hold_id IS NOT NULL;
-CREATE INDEX changes_by_digest ON change_log (substr(digest, 8, 8));
 CREATE INDEX changes_by_comparison_key ON change_log (substr(comparison_key, 8, 8));
 CREATE TRIGGER history_is_not_edited BEFORE UPDATE ON change_log
 BEGIN SELECT raise(ABORT, 'change_log is append-only'); END;

@@ -12,7 +12,7 @@ ADAPTER = replace(
     title="A made-up leaderboard",
     base_url="",
     homepage=None,
-    credit="made up for ingest's demo",
+    credit="Made up for ingest's demo",
     terms="None: nothing in it is real.",
     normalise=partial(normalise, source="demo"),
 )

@@ -63,7 +63,8 @@ class Metrics(Wire):
     fast_1_total: Count | None = None
 
     def metrics(self) -> dict[str, int | float | str]:
-        return {name: value for name in METRICS if (value := getattr(self, name)) is not None}
+        values = vars(self)
+        return {name: values[name] for name in METRICS if values[name] is not None}
 
 
 METRICS = tuple(Metrics.model_fields)

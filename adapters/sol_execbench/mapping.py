@@ -9,7 +9,6 @@ import orjson
 
 from adapters.contract import Normalised
 from adapters.kernels import hardware, kebab, nanoseconds
-from adapters.scoring import present
 from adapters.sol_execbench.api import COLLECTIONS, METRICS, Definition, collections_of
 from manifests import kernel
 from manifests.board import Benchmark, Case
@@ -68,7 +67,7 @@ class Result:
         return cls(
             record.key,
             memory["id"],
-            memory.get("parent"),
+            memory["parent"],
             record.author_id or "",
             record.gpu,
             record.stack,
@@ -223,6 +222,11 @@ class Setting:
             metadata=metadata,
             flags=["below-sol-bound"] if fields["latency_ms"] < (problem["bound_ms"] or 0) else [],
             aliases=[f"submission/{other}" for other in (number, result.parent_id) if other not in (None, first_id)],
-            memory=present(id=number, parent=result.parent_id, definition=result.definition, windowed=result.windowed),
+            memory={
+                "id": number,
+                "parent": result.parent_id,
+                "definition": result.definition,
+                "windowed": result.windowed,
+            },
             reply=result.reply,
         )

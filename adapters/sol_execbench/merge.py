@@ -20,10 +20,9 @@ def _rescored(old: Json, new: Json, metrics: tuple[str, ...] = ("sol_score", "la
     return any(old.get(name) != new.get(name) for name in metrics)
 
 
-def _fields(row: Entry, **more: str | None) -> Json:
-    fields: Json = row.metrics()
-    fields.update((name, value) for name, value in (("submitted_at", row.submitted_at), *more.items()) if value)
-    return fields
+def _fields(row: Entry, texts: tuple[str, ...] = ("submitted_at",)) -> Json:
+    values = vars(row)
+    return row.metrics() | {name: values[name] for name in texts if values[name]}
 
 
 class Merge:
@@ -43,7 +42,7 @@ class Merge:
             self._index(record)
 
     def _index(self, record: Record) -> None:
-        for number in (record.memory["id"], record.memory.get("parent")):
+        for number in (record.memory["id"], record.memory["parent"]):
             if number is not None:
                 self._by_id[number][record.key] = record
 
@@ -98,7 +97,7 @@ class Merge:
         if not row.gpu_type:
             raise ValueError("gpu_type: a result must name its GPU")
         stack = row.evaluation_stack_version or UNKNOWN_STACK
-        fields = _fields(row, finished_at=row.finished_at, worker_id=row.worker_id)
+        fields = _fields(row, ("submitted_at", "finished_at", "worker_id"))
         definition = self.definition
         if old:
             from_board = not old.memory["windowed"]

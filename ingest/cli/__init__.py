@@ -1,5 +1,6 @@
 """The `ingest` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import os
 import signal
 import sys
@@ -48,10 +49,12 @@ def main() -> None:
         signal.signal(each, _stop)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
+    gc.set_threshold(50_000)  # a run makes millions of short-lived objects, and hardly any cycles
     code = run(sys.argv[1:])
     if code > 128:  # a thread that is still looking up a host must not hold up the exit
         sys.stderr.flush()
         os._exit(code)
+    gc.freeze()  # spares the interpreter a last search for cycles
     sys.exit(code)
 
 

@@ -48,7 +48,7 @@ class Client:
         # A stand-in on loopback, which may be read with no rate limit, can't send us on to real hosts.
         named = [origin for origin in redirect_origins if is_loopback(origin) or not is_loopback(base_url)]
         self._origins = [base_url, *named]
-        self._connections = Connections(timeout, direct=is_loopback(base_url))
+        self._connections = Connections(base_url, timeout)
         self._sleep = sleep or self._connections.closed.wait
         self._pacer = Pacer(rate, self._sleep, now)
         self._lock = threading.Lock()

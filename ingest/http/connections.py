@@ -4,28 +4,27 @@ httpx times only each wait, so a reply that drips never times out. Here every th
 its own, and a watchdog shuts the sockets of any thread that is past its deadline.
 """
 
-import logging
 import math
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from ingest import __version__
+from ingest.http.addresses import is_loopback
 from ingest.http.body import PassingFault, RequestFailed, read_body
 
 USER_AGENT = f"leaderboard-ingest/{__version__} (an automated mirror of public benchmark results)"
+_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
 _CONNECT_SECONDS = 6
-
-# httpx logs each URL, and a webhook's is a secret.
-_ours = threading.local()
-logging.getLogger("httpx").addFilter(lambda _: not getattr(_ours, "exchanging", False))
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Response:
 class _Line:
     """One thread's connections."""
 
-    def __init__(self, client: httpx.Client) -> None:
-        self.client = client
+    def __init__(self, transport: httpx.HTTPTransport) -> None:
+        self.transport = transport
         self.deadline = math.inf
         self._sockets: list[socket.socket] = []
 
@@ -54,13 +53,28 @@ class _Line:
                 socket.socket.shutdown(sock, socket.SHUT_RDWR)  # below TLS, whose state is its reader's
 
 
+def proxy_for(url: str) -> str | None:
+    """By HTTPS_PROXY, NO_PROXY and their like. Loopback never goes through one."""
+    parts, proxies = urlsplit(url), getproxies()
+    if is_loopback(url) or proxy_bypass(parts.hostname or ""):
+        return None
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
 class Connections:
-    def __init__(self, timeout: float, *, direct: bool) -> None:
-        """`direct` ignores any proxy in the environment."""
-        self._timeout, self._direct = timeout, direct
+    """For requests to one URL's origin, and to where it redirects.
+
+    It uses httpx's transport without its client, which would keep cookies and log each URL, a webhook's too.
+    """
+
+    def __init__(self, url: str, timeout: float) -> None:
+        self._url, self._timeout = url, timeout
+        self._timeouts = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)).as_dict()
         self._lines: dict[int, _Line] = {}
         self._lock = threading.Lock()
-        self._tls: ssl.SSLContext | None = None
+        # Loading the certificates takes a while, and plain HTTP on loopback never needs them.
+        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http:") and is_loopback(url) else None
         self.closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -76,35 +90,34 @@ class Connections:
         for line in list(self._lines.values()):
             line.cut()
             if line.deadline == math.inf:
-                line.client.close()
+                line.transport.close()
 
     def _line(self) -> _Line:
         thread = threading.get_ident()
         if thread not in self._lines:
-            with self._lock:
-                self._tls = self._tls or httpx.create_ssl_context()
-            client = httpx.Client(
-                headers={"User-Agent": USER_AGENT, "Accept-Encoding": "gzip"},
-                timeout=httpx.Timeout(self._timeout, connect=min(self._timeout, _CONNECT_SECONDS)),
-                verify=self._tls,
-                trust_env=not self._direct,
-            )
-            self._lines[thread] = _Line(client)
+            try:
+                with self._lock:
+                    self._tls = self._tls or httpx.create_ssl_context()
+                self._lines[thread] = _Line(httpx.HTTPTransport(self._tls, proxy=proxy_for(self._url)))
+            except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
+                raise RequestFailed(
+                    f"the proxy or certificate settings can't be used ({type(error).__name__})"
+                ) from None
         return self._lines[thread]
 
     def exchange(self, method: str, url: str, headers: Mapping[str, str], content: bytes | None = None) -> Response:
         """Raises RequestFailed, whose message never holds the URL. Redirects are returned, not followed."""
         late = PassingFault(f"no whole reply within {self._timeout:g} s")
-        try:
-            line = self._line()
-        except (OSError, ValueError, ImportError) as error:
-            raise RequestFailed(f"the proxy or certificate settings can't be used ({error})") from None
+        line = self._line()
         deadline = line.deadline = time.monotonic() + self._timeout
-        _ours.exchanging = True
         try:
-            with line.client.stream(
-                method, url, headers=headers, content=content, extensions={"trace": line.trace}
-            ) as reply:
+            extensions = {"timeout": self._timeouts, "trace": line.trace}
+            request = httpx.Request(
+                method, url, headers={**_HEADERS, **headers}, content=content, extensions=extensions
+            )
+            if request.url.userinfo:
+                request = next(httpx.BasicAuth(request.url.username, request.url.password).auth_flow(request))
+            with closing(line.transport.handle_request(request)) as reply:
                 body = read_body(reply.iter_raw(), reply.headers.get("Content-Encoding", ""))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise PassingFault(f"can't connect ({error}); check the network", unreachable=True) from None
@@ -113,9 +126,9 @@ class Connections:
         except httpx.HTTPError as error:
             raise late if time.monotonic() >= deadline else PassingFault(f"the connection broke ({error})") from None
         finally:
-            line.deadline, _ours.exchanging = math.inf, False
+            line.deadline = math.inf
             if self.closed.is_set():
-                line.client.close()
+                line.transport.close()
         if time.monotonic() >= deadline:  # a body with no stated length just ends when its socket is cut
             raise late
         return Response(reply.status_code, reply.headers, body)

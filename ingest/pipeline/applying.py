@@ -10,7 +10,7 @@ from ingest.pipeline.proposal import Proposal, changes_in
 from ingest.pipeline.writer import PartitionWriter, RunWriter
 from manifests.board import Benchmark
 from manifests.record import Change, Record
-from manifests.references import references
+from manifests.references import referenced_digests
 from manifests.source import Finding
 from store import authors, benchmarks, boards, history, holds, manifests, partitions, replies
 from store.history import Provenance
@@ -47,7 +47,7 @@ class Applier:
         """Apply the look's additions, and gate the rest. If it removes anything, the rest waits for `finish`."""
         writer = PartitionWriter(self.run, commit, look.partition)
         read, changes = self._compare(writer, look, fetched)
-        manifests.save(self.store, commit, self.run.adapter.name, read.manifests.values())
+        manifests.save(self.store, commit, self.run.adapter.name, read.manifests.values(), read.records)
         if fetched:
             self._save_surroundings(commit, look, read, fetched)
         whole = read.whole and look.may_be_whole
@@ -116,7 +116,7 @@ class Applier:
             raise SourceError(f"the adapter gave a key twice, or one that doesn't start with {prefix}")
         if any(row.key not in keys and row.key not in known for board in read.boards for row in board.rows):
             raise SourceError("the adapter gave a board row that has no record")
-        wanted = {digest for manifest in read.manifests.values() for digest in references(manifest.body).values()}
+        wanted = referenced_digests(b"".join(manifest.body for manifest in read.manifests.values()))
         wanted.update(record.digest for record in read.records)
         if not all(manifests.has(self.store, digest) for digest in wanted - read.manifests.keys()):
             raise SourceError("the adapter referred to a manifest that it did not keep")

@@ -22,8 +22,11 @@ class Where:
     stack: str | None = None
 
     def settle(self, places: Collection[tuple[str, str]], subject: str) -> "Where":
-        """Spell both as the GPUs and stacks at hand do, and take the newest stack unless one was named."""
-        gpu = _one_of(self.gpu, {gpu for gpu, _ in places}, "GPU", subject)
+        """Spell both as the GPUs and stacks at hand do, and take the only GPU and the newest stack by default."""
+        gpus = {gpu for gpu, _ in places}
+        gpu = _one_of(self.gpu, gpus, "GPU", subject)
+        if gpu is None and len(gpus) == 1:
+            (gpu,) = gpus
         stacks = {stack for on, stack in places if gpu in (None, on)}
         stack = _one_of(self.stack, stacks, "stack", subject)
         return Where(gpu, max(sorted(stacks), key=version_order, default=None) if stack is None else stack)

@@ -20,7 +20,7 @@ def matching_records(view: View, text: str, source: str | None = None) -> list[V
     if text.startswith("sha256:"):
         if not re.fullmatch(r"sha256:[0-9a-f]{1,64}", text.lower()):
             raise UsageError(f"{text!r} is not a digest: write sha256: and up to 64 hex digits")
-        found = list(records.with_keys(store, records.with_digest(store, text.lower(), upto), upto).values())
+        found = records.with_digest(store, text.lower(), upto)
     else:
         found = list(records.with_keys(store, [text], upto).values()) or records.with_external_id(store, text, upto)
         partition, _, number = text.rpartition("/")

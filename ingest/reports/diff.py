@@ -43,7 +43,7 @@ def leader_line(lead: Json, metric: Metric) -> Line:
     where = joined(lead["gpu"], lead["stack"], by=", ")
     place: list[str | Link] = [words.benchmark_link(lead), f" ({where}): " if where else ": "]
     if lead["new"] is None:
-        return ["No leader on ", *place, why_leader_changed(lead, metric)]
+        return ["No leader on ", *place, why_leader_changed(lead, metric).removeprefix("because ")]
     leader = record_link(lead["new"], name_of(lead["new_author"]))
     score = lead["new_score"] and f" with {amount(metric, lead['new_score'])}"
     return ["New leader on ", *place, leader, f"{score or ''}, {why_leader_changed(lead, metric)}"]

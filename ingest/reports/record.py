@@ -51,26 +51,43 @@ def _workload(spec: Json) -> str:
     return joined(count(len(spec["cases"]), "case"), *ranges)
 
 
+def _correctness(run: Json, workload: Json) -> str:
+    rule = run.get("correctness") or workload.get("correctness", {})
+    errors = [
+        f"largest {kind.lower()} error {rule[name]:g}"
+        for kind in ("Absolute", "Relative")
+        if (name := f"maximum{kind}Error") in rule
+    ]
+    return joined(run["status"], rule.get("comparator"), run.get("qualityPolicy"), *errors, rule.get("description"))
+
+
+def _environment(spec: Json) -> str:
+    hardware, software = spec.get("hardware", {}), spec.get("software", {})
+    return joined(
+        hardware.get("product"),
+        hardware.get("architecture") != "unknown" and hardware.get("architecture"),
+        "cudaToolkit" in software and f"CUDA {software['cudaToolkit']}",
+        " ".join(software.get("framework", {}).values()),
+        _line(software.get("libraries")),
+    )
+
+
 def _setting(parts: Json) -> Facts:
     spec = {name: part["manifest"]["spec"] for name, part in parts.items()}
-    run, workload = spec["run"], spec.get("workload", {})
-    protocol, environment = spec.get("protocol", {}), spec.get("environment", {})
-    hardware, harness = environment.get("hardware", {}), protocol.get("harness") or run.get("harness", {})
-    method = protocol.get("measurement", {})
+    run, workload, protocol = spec["run"], spec.get("workload", {}), spec.get("protocol", {})
+    harness, topology = protocol.get("harness") or run.get("harness", {}), run.get("topology")
     return _facts(
-        (
-            "Correctness",
-            _line(run["status"], run.get("correctness") or workload.get("correctness"), run.get("qualityPolicy")),
-        ),
+        ("Correctness", _correctness(run, workload)),
         ("Model", _line(spec.get("model"))),
         ("Workload", _workload(workload)),
-        ("Protocol", joined(joined(harness.get("name"), harness.get("version"), by=" "), *method.values())),
         (
-            "Environment",
-            _line(
-                hardware.get("product"), hardware.get("architecture"), environment.get("software"), run.get("topology")
+            "Protocol",
+            joined(
+                joined(harness.get("name"), harness.get("version"), by=" "), *protocol.get("measurement", {}).values()
             ),
         ),
+        ("Environment", _environment(spec.get("environment", {}))),
+        ("Machines", topology and "{nodeCount} × {acceleratorsPerNode} {acceleratorModel}".format_map(topology)),
         ("Worker", parts["run"]["manifest"]["metadata"].get("labels", {}).get("worker")),
         ("Caveats", joined(*run.get("caveats", ()))),
     )
