@@ -53,7 +53,7 @@ def sources_to_sync(config: Config) -> list[str]:
     return [name for name in dict.fromkeys(names) if config.source(name).enabled]
 
 
-def _settings(config: Config, request: Request, adapter: Adapter) -> SourceConfig:
+def settings_for(config: Config, request: Request, adapter: Adapter) -> SourceConfig:
     given = {name: value for name, value in request.overrides.items() if value is not None}
     if "base_url" in given and "from" in given:
         raise UsageError("--from and --base-url name two places: give one")
@@ -102,7 +102,7 @@ def _work(
     """Everything that can be wrong with the request is raised here, before anything is written."""
     if request.mode == "replay":
         return lambda run, progress: replay(run, config.gate, progress)
-    settings = _settings(config, request, adapter)
+    settings = settings_for(config, request, adapter)
     scope = Scope(
         config.options.get(adapter.name) or adapter.options(),
         origin=str(Path(settings.folder).resolve()) if settings.folder else "",

@@ -1,0 +1,88 @@
+import pytest
+
+from adapters.demo.loopback import Answer, serving
+from tests.support.sources import Files, gpumode_board
+from tests.support.tool import Tool, applied
+
+ANN, BO = (1, "Made-up A", 0.001), (2, "Made-up B", 0.002)
+
+
+@pytest.fixture
+def tool(tmp_path):
+    site = Files({})
+    with serving(site) as url:
+        tool = Tool(tmp_path / "store.db", url, "gpumode")
+
+        def day(*board, expect=0, faults=(), **named):
+            site.files = gpumode_board(*board, **named) | dict.fromkeys(faults, Answer(500))
+            return tool.sync(expect=expect)
+
+        tool.day = day
+        yield tool
+
+
+def test_a_ranking_and_a_trend_give_one_manifest(tool):
+    tool.day([], [(*ANN, "100000000000000000001")])
+    assert applied(tool.day([ANN], [(*ANN, "100000000000000000001")])) == {}
+    (record,) = tool.records().values()
+    assert (record["key"], record["author"]["id"]) == ("gpumode/vectoradd_v2/H100/1", "100000000000000000001")
+    suite = tool.json("show", 1, "--manifest")["workload"]["manifest"]["spec"]
+    assert suite["cases"] == [{"externalId": "1 false", "axes": {"size": 64, "seed": 2}}]
+
+
+def test_an_unknown_board_has_no_statistic_until_the_config_gives_one(tool, tmp_path):
+    assert tool.day([ANN], name="new_board")["findings"] == {"statistic-unknown": 1}
+    (tmp_path / "ingest.toml").write_text('[sources.gpumode.ranking_by]\nnew_board = "geom"\n')
+    tool.day([ANN], name="new_board")
+    assert tool.json("show", 1)["manifest"]["run"]["spec"]["measurements"][0]["statistic"] == "geomean"
+
+
+@pytest.mark.parametrize(
+    "then, removed",
+    [
+        ([ANN], 1),
+        ([ANN, (3, "Made-up B", 0.003)], 1),
+        ([ANN, (3, "Made-up B", 0.002)], 0),
+        ([ANN, (3, "Made-up B", 0.0005)], 0),
+        ([ANN, (3, "Could be B renamed", 0.0005)], 0),
+        ([(1, "A renamed", 0.001)], 1),
+        ([(3, "Made-up A", 0.0005)], 1),
+    ],
+)
+def test_a_result_is_removed_only_if_its_author_has_nothing_as_good(tool, then, removed):
+    tool.day([ANN, BO])
+    assert tool.day(then)["changes"]["removed"] == removed
+    assert applied(tool.replay()) == {}
+
+
+def test_a_rename_is_followed_to_the_authors_older_results(tool):
+    tool.day([BO])
+    tool.day([(3, "Made-up B", 0.001)])
+    summary = tool.day([(3, "B renamed", 0.001)])
+    assert applied(summary) == {} and summary["findings"] == {"author-renamed": 1}
+    assert {record["author"]["name"] for record in tool.records().values()} == {"B renamed"}
+    assert applied(tool.day([])) == {"removed": 2}
+
+
+def test_the_unnamed_and_those_only_in_a_trend_are_never_removed(tool):
+    tool.day([(1, None, 0.001)], [(5, None, 0.005, "55")])
+    assert tool.json("show", 5)["author"] == {"id": "55", "name": None}
+    assert applied(tool.day([])) == {}
+
+
+def test_a_trend_does_not_restore_what_left_the_ranking(tool):
+    trend = [(*ANN, "11")]
+    tool.day([ANN, BO], trend)
+    assert applied(tool.day([BO], trend, faults=["leaderboard/1/fastest_trend"], expect=3)) == {}
+    assert applied(tool.day([BO], trend)) == {"removed": 1}
+    assert applied(tool.replay()) == {}
+    assert applied(tool.day([ANN, BO], trend)) == {"restored": 1}
+
+
+def test_lower_wins_and_a_wipe_is_held(tool):
+    field = [(n, f"Made-up {n}", n / 1000) for n in range(2, 8)]
+    tool.day(field)
+    tool.day([*field, ANN])
+    assert [(lead["new"][-1], lead["cause"]) for lead in tool.json("diff")["leaders"]] == [("1", "overtaken")]
+    assert tool.day([], expect=4)["held"] == 7
+    assert "gpumode has no collections" in tool("standings", "--collection", "L1", "--source", "gpumode", expect=2).err

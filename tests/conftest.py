@@ -1,0 +1,38 @@
+import socket
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from adapters.demo.loopback import serving
+from tests.support.tool import Tool, small_site
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """Each test has a folder of its own, none of the user's settings, and no host but loopback."""
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *rest, **named):
+        assert host in ("127.0.0.1", "localhost"), f"a test tried to reach {host}"
+        return resolve(host, *rest, **named)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.chdir(tmp_path)
+    for name in ("INGEST_DB", "INGEST_CONFIG"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def site():
+    return small_site()
+
+
+@pytest.fixture
+def tool(site, tmp_path):
+    with serving(site) as url:
+        yield Tool(tmp_path / "store.db", url)

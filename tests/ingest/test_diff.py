@@ -1,0 +1,87 @@
+import pytest
+
+from tests.support.tool import key, small_site
+
+
+def causes(diff):
+    return [lead["cause"] for lead in diff["leaders"]]
+
+
+def test_consequences_come_first_with_their_reasons(tool, site):
+    tool.backfill()
+    site.submissions[1][-1].update(is_disqualified=True, disqualification_reason="cached outputs")
+    site.submissions[2][0]["sol_score"] = 0.505
+    site.submit(2, 11, 0.4)
+    tool.backfill()
+    text = tool("diff").out
+    order = ["New leader on 101_made_up_b1", "was disqualified: cached outputs", "sol_score 0.51 → 0.505", "Added"]
+    assert sorted(order, key=text.index) == order
+
+
+@pytest.mark.parametrize(
+    "row, edit, cause",
+    [
+        (-1, {"sol_score": 0.2}, "rescored"),
+        (0, {"sol_score": 0.9}, "rescored"),
+        (-1, {"submission_mode": "private"}, "removed"),
+    ],
+)
+def test_causes(tool, site, row, edit, cause):
+    tool.backfill()
+    assert causes(tool.json("diff")) == ["first", "first"]
+    site.submissions[1][row].update(edit)
+    tool.backfill()
+    assert causes(tool.json("diff")) == [cause]
+
+
+def test_a_range_gives_the_net_change(tool, site):
+    tool.backfill()
+    leader, other = site.submissions[1][-1], site.submissions[1][0]
+    leader["submission_mode"], other["sol_score"] = "private", 0.2
+    newcomer = site.submit(2, 11, 0.8)
+    tool.backfill()
+    leader["submission_mode"], other["sol_score"], newcomer["sol_score"] = "release", 0.3, 0.9
+    tool.backfill()
+    net = tool.json("diff", "1..3")
+    assert {c["key"]: (c["kind"], c["fields"]) for c in net["changes"]} == {
+        key(other): ("changed", {"sol_score": [0.51, 0.3]}),
+        key(newcomer): ("added", {}),
+    }
+    assert net["changes"][1]["new_digest"] == tool.records()[key(newcomer)]["digest"]
+    assert causes(net) == ["overtaken"] and net == tool.json("diff", "--since", 1)
+    assert causes(tool.json("diff", 3)) == ["restored"]
+    assert len(tool.json("diff", "--since", "1h")["changes"]) == 21
+    assert "backwards" in tool("diff", "3..1", expect=2).err
+
+
+def test_going_back_is_a_third_change_over_two_manifests(tool, site):
+    row = site.submissions[1][0]
+    for score in (0.51, 0.505, 0.51):
+        row["sol_score"] = score
+        tool.backfill()
+    first, second, third = tool.json("show", row["id"])["versions"]
+    assert first["digest"] == third["digest"] != second["digest"] and first["reply"]["hash"] != second["reply"]["hash"]
+    assert "--as-of 2" in tool("show", second["digest"][:20]).out
+    assert '"sol_score": 0.505' in tool("show", row["id"], "--raw", "--as-of", 2).out
+
+
+def test_a_large_first_backfill_fits_on_a_screen(tool, site):
+    vars(site).update(vars(small_site(kernels=40)))
+    for rows in site.submissions.values():
+        rows[0]["new_field"] = 1
+    tool.backfill()
+    text = tool("diff").out
+    assert len(text.splitlines()) <= 12 and "400 results" in text and "40 times" in text
+    assert len(tool("diff", "--all").out.splitlines()) > 440
+
+
+def test_a_dry_run_shows_the_real_diff_and_writes_nothing(tool, site, tmp_path):
+    assert "20 results" in tool("backfill", *tool.where, "--dry-run").out and list(tmp_path.iterdir()) == []
+    tool.backfill()
+    site.submit(1, 11, 0.9)
+    site.submissions[2].clear()
+    before = tool.db.read_bytes()
+    dry = tool.backfill("--dry-run", expect=4)
+    assert tool.db.read_bytes() == before and dry["run"] is None
+    tool.backfill(expect=4)
+    assert dry["diff"]["changes"] == tool.json("diff")["changes"] and dry["held"] == 10

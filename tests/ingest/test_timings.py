@@ -1,0 +1,148 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ingest.errors import UsageError
+from ingest.timings import latencies_from_file
+from manifests.board import Case
+from tests.support.mangling import wrong_bytes, wrong_value
+
+CASES = [Case({"batch_size": batch, "N": 4096, "k": k}, 1, 0.01) for batch, k in ((1, 8), (2, 8), (2, 16))]
+EXPECTED = [0.125, 0.5, 1500.25]
+ROWS = [
+    {"batch_size": 2, "k": 16, "latency_ms": 1500.25},
+    {"batch_size": 1, "k": 8, "latency_ms": 0.125},
+    {"batch_size": 2, "k": 8, "latency_ms": 0.5},
+]
+TRACES = [
+    {
+        "workload": {"uuid": "made-up", "axes": {"batch_size": row["batch_size"], "k": row["k"]}},
+        "evaluation": {"status": "PASSED", "performance": {"latency_ms": row["latency_ms"], "reference_latency_ms": 9}},
+    }
+    for row in ROWS
+]
+CSV = "batch_size,k,latency_ms\n2,16,1500.25\n1,8,0.125\n2,8,0.5\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, cases=CASES, unit=None, column=None):
+        file = tmp_path / "timings"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return latencies_from_file(file, cases, unit=unit, column=column).latencies_ms
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CSV,
+        *(CSV.replace(",", separator) for separator in ("\t", ";", "|", " ", ", ")),
+        *(
+            CSV.replace("\n", ending).encode(encoding)
+            for ending in ("\r\n", "\r")
+            for encoding in ("utf-8-sig", "utf-16")
+        ),
+        CSV.upper(),
+        f"sep=,\nMy timings, 2026\n,,\n\n{CSV}\n,,\nTotal,,1500.875\nMade on a laptop\n",
+        f"# a comment\n{CSV}",
+        "Batch Size;K;Time (µs)\n1;8;125\n2;8;500,0\n2;16;1.500.250,0\n".encode("cp1252"),
+        'batchSize,k,N,Latency [ms]\n1,8,"4,096","0,125"\n2,8,4096.0,"0,5"\n2,16,4096,"1500,25"\n',
+        "batch_size,k,baseline_ms,mine (s)\n1,8,9,1.25e-4\n2,8,9,5E-4\n2,16,9,1.50025\n",
+        "batch_size,k,time\n,,ms\n1,8,0.125\n2,8,0.5\n2,16,1500.25\n",
+        "| batch_size | k | ms |\n|---|---|---|\n| 1 | 8 | 0.125 |\n| 2 | 8 | 0.5 |\n| 2 | 16 | 1500.25 |\n",
+        "batch_size,latency_ms\n1,0.125\n2,0.5\n2,1500.25\n",
+        "case,ms\n3,1500.25\n1,0.125\n2,0.5\n",
+        "latency (ms)\n0,125\n0,5\n1500,25\n",
+        "125 us\n0.5 ms\n1.50025 s\n",
+        json.dumps(ROWS),
+        json.dumps({"unit": "ms", "timings": EXPECTED}),
+        json.dumps({"latency_ms": EXPECTED}, indent=2),
+        json.dumps({name: [row[name] for row in ROWS] for name in ROWS[0]}),
+        json.dumps(
+            {
+                "results": [
+                    {"axes": {"batch_size": row["batch_size"], "k": row["k"]}, "ms": row["latency_ms"]} for row in ROWS
+                ]
+            }
+        ),
+        json.dumps(TRACES),
+        "\r\n\r\n".join(map(json.dumps, TRACES)),
+    ],
+)
+def test_timings_as_people_save_them(read, content):
+    assert read(content) == pytest.approx(EXPECTED)
+
+
+@pytest.mark.parametrize(
+    "content, words",
+    [
+        (CSV.replace("latency_ms", "latency"), "unit of latency is ambiguous"),
+        (json.dumps(EXPECTED), "--unit"),
+        ("batch_size,ms\n2,1\n1,1\n2,1\n", "ambiguous, as several cases have it: add k"),
+        ("ms\n1\n2\n", "2 timings for 3 cases"),
+        ("k,batch_size,min_ms,max_ms\n8,1,1,2\n8,2,1,2\n16,2,1,2\n", "could be min_ms or max_ms"),
+        (
+            "batch_size;k;us\n1;8;1,250\n2;8;2,500\n2;16;5,000\n",
+            "line 2: 1,250 could have a decimal or a thousands comma",
+        ),
+        (CSV.replace("0.5", "0,5"), "line 4 has more cells"),
+        (CSV.replace("0.5", "n/a"), "line 4: latency_ms is 'n/a'"),
+        (CSV.replace("0.5", "-1"), "above 0"),
+        (CSV.replace("2,8", "3,8"), "line 4: batch_size=3, k=8 is no case"),
+        (CSV + "1,8,0.2\n", "once too often"),
+        (CSV.replace("2,8,0.5\n", ""), "1 of 3 cases have no timing"),
+        (json.dumps(TRACES).replace("PASSED", "INCORRECT_NUMERICAL", 1), "only a correct kernel scores"),
+        ("", "no timings"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(read, content, words):
+    with pytest.raises(UsageError, match=words):
+        read(content)
+
+
+def test_flags_settle_what_the_file_does_not(read):
+    assert read("[125, 500, 1500250]", unit="us") == pytest.approx(EXPECTED)
+    assert read("min_ms,max_ms\n1,4\n2,5\n3,6\n", column="Max (ms)") == [4, 5, 6]
+    with pytest.raises(UsageError, match="--unit says s"):
+        read(CSV, unit="s")
+
+
+def test_repeated_cases_take_their_rows_in_order(read):
+    cases = [Case({"n": n}) for n in (1, 2, 1)]
+    assert read("n,ms\n2,20\n1,10\n1,11\n", cases) == [10, 20, 11]
+
+
+def test_a_mangled_file_is_read_or_clearly_refused(read):
+    texts = [CSV.encode(), json.dumps(ROWS).encode(), "\n".join(map(json.dumps, TRACES)).encode()]
+    values = [ROWS, TRACES, {"unit": "ms", "timings": EXPECTED}]
+
+    @settings(max_examples=1500)
+    @given(
+        st.one_of(
+            *map(wrong_bytes, texts),
+            *(wrong_value(value).map(json.dumps) for value in values),
+            st.text(',;"\n1. ms', max_size=30),
+        )
+    )
+    def check(content):
+        try:
+            latencies = read(content)
+        except UsageError as error:
+            assert "timings" in str(error)
+        else:
+            assert len(latencies) == 3 and all(0 < latency < float("inf") for latency in latencies)
+
+    check()
+
+
+def test_score_says_where_timings_would_rank_and_what_to_work_on(tool, tmp_path):
+    tool.backfill()
+    (tmp_path / "mine.csv").write_text("rows,us\n64,6.4\n256,76.8\n1024,307.2\n4096,2867.2\n")
+    answer = tool.json("score", 1, "mine.csv")
+    assert answer["score"] == pytest.approx((1 + 0.5 + 0.5 + 0.25) / 4)
+    assert (answer["rank"], answer["most_to_gain"]["case"]) == (5, 4)
+    assert "estimate" in tool("score", 1, "mine.csv").out

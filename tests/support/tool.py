@@ -1,0 +1,114 @@
+"""Runs the command as a user would, in this process or in one of its own."""
+
+import io
+import json
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+from adapters.demo.loopback import Answer
+from adapters.demo.simulator import Simulator
+from ingest import cli, logs
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass
+class Output:
+    code: int
+    out: str
+    err: str
+
+
+@dataclass
+class Tool:
+    db: Path
+    url: str = ""
+    source: str = "sol-execbench"
+
+    def __call__(self, *arguments, expect=0):
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err):
+            logs.configure("text", verbose=False, quiet=False)
+            code = cli.run(["--db", str(self.db), *map(str, arguments)])
+        out.flush()
+        done = Output(code, out.buffer.getvalue().decode(), err.getvalue())
+        assert "unexpected" not in done.err, done.err
+        assert code in (expect if isinstance(expect, tuple) else (expect,)), done
+        return done
+
+    def json(self, *arguments, expect=0):
+        return json.loads(self(*arguments, "--format", "json", expect=expect).out)
+
+    @property
+    def where(self):
+        return ["--source", self.source, "--base-url", self.url, "--rate", "0", "--retries", "0"]
+
+    def backfill(self, *arguments, expect=0):
+        return self.json("backfill", *self.where, *arguments, expect=expect)
+
+    def sync(self, *arguments, expect=0):
+        return self.json("sync", *self.where, *arguments, expect=expect)
+
+    def replay(self, expect=0):
+        return self.json("replay", "--source", self.source, expect=expect)
+
+    def records(self, *arguments):
+        return {line["key"]: line for line in map(json.loads, self("export", "--all", *arguments).out.split("\n")[:-1])}
+
+    def states(self):
+        return {key: record["state"] for key, record in self.records().items()}
+
+    def holds(self):
+        return [hold["id"] for hold in self.json("review")["holds"]]
+
+    def sql(self, script):
+        with closing(sqlite3.connect(self.db)) as connection:
+            connection.executescript(script)
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.db)) as connection:
+            return connection.execute(sql).fetchall()
+
+    def start(self, *arguments, **options):
+        command = [sys.executable, "-m", "ingest", "--db", str(self.db), *map(str, arguments)]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def small_site(kernels=2, users=10):
+    """User 10, or the last, leads each kernel."""
+    site = Simulator()
+    for kernel in range(1, kernels + 1):
+        site.add_kernel(kernel, f"{kernel + 100}_made_up_{'abcdefghijklmnopqrstuvwxyz'[kernel % 26]}{kernel}")
+        for user in range(1, users + 1):
+            site.submit(kernel, user, 0.5 + user / 100)
+    return site
+
+
+def key(row):
+    return f"sol-execbench/{row['kernel_id']}/{row['id']}"
+
+
+def applied(summary):
+    return {kind: count for kind, count in summary["changes"].items() if count}
+
+
+def age_out(site, kernel):
+    """Push all of a kernel's submissions out of the window."""
+    for n in range(50):
+        site.submit(kernel, 99, 0.3 + n / 1000)
+
+
+def data(value):
+    return Answer(200, json.dumps({"data": value}).encode())
+
+
+def wait_for(condition):
+    give_up = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.01)
