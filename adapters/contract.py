@@ -140,4 +140,4 @@ class Adapter:
     partitions: Callable[[Get], Listing]
     fetch: Callable[[Get, Partition], None]
     normalise: Callable[[Partition, Replies, Known], Normalised]
-    """Pure: the same arguments give the same result."""
+    """Pure. Given its own result as what is known, it must find nothing more to add or alter."""

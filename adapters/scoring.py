@@ -52,6 +52,12 @@ class Scoring:
     estimate: Callable[[Sequence[Case], Sequence[float]], Estimate] | None = None
     """What these latencies, in milliseconds and one a case, would score."""
 
+    read_trace: Callable[[Json], Json | None] = lambda line: line
+    """A line of the source's own trace files as axes and `latency_ms`, or None if it times nothing.
+
+    Any other object is returned as it is. Raises ValueError for a case that would not score.
+    """
+
     @property
     def ranks_by(self) -> Metric:
         return self.score or self.measure

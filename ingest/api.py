@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import TypedDict, Unpack, overload
 
 from ingest.config import Config
+from ingest.errors import IngestError
 from ingest.pipeline.summary import Summary
 from ingest.queries import boards, changes, contests, estimates, lookup, operations, records
 from ingest.queries.boards import Where
 from ingest.queries.view import View
-from ingest.running import Mode, Request, printed_summary, run_source, sources_to_sync
+from ingest.running import Mode, Request, each_source, printed_summary, run_source
+from ingest.sources import adapter_named
 from manifests.canonical import Json
 from store import database
 from store.database import Store
+from store.errors import SourceBusy
 
 When = str | int | None
 
@@ -35,7 +38,7 @@ class RunOptions(TypedDict, total=False):
     revision: str
 
 
-def _run(mode: Mode, source: str, options: RunOptions, max_age: str | timedelta | None = None) -> Summary:
+def _run(mode: Mode, source: str, options: RunOptions, max_age: str | timedelta | None = None) -> list[Summary]:
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"{mode}() got an unexpected keyword argument {min(unknown)!r}")
     overrides: Json = {name: options.get(name) for name in ("base_url", "rate", "timeout", "retries", "revision")}
@@ -45,13 +48,22 @@ def _run(mode: Mode, source: str, options: RunOptions, max_age: str | timedelta 
         for values in (options.get("only", ()), options.get("tags", ()))
     )
     request = Request(mode, source, only, tags, options.get("dry_run", False), overrides)
-    with run_source(Config.find(options.get("config"), options.get("db")), request) as (store, summary):
-        return printed_summary(store, summary, request)
+    config = Config.find(options.get("config"), options.get("db"))
+    summaries, errors = [], []
+    for one in each_source(config, request):
+        try:
+            with run_source(config, one) as (store, summary):
+                summaries.append(printed_summary(store, summary, one))
+        except (IngestError, SourceBusy) as error:  # the other sources go on
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return summaries
 
 
 def backfill(source: str, **options: Unpack[RunOptions]) -> Summary:
     """Read everything that the source offers. A run that fails is returned, with the outcome `failed`."""
-    return _run("backfill", source, options)
+    return _run("backfill", adapter_named(source).name, options)[0]
 
 
 @overload
@@ -64,10 +76,8 @@ def sync(
     source: str | None = None, *, max_age: str | timedelta | None = None, **options: Unpack[RunOptions]
 ) -> Summary | list[Summary]:
     """Read what is due. With no source, do so for each one that is configured or in the store."""
-    if source is not None:
-        return _run("sync", source, options, max_age)
-    names = sources_to_sync(Config.find(options.get("config"), options.get("db")))
-    return [_run("sync", name, options, max_age) for name in names]
+    summaries = _run("sync", source or "", options, max_age)
+    return summaries[0] if source else summaries
 
 
 class Reader:
@@ -150,19 +160,34 @@ class Reader:
                 view, lookup.find_benchmark(view, str(benchmark), source), Where(gpu, stack)
             )
 
+    def compare(
+        self,
+        a: str | int,
+        b: str | int,
+        *,
+        source: str | None = None,
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> Json:
+        with self._view(as_of) as view:
+            return contests.compare(view, str(a), str(b), Where(gpu, stack), source)
+
     def score(
         self,
         benchmark: str | int,
         file: str | Path,
         *,
         unit: str | None = None,
+        column: str | None = None,
         source: str | None = None,
+        gpu: str | None = None,
+        stack: str | None = None,
         as_of: When = None,
     ) -> Json:
         with self._view(as_of) as view:
-            return estimates.score(
-                view, lookup.find_benchmark(view, str(benchmark), source), Path(file), Where(), unit=unit
-            )
+            target = lookup.find_benchmark(view, str(benchmark), source)
+            return estimates.score(view, target, Path(file), Where(gpu, stack), unit=unit, column=column)
 
     def diff(self, run: str | int | None = None, *, since: When = None, source: str | None = None) -> Json:
         """`run` is a number, or a range such as "3..7"."""

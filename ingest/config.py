@@ -157,6 +157,9 @@ class Config:
             if names.count(job.name) > 1:
                 raise UsageError(f"{self.path}: two jobs are named {job.name}: rename one")
 
+    def source_names(self) -> list[str]:
+        return [*self.sources, *(job.source for job in self.jobs)]
+
     def source(self, name: str) -> SourceConfig:
         return self.sources.get(name) or SourceConfig()
 

@@ -33,15 +33,16 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
     """Give a draft to write, which takes the file's place only if the block ends well."""
-    draft = path.absolute().parent / f".{path.name}.{os.getpid()}.part"
+    draft = path.absolute().parent / f".{path.name[:100]}.{os.getpid()}.part"
     try:
         try:
-            draft.write_bytes(b"")
+            draft.touch()
             yield draft
-            with draft.open("rb") as written:
-                os.fsync(written.fileno())
+            if durable:
+                with draft.open("rb") as written:
+                    os.fsync(written.fileno())
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

@@ -41,7 +41,7 @@ def last_runs(config: Config) -> dict[str, datetime]:
         return {}
     with database.opened(config.db) as store:
         runs = {
-            job.name: ledger.last_run(store, job.source, ("backfill", job.mode), ("ok", "held", "partial", "failed"))
+            job.name: ledger.last_run(store, job.source, ("backfill", job.mode), ("ok", "held", "partial"))
             for job in _enabled(config)
         }
     return {name: parse_instant(run.started_at) for name, run in runs.items() if run}

@@ -6,13 +6,13 @@ from contextlib import closing, suppress
 
 from ingest.http.body import RequestFailed
 from ingest.http.connections import Connections
-from ingest.pipeline.summary import Summary
+from ingest.pipeline.summary import Summary, summary_of
 from ingest.queries.changes import Diff, diff_of_run
 from ingest.reports.blocks import plain
 from ingest.reports.data import json_line
 from ingest.reports.diff import changes_in_words, leader_line
 from manifests.canonical import Json
-from store import outbox
+from store import ledger, outbox
 from store.database import Store
 from store.errors import StoreError
 from store.locks import lock
@@ -73,16 +73,16 @@ def _post(webhook: str, message: str) -> int | None:
     return status
 
 
-def after_run(store: Store, webhook: str | None, summary: Summary) -> None:
-    """Queue this run's notification, if it needs one, and send all that are waiting, oldest first."""
-    if not webhook or summary["run"] is None:
-        return
+def after_run(store: Store, webhook: str | None, source: str) -> None:
+    """Queue what the source's last run has to say, and any killed run before it. Then send all that waits."""
     with suppress(StoreError):  # among them SourceBusy: another process is sending
-        with store.reading():
-            message = _about_run(summary, diff_of_run(store, summary["run"]))
-        if message:
-            with store.writing():
-                outbox.add(store, summary["run"], message)
+        with store.writing():
+            for ended in ledger.unannounced_runs(store, source):
+                if message := webhook and _about_run(summary_of(ended), diff_of_run(store, ended.id)):
+                    outbox.add(store, ended.id, message)
+                ledger.mark_announced(store, ended.id)
+        if not webhook:
+            return
         with lock(store.path, "_webhook"):
             for run, waiting in outbox.waiting(store):
                 status = _post(webhook, waiting)
@@ -93,7 +93,7 @@ def after_run(store: Store, webhook: str | None, summary: Summary) -> None:
                     break
 
 
-def about_store(webhook: str | None, source: str, error: StoreError) -> None:
+def about_crash(webhook: str | None, source: str, error: Exception) -> None:
     """A store that can't be written can't queue anything either, so this is sent just once."""
     if webhook:
         _post(

@@ -3,8 +3,8 @@
 import logging
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,7 +23,7 @@ from ingest.queries.changes import diff_of_run
 from ingest.sources import adapter_named
 from store import database, ledger, maintenance
 from store.database import Clock, Store, system_clock
-from store.errors import StoreError
+from store.errors import SourceBusy, StoreError
 from store.locks import lock
 
 log = logging.getLogger(__name__)
@@ -42,15 +42,21 @@ class Request:
     """Settings of `[sources.<name>]` that were given as flags. None means not given."""
 
 
-def sources_to_sync(config: Config) -> list[str]:
-    """Each enabled source that is configured or already in the store."""
-    names = [*config.sources, *(job.source for job in config.jobs)]
+def each_source(config: Config, request: Request) -> list[Request]:
+    """The request itself or, if it names no source, one for each enabled one that is configured or in the store."""
+    if request.source:
+        return [request]
+    names = config.source_names()
     if database.exists(config.db):
         with database.opened(config.db) as store:
             names += ledger.sources(store)
     if not names:
         raise UsageError("no source is configured or in the store: name one with --source")
-    return [name for name in dict.fromkeys(names) if config.source(name).enabled]
+    names = [name for name in dict.fromkeys(names) if config.source(name).enabled]
+    particular = request.only or request.tags or any(map(request.overrides.get, ("base_url", "from", "revision")))
+    if particular and len(names) > 1:
+        raise UsageError(f"those flags are for one source, and there are {len(names)}: add --source")
+    return [replace(request, source=name) for name in names]
 
 
 def settings_for(config: Config, request: Request, adapter: Adapter) -> SourceConfig:
@@ -99,13 +105,13 @@ def _store_for(config: Config, request: Request, clock: Clock) -> Iterator[Store
 def _work(
     config: Config, request: Request, adapter: Adapter
 ) -> Callable[[RunWriter, Progress], tuple[str, str | None]]:
-    """Everything that can be wrong with the request is raised here, before anything is written."""
+    """Wrong settings are raised here, before the store is touched."""
     if request.mode == "replay":
         return lambda run, progress: replay(run, config.gate, progress)
     settings = settings_for(config, request, adapter)
     scope = Scope(
         config.options.get(adapter.name) or adapter.options(),
-        origin=str(Path(settings.folder).resolve()) if settings.folder else "",
+        folder=str(Path(settings.folder).resolve()) if settings.folder else "",
         revision=settings.revision,
         only=request.only,
         tags=request.tags,
@@ -114,8 +120,8 @@ def _work(
 
     def read(run: RunWriter, progress: Progress) -> tuple[str, str | None]:
         transport: Client | Folder
-        if scope.origin:
-            transport = Folder(Path(scope.origin))
+        if scope.folder:
+            transport = Folder(Path(scope.folder))
         else:
             transport = Client(
                 settings.base_url or "",
@@ -138,13 +144,16 @@ def run_source(
     adapter = adapter_named(request.source)
     work = _work(config, request, adapter)
     webhook = None if request.dry_run else config.webhook
-    with _store_for(config, request, clock) as store:
+    with ExitStack() as stack:
         try:
+            store = stack.enter_context(_store_for(config, request, clock))
             summary = _run(store, adapter, request.mode, lambda run: work(run, progress))
-        except StoreError as error:
-            notify.about_store(webhook, adapter.name, error)
+        except (IngestError, SourceBusy):
             raise
-        notify.after_run(store, webhook, summary)
+        except Exception as error:
+            notify.about_crash(webhook, adapter.name, error)
+            raise
+        notify.after_run(store, webhook, adapter.name)
         yield store, summary
 
 
@@ -157,6 +166,10 @@ def _run(store: Store, adapter: Adapter, mode: Mode, work: Callable[[RunWriter],
     )
     try:
         summary = run.finish(*work(run))
+    except UsageError:
+        with store.writing():
+            ledger.discard_run(store, run.id)
+        raise
     except BaseException as error:
         with suppress(StoreError):  # then the next run marks it
             run.finish(*(("failed", str(error)) if isinstance(error, Exception) else ("interrupted", None)))

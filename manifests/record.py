@@ -8,6 +8,9 @@ from manifests.canonical import Json
 State = Literal["active", "disqualified", "removed"]
 Kind = Literal["added", "changed", "disqualified", "removed", "restored", "retracted", "reinstated", "annotated"]
 
+Item = tuple[str, str, str]
+"""Names a proposed change: its key, its kind and the new digest."""
+
 COUNTED_KINDS: tuple[Kind, ...] = ("added", "changed", "disqualified", "removed", "restored")
 
 

@@ -94,7 +94,8 @@ class Daemon:
                 return None
             started, deadline = datetime.now(UTC), time.monotonic() + job.deadline
             log.info("job %s started", job.name, extra={"event": "job-started", "job": job.name})
-            with subprocess.Popen(job.command, stdin=subprocess.DEVNULL) as child:
+            # In a session of its own, Ctrl-C reaches it only once: through us.
+            with subprocess.Popen(job.command, stdin=subprocess.DEVNULL, start_new_session=True) as child:
                 while child.poll() is None and time.monotonic() < deadline and not self._stopping.wait(0.1):
                     pass
                 if child.poll() is None:

@@ -26,7 +26,7 @@ class StoredBenchmark:
 
 
 def _newest(store: Store, where: str, upto: int, **parameters: Any) -> list[StoredBenchmark]:
-    rows = store.run(
+    rows = store.execute(
         "SELECT b.id, p.source, b.partition_id, b.benchmark_id, b.name, b.withdrawn, b.collections, max(b.commit_id)"
         f" FROM benchmark_log b CROSS JOIN partitions p ON p.id = b.partition_id WHERE b.commit_id <= :upto AND {where}"
         " GROUP BY b.partition_id, b.benchmark_id",
@@ -65,13 +65,13 @@ def save(store: Store, commit: int, partition: int, benchmarks: Iterable[Benchma
         new = (benchmark.name, False, to_json(benchmark.collections), to_json(benchmark.cases))
         old = known.get(benchmark.id)
         if not old or new != (old.name, old.withdrawn, old.collections_json, _cases_json(store, old)):
-            store.run(
+            store.execute(
                 "INSERT INTO benchmark_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (commit, partition, benchmark.id, *new)
             )
 
 
 def withdraw(store: Store, commit: int, partition: int) -> None:
-    store.run_many(
+    store.execute_many(
         "INSERT INTO benchmark_log SELECT NULL, ?, partition_id, benchmark_id, name, 1, collections, cases"
         " FROM benchmark_log WHERE id = ?",
         [(commit, stored.row) for stored in of_partition(store, partition).values() if not stored.withdrawn],

@@ -43,7 +43,7 @@ def board_from_json(stored: dict[str, Any]) -> Board:
 
 
 def _boards(store: Store, board_id: str, partition: int, upto: int) -> dict[BoardId, Board]:
-    rows = store.run(
+    rows = store.execute(
         f"SELECT l.board FROM current_boards b CROSS JOIN board_log l ON l.id = {board_id}"
         " WHERE b.partition_id = :partition",
         {"partition": partition, "upto": upto},
@@ -72,13 +72,13 @@ def save(
                 "INSERT INTO board_log VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                 (commit, partition, *board.id, to_json(board_as_json(board))),
             )
-            store.run(
+            store.execute(
                 "INSERT INTO current_boards VALUES (?, ?, ?, ?, ?, NULL)"
                 " ON CONFLICT DO UPDATE SET board_id = excluded.board_id",
                 (partition, *board.id, row),
             )
         if whole:
-            store.run(
+            store.execute(
                 "UPDATE current_boards SET whole_board_id = board_id"
                 " WHERE (partition_id, benchmark_id, gpu, stack) = (?, ?, ?, ?)",
                 (partition, *board.id),
@@ -86,14 +86,14 @@ def save(
 
 
 def log_leads(store: Store, commit: int, partition: int, leads: Iterable[Lead]) -> None:
-    store.run_many(
+    store.execute_many(
         "INSERT INTO leader_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
         [(commit, partition, *lead.board, lead.old, lead.new, lead.cause) for lead in leads],
     )
 
 
 def _leads(store: Store, where: str, parameters: Mapping[str, Any]) -> list[LoggedLead]:
-    rows = store.run(
+    rows = store.execute(
         "SELECT l.benchmark_id, l.gpu, l.stack, l.old, l.new, l.cause, p.source, p.id, m.id, m.run_id, m.at"
         " FROM leader_log l CROSS JOIN commits m ON m.id = l.commit_id"
         f" CROSS JOIN partitions p ON p.id = l.partition_id WHERE {where}",

@@ -3,6 +3,7 @@
 import os
 import resource
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -45,30 +46,44 @@ class Store:
     def now(self) -> str:
         return format_instant(self.clock())
 
-    def run(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
+    def execute(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
         return self.connection.execute(sql, parameters)
 
-    def run_many(self, sql: str, rows: Iterable[Parameters]) -> None:
+    def execute_many(self, sql: str, rows: Iterable[Parameters]) -> None:
         self.connection.executemany(sql, rows)
 
     def insert(self, sql: str, parameters: Parameters) -> int:
-        return self.run(sql, parameters).lastrowid or 0
+        return self.execute(sql, parameters).lastrowid or 0
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         """The first column of the first row, or None."""
-        rows = self.run(sql, parameters).fetchall()
+        rows = self.execute(sql, parameters).fetchall()
         return rows[0][0] if rows else None
 
     def dicts(self, sql: str, parameters: Parameters = ()) -> list[dict[str, Any]]:
-        cursor = self.run(sql, parameters)
+        cursor = self.execute(sql, parameters)
         names = [column[0] for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in cursor]
 
+    def _begin_writing(self) -> None:
+        """Wait in short spells, since no signal is handled while SQLite waits."""
+        give_up = time.monotonic() + _WAIT_FOR_WRITER
+        self.execute("PRAGMA busy_timeout = 50")
+        try:
+            while not self.in_transaction:
+                try:
+                    self.execute("BEGIN IMMEDIATE")
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                        raise
+        finally:
+            self.execute(f"PRAGMA busy_timeout = {_WAIT_FOR_WRITER * 1000}")
+
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
+    def _transaction(self, begin: Callable[[], object]) -> Iterator[None]:
         with plain_errors(self.path):
             try:
-                self.run(begin)
+                begin()
                 yield
                 self.connection.commit()
             finally:
@@ -78,13 +93,13 @@ class Store:
     def writing(self, *, durable: bool = False) -> Iterator[None]:
         """One transaction, which waits its turn. A durable one, and so all before it, survives a power cut."""
         if durable:
-            self.run("PRAGMA synchronous = FULL")
+            self.execute("PRAGMA synchronous = FULL")
         try:
-            with self._transaction("BEGIN IMMEDIATE"):
+            with self._transaction(self._begin_writing):
                 yield
         finally:
             if durable:
-                self.run("PRAGMA synchronous = NORMAL")
+                self.execute("PRAGMA synchronous = NORMAL")
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -92,7 +107,7 @@ class Store:
         if self.in_transaction:
             yield
         else:
-            with self._transaction("BEGIN"):
+            with self._transaction(lambda: self.execute("BEGIN")):
                 yield
 
 
@@ -185,7 +200,7 @@ def opened(path: Path, *, write: bool = False, create: bool = False, clock: Cloc
             _create(path)
         _refuse_if_foreign(path)
         # A store on read-only media can't have the side files that WAL needs, and can't be changing either.
-        frozen = not write and not os.access(path.resolve().parent, os.W_OK) and not Path(f"{path}-wal").exists()
+        frozen = os.statvfs(path).f_flag & os.ST_RDONLY and not Path(f"{path.resolve()}-wal").exists()
         with closing(_connect(path, "immutable=1&mode=ro" if frozen else "mode=rw")) as connection:
             _refuse_if_foreign(path, connection)
             _upgrade(path, connection)

@@ -10,4 +10,4 @@ class SourceBusy(StoreError):
 
 
 class Inconsistent(StoreError):
-    """A write was refused because it contradicts what is stored. The store itself is sound."""
+    """One write contradicts what is stored, or one stored reply is damaged. Other work can go on."""

@@ -16,7 +16,7 @@ def _text(text: str | None) -> str | None:
 
 
 def save(store: Store, commit: int, findings: Iterable[Finding]) -> None:
-    store.run_many(
+    store.execute_many(
         "INSERT INTO finding_log VALUES (NULL, ?, ?, ?, ?, ?)",
         [
             (commit, f.code, _text(f.message), _text(f.subject), f.raw and f.raw.decode(errors="backslashreplace"))

@@ -51,7 +51,7 @@ def _write(
         )
         rows.append(head + row_from_record(change.new))
         written.append((id_, change.new.state if retraction is None else "retracted"))
-    store.run_many(_INSERT, rows)
+    store.execute_many(_INSERT, rows)
     return written
 
 
@@ -68,19 +68,23 @@ def apply(
         return {}
     written = _write(store, commit, changes, current, by)
     rows = [(id_, state, partition, change.new.key) for (id_, state), change in zip(written, changes, strict=True)]
-    store.run_many(
+    store.execute_many(
         "INSERT INTO records (change_id, state, partition_id, key) VALUES (?, ?, ?, ?)",
         [row for row in rows if row[3] not in current],
     )
-    store.run_many(
+    store.execute_many(
         "UPDATE records SET change_id = ?, state = ? WHERE partition_id = ? AND key = ?",
         [row for row in rows if row[3] in current],
     )
-    store.run_many(
+    store.execute_many(
         "INSERT OR IGNORE INTO external_ids VALUES (?, ?)",
-        [(name, change.new.key) for change in changes for name in (change.new.external_id, *change.new.aliases)],
+        [
+            (name.rpartition("/")[2], change.new.key)
+            for change in changes
+            for name in (change.new.external_id, *change.new.aliases)
+        ],
     )
-    store.run(
+    store.execute(
         "UPDATE partitions SET active = (SELECT count(*) FROM records WHERE partition_id = :id AND state = 'active')"
         " WHERE id = :id",
         {"id": partition},
@@ -90,13 +94,13 @@ def apply(
 
 def version(store: Store, version_id: int, upto: int) -> Version:
     return version_from_row(
-        store.run(f"{SELECT} {_FROM} WHERE c.id = :id", {"id": version_id, "names": upto}).fetchall()[0]
+        store.execute(f"{SELECT} {_FROM} WHERE c.id = :id", {"id": version_id, "names": upto}).fetchall()[0]
     )
 
 
 def of_record(store: Store, key: str, upto: int) -> list[tuple[Version, int, str]]:
     """Oldest first, each with its run and time."""
-    rows = store.run(
+    rows = store.execute(
         f"{SELECT}, m.run_id, m.at {_FROM} JOIN commits m ON m.id = c.commit_id"
         " WHERE c.key = :key AND c.commit_id <= :upto ORDER BY c.id",
         {"key": key, "upto": upto, "names": upto},
@@ -106,7 +110,7 @@ def of_record(store: Store, key: str, upto: int) -> list[tuple[Version, int, str
 
 def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:
     """Applied or only proposed."""
-    rows = store.run(
+    rows = store.execute(
         f"{SELECT} {_FROM} WHERE c.key = (SELECT record FROM manifests WHERE digest = :digest)"
         " AND c.digest = :digest AND coalesce(c.commit_id, 0) <= :names ORDER BY +c.id DESC LIMIT 1",
         {"digest": digest, "names": upto},
@@ -115,7 +119,7 @@ def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:
 
 
 def proposed(store: Store, hold: int, upto: int) -> list[Version]:
-    rows = store.run(
+    rows = store.execute(
         f"{SELECT} {_FROM} WHERE c.hold_id = :hold AND +c.commit_id IS NULL ORDER BY c.key",
         {"hold": hold, "names": upto},
     )
@@ -123,7 +127,7 @@ def proposed(store: Store, hold: int, upto: int) -> list[Version]:
 
 
 def additions(store: Store, span: Span) -> Iterator[Version]:
-    rows = store.run(
+    rows = store.execute(
         f"{SELECT} {_FROM} WHERE c.commit_id IN ({span.sql()}) AND c.kind = 'added' ORDER BY c.commit_id, c.id",
         vars(span) | {"names": span.upto},
     )
@@ -132,7 +136,7 @@ def additions(store: Store, span: Span) -> Iterator[Version]:
 
 def additions_by_partition(store: Store, span: Span) -> list[tuple[str, int]]:
     """Each partition's name and count, the largest first."""
-    return store.run(
+    return store.execute(
         "SELECT p.name, sum((SELECT count(*) FROM change_log WHERE commit_id = m.id AND kind = 'added')) AS n"
         f" FROM commits m JOIN partitions p ON p.id = m.partition_id WHERE m.id IN ({span.sql()})"
         " GROUP BY p.id HAVING n > 0 ORDER BY n DESC, p.name",
@@ -143,7 +147,7 @@ def additions_by_partition(store: Store, span: Span) -> list[tuple[str, int]]:
 def edits(store: Store, span: Span) -> list[Version]:
     """Every change but additions and annotations, oldest first."""
     kinds = "('changed', 'disqualified', 'removed', 'restored', 'retracted', 'reinstated')"
-    rows = store.run(
+    rows = store.execute(
         f"{SELECT} {_FROM} WHERE c.commit_id IN ({span.sql()}) AND c.kind IN {kinds} ORDER BY c.id",
         vars(span) | {"names": span.upto},
     )

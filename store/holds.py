@@ -7,12 +7,10 @@ from typing import Any
 import orjson
 
 from manifests.board import Board
+from manifests.record import Item
 from store.boards import board_as_json, board_from_json
 from store.database import LATEST, Store, to_json
 from store.ledger import Span
-
-Item = tuple[str, str, str]
-"""A proposed change: its key, its kind and the new digest."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Hold:
 
 
 def _holds(store: Store, where: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[Hold]:
-    rows = store.run(
+    rows = store.execute(
         "SELECT h.id, p.source, p.id, p.name, h.state, h.reason, h.signature, h.changes, h.removals, h.reply_set_id,"
         " h.whole, h.vanished, opened.run_id, opened.at, closed.run_id, closed.id"
         " FROM holds h CROSS JOIN partitions p ON p.id = h.partition_id"
@@ -95,11 +93,11 @@ def confirm(
     store: Store, commit: int, hold: int, reply_set: int, boards: Iterable[Board], *, whole: bool, vanished: bool
 ) -> None:
     """Note that a read proposes this hold. Its boards become that read's, which may have new entrants."""
-    store.run(
+    store.execute(
         "UPDATE holds SET reply_set_id = ?, whole = ?, vanished = ?, boards = ? WHERE id = ?",
         (reply_set, whole, vanished, to_json([board_as_json(board) for board in boards]), hold),
     )
-    store.run("INSERT INTO hold_log VALUES (?, ?)", (commit, hold))
+    store.execute("INSERT INTO hold_log VALUES (?, ?)", (commit, hold))
 
 
 def boards(store: Store, hold: int) -> list[Board]:
@@ -108,19 +106,19 @@ def boards(store: Store, hold: int) -> list[Board]:
 
 
 def close(store: Store, commit: int, hold: int, state: str) -> None:
-    store.run("UPDATE holds SET state = ?, closed_commit_id = ? WHERE id = ?", (state, commit, hold))
+    store.execute("UPDATE holds SET state = ?, closed_commit_id = ? WHERE id = ?", (state, commit, hold))
 
 
 def rejections(store: Store, partition: int) -> set[Item]:
-    return set(store.run("SELECT key, kind, digest FROM rejections WHERE partition_id = ?", (partition,)))
+    return set(store.execute("SELECT key, kind, digest FROM rejections WHERE partition_id = ?", (partition,)))
 
 
 def reject(store: Store, partition: int, items: Iterable[Item]) -> None:
-    store.run_many("INSERT OR IGNORE INTO rejections VALUES (?, ?, ?, ?)", [(partition, *item) for item in items])
+    store.execute_many("INSERT OR IGNORE INTO rejections VALUES (?, ?, ?, ?)", [(partition, *item) for item in items])
 
 
 def lapse(store: Store, partition: int, items: Iterable[Item]) -> None:
-    store.run_many(
+    store.execute_many(
         "DELETE FROM rejections WHERE (partition_id, key, kind, digest) = (?, ?, ?, ?)",
         [(partition, *item) for item in items],
     )

@@ -19,6 +19,7 @@ class Run:
     actor: str | None
     reason: str | None
     error: str | None
+    announced: bool
     tally: Json
 
 
@@ -51,18 +52,24 @@ def start_run(store: Store, source: str, mode: str, actor: str | None = None, re
     return run
 
 
+def discard_run(store: Store, run: int) -> None:
+    """For a run that has written nothing."""
+    store.execute("DELETE FROM commits WHERE run_id = ?", (run,))
+    store.execute("DELETE FROM runs WHERE id = ?", (run,))
+
+
 def mark_interrupted(store: Store, source: str) -> None:
     """Call with the source's lock held: any of its runs that still seems to be going was killed."""
-    store.run("UPDATE runs SET outcome = 'interrupted' WHERE source = ? AND outcome = 'running'", (source,))
+    store.execute("UPDATE runs SET outcome = 'interrupted' WHERE source = ? AND outcome = 'running'", (source,))
 
 
 def save_tally(store: Store, run: int, tally: Json) -> None:
-    store.run("UPDATE runs SET tally = ? WHERE id = ?", (to_json(tally), run))
+    store.execute("UPDATE runs SET tally = ? WHERE id = ?", (to_json(tally), run))
 
 
 def finish_run(store: Store, run: int, outcome: str, error: str | None) -> None:
     storable = error and error.encode(errors="backslashreplace").decode()
-    store.run(
+    store.execute(
         "UPDATE runs SET outcome = ?, finished_at = ?, error = ? WHERE id = ?", (outcome, store.now(), storable, run)
     )
     new_commit(store, run)
@@ -81,6 +88,15 @@ def _runs(store: Store, where: str, parameters: tuple[object, ...], limit: int =
 
 def recent_runs(store: Store, source: str | None = None, limit: int = -1) -> list[Run]:
     return _runs(store, "? IS NULL OR source = ?", (source, source), limit)
+
+
+def unannounced_runs(store: Store, source: str) -> list[Run]:
+    """Those that are over, and have yet to be considered for a notification. Oldest first."""
+    return _runs(store, "source = ? AND outcome != 'running' AND NOT announced", (source,))[::-1]
+
+
+def mark_announced(store: Store, run: int) -> None:
+    store.execute("UPDATE runs SET announced = 1 WHERE id = ?", (run,))
 
 
 def get_run(store: Store, run: int) -> Run | None:
@@ -105,11 +121,7 @@ def last_change_at(store: Store, source: str) -> str | None:
 
 
 def sources(store: Store) -> list[str]:
-    return [name for (name,) in store.run("SELECT DISTINCT source FROM runs ORDER BY source")]
-
-
-def last_commit(store: Store) -> int:
-    return int(store.value("SELECT max(id) FROM commits") or 0)
+    return [name for (name,) in store.execute("SELECT DISTINCT source FROM runs ORDER BY source")]
 
 
 def last_commit_of_run(store: Store, run: int) -> int | None:

@@ -25,7 +25,7 @@ SELECT hash, length(body) FROM replies WHERE body IS NOT NULL AND hash NOT IN (
 
 
 def check_replaceable(target: Path) -> None:
-    """A backup may replace only an earlier one that nobody has open."""
+    """A backup may replace only a store, and none that has writes outstanding."""
     try:
         check_is_ours(target)
     except StoreError:
@@ -46,10 +46,10 @@ def copy(store: Store, target: Path) -> None:
 def prune(store: Store, fetched_before: str, *, dry_run: bool) -> tuple[int, int]:
     """Returns how many replies went, and their stored bytes. Their hashes stay, for the history."""
     with store.reading() if dry_run else store.writing(durable=True):
-        rows = store.run(_PRUNABLE, (fetched_before,)).fetchall()
+        rows = store.execute(_PRUNABLE, (fetched_before,)).fetchall()
         if not dry_run:
             hashes = to_json([hash_ for hash_, _ in rows])
-            store.run("UPDATE replies SET body = NULL WHERE hash IN (SELECT value FROM json_each(?))", (hashes,))
+            store.execute("UPDATE replies SET body = NULL WHERE hash IN (SELECT value FROM json_each(?))", (hashes,))
     if rows and not dry_run:
         store.connection.executescript("PRAGMA incremental_vacuum")
     return len(rows), sum(size for _, size in rows)

@@ -12,7 +12,7 @@ from store.errors import StoreError
 
 def save(store: Store, commit: int, source: str, manifests: Iterable[Manifest], records: Iterable[Record]) -> None:
     sources, keys = to_json([source]), {record.digest: record.key for record in records}
-    store.run_many(
+    store.execute_many(
         "INSERT INTO manifests VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
         " SET sources = json_insert(sources, '$[#]', json_extract(excluded.sources, '$[0]'))"
         " WHERE NOT instr(sources, trim(excluded.sources, '[]'))",
@@ -40,7 +40,7 @@ def _manifest(digest: str, kind: str, metadata: str | None, body: bytes) -> Mani
 
 
 def get(store: Store, digest: str) -> Manifest:
-    for row in store.run(
+    for row in store.execute(
         "SELECT digest, kind, metadata, CAST(body AS BLOB) FROM manifests WHERE digest = ?", (digest,)
     ):
         return _manifest(*row)
@@ -49,7 +49,7 @@ def get(store: Store, digest: str) -> Manifest:
 
 def stream(store: Store, upto: int, source: str | None) -> Iterator[Manifest]:
     """In digest order."""
-    rows = store.run(
+    rows = store.execute(
         "SELECT digest, kind, metadata, CAST(body AS BLOB) FROM manifests"
         " WHERE commit_id <= ? AND instr(sources, ?) ORDER BY digest",
         (upto, to_json(source) if source else "["),

@@ -6,7 +6,7 @@ from store.ledger import new_commit
 
 
 def add(store: Store, key: str, actor: str, text: str) -> None:
-    store.run("INSERT INTO note_log VALUES (NULL, ?, ?, ?, ?)", (new_commit(store, None), key, actor, text))
+    store.execute("INSERT INTO note_log VALUES (NULL, ?, ?, ?, ?)", (new_commit(store, None), key, actor, text))
 
 
 def of_record(store: Store, key: str, upto: int) -> list[Json]:

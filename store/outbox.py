@@ -6,13 +6,15 @@ _MOST = 100
 
 
 def add(store: Store, run: int, message: str) -> None:
-    store.run("INSERT OR REPLACE INTO outbox VALUES (?, ?)", (run, message))
-    store.run("DELETE FROM outbox WHERE run_id NOT IN (SELECT run_id FROM outbox ORDER BY 1 DESC LIMIT ?)", (_MOST,))
+    store.execute("INSERT OR REPLACE INTO outbox VALUES (?, ?)", (run, message))
+    store.execute(
+        "DELETE FROM outbox WHERE run_id NOT IN (SELECT run_id FROM outbox ORDER BY 1 DESC LIMIT ?)", (_MOST,)
+    )
 
 
 def waiting(store: Store) -> list[tuple[int, str]]:
     """Oldest first."""
-    return store.run("SELECT run_id, message FROM outbox ORDER BY run_id").fetchall()
+    return store.execute("SELECT run_id, message FROM outbox ORDER BY run_id").fetchall()
 
 
 def count(store: Store) -> int:
@@ -20,4 +22,4 @@ def count(store: Store) -> int:
 
 
 def remove(store: Store, run: int) -> None:
-    store.run("DELETE FROM outbox WHERE run_id = ?", (run,))
+    store.execute("DELETE FROM outbox WHERE run_id = ?", (run,))

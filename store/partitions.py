@@ -19,7 +19,7 @@ class StoredPartition:
     source: str
     ref: str
     name: str
-    origin: str
+    folder: str
     listed: bool
     activity: str | None
     tried_at: str | None
@@ -42,37 +42,41 @@ class Freshness:
 
 def of_source(store: Store, source: str) -> dict[str, StoredPartition]:
     """By the source's own id."""
-    rows = store.run("SELECT * FROM partitions WHERE source = ? ORDER BY id", (source,))
+    rows = store.execute("SELECT * FROM partitions WHERE source = ? ORDER BY id", (source,))
     return {row[2]: StoredPartition(*row) for row in rows}
 
 
 def get(store: Store, partition: int) -> StoredPartition:
-    return StoredPartition(*store.run("SELECT * FROM partitions WHERE id = ?", (partition,)).fetchall()[0])
+    return StoredPartition(*store.execute("SELECT * FROM partitions WHERE id = ?", (partition,)).fetchall()[0])
 
 
-def mark_listed(store: Store, source: str, origin: str, listed: Iterable[Partition]) -> None:
-    store.run_many(
-        "INSERT INTO partitions (source, ref, name, origin) VALUES (?, ?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET name = excluded.name, origin = excluded.origin, listed = 1"
-        " WHERE name != excluded.name OR origin != excluded.origin OR NOT listed",
-        [(source, partition.id, partition.name, origin) for partition in listed],
+def mark_listed(store: Store, source: str, folder: str, listed: Iterable[Partition]) -> None:
+    store.execute_many(
+        "INSERT INTO partitions (source, ref, name, folder) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET name = excluded.name, folder = excluded.folder, listed = 1"
+        " WHERE name != excluded.name OR folder != excluded.folder OR NOT listed",
+        [(source, partition.id, partition.name, folder) for partition in listed],
     )
 
 
 def mark_vanished(store: Store, partition: int) -> None:
-    store.run("UPDATE partitions SET listed = 0, finished = 0, settled = 0, error = NULL WHERE id = ?", (partition,))
+    store.execute(
+        "UPDATE partitions SET listed = 0, finished = 0, settled = 0, error = NULL WHERE id = ?", (partition,)
+    )
 
 
 def start_read(store: Store, partition: int, reply_set: int) -> None:
     """Until `finish` is called, the partition is due and none of its replies count as applied."""
-    store.run("UPDATE partitions SET reply_set_id = ?, finished = 0, settled = 0 WHERE id = ?", (reply_set, partition))
+    store.execute(
+        "UPDATE partitions SET reply_set_id = ?, finished = 0, settled = 0 WHERE id = ?", (reply_set, partition)
+    )
 
 
 def log_read(
     store: Store, partition: int, commit: int, result: ReadResult, activity: str | None, error: str | None = None
 ) -> None:
-    store.run("INSERT INTO read_log VALUES (?, ?, ?)", (partition, commit, result))
-    store.run(
+    store.execute("INSERT INTO read_log VALUES (?, ?, ?)", (partition, commit, result))
+    store.execute(
         "UPDATE partitions SET tried_at = :now, read_at = iif(:failed, read_at, :now), activity = :activity,"
         " error = :error, finished = finished AND NOT :failed WHERE id = :id",
         {"now": store.now(), "failed": result == "failed", "activity": activity, "error": error, "id": partition},
@@ -80,11 +84,11 @@ def log_read(
 
 
 def finish(store: Store, partition: int, *, whole: bool, settled: bool) -> None:
-    store.run("UPDATE partitions SET finished = ?, settled = ? WHERE id = ?", (whole, whole and settled, partition))
+    store.execute("UPDATE partitions SET finished = ?, settled = ? WHERE id = ?", (whole, whole and settled, partition))
 
 
 def unsettle(store: Store, partition: int) -> None:
-    store.run("UPDATE partitions SET settled = 0 WHERE id = ?", (partition,))
+    store.execute("UPDATE partitions SET settled = 0 WHERE id = ?", (partition,))
 
 
 def memory(store: Store, partition: int) -> Json:
@@ -93,8 +97,8 @@ def memory(store: Store, partition: int) -> Json:
 
 
 def remember(store: Store, partition: int, notes: Json, in_flight: bool) -> None:
-    store.run("INSERT OR REPLACE INTO adapter_memory VALUES (?, ?)", (partition, to_json(notes)))
-    store.run("UPDATE partitions SET in_flight = ? WHERE id = ?", (in_flight, partition))
+    store.execute("INSERT OR REPLACE INTO adapter_memory VALUES (?, ?)", (partition, to_json(notes)))
+    store.execute("UPDATE partitions SET in_flight = ? WHERE id = ?", (in_flight, partition))
 
 
 def failing(store: Store, source: str) -> list[Json]:

@@ -21,7 +21,8 @@ def _from(upto: int) -> str:
 
 def _select(store: Store, where: str, upto: int, **parameters: Any) -> Iterator[Version]:
     return map(
-        version_from_row, store.run(f"{SELECT} {_from(upto)} WHERE {where}", {"upto": upto, "names": upto} | parameters)
+        version_from_row,
+        store.execute(f"{SELECT} {_from(upto)} WHERE {where}", {"upto": upto, "names": upto} | parameters),
     )
 
 
@@ -44,10 +45,9 @@ def stream(store: Store, upto: int, source: str | None, *, active_only: bool) ->
     return _select(store, f"(:source IS NULL OR p.source = :source) AND {active} ORDER BY r.key", upto, source=source)
 
 
-def with_external_id(store: Store, name: str, upto: int) -> list[Version]:
-    """By the id or an alias."""
-    found = _select(store, "r.key IN (SELECT key FROM external_ids WHERE external_id = :name)", upto, name=name)
-    return [version for version in found if name in (version.record.external_id, *version.record.aliases)]
+def with_id_ending(store: Store, ending: str, upto: int) -> list[Version]:
+    """Those that have ever had an external id or alias with this after its last slash."""
+    return list(_select(store, "r.key IN (SELECT key FROM external_ids WHERE ending = :ending)", upto, ending=ending))
 
 
 def with_digest(store: Store, prefix: str, upto: int) -> list[Version]:
@@ -61,7 +61,7 @@ def with_digest(store: Store, prefix: str, upto: int) -> list[Version]:
 
 def values_under(store: Store, comparison_key: str, upto: int) -> list[float]:
     """The primary measurements of the key's active records."""
-    rows = store.run(
+    rows = store.execute(
         "SELECT c.value FROM change_log c WHERE substr(c.comparison_key, 8, 8) = substr(:key, 8, 8)"
         f" AND c.comparison_key = :key AND {_ACTIVE} AND c.value IS NOT NULL"
         f" AND c.id = ({_NEWEST.format('c.key')})",
@@ -72,7 +72,7 @@ def values_under(store: Store, comparison_key: str, upto: int) -> list[float]:
 
 def keys_near(store: Store, text: str) -> list[str]:
     """Some keys that sort next to a misspelt one."""
-    rows = store.run(
+    rows = store.execute(
         "SELECT * FROM (SELECT key FROM records WHERE key < :text ORDER BY key DESC LIMIT 20)"
         " UNION SELECT * FROM (SELECT key FROM records WHERE key >= :text ORDER BY key LIMIT 20)",
         {"text": text},
@@ -85,7 +85,7 @@ def unnumbered_authors(store: Store, upto: int) -> list[tuple[str, str]]:
     query = (
         f"SELECT DISTINCT p.source, c.author_name {_from(upto)} WHERE c.author_id IS NULL AND c.author_name NOT NULL"
     )
-    return store.run(query, {"upto": upto}).fetchall()
+    return store.execute(query, {"upto": upto}).fetchall()
 
 
 class Count(NamedTuple):
@@ -96,7 +96,7 @@ class Count(NamedTuple):
 
 
 def active_counts(store: Store, partition: int, benchmark_id: str, upto: int) -> list[Count]:
-    rows = store.run(
+    rows = store.execute(
         "SELECT c.gpu, c.stack, count(*), json_group_array(DISTINCT coalesce(c.author_id, c.author_name))"
         f" {_from(upto)} WHERE r.partition_id = :partition AND c.benchmark_id = :benchmark AND {_ACTIVE} GROUP BY 1, 2",
         {"partition": partition, "benchmark": benchmark_id, "upto": upto},

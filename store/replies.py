@@ -10,7 +10,7 @@ import orjson
 from manifests.canonical import Json, sha256
 from manifests.source import Partition, Reply
 from store.database import Store, to_json
-from store.errors import StoreError
+from store.errors import Inconsistent
 
 
 @dataclass(frozen=True)
@@ -38,23 +38,23 @@ def save(
         (reply.path, reply.url, reply.status, hash_, reply.error) for reply, hash_ in zip(replies, hashes, strict=True)
     ]
     fingerprint = hashlib.sha256(orjson.dumps([listed_as, content])).hexdigest()
+    for reply, hash_ in zip(replies, hashes, strict=True):
+        if hash_ and body(store, hash_) is None:  # new, pruned or damaged
+            store.execute(
+                "INSERT INTO replies VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+                (hash_, len(reply.body), zlib.compress(reply.body, 3)),
+            )
     if last is not None and fingerprint == store.value("SELECT fingerprint FROM reply_sets WHERE id = ?", (last,)):
-        store.run_many(
+        store.execute_many(
             "UPDATE set_replies SET etag = ?, last_modified = ? WHERE reply_set_id = ? AND position = ?",
             [(r.etag, r.last_modified, last, n) for n, r in enumerate(replies) if r.etag or r.last_modified],
         )
         return last
-    for reply, hash_ in zip(replies, hashes, strict=True):
-        if hash_ and not store.value("SELECT body IS NOT NULL FROM replies WHERE hash = ?", (hash_,)):
-            store.run(
-                "INSERT INTO replies VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
-                (hash_, len(reply.body), zlib.compress(reply.body, 3)),
-            )
     reply_set = store.insert(
         "INSERT INTO reply_sets (source, partition_id, fetched_at, fingerprint, listed_as) VALUES (?, ?, ?, ?, ?)",
         (source, partition_id, fetched_at, fingerprint, listed_as),
     )
-    store.run_many(
+    store.execute_many(
         "INSERT INTO set_replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             (reply_set, position, *row, reply.etag, reply.last_modified, reply.immutable)
@@ -65,7 +65,7 @@ def save(
 
 
 def mark_whole(store: Store, reply_set: int, whole: bool) -> None:
-    store.run("UPDATE reply_sets SET whole = ? WHERE id = ?", (whole, reply_set))
+    store.execute("UPDATE reply_sets SET whole = ? WHERE id = ?", (whole, reply_set))
 
 
 def last_listing(store: Store, source: str) -> int | None:
@@ -86,7 +86,7 @@ def inflate(hash_: str, compressed: bytes | None) -> bytes | None:
 
 def _replies(store: Store, reply_set: int | None, where: str) -> list[tuple[Reply, bool]]:
     """Each with whether its bytes are intact."""
-    rows = store.run(
+    rows = store.execute(
         "SELECT s.path, s.url, s.status, s.hash, r.body, s.error, s.etag, s.last_modified, s.immutable"
         " FROM reply_sets t JOIN set_replies s ON s.reply_set_id = t.id LEFT JOIN replies r USING (hash)"
         f" WHERE t.id = ? AND {where} ORDER BY s.position",
@@ -107,11 +107,11 @@ def reusable(store: Store, reply_set: int | None) -> dict[str, Reply]:
 
 def load(store: Store, reply_set: int) -> ReplySet:
     query = "SELECT fetched_at, whole, listed_as FROM reply_sets WHERE id = ?"
-    fetched_at, whole, listed_as = store.run(query, (reply_set,)).fetchall()[0]
+    fetched_at, whole, listed_as = store.execute(query, (reply_set,)).fetchall()[0]
     replies = {}
     for reply, intact in _replies(store, reply_set, "1"):
         if not intact:
-            raise StoreError(f"the stored reply of {reply.url} is damaged: run `ingest verify`, and restore a backup")
+            raise Inconsistent(f"the stored reply of {reply.url} is damaged: a backfill fetches it again")
         replies[reply.path] = reply
     return ReplySet(reply_set, fetched_at, bool(whole), Partition(**orjson.loads(listed_as)), replies)
 

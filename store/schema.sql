@@ -11,6 +11,7 @@ CREATE TABLE runs (
     actor TEXT,
     reason TEXT,
     error TEXT,
+    announced INTEGER NOT NULL DEFAULT 0,  -- its notification is queued, or it needs none
     tally TEXT NOT NULL
 ) STRICT;
 CREATE INDEX runs_by_source ON runs (source, outcome);
@@ -28,7 +29,7 @@ CREATE TABLE partitions (
     source TEXT NOT NULL,
     ref TEXT NOT NULL,  -- the source's own id
     name TEXT NOT NULL,
-    origin TEXT NOT NULL,  -- the folder that it was last listed in, or '' for the network
+    folder TEXT NOT NULL,  -- where it was last listed, or '' for the network
     listed INTEGER NOT NULL DEFAULT 1,
     activity TEXT,
     tried_at TEXT,
@@ -143,9 +144,9 @@ CREATE TABLE records (  -- current state, which change_log can rebuild
 CREATE INDEX records_by_partition ON records (partition_id, state);
 
 CREATE TABLE external_ids (
-    external_id TEXT NOT NULL,
+    ending TEXT NOT NULL,  -- of an external id or alias: what follows its last slash
     key TEXT NOT NULL,
-    PRIMARY KEY (external_id, key)
+    PRIMARY KEY (ending, key)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE author_log (

@@ -17,16 +17,16 @@ class Fault(NamedTuple):
 
 
 def _file(store: Store) -> Iterator[Fault]:
-    for (message,) in store.run("PRAGMA integrity_check"):
+    for (message,) in store.execute("PRAGMA integrity_check"):
         if message != "ok":
             yield Fault("damaged-file", " ".join(message.split())[:300])
-    for table, row, parent, _ in store.run("PRAGMA foreign_key_check"):
+    for table, row, parent, _ in store.execute("PRAGMA foreign_key_check"):
         which = f"row {row}" if row else "a row"
         yield Fault("dangling-reference", f"{which} of {table} refers to a missing row of {parent}")
 
 
 def _manifests(store: Store) -> Iterator[Fault]:
-    for digest, body in store.run("SELECT digest, CAST(body AS BLOB) FROM manifests"):
+    for digest, body in store.execute("SELECT digest, CAST(body AS BLOB) FROM manifests"):
         if sha256(body) != digest:
             yield Fault("edited-manifest", f"the manifest {digest} no longer has that digest")
         for name, target in references(body).items():
@@ -35,7 +35,7 @@ def _manifests(store: Store) -> Iterator[Fault]:
 
 
 def _replies(store: Store) -> Iterator[Fault]:
-    for hash_, compressed in store.run("SELECT hash, body FROM replies WHERE body IS NOT NULL"):
+    for hash_, compressed in store.execute("SELECT hash, body FROM replies WHERE body IS NOT NULL"):
         if inflate(hash_, compressed) is None:
             yield Fault("edited-reply", f"the raw reply {hash_} no longer has that hash")
 
@@ -99,7 +99,7 @@ _QUERIES = (
 
 def _state(store: Store) -> Iterator[Fault]:
     for code, sentence, query in _QUERIES:
-        for (subject,) in store.run(query):
+        for (subject,) in store.execute(query):
             yield Fault(code, sentence.format(subject))
 
 

@@ -46,7 +46,9 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     for path in data["traces"]:
         with ReplyGuard(out, replies[data["root"] + path]):
             reader.take_traces(replies[data["root"] + path])
-    reader.keep_unused_solutions()
+    reader.keep_solutions()
+    if not out.whole:
+        out.memory = known.memory | out.memory
     out.records = list(reader.records.values())
     timed = {**known.records, **reader.records}.values()
     cases = {record.details["workload"]: Case(record.details["axes"]) for record in sorted(timed, key=lambda r: r.key)}
@@ -93,15 +95,19 @@ class _Reader:
             program.sealed[revision] = spec.seal(name=kebab(solution.name), title=solution.name)
         return program.sealed[revision].digest
 
-    def keep_unused_solutions(self) -> None:
-        """One that no record uses is stored too, under the revision at which it first looked as it does."""
-        first_seen = self.out.memory["solutions"] = dict(self.known.memory.get("solutions", {}))
+    def _first_seen(self, name: str, content: str) -> str | None:
+        """The revision at which something first had this content. A held change must not move with each commit."""
+        before = self.known.memory.get(name)
+        self.out.memory[name] = before if before and before[0] == content else [content, self.revision]
+        revision: str | None = self.out.memory[name][1]
+        return revision
+
+    def keep_solutions(self) -> None:
+        """Also those that no record uses."""
         for name, program in self.programs.items():
-            content = self._implementation(program, None)
-            if name not in first_seen or first_seen[name][0] != content:
-                first_seen[name] = [content, self.revision]
-            self._implementation(program, first_seen[name][1])
-            self.out.keep(program.sealed[first_seen[name][1]])
+            revision = self._first_seen(name, self._implementation(program, None))
+            self._implementation(program, revision)
+            self.out.keep(program.sealed[revision])
 
     def take_traces(self, reply: Reply) -> None:
         for number, line in lines_of(reply):
@@ -146,7 +152,7 @@ class _Reader:
         run = run_at(revision)
         sealed = run.seal()
         if old and sealed.digest != old.digest and revision != self.revision:
-            revision = self.revision
+            revision = self._first_seen(key, sealed.digest)
             run = run_at(revision)
             sealed = run.seal()
         self.out.keep(program.sealed[revision])

@@ -57,8 +57,13 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
         old_record = known.records.get(key)
         timed_on = old_record.memory["cases"] if old_record and old_record.value == result.score else current
         record = record_from_result(result, name, partition.id, problems[timed_on], out)
+        record.details = record.details or (old_record.details if old_record else {})
         record.memory = {"cases": timed_on, "ranked": result.rank is not None}
-        records[key] = _carried_on(record, old_record) if old_record and result.rank is None else record
+        records[key] = (
+            _carried_on(record, old_record)
+            if old_record and old_record.memory["ranked"] and result.rank is None
+            else record
+        )
 
     runners = dict.fromkeys([*rankings, *(board_id.gpu for board_id in known.boards)])
     for runner in runners:
@@ -130,9 +135,8 @@ def _renamed(record: Record, renamed: dict[str, str]) -> Record:
 
 
 def _carried_on(record: Record, old: Record) -> Record:
-    """A trend says nothing of the ranking, so it can't restore a result, nor make it one that was never ranked."""
-    memory = record.memory | {"ranked": old.memory["ranked"]}
-    return replace(record, state=old.state, reason=old.reason, details=old.details, memory=memory)
+    """A trend says nothing of the ranking, so it can't restore a result that left it."""
+    return replace(record, state=old.state, reason=old.reason, memory=record.memory | {"ranked": True})
 
 
 def _judge_departures(records: dict[str, Record], results: dict[str, Result], known: Known, out: Normalised) -> None:

@@ -96,7 +96,6 @@ def record_from_row(row: ResultRow, round_name: str, date: str, out: Normalised)
     return Record(
         key=f"{SOURCE}/{name}",
         external_id=entry,
-        aliases=[row.id],
         benchmark=row.model,
         benchmark_id=row.model,
         digest=out.keep(run.seal()),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from adapters.contract import Known, Normalised
 from adapters.sol_execbench.api import METRICS, BoardEntry, Entry, WindowRow
 from adapters.sol_execbench.mapping import UNKNOWN_STACK, Problem, Result, Setting
-from adapters.sol_execbench.reading import Ranking, Seen, Window
+from adapters.sol_execbench.reading import BoardReply, Seen, Window
 from adapters.wire import RowGuard
 from manifests.board import Board, BoardId, BoardRow
 from manifests.canonical import Json
@@ -135,7 +135,7 @@ class Merge:
         elif row.failed or row.is_disqualified:
             self._failed[row.id] = self._failed[row.collection_submission_id or row.id] = row
 
-    def take_ranking(self, ranking: Ranking, window_ids: set[int]) -> Board:
+    def take_board(self, ranking: BoardReply, window_ids: set[int]) -> Board:
         """`window_ids` are those that no whole read has yet shown to have left the window."""
         rows: dict[str, BoardRow] = {}
         for seen in ranking.entries:
@@ -153,7 +153,7 @@ class Merge:
         )
 
     def _take_board_entry(
-        self, seen: Seen[BoardEntry], ranking: Ranking, window_ids: set[int], taken: dict[str, BoardRow]
+        self, seen: Seen[BoardEntry], ranking: BoardReply, window_ids: set[int], taken: dict[str, BoardRow]
     ) -> str:
         entry, gpu, stack = seen.row, ranking.gpu, ranking.stack
         number, fields = entry.submission_id, _fields(entry)

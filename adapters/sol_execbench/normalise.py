@@ -3,7 +3,7 @@
 from adapters.contract import Known, Normalised, Replies, SourceError
 from adapters.sol_execbench import api, mapping, removals
 from adapters.sol_execbench.merge import Merge
-from adapters.sol_execbench.reading import read_rankings, read_window
+from adapters.sol_execbench.reading import read_boards, read_window
 from adapters.wire import Required
 from manifests.source import Partition
 
@@ -13,7 +13,7 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     problems, definition = _read_definition(partition, replies, known, out)
     window = read_window(partition, replies, out)
     stacks = {*known.memory.get("stacks", ()), *(stack for stack in window.stacks if stack.isprintable())}
-    rankings = read_rankings(partition, replies, stacks, out)
+    rankings = read_boards(partition, replies, stacks, out)
 
     merge = Merge(source, partition.id, known, problems, definition, out)
     merge.take_window(window)
@@ -22,7 +22,7 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     if len(window_ids) >= api.WINDOW_SIZE and "window" in known.memory and not window_ids & earlier_ids:
         out.report("window-gap", "the window shares no row with the last one: submissions may have passed unseen")
     remembered_ids = window_ids if out.whole and known.may_be_whole else window_ids | earlier_ids
-    out.boards = [merge.take_ranking(ranking, remembered_ids) for ranking in rankings]
+    out.boards = [merge.take_board(ranking, remembered_ids) for ranking in rankings]
     out.records = list(merge.records.values())
 
     if out.whole and known.may_be_whole:

@@ -28,7 +28,7 @@ class Window:
 
 
 @dataclass
-class Ranking:
+class BoardReply:
     gpu: str
     stack: str
     entries: list[Seen[api.BoardEntry]] = field(default_factory=list)
@@ -72,7 +72,7 @@ def _read_window_row(partition: Partition, reply: Reply, raw: Any, window: Windo
         window.unread_ids.add(raw["id"])
 
 
-def read_rankings(partition: Partition, replies: Replies, stacks: set[str], out: Normalised) -> list[Ranking]:
+def read_boards(partition: Partition, replies: Replies, stacks: set[str], out: Normalised) -> list[BoardReply]:
     rankings = []
     for (gpu, stack), path in api.board_paths(partition, stacks).items():
         if path not in replies:
@@ -82,11 +82,11 @@ def read_rankings(partition: Partition, replies: Replies, stacks: set[str], out:
             board = api.Leaderboard.read(api.data_of(replies[path]), out)
             if (str(board.kernel_id), board.gpu_type, board.evaluation_stack_version) != (partition.id, gpu, stack):
                 raise SourceError("the reply is of another kernel, GPU or stack than was asked for")
-            rankings.append(_read_ranking(Ranking(gpu, stack), board, path, out))
+            rankings.append(_read_board(BoardReply(gpu, stack), board, path, out))
     return rankings
 
 
-def _read_ranking(ranking: Ranking, board: api.Leaderboard, path: str, out: Normalised) -> Ranking:
+def _read_board(ranking: BoardReply, board: api.Leaderboard, path: str, out: Normalised) -> BoardReply:
     for raw in board.rankings:
         with RowGuard(out, path, raw):
             if isinstance(raw, dict) and raw.get("is_reference") is True:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from typing import Any
 
 from adapters.scoring import Estimate, Metric, Scoring
 from manifests.board import Case
@@ -26,6 +27,24 @@ def estimate(cases: Sequence[Case], latencies_ms: Sequence[float]) -> Estimate:
     return Estimate(statistics.fmean(scores), statistics.geometric_mean(latencies_ms), scores, gains)
 
 
+def read_trace(line: Json) -> Json | None:
+    def part(value: object, name: str) -> Any:
+        return (
+            next((child for key, child in value.items() if key.lower() == name), None)
+            if isinstance(value, dict)
+            else None
+        )
+
+    workload, evaluation = part(line, "workload"), part(line, "evaluation")
+    if not isinstance(workload, dict) or "evaluation" not in map(str.lower, line):
+        return line
+    if evaluation is None:
+        return None
+    if (status := str(part(evaluation, "status") or "PASSED")).upper() != "PASSED":
+        raise ValueError(f"that case ended as {status[:40]}, and only a correct kernel scores")
+    return {"axes": part(workload, "axes"), "latency_ms": part(part(evaluation, "performance"), "latency_ms")}
+
+
 def summarise(fields: Json) -> str:
     parts = []
     if "sol_score" in fields:
@@ -48,4 +67,5 @@ SCORING = Scoring(
     summarise=summarise,
     standing=lambda scores, kernels: sum(scores) / kernels,  # a kernel not entered counts 0
     estimate=estimate,
+    read_trace=read_trace,
 )

@@ -23,7 +23,7 @@ from ingest.cli.base import (
     table_format,
     worst,
 )
-from ingest.errors import IngestError, UsageError
+from ingest.errors import IngestError
 from store.errors import SourceBusy
 
 if TYPE_CHECKING:
@@ -117,16 +117,12 @@ def backfill(source: str, form: str, **flags: Any) -> int:
 @_run_options
 def sync(source: str | None, form: str, **flags: Any) -> int:
     """Read only what is new, active, unfinished or old."""
-    from ingest.running import sources_to_sync
+    from ingest.running import each_source
 
-    config = load_config()
-    names = [source] if source else sources_to_sync(config)
-    if len(names) > 1 and any(flags[name] for name in ("base_url", "folder", "revision", "only", "tags")):
-        raise UsageError(f"those flags are for one source, and there are {len(names)}: add --source")
-    codes = []
-    for name in names:
+    config, codes = load_config(), []
+    for request in each_source(config, _request("sync", source or "", **flags)):
         try:
-            codes.append(_run(config, _request("sync", name, **flags), form))
+            codes.append(_run(config, request, form))
         except (IngestError, SourceBusy) as error:  # the other sources go on
             codes.append(explain_failure(error))
     return worst(codes)

@@ -141,7 +141,7 @@ def _report_verdicts(config: Config, store: Store, done: list[Summary], form: st
     from ingest.reports.diff import diff_report
 
     for summary in done:
-        notify.after_run(store, config.webhook, summary)
+        notify.after_run(store, config.webhook, summary["source"])
         if form == "json":
             write([json_line(summary)])
         else:

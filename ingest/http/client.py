@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 LONGEST_WAIT = 330
 """A source that asks for longer is left alone for the rest of the run."""
 _MOST_REDIRECTS = 5
-_BACK_OFF = tenacity.wait_exponential_jitter(initial=0.5, max=30, jitter=0.5)
+_BACK_OFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.5)
 _GIVE_UP = tenacity.stop_before_delay(1200)
 _GIVE_UP_IF_UNREACHABLE = tenacity.stop_before_delay(20)
 

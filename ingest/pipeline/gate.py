@@ -1,20 +1,20 @@
 """Whether a proposal is too large to apply unseen. Pure."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from ingest.config import Thresholds
 from ingest.pipeline.proposal import Proposal
 from manifests.record import Kind
 
+VANISHED = "it has vanished from the source's listing"
 _VERBS: dict[Kind, str] = {"removed": "remove", "disqualified": "disqualify", "changed": "give new digests to"}
 
 
-def partition_reason(proposal: Proposal, active: int, limits: Thresholds) -> str | None:
+def partition_reason(proposal: Proposal, active_keys: Collection[str], active: int, limits: Thresholds) -> str | None:
     """`active` counts the partition's active records before this read's additions."""
     harmed = Counter(
-        change.kind
-        for change in proposal.changes
-        if change.old and change.old.state == "active" and not change.detail_only
+        change.kind for change in proposal.changes if change.new.key in active_keys and not change.detail_only
     )
     if harmed.total() > max(limits.partition_count, limits.partition_share * active):
         what = " and ".join(f"{verb} {harmed[kind]}" for kind, verb in _VERBS.items() if kind in harmed)

@@ -8,7 +8,7 @@ from manifests.record import Change
 from store.boards import Lead
 
 
-class Standing(NamedTuple):
+class Snapshot(NamedTuple):
     """A partition at one moment."""
 
     boards: Mapping[BoardId, Board]
@@ -46,7 +46,7 @@ def _cause_in_boards(old: BoardRow, new: BoardRow | None, before: Board, after: 
 
 
 def changes_of_leader(
-    before: Standing, after: Standing, changes: Mapping[str, Change], *, higher_wins: bool
+    before: Snapshot, after: Snapshot, changes: Mapping[str, Change], *, higher_wins: bool
 ) -> Iterator[Lead]:
     for board in after.boards:
         old, new = before.leader(board), after.leader(board)

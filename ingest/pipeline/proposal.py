@@ -6,23 +6,22 @@ from dataclasses import dataclass, replace
 from adapters.contract import Normalised
 from manifests.board import Board, BoardId
 from manifests.canonical import digest_of
-from manifests.record import Change, Record, kind_of_change
-
-Item = tuple[str, str, str]
-"""A change's key, kind and new digest."""
+from manifests.record import Change, Item, Record, kind_of_change
 
 LEFT_BOARD = "left-board"
 
 
-def changes_in(read: Normalised, known: Mapping[str, Record], *, whole: bool) -> list[Change]:
+def changes_in(normalised: Normalised, known: Mapping[str, Record], *, whole: bool) -> list[Change]:
     changes = []
-    for record in read.records:
+    for record in normalised.records:
         old = known.get(record.key)
         if old is None:
             changes.append(Change("added", None, record))
-        elif (kind := kind_of_change(old, record)) and record.key not in read.gone and (whole or kind != "removed"):
-            changes.append(Change(kind, old, record, kind == "changed" and record.key in read.detail_only))
-    for key, proof in read.gone.items() if whole else ():
+        elif (
+            (kind := kind_of_change(old, record)) and record.key not in normalised.gone and (whole or kind != "removed")
+        ):
+            changes.append(Change(kind, old, record, kind == "changed" and record.key in normalised.detail_only))
+    for key, proof in normalised.gone.items() if whole else ():
         if key in known and known[key].state != "removed":
             changes.append(
                 Change("removed", known[key], replace(known[key], state="removed", reason=proof, reply=None))
@@ -46,7 +45,7 @@ class Proposal:
     def of(cls, changes: Iterable[Change], boards: Iterable[Board], stored: Mapping[BoardId, Board]) -> "Proposal":
         # A row that could not be read must not look like an entrant who left.
         usable = [b for b in boards if b.complete or b.id not in stored or not stored[b.id].leaving(b)]
-        return cls(list(changes), usable, stored)
+        return cls([change for change in changes if change.kind not in ("added", "annotated")], usable, stored)
 
     def leaving(self, board: Board) -> list[str]:
         return self.stored[board.id].leaving(board) if board.id in self.stored else []

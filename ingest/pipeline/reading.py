@@ -11,7 +11,8 @@ from adapters.contract import Listing, Options
 from ingest.config import Thresholds
 from ingest.http.client import Client
 from ingest.pipeline import selection
-from ingest.pipeline.applying import Applier, Look
+from ingest.pipeline.applying import Applier
+from ingest.pipeline.deciding import Read
 from ingest.pipeline.failures import finding_from_error, in_words
 from ingest.pipeline.fetching import Fetcher, as_completed
 from ingest.pipeline.folder import Folder
@@ -35,7 +36,7 @@ class Scope:
     """What to read of a source."""
 
     options: Options
-    origin: str = ""
+    folder: str = ""
     revision: str | None = None
     only: Sequence[str] = ()
     tags: Sequence[str] = ()
@@ -62,32 +63,32 @@ class Pass:
         """Returns the run's outcome, and what went wrong if it ended early or read nothing."""
         listing, listing_set = self._list()
         if isinstance(listing, Finding):
-            return "failed", f"can't read {self.scope.origin or self.transport.url('')}: {in_words(listing)}"
+            return "failed", f"can't read {self.scope.folder or self.transport.url('')}: {in_words(listing)}"
         due, vanished = self._choose(listing)
         progress(0, len(due))
         error, in_a_row, done = None, 0, 0
         with closing(as_completed(self._tasks(due))) as results:
             for done, fetched in enumerate(results, 1):
                 failure = self._take(fetched)
-                error, in_a_row = (in_words(failure), in_a_row + 1) if failure else (error, 0)
+                error = in_words(failure) if failure else error
+                in_a_row = in_a_row + 1 if failure and failure.code == "fetch-failed" else 0
                 progress(done, len(due))
                 if in_a_row >= FAILURES_IN_A_ROW and done < len(due) and isinstance(self.transport, Client):
                     self.transport.close()
                     break
         for partition in vanished:
-            with self.run.commit(partition.id) as commit:
+            with self.applier.applying(Read(partition.id, listing_set, vanished=True), None):
                 partitions.mark_vanished(self.store, partition.id)
-                self.applier.apply(commit, Look(partition.id, listing_set, vanished=True), None)
         self.applier.finish()
         self.run.tally.requests = self.transport.requests
-        outcome = self.run.tally.outcome()
+        outcome, why = self.run.tally.ending(error)
         if done < len(due):
             stopped = f"stopped after {in_a_row} partitions failed in a row"
             with self.run.commit() as commit:
                 self.run.report(commit, [Finding("source-down", stopped)])
                 self.run.tally.partitions["skipped"] += len(due) - done
             return outcome, f"{stopped} ({error}): try again later"
-        return outcome, f"no partition could be read ({error})" if outcome == "failed" else None
+        return outcome, why
 
     def _fetcher(self, last_set: int | None, memory: Json) -> Fetcher:
         return Fetcher(
@@ -107,6 +108,8 @@ class Pass:
                     listing.fault("fetch-failed", reply.error, reply.path)
         except Exception as error:
             listing = finding_from_error(error)
+        if isinstance(listing, Listing):  # a misspelt filter is raised before anything is written
+            selection.filtered(listing.partitions, self.scope.only, self.scope.tags)
         with self.run.commit() as commit:
             self.run.tally.requests = self.transport.requests
             reply_set = replies.save(
@@ -122,7 +125,7 @@ class Pass:
         return listing, reply_set
 
     def _note_listed(self, commit: int, listed: list[Partition]) -> None:
-        partitions.mark_listed(self.store, self.adapter.name, self.scope.origin, listed)
+        partitions.mark_listed(self.store, self.adapter.name, self.scope.folder, listed)
         stored = partitions.of_source(self.store, self.adapter.name)
         for partition in listed:
             if partition.benchmark and stored[partition.id].read_at is None:
@@ -145,7 +148,7 @@ class Pass:
                 partition
                 for partition in stored.values()
                 if partition.ref not in present
-                and partition.origin == scope.origin  # a folder says nothing of what was read elsewhere
+                and partition.folder == scope.folder  # a folder says nothing of what was read elsewhere
                 and (partition.listed or partition.active or partition.id in held)
             ]
         return sorted(due, key=lambda pair: selection.staleness(pair[1])), vanished
@@ -197,13 +200,12 @@ class Pass:
 
     def _apply(self, fetched: _Fetched, reply_set: int) -> None:
         arrived = ReplySet(reply_set, fetched.at, True, fetched.listed, fetched.fetcher.replies)
-        with self.run.commit(fetched.stored.id) as commit:
-            read = self.applier.apply(commit, Look(fetched.stored.id, reply_set), arrived)
-            replies.mark_whole(self.store, reply_set, read.whole)
-            if read.whole:
+        with self.applier.applying(Read(fetched.stored.id, reply_set), arrived) as (commit, normalised):
+            replies.mark_whole(self.store, reply_set, normalised.whole)
+            if normalised.whole:
                 self._log_read(commit, fetched, "whole", None)
             else:
-                codes = ", ".join(dict.fromkeys(finding.code for finding in read.findings))
+                codes = ", ".join(dict.fromkeys(finding.code for finding in normalised.findings))
                 self._log_read(commit, fetched, "partial", f"not read whole ({codes})")
 
     def _log_read(self, commit: int, fetched: _Fetched, result: partitions.ReadResult, error: str | None) -> None:

@@ -1,7 +1,8 @@
 """Normalising the stored replies again, so that a mended adapter repairs the store."""
 
 from ingest.config import Thresholds
-from ingest.pipeline.applying import Applier, Look
+from ingest.pipeline.applying import Applier
+from ingest.pipeline.deciding import Read
 from ingest.pipeline.failures import finding_from_error, in_words
 from ingest.pipeline.reading import Progress
 from ingest.pipeline.writer import RunWriter
@@ -18,15 +19,15 @@ def replay(run: RunWriter, limits: Thresholds, progress: Progress) -> tuple[str,
     error = None
     for done, (partition, reply_set) in enumerate(last_reads.items(), 1):
         try:
-            with run.commit(partition) as commit:
+            with store.reading():
                 fetched = replies.load(store, reply_set)
                 # Replies that an approval did not rest on could undo it.
                 overruled = any(h.reply_set_id != reply_set for h in holds.approved_since_last_read(store, partition))
-                look = Look(partition, reply_set, may_be_whole=fetched.whole, additions_only=overruled)
-                read = applier.apply(commit, look, fetched)
+            read = Read(partition, reply_set, replayed=True, may_be_whole=fetched.whole, additions_only=overruled)
+            with applier.applying(read, fetched) as (_, normalised):
                 partitions.unsettle(store, partition)
                 run.tally.partitions["read"] += 1
-                run.tally.partial |= not read.whole
+                run.tally.partial |= not normalised.whole
         except Exception as cause:
             failure = finding_from_error(cause)
             error = in_words(failure)
@@ -36,5 +37,4 @@ def replay(run: RunWriter, limits: Thresholds, progress: Progress) -> tuple[str,
                 run.tally.partial = True
         progress(done, len(last_reads))
     applier.finish()
-    outcome = run.tally.outcome()
-    return outcome, f"no partition could be read ({error})" if outcome == "failed" else None
+    return run.tally.ending(error)

@@ -52,6 +52,11 @@ class Tally:
         values: Json = {name: value if isinstance(value, int) else value.copy() for name, value in vars(self).items()}
         return Tally(**values)
 
+    def ending(self, last_error: str | None) -> tuple[str, str | None]:
+        """The outcome, and what went wrong if nothing could be read."""
+        outcome = self.outcome()
+        return outcome, f"no partition could be read ({last_error})" if outcome == "failed" else None
+
     def outcome(self) -> str:
         if self.partitions["failed"] and not self.partitions["read"] and not self.partitions["skipped"]:
             return "failed"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from adapters.contract import Adapter
-from ingest.pipeline.leaders import Standing, changes_of_leader
+from ingest.pipeline.leaders import Snapshot, changes_of_leader
 from ingest.pipeline.summary import Summary, Tally, summary_of
 from manifests.board import Board
 from manifests.record import Change
@@ -65,8 +65,12 @@ class PartitionWriter:
         self.versions = records.of_partition(self.store, partition)
         self.boards = boards.of_partition(self.store, partition)
         self._states = {key: version.state for key, version in self.versions.items()}
-        self._before = Standing(dict(self.boards), dict(self._states))
+        self._before = Snapshot(dict(self.boards), dict(self._states))
         self._changes: dict[str, Change] = {}
+
+    def were_active(self) -> set[str]:
+        """The keys of the records that were active before this commit."""
+        return {key for key, state in self._before.states.items() if state == "active"}
 
     def apply(self, changes: Sequence[Change], by: Provenance) -> None:
         self._states |= history.apply(self.store, self.commit, self.partition, changes, self.versions, by)
@@ -78,7 +82,7 @@ class PartitionWriter:
         self.boards = self.boards | {board.id: board for board in new}
 
     def log_leaders(self) -> None:
-        after = Standing(self.boards, self._states)
+        after = Snapshot(self.boards, self._states)
         higher_wins = self.run.adapter.scoring.ranks_by.higher_wins
         leads = changes_of_leader(self._before, after, self._changes, higher_wins=higher_wins)
         boards.log_leads(self.store, self.commit, self.partition, leads)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ingest.errors import NotFound, UsageError
-from ingest.pipeline.leaders import Standing, cause_in_changes, changes_of_leader
+from ingest.pipeline.leaders import Snapshot, cause_in_changes, changes_of_leader
 from ingest.pipeline.summary import Summary, summary_of
 from ingest.queries.view import View, commit_at
 from manifests.canonical import Json
@@ -31,7 +31,7 @@ def changed_fields(old: Record, new: Record) -> Json:
 
 
 @dataclass(frozen=True)
-class Edit:
+class NetChange:
     """A record's net change."""
 
     kind: Kind
@@ -69,7 +69,7 @@ class Diff:
     span: Span | None = None
     run: Summary | None = None
     hold: Json | None = None
-    edits: list[Edit] = field(default_factory=list)
+    edits: list[NetChange] = field(default_factory=list)
     leads: list[LoggedLead] = field(default_factory=list)
     holds: list[Json] = field(default_factory=list)
     closed_holds: list[Json] = field(default_factory=list)
@@ -77,9 +77,9 @@ class Diff:
     added: list[tuple[str, int]] = field(default_factory=list)
     added_since_edited: dict[str, Version] = field(default_factory=dict)
 
-    def additions(self) -> Iterator[Edit]:
+    def additions(self) -> Iterator[NetChange]:
         for version in history.additions(self.view.store, self.span) if self.span else ():
-            yield Edit("added", None, self.added_since_edited.get(version.record.key, version))
+            yield NetChange("added", None, self.added_since_edited.get(version.record.key, version))
 
     def leader(self, logged: LoggedLead) -> Json:
         after = {edit.new.record.key: edit.new for edit in self.edits} if self.hold else None
@@ -151,7 +151,7 @@ def _net_edits(diff: Diff, span: Span) -> None:
         old = history.version(store, versions[0].previous_id or 0, span.upto)
         if kind := _net_kind(old, versions[-1]):
             detail_only = kind == "changed" and all(v.detail_only for v in versions if v.kind == "changed")
-            diff.edits.append(Edit(kind, old, versions[-1], detail_only))
+            diff.edits.append(NetChange(kind, old, versions[-1], detail_only))
 
 
 def _net_leads(diff: Diff, span: Span) -> None:
@@ -221,7 +221,7 @@ def diff_of_hold(store: Store, hold: Hold) -> Diff:
     diff = Diff(view, f"Hold {hold.id}", hold=hold_json(hold))
     for version in history.proposed(store, hold.id, view.upto):
         old = history.version(store, version.previous_id or 0, view.upto)
-        diff.edits.append(Edit(version.kind, old, version, version.detail_only))
+        diff.edits.append(NetChange(version.kind, old, version, version.detail_only))
     assert diff.hold is not None
     diff.hold["leaving"] = []
     if hold.state != "open":
@@ -237,7 +237,7 @@ def diff_of_hold(store: Store, hold: Hold) -> Diff:
     diff.leads = [
         LoggedLead(lead, hold.source, hold.partition_id, view.upto, hold.run, hold.opened_at)
         for lead in changes_of_leader(
-            Standing(stored, states), Standing(stored | held, after), changes, higher_wins=higher_wins
+            Snapshot(stored, states), Snapshot(stored | held, after), changes, higher_wins=higher_wins
         )
     ]
     return diff

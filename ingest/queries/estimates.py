@@ -20,7 +20,7 @@ def score(
     cases = cases_of(view, target)
     if not cases:
         raise IngestError(f"the store has no cases for {target.name}: run `ingest sync` first")
-    matched = latencies_from_file(file, cases, unit=unit, column=column)
+    matched = latencies_from_file(file, cases, scoring.read_trace, unit=unit, column=column)
     try:
         estimate = scoring.estimate(cases, matched.latencies_ms)
     except ValueError as error:

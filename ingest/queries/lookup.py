@@ -22,11 +22,16 @@ def matching_records(view: View, text: str, source: str | None = None) -> list[V
             raise UsageError(f"{text!r} is not a digest: write sha256: and up to 64 hex digits")
         found = records.with_digest(store, text.lower(), upto)
     else:
-        found = list(records.with_keys(store, [text], upto).values()) or records.with_external_id(store, text, upto)
-        partition, _, number = text.rpartition("/")
-        if not found:  # a bare number, or a key made with the result's other id
-            by_number = records.with_external_id(store, f"submission/{number}", upto)
-            found = [v for v in by_number if not partition or v.record.key.startswith(f"{partition}/")]
+        start, _, ending = text.rpartition("/")
+
+        def goes_by(record: Record) -> bool:
+            """An external id, its ending alone, or a key made with the result's other id."""
+            ids = (record.external_id, *record.aliases)
+            by_ending = any(f"/{name}".endswith(f"/{ending}") for name in ids)
+            return text in ids or (by_ending and (not start or record.key.startswith(f"{start}/")))
+
+        found = list(records.with_keys(store, [text], upto).values())
+        found = found or [v for v in records.with_id_ending(store, ending, upto) if goes_by(v.record)]
     return [version for version in found if source in (None, version.source)]
 
 

@@ -29,9 +29,8 @@ def status(store: Store, config: Config, source: str | None = None, stale_after:
     """A disabled source is listed, but is never stale."""
     view = View(store)
     view.check_source(source)
-    configured = [*config.sources, *(job.source for job in config.jobs)]
     rows = []
-    for name in [source] if source else dict.fromkeys([*ledger.sources(store), *configured]):
+    for name in [source] if source else dict.fromkeys([*ledger.sources(store), *config.source_names()]):
         settings = config.source(name)
         success = ledger.last_run(store, name, _READS, ("ok", "held"))
         last = ledger.last_run(store, name, _READS, _OUTCOMES)

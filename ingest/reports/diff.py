@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from adapters.scoring import Metric
 from ingest.pipeline.summary import Summary
-from ingest.queries.changes import Diff, Edit, author_json, changed_fields
+from ingest.queries.changes import Diff, NetChange, author_json, changed_fields
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Code, Heading, Line, Link, Paragraph, Tone
 from ingest.reports.record import field_edits
@@ -64,7 +64,7 @@ def run_in_words(summary: Summary) -> str:
     return joined(changes_in_words(summary), work, verdict)
 
 
-def _edit_line(edit: Edit) -> Line:
+def _edit_line(edit: NetChange) -> Line:
     record = edit.new.record
     fields = field_edits(changed_fields(edit.old.record, record)) if edit.old else ""
     if edit.kind == "changed" and not fields:

@@ -8,15 +8,17 @@ from ingest.files import read_text
 from ingest.timings.delimited import sheet_from_table
 from ingest.timings.matching import Matched, match
 from ingest.timings.sheet import Unreadable
-from ingest.timings.structured import sheet_from_json
+from ingest.timings.structured import ReadTrace, sheet_from_json
 from manifests.board import Case
 
 
-def latencies_from_file(file: Path, cases: Sequence[Case], *, unit: str | None, column: str | None) -> Matched:
+def latencies_from_file(
+    file: Path, cases: Sequence[Case], read_trace: ReadTrace, *, unit: str | None, column: str | None
+) -> Matched:
     text = read_text(file)
     try:
         if text.lstrip().startswith(("{", "[")):
-            sheet = sheet_from_json(text)
+            sheet = sheet_from_json(text, read_trace)
         else:
             sheet = sheet_from_table(text, {name for case in cases for name in case.axes}, column)
         return match(sheet, cases, unit, column)

@@ -52,8 +52,9 @@ def _separator(text: str, axes: Collection[str], column: str | None) -> str | No
         top = lines[header or 0 :]
         below = next((line for line in top[1:] if _has_number(line)), None)
         if top and below and len(top[0][1]) > 1 and len(below[1]) > 1:
-            bare_decimals = header is None and separator == "," and all(len(cells) <= 2 for _, cells in lines)
-            if not bare_decimals and (separator != " " or len(top[0][1]) == len(below[1])):
+            # With no header, `0,125` and `125 us` are one number each.
+            bare_numbers = header is None and separator in ", " and all(len(cells) <= 2 for _, cells in lines)
+            if not bare_numbers and (separator != " " or len(top[0][1]) == len(below[1])):
                 return separator
     return None
 

@@ -1,10 +1,14 @@
 """JSON and JSON lines, among them a harness's trace files."""
 
+from collections.abc import Callable
 from typing import Any
 
 from adapters.contract import SourceError
 from adapters.parsing import RepeatedKeys, parse_json
 from ingest.timings.sheet import Row, Sheet, Unreadable, normalised, unit_in
+from manifests.canonical import Json
+
+ReadTrace = Callable[[Json], Json | None]
 
 
 def _flattened(value: dict[str, Any], place: str) -> dict[str, object]:
@@ -23,21 +27,16 @@ def _flattened(value: dict[str, Any], place: str) -> dict[str, object]:
     return cells
 
 
-def _row(item: Any, place: str, name: str) -> Row | None:
+def _row(item: Any, place: str, name: str, read_trace: ReadTrace) -> Row | None:
     if isinstance(item, RepeatedKeys):
         raise Unreadable(f"{place} gives a key twice: keep one")
     if not isinstance(item, dict):
         return Row(place, {name: item})
-    lowered = {key.lower(): value for key, value in item.items()}
-    if "evaluation" not in lowered or not isinstance(lowered.get("workload"), dict):
-        return Row(place, _flattened(item, place))
-    if lowered["evaluation"] is None:
-        return None  # a trace line that is only a workload
-    evaluation = _flattened({"evaluation": lowered["evaluation"]}, place)
-    if str(status := evaluation.get("status", "PASSED")).upper() != "PASSED":
-        raise Unreadable(f"{place}: that case ended as {str(status)[:40]}, and only a correct kernel scores")
-    axes = {key: value for key, value in lowered["workload"].items() if key.lower() == "axes"}
-    return Row(place, _flattened(axes, place) | {"latency_ms": evaluation.get("latency_ms")})
+    try:
+        timing = read_trace(item)
+    except ValueError as error:
+        raise Unreadable(f"{place}: {error}") from None
+    return None if timing is None else Row(place, _flattened(timing, place))
 
 
 def _values(text: str) -> tuple[Any, list[str] | None]:
@@ -56,7 +55,7 @@ def _values(text: str) -> tuple[Any, list[str] | None]:
         raise Unreadable(str(error)) from None
 
 
-def sheet_from_json(text: str) -> Sheet:
+def sheet_from_json(text: str, read_trace: ReadTrace) -> Sheet:
     value, places = _values(text)
     name, unit = "latency", None
     if isinstance(value, dict):
@@ -73,5 +72,5 @@ def sheet_from_json(text: str) -> Sheet:
             value = [value]
     if not isinstance(value, list):
         raise Unreadable("it gives a key twice: keep one")
-    rows = (_row(item, places[at] if places else f"item {at + 1}", name) for at, item in enumerate(value))
+    rows = (_row(item, places[at] if places else f"item {at + 1}", name, read_trace) for at, item in enumerate(value))
     return Sheet([row for row in rows if row], unit)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ingest.config import Config
 from ingest.errors import IngestError
+from ingest.files import replacing
 from ingest.queries.view import View
 from ingest.web.site import every_file
 from store.database import opened
@@ -32,6 +33,5 @@ def _write(file: Path, body: bytes) -> None:
             return
     except FileNotFoundError:
         file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(".draft")
-    draft.write_bytes(body)
-    draft.replace(file)
+    with replacing(file, durable=False) as draft:
+        draft.write_bytes(body)

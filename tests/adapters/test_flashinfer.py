@@ -93,3 +93,10 @@ def test_which_hosts_may_hold_large_files():
         for url in ("https://cdn.hf.co/x", "http://cdn.hf.co/x", "https://nothf.co/x")
     ]
     assert allowed == [True, False, False]
+
+
+def test_a_held_change_keeps_its_hold_through_later_commits(read):
+    files = flashinfer_folder()
+    read(files)
+    files["definitions/norm/toy_norm.json"]["axes"]["width"]["value"] = 128
+    assert [read(files, letter * 40, expect=4)["holds"] for letter in "bc"] == [[1], [1]]

@@ -17,7 +17,7 @@ def tool(tmp_path):
             site.files = gpumode_board(*board, **named) | dict.fromkeys(faults, Answer(500))
             return tool.sync(expect=expect)
 
-        tool.day = day
+        tool.day, tool.site = day, site
         yield tool
 
 
@@ -86,3 +86,11 @@ def test_lower_wins_and_a_wipe_is_held(tool):
     assert [(lead["new"][-1], lead["cause"]) for lead in tool.json("diff")["leaders"]] == [("1", "overtaken")]
     assert tool.day([], expect=4)["held"] == 7
     assert "gpumode has no collections" in tool("standings", "--collection", "L1", "--source", "gpumode", expect=2).err
+
+
+def test_a_board_that_comes_back_brings_its_trend_with_it(tool):
+    tool.day([ANN], [(*BO, "22")])
+    tool.site.files["leaderboard-summaries"]["data"]["leaderboards"].clear()
+    tool.sync(expect=4)
+    tool("approve", "--all")
+    assert applied(tool.day([ANN], [(*BO, "22")])) == {"restored": 2}

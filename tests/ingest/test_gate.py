@@ -204,3 +204,30 @@ def test_a_removal_seen_in_a_partial_read_is_still_found_later(tool, site):
     assert [lead["cause"] for lead in tool.json("diff")["leaders"]] == ["left-board"]
     site.faults.clear()
     assert applied(tool.backfill()) == {"removed": 1}
+
+
+def test_a_hold_never_gains_a_loss_that_was_not_shown(tool, site):
+    tool.backfill()
+    for row in site.submissions[1][:5]:
+        row["latency_ms"] = 9.0
+    tool.backfill(expect=4)
+    site.faults[BOARD] = data(site.board(1) | {"rankings": []})
+    tool.backfill(expect=4)
+    tool("approve", 1)
+    assert len(tool.json("board", 1)["rows"]) == 10
+
+
+def test_retracted_records_do_not_count_towards_a_hold(tool, site):
+    tool.backfill()
+    for row in site.submissions[1][:5]:
+        tool("retract", row["id"], "--reason", "a request")
+    hide(site.submissions[1][:5])
+    assert applied(tool.backfill()) == {"removed": 5}
+
+
+def test_a_damaged_reply_costs_replay_one_partition_and_a_backfill_mends_it(tool):
+    tool.backfill()
+    tool.sql("UPDATE replies SET body = x'00' WHERE hash = (SELECT hash FROM set_replies WHERE path = 'kernels/1')")
+    assert tool.replay(expect=3)["partitions"] == {"read": 1, "failed": 1, "skipped": 0}
+    tool.backfill()
+    assert tool.json("verify")["ok"]

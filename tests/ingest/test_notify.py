@@ -64,3 +64,19 @@ def test_source_text_cannot_mention_or_link(tool, site, hook, name):
     tool.backfill()
     assert name not in hook[0]["text"] and defused(name) in hook[0]["text"]
     assert defused("0.9000 on v1.1") == "0.9000 on v1.1"
+
+
+def test_a_hold_that_a_killed_run_opened_is_still_announced(tool, site, hook, monkeypatch):
+    tool.backfill()
+    site.submissions[2].clear()
+    with monkeypatch.context() as killed:
+        killed.setattr("ingest.notify.after_run", lambda *_: None)
+        tool.backfill(expect=4)
+    tool.backfill(expect=4)
+    assert [len(body["holds"]) for body in hook] == [0, 1]
+
+
+def test_a_store_that_cannot_be_opened_is_announced(tool, hook):
+    tool.db.write_text("not a store")
+    tool("sync", *tool.where, expect=1)
+    assert "not an ingest store" in hook[0]["text"]

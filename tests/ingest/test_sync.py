@@ -65,7 +65,8 @@ def test_the_sources_rate_is_a_limit_off_loopback(tmp_path, rate):
 def test_sync_with_no_source_takes_those_that_are_configured_and_enabled(tool, tmp_path):
     assert "--source" in tool("sync", expect=2).err
     (tmp_path / "ingest.toml").write_text(
-        f'[sources.sol-execbench]\nbase_url = "{tool.url}"\nrate = 0\n[sources.gpumode]\nbase_url = "{tool.url}"\nenabled = false\n'
+        f'[sources.sol-execbench]\nbase_url = "{tool.url}"\nrate = 0\n'
+        f'[sources.gpumode]\nbase_url = "{tool.url}"\nenabled = false\n'
     )
     assert applied(tool.json("sync")) == {"added": 20}
     assert "disabled" in tool("sync", "--source", "gpumode", expect=2).err
@@ -96,3 +97,11 @@ def test_the_python_api_returns_what_the_commands_print(tool):
         with pytest.raises(ingest.NotFound):
             store.show(5)
     assert all(getattr(ingest, name) for name in ingest.__all__)
+
+
+@pytest.mark.parametrize(
+    "flag, name, meant", [("--only", "made_pu_b1", "101_made_up_b1"), ("--tag", "maed-up", "made-up")]
+)
+def test_a_misspelt_filter_is_no_run(tool, flag, name, meant):
+    assert f"did you mean {meant}" in tool("sync", *tool.where, flag, name, expect=2).err
+    assert tool.json("runs")["runs"] == []

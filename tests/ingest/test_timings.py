@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from adapters.sol_execbench.scores import read_trace
 from ingest.errors import UsageError
 from ingest.timings import latencies_from_file
 from manifests.board import Case
@@ -31,7 +32,7 @@ def read(tmp_path):
     def read(content, cases=CASES, unit=None, column=None):
         file = tmp_path / "timings"
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return latencies_from_file(file, cases, unit=unit, column=column).latencies_ms
+        return latencies_from_file(file, cases, read_trace, unit=unit, column=column).latencies_ms
 
     return read
 

@@ -1,0 +1,24 @@
+"""Refusing an adapter's mistakes, which history would otherwise keep for ever."""
+
+from collections.abc import Collection
+
+from adapters.contract import Normalised
+from manifests.references import referenced_digests
+from store import manifests
+from store.database import Store
+
+
+class BrokenContract(Exception):
+    pass
+
+
+def check(store: Store, source: str, normalised: Normalised, known: Collection[str]) -> None:
+    keys = {record.key for record in normalised.records}
+    if len(keys) < len(normalised.records) or not all(key.startswith(f"{source}/") for key in keys):
+        raise BrokenContract(f"the adapter gave a key twice, or one that doesn't start with {source}/")
+    if any(row.key not in keys and row.key not in known for board in normalised.boards for row in board.rows):
+        raise BrokenContract("the adapter gave a board row that has no record")
+    wanted = referenced_digests(b"".join(manifest.body for manifest in normalised.manifests.values()))
+    wanted.update(record.digest for record in normalised.records)
+    if not all(manifests.has(store, digest) for digest in wanted - normalised.manifests.keys()):
+        raise BrokenContract("the adapter referred to a manifest that it did not keep")

@@ -1,0 +1,67 @@
+"""Applying a proposal or holding it, and what that does to the partition's hold and rejections."""
+
+from dataclasses import dataclass, replace
+
+from ingest.pipeline.proposal import Proposal
+from ingest.pipeline.writer import PartitionWriter
+from store import benchmarks, history, holds, partitions
+from store.history import Provenance
+
+
+@dataclass(frozen=True)
+class Read:
+    """One read of a partition: its replies, or its absence from the listing."""
+
+    partition: int
+    reply_set: int
+    replayed: bool = False
+    vanished: bool = False
+    may_be_whole: bool = True
+    additions_only: bool = False
+
+    def provenance(self, hold: int | None = None) -> Provenance:
+        return Provenance("adapter" if self.replayed else "source", self.reply_set, hold)
+
+
+def less_rejections(writer: PartitionWriter, read: Read, proposal: Proposal, *, whole: bool) -> Proposal:
+    """A rejection lapses once a whole read of the source no longer proposes its change."""
+    rejected = holds.rejections(writer.store, read.partition)
+    if rejected and whole and not read.replayed:
+        holds.lapse(writer.store, read.partition, rejected - proposal.items())
+        rejected &= proposal.items()
+    return proposal.without(rejected)
+
+
+def decide(writer: PartitionWriter, read: Read, proposal: Proposal, reason: str | None, *, whole: bool) -> None:
+    """Hold the proposal if there is a reason to, or if it is held already. Apply it if not."""
+    store, commit = writer.store, writer.commit
+    hold = holds.open_hold_of(store, read.partition)
+    settled = False
+    if hold and hold.signature == proposal.signature():
+        shown = replace(proposal, boards=holds.boards(store, hold.id))
+        # A hold takes in new entrants, but no loss that a reviewer may not have seen.
+        _confirm(writer, read, proposal if proposal.items() <= shown.items() else shown, hold.id, whole)
+    else:
+        if hold:
+            holds.close(store, commit, hold.id, "replaced" if reason or proposal.changes else "recovered")
+        if reason:
+            counts = (len(proposal.changes), proposal.removals)
+            new = holds.create(store, commit, read.partition, reason, proposal.signature(), *counts, read.reply_set)
+            history.propose(store, proposal.changes, writer.versions, read.provenance(new))
+            _confirm(writer, read, proposal, new, whole)
+        else:
+            writer.apply(proposal.changes, read.provenance())
+            writer.apply_boards(proposal.boards, whole=whole)
+            settled = not holds.rejections(store, read.partition)
+    if read.vanished and settled:
+        benchmarks.withdraw(store, commit, read.partition)
+    if not read.replayed and not read.vanished:
+        partitions.finish(store, read.partition, whole=whole, settled=settled)
+
+
+def _confirm(writer: PartitionWriter, read: Read, proposal: Proposal, hold: int, whole: bool) -> None:
+    holds.confirm(
+        writer.store, writer.commit, hold, read.reply_set, proposal.boards, whole=whole, vanished=read.vanished
+    )
+    writer.run.tally.held += len(proposal.changes)
+    writer.run.tally.holds.append(hold)
