@@ -19,6 +19,8 @@ class Lead:
     old: str | None
     new: str | None
     cause: str
+    old_score: float | None
+    new_score: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,19 +89,22 @@ def save(
 
 def log_leads(store: Store, commit: int, partition: int, leads: Iterable[Lead]) -> None:
     store.execute_many(
-        "INSERT INTO leader_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [(commit, partition, *lead.board, lead.old, lead.new, lead.cause) for lead in leads],
+        "INSERT INTO leader_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            (commit, partition, *lead.board, lead.old, lead.new, lead.cause, lead.old_score, lead.new_score)
+            for lead in leads
+        ],
     )
 
 
 def _leads(store: Store, where: str, parameters: Mapping[str, Any]) -> list[LoggedLead]:
     rows = store.execute(
-        "SELECT l.benchmark_id, l.gpu, l.stack, l.old, l.new, l.cause, p.source, p.id, m.id, m.run_id, m.at"
-        " FROM leader_log l CROSS JOIN commits m ON m.id = l.commit_id"
+        "SELECT l.benchmark_id, l.gpu, l.stack, l.old, l.new, l.cause, l.old_score, l.new_score,"
+        " p.source, p.id, m.id, m.run_id, m.at FROM leader_log l CROSS JOIN commits m ON m.id = l.commit_id"
         f" CROSS JOIN partitions p ON p.id = l.partition_id WHERE {where}",
         parameters,
     )
-    return [LoggedLead(Lead(BoardId(*row[:3]), *row[3:6]), *row[6:]) for row in rows]
+    return [LoggedLead(Lead(BoardId(*row[:3]), *row[3:8]), *row[8:]) for row in rows]
 
 
 def leads_in(store: Store, span: Span) -> list[LoggedLead]:

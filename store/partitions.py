@@ -91,6 +91,10 @@ def unsettle(store: Store, partition: int) -> None:
     store.execute("UPDATE partitions SET settled = 0 WHERE id = ?", (partition,))
 
 
+def unsettle_source(store: Store, source: str) -> None:
+    store.execute("UPDATE partitions SET settled = 0 WHERE source = ? AND settled", (source,))
+
+
 def memory(store: Store, partition: int) -> Json:
     stored = store.value("SELECT memory FROM adapter_memory WHERE partition_id = ?", (partition,))
     return dict(orjson.loads(stored or "{}"))

@@ -201,7 +201,9 @@ CREATE TABLE leader_log (
     stack TEXT NOT NULL,
     old TEXT REFERENCES records,
     new TEXT REFERENCES records,
-    cause TEXT NOT NULL
+    cause TEXT NOT NULL,
+    old_score REAL,
+    new_score REAL
 ) STRICT;
 CREATE INDEX leaders_by_commit ON leader_log (commit_id);
 CREATE INDEX leaders_by_partition ON leader_log (partition_id);

@@ -69,6 +69,7 @@ def partitions(get: Get) -> Listing:
 
 def fetch(get: Get, partition: Partition) -> None:
     data = partition.data
-    if get(data["root"] + data["definitions"][0], immutable=True).ok:
+    definitions = [get(data["root"] + path, immutable=True) for path in data["definitions"]]
+    if any(reply.ok for reply in definitions):
         for path in data["solutions"] + data["traces"]:
             get(data["root"] + path, immutable=True)

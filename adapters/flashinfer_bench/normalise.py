@@ -31,14 +31,7 @@ class _Program:
 
 def normalise(partition: Partition, replies: Replies, known: Known) -> Normalised:
     data, out = partition.data, Normalised()
-    reply = replies[data["root"] + data["definitions"][0]]
-    with Required(reply):
-        definition = Definition.read(json_of(reply), out)
-        operation = mapping.operation_from_definition(definition).seal(
-            name=kebab(definition.name), title=definition.name
-        )
-    for other in data["definitions"][1:]:
-        out.report("duplicate-definition", "two files define one name, and the first was used", other)
+    definition, operation = _definition([replies[data["root"] + path] for path in data["definitions"]], out)
     reader = _Reader(partition, definition, out.keep(operation), known, out)
     for path in data["solutions"]:
         with ReplyGuard(out, replies[data["root"] + path]):
@@ -56,6 +49,21 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
         Benchmark(partition.id, partition.name, cases=sorted(cases.values(), key=lambda c: sorted(c.axes.items())))
     ]
     return out
+
+
+def _definition(files: list[Reply], out: Normalised) -> tuple[Definition, Manifest]:
+    """The first that can be read. A stray copy may stand beside the real one."""
+    usable = []
+    for reply in files:
+        with ReplyGuard(out, reply) if usable or reply is not files[-1] else Required(reply):
+            definition = Definition.read(json_of(reply), out)
+            spec = mapping.operation_from_definition(definition)
+            usable.append((definition, spec.seal(name=kebab(definition.name), title=definition.name)))
+            if usable[-1][1].digest != usable[0][1].digest:
+                out.report(
+                    "duplicate-definition", "two files define one name differently, and the first was used", reply.path
+                )
+    return usable[0]
 
 
 class _Reader:

@@ -24,7 +24,7 @@ from manifests.source import Partition, Reply
 def normalise(partition: Partition, replies: Replies, known: Known) -> Normalised:
     out = Normalised()
     name = known.memory.get("name", partition.name)  # it is in every key, so a board keeps its first
-    ranking_by = partition.data["ranking_by"]
+    ranking_by = partition.data["ranking_by"] or known.memory.get("ranking_by")
     reply = replies[api.board_path(partition)]
     with Required(reply):
         board = api.Leaderboard.read(api.data_of(reply), out)
@@ -38,7 +38,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     if known.memory.get("cases", current) != current:
         out.report("definition-changed", "the board's cases were revised; a result keeps the old until it is rescored")
     problems: dict[str, Problem] = known.memory.get("problems", {}) | {current: problem}
-    out.memory = {"name": name, "cases": current, "problems": problems}
+    out.memory = {"name": name, "ranking_by": ranking_by, "cases": current, "problems": problems}
     out.benchmarks = [
         Benchmark(partition.id, partition.name, cases=[Case(integers_of(c)) for _, c in timed_cases(cases, ranking_by)])
     ]
@@ -50,7 +50,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     with_id = {record.author_name for record in known.records.values() if record.author_id}
     for old, new in renamed.items():
         if old not in with_id:  # the pipeline reports the others
-            out.report("author-renamed", f"{old} is now {new}")
+            out.report("author-renamed", f"{old} is now {new or 'unnamed'}")
 
     records = {key: _renamed(record, renamed) for key, record in known.records.items()}
     for key, result in results.items():
@@ -130,7 +130,7 @@ def _identify(results: dict[str, Result], known: Known, out: Normalised) -> None
             out.authors[result.user_id] = result.name
 
 
-def _renamed(record: Record, renamed: dict[str, str]) -> Record:
+def _renamed(record: Record, renamed: dict[str, str | None]) -> Record:
     return replace(record, author_name=renamed.get(record.author_name or "", record.author_name))
 
 

@@ -8,9 +8,9 @@ from adapters.contract import Known, Normalised
 from ingest.config import Thresholds
 from ingest.pipeline import gate
 from ingest.pipeline.checks import check
-from ingest.pipeline.deciding import Read, decide, less_rejections
+from ingest.pipeline.deciding import Read, decide, proposal_of
 from ingest.pipeline.failures import finding_from_error
-from ingest.pipeline.proposal import Proposal, changes_in
+from ingest.pipeline.proposal import changes_in
 from ingest.pipeline.writer import PartitionWriter, RunWriter
 from manifests.board import Benchmark
 from manifests.record import Change
@@ -48,9 +48,7 @@ class Applier:
             at_once = ("added",) if additions_only else ("added", "annotated")
             writer.apply([change for change in changes if change.kind in at_once], read.provenance())
             if not additions_only:
-                proposal = less_rejections(
-                    writer, read, Proposal.of(changes, normalised.boards, writer.boards), whole=whole
-                )
+                proposal = proposal_of(writer, read, normalised, changes)
                 active = writer.were_active()
                 if proposal.removals:
                     waiting.append(_Waiting(read, proposal.removals, len(active)))
@@ -86,7 +84,7 @@ class Applier:
             writer = PartitionWriter(self.run, commit, read.partition)
             fetched = None if read.vanished else replies.load(self.store, read.reply_set)
             normalised, changes = self._compare(writer, read, fetched)
-            proposal = less_rejections(writer, read, Proposal.of(changes, normalised.boards, writer.boards), whole=True)
+            proposal = proposal_of(writer, read, normalised, changes)
             reason = gate.partition_reason(proposal, writer.were_active(), entry.active, self.limits)
             if proposal.removals:
                 reason = gate.VANISHED if read.vanished else reason or too_many
@@ -127,6 +125,7 @@ class Applier:
         names = normalised.authors or {r.author_id: r.author_name for r in records if r.author_id and r.author_name}
         for _, old, new in authors.save_names(self.store, commit, self.run.adapter.name, names, fetched.fetched_at):
             normalised.report("author-renamed", f"{old} is now {new}")
+            partitions.unsettle_source(self.store, self.run.adapter.name)  # the same replies now say something new
         partitions.remember(self.store, read.partition, normalised.memory, normalised.in_flight)
         self.run.report(commit, normalised.findings)
         self.run.tally.ignored.update(normalised.ignored)

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from adapters.contract import Normalised
 from ingest.pipeline.proposal import Proposal
 from ingest.pipeline.writer import PartitionWriter
+from manifests.record import Change
 from store import benchmarks, history, holds, partitions
+from store.database import LATEST
 from store.history import Provenance
 
 
@@ -23,10 +26,22 @@ class Read:
         return Provenance("adapter" if self.replayed else "source", self.reply_set, hold)
 
 
-def less_rejections(writer: PartitionWriter, read: Read, proposal: Proposal, *, whole: bool) -> Proposal:
-    """A rejection lapses once a whole read of the source no longer proposes its change."""
+def held_changes(writer: PartitionWriter, hold: int) -> list[Change]:
+    proposed = history.proposed(writer.store, hold, LATEST)
+    return [Change(v.kind, writer.versions[v.record.key].record, v.record, v.detail_only) for v in proposed]
+
+
+def proposal_of(writer: PartitionWriter, read: Read, normalised: Normalised, changes: list[Change]) -> Proposal:
+    """What a read proposes, given the partition's open hold and its rejections."""
+    if hold := holds.open_hold_of(writer.store, read.partition):
+        # What the source said of a result stands after the result has aged out of sight. Only absence needs proof anew.
+        in_sight = {record.key for record in normalised.records} | normalised.gone.keys()
+        changes = changes + [
+            c for c in held_changes(writer, hold.id) if c.kind != "removed" and c.new.key not in in_sight
+        ]
+    proposal = Proposal.of(changes, normalised.boards, writer.boards)
     rejected = holds.rejections(writer.store, read.partition)
-    if rejected and whole and not read.replayed:
+    if rejected and normalised.whole and not read.replayed:  # those that it no longer proposes lapse
         holds.lapse(writer.store, read.partition, rejected - proposal.items())
         rejected &= proposal.items()
     return proposal.without(rejected)

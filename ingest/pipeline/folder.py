@@ -42,8 +42,11 @@ class Folder:
             if not isinstance(error, FileNotFoundError | NotADirectoryError):
                 raise error
 
-        found = []
-        for parent, folders, files in os.walk(self._root / folder, onerror=unreadable):
-            folders[:] = [name for name in folders if not name.startswith(".")]
+        found, visited = [], set()
+        for parent, folders, files in os.walk(self._root / folder, onerror=unreadable, followlinks=True):
+            visited.add(Path(parent).resolve())  # a link may lead back up
+            folders[:] = sorted(
+                n for n in folders if not n.startswith(".") and Path(parent, n).resolve() not in visited
+            )
             found += [Path(parent, name).relative_to(self._root) for name in files if not name.startswith(".")]
         return sorted(quote(os.fsencode(path.as_posix())) for path in found)

@@ -56,4 +56,4 @@ def changes_of_leader(
             if cause is None:
                 assert old is not None
                 cause = _cause_in_boards(old, new, before.boards[board], after.boards[board], higher_wins)
-            yield Lead(board, old_key, new_key, cause)
+            yield Lead(board, old_key, new_key, cause, old.score if old else None, new.score if new else None)

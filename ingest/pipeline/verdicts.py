@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Literal, TypeVar
 
 from ingest.errors import IngestError, NotFound
+from ingest.pipeline.deciding import held_changes
 from ingest.pipeline.proposal import Proposal
 from ingest.pipeline.summary import Summary
 from ingest.pipeline.writer import PartitionWriter, RunWriter
@@ -79,14 +80,13 @@ def decide(
     done: list[Summary] = []
     with store.writing(durable=True):
         for writer, (hold,) in _by_partition(store, choose_holds(store, ids, run), verdict, actor, reason, done):
-            proposed = history.proposed(store, hold.id, LATEST)
-            changes = [Change(v.kind, writer.versions[v.record.key].record, v.record, v.detail_only) for v in proposed]
+            changes = held_changes(writer, hold.id)
             held_boards = holds.boards(store, hold.id)
             if verdict == "reject":
                 holds.reject(store, hold.partition_id, Proposal(changes, held_boards, writer.boards).items())
             else:
-                if proposed:
-                    writer.apply(changes, Provenance(proposed[0].origin, proposed[0].reply_set_id, hold.id))
+                for first in history.proposed(store, hold.id, LATEST)[:1]:  # they all come of one read
+                    writer.apply(changes, Provenance(first.origin, first.reply_set_id, hold.id))
                 writer.apply_boards(held_boards, whole=hold.whole)
                 if hold.vanished:
                     benchmarks.withdraw(store, writer.commit, hold.partition_id)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from ingest.errors import NotFound, UsageError
 from ingest.pipeline.leaders import Snapshot, cause_in_changes, changes_of_leader
@@ -12,7 +13,7 @@ from ingest.queries.view import View, commit_at
 from manifests.canonical import Json
 from manifests.record import Change, Kind, Record, kind_of_change
 from store import benchmarks, boards, findings, history, holds, ledger, records
-from store.boards import Lead, LoggedLead
+from store.boards import LoggedLead
 from store.database import Store
 from store.holds import Hold
 from store.ledger import Span
@@ -81,9 +82,12 @@ class Diff:
         for version in history.additions(self.view.store, self.span) if self.span else ():
             yield NetChange("added", None, self.added_since_edited.get(version.record.key, version))
 
+    @cached_property
+    def _edited(self) -> dict[str, Version]:
+        return {edit.new.record.key: edit.new for edit in self.edits}
+
     def leader(self, logged: LoggedLead) -> Json:
-        after = {edit.new.record.key: edit.new for edit in self.edits} if self.hold else None
-        return lead_json(self.view, logged, after)
+        return lead_json(self.view, logged, self._edited)
 
     def as_json(self) -> Json:
         return {
@@ -97,13 +101,11 @@ class Diff:
         }
 
 
-def lead_json(view: View, logged: LoggedLead, proposed: dict[str, Version] | None = None) -> Json:
-    """A change of leader, with its two records as they were then."""
+def lead_json(view: View, logged: LoggedLead, edited: dict[str, Version] | None = None) -> Json:
+    """A change of leader, with its two records as they were then, or as `edited` has them."""
     lead = logged.lead
     versions = records.with_keys(view.store, filter(None, (lead.old, lead.new)), logged.commit, names_upto=view.upto)
-    versions |= proposed or {}
-    old, new = versions.get(lead.old or ""), versions.get(lead.new or "")
-    metric = view.scoring(logged.source).ranks_by.field
+    old, new = ((edited or {}).get(key or "") or versions.get(key or "") for key in (lead.old, lead.new))
     known = benchmarks.of_partition(view.store, logged.partition_id, view.upto)
 
     return {
@@ -120,8 +122,8 @@ def lead_json(view: View, logged: LoggedLead, proposed: dict[str, Version] | Non
         "reason": old.reason if old and old.state != "active" else None,
         "old_author": old and author_json(old.record),
         "new_author": new and author_json(new.record),
-        "old_score": old and old.record.fields.get(metric),
-        "new_score": new and new.record.fields.get(metric),
+        "old_score": lead.old_score,
+        "new_score": lead.new_score,
         "run": logged.run,
         "at": logged.at,
     }
@@ -159,13 +161,17 @@ def _net_leads(diff: Diff, span: Span) -> None:
     for logged in boards.leads_in(diff.view.store, span):
         by_board[logged.partition_id, logged.lead.board].append(logged)
     changes = {edit.new.record.key: edit.as_change() for edit in diff.edits}
-    for first, *rest in by_board.values():
-        if not rest:
-            diff.leads.append(first)
-        elif (old := first.lead.old) != (new := rest[-1].lead.new):
-            lost_by = next(logged.lead.cause for logged in reversed([first, *rest]) if logged.lead.old == old)
-            cause = cause_in_changes(old, new, changes) or ("left-board" if lost_by == "left-board" else "overtaken")
-            diff.leads.append(replace(rest[-1], lead=Lead(first.lead.board, old, new, cause)))
+    for steps in by_board.values():
+        first, last = steps[0].lead, steps[-1].lead
+        if len(steps) == 1 and first.cause != "left-board":  # which a later run may have explained
+            diff.leads += steps
+        elif first.old != last.new:
+            lost_by = next(step.lead.cause for step in reversed(steps) if step.lead.old == first.old)
+            otherwise = "left-board" if lost_by == "left-board" else "overtaken"
+            cause = cause_in_changes(first.old, last.new, changes) or otherwise
+            diff.leads.append(
+                replace(steps[-1], lead=replace(last, old=first.old, old_score=first.old_score, cause=cause))
+            )
 
 
 def diff_of_span(store: Store, span: Span, title: str) -> Diff:

@@ -100,3 +100,12 @@ def test_a_held_change_keeps_its_hold_through_later_commits(read):
     read(files)
     files["definitions/norm/toy_norm.json"]["axes"]["width"]["value"] = 128
     assert [read(files, letter * 40, expect=4)["holds"] for letter in "bc"] == [[1], [1]]
+
+
+def test_links_are_followed_and_a_broken_copy_of_a_definition_blocks_nothing(read, tmp_path):
+    folder = write_folder(tmp_path / "copy", flashinfer_folder() | {"definitions/backup/toy_norm.json": b"{"})
+    (folder / "traces/baseline").rename(tmp_path / "elsewhere")
+    (folder / "traces/baseline").symlink_to(tmp_path / "elsewhere")
+    (folder / "traces/loop").symlink_to(folder / "traces")
+    summary = read({}, expect=3)
+    assert applied(summary) == {"added": 6} and summary["findings"] == {"fetch-failed": 1}

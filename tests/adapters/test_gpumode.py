@@ -45,6 +45,7 @@ def test_an_unknown_board_has_no_statistic_until_the_config_gives_one(tool, tmp_
         ([ANN, (3, "Made-up B", 0.002)], 0),
         ([ANN, (3, "Made-up B", 0.0005)], 0),
         ([ANN, (3, "Could be B renamed", 0.0005)], 0),
+        ([ANN, (3, "A newcomer", 0.0005), (4, "Made-up B", 0.003)], 1),
         ([(1, "A renamed", 0.001)], 1),
         ([(3, "Made-up A", 0.0005)], 1),
     ],
@@ -94,3 +95,15 @@ def test_a_board_that_comes_back_brings_its_trend_with_it(tool):
     tool.sync(expect=4)
     tool("approve", "--all")
     assert applied(tool.day([ANN], [(*BO, "22")])) == {"restored": 2}
+
+
+def test_an_author_who_loses_their_name_loses_no_result(tool):
+    tool.day([BO])
+    tool.day([(3, "Made-up B", 0.001)])
+    assert applied(tool.day([(3, None, 0.001)])) == {}
+
+
+def test_a_renamed_board_keeps_its_keys_and_digests(tool):
+    tool.day([ANN, BO])
+    summary = tool.day([ANN, BO], name="another_name")
+    assert applied(summary) == summary["findings"] == {}

@@ -117,13 +117,15 @@ def test_a_new_name_reaches_every_record_and_is_no_change(tool, site):
     tool.backfill()
     site.submit(1, 1, 0.2, username="Renamed")
     site.submissions[1][0]["username"] = "Renamed"
-    summary = tool.backfill()
+    summary = tool.backfill("--only", 1)
     assert applied(summary) == {"added": 1} and summary["findings"] == {"author-renamed": 1}
     assert tool.replay()["findings"] == {}
     record = tool.records()[key(site.submissions[2][0])]
     assert record["author"]["name"] == "Renamed" and record["manifest"]["run"]["metadata"]["title"].startswith(
         "Renamed ·"
     )
+    tool.backfill("--only", 2)  # the name fetched last wins, even from replies that are as they were
+    assert tool.records()[key(site.submissions[1][0])]["author"]["name"] == "Made-up Team 1"
 
 
 def test_only_the_window_lifts_a_disqualification_while_the_result_is_in_it(tool, site):

@@ -204,6 +204,7 @@ def test_a_removal_seen_in_a_partial_read_is_still_found_later(tool, site):
     assert [lead["cause"] for lead in tool.json("diff")["leaders"]] == ["left-board"]
     site.faults.clear()
     assert applied(tool.backfill()) == {"removed": 1}
+    assert [lead["cause"] for lead in tool.json("diff", "1..3")["leaders"]] == ["removed"]
 
 
 def test_a_hold_never_gains_a_loss_that_was_not_shown(tool, site):
@@ -231,3 +232,15 @@ def test_a_damaged_reply_costs_replay_one_partition_and_a_backfill_mends_it(tool
     assert tool.replay(expect=3)["partitions"] == {"read": 1, "failed": 1, "skipped": 0}
     tool.backfill()
     assert tool.json("verify")["ok"]
+
+
+@pytest.mark.parametrize("edit, kind", [({"is_disqualified": True}, "disqualified"), ({"sol_score": 0.1}, "changed")])
+def test_held_changes_outlast_the_window(tool, site, edit, kind):
+    slower = [site.submit(1, user, 0.2) for user in range(1, 7)]
+    tool.backfill()
+    for row in slower:
+        row.update(edit)
+    tool.backfill(expect=4)
+    age_out(site, 1)
+    assert tool.backfill(expect=4)["holds"] == [1]
+    assert applied(tool.json("approve", 1)) == {kind: 6}
