@@ -53,7 +53,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
 
 def _definition(files: list[Reply], out: Normalised) -> tuple[Definition, Manifest]:
     """The first that can be read. A stray copy may stand beside the real one."""
-    usable = []
+    usable: list[tuple[Definition, Manifest]] = []
     for reply in files:
         with ReplyGuard(out, reply) if usable or reply is not files[-1] else Required(reply):
             definition = Definition.read(json_of(reply), out)

@@ -18,7 +18,7 @@ def new_names(
     for key, record in known.items():
         if record.author_name is not None and key in results:
             now[record.author_name].add(results[key].name)
-        elif record.author_name is not None and record.author_id in names_by_id:
+        elif record.author_name is not None and record.author_id and record.author_id in names_by_id:
             now[record.author_name].add(names_by_id[record.author_id])
     return {old: names.pop() for old, names in now.items() if len(names) == 1 and old not in names}
 
