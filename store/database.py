@@ -216,7 +216,7 @@ _WRITER_SETTINGS = (
     "journal_mode = WAL",
     "foreign_keys = ON",
     "synchronous = NORMAL",
-    "cache_size = -24000",
+    "cache_size = -16000",
     "wal_autocheckpoint = 8000",
     "journal_size_limit = 67108864",
 )

@@ -124,6 +124,11 @@ def sources(store: Store) -> list[str]:
     return [name for (name,) in store.execute("SELECT DISTINCT source FROM runs ORDER BY source")]
 
 
+def last_commit(store: Store) -> list[tuple[int, str]]:
+    """Its id and time, which together tell one state of a store from any other."""
+    return store.execute("SELECT id, at FROM commits ORDER BY id DESC LIMIT 1").fetchall()
+
+
 def last_commit_of_run(store: Store, run: int) -> int | None:
     commit: int | None = store.value("SELECT max(id) FROM commits WHERE run_id = ?", (min(run, LATEST),))
     return commit

@@ -63,7 +63,7 @@ def values_under(store: Store, comparison_key: str, upto: int) -> list[float]:
     """The primary measurements of the key's active records."""
     rows = store.execute(
         "SELECT c.value FROM change_log c WHERE substr(c.comparison_key, 8, 8) = substr(:key, 8, 8)"
-        f" AND c.comparison_key = :key AND {_ACTIVE} AND c.value IS NOT NULL"
+        f" AND +c.comparison_key = :key AND {_ACTIVE} AND c.value IS NOT NULL"
         f" AND c.id = ({_NEWEST.format('c.key')})",
         {"key": comparison_key, "upto": upto},
     )

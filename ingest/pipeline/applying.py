@@ -32,15 +32,17 @@ class Applier:
         self._waiting: list[_Waiting] = []
 
     @contextmanager
-    def applying(self, read: Read, fetched: ReplySet | None) -> Iterator[tuple[int, Normalised]]:
+    def applying(
+        self, read: Read, fetched: ReplySet | None, ahead: Normalised | None = None
+    ) -> Iterator[tuple[int, Normalised]]:
         """Apply a read's additions and gate the rest, in a commit that the caller may add to.
 
-        If the rest removes anything, it waits for `finish`.
+        If the rest removes anything, it waits for `finish`. `ahead` is what the replies give when nothing is known.
         """
         waiting = []
         with self.run.commit(read.partition) as commit:
             writer = PartitionWriter(self.run, commit, read.partition)
-            normalised, changes = self._compare(writer, read, fetched)
+            normalised, changes = self._compare(writer, read, fetched, ahead)
             if fetched:
                 self._save_surroundings(commit, read, normalised, fetched)
             whole = normalised.whole and read.may_be_whole
@@ -92,7 +94,7 @@ class Applier:
             writer.log_leaders()
 
     def _compare(
-        self, writer: PartitionWriter, read: Read, fetched: ReplySet | None
+        self, writer: PartitionWriter, read: Read, fetched: ReplySet | None, ahead: Normalised | None = None
     ) -> tuple[Normalised, list[Change]]:
         """Normalise, store the manifests, and say how the records differ from the stored ones."""
         known = {key: version.record for key, version in writer.versions.items()}
@@ -106,7 +108,8 @@ class Applier:
                 partitions.memory(self.store, read.partition),
             )
             given = Known(known, whole_boards, memory, read.may_be_whole and not failed)
-            normalised = self.run.adapter.normalise(fetched.partition, fetched.replies, given)
+            usable = ahead if given == Known() else None
+            normalised = usable or self.run.adapter.normalise(fetched.partition, fetched.replies, given)
             normalised.findings[:0] = failed
             normalised.whole = normalised.whole and not failed
             source = self.run.adapter.name

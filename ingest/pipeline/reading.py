@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from adapters.contract import Listing, Options
+from adapters.contract import Listing, Normalised, Options
 from ingest.config import Thresholds
 from ingest.http.client import Client
 from ingest.pipeline import selection
@@ -16,6 +16,7 @@ from ingest.pipeline.deciding import Read
 from ingest.pipeline.failures import finding_from_error, in_words
 from ingest.pipeline.fetching import Fetcher, as_completed
 from ingest.pipeline.folder import Folder
+from ingest.pipeline.helper import WORTH_STARTING, Helper
 from ingest.pipeline.writer import RunWriter
 from manifests.canonical import Json
 from manifests.source import Finding, Partition
@@ -50,7 +51,9 @@ class _Fetched:
     stored: StoredPartition
     fetcher: Fetcher
     at: str
-    error: Exception | None
+    error: Exception | None = None
+    ahead: Normalised | None = None
+    """From the helper."""
 
 
 class Pass:
@@ -67,7 +70,10 @@ class Pass:
         due, vanished = self._choose(listing)
         progress(0, len(due))
         error, in_a_row, done = None, 0, 0
-        with closing(as_completed(self._tasks(due))) as results:
+        with ExitStack() as stack:
+            first_reads = sum(not stored.read_at for _, stored in due)
+            helper = stack.enter_context(closing(Helper(self.adapter.name))) if first_reads >= WORTH_STARTING else None
+            results = stack.enter_context(closing(as_completed(self._tasks(due, helper))))
             for done, fetched in enumerate(results, 1):
                 failure = self._take(fetched)
                 error = in_words(failure) if failure else error
@@ -153,19 +159,24 @@ class Pass:
             ]
         return sorted(due, key=lambda pair: selection.staleness(pair[1])), vanished
 
-    def _tasks(self, due: list[tuple[Partition, StoredPartition]]) -> Iterator[Callable[[], _Fetched]]:
+    def _tasks(
+        self, due: list[tuple[Partition, StoredPartition]], helper: Helper | None
+    ) -> Iterator[Callable[[], _Fetched]]:
         for listed, stored in due:
             with self.store.reading():
                 fetcher = self._fetcher(stored.reply_set_id, partitions.memory(self.store, stored.id))
-            yield partial(self._fetch, listed, stored, fetcher)
+            yield partial(self._fetch, listed, stored, fetcher, None if stored.read_at else helper)
 
-    def _fetch(self, listed: Partition, stored: StoredPartition, fetcher: Fetcher) -> _Fetched:
+    def _fetch(self, listed: Partition, stored: StoredPartition, fetcher: Fetcher, helper: Helper | None) -> _Fetched:
         """Runs on a fetching thread, so it must not touch the store's connection."""
         try:
             self.adapter.fetch(fetcher, listed)
         except Exception as error:
             return _Fetched(listed, stored, fetcher, self.store.now(), error)
-        return _Fetched(listed, stored, fetcher, self.store.now(), None)
+        at = self.store.now()
+        return _Fetched(
+            listed, stored, fetcher, at, ahead=helper.normalise(listed, fetcher.replies) if helper else None
+        )
 
     def _take(self, fetched: _Fetched) -> Finding | None:
         """Commit a partition's replies, and then what they say. Returns the failure, if it failed."""
@@ -200,7 +211,7 @@ class Pass:
 
     def _apply(self, fetched: _Fetched, reply_set: int) -> None:
         arrived = ReplySet(reply_set, fetched.at, True, fetched.listed, fetched.fetcher.replies)
-        with self.applier.applying(Read(fetched.stored.id, reply_set), arrived) as (commit, normalised):
+        with self.applier.applying(Read(fetched.stored.id, reply_set), arrived, fetched.ahead) as (commit, normalised):
             replies.mark_whole(self.store, reply_set, normalised.whole)
             if normalised.whole:
                 self._log_read(commit, fetched, "whole", None)

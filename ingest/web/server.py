@@ -13,7 +13,8 @@ from ingest.queries.view import View
 from ingest.reports.blocks import Heading, Paragraph
 from ingest.web.rendering import as_page
 from ingest.web.site import content
-from store.database import opened
+from store import ledger
+from store.database import Store, opened
 from store.errors import StoreError
 
 log = logging.getLogger(__name__)
@@ -27,12 +28,23 @@ _HEADERS = {
 }
 
 
-def _answer(config: Config, host: str, path: str) -> tuple[HTTPStatus, str, bytes]:
+def _content(store: Store, config: Config, path: str, kept: dict[object, bytes]) -> bytes:
+    """The list of benchmarks is the one page that grows with the store, so it is kept until the next commit."""
+    if path != "benchmarks.html":
+        return content(View(store), config, path)
+    moment = tuple(ledger.last_commit(store))
+    page = kept.get(moment) or content(View(store), config, path)
+    kept.clear()
+    kept[moment] = page
+    return page
+
+
+def _answer(config: Config, host: str, path: str, kept: dict[object, bytes]) -> tuple[HTTPStatus, str, bytes]:
     if not _OUR_HOST.fullmatch(host):  # another site's name that was made to resolve to this machine
         return HTTPStatus.FORBIDDEN, "text/plain", b"These pages are served only as localhost or 127.0.0.1.\n"
     try:
         with opened(config.db) as store, store.reading():
-            return HTTPStatus.OK, _TYPES.get(path.rpartition(".")[2], ""), content(View(store), config, path)
+            return HTTPStatus.OK, _TYPES.get(path.rpartition(".")[2], ""), _content(store, config, path, kept)
     except IngestError as error:
         status, message = HTTPStatus.NOT_FOUND, str(error)
     except StoreError as error:
@@ -41,13 +53,15 @@ def _answer(config: Config, host: str, path: str) -> tuple[HTTPStatus, str, byte
 
 
 def review_server(config: Config, port: int) -> ThreadingHTTPServer:
+    kept: dict[object, bytes] = {}
+
     class Handler(BaseHTTPRequestHandler):
         timeout = 30
         disable_nagle_algorithm = True
 
         def do_GET(self) -> None:
             path = unquote(self.path.partition("?")[0]).removeprefix("/") or "index.html"
-            status, media_type, body = _answer(config, self.headers.get("Host", ""), path)
+            status, media_type, body = _answer(config, self.headers.get("Host", ""), path, kept)
             self.send_response(status)
             for name, value in {
                 "Content-Type": f"{media_type}; charset=utf-8",

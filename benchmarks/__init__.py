@@ -1,0 +1,1 @@
+"""`make bench`. Everything here runs on loopback."""

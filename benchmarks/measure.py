@@ -1,0 +1,64 @@
+"""Timing commands and pages, and watching memory."""
+
+import http.client
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+Command = Sequence[str | Path]
+
+
+def seconds(command: Command) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
+def page_seconds(url: str) -> float:
+    parts, start = urlsplit(url), time.perf_counter()
+    with closing(http.client.HTTPConnection(parts.netloc)) as connection:
+        connection.request("GET", parts.path)
+        reply = connection.getresponse()
+        reply.read()
+    if reply.status != 200:
+        raise RuntimeError(f"{url} gave HTTP {reply.status}")
+    return time.perf_counter() - start
+
+
+def medians(rounds: int, *trials: Callable[[], float]) -> list[float]:
+    """The trials take turns, so that a machine whose speed drifts treats them alike."""
+    times = [[trial() for trial in trials] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def peak_mib(command: Command) -> float:
+    """The peak resident sizes of the command and its children, added up. Linux only."""
+    peaks: dict[str, int] = {}
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(OSError, IndexError):
+                children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+                for pid in (str(process.pid), *children):
+                    peaks[pid] = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+            time.sleep(0.01)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return sum(peaks.values()) / 1024
+
+
+@contextmanager
+def server(command: Command) -> Iterator[str]:
+    """Starts a command that prints its URL, and gives that."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            url = process.stdout.readline().strip().rstrip("/")
+            if urlsplit(url).hostname != "127.0.0.1":
+                raise RuntimeError(f"{url!r} is not on loopback")
+            yield url
+        finally:
+            process.terminate()
