@@ -1,6 +1,7 @@
 """`ingest.toml`: finding it, and validating it."""
 
 import os
+import re
 import tomllib
 from datetime import timedelta
 from pathlib import Path
@@ -44,8 +45,17 @@ def _zone(name: str) -> str:
     return name
 
 
+def _shaped(pattern: str, in_words: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {in_words}")
+        return text
+
+    return AfterValidator(check)
+
+
 Age = Annotated[timedelta, BeforeValidator(lambda age: age if isinstance(age, timedelta) else parse_age(str(age)))]
-Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")]
+Text = Annotated[str, _shaped(r"[^\x00-\x1f]+", "a path, with no control characters")]
 Count = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -63,7 +73,7 @@ class SourceConfig(Table):
     max_age: Age = timedelta(days=3)
     stale_after: Age = timedelta(days=2)
     folder: Annotated[Text | None, Field(alias="from")] = None
-    revision: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")] | None = None
+    revision: Annotated[str, _shaped("[0-9a-f]{40}", "a whole commit hash: 40 hex digits in lower case")] | None = None
 
 
 class Thresholds(Table):
@@ -78,7 +88,7 @@ class Thresholds(Table):
 
 
 class JobConfig(Table):
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$")]
+    name: Annotated[str, _shaped("[A-Za-z0-9_.-]{1,100}", "ASCII letters, digits, _, . and -, as it names unit files")]
     source: str
     mode: Literal["sync", "backfill"] = "sync"
     cron: Annotated[str, AfterValidator(five_fields)]

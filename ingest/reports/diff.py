@@ -85,7 +85,7 @@ def _finding_line(finding: Json) -> str:
 
 
 def _hold_line(hold: Json) -> Line:
-    since = "" if hold["state"] == "open" else f" (since {hold['state']})"
+    since = f" (see `ingest review {hold['id']}`)" if hold["state"] == "open" else f" (since {hold['state']})"
     return [words.hold_link(hold["id"], f"Hold {hold['id']}"), f" on {hold['partition']}: {hold['reason']}{since}"]
 
 
@@ -111,28 +111,25 @@ def _additions(diff: Diff, limit: int | None) -> Iterable[Line]:
     return [f"{count(total, 'result')}: {joined(*most, by=', ')}{f', and on {rest:,} more' if rest else ''}"]
 
 
+def _hold_opening(hold: Json) -> list[Block]:
+    number, opened = hold["id"], words.run_link(hold["run"], f"run {hold['run']}")
+    blocks: list[Block] = [
+        Heading(joined(f"Hold {number}", hold["source"], hold["partition"]), 1),
+        Paragraph([f"Held since {moment(hold['opened_at'])} (", opened, f"): {hold['reason']}."]),
+    ]
+    if hold["state"] != "open":
+        closed = words.run_link(hold["closed_run"], f"run {hold['closed_run']}")
+        return [*blocks, Paragraph([f"It is closed: {hold['state']} in ", closed, "."])]
+    return [
+        *blocks,
+        Paragraph("Nothing below has been applied. To decide:", "warning"),
+        Code(f'ingest approve {number}\ningest reject {number} --reason "..."'),
+    ]
+
+
 def _opening(diff: Diff) -> list[Block]:
     if diff.hold:
-        hold = diff.hold
-        return [
-            Heading(f"{diff.title} · {hold['source']} · {hold['partition']}", 1),
-            Paragraph(
-                [
-                    f"Held since {moment(hold['opened_at'])} (",
-                    words.run_link(hold["run"], f"run {hold['run']}"),
-                    f"): {hold['reason']}.",
-                ]
-            ),
-            Paragraph("Nothing below has been applied.", "warning")
-            if hold["state"] == "open"
-            else Paragraph(
-                [
-                    f"It is closed: {hold['state']} in ",
-                    words.run_link(hold["closed_run"], f"run {hold['closed_run']}"),
-                    ".",
-                ]
-            ),
-        ]
+        return _hold_opening(diff.hold)
     if not diff.run:
         return [Heading(diff.title, 1)]
     run = diff.run
@@ -161,8 +158,7 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
     if diff.hold:
         edited = {edit.new.record.key for edit in diff.edits}
         out.add("Leaving the board", [key for key in diff.hold["leaving"] if key not in edited], record_link)
-    waiting = any(hold["state"] == "open" for hold in diff.holds)
-    out.add("Held for review", diff.holds, _hold_line, "Look with `ingest review ID`." if waiting else "")
+    out.add("Held for review", diff.holds, _hold_line)
     out.add(
         "Holds closed",
         [hold for hold in diff.closed_holds if hold not in diff.holds],
@@ -177,7 +173,4 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
     blocks = _opening(diff) + out.blocks
     if not out.blocks and not diff.run and not diff.hold:
         blocks.append(Paragraph("Nothing changed."))
-    if diff.hold and diff.hold["state"] == "open":
-        number = diff.hold["id"]
-        blocks += [Heading("Decide"), Code(f'ingest approve {number}\ningest reject {number} --reason "..."')]
     return blocks

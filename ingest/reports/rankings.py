@@ -30,8 +30,8 @@ def _board_table(rows: list[Json], references: list[Json], scoring: Scoring, off
 
     def result(row: Json) -> list[Line]:
         notes = joined(row["state"] != "active" and row["state"], *row["flags"], by=", ")
-        who: list[Line] = [str(row["rank"]), name_of(row["author"]), row["author"]["id"] or ""]
-        return [*who, *cells(row), row["observed_at"][:10], record_link(row["key"]), notes]
+        who: list[Line] = [str(row["rank"]), record_link(row["key"], name_of(row["author"])), row["author"]["id"] or ""]
+        return [*who, *cells(row), row["observed_at"][:10], row["key"], notes]
 
     lines = [result(row) for row in rows]
     metric = scoring.ranks_by

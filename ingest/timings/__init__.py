@@ -1,5 +1,6 @@
 """Per-case timings, read as people save them. Where a file could mean two things, it is refused, not guessed at."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,11 +12,14 @@ from ingest.timings.sheet import Unreadable
 from ingest.timings.structured import ReadTrace, sheet_from_json
 from manifests.board import Case
 
+# Comments, and the fences of text pasted from Markdown. A lone # may head a column of numbers.
+_NOT_DATA = re.compile(r"(?m)^[ \t]*(#(?![,;\t|])|//|```).*$")
+
 
 def latencies_from_file(
     file: Path, cases: Sequence[Case], read_trace: ReadTrace, *, unit: str | None, column: str | None
 ) -> Matched:
-    text = read_text(file)
+    text = _NOT_DATA.sub("", read_text(file))
     try:
         if text.lstrip().startswith(("{", "[")):
             sheet = sheet_from_json(text, read_trace)

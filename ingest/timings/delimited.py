@@ -61,10 +61,11 @@ def _separator(text: str, axes: Collection[str], column: str | None) -> str | No
 
 def sheet_from_table(text: str, axes: Collection[str], column: str | None) -> Sheet:
     text = re.sub(r"\A\"?sep=.\"?(?=\n)", "", text, flags=re.IGNORECASE)  # Excel's hint
-    text = re.sub(r"(?m)^[ \t]*#(?![,;\t|]).*$", "", text)
     separator = _separator(text, axes, column)
     lines = _lines(text, separator)
     at = _header_at(lines, axes, column)
+    if not any(map(_has_number, lines)):
+        return Sheet([])
     if at is None:
         if any(len([cell for cell in cells if cell]) > 1 for _, cells in lines):
             raise Unreadable("no header row names its columns: add one, such as batch_size,latency_ms")

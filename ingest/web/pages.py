@@ -9,7 +9,7 @@ from ingest.queries.boards import Where
 from ingest.queries.lookup import Target
 from ingest.queries.view import View, version_order
 from ingest.reports import rankings, words
-from ingest.reports.blocks import Bullets, Code, Heading, Line, Paragraph, clean, table
+from ingest.reports.blocks import Bullets, Code, Heading, Line, Paragraph, clean, parts_of, table
 from ingest.reports.data import json_line
 from ingest.reports.diff import diff_report, leader_line
 from ingest.reports.operations import freshness, holds_table, runs_table
@@ -45,7 +45,11 @@ def overview(view: View, config: Config) -> list[Piece]:
         for row in sources
     ]
     leads: list[Line] = [
-        leader_line(changes.lead_json(view, logged), view.scoring(logged.source).ranks_by)
+        [
+            words.run_link(logged.run, logged.at[:10]),
+            " · ",
+            *parts_of(leader_line(changes.lead_json(view, logged), view.scoring(logged.source).ranks_by)),
+        ]
         for logged in latest_leads(store, _RECENT)
     ]
     return [

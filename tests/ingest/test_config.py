@@ -49,6 +49,7 @@ def test_a_flag_beats_the_environment_which_beats_the_file(tmp_path, monkeypatch
         (JOB.replace("0 *", "61 *"), "bad minute"),
         (JOB.replace("0 * * * *", "0 0 L * *"), "not five cron fields"),
         (JOB + 'timezone = "Europe/Olso"', "did you mean Europe/Oslo"),
+        (JOB.replace('"a"', '"night job"'), "name: must be ASCII letters"),
         (JOB + JOB, "two jobs are named a"),
         ('[notify]\nwebhook = "ftp://made-up-secret"', "webhook: must be an http:// or https:// address$"),
         ("db = ", "not valid TOML"),

@@ -71,6 +71,7 @@ def read(tmp_path):
             }
         ),
         json.dumps(TRACES),
+        f"```json\n// a comment\n{json.dumps(TRACES)}\n```\n",
         "\r\n\r\n".join(map(json.dumps, TRACES)),
     ],
 )
@@ -98,6 +99,7 @@ def test_timings_as_people_save_them(read, content):
         (CSV.replace("2,8,0.5\n", ""), "1 of 3 cases have no timing"),
         (json.dumps(TRACES).replace("PASSED", "INCORRECT_NUMERICAL", 1), "only a correct kernel scores"),
         ("", "no timings"),
+        ("batch_size,k,latency_ms\n", "no timings"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_named(read, content, words):

@@ -1,0 +1,43 @@
+# Each target sets up its own environment. PYTHON must be 3.11 or newer.
+PYTHON ?= python3
+PIP = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint bench docs clean
+
+demo: .venv/.base
+	.venv/bin/ingest demo
+	@echo; echo "To run those commands: source .venv/bin/activate"
+
+test: .venv/.test
+	.venv/bin/pytest -q --numprocesses auto --maxprocesses 4
+
+lint: .venv/.test .venv/.lint
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+# ARGS="--copies 10" measures ten times the size. dlt stays out of the main environment.
+bench: .venv-bench/.ready
+	.venv-bench/bin/python -m compileall -q ingest adapters store schedules manifests
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+docs: .venv/.base
+	.venv/bin/python -m tests.support.reference > docs/commands.md
+
+clean:
+	rm -rf .venv .venv-bench demo.db demo.db.locks
+
+.venv/.base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python $(PIP) --editable .
+	@touch $@
+
+.venv/.test .venv/.lint: .venv/.%: .venv/.base
+	.venv/bin/python $(PIP) --editable '.[$*]'
+	@touch $@
+
+.venv-bench/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python $(PIP) --editable '.[parquet]' 'dlt[sqlalchemy]'
+	@touch $@
