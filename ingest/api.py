@@ -10,8 +10,8 @@ from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.pipeline.summary import Summary
 from ingest.queries import boards, changes, contests, estimates, lookup, operations, records
-from ingest.queries.boards import Where
 from ingest.queries.view import View
+from ingest.queries.where import Where
 from ingest.running import Mode, Request, each_source, printed_summary, run_source
 from ingest.sources import adapter_named
 from manifests.canonical import Json

@@ -10,7 +10,7 @@ from pydantic import Field
 from adapters.contract import Get, Listing, SourceError
 from adapters.parsing import json_of
 from adapters.wire import Required, RowGuard, Wire
-from manifests.source import Partition
+from manifests.source import Partition, Reply
 
 DATASET = "flashinfer-ai/flashinfer-trace"
 
@@ -31,6 +31,13 @@ class Sibling(Wire):
     rfilename: str
 
 
+def _dataset(get: Get, path: str) -> tuple[Reply, Dataset]:
+    reply = get(path)
+    with Required(reply):
+        dataset = Dataset.model_validate(json_of(reply))  # the hub's many other fields say nothing of results
+    return reply, dataset
+
+
 def _listed(get: Get, out: Listing) -> tuple[str | None, list[str]]:
     """The revision, and the files' paths as they stand in a URL."""
     if get.local:
@@ -38,13 +45,13 @@ def _listed(get: Get, out: Listing) -> tuple[str | None, list[str]]:
         if not paths:
             raise SourceError("it has no definitions/, solutions/ or traces/ with files in them")
         return get.revision, paths
-    reply = get(f"api/datasets/{DATASET}" + (f"/revision/{get.revision}" if get.revision else ""))
+    reply, dataset = _dataset(get, f"api/datasets/{DATASET}")
+    if get.revision not in (None, dataset.sha):
+        reply, dataset = _dataset(get, f"{reply.path}/revision/{get.revision}")
     paths = []
-    with Required(reply):
-        dataset = Dataset.model_validate(json_of(reply))  # the hub's many other fields say nothing of results
-        for sibling in dataset.siblings:
-            with RowGuard(out, reply.path, sibling):
-                paths.append(quote(Sibling.model_validate(sibling).rfilename))
+    for sibling in dataset.siblings:
+        with RowGuard(out, reply.path, sibling):
+            paths.append(quote(Sibling.model_validate(sibling).rfilename))
     return dataset.sha, sorted(path for path in set(paths) if "/." not in path)
 
 

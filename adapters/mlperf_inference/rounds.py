@@ -51,14 +51,15 @@ def partitions(get: Get) -> Listing:
     out = Listing()
     for name, facts in rounds.items():
         repository, commit = f"inference_results_{name}", facts["commit"]
-        if (get.local and not get.has(repository)) or get.revision not in (None, commit):
+        wanted = get.has(repository) if get.local else get.revision in (None, commit)
+        if not wanted:
             out.passed_over.add(name)
         else:
             data = {"root": repository if get.local else f"{repository}/{commit}", "date": facts["date"]}
             out.partitions.append(
                 Partition(name, name, activity=None if get.local else f"{commit} {facts['date']}", data=data)
             )
-    if not out.partitions and get.revision:
+    if not out.partitions and not get.local:
         raise SourceError("no round is pinned to that revision: each round's commit is set in the config")
     if not out.partitions:
         raise SourceError(f"it has no folder of a known round, such as inference_results_{max(rounds)}")

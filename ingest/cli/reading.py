@@ -6,7 +6,14 @@ import click
 
 from ingest.cli.base import as_of_option, command, format_option, options, source_option, table_format, viewing
 from ingest.errors import UsageError
+from ingest.queries.where import Where
 
+_filters = options(
+    source_option,
+    click.option("--gpu", metavar="GPU", help="Only on this GPU."),
+    click.option("--stack", metavar="VERSION", help="Only on this stack."),
+    as_of_option,
+)
 _question = options(
     source_option,
     click.option("--gpu", metavar="GPU", help="Default: every GPU."),
@@ -21,8 +28,10 @@ _question = options(
 @click.option("--manifest", "part", flag_value="manifest", help="Print its canonical manifests, one a line.")
 @click.option("--cite", "part", flag_value="cite", help="Print a citation.")
 @click.option("--raw", "part", flag_value="raw", help="Print the raw reply that it came from.")
-@options(source_option, as_of_option, format_option("md"))
-def show(record: str, part: str | None, source: str | None, as_of: str | None, form: str) -> None:
+@options(_filters, format_option("md"))
+def show(
+    record: str, part: str | None, source: str | None, gpu: str | None, stack: str | None, as_of: str | None, form: str
+) -> None:
     """Show one record.
 
     RECORD is a key, an id such as submission/787 or 787, or a digest or its start, beginning sha256:.
@@ -34,7 +43,7 @@ def show(record: str, part: str | None, source: str | None, as_of: str | None, f
     from ingest.reports.record import record_report
 
     with viewing(as_of) as view:
-        version = lookup.find_record(view, record, source)
+        version = lookup.find_record(view, record, source, Where(gpu, stack))
         shown, parts = records.show(view, version), records.manifests_of(view, version)
         records.warn_if_superseded(shown, record)
         if part == "manifest" and form == "json":
@@ -56,9 +65,16 @@ def show(record: str, part: str | None, source: str | None, as_of: str | None, f
 @click.option("--manifests", is_flag=True, help="Every manifest of every kind, in place of records.")
 @click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Written whole or not at all.")
 @click.option("--format", "form", type=click.Choice(["jsonl", "json", "csv", "parquet"]), help="Default: jsonl.")
-@options(source_option, as_of_option)
+@_filters
 def export(
-    everything: bool, manifests: bool, output: Path | None, form: str | None, source: str | None, as_of: str | None
+    everything: bool,
+    manifests: bool,
+    output: Path | None,
+    form: str | None,
+    source: str | None,
+    gpu: str | None,
+    stack: str | None,
+    as_of: str | None,
 ) -> None:
     """Stream the active records, in key order."""
     from ingest.cli.output import write
@@ -66,13 +82,17 @@ def export(
     from ingest.queries import records
     from ingest.reports import data
 
+    if manifests and (gpu or stack):
+        raise UsageError("--manifests writes every manifest of a source: leave out --gpu and --stack")
     if form == "parquet" and not output:
         raise UsageError("Parquet is not text: name a file with --output")
     with viewing(as_of) as view:
         if output and output.resolve() == view.store.path.resolve():
             raise UsageError(f"{output} is the store itself: name another file with --output")
         lines = (
-            records.export_manifests(view, source) if manifests else records.export(view, source, everything=everything)
+            records.export_manifests(view, source)
+            if manifests
+            else records.export(view, source, Where(gpu, stack), everything=everything)
         )
         rows, columns = (
             (lines, ("digest", "manifest")) if manifests else (map(data.record_row, lines), data.RECORD_COLUMNS)
@@ -100,7 +120,7 @@ def export(
 def benchmarks(source: str | None, gpu: str | None, stack: str | None, as_of: str | None, form: str) -> None:
     """List the benchmarks, with their leaders and entrants."""
     from ingest.cli.output import emit
-    from ingest.queries.boards import Where, benchmark_list
+    from ingest.queries.boards import benchmark_list
     from ingest.reports.rankings import benchmarks_report
 
     with viewing(as_of) as view:
@@ -150,7 +170,7 @@ def board(
 
     with viewing(as_of) as view:
         target = lookup.find_benchmark(view, benchmark, source)
-        answer = boards.board(view, target, boards.Where(gpu, stack), everything=everything)
+        answer = boards.board(view, target, Where(gpu, stack), everything=everything)
         emit(answer, form, lambda: board_report(answer, view.scoring(target.source)))
 
 
@@ -162,11 +182,11 @@ def standings(
 ) -> None:
     """Rank users over a collection, by the source's formula."""
     from ingest.cli.output import emit
-    from ingest.queries import boards, contests
+    from ingest.queries import contests
     from ingest.reports.rankings import standings_report
 
     with viewing(as_of) as view:
-        answer = contests.standings(view, collection, boards.Where(gpu, stack), source)
+        answer = contests.standings(view, collection, Where(gpu, stack), source)
     emit(answer, form, lambda: standings_report(answer))
 
 
@@ -185,13 +205,13 @@ def history(
 ) -> None:
     """Show who led when, and why it changed."""
     from ingest.cli.output import emit
-    from ingest.queries import boards, contests, lookup
+    from ingest.queries import contests, lookup
     from ingest.reports.rankings import history_report
 
     if (benchmark is None) == (user is None):
         raise UsageError("say whose history: a benchmark, or --user U")
     with viewing(as_of) as view:
-        where = boards.Where(gpu, stack)
+        where = Where(gpu, stack)
         if user is not None:
             answer = contests.user_history(view, lookup.find_author(view, user, source), where)
         else:
@@ -220,11 +240,11 @@ def compare(
     Records under different comparison keys are shown side by side, and not ranked.
     """
     from ingest.cli.output import emit
-    from ingest.queries import boards, contests
+    from ingest.queries import contests
     from ingest.reports.rankings import compare_report
 
     with viewing(as_of) as view:
-        answer = contests.compare(view, a, b, boards.Where(gpu, stack), source, kind or None)
+        answer = contests.compare(view, a, b, Where(gpu, stack), source, kind or None)
         emit(answer, form, lambda: compare_report(answer, view.scoring))
 
 
@@ -250,12 +270,12 @@ def score(
     FILE has one timing for each case, as CSV, TSV, JSON or a trace file. Cases match by their axes, else by order.
     """
     from ingest.cli.output import emit
-    from ingest.queries import boards, estimates, lookup
+    from ingest.queries import estimates, lookup
     from ingest.reports.rankings import score_report
 
     with viewing(as_of) as view:
         target = lookup.find_benchmark(view, benchmark, source)
-        answer = estimates.score(view, target, file, boards.Where(gpu, stack), unit=unit, column=column)
+        answer = estimates.score(view, target, file, Where(gpu, stack), unit=unit, column=column)
         emit(answer, form, lambda: score_report(answer, view.scoring(target.source)))
 
 

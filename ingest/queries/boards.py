@@ -1,54 +1,18 @@
 """Benchmarks, their cases and their rankings."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict
 
-from ingest.errors import NotFound, UsageError, suggestion
+from ingest.errors import NotFound, UsageError
 from ingest.queries.changes import author_json
 from ingest.queries.lookup import Target, every_benchmark
-from ingest.queries.view import View, version_order
+from ingest.queries.view import View
+from ingest.queries.where import Where
 from manifests.board import Board, BoardRow, Case
 from manifests.canonical import Json
 from store import benchmarks, boards, records
 from store.versions import Version
-
-
-@dataclass(frozen=True)
-class Where:
-    """What `--gpu` and `--stack` ask for."""
-
-    gpu: str | None = None
-    stack: str | None = None
-
-    def settle(self, places: Collection[tuple[str, str]], subject: str) -> "Where":
-        """Spell both as the GPUs and stacks at hand do, and take the only GPU and the newest stack by default."""
-        gpus = {gpu for gpu, _ in places}
-        gpu = _one_of(self.gpu, gpus, "GPU", subject)
-        if gpu is None and len(gpus) == 1:
-            (gpu,) = gpus
-        stacks = {stack for on, stack in places if gpu in (None, on)}
-        stack = _one_of(self.stack, stacks, "stack", subject)
-        return Where(gpu, max(sorted(stacks), key=version_order, default=None) if stack is None else stack)
-
-    def has(self, gpu: str, stack: str) -> bool:
-        return self.gpu in (None, gpu) and self.stack in (None, stack)
-
-    def as_json(self) -> Json:
-        return {"gpu": self.gpu or None, "stack": self.stack or None}
-
-
-def _one_of(asked: str | None, known: set[str], what: str, subject: str) -> str | None:
-    if asked is None:
-        return None
-    for name in sorted(known):
-        if asked.lower() in (name.lower(), name.lower().removeprefix("v"), name.lower().partition(" ")[2]):
-            return name
-    choices = ", ".join(sorted(filter(None, known)))
-    remedy = f"choose from {choices}" if choices else f"leave out --{what.lower()}"
-    raise NotFound(
-        f"{subject} has no {what} {asked!r}: {remedy if len(known) < 8 else suggestion(asked, known, remedy)}"
-    )
 
 
 def boards_of(view: View, target: Target) -> list[Board]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
-from ingest.queries.boards import Where, active_rows, boards_of, places_of, require_boards
+from ingest.queries.boards import active_rows, boards_of, places_of, require_boards
 from ingest.queries.changes import author_json, lead_json
 from ingest.queries.lookup import (
     Author,
@@ -18,6 +18,7 @@ from ingest.queries.lookup import (
 )
 from ingest.queries.records import show
 from ingest.queries.view import View
+from ingest.queries.where import Where
 from manifests.board import Board
 from manifests.canonical import Json
 from store import boards, records

@@ -4,9 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ingest.errors import IngestError, UsageError
-from ingest.queries.boards import Where, active_rows, boards_of, cases_of, places_of
+from ingest.queries.boards import active_rows, boards_of, cases_of, places_of
 from ingest.queries.lookup import Target
 from ingest.queries.view import View
+from ingest.queries.where import Where
 from ingest.timings import latencies_from_file
 from manifests.canonical import Json
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
 from ingest.naming import pick
 from ingest.queries.view import View
+from ingest.queries.where import ANYWHERE, Where
 from manifests.canonical import Json
 from manifests.record import Record
 from store import authors, benchmarks, records
@@ -35,8 +36,8 @@ def matching_records(view: View, text: str, source: str | None = None) -> list[V
     return [version for version in found if source in (None, version.source)]
 
 
-def find_record(view: View, text: str, source: str | None = None) -> Version:
-    found = matching_records(view, text, source)
+def find_record(view: View, text: str, source: str | None = None, where: Where = ANYWHERE) -> Version:
+    found = [v for v in matching_records(view, text, source) if where.admits(v.record.gpu, v.record.stack)]
     if len(found) > 1:
         raise ambiguous(text, sorted(version.record.key for version in found))
     if not found:

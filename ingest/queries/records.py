@@ -6,6 +6,7 @@ from functools import lru_cache
 from ingest.errors import NotFound
 from ingest.queries.changes import author_json, changed_fields
 from ingest.queries.view import View
+from ingest.queries.where import ANYWHERE, Where
 from manifests.canonical import Json, Manifest
 from manifests.record import Record
 from manifests.references import references
@@ -58,9 +59,12 @@ class Exporter:
         return line
 
 
-def export(view: View, source: str | None = None, *, everything: bool = False) -> Iterator[Json]:
+def export(
+    view: View, source: str | None = None, where: Where = ANYWHERE, *, everything: bool = False
+) -> Iterator[Json]:
     view.check_source(source)
-    return map(Exporter(view).line, records.stream(view.store, view.upto, source, active_only=not everything))
+    versions = records.stream(view.store, view.upto, source, active_only=not everything)
+    return map(Exporter(view).line, (v for v in versions if where.admits(v.record.gpu, v.record.stack)))
 
 
 def export_manifests(view: View, source: str | None = None) -> Iterator[Json]:

@@ -33,11 +33,6 @@ def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
     raise UsageError(f"{when!r} is not a run number, a date or time such as 2026-11-24T09:00, or an age such as 7d")
 
 
-def version_order(stack: str) -> list[int]:
-    """v1.10 is newer than v1.9, and a stack with no number is older than any."""
-    return [int(number[:18]) for number in re.findall(r"[0-9]+", stack)]
-
-
 @dataclass
 class View:
     store: Store

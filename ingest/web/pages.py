@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from ingest.config import Config
 from ingest.pipeline.verdicts import hold_numbered
 from ingest.queries import boards, changes, contests, operations, records
-from ingest.queries.boards import Where
 from ingest.queries.lookup import Target
-from ingest.queries.view import View, version_order
+from ingest.queries.view import View
+from ingest.queries.where import Where, version_order
 from ingest.reports import rankings, words
 from ingest.reports.blocks import Bullets, Code, Heading, Line, Paragraph, clean, parts_of, table
 from ingest.reports.data import json_line

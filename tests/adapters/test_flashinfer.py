@@ -84,6 +84,8 @@ def test_the_hub_is_asked_for_nothing_while_its_revision_stands(tmp_path):
         site.files = flashinfer_files("b" * 40)
         summary = tool.sync()
         assert (summary["requests"], applied(summary)) == (6, {})
+        site.files |= flashinfer_files("c" * 40) | {f"api/{HUB}/revision/{'b' * 40}": site.files[f"api/{HUB}"]}
+        assert tool.sync("--revision", "b" * 40)["partitions"]["skipped"] == 1
         assert not any("blob" in path for path in site.requests)
 
 

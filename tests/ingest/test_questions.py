@@ -19,6 +19,7 @@ def test_the_board_ranks_by_score_and_all_by_latency(tool, site):
     assert (board["benchmark"], board["stack"], len(board["references"])) == ("101_made_up_b1", "v1.1", 2)
     assert [row["rank"] for row in tool.json("board", 1, "--all")["rows"]][:3] == [1, 1, 2]
     assert [row["key"] for row in tool.json("board", 1, "--stack", "v1.0")["rows"]] == [key(old_stack)]
+    assert list(tool.records("--stack", "1.0", "--gpu", "b200")) == [key(old_stack)]
     shown = tool.json("show", f"submission/{quickest['id']}")
     assert (shown["group_rank"], shown["official_rank"]) == (1, None)
 

@@ -1,0 +1,133 @@
+"""The docs say what the product does."""
+
+import io
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from adapters.demo.loopback import serving
+from ingest import __version__, config
+from tests.support.reference import reference
+from tests.support.sources import Files
+from tests.support.tool import ROOT, Tool
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+def test_the_command_reference_is_current():
+    assert page("commands.md") == reference(), "run `make docs`"
+
+
+def test_every_setting_and_finding_is_documented():
+    models = (config.SourceConfig, config.JobConfig, config.Thresholds, config.Notify)
+    keys = [field.alias or name for model in models for name, field in model.model_fields.items()]
+    assert [key for key in keys if f"`{key}`" not in page("configuration.md")] == []
+    code = "".join(
+        path.read_text(encoding="utf-8") for name in ("adapters", "ingest") for path in (ROOT / name).rglob("*.py")
+    )
+    codes = set(re.findall(r'(?:\.report|\.fault|Finding)\(\s*"([a-z-]+)"', code))
+    assert len(codes) > 10 and [code for code in codes if f"`{code}`" not in page("operating.md")] == []
+
+
+def test_every_link_resolves():
+    for file in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", file.read_text(encoding="utf-8")):
+            target = file.parent / path if path else file
+            assert target.exists(), (file, path)
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text(encoding="utf-8").lower(), (
+                file,
+                anchor,
+            )
+
+
+def test_the_sql_views_and_examples(tmp_path):
+    tool = Tool(tmp_path / "demo.db")
+    tool("demo")
+    for view, columns in re.findall(r"(?m)^\| `(\w+)` \|.*\| (`.*) \|$", page("sql.md")):
+        assert [row[1] for row in tool.query(f"PRAGMA table_info({view})")] == re.findall(r"`(\w+)`", columns)
+    tops, fastest, races, fallen, rescored = map(tool.query, blocks("sql.md", "sql"))
+    assert sum(row[-1] for row in tops) == len(fastest) == len(races) == 6
+    assert [row[2:] for row in fallen] == [("disqualified", "cached outputs")]
+    assert [round(was - now, 6) for _, _, was, now in rescored] == [0.02]
+
+
+def test_the_python_examples(tool, tmp_path, monkeypatch):
+    (tmp_path / "my.toml").write_text(f'[sources.sol-execbench]\nbase_url = "{tool.url}"\nrate = 0\n')
+    names = {}
+    exec(blocks("python.md", "python")[0], names)
+    assert sorted(names["mirror"](str(tool.db), "my.toml")) == ["sol-execbench/1/1010", "sol-execbench/2/1020"]
+    monkeypatch.setattr("sys.stdin", io.StringIO(tool("export", "--manifests").out))
+    exec(blocks("manifests.md", "python")[0], names)
+    assert names["line"]["digest"].startswith("sha256:")
+
+
+@pytest.mark.parametrize("name", ["sources/gpumode.md", "sources/mlperf-inference.md"])
+def test_the_examples_of_settings(name, tmp_path):
+    (tmp_path / "ingest.toml").write_text(blocks(name, "toml")[0])
+    assert len(config.Config.find().options) == 1
+
+
+def installed(project, tmp_path):
+    """Builds the project's wheel and unpacks it, which is all that installing one with no scripts does."""
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path / "dist"], cwd=project, check=True
+    )
+    (wheel,) = (tmp_path / "dist").iterdir()
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site-packages")
+
+    def run(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site-packages")}
+        return subprocess.run(
+            [sys.executable, "-P", *arguments], env=environment, capture_output=True, text=True, check=False
+        )
+
+    return run
+
+
+def test_the_example_adapter_installs_and_runs_beside_a_broken_one(tmp_path):
+    example = ROOT / "docs/example_adapter"
+    assert len((example / "toy_board.py").read_text().splitlines()) < 80
+    run = installed(example, tmp_path)
+    with next((tmp_path / "site-packages").glob("*/entry_points.txt")).open("a") as points:
+        points.write("broken = no_such_module:ADAPTER\n")
+    rows = [(1, "Made-up A", "12.5", "2026-01-01"), (2, "Made-up B", "9", "2026-01-02"), (3, "Made-up C", "n/a", "")]
+    table = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) for row in rows)
+    with serving(Files({"results.html": f'<table id="results">{table}</table>'})) as url:
+        assert run("-m", "ingest", "backfill", "--source", "toy-board", "--base-url", url).returncode == 3
+        assert "failed to load" in run("-m", "ingest", "backfill", "--source", "broken", "--base-url", url).stderr
+    assert re.search(r"1  Made-up B +9.000 µs", run("-m", "ingest", "board", "sort").stdout)
+    listed = run("-m", "ingest", "sources")
+    assert listed.returncode == 0 and all(name in listed.stdout for name in ("toy-board", "gpumode", "no_such_module"))
+    uninstalled = Tool(tmp_path / "ingest.db")
+    assert len(uninstalled.records()) == 2 and uninstalled.json("verify")["ok"]
+
+
+def test_the_wheel_has_all_that_it_needs(tmp_path):
+    run = installed(ROOT, tmp_path)
+    assert "site-packages/store" in run("-c", "import store; print(store.__file__)").stdout
+    for command in ("demo", "--db demo.db report site", "init"):
+        assert run("-m", "ingest", *command.split()).returncode == 0
+    assert list((tmp_path / "site-packages").glob(f"leaderboard_ingest-{__version__}.dist-info"))
+
+
+def test_help_is_light_and_completion_works():
+    def run(*arguments, **environment):
+        command = [sys.executable, "-X", "importtime", "-m", "ingest", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
+
+    imported = {line.rpartition("|")[2].strip() for line in run("--help").stderr.splitlines()}
+    assert "click" in imported and not imported & {"httpx", "pydantic", "sqlite_utils", "apscheduler"}
+    assert run("--version").stdout == f"ingest {__version__}\n"
+    assert "_INGEST_COMPLETE" in run("completion", "bash").stdout
+    assert run(_INGEST_COMPLETE="bash_complete", COMP_WORDS="ingest backf", COMP_CWORD="1").stdout == "plain,backfill\n"
