@@ -35,7 +35,10 @@ def read_text(path: Path) -> str:
 @contextmanager
 def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
     """Give a draft to write, which takes the file's place only if the block ends well."""
-    draft = path.absolute().parent / f".{path.name[:100]}.{os.getpid()}.part"
+    if path.exists() and not path.is_file():  # a device would be replaced, not written to
+        raise IngestError(f"{path} is not a regular file: name one that is")
+    target = path.resolve() if path.is_symlink() else path.absolute()
+    draft = target.parent / f".{path.name[:100]}.{os.getpid()}.part"
     try:
         try:
             draft.touch()
@@ -43,7 +46,7 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
             if durable:
                 with draft.open("rb") as written:
                     os.fsync(written.fileno())
-            draft.replace(path)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:

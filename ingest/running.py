@@ -63,7 +63,10 @@ def settings_for(config: Config, request: Request, adapter: Adapter) -> SourceCo
     given = {name: value for name, value in request.overrides.items() if value is not None}
     if "base_url" in given and "from" in given:
         raise UsageError("--from and --base-url name two places: give one")
-    flags = validated(SourceConfig, given, "--")
+    try:
+        flags = validated(SourceConfig, given, "--")
+    except UsageError as error:
+        raise UsageError(str(error).replace("_", "-", 1)) from None  # spelt as the flag is
     changes = {name: getattr(flags, name) for name in flags.model_fields_set}
     settings = config.source(adapter.name).model_copy(update=changes | ({"folder": None} if flags.base_url else {}))
     if not settings.enabled:

@@ -25,6 +25,14 @@ Clock = Callable[[], datetime]
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 _WAIT_FOR_WRITER = 300
+_WRITER_SETTINGS = (
+    "journal_mode = WAL",
+    "foreign_keys = ON",
+    "synchronous = NORMAL",
+    "cache_size = -16000",
+    "wal_autocheckpoint = 8000",
+    "journal_size_limit = 67108864",
+)
 
 
 def system_clock() -> datetime:
@@ -143,7 +151,8 @@ def _connect(path: Path, query: str = "mode=rw") -> sqlite3.Connection:
 
 
 def exists(path: Path) -> bool:
-    return path.exists() and (path.is_dir() or path.stat().st_size > 0)
+    """An empty file, such as mktemp leaves, counts as none."""
+    return path.exists() and (not path.is_file() or path.stat().st_size > 0)
 
 
 def _create(path: Path) -> None:
@@ -166,20 +175,28 @@ def _create(path: Path) -> None:
             draft.unlink(missing_ok=True)
 
 
-def _refuse_if_foreign(path: Path, connection: sqlite3.Connection | None = None) -> None:
-    """Without a connection, look as if the file were immutable, which leaves no trace beside it."""
+def _foreign(path: Path) -> StoreError:
+    return StoreError(f"{path} is not an ingest store, and was left untouched: name another file with --db")
+
+
+def _is_ours(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
+
+
+def check_is_ours(path: Path) -> None:
+    """Refuse a foreign file. It is looked at as if immutable, which leaves no trace beside it."""
+    if not exists(path):
+        return
+    if not path.is_file():
+        raise _foreign(path)
     try:
-        if connection:
-            ours = connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
-        else:
-            with closing(_connect(path, "immutable=1&mode=ro")) as glance:
-                return _refuse_if_foreign(path, glance)
+        with closing(_connect(path, "immutable=1&mode=ro")) as glance:
+            ours = _is_ours(glance)
     except sqlite3.DatabaseError as error:
         # Any other error may come of glancing at a file in mid-write. The real connection will tell.
-        ours = error.sqlite_errorcode != sqlite3.SQLITE_NOTADB and not path.is_dir()
+        ours = error.sqlite_errorcode != sqlite3.SQLITE_NOTADB
     if not ours:
-        raise StoreError(f"{path} is not an ingest store, and was left untouched: name another file with --db")
-    return None
+        raise _foreign(path)
 
 
 def _upgrade(path: Path, connection: sqlite3.Connection) -> None:
@@ -198,11 +215,12 @@ def opened(path: Path, *, write: bool = False, create: bool = False, clock: Cloc
             if not create:
                 raise StoreError(f"there is no store at {path}: run `ingest backfill` first, or name one with --db")
             _create(path)
-        _refuse_if_foreign(path)
+        check_is_ours(path)
         # A store on read-only media can't have the side files that WAL needs, and can't be changing either.
         frozen = os.statvfs(path).f_flag & os.ST_RDONLY and not Path(f"{path.resolve()}-wal").exists()
         with closing(_connect(path, "immutable=1&mode=ro" if frozen else "mode=rw")) as connection:
-            _refuse_if_foreign(path, connection)
+            if not _is_ours(connection):
+                raise _foreign(path)
             _upgrade(path, connection)
             if write or create:
                 for setting in _WRITER_SETTINGS:
@@ -210,19 +228,3 @@ def opened(path: Path, *, write: bool = False, create: bool = False, clock: Cloc
             else:
                 connection.execute("PRAGMA query_only = ON")
             yield Store(connection, path, clock)
-
-
-_WRITER_SETTINGS = (
-    "journal_mode = WAL",
-    "foreign_keys = ON",
-    "synchronous = NORMAL",
-    "cache_size = -16000",
-    "wal_autocheckpoint = 8000",
-    "journal_size_limit = 67108864",
-)
-
-
-def check_is_ours(path: Path) -> None:
-    """Refuse a foreign file before anything, even a lock, is made beside it."""
-    if exists(path):
-        _refuse_if_foreign(path)

@@ -45,7 +45,7 @@ def reason_to_skip(row: Any) -> str | None:
         return "not in the datacenter suite"
     if text("Model") not in TASKS:
         return "not a language model that is mapped"
-    if text("Performance_Units") != "Tokens/s":
+    if row.get("Performance_Units") != "Tokens/s":
         return "not in tokens a second"
     if "" in (row.get("Accelerator"), row.get("a#")):
         return "no accelerator"

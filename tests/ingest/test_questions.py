@@ -54,6 +54,7 @@ def test_show_reads_well(tool, site):
         (["standings", "--collection", "L9"], 1, "L1"),
         (["export", "--source", "sol-execbnch"], 2, "did you mean sol-execbench"),
         (["history", "--user", "Made-up Taem 3"], 1, "did you mean Made-up Team 3"),
+        (["sync", "--base-url", "127.0.0.1"], 2, "--base-url: must be an http"),
         (["bord"], 2, "did you mean board"),
         (["reject", "--all"], 2, "--reason"),
     ],

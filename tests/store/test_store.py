@@ -1,3 +1,4 @@
+import os
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -146,3 +147,14 @@ def test_prune_drops_only_what_nothing_rests_on(tool, site):
     assert [version["reply"]["pruned"] for version in tool.json("show", row["id"])["versions"]] == [False, True, False]
     assert tool.json("verify")["ok"] and applied(tool.replay(expect=4)) == {}
     assert applied(tool.json("approve", "--all")) == {"removed": 10}
+
+
+def test_only_a_regular_file_is_ever_replaced(tool, tmp_path):
+    tool.backfill()
+    os.mkfifo(tmp_path / "pipe")
+    for command in (["export", "--output", "pipe"], ["backup", "pipe"], ["backfill", *tool.where, "--db", "pipe"]):
+        assert "pipe" in tool(*command, expect=1).err
+    assert (tmp_path / "pipe").is_fifo()
+    (tmp_path / "link").symlink_to("real.jsonl")
+    tool("export", "--output", "link")
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "real.jsonl").read_text() == tool("export").out
