@@ -6,10 +6,12 @@ core. It is only a shortcut: if the helper fails in any way, the run normalises 
 
 import gc
 import pickle
+import socket
 import subprocess
 import sys
 import threading
 from contextlib import suppress
+from multiprocessing.connection import Connection
 
 from adapters import registry
 from adapters.contract import Known, Normalised, Replies
@@ -18,56 +20,55 @@ from manifests.source import Partition
 WORTH_STARTING = 50
 """Partitions that were never read."""
 
+_BUFFER = 2**20
+
 
 class Helper:
     def __init__(self, source: str) -> None:
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
-        with suppress(OSError):
-            command, pipe = [sys.executable, "-P", "-m", __name__, source], subprocess.PIPE
-            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self._sending, self._receiving = threading.Lock(), threading.Lock()
+        self._process = None
+        ours, theirs = socket.socketpair()
+        with theirs, suppress(OSError):
+            for end in (ours, theirs):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER)
+            command, nowhere = [sys.executable, "-P", "-m", __name__, source], subprocess.DEVNULL
+            self._process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=nowhere, stderr=nowhere)
+        self._line = Connection(ours.detach())
 
     def normalise(self, partition: Partition, replies: Replies) -> Normalised | None:
         """What the adapter gives when nothing is known, or None if the helper failed. Any thread may call this."""
-        with self._lock:
-            if not (self._process and self._process.stdin and self._process.stdout):
-                return None
+        with suppress(Exception):
+            # The next question goes out while this one is being answered, and the answers are taken in turn.
+            with self._sending:
+                self._line.send((partition, replies))
+                self._receiving.acquire()
             try:
-                pickle.dump((partition, replies), self._process.stdin)
-                self._process.stdin.flush()
-                answer: Normalised | None = pickle.load(self._process.stdout)
-            except Exception:
-                self._process.kill()  # or a later question could be given this one's answer
-                self._reap()
-                return None
-            return answer
+                answer = self._line.recv_bytes()
+            finally:
+                self._receiving.release()
+            normalised: Normalised | None = pickle.loads(answer)
+            return normalised
+        return None
 
     def close(self) -> None:
-        if process := self._process:
-            process.kill()
-        with self._lock:
-            self._reap()
-
-    def _reap(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            with suppress(OSError):
-                process.communicate()
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+        with self._sending, self._receiving:
+            self._line.close()
 
 
 def _serve(source: str) -> None:
-    """Until the pipe closes, as it does however the run ends."""
-    requests, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
-    adapter = registry.find(source)
+    """Until the line closes, as it does however the run ends."""
+    line, adapter = Connection(sys.stdin.fileno()), registry.find(source)
     gc.set_threshold(50_000)
     while adapter:
-        partition, replies = pickle.load(requests)
+        partition, replies = line.recv()
         try:
             answer = pickle.dumps(adapter.normalise(partition, replies, Known()))
         except Exception:  # the run will meet it again, and report it
             answer = pickle.dumps(None)
-        answers.write(answer)
-        answers.flush()
+        line.send_bytes(answer)
 
 
 if __name__ == "__main__":
