@@ -8,12 +8,12 @@ from typing import TypedDict, Unpack, overload
 
 from ingest.config import Config
 from ingest.errors import IngestError
-from ingest.pipeline.summary import Summary
 from ingest.queries import boards, changes, contests, estimates, lookup, operations, records
 from ingest.queries.view import View
 from ingest.queries.where import Where
 from ingest.running import Mode, Request, each_source, printed_summary, run_source
 from ingest.sources import adapter_named
+from ingest.summary import Summary
 from manifests.canonical import Json
 from store import database
 from store.database import Store

@@ -11,11 +11,11 @@ from adapters.demo.simulator import Simulator
 from adapters.demo.story import DAYS, WEEKS_BEFORE, story, things_to_try
 from ingest.config import Config
 from ingest.errors import IngestError
-from ingest.pipeline.summary import Summary
 from ingest.queries.changes import diff_of_run
 from ingest.reports.blocks import Block, Code, Facts, Heading
 from ingest.reports.diff import changes_in_words, diff_report
 from ingest.running import Request, run_source
+from ingest.summary import Summary
 from store import database, ledger
 from store.database import Store, system_clock
 

@@ -6,11 +6,11 @@ from contextlib import closing, suppress
 
 from ingest.http.body import RequestFailed
 from ingest.http.connections import Connections
-from ingest.pipeline.summary import Summary, summary_of
 from ingest.queries.changes import Diff, diff_of_run
 from ingest.reports.blocks import plain
 from ingest.reports.data import json_line
 from ingest.reports.diff import changes_in_words, leader_line
+from ingest.summary import Summary, summary_of
 from manifests.canonical import Json
 from store import ledger, outbox
 from store.database import Store

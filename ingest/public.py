@@ -24,7 +24,7 @@ from ingest.api import sync as sync
 from ingest.errors import IngestError as IngestError
 from ingest.errors import NotFound as NotFound
 from ingest.errors import UsageError as UsageError
-from ingest.pipeline.summary import Summary as Summary
+from ingest.summary import Summary as Summary
 from manifests import kernel as kernel
 from manifests import serving as serving
 from manifests.board import Benchmark as Benchmark

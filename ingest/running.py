@@ -10,17 +10,17 @@ from typing import Any, Literal
 
 from adapters.contract import Adapter
 from ingest import notify
+from ingest.apply.replay import replay
+from ingest.apply.run_writer import RunWriter
+from ingest.collect.folder import Folder
+from ingest.collect.live import Pass, Progress, Scope
 from ingest.config import Config, SourceConfig, validated
 from ingest.errors import IngestError, UsageError
 from ingest.http.addresses import is_loopback
 from ingest.http.client import Client
-from ingest.pipeline.folder import Folder
-from ingest.pipeline.reading import Pass, Progress, Scope
-from ingest.pipeline.replay import replay
-from ingest.pipeline.summary import Summary
-from ingest.pipeline.writer import RunWriter
 from ingest.queries.changes import diff_of_run
 from ingest.sources import adapter_named
+from ingest.summary import Summary
 from store import database, ledger, maintenance
 from store.database import Clock, Store, system_clock
 from store.errors import SourceBusy, StoreError

@@ -6,7 +6,7 @@ from dataclasses import replace
 from adapters.contract import Known, Normalised
 from adapters.sol_execbench.api import METRICS, BoardEntry, Entry, WindowRow
 from adapters.sol_execbench.mapping import UNKNOWN_STACK, Problem, Result, Setting
-from adapters.sol_execbench.reading import BoardReply, Seen, Window
+from adapters.sol_execbench.rows import BoardReply, Seen, Window
 from adapters.wire import RowGuard
 from manifests.board import Board, BoardId, BoardRow
 from manifests.canonical import Json

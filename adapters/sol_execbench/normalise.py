@@ -3,7 +3,7 @@
 from adapters.contract import Known, Normalised, Replies, SourceError
 from adapters.sol_execbench import api, mapping, removals
 from adapters.sol_execbench.merge import Merge
-from adapters.sol_execbench.reading import read_boards, read_window
+from adapters.sol_execbench.rows import read_boards, read_window
 from adapters.wire import Required
 from manifests.source import Partition
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from adapters.sol_execbench.api import WINDOW_SIZE
-from adapters.sol_execbench.reading import Window
+from adapters.sol_execbench.rows import Window
 from manifests.board import Board, BoardId
 from manifests.instants import parse_instant
 from manifests.record import Record

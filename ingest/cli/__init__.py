@@ -9,13 +9,13 @@ from types import FrameType
 import click
 
 from ingest import __version__
-from ingest.cli import ingesting, operating, reading, reviewing, scheduling
+from ingest.cli import asking, ingesting, operating, reviewing, scheduling
 from ingest.cli.base import Group, Stopped, explain_failure
 
 _SECTIONS = {
     "Ingesting": ingesting.COMMANDS,
     "Reviewing": reviewing.COMMANDS,
-    "Reading": reading.COMMANDS,
+    "Reading": asking.COMMANDS,
     "Operating": [scheduling.schedule, *operating.COMMANDS],
 }
 

@@ -13,8 +13,8 @@ from ingest.errors import UsageError
 
 if TYPE_CHECKING:
     from ingest.config import Config
-    from ingest.pipeline.summary import Summary
     from ingest.queries.changes import Diff
+    from ingest.summary import Summary
     from store.database import Store
     from store.versions import Version
 
@@ -119,8 +119,8 @@ def findings(which: str | None, since: str | None, source: str | None, form: str
 @format_option("csv", "md", "html")
 def review(hold: int | None, source: str | None, form: str) -> None:
     """List the open holds, or show one as a diff."""
+    from ingest.apply.operator_verdicts import hold_numbered
     from ingest.cli.output import emit
-    from ingest.pipeline.verdicts import hold_numbered
     from ingest.queries.changes import diff_of_hold
     from ingest.queries.operations import open_holds
     from ingest.reports.operations import holds_table
@@ -162,7 +162,7 @@ def _decide(
     actor: str,
     form: str,
 ) -> None:
-    from ingest.pipeline.verdicts import decide
+    from ingest.apply.operator_verdicts import decide
 
     if bool(ids) + (run is not None) + everything != 1:
         raise UsageError(f"say what to {verdict}: hold ids, or --run N, or --all (see `ingest review`)")
@@ -196,7 +196,7 @@ def _set_retraction(
     actor: str,
     form: str,
 ) -> None:
-    from ingest.pipeline.verdicts import set_retraction
+    from ingest.apply.operator_verdicts import set_retraction
     from ingest.queries.lookup import find_author, find_record, records_by
     from ingest.queries.view import View
 

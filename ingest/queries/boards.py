@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from ingest.errors import NotFound, UsageError
 from ingest.queries.changes import author_json
-from ingest.queries.lookup import Target, every_benchmark
+from ingest.queries.lookup import FoundBenchmark, every_benchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where
 from manifests.board import Board, BoardRow, Case
@@ -15,12 +15,12 @@ from store import benchmarks, boards, records
 from store.versions import Version
 
 
-def boards_of(view: View, target: Target) -> list[Board]:
+def boards_of(view: View, target: FoundBenchmark) -> list[Board]:
     every = (board for part in target.partitions for board in boards.of_partition(view.store, part, view.upto).values())
     return [board for board in every if board.id.benchmark_id == target.id]
 
 
-def records_of(view: View, target: Target) -> list[Version]:
+def records_of(view: View, target: FoundBenchmark) -> list[Version]:
     every = (v for part in target.partitions for v in records.of_partition(view.store, part, view.upto).values())
     return [version for version in every if version.record.benchmark_id == target.id]
 
@@ -60,7 +60,7 @@ def _row(rank: int, version: Version, metrics: Json) -> Json:
     }
 
 
-def board(view: View, target: Target, where: Where, *, everything: bool = False) -> Json:
+def board(view: View, target: FoundBenchmark, where: Where, *, everything: bool = False) -> Json:
     """The official boards. With `everything`, or where there are none, every active record by its measurement."""
     every = boards_of(view, target)
     official = view.scoring(target.source).score is not None and not everything
@@ -71,7 +71,7 @@ def board(view: View, target: Target, where: Where, *, everything: bool = False)
         versions = [version for version in records_of(view, target) if version.state == "active"]
         occupied = {(version.record.gpu, version.record.stack) for version in versions}
         places = places_of(every) | occupied
-    where = where.settle(places, target.name)
+    where = where.with_defaults(places, target.name)
     chosen = [board for board in every if where.has(board.id.gpu, board.id.stack)]
     if official:
         pairs = [(board, row, version) for board in chosen for row, version in rows_with_records(view, board)]
@@ -111,11 +111,11 @@ def _ranked_by_measurement(view: View, source: str, versions: list[Version]) -> 
     return rows
 
 
-def cases_of(view: View, target: Target) -> list[Case]:
+def cases_of(view: View, target: FoundBenchmark) -> list[Case]:
     return benchmarks.cases(view.store, target.parts[-1])
 
 
-def workloads(view: View, target: Target) -> Json:
+def workloads(view: View, target: FoundBenchmark) -> Json:
     cases = cases_of(view, target)
     provenance = view.provenance([target.source], target.partitions)
     if not cases and provenance["read_at"]:
@@ -123,12 +123,12 @@ def workloads(view: View, target: Target) -> Json:
     return {**target.as_json(), "rows": [{"case": n, **asdict(case)} for n, case in enumerate(cases, 1)], **provenance}
 
 
-def _overview(view: View, target: Target, asked: Where) -> list[Json]:
+def _overview(view: View, target: FoundBenchmark, asked: Where) -> list[Json]:
     """One row for each of the benchmark's boards, or a single row where it has none."""
     every = boards_of(view, target)
     counts = [c for part in target.partitions for c in records.active_counts(view.store, part, target.id, view.upto)]
     try:
-        where = asked.settle(places_of(every) or {(count.gpu, count.stack) for count in counts}, target.name)
+        where = asked.with_defaults(places_of(every) or {(count.gpu, count.stack) for count in counts}, target.name)
     except NotFound:
         return []
     counts = [count for count in counts if where.has(count.gpu, count.stack)]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ingest.errors import NotFound, UsageError
-from ingest.pipeline.leaders import Snapshot, cause_in_changes, changes_of_leader
-from ingest.pipeline.summary import Summary, summary_of
+from ingest.leaders import Snapshot, cause_in_changes, changes_of_leader
 from ingest.queries.view import View, commit_at
+from ingest.summary import Summary, summary_of
 from manifests.canonical import Json
 from manifests.record import Change, Kind, Record, kind_of_change
 from store import benchmarks, boards, findings, history, holds, ledger, records

@@ -9,7 +9,7 @@ from ingest.queries.boards import active_rows, boards_of, places_of, require_boa
 from ingest.queries.changes import author_json, lead_json
 from ingest.queries.lookup import (
     Author,
-    Target,
+    FoundBenchmark,
     every_benchmark,
     find_author,
     find_record,
@@ -26,20 +26,20 @@ from store.boards import LoggedLead
 from store.versions import Version
 
 
-def _current(view: View, source: str | None) -> list[Target]:
+def _current(view: View, source: str | None) -> list[FoundBenchmark]:
     return [target for target in every_benchmark(view, source) if not target.parts[-1].withdrawn]
 
 
 def _chosen_boards(
-    view: View, targets: list[Target], where: Where, subject: str
-) -> tuple[Where, list[tuple[Target, Board]]]:
+    view: View, targets: list[FoundBenchmark], where: Where, subject: str
+) -> tuple[Where, list[tuple[FoundBenchmark, Board]]]:
     """One stack for all, since scores from two stacks must never be mixed."""
     every = [(target, board) for target in targets for board in boards_of(view, target)]
-    where = where.settle(places_of(board for _, board in every), subject)
+    where = where.with_defaults(places_of(board for _, board in every), subject)
     return where, [(target, board) for target, board in every if where.has(board.id.gpu, board.id.stack)]
 
 
-def _provenance(view: View, source: str, targets: Iterable[Target]) -> Json:
+def _provenance(view: View, source: str, targets: Iterable[FoundBenchmark]) -> Json:
     return view.provenance([source], (part for target in targets for part in target.partitions))
 
 
@@ -92,7 +92,7 @@ def standings(view: View, collection: str, where: Where, source: str | None = No
     }
 
 
-def _leads(view: View, chosen: list[tuple[Target, Board]]) -> list[LoggedLead]:
+def _leads(view: View, chosen: list[tuple[FoundBenchmark, Board]]) -> list[LoggedLead]:
     leads = [
         logged
         for target, board in chosen
@@ -103,7 +103,7 @@ def _leads(view: View, chosen: list[tuple[Target, Board]]) -> list[LoggedLead]:
     return sorted(leads, key=lambda logged: logged.commit)
 
 
-def benchmark_history(view: View, target: Target, where: Where) -> Json:
+def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> Json:
     require_boards(view, target.source, "history")
     where, chosen = _chosen_boards(view, [target], where, target.name)
     rows = [lead_json(view, logged) for logged in _leads(view, chosen)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ingest.errors import IngestError, UsageError
 from ingest.queries.boards import active_rows, boards_of, cases_of, places_of
-from ingest.queries.lookup import Target
+from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where
 from ingest.timings import latencies_from_file
@@ -13,7 +13,7 @@ from manifests.canonical import Json
 
 
 def score(
-    view: View, target: Target, file: Path, where: Where, *, unit: str | None = None, column: str | None = None
+    view: View, target: FoundBenchmark, file: Path, where: Where, *, unit: str | None = None, column: str | None = None
 ) -> Json:
     scoring = view.scoring(target.source)
     if scoring.estimate is None:
@@ -27,7 +27,7 @@ def score(
     except ValueError as error:
         raise IngestError(f"{target.name} can't be scored: {error}") from None
     every = boards_of(view, target)
-    where = where.settle(places_of(every), target.name)
+    where = where.with_defaults(places_of(every), target.name)
     chosen = [board for board in every if where.has(board.id.gpu, board.id.stack)]
     if len(chosen) > 1:
         raise UsageError(f"{target.name} has boards for {', '.join(b.id.gpu for b in chosen)}: choose with --gpu")

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ingest.benchmark_names import pick
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
-from ingest.naming import pick
 from ingest.queries.view import View
 from ingest.queries.where import ANYWHERE, Where
 from manifests.canonical import Json
@@ -47,7 +47,7 @@ def find_record(view: View, text: str, source: str | None = None, where: Where =
 
 
 @dataclass(frozen=True)
-class Target:
+class FoundBenchmark:
     """A benchmark, which may be spread over several partitions."""
 
     source: str
@@ -63,26 +63,26 @@ class Target:
         return {"source": self.source, "benchmark": self.name, "benchmark_id": self.id}
 
 
-def targets_of(stored: Iterable[StoredBenchmark]) -> list[Target]:
+def targets_of(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
     grouped = defaultdict(list)
     for part in stored:
         grouped[part.source, part.id].append(part)
-    return [Target(source, id_, parts[-1].name, parts) for (source, id_), parts in grouped.items()]
+    return [FoundBenchmark(source, id_, parts[-1].name, parts) for (source, id_), parts in grouped.items()]
 
 
-def every_benchmark(view: View, source: str | None = None) -> list[Target]:
+def every_benchmark(view: View, source: str | None = None) -> list[FoundBenchmark]:
     view.check_source(source)
     return targets_of(benchmarks.every(view.store, view.upto, source))
 
 
-def benchmark_with_id(view: View, source: str, benchmark_id: str) -> Target:
+def benchmark_with_id(view: View, source: str, benchmark_id: str) -> FoundBenchmark:
     for target in targets_of(benchmarks.with_id(view.store, source, benchmark_id, view.upto)):
         return target
     raise NotFound(f"{source} has no benchmark {benchmark_id!r}: see `ingest benchmarks`")
 
 
-def find_benchmark(view: View, text: str, source: str | None = None) -> Target:
-    def label(target: Target) -> str:
+def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBenchmark:
+    def label(target: FoundBenchmark) -> str:
         return (
             f"{target.name} ({target.source} {target.id})"
             if target.id != target.name

@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 from ingest.config import Config
-from ingest.pipeline.summary import Summary, summary_of
 from ingest.queries.changes import hold_json
 from ingest.queries.view import View
+from ingest.summary import Summary, summary_of
 from manifests.canonical import Json
 from manifests.instants import parse_instant
 from store import holds, ledger, outbox, partitions

@@ -25,7 +25,7 @@ class Where:
     gpu: str | None = None
     stack: str | None = None
 
-    def settle(self, places: Collection[tuple[str, str]], subject: str) -> "Where":
+    def with_defaults(self, places: Collection[tuple[str, str]], subject: str) -> "Where":
         """Spell both as the GPUs and stacks at hand do, and take the only GPU and the newest stack by default."""
         gpus = {gpu for gpu, _ in places}
         gpu = _one_of(self.gpu, gpus, "GPU", subject)
@@ -40,7 +40,7 @@ class Where:
         return _means(self.gpu, gpu) and _means(self.stack, stack)
 
     def has(self, gpu: str, stack: str) -> bool:
-        """Once settled."""
+        """After `with_defaults`."""
         return self.gpu in (None, gpu) and self.stack in (None, stack)
 
     def as_json(self) -> dict[str, str | None]:

@@ -5,12 +5,12 @@ from itertools import islice
 from typing import TypeVar
 
 from adapters.scoring import Metric
-from ingest.pipeline.summary import Summary
 from ingest.queries.changes import Diff, NetChange, author_json, changed_fields
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Code, Heading, Line, Link, Paragraph, Tone
 from ingest.reports.record import field_edits
 from ingest.reports.words import amount, count, joined, moment, name_of, record_link
+from ingest.summary import Summary
 from manifests.canonical import Json
 
 Item = TypeVar("Item")

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from ingest.durations import format_age
 from ingest.errors import UsageError
-from ingest.pipeline.summary import Summary
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Facts, Heading, Line, Paragraph, table
 from ingest.reports.diff import SHOWN, changes_in_words
 from ingest.reports.words import count, joined, moment
+from ingest.summary import Summary
 from manifests.canonical import Json
 from manifests.instants import parse_instant
 

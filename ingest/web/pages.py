@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from ingest.apply.operator_verdicts import hold_numbered
 from ingest.config import Config
-from ingest.pipeline.verdicts import hold_numbered
 from ingest.queries import boards, changes, contests, operations, records
-from ingest.queries.lookup import Target
+from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where, version_order
 from ingest.reports import rankings, words
@@ -88,7 +88,7 @@ def benchmark_list(view: View) -> list[Piece]:
     return [Heading("Benchmarks", 1), Search("Search"), *rankings.benchmarks_report(answer, view.scoring)]
 
 
-def _board_charts(view: View, target: Target, answer: Json, versions: list[Version]) -> list[Piece]:
+def _board_charts(view: View, target: FoundBenchmark, answer: Json, versions: list[Version]) -> list[Piece]:
     scoring, cases = view.scoring(target.source), boards.cases_of(view, target)
     pieces: list[Piece] = []
     for gpu in dict.fromkeys(row["gpu"] for row in answer["rows"]):
@@ -108,7 +108,7 @@ def _board_charts(view: View, target: Target, answer: Json, versions: list[Versi
     return pieces
 
 
-def benchmark_page(view: View, target: Target) -> list[Piece]:
+def benchmark_page(view: View, target: FoundBenchmark) -> list[Piece]:
     scoring = view.scoring(target.source)
     newest = boards.board(view, target, Where())
     stacks = sorted(newest["other_stacks"], key=version_order, reverse=True)

@@ -19,7 +19,7 @@ def site():
 def test_the_store_is_the_same_whatever_becomes_of_the_helper(tool, monkeypatch, helper, done_here):
     alone = replace(tool, db=tool.db.with_name("alone.db"))
     with monkeypatch.context() as never:
-        never.setattr("ingest.pipeline.reading.WORTH_STARTING", 51)
+        never.setattr("ingest.collect.live.WORTH_STARTING", 51)
         expected = alone.backfill(expect=3)
     calls = []
 

@@ -29,7 +29,7 @@ def test_sync_comes_back_for_what_was_in_flight_or_failed(tool, site):
 
 
 def test_old_partitions_are_read_again_stalest_first(tool, site, monkeypatch):
-    monkeypatch.setattr("ingest.pipeline.fetching.IN_FLIGHT", 1)
+    monkeypatch.setattr("ingest.collect.fetching.IN_FLIGHT", 1)
     site.add_kernel(3, "third")
     for kernel, days in ((2, 9), (1, 5), (3, 1)):
         request = Request("backfill", tool.source, only=[str(kernel)], overrides={"base_url": tool.url, "rate": 0})

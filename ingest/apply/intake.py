@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from adapters.contract import Known, Normalised
+from ingest.apply import thresholds
+from ingest.apply.adapter_checks import check
+from ingest.apply.holding import Read, decide, proposal_of
+from ingest.apply.proposal import changes_in
+from ingest.apply.run_writer import PartitionWriter, RunWriter
 from ingest.config import Thresholds
-from ingest.pipeline import gate
-from ingest.pipeline.checks import check
-from ingest.pipeline.deciding import Read, decide, proposal_of
-from ingest.pipeline.failures import finding_from_error
-from ingest.pipeline.proposal import changes_in
-from ingest.pipeline.writer import PartitionWriter, RunWriter
+from ingest.failures import finding_from_error
 from manifests.board import Benchmark
 from manifests.record import Change
 from manifests.source import Finding
@@ -55,7 +55,7 @@ class Applier:
                 if proposal.removals:
                     waiting.append(_Waiting(read, proposal.removals, len(active)))
                 else:
-                    reason = gate.partition_reason(proposal, active, len(active), self.limits)
+                    reason = thresholds.partition_reason(proposal, active, len(active), self.limits)
                     decide(writer, read, proposal, reason, whole=whole)
             writer.log_leaders()
             yield commit, normalised
@@ -69,7 +69,7 @@ class Applier:
         with self.store.reading():
             elsewhere = sum(h.removals for h in holds.open_holds(self.store, source) if h.partition_id not in ours)
             removals = elsewhere + sum(entry.removals for entry in self._waiting)
-            too_many = gate.run_reason(removals, partitions.active_records(self.store, source), self.limits)
+            too_many = thresholds.run_reason(removals, partitions.active_records(self.store, source), self.limits)
         for entry in self._waiting:
             try:
                 self._finish_one(entry, too_many)
@@ -87,9 +87,9 @@ class Applier:
             fetched = None if read.vanished else replies.load(self.store, read.reply_set)
             normalised, changes = self._compare(writer, read, fetched)
             proposal = proposal_of(writer, read, normalised, changes)
-            reason = gate.partition_reason(proposal, writer.were_active(), entry.active, self.limits)
+            reason = thresholds.partition_reason(proposal, writer.were_active(), entry.active, self.limits)
             if proposal.removals:
-                reason = gate.VANISHED if read.vanished else reason or too_many
+                reason = thresholds.VANISHED if read.vanished else reason or too_many
             decide(writer, read, proposal, reason, whole=True)
             writer.log_leaders()
 

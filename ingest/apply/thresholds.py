@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
+from ingest.apply.proposal import Proposal
 from ingest.config import Thresholds
-from ingest.pipeline.proposal import Proposal
 from manifests.record import Kind
 
 VANISHED = "it has vanished from the source's listing"

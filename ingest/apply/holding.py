@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from adapters.contract import Normalised
-from ingest.pipeline.proposal import Proposal
-from ingest.pipeline.writer import PartitionWriter
+from ingest.apply.proposal import Proposal
+from ingest.apply.run_writer import PartitionWriter
 from manifests.record import Change
 from store import benchmarks, history, holds, partitions
 from store.database import LATEST

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from adapters.contract import Adapter
-from ingest.pipeline.leaders import Snapshot, changes_of_leader
-from ingest.pipeline.summary import Summary, Tally, summary_of
+from ingest.leaders import Snapshot, changes_of_leader
+from ingest.summary import Summary, Tally, summary_of
 from manifests.board import Board
 from manifests.record import Change
 from manifests.source import Finding

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, TypeVar
 
+from ingest.apply.holding import held_changes
+from ingest.apply.proposal import Proposal
+from ingest.apply.run_writer import PartitionWriter, RunWriter
 from ingest.errors import IngestError, NotFound
-from ingest.pipeline.deciding import held_changes
-from ingest.pipeline.proposal import Proposal
-from ingest.pipeline.summary import Summary
-from ingest.pipeline.writer import PartitionWriter, RunWriter
 from ingest.sources import adapter_or_stand_in
+from ingest.summary import Summary
 from manifests.record import Change
 from store import benchmarks, history, holds, ledger, partitions
 from store.database import LATEST, Store

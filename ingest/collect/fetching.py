@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, TypeVar
 
+from ingest.collect.folder import Folder
 from ingest.http.client import Client
-from ingest.pipeline.folder import Folder
 from manifests.canonical import Json
 from manifests.source import Reply
 

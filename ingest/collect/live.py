@@ -8,16 +8,16 @@ from datetime import timedelta
 from functools import partial
 
 from adapters.contract import Listing, Normalised, Options
+from ingest.apply.holding import Read
+from ingest.apply.intake import Applier
+from ingest.apply.run_writer import RunWriter
+from ingest.collect import selection
+from ingest.collect.fetching import Fetcher, as_completed
+from ingest.collect.folder import Folder
+from ingest.collect.helper import WORTH_STARTING, Helper
 from ingest.config import Thresholds
+from ingest.failures import finding_from_error, in_words
 from ingest.http.client import Client
-from ingest.pipeline import selection
-from ingest.pipeline.applying import Applier
-from ingest.pipeline.deciding import Read
-from ingest.pipeline.failures import finding_from_error, in_words
-from ingest.pipeline.fetching import Fetcher, as_completed
-from ingest.pipeline.folder import Folder
-from ingest.pipeline.helper import WORTH_STARTING, Helper
-from ingest.pipeline.writer import RunWriter
 from manifests.canonical import Json
 from manifests.source import Finding, Partition
 from store import benchmarks, holds, partitions, replies

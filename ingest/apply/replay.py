@@ -1,11 +1,11 @@
 """Normalising the stored replies again, so that a mended adapter repairs the store."""
 
+from ingest.apply.holding import Read
+from ingest.apply.intake import Applier
+from ingest.apply.run_writer import RunWriter
+from ingest.collect.live import Progress
 from ingest.config import Thresholds
-from ingest.pipeline.applying import Applier
-from ingest.pipeline.deciding import Read
-from ingest.pipeline.failures import finding_from_error, in_words
-from ingest.pipeline.reading import Progress
-from ingest.pipeline.writer import RunWriter
+from ingest.failures import finding_from_error, in_words
 from store import holds, partitions, replies
 
 

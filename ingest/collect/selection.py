@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
+from ingest.benchmark_names import pick
 from ingest.errors import UsageError, suggestion
-from ingest.naming import pick
 from manifests.instants import parse_instant
 from manifests.source import Partition
 from store.partitions import StoredPartition

@@ -1,0 +1,1 @@
+"""Where reads come from. Collectors yield dated reads, and write nothing."""
