@@ -14,7 +14,9 @@ from manifests.source import Reply
 Count = Annotated[int, Field(ge=0, le=SAFE_INTEGER)]
 Positive = Annotated[float, Field(gt=0)]
 
-_UNUSABLE = (SourceError, ValueError, OverflowError)
+_UNUSABLE = (SourceError, ValueError, ArithmeticError)
+_WRONG_SHAPE = (TypeError, LookupError, AttributeError)
+"""What plain code raises on a row that is short, lacks a column, or has null where a value should be."""
 
 
 class Wire(BaseModel):
@@ -58,6 +60,8 @@ def _nested_fields(model: type[Wire]) -> list[str]:
 
 def explain(error: BaseException) -> str:
     """Why a value was refused, in one line. It never quotes a field, which may hold the source's code."""
+    if isinstance(error, _WRONG_SHAPE):
+        return f"it is not of the expected shape ({type(error).__name__}: {str(error)[:100]})"
     if not isinstance(error, ValidationError):
         return str(error)
     first = error.errors(include_url=False)[0]
@@ -71,6 +75,8 @@ def explain(error: BaseException) -> str:
 class _Guard:
     """A block whose unusable input is handled by `refuse`, not raised."""
 
+    handles: ClassVar[tuple[type[Exception], ...]] = _UNUSABLE
+
     def refuse(self, why: str) -> None:
         raise NotImplementedError
 
@@ -78,7 +84,7 @@ class _Guard:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
-        if isinstance(error, _UNUSABLE):
+        if isinstance(error, self.handles):
             self.refuse(explain(error))
             return True
         return False
@@ -86,6 +92,8 @@ class _Guard:
 
 class RowGuard(_Guard):
     """`with RowGuard(...)`: if the block can't use the row, it is set aside with its bytes and the others go on."""
+
+    handles = _UNUSABLE + _WRONG_SHAPE
 
     def __init__(self, out: Findings, where: str, row: Any) -> None:
         self.out, self.where, self.row = out, where, row

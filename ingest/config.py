@@ -21,6 +21,7 @@ from schedules.cron import five_fields
 
 DEFAULT_FILE = "ingest.toml"
 DEFAULT_STORE = "ingest.db"
+_MOST_MIB = 1
 
 
 def _web_address(url: str) -> str:
@@ -135,7 +136,7 @@ class Config:
 
     def _read(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(read_text(self.path)) if self.path else {}
+            return tomllib.loads(read_text(self.path, _MOST_MIB)) if self.path else {}
         except (ValueError, RecursionError) as error:
             raise UsageError(f"{self.path} is not valid TOML: {error}") from None
 

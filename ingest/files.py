@@ -15,12 +15,21 @@ _MARKS = (
 )
 
 
-def read_text(path: Path) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with any byte order mark dropped and every line ending in \\n."""
+def read_limited(path: Path, most_mib: int) -> bytes:
+    """A user's file. No more than the limit is ever read, so a pipe or a device is refused as quickly."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read((most_mib << 20) + 1)
     except OSError as error:
         raise UsageError(f"can't read {path}: {error.strerror}") from None
+    if len(data) > most_mib << 20:
+        raise UsageError(f"{path} is over the limit of {most_mib} MiB: check that it is the file you meant")
+    return data
+
+
+def read_text(path: Path, most_mib: int) -> str:
+    """UTF-8, UTF-16 or Windows-1252, with any byte order mark dropped and every line ending in \\n."""
+    data = read_limited(path, most_mib)
     marked = [encoding for mark, encoding in _MARKS if data.startswith(mark)]
     for encoding in marked[:1] or ("utf-8-sig", "cp1252"):
         try:

@@ -193,13 +193,16 @@ def fetch(get: Get, partition: Partition) -> None:
         return
     stacks = set(get.memory.get("stacks", ()))
     received = 0
+    ids: set[str] = set()
     for _ in range(_MOST_PAGES):
         rows, total = _glance(get(f"{window_prefix(partition)}{received}"))
         named = (row.get("evaluation_stack_version") for row in rows if isinstance(row, dict))
         stacks.update(stack for stack in named if stack and isinstance(stack, str) and stack.isprintable())
         received += len(rows)  # `limit` is clamped silently, so only the rows say where the next page starts
-        if not rows or received >= total:
+        new_ids = {str(row.get("id")) for row in rows if isinstance(row, dict)} - ids
+        if not new_ids or received >= total:  # a window that ignores `offset` gives the same page for ever
             break
+        ids |= new_ids
     for path in board_paths(partition, stacks).values():
         get(path)
 

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, clean, plain
 
 _COLOURS = {"good": "green", "warning": "yellow", "bad": "red"}
+_ORDINARY_WIDTH = 100
 
 
 def as_text(blocks: Iterable[Block]) -> str:
@@ -34,17 +35,24 @@ def _lines(block: Block) -> Iterator[str]:
         case Bullets(items):
             yield from (f"  {plain(item)}" for item in items)
         case Facts(pairs):
-            width = max((cell_len(clean(label)) for label, _ in pairs), default=0)
+            width = _width(clean(label) for label, _ in pairs)
             for label, value in pairs:
                 yield f"  {click.style(_padded(clean(label), width, right=False), dim=True)}  {plain(value)}"
         case Table(headers, rows, numeric):
             cells = [[plain(cell) for cell in row] for row in (headers, *rows)]
-            widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+            widths = [_width(column) for column in zip(*cells, strict=True)]
             for number, row in enumerate(cells):
                 line = "  ".join(_padded(cell, widths[at], right=at in numeric) for at, cell in enumerate(row)).rstrip()
                 yield line if number else click.style(line, dim=True)
         case Code(text):
             yield from (f"    {clean(line)}" for line in text.splitlines())
+
+
+def _width(column: Iterable[str]) -> int:
+    """A cell that is far longer than the others sticks out, and doesn't widen their rows."""
+    widths = sorted(map(cell_len, column)) or [0]
+    longest = max(_ORDINARY_WIDTH, 2 * widths[(len(widths) - 1) // 2])
+    return max(width for width in widths if width <= longest)
 
 
 def _padded(text: str, width: int, *, right: bool) -> str:

@@ -12,6 +12,8 @@ from ingest.timings.sheet import Unreadable
 from ingest.timings.structured import ReadTrace, sheet_from_json
 from manifests.board import Case
 
+_MOST_MIB = 8
+
 # Comments, and the fences of text pasted from Markdown. A lone # may head a column of numbers.
 _NOT_DATA = re.compile(r"(?m)^[ \t]*(#(?![,;\t|])|//|```).*$")
 
@@ -19,7 +21,7 @@ _NOT_DATA = re.compile(r"(?m)^[ \t]*(#(?![,;\t|])|//|```).*$")
 def latencies_from_file(
     file: Path, cases: Sequence[Case], read_trace: ReadTrace, *, unit: str | None, column: str | None
 ) -> Matched:
-    text = _NOT_DATA.sub("", read_text(file))
+    text = _NOT_DATA.sub("", read_text(file, _MOST_MIB))
     try:
         if text.lstrip().startswith(("{", "[")):
             sheet = sheet_from_json(text, read_trace)
