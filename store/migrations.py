@@ -12,6 +12,6 @@ migrations = Migrations("ingest")
 
 @migrations()
 def m001_first_format(db: Database) -> None:
-    db.executescript(files("store").joinpath("schema.sql").read_text(encoding="utf-8"))
+    db.executescript(files("store").joinpath("formats", "1.sql").read_text(encoding="utf-8"))
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")
