@@ -62,6 +62,8 @@ class Findings:
 
     findings: list[Finding] = field(default_factory=list)
     whole: bool = True
+    understood: bool = field(default=True, kw_only=True)
+    """False once something that did arrive could not be used. Such replies are never pruned."""
 
     def report(self, code: str, message: str, subject: str | None = None) -> None:
         """Note something that cost no data."""
@@ -70,7 +72,7 @@ class Findings:
     def fault(self, code: str, message: str, subject: str | None = None, raw: bytes | None = None) -> None:
         """Note something that could not be used. The read is then not whole, and proves nothing gone."""
         self.findings.append(Finding(code, message, subject, raw))
-        self.whole = False
+        self.whole = self.understood = False
 
 
 @dataclass
@@ -85,6 +87,7 @@ class Known:
     """What the store holds of one partition. Not to be altered."""
 
     records: Mapping[str, Record] = field(default_factory=dict)
+    """As the source last showed each, whether or not the operator has accepted that."""
     boards: Mapping[BoardId, Board] = field(default_factory=dict)
     """Each as of the last whole read whose board was applied."""
     memory: Json = field(default_factory=dict)
@@ -102,7 +105,8 @@ class Normalised(Findings):
     """Optional: a benchmark that only records name is made from them."""
     boards: list[Board] = field(default_factory=list)
     gone: dict[str, str] = field(default_factory=dict)
-    """The keys that the replies prove to be gone, each with the proof in words."""
+    """The keys whose absence proves them gone, each with the proof in words. Where the source says so itself, give
+    the record in the state `removed` instead."""
     detail_only: set[str] = field(default_factory=set)
     """The keys whose digest moves only because a richer endpoint gave more detail."""
     authors: dict[str, str] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """What a source's numbers mean. The commands and pages know only what is declared here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from manifests.board import Case
@@ -36,6 +36,8 @@ class Estimate:
 class Scoring:
     measure: Metric = Metric("value", "Value")
     """Describes `Record.value`, by which records under one comparison key rank."""
+    other_measures: tuple[Metric, ...] = ()
+    """Describe the values of records that have another unit than `measure`."""
     score: Metric | None = None
     """What the source's boards rank by. None where it publishes no ranking."""
     columns: tuple[Metric, ...] = ()
@@ -61,6 +63,15 @@ class Scoring:
     @property
     def ranks_by(self) -> Metric:
         return self.score or self.measure
+
+    def measure_in(self, unit: str | None, higher_wins: bool | None = None) -> Metric:
+        """What a record's value is, given its own unit and direction."""
+        measures = (self.measure, *self.other_measures)
+        found = next((m for m in measures if unit in (None, m.unit)), None) or Metric("value", "Value", unit or "")
+        return found if higher_wins in (None, found.higher_wins) else replace(found, higher_wins=bool(higher_wins))
+
+    def measure_of(self, record: Record) -> Metric:
+        return self.measure_in(record.unit, record.higher_wins)
 
 
 def present(**values: Any) -> Json:

@@ -8,6 +8,7 @@ from typing import TypedDict, Unpack, overload
 
 from ingest.config import Config
 from ingest.errors import IngestError
+from ingest.opening import opened
 from ingest.queries import boards, changes, contests, estimates, lookup, operations, records
 from ingest.queries.view import View
 from ingest.queries.where import Where
@@ -15,7 +16,6 @@ from ingest.running import Mode, Request, each_source, printed_summary, run_sour
 from ingest.sources import adapter_named
 from ingest.summary import Summary
 from manifests.canonical import Json
-from store import database
 from store.database import Store
 from store.errors import SourceBusy
 
@@ -84,7 +84,7 @@ class Reader:
     """An open store, for reading. Use it as a context manager, or close it."""
 
     def __init__(self, config: Config) -> None:
-        self._config, self._opened = config, database.opened(config.db)
+        self._config, self._opened = config, opened(config.db)
         self._store: Store = self._opened.__enter__()
 
     def close(self) -> None:
@@ -106,7 +106,7 @@ class Reader:
             return records.show(view, lookup.find_record(view, str(record), source))
 
     def export(self, *, source: str | None = None, all: bool = False, as_of: When = None) -> Iterator[Json]:
-        with database.opened(self._config.db) as store, store.reading():  # its own, as it may be left unfinished
+        with opened(self._config.db) as store, store.reading():  # its own, as it may be left unfinished
             yield from records.export(View.as_of(store, as_of), source, everything=all)
 
     def benchmarks(

@@ -19,9 +19,14 @@ Item = TypeVar("Item", bound=Named)
 
 
 def pick(
-    text: str, items: Sequence[Item], label: Callable[[Item], str], missing: type[IngestError], remedy: str
+    text: str,
+    items: Sequence[Item],
+    label: Callable[[Item], str],
+    missing: type[IngestError],
+    remedy: str,
+    standing: Callable[[Item], tuple[bool, ...]] = lambda item: (),
 ) -> Item:
-    """The one item with this id, this full name, or this in its name."""
+    """The one item with this id, this full name, or this in its name. Of several, those of the best standing count."""
     lowered = text.lower()
     if re.fullmatch(r"[1-9][0-9]*", text):  # a name's own number is not its id, so it is never tried as a part
         found = [item for item in items if item.id == text]
@@ -31,6 +36,8 @@ def pick(
             or [item for item in items if lowered == item.name.lower()]
             or [item for item in items if lowered in item.name.lower()]
         )
+    best = max(map(standing, found), default=())
+    found = [item for item in found if standing(item) == best]
     if len(found) > 1:
         raise ambiguous(text, [label(item) for item in found])
     if not found:

@@ -11,12 +11,13 @@ from adapters.demo.simulator import Simulator
 from adapters.demo.story import DAYS, WEEKS_BEFORE, story, things_to_try
 from ingest.config import Config
 from ingest.errors import IngestError
+from ingest.opening import opened
 from ingest.queries.changes import diff_of_run
 from ingest.reports.blocks import Block, Code, Facts, Heading
 from ingest.reports.diff import changes_in_words, diff_report
 from ingest.running import Request, run_source
 from ingest.summary import Summary
-from store import database, ledger
+from store import connecting, ledger
 from store.database import Store, system_clock
 
 
@@ -27,8 +28,8 @@ class Played:
 
 
 def _clear(path: Path) -> None:
-    if database.exists(path):
-        with database.opened(path) as store:
+    if connecting.exists(path):
+        with opened(path) as store:
             if set(ledger.sources(store)) - {ADAPTER.name}:
                 raise IngestError(f"{path} holds real results, and was left untouched: name another file with --db")
         path.unlink()

@@ -5,10 +5,11 @@ from datetime import datetime
 
 from ingest.config import Config, JobConfig
 from ingest.errors import UsageError
+from ingest.opening import opened
 from manifests.instants import parse_instant
 from schedules.cron import Schedule
 from schedules.job import Job
-from store import database, ledger
+from store import connecting, ledger
 
 
 def _enabled(config: Config) -> list[JobConfig]:
@@ -37,11 +38,12 @@ def jobs_of(config: Config, log_format: str = "text") -> list[Job]:
 
 def last_runs(config: Config) -> dict[str, datetime]:
     """When each job's work was last begun and carried through, by whatever means. A backfill does a sync's."""
-    if not database.exists(config.db):
+    if not connecting.exists(config.db):
         return {}
-    with database.opened(config.db) as store:
+    with opened(config.db) as store:
         runs = {
             job.name: ledger.last_run(store, job.source, ("backfill", job.mode), ("ok", "held", "partial"))
             for job in _enabled(config)
         }
-    return {name: parse_instant(run.started_at) for name, run in runs.items() if run}
+        now = store.now()
+    return {name: parse_instant(run.started_at) for name, run in runs.items() if run and run.started_at <= now}

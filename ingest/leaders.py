@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from manifests.board import Board, BoardId, BoardRow
+from manifests.board import Board, BoardId, BoardRow, Lead
 from manifests.record import Change
-from store.boards import Lead
 
 
 class Snapshot(NamedTuple):

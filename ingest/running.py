@@ -5,28 +5,36 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
 from adapters.contract import Adapter
 from ingest import notify
-from ingest.apply.replay import replay
+from ingest.apply.intake import Intake
+from ingest.apply.replay import Progress, replay
 from ingest.apply.run_writer import RunWriter
 from ingest.collect.folder import Folder
-from ingest.collect.live import Pass, Progress, Scope
+from ingest.collect.live import LiveCollector, Scope
 from ingest.config import Config, SourceConfig, validated
 from ingest.errors import IngestError, UsageError
 from ingest.http.addresses import is_loopback
 from ingest.http.client import Client
+from ingest.live_pass import read_source
+from ingest.opening import opened
 from ingest.queries.changes import diff_of_run
 from ingest.sources import adapter_named
 from ingest.summary import Summary
-from store import database, ledger, maintenance
+from manifests.instants import parse_instant
+from manifests.source import Finding
+from store import connecting, ledger, maintenance
 from store.database import Clock, Store, system_clock
 from store.errors import SourceBusy, StoreError
 from store.locks import lock
 
 log = logging.getLogger(__name__)
+
+_CLOCK_SLACK = timedelta(minutes=1)
 
 Mode = Literal["backfill", "sync", "replay"]
 
@@ -40,6 +48,8 @@ class Request:
     dry_run: bool = False
     overrides: dict[str, Any] = field(default_factory=dict)
     """Settings of `[sources.<name>]` that were given as flags. None means not given."""
+    every_read: bool = False
+    """For a replay: all stored reads, and not only the last."""
 
 
 def each_source(config: Config, request: Request) -> list[Request]:
@@ -47,8 +57,8 @@ def each_source(config: Config, request: Request) -> list[Request]:
     if request.source:
         return [request]
     names = config.source_names()
-    if database.exists(config.db):
-        with database.opened(config.db) as store:
+    if connecting.exists(config.db):
+        with opened(config.db) as store:
             names += ledger.sources(store)
     if not names:
         raise UsageError("no source is configured or in the store: name one with --source")
@@ -87,21 +97,21 @@ def settings_for(config: Config, request: Request, adapter: Adapter) -> SourceCo
 
 @contextmanager
 def _store_for(config: Config, request: Request, clock: Clock) -> Iterator[Store]:
-    database.check_is_ours(config.db)
+    connecting.check_is_ours(config.db)
     if request.mode == "replay":
-        with database.opened(config.db) as store:
+        with opened(config.db) as store:
             if request.source not in ledger.sources(store):
                 raise IngestError(f"{config.db} has no replies of {request.source}: run `ingest backfill` first")
     if not request.dry_run:
-        with lock(config.db, request.source), database.opened(config.db, create=True, clock=clock) as store:
+        with lock(config.db, request.source), opened(config.db, create=True, clock=clock) as store:
             yield store
         return
     with tempfile.TemporaryDirectory(prefix="ingest-") as folder:
         scratch = Path(folder, "dry-run.db")
-        if database.exists(config.db):
-            with database.opened(config.db) as real:
+        if connecting.exists(config.db):
+            with opened(config.db) as real:
                 maintenance.copy(real, scratch)
-        with database.opened(scratch, create=True, clock=clock) as store:
+        with opened(scratch, create=True, clock=clock) as store:
             yield store
 
 
@@ -109,11 +119,12 @@ def _work(
     config: Config, request: Request, adapter: Adapter
 ) -> Callable[[RunWriter, Progress], tuple[str, str | None]]:
     """Wrong settings are raised here, before the store is touched."""
+    options = config.options.get(adapter.name) or adapter.options()
     if request.mode == "replay":
-        return lambda run, progress: replay(run, config.gate, progress)
+        return lambda run, progress: replay(Intake(run, config.gate), options, progress, every_read=request.every_read)
     settings = settings_for(config, request, adapter)
     scope = Scope(
-        config.options.get(adapter.name) or adapter.options(),
+        options,
         folder=str(Path(settings.folder).resolve()) if settings.folder else "",
         revision=settings.revision,
         only=request.only,
@@ -134,7 +145,7 @@ def _work(
                 redirect_origins=adapter.redirect_origins,
             )
         with closing(transport):
-            return Pass(run, transport, scope, config.gate).read(progress)
+            return read_source(LiveCollector(run.store, adapter, transport, scope), Intake(run, config.gate), progress)
 
     return read
 
@@ -168,7 +179,9 @@ def _run(store: Store, adapter: Adapter, mode: Mode, work: Callable[[RunWriter],
         "run %d started", run.id, extra={"event": "run-started", "run": run.id, "source": adapter.name, "mode": mode}
     )
     try:
-        summary = run.finish(*work(run))
+        outcome, why = work(run)
+        _report_wrong_clock(run)
+        summary = run.finish(outcome, why)
     except UsageError:
         with store.writing():
             ledger.discard_run(store, run.id)
@@ -179,6 +192,15 @@ def _run(store: Store, adapter: Adapter, mode: Mode, work: Callable[[RunWriter],
         raise
     log.info("run %d ended: %s", run.id, summary["outcome"], extra={"event": "run-ended", **summary})
     return summary
+
+
+def _report_wrong_clock(run: RunWriter) -> None:
+    """Only the order of two runs can show it, and it can't show which of their clocks was wrong."""
+    this, last = ledger.get_run(run.store, run.id), ledger.get_run(run.store, run.id - 1)
+    if this and last and parse_instant(last.started_at) - parse_instant(this.started_at) > _CLOCK_SLACK:
+        message = f"this run is dated {this.started_at}, before run {last.id} at {last.started_at}: check the clock"
+        with run.commit() as commit:
+            run.report(commit, [Finding("clock-wrong", message)])
 
 
 def printed_summary(store: Store, summary: Summary, request: Request) -> Summary:

@@ -1,11 +1,12 @@
 """Adapters as the commands need them."""
 
-from typing import NoReturn
-
 from adapters import registry
-from adapters.contract import Adapter, SourceError
+from adapters.contract import Adapter
+from adapters.description import stand_in
 from ingest.errors import UsageError, suggestion
 from manifests.canonical import Json
+from store import descriptions
+from store.database import Store
 
 
 def adapter_named(name: str) -> Adapter:
@@ -17,22 +18,9 @@ def adapter_named(name: str) -> Adapter:
     raise UsageError(f"there is no source {name!r}: {suggestion(name, known, 'choose from ' + ', '.join(known))}")
 
 
-def adapter_or_stand_in(name: str) -> Adapter:
-    """What is stored stays readable after its adapter has been uninstalled."""
-
-    def unavailable(*_: object) -> NoReturn:
-        raise SourceError(f"the adapter {name} is not installed")
-
-    return registry.find(name) or Adapter(
-        name=name,
-        title=name,
-        base_url="",
-        credit=name,
-        terms="",
-        partitions=unavailable,
-        fetch=unavailable,
-        normalise=unavailable,
-    )
+def adapter_or_stand_in(store: Store, name: str) -> Adapter:
+    """What is stored means the same after its adapter has been uninstalled."""
+    return registry.find(name) or stand_in(name, descriptions.get(store, name))
 
 
 def describe_sources() -> Json:

@@ -1,9 +1,11 @@
 """Benchmarks, and the rankings that a source publishes for them."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from manifests.canonical import Json
+
+WhyKeptBack = Literal["held", "rejected", "unreadable"]
 
 
 @dataclass(slots=True)
@@ -61,3 +63,15 @@ class Board:
         keys = {row.key for row in new.rows}
         entrants = {row.entrant for row in new.rows} - {None}
         return [row.key for row in self.rows if row.key not in keys and row.entrant not in entrants]
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """A change of a board's leader."""
+
+    board: BoardId
+    old: str | None
+    new: str | None
+    cause: str
+    old_score: float | None
+    new_score: float | None

@@ -16,7 +16,7 @@ COUNTED_KINDS: tuple[Kind, ...] = ("added", "changed", "disqualified", "removed"
 
 @dataclass(slots=True, kw_only=True)
 class Record:
-    """What the source says of one result. Only `digest` and `state` decide whether it has changed."""
+    """What the source says of one result. It has changed when its state, digest, value or author id has."""
 
     key: str
     """Stays for life, and starts with the source's name and a slash."""
@@ -28,7 +28,11 @@ class Record:
     comparison_key: str
     observed_at: str
     value: float | None
-    """The primary measurement, in the adapter's unit. A record with none is never ranked."""
+    """The primary measurement. A record with none is never ranked."""
+    unit: str | None = None
+    """Of `value`. Left out, it is that of the adapter's `Scoring.measure`."""
+    higher_wins: bool | None = None
+    """Left out, it is as the adapter's measure of that unit says."""
     author_id: str | None = None
     author_name: str | None = field(default=None, compare=False)
     gpu: str = ""
@@ -52,19 +56,55 @@ class Record:
 
 @dataclass(slots=True)
 class Change:
-    """A step in a record's life. `annotated` alters neither digest nor state, and no diff shows it."""
+    """A step in a record's life. `annotated` is any other than an edit or a new state, and no diff shows it."""
 
     kind: Kind
     old: Record | None
     new: Record
     detail_only: bool = False
     """The digest moved only because a richer endpoint gave more detail."""
+    origin: str = "source"
+    """Or `adapter`, in a replay, or `operator`."""
+    reply_set: int | None = None
+    """The replies that it came of. None keeps the record's own."""
+
+    @property
+    def item(self) -> Item:
+        return self.new.key, self.kind, self.new.digest
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """What the source said of a record. It is kept until it is accepted, or the source says something else."""
+
+    record: Record
+    reply_set: int
+    origin: str = "source"
+    detail_only: bool = False
+    revived: bool = False
+    """It was shown by a read that was not whole, while its removal was held."""
+
+
+Rejections = dict[tuple[str, str], Record | None]
+"""By key and kind of change. An edit comes with the record that it would have made."""
+
+
+def is_edit(old: Record, new: Record) -> bool:
+    """Learning an author's id, where none was known, is no edit."""
+    other_author = old.author_id != new.author_id and None not in (old.author_id, new.author_id)
+    return old.digest != new.digest or old.value != new.value or other_author
+
+
+def change_of_state(old: Record, new: Record) -> Kind | None:
+    if old.state == new.state:
+        return None
+    return "restored" if new.state == "active" else new.state
 
 
 def kind_of_change(old: Record, new: Record) -> Kind | None:
-    if old.state != new.state:
-        return "restored" if new.state == "active" else new.state
-    if old.digest != new.digest:
+    if kind := change_of_state(old, new):
+        return kind
+    if is_edit(old, new):
         return "changed"
     if old != new or (new.author_id is None and old.author_name != new.author_name):
         return "annotated"

@@ -1,6 +1,7 @@
-"""What a source is read as: partitions, their replies, and findings about them."""
+"""What a source is read as: partitions, their replies, findings about them, and the reads that hold all three."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from manifests.board import Benchmark
 from manifests.canonical import Json
@@ -49,3 +50,53 @@ class Finding:
     subject: str | None = None
     raw: bytes | None = None
     """The row that was set aside."""
+
+
+@dataclass(slots=True)
+class Roster:
+    """The partitions that a listing names."""
+
+    partitions: list[Partition]
+    folder: str = ""
+    """Where they were listed, or "" for the network. A folder says nothing of what was read elsewhere."""
+    passed_over: set[str] = field(default_factory=set)
+    complete: bool = True
+    """It was read whole and with no filter, so a partition that it lacks has vanished."""
+
+    def present(self) -> set[str]:
+        return self.passed_over | {partition.id for partition in self.partitions}
+
+
+Extent = Literal["full", "cut", "saved", "vanished"]
+"""What a read covers: all that the adapter asks for, that up to an error, some replies that a person saved, or the
+partition's absence from a listing. Only a full one can be whole."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Read:
+    """A source's replies for one partition, or its listing, with the time when they were fetched."""
+
+    source: str
+    fetched_at: str
+    replies: dict[str, Reply] = field(default_factory=dict)
+    partition: Partition | None = None
+    """None for a listing."""
+    extent: Extent = "full"
+    failure: Finding | None = None
+    """What stopped the fetching."""
+
+    roster: Roster | None = None
+    """What a listing names, if it could be read."""
+    findings: list[Finding] = field(default_factory=list)
+    """What is wrong with a listing."""
+    whole: bool = True
+    """False for a listing that could not all be used. Of a partition's replies, the adapter is the judge."""
+
+    placed_at: str | None = None
+    """Its time in history, if it comes from elsewhere. That is `fetched_at`, unless a clock was wrong."""
+    imported_pass: str | None = None
+    """Set on an imported read, and shared by those that were made in one go."""
+
+    @property
+    def at(self) -> str:
+        return self.placed_at or self.fetched_at

@@ -19,6 +19,8 @@ class StoredBenchmark:
     name: str
     withdrawn: bool
     collections_json: str
+    listed: bool
+    """Whether its partition is in the source's listing now."""
 
     @property
     def collections(self) -> list[str]:
@@ -27,7 +29,8 @@ class StoredBenchmark:
 
 def _newest(store: Store, where: str, upto: int, **parameters: Any) -> list[StoredBenchmark]:
     rows = store.execute(
-        "SELECT b.id, p.source, b.partition_id, b.benchmark_id, b.name, b.withdrawn, b.collections, max(b.commit_id)"
+        "SELECT b.id, p.source, b.partition_id, b.benchmark_id, b.name, b.withdrawn, b.collections, p.listed,"
+        " max(b.commit_id)"
         f" FROM benchmark_log b CROSS JOIN partitions p ON p.id = b.partition_id WHERE b.commit_id <= :upto AND {where}"
         " GROUP BY b.partition_id, b.benchmark_id",
         parameters | {"upto": upto},

@@ -6,21 +6,10 @@ from typing import Any
 
 import orjson
 
-from manifests.board import Board, BoardId, BoardRow, ReferenceLine
+from manifests.board import Board, BoardId, BoardRow, Lead, ReferenceLine
+from store.checksums import board_checksum
 from store.database import LATEST, Store, to_json
 from store.ledger import Span
-
-
-@dataclass(frozen=True, slots=True)
-class Lead:
-    """A change of a board's leader."""
-
-    board: BoardId
-    old: str | None
-    new: str | None
-    cause: str
-    old_score: float | None
-    new_score: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,47 +33,51 @@ def board_from_json(stored: dict[str, Any]) -> Board:
     )
 
 
-def _boards(store: Store, board_id: str, partition: int, upto: int) -> dict[BoardId, Board]:
+def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[BoardId, Board]:
+    newest = (
+        "(SELECT id FROM board_log WHERE (partition_id, benchmark_id, gpu, stack)"
+        " = (b.partition_id, b.benchmark_id, b.gpu, b.stack) AND commit_id <= :upto ORDER BY commit_id DESC LIMIT 1)"
+    )
     rows = store.execute(
-        f"SELECT l.board FROM current_boards b CROSS JOIN board_log l ON l.id = {board_id}"
+        f"SELECT l.board FROM current_boards b CROSS JOIN board_log l ON l.id = {newest}"
         " WHERE b.partition_id = :partition",
         {"partition": partition, "upto": upto},
     )
     return {board.id: board for board in (board_from_json(orjson.loads(text)) for (text,) in rows)}
 
 
-def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[BoardId, Board]:
-    newest = (
-        "(SELECT id FROM board_log WHERE (partition_id, benchmark_id, gpu, stack)"
-        " = (b.partition_id, b.benchmark_id, b.gpu, b.stack) AND commit_id <= :upto ORDER BY commit_id DESC LIMIT 1)"
+def baselines(store: Store, partition: int, current: Mapping[BoardId, Board]) -> dict[BoardId, Board]:
+    """The boards that the next whole read reasons from. Most are the `current` ones."""
+    rows = store.execute(
+        "SELECT b.benchmark_id, b.gpu, b.stack, coalesce(b.baseline, iif(l.id = b.board_id, NULL, l.board))"
+        " FROM current_boards b LEFT JOIN board_log l ON l.id = b.whole_board_id"
+        " WHERE b.partition_id = ? AND (l.id IS NOT NULL OR b.baseline IS NOT NULL)",
+        (partition,),
     )
-    return _boards(store, newest, partition, upto)
+    return {
+        BoardId(*id_): board_from_json(orjson.loads(text)) if text else current[BoardId(*id_)] for *id_, text in rows
+    }
 
 
-def last_whole(store: Store, partition: int) -> dict[BoardId, Board]:
-    return _boards(store, "b.whole_board_id", partition, LATEST)
+def save(store: Store, commit: int, partition: int, board: Board) -> None:
+    text = to_json(board_as_json(board))
+    row = store.insert(
+        "INSERT INTO board_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        (commit, partition, *board.id, text, board_checksum(text)),
+    )
+    store.execute(
+        "INSERT INTO current_boards VALUES (?, ?, ?, ?, ?, NULL, NULL)"
+        " ON CONFLICT DO UPDATE SET board_id = excluded.board_id",
+        (partition, *board.id, row),
+    )
 
 
-def save(
-    store: Store, commit: int, partition: int, boards: Iterable[Board], stored: Mapping[BoardId, Board], whole: bool
-) -> None:
-    for board in boards:
-        if board != stored.get(board.id):
-            row = store.insert(
-                "INSERT INTO board_log VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                (commit, partition, *board.id, to_json(board_as_json(board))),
-            )
-            store.execute(
-                "INSERT INTO current_boards VALUES (?, ?, ?, ?, ?, NULL)"
-                " ON CONFLICT DO UPDATE SET board_id = excluded.board_id",
-                (partition, *board.id, row),
-            )
-        if whole:
-            store.execute(
-                "UPDATE current_boards SET whole_board_id = board_id"
-                " WHERE (partition_id, benchmark_id, gpu, stack) = (?, ?, ?, ?)",
-                (partition, *board.id),
-            )
+def save_baseline(store: Store, partition: int, baseline: Board, *, is_current: bool) -> None:
+    store.execute(
+        "UPDATE current_boards SET whole_board_id = iif(?, board_id, NULL), baseline = ?"
+        " WHERE (partition_id, benchmark_id, gpu, stack) = (?, ?, ?, ?)",
+        (is_current, None if is_current else to_json(board_as_json(baseline)), partition, *baseline.id),
+    )
 
 
 def log_leads(store: Store, commit: int, partition: int, leads: Iterable[Lead]) -> None:

@@ -1,22 +1,18 @@
-"""Opening a store, and its transactions."""
+"""An open store, and its transactions."""
 
-import os
 import resource
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlite_utils import Database
 
 from manifests.instants import format_instant
 from store.errors import Inconsistent, StoreError
-from store.locks import lock
-from store.migrations import APPLICATION_ID, FORMAT, migrations
 
 LATEST = 2**62
 """Stands for the newest commit wherever one is asked for."""
@@ -24,15 +20,7 @@ LATEST = 2**62
 Clock = Callable[[], datetime]
 Parameters = Sequence[Any] | Mapping[str, Any]
 
-_WAIT_FOR_WRITER = 300
-_WRITER_SETTINGS = (
-    "journal_mode = WAL",
-    "foreign_keys = ON",
-    "synchronous = NORMAL",
-    "cache_size = -16000",
-    "wal_autocheckpoint = 8000",
-    "journal_size_limit = 67108864",
-)
+WAIT_FOR_WRITER = 300
 
 
 def system_clock() -> datetime:
@@ -41,6 +29,12 @@ def system_clock() -> datetime:
 
 def to_json(value: Any) -> str:
     return orjson.dumps(value).decode()
+
+
+def side_files(path: Path) -> tuple[Path, Path]:
+    """The write-ahead log, and its index."""
+    real = path.resolve()
+    return Path(f"{real}-wal"), Path(f"{real}-shm")
 
 
 class Store:
@@ -75,7 +69,7 @@ class Store:
 
     def _begin_writing(self) -> None:
         """Wait in short spells, since no signal is handled while SQLite waits."""
-        give_up = time.monotonic() + _WAIT_FOR_WRITER
+        give_up = time.monotonic() + WAIT_FOR_WRITER
         self.execute("PRAGMA busy_timeout = 50")
         try:
             while not self.in_transaction:
@@ -85,7 +79,7 @@ class Store:
                     if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
                         raise
         finally:
-            self.execute(f"PRAGMA busy_timeout = {_WAIT_FOR_WRITER * 1000}")
+            self.execute(f"PRAGMA busy_timeout = {WAIT_FOR_WRITER * 1000}")
 
     @contextmanager
     def _transaction(self, begin: Callable[[], object]) -> Iterator[None]:
@@ -141,90 +135,10 @@ def _explain(error: sqlite3.Error, path: Path) -> str:
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return f"another program has kept a write open on {path} for minutes: close it and try again"
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+        if theirs := [str(f) for f in side_files(path) if f.exists() and f.stat().st_uid != path.stat().st_uid]:
+            return (
+                f"can't write {path}, because another user's reader left {' and '.join(theirs)}:"
+                f" close that reader, and give the files to the store's owner with chown"
+            )
         return f"can't open or write {path} ({error}): check the permissions of the file and its folder"
     return f"{path} is damaged ({error}): run `ingest verify`, and restore a backup"
-
-
-def _connect(path: Path, query: str = "mode=rw") -> sqlite3.Connection:
-    uri = f"{path.absolute().as_uri()}?{query}"
-    return sqlite3.connect(uri, uri=True, timeout=_WAIT_FOR_WRITER, isolation_level=None)
-
-
-def exists(path: Path) -> bool:
-    """An empty file, such as mktemp leaves, counts as none."""
-    return path.exists() and (not path.is_file() or path.stat().st_size > 0)
-
-
-def _create(path: Path) -> None:
-    """Build the empty store beside its place and move it there, so that nobody sees half of one."""
-    with lock(path, "_format", wait=_WAIT_FOR_WRITER):
-        if exists(path):
-            return
-        real = path.resolve()
-        draft = real.with_name(f"{real.name}.new")
-        for leftover in (draft, *(Path(f"{file}-{suffix}") for file in (draft, real) for suffix in ("wal", "shm"))):
-            leftover.unlink(missing_ok=True)
-        try:
-            with closing(_connect(draft, "mode=rwc")) as connection:
-                connection.execute("PRAGMA journal_mode = MEMORY")
-                connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-                migrations.apply(Database(connection, execute_plugins=False))
-                connection.execute("PRAGMA journal_mode = WAL")
-            draft.replace(real)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-def _foreign(path: Path) -> StoreError:
-    return StoreError(f"{path} is not an ingest store, and was left untouched: name another file with --db")
-
-
-def _is_ours(connection: sqlite3.Connection) -> bool:
-    return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
-
-
-def check_is_ours(path: Path) -> None:
-    """Refuse a foreign file. It is looked at as if immutable, which leaves no trace beside it."""
-    if not exists(path):
-        return
-    if not path.is_file():
-        raise _foreign(path)
-    try:
-        with closing(_connect(path, "immutable=1&mode=ro")) as glance:
-            ours = _is_ours(glance)
-    except sqlite3.DatabaseError as error:
-        # Any other error may come of glancing at a file in mid-write. The real connection will tell.
-        ours = error.sqlite_errorcode != sqlite3.SQLITE_NOTADB
-    if not ours:
-        raise _foreign(path)
-
-
-def _upgrade(path: Path, connection: sqlite3.Connection) -> None:
-    found = connection.execute("PRAGMA user_version").fetchone()[0]
-    if found > FORMAT:
-        raise StoreError(f"{path} has format {found}, and this ingest reads up to {FORMAT}: upgrade ingest")
-    if found < FORMAT:
-        with lock(path, "_format", wait=_WAIT_FOR_WRITER):
-            migrations.apply(Database(connection, execute_plugins=False))
-
-
-@contextmanager
-def opened(path: Path, *, write: bool = False, create: bool = False, clock: Clock = system_clock) -> Iterator[Store]:
-    with plain_errors(path):
-        if not exists(path):
-            if not create:
-                raise StoreError(f"there is no store at {path}: run `ingest backfill` first, or name one with --db")
-            _create(path)
-        check_is_ours(path)
-        # A store on read-only media can't have the side files that WAL needs, and can't be changing either.
-        frozen = os.statvfs(path).f_flag & os.ST_RDONLY and not Path(f"{path.resolve()}-wal").exists()
-        with closing(_connect(path, "immutable=1&mode=ro" if frozen else "mode=rw")) as connection:
-            if not _is_ours(connection):
-                raise _foreign(path)
-            _upgrade(path, connection)
-            if write or create:
-                for setting in _WRITER_SETTINGS:
-                    connection.execute(f"PRAGMA {setting}")
-            else:
-                connection.execute("PRAGMA query_only = ON")
-            yield Store(connection, path, clock)

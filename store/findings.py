@@ -4,10 +4,15 @@ from collections.abc import Iterable
 
 from manifests.canonical import Json
 from manifests.source import Finding
+from store.checksums import finding_hash
 from store.database import Store
 from store.ledger import Span
 
 _LONGEST = 500
+_FROM = (
+    "FROM finding_log l JOIN findings f ON f.id = l.finding_id JOIN commits m ON m.id = l.commit_id"
+    " LEFT JOIN partitions p ON p.id = m.partition_id"
+)
 
 
 def _text(text: str | None) -> str | None:
@@ -16,21 +21,31 @@ def _text(text: str | None) -> str | None:
 
 
 def save(store: Store, commit: int, findings: Iterable[Finding]) -> None:
+    """A finding that an earlier read had costs only a reference."""
+    rows = [
+        (f.code, _text(f.message) or "", _text(f.subject), f.raw.decode(errors="backslashreplace") if f.raw else None)
+        for f in findings
+    ]
+    if not rows:
+        return
+    hashes = [finding_hash(*row) for row in rows]
     store.execute_many(
-        "INSERT INTO finding_log VALUES (NULL, ?, ?, ?, ?, ?)",
-        [
-            (commit, f.code, _text(f.message), _text(f.subject), f.raw and f.raw.decode(errors="backslashreplace"))
-            for f in findings
-        ],
+        "INSERT OR IGNORE INTO findings VALUES (NULL, ?, ?, ?, ?, ?)",
+        [(hash_, *row) for hash_, row in zip(hashes, rows, strict=True)],
+    )
+    first = store.value("SELECT count(*) FROM finding_log WHERE commit_id = ?", (commit,))
+    store.execute_many(
+        "INSERT INTO finding_log SELECT ?, ?, id FROM findings WHERE hash = ?",
+        [(commit, position, hash_) for position, hash_ in enumerate(hashes, first)],
     )
 
 
 def grouped(store: Store, span: Span) -> list[Json]:
     """One for each code and message, with a count and the first example, the commonest first."""
     groups = store.dicts(
-        "SELECT f.code, f.message, count(*) AS count, min(f.id) AS first, p.name AS partition, f.subject"
-        " FROM finding_log f JOIN commits m ON m.id = f.commit_id LEFT JOIN partitions p ON p.id = m.partition_id"
-        f" WHERE f.commit_id IN ({span.sql()}) GROUP BY f.code, f.message ORDER BY count DESC, first",
+        "SELECT f.code, f.message, count(*) AS count, min((l.commit_id << 32) + l.position) AS first,"
+        " p.name AS partition, f.subject"
+        f" {_FROM} WHERE l.commit_id IN ({span.sql()}) GROUP BY f.code, f.message ORDER BY count DESC, first",
         vars(span),
     )
     return [{name: value for name, value in group.items() if name != "first"} for group in groups]
@@ -39,7 +54,6 @@ def grouped(store: Store, span: Span) -> list[Json]:
 def each(store: Store, span: Span) -> list[Json]:
     return store.dicts(
         "SELECT m.run_id AS run, f.code, p.name AS partition, f.subject, f.message, f.raw"
-        " FROM finding_log f JOIN commits m ON m.id = f.commit_id LEFT JOIN partitions p ON p.id = m.partition_id"
-        f" WHERE f.commit_id IN ({span.sql()}) ORDER BY f.id",
+        f" {_FROM} WHERE l.commit_id IN ({span.sql()}) ORDER BY l.commit_id, l.position",
         vars(span),
     )

@@ -1,34 +1,27 @@
 """Writing to the history of records, and reading what happened over a span of it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from manifests.record import Change
-from store.database import Store
+from store import partitions
+from store.database import LATEST, Store
 from store.ledger import Span
 from store.versions import RECORD_COLUMNS, SELECT, Version, row_from_record, version_from_row
 
 _INSERT = (
     "INSERT INTO change_log (id, commit_id, hold_id, previous_id, kind, origin, detail_only, retraction, reply_set_id,"
-    f" {RECORD_COLUMNS}) VALUES ({', '.join('?' * 26)})"
+    f" {RECORD_COLUMNS}) VALUES ({', '.join('?' * 28)})"
 )
 _FROM = "FROM change_log c JOIN records r USING (key) JOIN partitions p ON p.id = r.partition_id"
 
 
-@dataclass(frozen=True)
-class Provenance:
-    """Where a batch of changes comes from."""
-
-    origin: str
-    reply_set: int | None
-    """None keeps each record's own."""
-    hold: int | None = None
-    retraction: str | None = None
-    """The reason for those of the kind `retracted`."""
-
-
 def _write(
-    store: Store, commit: int | None, changes: Sequence[Change], current: Mapping[str, Version], by: Provenance
+    store: Store,
+    commit: int | None,
+    changes: Sequence[Change],
+    current: Mapping[str, Version],
+    hold: int | None,
+    reason: str | None = None,
 ) -> list[tuple[int, str]]:
     """Append the changes, and return each one's id and resulting state."""
     first = (store.value("SELECT max(id) FROM change_log") or 0) + 1
@@ -36,37 +29,34 @@ def _write(
     written: list[tuple[int, str]] = []
     for id_, change in enumerate(changes, first):
         last = current.get(change.new.key)
-        retraction = by.retraction if change.kind in ("retracted", "reinstated") else last and last.retraction
-        reply_set = by.reply_set or (last and last.reply_set_id)
-        head = (
-            id_,
-            commit,
-            by.hold,
-            last and last.id,
-            change.kind,
-            by.origin,
-            change.detail_only,
-            retraction,
-            reply_set,
-        )
-        rows.append(head + row_from_record(change.new))
+        retraction = reason if change.kind in ("retracted", "reinstated") else last and last.retraction
+        reply_set = change.reply_set or (last and last.reply_set_id)
+        head = (id_, commit, hold, last and last.id, change.kind, change.origin, change.detail_only)
+        rows.append((*head, retraction, reply_set, *row_from_record(change.new)))
         written.append((id_, change.new.state if retraction is None else "retracted"))
     store.execute_many(_INSERT, rows)
     return written
 
 
-def propose(store: Store, changes: Sequence[Change], current: Mapping[str, Version], by: Provenance) -> None:
+def propose(store: Store, changes: Sequence[Change], current: Mapping[str, Version], hold: int) -> None:
     """Store a hold's changes without applying them."""
-    _write(store, None, changes, current, by)
+    _write(store, None, changes, current, hold)
 
 
 def apply(
-    store: Store, commit: int, partition: int, changes: Sequence[Change], current: Mapping[str, Version], by: Provenance
+    store: Store,
+    commit: int,
+    partition: int,
+    changes: Sequence[Change],
+    current: Mapping[str, Version],
+    *,
+    hold: int | None = None,
+    retraction: str | None = None,
 ) -> dict[str, str]:
-    """Apply changes to the partition's `current` versions, and return the changed records' new states."""
+    """Apply at most one change to each of the partition's `current` versions, and return those records' new states."""
     if not changes:
         return {}
-    written = _write(store, commit, changes, current, by)
+    written = _write(store, commit, changes, current, hold, retraction)
     rows = [(id_, state, partition, change.new.key) for (id_, state), change in zip(written, changes, strict=True)]
     store.execute_many(
         "INSERT INTO records (change_id, state, partition_id, key) VALUES (?, ?, ?, ?)",
@@ -84,11 +74,7 @@ def apply(
             for name in (change.new.external_id, *change.new.aliases)
         ],
     )
-    store.execute(
-        "UPDATE partitions SET active = (SELECT count(*) FROM records WHERE partition_id = :id AND state = 'active')"
-        " WHERE id = :id",
-        {"id": partition},
-    )
+    partitions.count_active(store, partition)
     return {key: state for _, state, _, key in rows}
 
 
@@ -106,6 +92,12 @@ def of_record(store: Store, key: str, upto: int) -> list[tuple[Version, int, str
         {"key": key, "upto": upto, "names": upto},
     )
     return [(version_from_row(row[:-2]), row[-2], row[-1]) for row in rows]
+
+
+def of_partition(store: Store, partition: int) -> Iterator[Version]:
+    """Every version that was applied, oldest first."""
+    query = f"{SELECT} {_FROM} WHERE r.partition_id = :partition AND c.commit_id IS NOT NULL ORDER BY +c.id"
+    return map(version_from_row, store.execute(query, {"partition": partition, "names": LATEST}))
 
 
 def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:

@@ -1,4 +1,4 @@
-"""Proposals that wait for an operator, and the rejections that outlast them."""
+"""Proposals that wait for an operator."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -75,9 +75,16 @@ def closed_in(store: Store, span: Span) -> list[Hold]:
     return _holds(store, f"h.closed_commit_id IN ({span.sql()})", vars(span))
 
 
-def approved_since_last_read(store: Store, partition: int) -> list[Hold]:
-    last_read = "SELECT max(commit_id) FROM read_log WHERE partition_id = h.partition_id"
-    return _holds(store, f"h.partition_id = ? AND h.state = 'approved' AND closed.id > ({last_read})", (partition,))
+def decided(store: Store, partition: int | None = None) -> list[Hold]:
+    """Those that were approved or rejected, in the order of their verdicts."""
+    found = _holds(store, "h.state IN ('approved', 'rejected') AND (? IS NULL OR p.id = ?)", (partition, partition))
+    return sorted(found, key=lambda hold: hold.closed_commit or 0)
+
+
+def items(store: Store, hold: int) -> set[Item]:
+    """What it proposes, by content."""
+    query = "SELECT key, kind, digest FROM change_log WHERE hold_id = ? AND +commit_id IS NULL"
+    return set(store.execute(query, (hold,)))
 
 
 def create(
@@ -107,18 +114,3 @@ def boards(store: Store, hold: int) -> list[Board]:
 
 def close(store: Store, commit: int, hold: int, state: str) -> None:
     store.execute("UPDATE holds SET state = ?, closed_commit_id = ? WHERE id = ?", (state, commit, hold))
-
-
-def rejections(store: Store, partition: int) -> set[Item]:
-    return set(store.execute("SELECT key, kind, digest FROM rejections WHERE partition_id = ?", (partition,)))
-
-
-def reject(store: Store, partition: int, items: Iterable[Item]) -> None:
-    store.execute_many("INSERT OR IGNORE INTO rejections VALUES (?, ?, ?, ?)", [(partition, *item) for item in items])
-
-
-def lapse(store: Store, partition: int, items: Iterable[Item]) -> None:
-    store.execute_many(
-        "DELETE FROM rejections WHERE (partition_id, key, kind, digest) = (?, ?, ?, ?)",
-        [(partition, *item) for item in items],
-    )

@@ -6,6 +6,7 @@ import orjson
 
 from manifests.canonical import Json
 from store.database import LATEST, Store, to_json
+from store.locks import is_held
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Run:
     error: str | None
     announced: bool
     tally: Json
+    filtered: bool
+    """Its filter left out a partition that the store had read before."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,10 @@ def mark_interrupted(store: Store, source: str) -> None:
     store.execute("UPDATE runs SET outcome = 'interrupted' WHERE source = ? AND outcome = 'running'", (source,))
 
 
+def mark_filtered(store: Store, run: int) -> None:
+    store.execute("UPDATE runs SET filtered = 1 WHERE id = ?", (run,))
+
+
 def save_tally(store: Store, run: int, tally: Json) -> None:
     store.execute("UPDATE runs SET tally = ? WHERE id = ?", (to_json(tally), run))
 
@@ -83,7 +90,11 @@ def new_commit(store: Store, run: int | None, partition: int | None = None) -> i
 
 def _runs(store: Store, where: str, parameters: tuple[object, ...], limit: int = -1) -> list[Run]:
     rows = store.dicts(f"SELECT * FROM runs WHERE {where} ORDER BY id DESC LIMIT {limit:d}", parameters)
-    return [Run(**row | {"tally": orjson.loads(row["tally"])}) for row in rows]
+    for row in rows:
+        row["tally"] = orjson.loads(row["tally"])
+        if row["outcome"] == "running" and not is_held(store.path, row["source"]):
+            row["outcome"] = "interrupted"  # which the source's next run will write down
+    return [Run(**row) for row in rows]
 
 
 def recent_runs(store: Store, source: str | None = None, limit: int = -1) -> list[Run]:
@@ -111,6 +122,16 @@ def last_run(store: Store, source: str, modes: tuple[str, ...], outcomes: tuple[
     return next(iter(_runs(store, f"id = ({newest})", (source, to_json(outcomes), to_json(modes)))), None)
 
 
+def last_success(store: Store, source: str) -> str | None:
+    """When the latest ok or held read of the whole source ended. One that is dated in the future doesn't count."""
+    at: str | None = store.value(
+        "SELECT max(finished_at) FROM runs WHERE source = ? AND outcome IN ('ok', 'held')"
+        " AND mode IN ('backfill', 'sync') AND NOT filtered AND finished_at <= ?",
+        (source, store.now()),
+    )
+    return at
+
+
 def last_change_at(store: Store, source: str) -> str | None:
     at: str | None = store.value(
         "SELECT coalesce(finished_at, started_at) FROM runs WHERE source = ?"
@@ -134,5 +155,6 @@ def last_commit_of_run(store: Store, run: int) -> int | None:
     return commit
 
 
-def last_commit_by(store: Store, at: str) -> int:
-    return int(store.value("SELECT id FROM commits WHERE at <= ? ORDER BY id DESC LIMIT 1", (at,)) or 0)
+def commit_time(store: Store, commit: int) -> str | None:
+    at: str | None = store.value("SELECT at FROM commits WHERE id = ?", (commit,))
+    return at

@@ -1,5 +1,6 @@
 """Locks beside the store. The kernel frees them when their holder dies."""
 
+import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -15,7 +16,8 @@ def lock_folder(store_path: Path) -> Path:
 
 
 @contextmanager
-def lock(store_path: Path, name: str, *, wait: float = 0) -> Iterator[None]:
+def lock(store_path: Path, name: str, *, wait: float = 0.2) -> Iterator[None]:
+    """The default wait outlasts a reader's `is_held`."""
     from filelock import FileLock, Timeout  # slow to import, and most readers never lock
 
     folder = lock_folder(store_path)
@@ -36,6 +38,16 @@ def lock(store_path: Path, name: str, *, wait: float = 0) -> Iterator[None]:
     finally:
         pid_file.unlink(missing_ok=True)
         held.release()
+
+
+def is_held(store_path: Path, name: str) -> bool:
+    """It writes nothing, so any reader can ask. One that is not allowed to look takes the lock to be held."""
+    try:
+        with (lock_folder(store_path) / f"{name}.lock").open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return False
 
 
 def _holder(pid_file: Path) -> str:

@@ -3,18 +3,24 @@
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
-from store.database import Store, check_is_ours, plain_errors, to_json
+from store import ledger, reads
+from store.connecting import check_is_ours, exists, glancing
+from store.database import Store, plain_errors, side_files, to_json
 from store.errors import StoreError
+from store.identity import identity_of
+from store.timeline import Timeline
 
 _PRUNABLE = """
 WITH kept (id) AS (
-    SELECT c.reply_set_id FROM records r JOIN change_log c ON c.id = r.change_id
+    SELECT value FROM json_each(?)
+    UNION SELECT c.reply_set_id FROM records r JOIN change_log c ON c.id = r.change_id
     UNION SELECT reply_set_id FROM holds WHERE state = 'open'
     UNION SELECT c.reply_set_id FROM holds h JOIN change_log c ON c.hold_id = h.id WHERE h.state = 'open'
+    UNION SELECT reply_set_id FROM statements
     UNION SELECT reply_set_id FROM partitions
-    UNION SELECT max(id) FROM reply_sets WHERE partition_id IS NULL GROUP BY source
-    UNION SELECT id FROM reply_sets WHERE fetched_at >= ?
+    UNION SELECT id FROM reply_sets WHERE NOT understood
     -- A record that was only annotated, retracted or removed since still rests on what made its manifest.
     UNION SELECT c.reply_set_id FROM records r JOIN change_log now ON now.id = r.change_id
         JOIN change_log c ON c.key = r.key AND c.digest = now.digest AND c.commit_id IS NOT NULL
@@ -24,32 +30,67 @@ SELECT hash, length(body) FROM replies WHERE body IS NOT NULL AND hash NOT IN (
 """
 
 
-def check_replaceable(target: Path) -> None:
-    """A backup may replace only a store, and none that has writes outstanding."""
+def check_replaceable(store: Store, target: Path) -> None:
+    """A backup replaces only an earlier copy of this store, whose history this one contains."""
+    if not exists(target):
+        return
     try:
         check_is_ours(target)
     except StoreError:
         raise StoreError(
             f"{target} exists and is not an ingest store, so it was left untouched: name another"
         ) from None
-    log = Path(f"{target}-wal")
+    log = side_files(target)[0]
     if log.exists() and log.stat().st_size:  # it would be played over the new copy
         raise StoreError(f"{target} is in use, or was not closed ({log.name} is there): name another file")
+    with plain_errors(target), glancing(target) as theirs:
+        same_store = identity_of(theirs) == identity_of(store.connection)
+        last = theirs.execute("SELECT id, at FROM commits ORDER BY id DESC LIMIT 1").fetchone()
+    if not same_store:
+        raise StoreError(f"{target} is another store, not a copy of {store.path}, and was left untouched: name another")
+    if last and ledger.commit_time(store, last[0]) != last[1]:
+        raise StoreError(f"{target} has history that {store.path} lacks, and was left untouched: name another file")
 
 
 def copy(store: Store, target: Path) -> None:
-    """Write a consistent copy to a new or empty file, while other processes go on writing."""
+    """Write a consistent copy to a new or empty file, while other processes go on writing.
+
+    The copy is not in WAL mode, so it needs no side files and a read-only folder can serve it.
+    """
     with plain_errors(target), closing(sqlite3.connect(target)) as destination:
-        store.connection.backup(destination)
+        with store.reading():
+            store.connection.backup(destination)
+        destination.execute("PRAGMA journal_mode = DELETE")
 
 
-def prune(store: Store, fetched_before: str, *, dry_run: bool) -> tuple[int, int]:
-    """Returns how many replies went, and their stored bytes. Their hashes stay, for the history."""
+class Pruned(NamedTuple):
+    replies: int
+    size: int
+    """Their stored bytes."""
+    not_understood: int
+    """The old reads that were kept because the adapter could not use all of them."""
+
+
+def _sets_to_keep(store: Store, fetched_before: str) -> tuple[set[int], int]:
+    """Those of recent reads, of reads yet to be applied and of each last usable read. And how many others are kept."""
+    timeline, kept, not_understood = Timeline(store), set(), 0
+    for source in ledger.sources(store):
+        every = reads.of_source(timeline, source)
+        kept |= {read.reply_set for read in every if read.placed_at >= fetched_before or read.result == "pending"}
+        usable = (read for read in every if read.result in ("whole", "partial") and read.extent != "vanished")
+        kept |= set({read.partition_id: read.reply_set for read in usable}.values())
+        not_understood += len({r.reply_set for r in every if not r.understood and r.placed_at < fetched_before})
+    return kept, not_understood
+
+
+def prune(store: Store, fetched_before: str, *, dry_run: bool) -> Pruned:
+    """The replies' hashes stay, for the history."""
     with store.reading() if dry_run else store.writing(durable=True):
-        rows = store.execute(_PRUNABLE, (fetched_before,)).fetchall()
+        kept, not_understood = _sets_to_keep(store, fetched_before)
+        rows = store.execute(_PRUNABLE, (to_json(list(kept)),)).fetchall()
         if not dry_run:
             hashes = to_json([hash_ for hash_, _ in rows])
             store.execute("UPDATE replies SET body = NULL WHERE hash IN (SELECT value FROM json_each(?))", (hashes,))
     if rows and not dry_run:
         store.connection.executescript("PRAGMA incremental_vacuum")
-    return len(rows), sum(size for _, size in rows)
+    return Pruned(len(rows), sum(size for _, size in rows), not_understood)

@@ -1,17 +1,38 @@
-"""The store's formats, in order. A released migration is never edited: add another."""
+"""The store's formats, in order. A released migration is never edited: add another.
 
+Each runs in one transaction, so a process that is killed in the middle leaves the earlier format as it was.
+"""
+
+import sqlite3
 from importlib.resources import files
 
 from sqlite_utils import Database, Migrations
 
-APPLICATION_ID = 0x494E4753  # "INGS"
-FORMAT = 1
+from store import upgrade_to_2
 
 migrations = Migrations("ingest")
+
+APPLICATION_ID = 0x494E4753  # "INGS"
+FORMAT = 2
+
+
+def _script(number: int) -> str:
+    return files("store").joinpath("formats", f"{number}.sql").read_text(encoding="utf-8")
 
 
 @migrations()
 def m001_first_format(db: Database) -> None:
-    db.executescript(files("store").joinpath("formats", "1.sql").read_text(encoding="utf-8"))
+    db.executescript(_script(1))
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")
+
+
+@migrations()
+def m002_dated_reads(db: Database) -> None:
+    db.execute("PRAGMA user_version = 2")  # a write first, so that the rest waits for any other writer
+    db.executescript(_script(2))
+    upgrade_to_2.fill(db.conn)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    migrations.apply(Database(connection, execute_plugins=False))

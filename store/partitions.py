@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 import orjson
 
 from manifests.canonical import Json
 from manifests.source import Partition
 from store.database import Store, to_json
-
-ReadResult = Literal["whole", "partial", "failed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +29,6 @@ class StoredPartition:
     reply_set_id: int | None
 
 
-@dataclass(frozen=True)
-class Freshness:
-    read_at: str | None
-    """The last read that gave anything."""
-    whole: bool
-    """Whether the last attempt was a whole read."""
-
-
 def of_source(store: Store, source: str) -> dict[str, StoredPartition]:
     """By the source's own id."""
     rows = store.execute("SELECT * FROM partitions WHERE source = ? ORDER BY id", (source,))
@@ -59,6 +48,23 @@ def mark_listed(store: Store, source: str, folder: str, listed: Iterable[Partiti
     )
 
 
+def find_or_add(store: Store, source: str, partition: Partition, folder: str = "") -> StoredPartition:
+    """For a read that came with no listing, or with one that is not the latest."""
+    query, named = "SELECT * FROM partitions WHERE source = ? AND ref = ?", (source, partition.id)
+    if not (rows := store.execute(query, named).fetchall()):
+        mark_listed(store, source, folder, [partition])
+        rows = store.execute(query, named).fetchall()
+    return StoredPartition(*rows[0])
+
+
+def count_active(store: Store, partition: int) -> None:
+    store.execute(
+        "UPDATE partitions SET active = (SELECT count(*) FROM records WHERE partition_id = :id AND state = 'active')"
+        " WHERE id = :id",
+        {"id": partition},
+    )
+
+
 def mark_vanished(store: Store, partition: int) -> None:
     store.execute(
         "UPDATE partitions SET listed = 0, finished = 0, settled = 0, error = NULL WHERE id = ?", (partition,)
@@ -72,14 +78,11 @@ def start_read(store: Store, partition: int, reply_set: int) -> None:
     )
 
 
-def log_read(
-    store: Store, partition: int, commit: int, result: ReadResult, activity: str | None, error: str | None = None
-) -> None:
-    store.execute("INSERT INTO read_log VALUES (?, ?, ?)", (partition, commit, result))
+def note_attempt(store: Store, partition: int, at: str, activity: str | None, error: str | None, failed: bool) -> None:
     store.execute(
-        "UPDATE partitions SET tried_at = :now, read_at = iif(:failed, read_at, :now), activity = :activity,"
+        "UPDATE partitions SET tried_at = :at, read_at = iif(:failed, read_at, :at), activity = :activity,"
         " error = :error, finished = finished AND NOT :failed WHERE id = :id",
-        {"now": store.now(), "failed": result == "failed", "activity": activity, "error": error, "id": partition},
+        {"at": at, "failed": failed, "activity": activity, "error": error, "id": partition},
     )
 
 
@@ -115,12 +118,3 @@ def failing(store: Store, source: str) -> list[Json]:
 
 def active_records(store: Store, source: str) -> int:
     return int(store.value("SELECT sum(active) FROM partitions WHERE source = ?", (source,)) or 0)
-
-
-def freshness(store: Store, partition: int, upto: int) -> Freshness:
-    reads = "FROM read_log r JOIN commits m ON m.id = r.commit_id WHERE r.partition_id = ? AND r.commit_id <= ?"
-    newest = "ORDER BY r.commit_id DESC LIMIT 1"
-    return Freshness(
-        store.value(f"SELECT m.at {reads} AND r.result != 'failed' {newest}", (partition, upto)),
-        store.value(f"SELECT r.result {reads} {newest}", (partition, upto)) == "whole",
-    )

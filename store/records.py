@@ -1,22 +1,30 @@
 """Finding records, as they stood at any commit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import orjson
 
+from store import partitions
 from store.database import LATEST, Store, to_json
 from store.versions import SELECT, Version, version_from_row
 
 _ACTIVE = "c.state = 'active' AND c.retraction IS NULL"
 _NEWEST = "SELECT id FROM change_log WHERE key = {} AND commit_id <= :upto ORDER BY commit_id DESC, id DESC LIMIT 1"
+_LEFT_NEXT = "SELECT left_partition_id FROM move_log WHERE key = r.key AND commit_id > :upto ORDER BY commit_id LIMIT 1"
 
 
 def _from(upto: int) -> str:
     version = "r.change_id" if upto == LATEST else f"({_NEWEST.format('r.key')})"
-    return (
-        f"FROM records r CROSS JOIN partitions p ON p.id = r.partition_id CROSS JOIN change_log c ON c.id = {version}"
-    )
+    partition = "r.partition_id" if upto == LATEST else f"coalesce(({_LEFT_NEXT}), r.partition_id)"
+    return f"FROM records r CROSS JOIN partitions p ON p.id = {partition} CROSS JOIN change_log c ON c.id = {version}"
+
+
+def _in_partition(upto: int) -> str:
+    if upto == LATEST:
+        return "r.partition_id = :partition"
+    ever = "records WHERE partition_id = :partition UNION SELECT key FROM move_log WHERE left_partition_id = :partition"
+    return f"r.key IN (SELECT key FROM {ever}) AND +p.id = :partition"
 
 
 def _select(store: Store, where: str, upto: int, **parameters: Any) -> Iterator[Version]:
@@ -31,12 +39,47 @@ def _by_key(versions: Iterable[Version]) -> dict[str, Version]:
 
 
 def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[str, Version]:
-    return _by_key(_select(store, "r.partition_id = :partition ORDER BY +r.key", upto, partition=partition))
+    return _by_key(_select(store, f"{_in_partition(upto)} ORDER BY +r.key", upto, partition=partition))
 
 
 def with_keys(store: Store, keys: Iterable[str], upto: int, names_upto: int | None = None) -> dict[str, Version]:
     where = "r.key IN (SELECT value FROM json_each(:keys))"
     return _by_key(_select(store, where, upto, keys=to_json(list(keys)), names=names_upto or upto))
+
+
+def mark_seen(store: Store, keys: Iterable[str], reply_set: int) -> None:
+    """Note the last replies to show these records, so that no older read is taken for news of them."""
+    store.execute(
+        "UPDATE records SET seen_in = :set WHERE key IN (SELECT value FROM json_each(:keys)) AND seen_in IS NOT :set",
+        {"set": reply_set, "keys": to_json(list(keys))},
+    )
+
+
+class LastSeen(NamedTuple):
+    partition: int
+    reply_set: int
+
+
+def last_seen(store: Store, keys: Iterable[str]) -> dict[str, LastSeen]:
+    """Of those that the store has."""
+    rows = store.execute(
+        "SELECT r.key, r.partition_id, coalesce(r.seen_in, (SELECT reply_set_id FROM change_log WHERE key = r.key"
+        " ORDER BY id LIMIT 1)) FROM json_each(?) j CROSS JOIN records r ON r.key = j.value",
+        (to_json(list(keys)),),
+    )
+    return {key: LastSeen(partition, reply_set) for key, partition, reply_set in rows}
+
+
+def move(store: Store, commit: int, left: Mapping[str, int], partition: int) -> None:
+    """`left` has each key's partition until now."""
+    store.execute_many("INSERT INTO move_log VALUES (?, ?, ?)", [(key, commit, old) for key, old in left.items()])
+    store.execute_many("UPDATE records SET partition_id = ? WHERE key = ?", [(partition, key) for key in left])
+    store.execute_many(
+        "UPDATE OR REPLACE rejections SET partition_id = ? WHERE partition_id = ? AND key = ?",
+        [(partition, old, key) for key, old in left.items()],
+    )
+    for each in {partition, *left.values()}:
+        partitions.count_active(store, each)
 
 
 def stream(store: Store, upto: int, source: str | None, *, active_only: bool) -> Iterator[Version]:
@@ -98,7 +141,7 @@ class Count(NamedTuple):
 def active_counts(store: Store, partition: int, benchmark_id: str, upto: int) -> list[Count]:
     rows = store.execute(
         "SELECT c.gpu, c.stack, count(*), json_group_array(DISTINCT coalesce(c.author_id, c.author_name))"
-        f" {_from(upto)} WHERE r.partition_id = :partition AND c.benchmark_id = :benchmark AND {_ACTIVE} GROUP BY 1, 2",
+        f" {_from(upto)} WHERE {_in_partition(upto)} AND c.benchmark_id = :benchmark AND {_ACTIVE} GROUP BY 1, 2",
         {"partition": partition, "benchmark": benchmark_id, "upto": upto},
     )
     return [Count(gpu, stack, count, orjson.loads(authors)) for gpu, stack, count, authors in rows]

@@ -2,42 +2,39 @@
 
 import hashlib
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import orjson
 
 from manifests.canonical import Json, sha256
-from manifests.source import Partition, Reply
+from manifests.source import Partition, Read, Reply
+from store import rosters
 from store.database import Store, to_json
 from store.errors import Inconsistent
+from store.reads import StoredRead
+
+_Content = list[tuple[str, str, int | None, str | None, str | None]]
 
 
-@dataclass(frozen=True)
-class ReplySet:
-    id: int
-    fetched_at: str
-    whole: bool
-    partition: Partition
-    replies: dict[str, Reply]
+def _content(read: Read) -> _Content:
+    return [(r.path, r.url, r.status, sha256(r.body) if r.ok else None, r.error) for r in read.replies.values()]
 
 
-def save(
-    store: Store,
-    source: str,
-    replies: Sequence[Reply],
-    fetched_at: str,
-    last: int | None,
-    partition: Partition | None = None,
-    partition_id: int | None = None,
-) -> int:
+def _listed_as(partition: Partition) -> str:
+    return to_json({"id": partition.id, "name": partition.name, "data": partition.data})
+
+
+def _fingerprint(listed_as: str | None, content: _Content) -> str:
+    return hashlib.sha256(orjson.dumps([listed_as, content])).hexdigest()
+
+
+def save(store: Store, read: Read, partition_id: int | None, last: int | None) -> int:
     """Store one read's replies, and return their set. That is `last` if they are the same as its."""
-    hashes = [sha256(reply.body) if reply.ok else None for reply in replies]
-    listed_as = partition and to_json({"id": partition.id, "name": partition.name, "data": partition.data})
-    content = [
-        (reply.path, reply.url, reply.status, hash_, reply.error) for reply, hash_ in zip(replies, hashes, strict=True)
-    ]
-    fingerprint = hashlib.sha256(orjson.dumps([listed_as, content])).hexdigest()
+    replies, content = list(read.replies.values()), _content(read)
+    hashes = [row[3] for row in content]
+    listed_as = _listed_as(read.partition) if read.partition else None
+    if read.roster:
+        listed_as = to_json(rosters.save(store, read.roster))
+    fingerprint = _fingerprint(listed_as, content)
     for reply, hash_ in zip(replies, hashes, strict=True):
         if hash_ and body(store, hash_) is None:  # new, pruned or damaged
             store.execute(
@@ -52,7 +49,7 @@ def save(
         return last
     reply_set = store.insert(
         "INSERT INTO reply_sets (source, partition_id, fetched_at, fingerprint, listed_as) VALUES (?, ?, ?, ?, ?)",
-        (source, partition_id, fetched_at, fingerprint, listed_as),
+        (read.source, partition_id, read.at, fingerprint, listed_as),
     )
     store.execute_many(
         "INSERT INTO set_replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -64,8 +61,10 @@ def save(
     return reply_set
 
 
-def mark_whole(store: Store, reply_set: int, whole: bool) -> None:
-    store.execute("UPDATE reply_sets SET whole = ? WHERE id = ?", (whole, reply_set))
+def mark(store: Store, reply_set: int, *, whole: bool | None = None, understood: bool) -> None:
+    store.execute(
+        "UPDATE reply_sets SET whole = coalesce(?, whole), understood = ? WHERE id = ?", (whole, understood, reply_set)
+    )
 
 
 def last_listing(store: Store, source: str) -> int | None:
@@ -105,15 +104,37 @@ def reusable(store: Store, reply_set: int | None) -> dict[str, Reply]:
     return {reply.url: reply for reply, intact in _replies(store, reply_set, where) if intact}
 
 
-def load(store: Store, reply_set: int) -> ReplySet:
-    query = "SELECT fetched_at, whole, listed_as FROM reply_sets WHERE id = ?"
-    fetched_at, whole, listed_as = store.execute(query, (reply_set,)).fetchall()[0]
-    replies = {}
-    for reply, intact in _replies(store, reply_set, "1"):
-        if not intact:
-            raise Inconsistent(f"the stored reply of {reply.url} is damaged: a backfill fetches it again")
-        replies[reply.path] = reply
-    return ReplySet(reply_set, fetched_at, bool(whole), Partition(**orjson.loads(listed_as)), replies)
+def is_pruned(store: Store, reply_set: int) -> bool:
+    query = "SELECT 1 FROM set_replies s JOIN replies r USING (hash) WHERE s.reply_set_id = ? AND r.body IS NULL"
+    return bool(store.value(query, (reply_set,)))
+
+
+def load(store: Store, stored: StoredRead) -> Read:
+    """A listing whose replies were pruned comes without them, since its roster says all that matters."""
+    query = "SELECT source, listed_as FROM reply_sets WHERE id = ?"
+    source, listed_as = store.execute(query, (stored.reply_set,)).fetchall()[0]
+    read = Read(
+        source=source,
+        fetched_at=stored.fetched_at,
+        extent=stored.extent,
+        placed_at=stored.placed_at,
+        imported_pass=stored.imported_pass,
+    )
+    if stored.extent == "vanished":
+        query = "SELECT ref, name FROM partitions WHERE id = ?"
+        read.partition = Partition(*store.execute(query, (stored.partition_id,)).fetchall()[0])
+        return read
+    found = _replies(store, stored.reply_set, "1")
+    lost = [reply.url for reply, intact in found if not intact]
+    if stored.partition_id is None:
+        read.roster = rosters.load(store, orjson.loads(listed_as)) if listed_as else None
+        read.whole = stored.result == "whole"
+    elif lost:
+        raise Inconsistent(f"the stored reply of {lost[0]} is damaged: a backfill fetches it again")
+    else:
+        read.partition = Partition(**orjson.loads(listed_as))
+    read.replies = {} if lost else {reply.path: reply for reply, _ in found}
+    return read
 
 
 def describe(store: Store, reply_set: int, path: str | None) -> Json:

@@ -4,9 +4,12 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import orjson
+
 from manifests.canonical import sha256
 from manifests.references import references
 from store import manifests
+from store.checksums import board_checksum
 from store.database import Store
 from store.replies import inflate
 
@@ -32,6 +35,14 @@ def _manifests(store: Store) -> Iterator[Fault]:
         for name, target in references(body).items():
             if not manifests.has(store, target):
                 yield Fault("dangling-reference", f"the manifest {digest} refers to the missing {name} {target}")
+
+
+def _boards(store: Store) -> Iterator[Fault]:
+    for *name, text, checksum in store.execute("SELECT benchmark_id, gpu, stack, board, checksum FROM board_log"):
+        if board_checksum(text) != checksum:
+            yield Fault("edited-board", f"the board {' '.join(name).strip()} is not as it was stored")
+        elif orjson.loads(text)["id"] != name:
+            yield Fault("edited-board", f"the board {' '.join(name).strip()} is another benchmark's")
 
 
 def _replies(store: Store) -> Iterator[Fault]:
@@ -83,6 +94,16 @@ _QUERIES = (
         " HAVING max(l.id) IS NOT max(b.board_id)",
     ),
     (
+        "state-disagrees",
+        "the board {} is led by another record than its history ends in",
+        "SELECT b.benchmark_id || ' ' || b.gpu || ' ' || b.stack FROM current_boards b"
+        " JOIN board_log l ON l.id = b.board_id WHERE b.partition_id NOT IN (SELECT left_partition_id FROM move_log)"
+        " AND (SELECT r.key FROM json_each(l.board, '$.rows') row CROSS JOIN records r"
+        "   ON r.key = json_extract(row.value, '$.key') WHERE r.state = 'active' ORDER BY row.key LIMIT 1)"
+        " IS NOT (SELECT new FROM leader_log WHERE (partition_id, benchmark_id, gpu, stack)"
+        "   = (b.partition_id, b.benchmark_id, b.gpu, b.stack) ORDER BY id DESC LIMIT 1)",
+    ),
+    (
         "dangling-reference",
         "a board has a row for the missing record {}",
         "SELECT DISTINCT json_extract(row.value, '$.key') AS listed FROM board_log l, json_each(l.board, '$.rows') row"
@@ -104,7 +125,7 @@ def _state(store: Store) -> Iterator[Fault]:
 
 
 def faults(store: Store) -> Iterator[Fault]:
-    checks: tuple[Callable[[Store], Iterator[Fault]], ...] = (_file, _manifests, _replies, _state)
+    checks: tuple[Callable[[Store], Iterator[Fault]], ...] = (_file, _manifests, _boards, _replies, _state)
     for check in checks:
         with store.reading():
             try:

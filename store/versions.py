@@ -10,7 +10,7 @@ from store.database import to_json
 
 RECORD_COLUMNS = (
     "key, external_id, benchmark, benchmark_id, digest, comparison_key, observed_at, value,"
-    " author_id, author_name, gpu, stack, state, reason, reply, fields, extra"
+    " author_id, author_name, gpu, stack, state, reason, reply, fields, extra, unit, higher_wins"
 )
 
 _AUTHOR_NAME = """coalesce(
@@ -51,7 +51,7 @@ class Version:
 
 def version_from_row(row: Any) -> Version:
     key, external_id, benchmark, benchmark_id, digest, comparison_key, observed_at, value, *rest = row[10:]
-    author_id, author_name, gpu, stack, state, reason, reply, fields, extra = rest
+    author_id, author_name, gpu, stack, state, reason, reply, fields, extra, unit, higher_wins = rest
     record = Record(
         key=key,
         external_id=external_id,
@@ -61,6 +61,8 @@ def version_from_row(row: Any) -> Version:
         comparison_key=comparison_key,
         observed_at=observed_at,
         value=value,
+        unit=unit,
+        higher_wins=None if higher_wins is None else bool(higher_wins),
         author_id=author_id,
         author_name=author_name,
         gpu=gpu,
@@ -81,4 +83,5 @@ def row_from_record(r: Record) -> tuple[Any, ...]:
         *(r.key, r.external_id, r.benchmark, r.benchmark_id, r.digest, r.comparison_key, r.observed_at, r.value),
         *(r.author_id, r.author_name, r.gpu, r.stack, r.state, r.reason, r.reply, to_json(r.fields)),
         to_json({name: value for name, value in extra.items() if value}),
+        *(r.unit, r.higher_wins),
     )

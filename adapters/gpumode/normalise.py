@@ -73,7 +73,11 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
         out.boards.append(Board(BoardId(partition.id, runner, ""), rows, basis=current, complete=complete))
     if out.whole and known.may_be_whole:
         _judge_departures(records, results, known, out)
-    out.records = list(records.values())
+    out.records = [
+        record
+        for key, record in records.items()
+        if key in results or record != known.records[key] or record.author_name != known.records[key].author_name
+    ]
     return out
 
 

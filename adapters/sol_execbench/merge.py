@@ -131,7 +131,8 @@ class Merge:
         elif old and row.is_disqualified:
             self.records[old.key] = replace(old, state="disqualified", reason=row.disqualification_reason, reply=path)
         elif old and row.failed:
-            self.out.gone[old.key] = FAILED
+            reason = old.reason if old.state == "removed" else FAILED
+            self.records[old.key] = replace(old, state="removed", reason=reason, reply=path)
         elif row.failed or row.is_disqualified:
             self._failed[row.id] = self._failed[row.collection_submission_id or row.id] = row
 
@@ -171,7 +172,7 @@ class Merge:
         window_has_spoken = old.memory["windowed"] or old.state != "active"
         if old.key in self.spoken_for or (window_has_spoken and old.memory["id"] in window_ids):
             return old.key  # the window's word stands over a board that may lag
-        result = replace(Result.of(old), reply=seen.path)
+        result = replace(Result.of(old), user_id=str(entry.user_id), reply=seen.path)
         rescored = _rescored(old.fields, fields)
         metrics = {name: value for name, value in (fields if rescored else old.fields).items() if name in METRICS}
         rest = {

@@ -41,8 +41,12 @@ def gone_from_boards(
         for row in before[board.id].rows:
             if row.key not in absent or absent[row.key].state != "active":
                 continue
-            if row.entrant not in scores:
+            # While a rescoring or a new owner is held, the stored board is behind what the source has said.
+            record = absent[row.key]
+            if record.author_id not in scores:
                 gone[row.key] = "struck from the board, with its user"
-            elif scores[row.entrant] < row.score and board.basis == before[board.id].basis:
+            elif board.basis == before[board.id].basis and scores[record.author_id] < min(
+                row.score, record.fields.get("sol_score", row.score)
+            ):
                 gone[row.key] = "struck from the board, which now shows a lower score for its user"
     return gone

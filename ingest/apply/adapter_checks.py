@@ -12,7 +12,10 @@ class BrokenContract(Exception):
     pass
 
 
-def check(store: Store, source: str, normalised: Normalised, known: Collection[str]) -> None:
+def check(
+    store: Store, source: str, normalised: Normalised, known: Collection[str], kept: Collection[str] = ()
+) -> None:
+    """`known` are the partition's keys, and `kept` the digests of manifests that have yet to be stored."""
     keys = {record.key for record in normalised.records}
     if len(keys) < len(normalised.records) or not all(key.startswith(f"{source}/") for key in keys):
         raise BrokenContract(f"the adapter gave a key twice, or one that doesn't start with {source}/")
@@ -20,5 +23,5 @@ def check(store: Store, source: str, normalised: Normalised, known: Collection[s
         raise BrokenContract("the adapter gave a board row that has no record")
     wanted = referenced_digests(b"".join(manifest.body for manifest in normalised.manifests.values()))
     wanted.update(record.digest for record in normalised.records)
-    if not all(manifests.has(store, digest) for digest in wanted - normalised.manifests.keys()):
+    if not all(digest in kept or manifests.has(store, digest) for digest in wanted - normalised.manifests.keys()):
         raise BrokenContract("the adapter referred to a manifest that it did not keep")

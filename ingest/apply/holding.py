@@ -1,82 +1,113 @@
-"""Applying a proposal or holding it, and what that does to the partition's hold and rejections."""
+"""The gate: a proposal is applied or held, and only a verdict applies or drops what was held. Pure."""
 
 from dataclasses import dataclass, replace
 
-from adapters.contract import Normalised
-from ingest.apply.proposal import Proposal
-from ingest.apply.run_writer import PartitionWriter
-from manifests.record import Change
-from store import benchmarks, history, holds, partitions
-from store.database import LATEST
-from store.history import Provenance
+from adapters.scoring import Metric
+from ingest.apply import thresholds
+from ingest.apply.proposal import Proposal, propose, rejections_of, repeats_edit
+from ingest.apply.sighting import Sighting
+from ingest.apply.state import Held, PartitionState
+from ingest.config import Thresholds
+from manifests.record import Change, is_edit
+
+VANISHED = "it has vanished from the source's listing"
+STILL_STANDS = "it has changes that were held before, and have had no verdict"
+HELD_AT_THE_TIME = "it was held when it was first read"
 
 
 @dataclass(frozen=True)
-class Read:
-    """One read of a partition: its replies, or its absence from the listing."""
+class Gate:
+    limits: Thresholds
+    ranks_by: Metric
 
-    partition: int
-    reply_set: int
-    replayed: bool = False
-    vanished: bool = False
-    may_be_whole: bool = True
-    additions_only: bool = False
+    def propose(self, state: PartitionState, sighting: Sighting) -> Proposal:
+        return propose(state, sighting, self.ranks_by)
 
-    def provenance(self, hold: int | None = None) -> Provenance:
-        return Provenance("adapter" if self.replayed else "source", self.reply_set, hold)
+    def reason_to_hold(
+        self, state: PartitionState, sighting: Sighting, proposal: Proposal, too_many_removals: str | None = None
+    ) -> str | None:
+        """`too_many_removals` is the verdict of the rule for a whole run."""
+        if not proposal.changes and not proposal.departures:
+            return None
+        reason = None
+        if sighting.was_held is not False:
+            reason = thresholds.partition_reason(state, sighting, proposal, self.limits)
+            if proposal.removals:
+                reason = reason or too_many_removals
+            reason = reason or (HELD_AT_THE_TIME if sighting.was_held else None)
+        if sighting.vanished and proposal.removals:
+            return VANISHED
+        doubts = (sighting.doubted[c.new.key] for c in proposal.changes if c.new.key in sighting.doubted)
+        return reason or (STILL_STANDS if self._hold_stands(state, proposal) else next(doubts, None))
+
+    def _hold_stands(self, state: PartitionState, proposal: Proposal) -> bool:
+        if state.hold is None:
+            return False
+        if not state.hold.changes:
+            return any(key in proposal.departures for board in state.hold.boards for key in state.leaving(board))
+        held = state.held_changes()
+        return any(self._repeats(state, c, held[c.new.key]) for c in proposal.changes if c.new.key in held)
+
+    def _repeats(self, state: PartitionState, change: Change, held: Change) -> bool:
+        if change.kind == held.kind != "changed":
+            return True
+        accepted = state.accepted[held.new.key]
+        return is_edit(accepted, held.new) and repeats_edit(change.new, held.new, accepted, self.ranks_by)
 
 
-def held_changes(writer: PartitionWriter, hold: int) -> list[Change]:
-    proposed = history.proposed(writer.store, hold, LATEST)
-    return [Change(v.kind, writer.versions[v.record.key].record, v.record, v.detail_only) for v in proposed]
+def keep_waiting(state: PartitionState, sighting: Sighting) -> None:
+    """For a read that may only add."""
+    for board in sighting.boards if state.hold else ():
+        if board != state.boards.get(board.id):
+            state.kept_back.setdefault(board.id, "held")
 
 
-def proposal_of(writer: PartitionWriter, read: Read, normalised: Normalised, changes: list[Change]) -> Proposal:
-    """What a read proposes, given the partition's open hold and its rejections."""
-    if hold := holds.open_hold_of(writer.store, read.partition):
-        # What the source said of a result stands after the result has aged out of sight. Only absence needs proof anew.
-        in_sight = {record.key for record in normalised.records} | normalised.gone.keys()
-        changes = changes + [
-            c for c in held_changes(writer, hold.id) if c.kind != "removed" and c.new.key not in in_sight
-        ]
-    proposal = Proposal.of(changes, normalised.boards, writer.boards)
-    rejected = holds.rejections(writer.store, read.partition)
-    if rejected and normalised.whole and not read.replayed:  # those that it no longer proposes lapse
-        holds.lapse(writer.store, read.partition, rejected - proposal.items())
-        rejected &= proposal.items()
-    return proposal.without(rejected)
-
-
-def decide(writer: PartitionWriter, read: Read, proposal: Proposal, reason: str | None, *, whole: bool) -> None:
+def settle(state: PartitionState, sighting: Sighting, proposal: Proposal, reason: str | None) -> None:
     """Hold the proposal if there is a reason to, or if it is held already. Apply it if not."""
-    store, commit = writer.store, writer.commit
-    hold = holds.open_hold_of(store, read.partition)
-    settled = False
-    if hold and hold.signature == proposal.signature():
-        shown = replace(proposal, boards=holds.boards(store, hold.id))
+    state.rejections = proposal.rejections
+    signature = proposal.signature() if state.hold or reason else ""
+    if state.hold and state.hold.signature != signature:
+        state.close_hold("replaced" if reason or proposal.changes else "recovered")
+    boards = proposal.boards
+    if state.hold:
         # A hold takes in new entrants, but no loss that a reviewer may not have seen.
-        _confirm(writer, read, proposal if proposal.items() <= shown.items() else shown, hold.id, whole)
+        seen = {key for board in state.hold.boards for key in state.leaving(board)}
+        boards = boards if proposal.departures <= seen else state.hold.boards
+    elif reason:
+        state.hold = Held(reason, signature, proposal.changes)
+
+    if state.hold:
+        state.hold = replace(
+            state.hold, boards=boards, reply_set=sighting.reply_set, whole=sighting.whole, vanished=sighting.vanished
+        )
+        state.journal.proposed = True
     else:
-        if hold:
-            holds.close(store, commit, hold.id, "replaced" if reason or proposal.changes else "recovered")
-        if reason:
-            counts = (len(proposal.changes), proposal.removals)
-            new = holds.create(store, commit, read.partition, reason, proposal.signature(), *counts, read.reply_set)
-            history.propose(store, proposal.changes, writer.versions, read.provenance(new))
-            _confirm(writer, read, proposal, new, whole)
+        state.accept(proposal.changes)
+        state.accept_boards(boards, whole=sighting.whole)
+        state.kept_back = {board: why for board, why in state.kept_back.items() if why != "held"}
+        state.journal.withdrawn = sighting.vanished and not state.rejections
+    for board in sighting.boards:
+        if board == state.boards.get(board.id):
+            state.kept_back.pop(board.id, None)
         else:
-            writer.apply(proposal.changes, read.provenance())
-            writer.apply_boards(proposal.boards, whole=whole)
-            settled = not holds.rejections(store, read.partition)
-    if read.vanished and settled:
-        benchmarks.withdraw(store, commit, read.partition)
-    if not read.replayed and not read.vanished:
-        partitions.finish(store, read.partition, whole=whole, settled=settled)
+            state.kept_back[board.id] = proposal.kept_back.get(board.id, "held")
+    for key in list(state.said) if sighting.whole else ():
+        state.forget_if_accepted(key)
 
 
-def _confirm(writer: PartitionWriter, read: Read, proposal: Proposal, hold: int, whole: bool) -> None:
-    holds.confirm(
-        writer.store, writer.commit, hold, read.reply_set, proposal.boards, whole=whole, vanished=read.vanished
-    )
-    writer.run.tally.held += len(proposal.changes)
-    writer.run.tally.holds.append(hold)
+def approve(state: PartitionState) -> None:
+    hold = state.hold
+    assert hold is not None
+    state.accept(hold.changes)
+    state.accept_boards(hold.boards, whole=hold.whole)
+    state.kept_back = {board: why for board, why in state.kept_back.items() if why != "held"}
+    state.journal.withdrawn = hold.vanished
+    state.close_hold("approved")
+
+
+def reject(state: PartitionState) -> None:
+    hold = state.hold
+    assert hold is not None
+    state.rejections = state.rejections | rejections_of(state, hold.changes, hold.boards)
+    state.kept_back = {board: "rejected" if why == "held" else why for board, why in state.kept_back.items()}
+    state.close_hold("rejected")

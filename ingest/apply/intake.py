@@ -1,134 +1,262 @@
-"""From stored replies to committed changes, one partition at a time."""
+"""The one way in. Backfill, sync, replay, import and rebuild differ only in where their reads come from."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import logging
+import pickle
+import zlib
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from adapters.contract import Known, Normalised
-from ingest.apply import thresholds
+from adapters.contract import Normalised
+from ingest.apply import holding, thresholds
 from ingest.apply.adapter_checks import check
-from ingest.apply.holding import Read, decide, proposal_of
-from ingest.apply.proposal import changes_in
-from ingest.apply.run_writer import PartitionWriter, RunWriter
+from ingest.apply.keeping import Kept, keep_listing, keep_partition
+from ingest.apply.normalising import benchmarks_in, is_understood, names_in, normalise
+from ingest.apply.partition_writer import PartitionWriter
+from ingest.apply.run_writer import RunWriter
+from ingest.apply.sighting import Sighting, sighting_of, sighting_of_absence, take_in
 from ingest.config import Thresholds
-from ingest.failures import finding_from_error
+from ingest.failures import finding_from_error, in_words
 from manifests.board import Benchmark
-from manifests.record import Change
-from manifests.source import Finding
-from store import authors, benchmarks, boards, holds, manifests, partitions, replies
-from store.replies import ReplySet
+from manifests.source import Finding, Partition, Read
+from store import authors, benchmarks, holds, manifests, partitions, reads, records, replies
+from store.authors import Name
+from store.reads import StoredRead
+from store.timeline import Timeline
+
+log = logging.getLogger(__name__)
+
+Done = Callable[[PartitionWriter], None]
+"""Called in the commit in which a sighting has passed the gate."""
 
 
 @dataclass(frozen=True)
 class _Waiting:
-    read: Read
+    """A partition that would remove something, and so waits until the whole run's removals are known."""
+
+    partition: int
     removals: int
-    active: int
+    packed: bytes
+    """Its sighting, compressed, because every partition of a source may be waiting."""
+    done: Done
 
 
-class Applier:
+class Intake:
+    """One run's reads: `apply` each in turn, and then `finish`."""
+
     def __init__(self, run: RunWriter, limits: Thresholds) -> None:
-        self.run, self.store, self.limits = run, run.store, limits
+        self.run, self.store, self.source = run, run.store, run.adapter.name
+        self.gate = holding.Gate(limits, run.adapter.scoring.ranks_by)
+        self.not_understood = 0
+        self.doubted: Mapping[str, str] = {}
+        """Keys whose changes are to be held whatever the thresholds say."""
+        self._listing: tuple[Read, Kept] | None = None
+        self._visited: set[int] = set()
         self._waiting: list[_Waiting] = []
 
-    @contextmanager
-    def applying(
-        self, read: Read, fetched: ReplySet | None, ahead: Normalised | None = None
-    ) -> Iterator[tuple[int, Normalised]]:
-        """Apply a read's additions and gate the rest, in a commit that the caller may add to.
+    def apply(self, read: Read, *, ahead: Normalised | None = None, was_held: bool | None = None) -> Finding | None:
+        """Commit a read's replies, and then what they say. Returns the failure, if it failed.
 
-        If the rest removes anything, it waits for `finish`. `ahead` is what the replies give when nothing is known.
+        It must be the latest read of its partition. Older ones go through `ingest.apply.merging`.
         """
-        waiting = []
-        with self.run.commit(read.partition) as commit:
-            writer = PartitionWriter(self.run, commit, read.partition)
-            normalised, changes = self._compare(writer, read, fetched, ahead)
-            if fetched:
-                self._save_surroundings(commit, read, normalised, fetched)
-            whole = normalised.whole and read.may_be_whole
-            additions_only = read.additions_only or (not whole and holds.open_hold_of(self.store, read.partition))
-            at_once = ("added",) if additions_only else ("added", "annotated")
-            writer.apply([change for change in changes if change.kind in at_once], read.provenance())
-            if not additions_only:
-                proposal = proposal_of(writer, read, normalised, changes)
-                active = writer.were_active()
-                if proposal.removals:
-                    waiting.append(_Waiting(read, proposal.removals, len(active)))
-                else:
-                    reason = thresholds.partition_reason(proposal, active, len(active), self.limits)
-                    decide(writer, read, proposal, reason, whole=whole)
-            writer.log_leaders()
-            yield commit, normalised
-        self._waiting += waiting
+        if read.partition is None:
+            return self._apply_listing(read)
+        with self.run.transaction():
+            stored = partitions.find_or_add(self.store, self.source, read.partition)
+            with self.run.commit(stored.id) as commit:
+                listing_set = self._listing[1].reply_set if self._listing else None
+                kept = keep_partition(self.store, commit, read, stored, stored.reply_set_id, listing_set)
+                self._visited.add(stored.id)
+                if kept.reply_set == stored.reply_set_id and stored.settled and read.extent == "full":
+                    self._count(read, stored.id, "whole", None)  # these very replies have all been applied
+                    reads.conclude(self.store, kept.read, commit, "whole", held=False)
+                    return None
+                if read.extent != "vanished":
+                    partitions.start_read(self.store, stored.id, kept.reply_set)
+        if read.failure:
+            return self._fail(read, stored.id, kept, read.failure)
+        try:
+            with self.run.commit(stored.id) as commit:
+                self._apply_partition(PartitionWriter(self.run, commit, stored.id), read, kept, ahead, was_held)
+        except Exception as error:
+            return self._fail(read, stored.id, kept, error)
+        return None
 
-    def finish(self) -> None:
-        """Now that the whole run's removals are known, apply or hold the partitions that have any."""
-        if not self._waiting:
-            return
-        source, ours = self.run.adapter.name, {entry.read.partition for entry in self._waiting}
-        with self.store.reading():
-            elsewhere = sum(h.removals for h in holds.open_holds(self.store, source) if h.partition_id not in ours)
-            removals = elsewhere + sum(entry.removals for entry in self._waiting)
-            too_many = thresholds.run_reason(removals, partitions.active_records(self.store, source), self.limits)
-        for entry in self._waiting:
-            try:
-                self._finish_one(entry, too_many)
-            except Exception as error:
-                failure = finding_from_error(error)
-                with self.run.commit(entry.read.partition) as commit:
-                    self.run.report(commit, [failure])
-                    self.run.tally.partial = True
+    def _apply_listing(self, read: Read) -> Finding | None:
+        with self.run.commit() as commit:
+            self._listing = read, keep_listing(self.store, commit, read, latest=True)
+            self.run.report(commit, [read.failure] if read.failure else read.findings)
+            self.run.tally.partial |= not read.whole
+        return read.failure
 
-    def _finish_one(self, entry: _Waiting, too_many: str | None) -> None:
-        """Normalising again keeps memory bounded, and sees any verdict that was given in the meantime."""
-        read = entry.read
-        with self.run.commit(read.partition) as commit:
-            writer = PartitionWriter(self.run, commit, read.partition)
-            fetched = None if read.vanished else replies.load(self.store, read.reply_set)
-            normalised, changes = self._compare(writer, read, fetched)
-            proposal = proposal_of(writer, read, normalised, changes)
-            reason = thresholds.partition_reason(proposal, writer.were_active(), entry.active, self.limits)
-            if proposal.removals:
-                reason = thresholds.VANISHED if read.vanished else reason or too_many
-            decide(writer, read, proposal, reason, whole=True)
-            writer.log_leaders()
-
-    def _compare(
-        self, writer: PartitionWriter, read: Read, fetched: ReplySet | None, ahead: Normalised | None = None
-    ) -> tuple[Normalised, list[Change]]:
-        """Normalise, store the manifests, and say how the records differ from the stored ones."""
-        known = {key: version.record for key, version in writer.versions.items()}
-        if fetched is None:
-            emptied = [replace(board, rows=[]) for board in writer.boards.values()]
-            normalised = Normalised(gone=dict.fromkeys(known, "its benchmark is no longer listed"), boards=emptied)
+    def _apply_partition(
+        self, writer: PartitionWriter, read: Read, kept: Kept, ahead: Normalised | None, was_held: bool | None
+    ) -> None:
+        commit, partition = writer.commit, writer.partition
+        result: reads.Result = "whole"
+        if read.extent == "vanished":
+            partitions.mark_vanished(self.store, partition)
+            sighting = sighting_of_absence(writer.state, kept.reply_set)
         else:
-            failed = [Finding("fetch-failed", r.error, r.path) for r in fetched.replies.values() if r.error]
-            whole_boards, memory = (
-                boards.last_whole(self.store, read.partition),
-                partitions.memory(self.store, read.partition),
-            )
-            given = Known(known, whole_boards, memory, read.may_be_whole and not failed)
-            usable = ahead if given == Known() else None
-            normalised = usable or self.run.adapter.normalise(fetched.partition, fetched.replies, given)
-            normalised.findings[:0] = failed
-            normalised.whole = normalised.whole and not failed
-            source = self.run.adapter.name
-            check(self.store, source, normalised, known)
-            manifests.save(self.store, writer.commit, source, normalised.manifests.values(), normalised.records)
-        return normalised, changes_in(normalised, known, whole=normalised.whole and read.may_be_whole)
+            normalised = normalise(self.run.adapter, read, writer.state.known(), ahead=ahead)
+            writer, sighting = self._sight(writer, read, normalised, kept.reply_set, "source")
+            replies.mark(self.store, kept.reply_set, whole=normalised.whole, understood=normalised.understood)
+            result = "whole" if normalised.whole else "partial"
+            codes = ", ".join(dict.fromkeys(finding.code for finding in normalised.findings))
+            sound = normalised.understood if read.extent == "saved" else normalised.whole
+            self._count(read, partition, result, None if sound else f"not read whole ({codes})")
+        vanished = read.extent == "vanished"
 
-    def _save_surroundings(self, commit: int, read: Read, normalised: Normalised, fetched: ReplySet) -> None:
-        """Everything that a read brings besides records and boards. None of it is gated."""
-        records = normalised.records
-        described = {benchmark.id: benchmark for benchmark in normalised.benchmarks}
-        for record in records:
-            if record.benchmark_id not in described:
-                described[record.benchmark_id] = Benchmark(record.benchmark_id, record.benchmark)
-        benchmarks.save(self.store, commit, read.partition, described.values())
-        names = normalised.authors or {r.author_id: r.author_name for r in records if r.author_id and r.author_name}
-        for _, old, new in authors.save_names(self.store, commit, self.run.adapter.name, names, fetched.fetched_at):
-            normalised.report("author-renamed", f"{old} is now {new}")
-            partitions.unsettle_source(self.store, self.run.adapter.name)  # the same replies now say something new
-        partitions.remember(self.store, read.partition, normalised.memory, normalised.in_flight)
-        self.run.report(commit, normalised.findings)
+        def done(last: PartitionWriter) -> None:
+            state = last.state
+            reads.conclude(self.store, kept.read, commit, result, held=state.journal.proposed)
+            if not vanished:
+                settled = not (state.hold or state.said or state.rejections)
+                partitions.finish(self.store, partition, whole=result == "whole", settled=settled)
+
+        self.offer(writer, replace(sighting, was_held=was_held), done)
+
+    def replay(self, read: Read, stored: StoredRead, *, only_adds: bool) -> None:
+        """Apply one of the store's own reads again, as the adapter now understands it. Raises if it can't."""
+        partition = stored.partition_id or 0
+        with self.run.commit(partition) as commit:
+            writer = PartitionWriter(self.run, commit, partition)
+            normalised = normalise(self.run.adapter, read, writer.state.known(), may_be_whole=stored.result == "whole")
+            writer, sighting = self._sight(writer, read, normalised, stored.reply_set, "adapter")
+            replies.mark(self.store, stored.reply_set, understood=normalised.understood)
+            partitions.unsettle(self.store, partition)
+            self.run.tally.partitions["read"] += 1
+            arrived = all(reply.error is None for reply in read.replies.values())
+            self.run.tally.partial |= not (normalised.understood and arrived)
+            self.offer(writer, replace(sighting, only_adds=only_adds))
+
+    def _sight(
+        self, writer: PartitionWriter, read: Read, normalised: Normalised, reply_set: int, origin: str
+    ) -> tuple[PartitionWriter, Sighting]:
+        """Store all that a read brings besides records and boards. None of that is gated."""
+        check(self.store, self.source, normalised, writer.state.accepted)
+        manifests.save(self.store, writer.commit, self.source, normalised.manifests.values(), normalised.records)
+        names = {author: Name(name, read.at) for author, name in names_in(normalised).items()}
+        self.describe(writer, benchmarks_in(normalised).values(), names, latest=origin == "source")
+        partitions.remember(self.store, writer.partition, normalised.memory, normalised.in_flight)
+        self.run.report(writer.commit, normalised.findings)
         self.run.tally.ignored.update(normalised.ignored)
+        self.not_understood += not normalised.understood
+        sighting = sighting_of(normalised, reply_set, origin, saved=read.extent == "saved")
+        writer, sighting = self.adopt(writer, sighting, None if origin == "source" else lambda key: read.at)
+        records.mark_seen(self.store, sighting.shown & writer.state.accepted.keys(), reply_set)
+        return writer, sighting
+
+    def describe(
+        self, writer: PartitionWriter, described: Iterable[Benchmark], names: Mapping[str, Name], *, latest: bool
+    ) -> None:
+        """Store benchmarks and authors' names."""
+        benchmarks.save(self.store, writer.commit, writer.partition, described)
+        renamed = authors.save_names(self.store, writer.commit, self.source, names, None if latest else self.timeline)
+        self.run.report(writer.commit, (Finding("author-renamed", f"{old} is now {new}") for old, new in renamed))
+        if renamed:
+            partitions.unsettle_source(self.store, self.source)  # the same replies now say something new
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.run.timeline
+
+    def adopt(
+        self, writer: PartitionWriter, sighting: Sighting, seen_at: Callable[[str], str] | None
+    ) -> tuple[PartitionWriter, Sighting]:
+        """A record belongs to its key, and passes to whichever partition showed it last.
+
+        `seen_at` gives the time of each sighting, where it may not be the latest.
+        """
+        unknown = (s.record.key for s in sighting.statements if s.record.key not in writer.state.accepted)
+        elsewhere = records.last_seen(self.store, unknown)
+        if not elsewhere:
+            return writer, sighting
+        staying: set[str] = set()
+        if seen_at:
+            every = {seen.partition for seen in elsewhere.values()}
+            times = {r.reply_set: r.placed_at for each in every for r in reads.of_partition(self.timeline, each)}
+            staying = {key for key, seen in elsewhere.items() if times.get(seen.reply_set, "") >= seen_at(key)}
+        moving = {key: seen.partition for key, seen in elsewhere.items() if key not in staying}
+        records.move(self.store, writer.commit, moving, writer.partition)
+        writer = PartitionWriter(self.run, writer.commit, writer.partition)
+        return writer, replace(
+            sighting,
+            statements=[statement for statement in sighting.statements if statement.record.key not in staying],
+            doubted={**sighting.doubted, **dict.fromkeys(moving.keys() & writer.state.said, holding.STILL_STANDS)},
+        )
+
+    def offer(self, writer: PartitionWriter, sighting: Sighting, done: Done = lambda writer: None) -> None:
+        """Apply a sighting's additions and gate the rest. If the rest removes anything, it waits for `finish`."""
+        state = writer.state
+        sighting = take_in(state, sighting)
+        if doubted := self.doubted.keys() & state.accepted.keys():
+            sighting = replace(sighting, doubted={**sighting.doubted, **{key: self.doubted[key] for key in doubted}})
+        if sighting.only_adds:
+            holding.keep_waiting(state, sighting)
+        elif (proposal := self.gate.propose(state, sighting)).removals:
+            writer.save()
+            packed = zlib.compress(pickle.dumps(sighting), 1)
+            self._waiting.append(_Waiting(writer.partition, proposal.removals, packed, done))
+            return
+        else:
+            holding.settle(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal))
+        writer.save()
+        done(writer)
+
+    def finish(self, before_each: Callable[[int], None] = lambda partition: None) -> None:
+        """Note what has vanished. Then, with the whole run's removals known, gate the partitions that have any."""
+        for read in self._vanished():
+            self.apply(read)
+        waiting, self._waiting = self._waiting, []
+        if not waiting:
+            return
+        ours = {entry.partition for entry in waiting}
+        with self.store.reading():
+            elsewhere = sum(h.removals for h in holds.open_holds(self.store, self.source) if h.partition_id not in ours)
+            removals = elsewhere + sum(entry.removals for entry in waiting)
+            active = partitions.active_records(self.store, self.source)
+        too_many = thresholds.run_reason(removals, active, self.gate.limits)
+        for entry in waiting:
+            before_each(entry.partition)
+            with self.run.commit(entry.partition) as commit:
+                writer = PartitionWriter(self.run, commit, entry.partition)  # with any verdict given in the meantime
+                state, sighting = writer.state, pickle.loads(zlib.decompress(entry.packed))
+                proposal = self.gate.propose(state, sighting)
+                holding.settle(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal, too_many))
+                writer.save()
+                entry.done(writer)
+
+    def _vanished(self) -> list[Read]:
+        listing = self._listing[0] if self._listing else None
+        if not listing or not listing.roster or not listing.roster.complete:
+            return []
+        with self.store.reading():
+            stored = partitions.of_source(self.store, self.source).values()
+            held = {hold.partition_id for hold in holds.open_holds(self.store, self.source)}
+        present, folder = listing.roster.present(), listing.roster.folder
+        return [
+            replace(listing, partition=Partition(p.ref, p.name), extent="vanished", roster=None, replies={})
+            for p in stored
+            if p.ref not in present and p.folder == folder and p.id not in self._visited
+            if p.listed or p.active or p.id in held
+        ]
+
+    def _fail(self, read: Read, partition: int, kept: Kept, cause: Exception | Finding) -> Finding:
+        failure = cause if isinstance(cause, Finding) else finding_from_error(cause)
+        understood = is_understood(read, cause)
+        self.not_understood += not understood
+        self._waiting = [entry for entry in self._waiting if entry.partition != partition]
+        with self.run.commit(partition) as commit:
+            self.run.report(commit, [failure])
+            replies.mark(self.store, kept.reply_set, understood=understood)
+            reads.conclude(self.store, kept.read, commit, "failed")
+            self._count(read, partition, "failed", in_words(failure))
+        return failure
+
+    def _count(self, read: Read, partition: int, result: reads.Result, error: str | None) -> None:
+        assert read.partition is not None
+        partitions.note_attempt(self.store, partition, read.at, read.partition.activity, error, result == "failed")
+        self.run.tally.partitions["failed" if result == "failed" else "read"] += 1
+        self.run.tally.partial |= error is not None
+        facts = {"event": "partition-read", "run": self.run.id, "partition": read.partition.name, "result": result}
+        log.info("%s: %s", read.partition.name, error or f"read {result}", extra=facts)

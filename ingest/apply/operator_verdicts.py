@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, TypeVar
 
-from ingest.apply.holding import held_changes
-from ingest.apply.proposal import Proposal
-from ingest.apply.run_writer import PartitionWriter, RunWriter
+from ingest.apply import holding
+from ingest.apply.partition_writer import PartitionWriter
+from ingest.apply.run_writer import RunWriter
 from ingest.errors import IngestError, NotFound
+from ingest.queries.changes import hold_numbered
 from ingest.sources import adapter_or_stand_in
 from ingest.summary import Summary
-from manifests.record import Change
-from store import benchmarks, history, holds, ledger, partitions
-from store.database import LATEST, Store
-from store.history import Provenance
+from manifests.record import Change, Kind
+from store import holds, ledger, partitions
+from store.database import Store
 from store.holds import Hold
 from store.versions import Version
 
@@ -47,24 +47,17 @@ def choose_holds(store: Store, ids: Sequence[int], run: int | None) -> list[Hold
     return chosen
 
 
-def hold_numbered(store: Store, number: int) -> Hold:
-    if hold := holds.get(store, number):
-        return hold
-    raise NotFound(f"there is no hold {number}: see `ingest review`")
-
-
 def _by_partition(
     store: Store, subjects: Iterable[Subject], mode: str, actor: str, reason: str | None, done: list[Summary]
 ) -> Iterator[tuple[PartitionWriter, list[Subject]]]:
     """One run for each source, whose summaries go into `done`, and one commit for each partition."""
     ordered = sorted(subjects, key=lambda subject: (subject.source, subject.partition_id))
     for source, of_source in groupby(ordered, lambda subject: subject.source):
-        run = RunWriter(store, adapter_or_stand_in(source), mode, actor, reason)
+        run = RunWriter(store, adapter_or_stand_in(store, source), mode, actor, reason)
         for partition, group in groupby(of_source, lambda subject: subject.partition_id):
             with run.commit(partition) as commit:
                 writer = PartitionWriter(run, commit, partition)
                 yield writer, list(group)
-                writer.log_leaders()
                 partitions.unsettle(store, partition)
         done.append(run.finish())
 
@@ -79,18 +72,9 @@ def decide(
 ) -> list[Summary]:
     done: list[Summary] = []
     with store.writing(durable=True):
-        for writer, (hold,) in _by_partition(store, choose_holds(store, ids, run), verdict, actor, reason, done):
-            changes = held_changes(writer, hold.id)
-            held_boards = holds.boards(store, hold.id)
-            if verdict == "reject":
-                holds.reject(store, hold.partition_id, Proposal(changes, held_boards, writer.boards).items())
-            else:
-                for first in history.proposed(store, hold.id, LATEST)[:1]:  # they all come of one read
-                    writer.apply(changes, Provenance(first.origin, first.reply_set_id, hold.id))
-                writer.apply_boards(held_boards, whole=hold.whole)
-                if hold.vanished:
-                    benchmarks.withdraw(store, writer.commit, hold.partition_id)
-            holds.close(store, writer.commit, hold.id, "approved" if verdict == "approve" else "rejected")
+        for writer, _ in _by_partition(store, choose_holds(store, ids, run), verdict, actor, reason, done):
+            (holding.approve if verdict == "approve" else holding.reject)(writer.state)
+            writer.save()
     return done
 
 
@@ -107,6 +91,7 @@ def set_retraction(
     with store.writing(durable=True):
         chosen = [version for version in find() if (version.retraction is None) == retracting]
         for writer, versions in _by_partition(store, chosen, verdict, actor, reason, done):
-            changes = [Change("retracted" if retracting else "reinstated", v.record, v.record) for v in versions]
-            writer.apply(changes, Provenance("operator", None, retraction=reason if retracting else None))
+            kind: Kind = "retracted" if retracting else "reinstated"
+            writer.state.journal.applied += [Change(kind, v.record, v.record, origin="operator") for v in versions]
+            writer.save(retraction=reason if retracting else None)
     return done

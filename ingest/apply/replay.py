@@ -1,33 +1,32 @@
-"""Normalising the stored replies again, so that a mended adapter repairs the store."""
+"""Giving the stored replies to the adapter again, so that a mended adapter repairs the store."""
 
-from ingest.apply.holding import Read
-from ingest.apply.intake import Applier
-from ingest.apply.run_writer import RunWriter
-from ingest.collect.live import Progress
-from ingest.config import Thresholds
+from collections.abc import Callable
+
+from adapters.contract import Options, SourceError
+from ingest.apply.intake import Intake
+from ingest.apply.merging import merge
+from ingest.collect.fetching import listing_again
 from ingest.failures import finding_from_error, in_words
-from store import holds, partitions, replies
+from store import holds, partitions, reads, replies
+from store.reads import StoredRead
+
+Progress = Callable[[int, int], None]
+"""Called with the partitions done, and their total."""
 
 
-def replay(run: RunWriter, limits: Thresholds, progress: Progress) -> tuple[str, str | None]:
+def replay(intake: Intake, options: Options, progress: Progress, *, every_read: bool) -> tuple[str, str | None]:
     """Returns the run's outcome, and what went wrong if nothing could be read."""
-    store, applier = run.store, Applier(run, limits)
-    with store.reading():
-        stored = partitions.of_source(store, run.adapter.name).values()
-    last_reads = {p.id: p.reply_set_id for p in stored if p.listed and p.reply_set_id}
-    run.tally.partitions["skipped"] = len(stored) - len(last_reads)
+    run = intake.run
+    with intake.store.reading():
+        stored = partitions.of_source(intake.store, intake.source).values()
+    chosen = [p.id for p in stored if every_read or (p.listed and p.reply_set_id)]
     error = None
-    for done, (partition, reply_set) in enumerate(last_reads.items(), 1):
+    for done, partition in enumerate(chosen, 1):
         try:
-            with store.reading():
-                fetched = replies.load(store, reply_set)
-                # Replies that an approval did not rest on could undo it.
-                overruled = any(h.reply_set_id != reply_set for h in holds.approved_since_last_read(store, partition))
-            read = Read(partition, reply_set, replayed=True, may_be_whole=fetched.whole, additions_only=overruled)
-            with applier.applying(read, fetched) as (_, normalised):
-                partitions.unsettle(store, partition)
-                run.tally.partitions["read"] += 1
-                run.tally.partial |= not normalised.whole
+            if every_read:
+                merge(intake, partition, "adapter")
+            else:
+                _replay_last(intake, partition)
         except Exception as cause:
             failure = finding_from_error(cause)
             error = in_words(failure)
@@ -35,6 +34,46 @@ def replay(run: RunWriter, limits: Thresholds, progress: Progress) -> tuple[str,
                 run.report(commit, [failure])
                 run.tally.partitions["failed"] += 1
                 run.tally.partial = True
-        progress(done, len(last_reads))
-    applier.finish()
-    return run.tally.ending(error)
+        progress(done, len(chosen))
+    run.tally.partitions["skipped"] = len(stored) - run.tally.partitions.total()
+    if every_read:
+        _replay_listings(intake, options)
+    intake.finish()
+    return run.tally.ending(error or "see `ingest findings`")
+
+
+def _replay_last(intake: Intake, partition: int) -> None:
+    """The last usable read. One that had failed at the source, and still does, is passed over."""
+    store = intake.store
+    with store.reading():
+        every = [read for read in reads.of_partition(intake.timeline, partition) if read.extent != "vanished"]
+    for stored in reversed(every):
+        try:
+            with store.reading():
+                if stored.result == "failed" and replies.is_pruned(store, stored.reply_set):
+                    continue
+                read, only_adds = replies.load(store, stored), _would_undo_an_approval(intake, stored)
+            intake.replay(read, stored, only_adds=only_adds)
+            return
+        except SourceError:
+            if stored.result not in ("failed", "pending") or stored is every[0]:
+                raise
+
+
+def _would_undo_an_approval(intake: Intake, stored: StoredRead) -> bool:
+    """If a hold was approved after this read but rested on other replies, replaying these could undo it."""
+    decided = holds.decided(intake.store, stored.partition_id)
+    return any(
+        hold.state == "approved" and (hold.closed_commit or 0) > stored.commit and hold.reply_set_id != stored.reply_set
+        for hold in decided
+    )
+
+
+def _replay_listings(intake: Intake, options: Options) -> None:
+    """A listing has no results, so all there is to learn is whether it can now be pruned."""
+    store = intake.store
+    with intake.run.commit():
+        for stored in {r.reply_set: r for r in reads.of_listings(intake.timeline, intake.source)}.values():
+            if not stored.understood:
+                listing = listing_again(intake.run.adapter, options, replies.load(store, stored))
+                replies.mark(store, stored.reply_set, understood=listing is not None and listing.understood)

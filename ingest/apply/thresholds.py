@@ -1,28 +1,30 @@
 """Whether a proposal is too large to apply unseen. Pure."""
 
 from collections import Counter
-from collections.abc import Collection
 
 from ingest.apply.proposal import Proposal
+from ingest.apply.sighting import Sighting
+from ingest.apply.state import PartitionState
 from ingest.config import Thresholds
 from manifests.record import Kind
 
-VANISHED = "it has vanished from the source's listing"
-_VERBS: dict[Kind, str] = {"removed": "remove", "disqualified": "disqualify", "changed": "give new digests to"}
+_VERBS: dict[Kind, str] = {"removed": "remove", "disqualified": "disqualify", "changed": "edit"}
 
 
-def partition_reason(proposal: Proposal, active_keys: Collection[str], active: int, limits: Thresholds) -> str | None:
-    """`active` counts the partition's active records before this read's additions."""
+def partition_reason(state: PartitionState, sighting: Sighting, proposal: Proposal, limits: Thresholds) -> str | None:
     harmed = Counter(
-        change.kind for change in proposal.changes if change.new.key in active_keys and not change.detail_only
+        change.kind for change in proposal.changes if state.is_active(change.new.key) and not change.detail_only
     )
-    if harmed.total() > max(limits.partition_count, limits.partition_share * active):
-        what = " and ".join(f"{verb} {harmed[kind]}" for kind, verb in _VERBS.items() if kind in harmed)
-        return f"it would {what} of {active} active records"
-    for board in proposal.boards:
-        if leaving := len(proposal.leaving(board)):
-            rows = proposal.stored[board.id].rows
-            entrants = len({row.entrant or row.key for row in rows})
+    if harmed.total() > limits.partition_count:
+        # Most of a long history is out of sight and can't change, so counting it would weaken the gate over time.
+        in_sight = sighting.shown.union(sighting.gone, (change.new.key for change in proposal.changes))
+        active = sum(map(state.is_active, in_sight))
+        if harmed.total() > limits.partition_share * active:
+            what = " and ".join(f"{verb} {harmed[kind]}" for kind, verb in _VERBS.items() if kind in harmed)
+            return f"it would {what} of {active} active records in sight"
+    for board in proposal.boards if proposal.departures else ():
+        if leaving := len(state.leaving(board)):
+            entrants = len({row.entrant or row.key for row in state.boards[board.id].rows})
             if leaving > max(limits.board_count, limits.board_share * entrants):
                 name = " ".join(filter(None, (board.id.gpu, board.id.stack, "board")))
                 return f"{leaving} of {entrants} entrants would leave the {name}"

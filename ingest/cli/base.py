@@ -137,7 +137,7 @@ def load_config() -> Config:
 
 @contextmanager
 def writing() -> Iterator[tuple[Config, Store]]:
-    from store.database import opened
+    from ingest.opening import opened
 
     config = load_config()
     with opened(config.db, write=True) as store:
@@ -146,8 +146,8 @@ def writing() -> Iterator[tuple[Config, Store]]:
 
 @contextmanager
 def viewing(as_of: str | None = None) -> Iterator[View]:
+    from ingest.opening import opened
     from ingest.queries.view import View
-    from store.database import opened
 
     with opened(load_config().db) as store, store.reading():
         yield View.as_of(store, as_of)

@@ -75,7 +75,8 @@ def _run(config: Config, request: Request, form: str) -> int:
     with ExitStack() as stack:
         with _progress_bar(request.source) as progress:
             store, summary = stack.enter_context(run_source(config, request, progress))
-        if common("quiet") and summary["outcome"] == "ok" and not any(summary["changes"].values()):
+        eventful = any(summary["changes"].values()) or "clock-wrong" in summary["findings"]
+        if common("quiet") and summary["outcome"] == "ok" and not eventful:
             return 0
         if form == "json":
             write([json_line(printed_summary(store, summary, request))])
@@ -130,16 +131,18 @@ def sync(source: str | None, form: str, **flags: Any) -> int:
 
 @command()
 @click.option("--source", metavar="S", required=True, help="See `ingest sources`.")
+@click.option("--all", "every_read", is_flag=True, help="Every stored read, in order, and not only the last.")
 @_dry_run
 @format_option()
-def replay(source: str, dry_run: bool, form: str) -> int:
+def replay(source: str, every_read: bool, dry_run: bool, form: str) -> int:
     """Normalise the stored replies again, with no network.
 
     Run this after an upgrade that mends an adapter. Its changes are marked as the adapter's, and go through the gate.
+    With --all, it also recovers results that have since left the source.
     """
     from ingest.running import Request
 
-    return _run(load_config(), Request("replay", source, dry_run=dry_run), form)
+    return _run(load_config(), Request("replay", source, dry_run=dry_run, every_read=every_read), form)
 
 
 @command()
@@ -151,7 +154,7 @@ def demo(form: str) -> None:
     """
     from ingest.cli.output import emit
     from ingest.demo import demo_report, play
-    from store.database import opened
+    from ingest.opening import opened
 
     path = Path(common("db") or "demo.db")
     played = play(path)

@@ -27,9 +27,9 @@ def _say(text: str, form: str, **facts: object) -> None:
 def status(source: str | None, stale_after: timedelta | None, form: str) -> int:
     """Say how each source is doing. Exits 1 if one is stale."""
     from ingest.cli.output import emit, write
+    from ingest.opening import opened
     from ingest.queries import operations
     from ingest.reports.operations import status_metrics, status_report
-    from store.database import opened
 
     config = load_config()
     with opened(config.db) as store, store.reading():
@@ -48,9 +48,9 @@ def verify(form: str) -> int:
     from itertools import islice
 
     from ingest.cli.output import emit
+    from ingest.opening import opened
     from ingest.reports.blocks import Paragraph
     from store import verify as checks
-    from store.database import opened
 
     with opened(load_config().db) as store:
         faults = checks.faults(store)
@@ -74,15 +74,16 @@ def verify(form: str) -> int:
 def backup(file: Path, form: str) -> None:
     """Copy the store consistently, even during a run.
 
-    An earlier backup at FILE is replaced. Any other file there is left alone.
+    An earlier backup of this store at FILE is replaced. Any other file there is left alone.
     """
     from ingest.files import replacing
-    from store import database, maintenance
+    from ingest.opening import opened
+    from store import maintenance
 
-    with database.opened(load_config().db) as store:
+    with opened(load_config().db) as store:
         if file.exists() and file.samefile(store.path):
             raise UsageError(f"{file} is the store itself: name another file")
-        maintenance.check_replaceable(file)
+        maintenance.check_replaceable(store, file)
         with replacing(file) as draft:
             maintenance.copy(store, draft)
     size = file.stat().st_size
@@ -96,15 +97,18 @@ def backup(file: Path, form: str) -> None:
 def prune(older_than: timedelta, dry_run: bool, form: str) -> None:
     """Drop old raw replies that nothing current rests on.
 
-    Records, manifests and history always stay.
+    Records, manifests and history always stay. So does a read that the adapter did not understand.
     """
+    from ingest.reports.words import count
     from manifests.instants import format_instant
     from store import maintenance
 
     with writing() as (_, store):
-        replies, size = maintenance.prune(store, format_instant(store.clock() - older_than), dry_run=dry_run)
+        replies, size, kept = maintenance.prune(store, format_instant(store.clock() - older_than), dry_run=dry_run)
     text = f"{'Would drop' if dry_run else 'Dropped'} {replies:,} raw replies ({size / 1e6:,.1f} MB)."
-    _say(text, form, replies=replies, bytes=size, dry_run=dry_run)
+    if kept:
+        text += f" Kept {count(kept, 'read')} that the adapter did not understand: see `ingest replay --all`."
+    _say(text, form, replies=replies, bytes=size, kept_not_understood=kept, dry_run=dry_run)
 
 
 @command()

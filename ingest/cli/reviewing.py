@@ -119,9 +119,8 @@ def findings(which: str | None, since: str | None, source: str | None, form: str
 @format_option("csv", "md", "html")
 def review(hold: int | None, source: str | None, form: str) -> None:
     """List the open holds, or show one as a diff."""
-    from ingest.apply.operator_verdicts import hold_numbered
     from ingest.cli.output import emit
-    from ingest.queries.changes import diff_of_hold
+    from ingest.queries.changes import diff_of_hold, hold_numbered
     from ingest.queries.operations import open_holds
     from ingest.reports.operations import holds_table
 

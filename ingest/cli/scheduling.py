@@ -44,7 +44,7 @@ def run_daemon() -> None:
     """
     from ingest.jobs import last_runs
     from schedules.daemon import Daemon
-    from store.database import check_is_ours
+    from store.connecting import check_is_ours
     from store.locks import lock, lock_folder
 
     config = load_config()

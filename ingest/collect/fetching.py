@@ -1,24 +1,44 @@
-"""The `get` that adapters are given, and fetching a few partitions at a time."""
+"""The `get` that adapters are given, and the reads that come of it."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
-from ingest.collect.folder import Folder
-from ingest.http.client import Client
+from adapters.contract import Adapter, Listing, Options
+from ingest.failures import finding_from_error
 from manifests.canonical import Json
-from manifests.source import Reply
+from manifests.source import Partition, Read, Reply, Roster
 
 IN_FLIGHT = 4
+
+
+class Transport(Protocol):
+    """Where replies come from: the network, a folder or a git commit."""
+
+    @property
+    def requests(self) -> int: ...
+    @property
+    def local(self) -> bool: ...
+    def url(self, path: str) -> str: ...
+    def get(self, path: str, stored: Reply | None = None) -> Reply: ...
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Files(Protocol):
+    """A transport that can also list what it has."""
+
+    def has(self, folder: str) -> bool: ...
+    def files(self, folder: str) -> list[str]: ...
 
 
 @dataclass
 class Fetcher:
     """Meets `adapters.contract.Get`, and keeps every reply."""
 
-    transport: Client | Folder
+    transport: Transport
     options: Any
     revision: str | None
     memory: Json
@@ -27,7 +47,7 @@ class Fetcher:
     replies: dict[str, Reply] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.local = isinstance(self.transport, Folder)
+        self.local = self.transport.local
 
     def __call__(self, path: str, *, optional: bool = False, immutable: bool = False) -> Reply:
         stored = self.reusable.get(self.transport.url(path))
@@ -39,10 +59,62 @@ class Fetcher:
         return reply
 
     def has(self, folder: str) -> bool:
-        return isinstance(self.transport, Folder) and self.transport.has(folder)
+        return isinstance(self.transport, Files) and self.transport.has(folder)
 
     def files(self, folder: str) -> list[str]:
-        return self.transport.files(folder) if isinstance(self.transport, Folder) else []
+        return self.transport.files(folder) if isinstance(self.transport, Files) else []
+
+
+def read_listing(adapter: Adapter, get: Fetcher, folder: str, now: Callable[[], str]) -> Read:
+    read = Read(source=adapter.name, fetched_at="", replies=get.replies)
+    try:
+        listing = adapter.partitions(get)
+        for reply in get.replies.values():
+            if reply.error:
+                listing.fault("fetch-failed", reply.error, reply.path)
+        distinct = list({partition.id: partition for partition in listing.partitions}.values())
+        read.roster = Roster(distinct, folder, listing.passed_over, complete=listing.whole)
+        read.findings, read.whole = listing.findings, listing.whole
+    except Exception as error:
+        read.failure = finding_from_error(error)
+    read.fetched_at = now()
+    return read
+
+
+def read_partition(adapter: Adapter, get: Fetcher, partition: Partition, now: Callable[[], str]) -> Read:
+    read = Read(source=adapter.name, fetched_at="", replies=get.replies, partition=partition)
+    try:
+        adapter.fetch(get, partition)
+    except Exception as error:
+        read.extent, read.failure = "cut", finding_from_error(error)
+    read.fetched_at = now()
+    return read
+
+
+@dataclass
+class _Stored:
+    """A transport that can only repeat one read's replies."""
+
+    replies: Mapping[str, Reply]
+    requests = 0
+    local = False
+
+    def url(self, path: str) -> str:
+        return path
+
+    def get(self, path: str, stored: Reply | None = None) -> Reply:
+        return replace(self.replies[path])
+
+    def close(self) -> None:
+        pass
+
+
+def listing_again(adapter: Adapter, options: Options, read: Read) -> Listing | None:
+    """What the adapter now makes of a stored listing's replies, if anything."""
+    try:
+        return adapter.partitions(Fetcher(_Stored(read.replies), options, None, {}, {}))
+    except Exception:
+        return None
 
 
 Result = TypeVar("Result")

@@ -10,6 +10,7 @@ from manifests.source import Reply
 
 class Folder:
     requests = 0
+    local = True
 
     def __init__(self, root: Path) -> None:
         self._root = root

@@ -32,6 +32,8 @@ def _fault(state: tenacity.RetryCallState) -> PassingFault:
 
 
 class Client:
+    local = False
+
     def __init__(
         self,
         base_url: str,

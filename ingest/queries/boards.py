@@ -16,7 +16,11 @@ from store.versions import Version
 
 
 def boards_of(view: View, target: FoundBenchmark) -> list[Board]:
-    every = (board for part in target.partitions for board in boards.of_partition(view.store, part, view.upto).values())
+    every = (
+        board
+        for part in target.listed_partitions
+        for board in boards.of_partition(view.store, part, view.upto).values()
+    )
     return [board for board in every if board.id.benchmark_id == target.id]
 
 
@@ -51,6 +55,8 @@ def _row(rank: int, version: Version, metrics: Json) -> Json:
         "author": author_json(record),
         "metrics": metrics,
         "value": record.value,
+        "unit": record.unit,
+        "higher_wins": record.higher_wins,
         "state": version.state,
         "flags": record.flags,
         "gpu": record.gpu or None,
@@ -103,9 +109,9 @@ def _ranked_by_measurement(view: View, source: str, versions: list[Version]) -> 
             groups[version.record.comparison_key].append(version)
     rows = []
     for group in sorted(groups.values(), key=len, reverse=True):
-        group.sort(key=lambda version: version.record.value or 0, reverse=scoring.measure.higher_wins)
-        ranks = {value: rank for rank, value in enumerate(dict.fromkeys(v.record.value for v in group), 1)}
         first = group[0].record
+        group.sort(key=lambda version: version.record.value or 0, reverse=scoring.measure_of(first).higher_wins)
+        ranks = {value: rank for rank, value in enumerate(dict.fromkeys(v.record.value for v in group), 1)}
         name = scoring.group(first) if scoring.group else " ".join(filter(None, (first.gpu, first.stack)))
         rows += [_row(ranks[v.record.value], v, v.record.fields) | {"group": name} for v in group]
     return rows
@@ -151,7 +157,7 @@ def _overview(view: View, target: FoundBenchmark, asked: Where) -> list[Json]:
 
 
 def benchmark_list(view: View, where: Where, source: str | None = None) -> Json:
-    targets = [target for target in every_benchmark(view, source) if not target.parts[-1].withdrawn]
+    targets = [target for target in every_benchmark(view, source) if not target.withdrawn]
     targets.sort(key=lambda target: (target.source, len(target.id) if target.id.isdigit() else 0, target.id))
     rows = [row for target in targets for row in _overview(view, target, where)]
     if targets and not rows:

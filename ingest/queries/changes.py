@@ -28,7 +28,10 @@ def changed_fields(old: Record, new: Record) -> Json:
     names = dict.fromkeys([*old.fields, *new.fields])
     pairs = {name: [old.fields.get(name), new.fields.get(name)] for name in names}
     pairs |= {"gpu": [old.gpu, new.gpu], "stack": [old.stack, new.stack]}
-    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+    if old.author_id and new.author_id:
+        pairs["user_id"] = [old.author_id, new.author_id]
+    edits = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+    return edits or ({"value": [old.value, new.value]} if old.value != new.value else {})
 
 
 @dataclass(frozen=True)
@@ -221,11 +224,19 @@ def _named(when: str) -> str:
     return f"run {when}" if when.isdigit() else f"{when} ago" if when[-1] in "smhdw" else when
 
 
+def hold_numbered(store: Store, number: int) -> Hold:
+    if hold := holds.get(store, number):
+        return hold
+    raise NotFound(f"there is no hold {number}: see `ingest review`")
+
+
 def diff_of_hold(store: Store, hold: Hold) -> Diff:
     """For an open hold, this is exactly what approval would do."""
     view = View(store)
     diff = Diff(view, f"Hold {hold.id}", hold=hold_json(hold))
     for version in history.proposed(store, hold.id, view.upto):
+        if hold.state == "open" and version.partition_id != hold.partition_id:
+            continue  # it has moved to another partition since
         old = history.version(store, version.previous_id or 0, view.upto)
         diff.edits.append(NetChange(version.kind, old, version, version.detail_only))
     assert diff.hold is not None

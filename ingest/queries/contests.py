@@ -27,7 +27,7 @@ from store.versions import Version
 
 
 def _current(view: View, source: str | None) -> list[FoundBenchmark]:
-    return [target for target in every_benchmark(view, source) if not target.parts[-1].withdrawn]
+    return [target for target in every_benchmark(view, source) if not target.withdrawn]
 
 
 def _chosen_boards(
@@ -160,7 +160,7 @@ def _compare_records(view: View, a: Version, b: Version) -> Json:
         refusal = f"one of them is {a.state if a.state != 'active' else b.state}"
     winner = None
     if refusal is None and one is not None and other is not None and one != other:
-        winner = (a if view.scoring(a.source).measure.beats(one, other) else b).record.key
+        winner = (a if view.scoring(a.source).measure_of(a.record).beats(one, other) else b).record.key
     provenance = view.provenance([a.source, b.source], [a.partition_id, b.partition_id], [a.record, b.record])
     ranking = {"comparable": refusal is None, "refusal": refusal, "winner": winner}
     return {"kind": "records", **ranking, "rows": [show(view, a), show(view, b)], **provenance}

@@ -11,7 +11,7 @@ from ingest.queries.view import View
 from ingest.queries.where import ANYWHERE, Where
 from manifests.canonical import Json
 from manifests.record import Record
-from store import authors, benchmarks, records
+from store import authors, benchmarks, partitions, records
 from store.benchmarks import StoredBenchmark
 from store.versions import Version
 
@@ -38,6 +38,8 @@ def matching_records(view: View, text: str, source: str | None = None) -> list[V
 
 def find_record(view: View, text: str, source: str | None = None, where: Where = ANYWHERE) -> Version:
     found = [v for v in matching_records(view, text, source) if where.admits(v.record.gpu, v.record.stack)]
+    if len(found) > 1:  # a renumbered benchmark's records are not mistaken for those of its withdrawn self
+        found = [version for version in found if partitions.get(view.store, version.partition_id).listed] or found
     if len(found) > 1:
         raise ambiguous(text, sorted(version.record.key for version in found))
     if not found:
@@ -54,6 +56,16 @@ class FoundBenchmark:
     id: str
     name: str
     parts: list[StoredBenchmark]
+    """Those that the source still lists come last."""
+
+    @property
+    def withdrawn(self) -> bool:
+        return bool(self.parts[-1].withdrawn)
+
+    @property
+    def listed_partitions(self) -> list[int]:
+        """Less those that it has been withdrawn from, unless that is all of them."""
+        return [part.partition_id for part in self.parts if self.withdrawn or not part.withdrawn]
 
     @property
     def partitions(self) -> list[int]:
@@ -65,7 +77,7 @@ class FoundBenchmark:
 
 def targets_of(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
     grouped = defaultdict(list)
-    for part in stored:
+    for part in sorted(stored, key=lambda part: (not part.withdrawn, part.listed)):
         grouped[part.source, part.id].append(part)
     return [FoundBenchmark(source, id_, parts[-1].name, parts) for (source, id_), parts in grouped.items()]
 
@@ -89,7 +101,10 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
             else f"{target.name} ({target.source})"
         )
 
-    return pick(text, every_benchmark(view, source), label, NotFound, "see `ingest benchmarks`")
+    def standing(target: FoundBenchmark) -> tuple[bool, ...]:
+        return not target.withdrawn, bool(target.parts[-1].listed)
+
+    return pick(text, every_benchmark(view, source), label, NotFound, "see `ingest benchmarks`", standing)
 
 
 @dataclass(frozen=True)

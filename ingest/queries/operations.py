@@ -8,7 +8,7 @@ from ingest.queries.view import View
 from ingest.summary import Summary, summary_of
 from manifests.canonical import Json
 from manifests.instants import parse_instant
-from store import holds, ledger, outbox, partitions
+from store import holds, kept_back, ledger, outbox, partitions
 from store.database import Store
 
 _READS = ("backfill", "sync")
@@ -32,9 +32,8 @@ def status(store: Store, config: Config, source: str | None = None, stale_after:
     rows = []
     for name in [source] if source else dict.fromkeys([*ledger.sources(store), *config.source_names()]):
         settings = config.source(name)
-        success = ledger.last_run(store, name, _READS, ("ok", "held"))
         last = ledger.last_run(store, name, _READS, _OUTCOMES)
-        succeeded_at = success and success.finished_at
+        succeeded_at = ledger.last_success(store, name)
         age = (store.clock() - parse_instant(succeeded_at)).total_seconds() if succeeded_at else None
         limit = (settings.stale_after if stale_after is None else stale_after).total_seconds()
         rows.append(
@@ -49,6 +48,8 @@ def status(store: Store, config: Config, source: str | None = None, stale_after:
                 "last_run": last and {"run": last.id, "outcome": last.outcome, "error": last.error},
                 "records": partitions.active_records(store, name),
                 "open_holds": len(holds.open_holds(store, name)),
+                "boards_kept_back": kept_back.count(store, name),
+                "dated_in_the_future": bool(last and last.started_at > store.now()),
                 "failing_partitions": partitions.failing(store, name),
                 "credit": view.adapter(name).credit,
             }

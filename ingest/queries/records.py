@@ -10,7 +10,7 @@ from ingest.queries.where import ANYWHERE, Where
 from manifests.canonical import Json, Manifest
 from manifests.record import Record
 from manifests.references import references
-from store import boards, history, ledger, manifests, notes, partitions, records, replies
+from store import boards, history, ledger, manifests, notes, reads, records, replies
 from store.versions import Version
 
 
@@ -24,12 +24,12 @@ class Exporter:
     def __init__(self, view: View) -> None:
         self.view, self.store = view, view.store
         self._shared = lru_cache(256)(lambda digest: manifests.document(manifests.get(view.store, digest)))
-        self._read_at = lru_cache(256)(lambda partition: partitions.freshness(view.store, partition, view.upto).read_at)
+        self._read_at = lru_cache(256)(lambda partition: reads.freshness(view.store, partition, view.upto).read_at)
 
     def line(self, version: Version) -> Json:
         record, adapter = version.record, self.view.adapter(version.source)
         run = manifests.get(self.store, record.digest)
-        parts = references(run.body)
+        parts, measure = references(run.body), adapter.scoring.measure_of(record)
         names = ("protocol", "environment") if "protocol" in parts else ("model", "configuration", "workload")
         line = {
             "key": record.key,
@@ -46,7 +46,8 @@ class Exporter:
             "stack": record.stack or None,
             "observed_at": record.observed_at,
             "value": record.value,
-            "unit": adapter.scoring.measure.unit,
+            "unit": measure.unit,
+            "higher_wins": measure.higher_wins,
             "flags": record.flags,
             "fields": record.fields,
             "details": record.details,
@@ -101,7 +102,7 @@ def _group_standing(view: View, version: Version) -> Json:
     values = records.values_under(view.store, version.record.comparison_key, view.upto)
     if value is None or version.state != "active":
         return {"group_rank": None, "group_size": len(values), "gap_to_first": None}
-    measure = view.scoring(version.source).measure
+    measure = view.scoring(version.source).measure_of(version.record)
     better = {other for other in values if measure.beats(other, value)}
     first = (max if measure.higher_wins else min)(better, default=value)
     gap = {"value": value - first, "share": (value - first) / first if first else None}

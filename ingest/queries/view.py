@@ -1,6 +1,7 @@
 """The store as it stood at one moment."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,8 +15,16 @@ from ingest.sources import adapter_named, adapter_or_stand_in
 from manifests.canonical import Json
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
-from store import holds, ledger, partitions
+from store import holds, kept_back, ledger
 from store.database import LATEST, Store
+from store.reads import freshness
+from store.timeline import Timeline
+
+_WHY_KEPT_BACK = {
+    "held": "the source shows a newer one, which awaits review",
+    "rejected": "the source shows a newer one, with changes that an operator rejected",
+    "unreadable": "the source shows a newer one, some of whose rows can't be read",
+}
 
 
 def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
@@ -25,11 +34,11 @@ def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
             return commit
         raise NotFound(f"there is no run {when}: see `ingest runs`")
     with suppress(ValueError):
-        return ledger.last_commit_by(store, format_instant(store.clock() - parse_age(when)))
+        return Timeline(store).last_commit_by(format_instant(store.clock() - parse_age(when)))
     with suppress(ValueError):
-        return ledger.last_commit_by(store, f"{date.fromisoformat(when)}T{'24' if end_of_day else ''}")
+        return Timeline(store).last_commit_by(f"{date.fromisoformat(when)}T{'24' if end_of_day else ''}")
     with suppress(ValueError, OverflowError):
-        return ledger.last_commit_by(store, format_instant(parse_instant(when)))
+        return Timeline(store).last_commit_by(format_instant(parse_instant(when)))
     raise UsageError(f"{when!r} is not a run number, a date or time such as 2026-11-24T09:00, or an age such as 7d")
 
 
@@ -45,7 +54,7 @@ class View:
 
     def adapter(self, source: str) -> Adapter:
         if source not in self._adapters:
-            self._adapters[source] = adapter_or_stand_in(source)
+            self._adapters[source] = adapter_or_stand_in(self.store, source)
         return self._adapters[source]
 
     def scoring(self, source: str) -> Scoring:
@@ -55,10 +64,23 @@ class View:
         if source is not None and source not in ledger.sources(self.store):
             adapter_named(source)
 
+    def _kept_back(self, partition_ids: Iterable[int]) -> list[str]:
+        """One line for each reason for which boards are not the source's latest."""
+        by_reason = defaultdict(list)
+        for partition in sorted(partition_ids):
+            for board, kept in kept_back.of_partition(self.store, partition, self.upto).items():
+                by_reason[kept.why].append((kept.since, " ".join(filter(None, (board.gpu, board.stack, "board")))))
+        lines = []
+        for why, boards in by_reason.items():
+            since, name = min(boards)
+            which = f"The {name} has" if len(boards) == 1 else f"{len(boards)} boards have"
+            lines.append(f"{which} been kept back since {since[:10]} {since[11:16]} UTC: {_WHY_KEPT_BACK[why]}.")
+        return lines
+
     def provenance(self, sources: Iterable[str], partition_ids: Iterable[int], shown: Iterable[Record] = ()) -> Json:
         """When an answer's data was read, what is doubtful about it, and whose it is."""
         ids = set(partition_ids)
-        reads = [partitions.freshness(self.store, partition, self.upto) for partition in ids]
+        reads = [freshness(self.store, partition, self.upto) for partition in ids]
         times = [read.read_at for read in reads if read.read_at]
         warnings = []
 
@@ -75,6 +97,7 @@ class View:
         if held := [str(hold.id) for hold in holds.open_at(self.store, self.upto) if hold.partition_id in ids]:
             which = f"hold {held[0]}" if len(held) == 1 else f"{len(held)} holds"
             warnings.append(f"Changes at the source await review ({which}), and are not shown.")
+        warnings += self._kept_back(ids)
         adapters = [self.adapter(source) for source in sorted(set(sources))]
         read_at = min(times, default=None)
         records = list(shown)

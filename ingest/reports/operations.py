@@ -65,10 +65,13 @@ def status_report(status: Json) -> list[Block]:
             ("Last change", moment(row["last_change"])),
             ("Active records", f"{row['records']:,}"),
             ("Open holds", f"{row['open_holds']}{' (see `ingest review`)' if row['open_holds'] else ''}"),
+            ("Boards kept back", f"{row['boards_kept_back']:,}"),
             ("Failing", count(len(failing), "partition") if failing else "none"),
             *(("", f"{partition['partition']}: {partition['error']}") for partition in failing[:SHOWN]),
         ]
         blocks += [Heading(f"{row['source']}: {freshness(row)}"), Facts(facts)]
+        if row["dated_in_the_future"]:
+            blocks.append(Paragraph("Its last run is dated in the future: check the clock.", "warning"))
     if waiting := status["undelivered_notifications"]:
         blocks.append(Paragraph(f"{count(waiting, 'notification')} could not be delivered yet.", "warning"))
     return blocks or [Paragraph("No source has been read yet: run `ingest backfill`.", "bad")]
@@ -94,6 +97,7 @@ def status_metrics(status: Json) -> bytes:
         "stale": ("1 if the last success is too old.", lambda row: row["stale"]),
         "active_records": ("Active records.", lambda row: row["records"]),
         "open_holds": ("Holds that await review.", lambda row: row["open_holds"]),
+        "boards_kept_back": ("Boards that are not the source's latest.", lambda row: row["boards_kept_back"]),
         "failing_partitions": ("Partitions whose last read was not whole.", lambda row: len(row["failing_partitions"])),
     }
     for name, (meaning, value) in gauges.items():

@@ -25,7 +25,7 @@ def _headers(metrics: tuple[Metric, ...], rows: list[Json]) -> list[str]:
 def _board_table(rows: list[Json], references: list[Json], scoring: Scoring, official: bool) -> Block:
     def cells(row: Json) -> list[Line]:
         if not scoring.columns:
-            return [amount(scoring.measure, row.get("value"))]
+            return [amount(scoring.measure_in(row.get("unit")), row.get("value"))]
         return [amount(metric, row["metrics"].get(metric.field)) for metric in scoring.columns]
 
     def result(row: Json) -> list[Line]:
@@ -43,7 +43,7 @@ def _board_table(rows: list[Json], references: list[Json], scoring: Scoring, off
         ]
         place = lines.index(result(rows[ahead[0]])) if ahead else len(lines)
         lines.insert(place, ["", f"({reference['name']})", "", *cells(reference), "", "", "reference"])
-    headers = _headers(scoring.columns or (scoring.measure,), rows)
+    headers = _headers(scoring.columns or (scoring.measure_in(rows[0]["unit"]),), rows)
     return table([">Rank", "Author", ">Id", *headers, "Date", "Record", "Notes"], lines)
 
 
@@ -68,8 +68,9 @@ def board_tables(answer: Json, scoring: Scoring, level: int = 2) -> list[Block]:
 
 
 def board_report(answer: Json, scoring: Scoring) -> list[Block]:
-    order = scoring.ranks_by if answer["official"] else scoring.measure
-    direction = f"by {order.label}, {'higher' if order.higher_wins else 'lower'} wins"
+    own = dict.fromkeys(scoring.measure_in(row["unit"], row["higher_wins"]) for row in answer["rows"])
+    orders = [scoring.ranks_by] if answer["official"] else own or [scoring.measure]
+    direction = "; ".join(f"by {order.label}, {'higher' if order.higher_wins else 'lower'} wins" for order in orders)
     blocks = [_title(answer, answer["benchmark"]), *board_tables(answer, scoring)]
     how = (
         f"The official board, {direction}."
@@ -208,13 +209,14 @@ def _users(answer: Json, metric: Metric) -> list[Block]:
 def _records(answer: Json, scoring_of: ScoringOf) -> list[Block]:
     def column(shown: Json) -> dict[str, str]:
         scoring = scoring_of(shown["source"])
+        measure = scoring.measure_in(shown["unit"])
         return {
             "Author": name_of(shown["author"]),
             "Benchmark": shown["benchmark"],
             "Measured on": joined(shown["gpu"], shown["stack"]),
             "State": shown["state"],
             **{metric.label: amount(metric, shown["fields"].get(metric.field)) for metric in scoring.columns},
-            scoring.measure.label: amount(scoring.measure, shown["value"]),
+            measure.label: amount(measure, shown["value"]),
             "Observed": moment(shown["observed_at"]),
             "Comparison key": shown["comparison_key"][:19],
         }
@@ -224,7 +226,7 @@ def _records(answer: Json, scoring_of: ScoringOf) -> list[Block]:
     sides = table(["", a["key"], b["key"]], [[name, left.get(name, ""), right.get(name, "")] for name in left | right])
     if not answer["comparable"]:
         return [sides, Paragraph(f"These can't be ranked, because {answer['refusal']}.", "warning")]
-    measure, (low, high) = scoring_of(a["source"]).measure, sorted((a["value"], b["value"]))
+    measure, (low, high) = scoring_of(a["source"]).measure_in(a["unit"]), sorted((a["value"], b["value"]))
     ratio = f", by {high / low:.3f}×" if low > 0 else ""
     verdict = (
         f"{answer['winner']} is ahead on {measure.label.lower()}{ratio}." if answer["winner"] else "They are level."

@@ -94,7 +94,7 @@ def _setting(parts: Json) -> Facts:
 
 
 def _standing(shown: Json, scoring: Scoring) -> Facts:
-    measure, gap = scoring.measure, shown["gap_to_first"]
+    measure, gap = scoring.measure_in(shown["unit"], shown["higher_wins"]), shown["gap_to_first"]
     official = group = behind = None
     if shown["official_rank"] is not None:
         official = f"{shown['official_rank']} of {shown['board_size']} by {scoring.ranks_by.label}"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from ingest.apply.operator_verdicts import hold_numbered
 from ingest.config import Config
 from ingest.queries import boards, changes, contests, operations, records
+from ingest.queries.changes import hold_numbered
 from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where, version_order
@@ -131,7 +131,7 @@ def benchmark_page(view: View, target: FoundBenchmark) -> list[Piece]:
             words.record_link(r.key),
             r.author_name or "",
             r.stack,
-            words.amount(scoring.measure, r.value),
+            words.amount(scoring.measure_of(r), r.value),
             v.state,
             ", ".join(r.flags),
         ]

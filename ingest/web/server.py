@@ -9,12 +9,13 @@ from urllib.parse import unquote
 
 from ingest.config import Config
 from ingest.errors import IngestError
+from ingest.opening import opened
 from ingest.queries.view import View
 from ingest.reports.blocks import Heading, Paragraph
 from ingest.web.rendering import as_page
 from ingest.web.site import content
 from store import ledger
-from store.database import Store, opened
+from store.database import Store
 from store.errors import StoreError
 
 log = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ from pathlib import Path
 from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.files import replacing
+from ingest.opening import opened
 from ingest.queries.view import View
 from ingest.web.site import every_file
-from store.database import opened
 
 _MARK = ".ingest-report"
 

@@ -12,7 +12,10 @@ from hypothesis import strategies as st
 from adapters import registry
 from adapters.contract import Known
 from adapters.demo.loopback import Answer, serving
-from store import boards, database, partitions, records, replies
+from ingest.apply.partition_writer import load_state
+from ingest.opening import opened
+from store import partitions, reads, replies
+from store.timeline import Timeline
 from tests.support.mangling import wrong_bytes, wrong_value
 from tests.support.sources import SERVED, Files, encode
 from tests.support.tool import Tool, applied
@@ -46,14 +49,10 @@ def test_every_built_in_adapter_is_here():
 def test_normalising_is_pure_and_deterministic(mirror):
     tool, site = mirror
     site.requests.clear()
-    with database.opened(tool.db) as store:
+    with opened(tool.db) as store:
         for partition in partitions.of_source(store, tool.source).values():
-            fetched = replies.load(store, partition.reply_set_id)
-            stored = {key: version.record for key, version in records.of_partition(store, partition.id).items()}
-            for known in (
-                Known(),
-                Known(stored, boards.last_whole(store, partition.id), partitions.memory(store, partition.id)),
-            ):
+            fetched = replies.load(store, reads.of_partition(Timeline(store), partition.id)[-1])
+            for known in (Known(), load_state(store, partition.id).known()):
                 given_ = (fetched.partition, fetched.replies, known)
                 untouched = copy.deepcopy(given_)
                 normalise = registry.find(tool.source).normalise
@@ -69,7 +68,7 @@ def test_a_second_run_changes_nothing(mirror):
     for again in (tool.backfill, tool.sync, tool.replay):
         assert applied(again()) == {}
     forget_what_was_read(tool)
-    assert applied(tool.sync()) == {}
+    assert applied(tool.sync()) == applied(tool.replay("--all")) == {}
     assert (tool.query("SELECT count(*) FROM change_log"), tool.query("SELECT count(*) FROM board_log")) == history
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from adapters import sol_execbench
 from adapters.demo.loopback import Answer
-from tests.support.tool import age_out, applied, data, key, small_site
+from tests.support.tool import age_out, applied, clock_at, data, key, small_site
 
 WINDOW, BOARD = "submissions?kernel_id=1", "kernel/1/B200?evaluation_stack_version=v1.1"
 
@@ -244,3 +244,54 @@ def test_held_changes_outlast_the_window(tool, site, edit, kind):
     age_out(site, 1)
     assert tool.backfill(expect=4)["holds"] == [1]
     assert applied(tool.json("approve", 1)) == {kind: 6}
+
+
+def test_held_disqualifications_outlive_an_empty_window(tool, site):
+    cheats = [site.submit(1, user, 0.2) for user in range(1, 7)]
+    tool.backfill()
+    for row in cheats:
+        row["is_disqualified"] = True
+    tool.backfill(expect=4)
+    age_out(site, 1)
+    tool.backfill(expect=4)
+    site.faults[WINDOW] = data({"submissions": [], "total": 0})
+    tool.backfill(expect=4)
+    site.faults.clear()
+    tool.backfill(expect=4)
+    assert applied(tool.json("approve", "--all")) == {"disqualified": 6}
+
+
+def test_a_held_rescoring_is_not_taken_for_a_removal_when_its_row_leaves_the_board(tool, site):
+    for user in range(1, 6):
+        site.submit(1, user, 0.4)
+    tool.backfill()
+    for row in site.submissions[1][:5]:
+        row.update(site.figures(1, 0.3))
+    tool.backfill(expect=4)
+    age_out(site, 1)
+    tool.backfill(expect=4)
+    assert applied(tool.json("approve", "--all")) == {"changed": 5}
+
+
+def test_a_board_that_is_kept_back_says_why_and_since_when(tool, site):
+    tool.backfill()
+    hide(site.submissions[1][:5])
+    with clock_at("2096-01-02T03:04"):
+        tool.backfill(expect=4)
+    tool("reject", "--all", "--reason", "an outage")
+    since = "The B200 v1.1 board has been kept back since 2096-01-02 03:04 UTC"
+    assert f"{since}: the source shows a newer one, which awaits review" in tool("board", 1, "--as-of", 2).out
+    assert f"{since}: the source shows a newer one, with changes that an operator rejected" in tool("board", 1).out
+    assert tool.json("status")["sources"][0]["boards_kept_back"] == 1
+    show(site.submissions[1])
+    tool.backfill()
+    assert tool.json("board", 1)["warnings"] == []
+
+
+def test_a_board_with_a_row_that_cannot_be_read_is_kept_back(tool, site):
+    tool.backfill()
+    board = site.board(1)
+    board["rankings"][-1]["latency_ms"] = "fast"
+    site.faults[BOARD] = data(board)
+    tool.backfill(expect=3)
+    assert "some of whose rows can't be read" in tool("board", 1).out

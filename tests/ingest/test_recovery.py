@@ -96,3 +96,13 @@ def test_during_a_run_a_second_is_refused_and_all_else_works(tool, site):
         run.communicate()
     assert run.returncode == 3 and tool.holds() == []
     assert replace(tool, db=tool.db.with_name("copy.db")).states() == tool.states()
+
+
+def test_a_killed_run_is_shown_as_interrupted_at_once(tool, site):
+    released = stall(site, "kernels/12")
+    with tool.start("backfill", *tool.where) as run:
+        wait_for(lambda: "/kernels/12" in site.requests)
+        assert tool.json("runs")["runs"][0]["outcome"] == "running"
+        run.kill()
+    released.set()
+    assert tool.json("runs")["runs"][0]["outcome"] == "interrupted"

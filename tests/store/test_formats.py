@@ -1,6 +1,8 @@
 """A store of each released format opens whole, and answers as it did."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -35,10 +37,52 @@ def test_a_released_format_opens_whole(number, tmp_path):
     assert applied(tool.json("approve", "--all")) == {"removed": 4}
     for source in ("mlperf-inference", "flashinfer-bench", "gpumode"):
         assert applied(tool.json("replay", "--source", source)) == {}
-    assert applied(tool.replay(expect=3)) == {} and tool.json("verify")["ok"]
+    assert applied(tool.replay()) == applied(tool.replay("--all", expect=3)) == {}
+    assert tool.json("verify")["ok"]
 
 
 def test_the_schema_has_not_changed_without_a_new_format(tool, tmp_path):
     tool.backfill()
     schema = "SELECT name, sql FROM sqlite_schema WHERE tbl_name != '_sqlite_migrations' ORDER BY name"
     assert tool.query(schema) == restored(FORMAT, tmp_path / "dumped.db").query(schema)
+
+
+def test_format_1_links_each_read_to_its_replies(tmp_path):
+    tool = restored(1, tmp_path / "old.db")
+    sets, reads = tool.query("SELECT id FROM reply_sets"), tool.query("SELECT count(*) FROM read_log")
+    tool("runs")
+    assert tool.query("SELECT DISTINCT reply_set_id FROM reads ORDER BY 1") == sorted(sets)
+    assert tool.query("SELECT count(*) FROM reads WHERE partition_id IS NOT NULL") == reads
+
+
+def test_format_1_gains_units_and_says_which_boards_are_kept_back(tmp_path):
+    tool = restored(1, tmp_path / "old.db")
+    assert "an operator rejected" in tool("board", "103_made").out and "awaits review" in tool("board", "102_made").out
+    assert tool.query("SELECT DISTINCT unit, higher_wins FROM change_log ORDER BY 1") == [
+        *(("ns", 0), ("s", 0), ("tokens/s", 1))
+    ]
+
+
+def test_a_migrated_store_replaces_its_own_earlier_backup(tmp_path):
+    tool, backup = restored(1, tmp_path / "old.db"), restored(1, tmp_path / "backup.db")
+    tool("approve", "--all")
+    tool("backup", backup.db)
+    assert backup.records() == tool.records()
+
+
+KILLED_IN_THE_MIDDLE = """
+import os, sys
+from ingest import cli
+from store import upgrade_to_2
+upgrade_to_2._share_findings = lambda db: db.execute("PRAGMA shrink_memory") and os._exit(9)
+cli.run(["--db", sys.argv[1], "runs"])
+"""
+
+
+@pytest.mark.parametrize("journal", ["WAL", "DELETE"])
+def test_a_migration_that_is_killed_loses_nothing(tmp_path, journal):
+    tool = restored(1, tmp_path / "old.db")
+    tool.sql(f"PRAGMA journal_mode = {journal}")
+    assert subprocess.run([sys.executable, "-c", KILLED_IN_THE_MIDDLE, tool.db], check=False).returncode == 9
+    assert tool.query("PRAGMA user_version") == [(1,)]
+    assert tool.json("verify")["ok"] and tool.records() == restored(1, tmp_path / "undisturbed.db").records()

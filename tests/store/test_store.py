@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pytest
 
-from store import database, migrations
 from tests.support.tool import age_out, applied
 
 
@@ -39,14 +38,6 @@ def test_a_newer_store_is_refused(tool):
     tool.backfill()
     tool.sql("PRAGMA user_version = 99")
     assert "upgrade ingest" in tool("runs", expect=1).err
-
-
-def test_an_older_store_is_migrated_when_it_is_opened(tool, monkeypatch):
-    tool.backfill()
-    monkeypatch.setattr(migrations.migrations, "_migrations", list(migrations.migrations._migrations))
-    monkeypatch.setattr(database, "FORMAT", 2)
-    migrations.migrations(name="m002")(lambda db: db.execute("PRAGMA user_version = 2"))
-    assert len(tool.records()) == 20 and tool.query("PRAGMA user_version") == [(2,)]
 
 
 def test_the_demo_replaces_only_a_demo(tool):
@@ -100,6 +91,8 @@ def test_a_run_that_changes_nothing_stores_no_reply_again(tool):
             "state-disagrees",
             "metrics",
         ),
+        ("UPDATE board_log SET board = replace(board, '0.59', '0.95')", "edited-board", "1 B200 v1.1"),
+        ("DELETE FROM leader_log", "state-disagrees", "led by another record"),
         ("DELETE FROM current_boards", "state-disagrees", "board"),
     ],
 )
@@ -130,6 +123,30 @@ def test_a_backup_is_whole_and_replaces_only_a_store(tool, tmp_path):
     with closing(sqlite3.connect(copy.db)) as writer:
         writer.executescript("CREATE TABLE mine (a)")
         assert "in use" in tool("backup", "copy.db", expect=1).err
+
+
+def test_a_backup_does_not_replace_another_store(tool):
+    other = tool.other("other.db")
+    tool.backfill()
+    other.backfill()
+    assert "another store" in tool("backup", other.db, expect=1).err
+
+
+def test_a_backup_does_not_replace_a_copy_that_has_gone_its_own_way(tool):
+    tool.backfill()
+    tool("backup", "copy.db")
+    tool.other("copy.db").backfill()
+    for _ in range(2):
+        assert "has history that" in tool("backup", "copy.db", expect=1).err
+        tool.backfill()
+
+
+def test_a_backup_is_one_plain_file(tool, tmp_path):
+    tool.backfill()
+    tool("backup", "backups.db")
+    tool.other("backups.db")("verify")
+    assert tool.other("backups.db").query("PRAGMA journal_mode") == [("delete",)]
+    assert [path.name for path in tmp_path.glob("*backups*")] == ["backups.db"]
 
 
 def test_prune_drops_only_what_nothing_rests_on(tool, site):

@@ -6,15 +6,20 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, redirect_stderr, redirect_stdout
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
+from unittest import mock
 
+from adapters import sol_execbench
 from adapters.demo.loopback import Answer
 from adapters.demo.simulator import Simulator
 from ingest import cli, logs
 
 ROOT = Path(__file__).parents[2]
+ANY = (0, 3, 4)
+"""The exit codes of a run that read something."""
 
 
 @dataclass
@@ -44,6 +49,10 @@ class Tool:
     def json(self, *arguments, expect=0):
         return json.loads(self(*arguments, "--format", "json", expect=expect).out)
 
+    def other(self, name):
+        """The same tool and site, with a store of its own."""
+        return replace(self, db=self.db.with_name(name))
+
     @property
     def where(self):
         return ["--source", self.source, "--base-url", self.url, "--rate", "0", "--retries", "0"]
@@ -54,14 +63,18 @@ class Tool:
     def sync(self, *arguments, expect=0):
         return self.json("sync", *self.where, *arguments, expect=expect)
 
-    def replay(self, expect=0):
-        return self.json("replay", "--source", self.source, expect=expect)
+    def replay(self, *arguments, expect=0):
+        return self.json("replay", "--source", self.source, *arguments, expect=expect)
 
     def records(self, *arguments):
         return {line["key"]: line for line in map(json.loads, self("export", "--all", *arguments).out.split("\n")[:-1])}
 
     def states(self):
         return {key: record["state"] for key, record in self.records().items()}
+
+    def outcome(self):
+        """What two stores with the same reads must agree on."""
+        return {key: (state, digest) for key, state, digest in self.query("SELECT key, state, digest FROM results")}
 
     def holds(self):
         return [hold["id"] for hold in self.json("review")["holds"]]
@@ -105,6 +118,18 @@ def age_out(site, kernel):
 
 def data(value):
     return Answer(200, json.dumps({"data": value}).encode())
+
+
+def broken_adapter():
+    return mock.patch.object(sol_execbench, "ADAPTER", replace(sol_execbench.ADAPTER, normalise=lambda *_: 1 / 0))
+
+
+@contextmanager
+def clock_at(when):
+    """The stores' clock, which goes on ticking from there."""
+    offset = datetime.fromisoformat(when).replace(tzinfo=UTC) - datetime.now(UTC)
+    with mock.patch("store.database.datetime", now=lambda zone: datetime.now(zone) + offset):
+        yield
 
 
 def wait_for(condition):

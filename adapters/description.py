@@ -1,0 +1,58 @@
+"""An adapter's constants as plain data, and a stand-in made from them for an adapter that is not installed."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from typing import NoReturn
+
+from adapters.contract import Adapter, SourceError
+from adapters.scoring import Metric, Scoring
+from manifests.canonical import Json
+
+_DATE = "{retrieved}"
+
+
+def describe(adapter: Adapter) -> Json:
+    scoring, footnote = adapter.scoring, None
+    with suppress(Exception):  # an adapter's footnote may need records to speak of
+        footnote = scoring.footnote and scoring.footnote([], _DATE)
+    return {
+        "title": adapter.title,
+        "credit": adapter.credit,
+        "terms": adapter.terms,
+        "homepage": adapter.homepage,
+        "measure": asdict(scoring.measure),
+        "other_measures": list(map(asdict, scoring.other_measures)),
+        "score": scoring.score and asdict(scoring.score),
+        "columns": list(map(asdict, scoring.columns)),
+        "explanation": scoring.explanation,
+        "footnote": footnote,
+    }
+
+
+def stand_in(name: str, description: Json | None) -> Adapter:
+    """It can explain what is stored, but has no formulas and reads nothing."""
+
+    def unavailable(*_: object) -> NoReturn:
+        raise SourceError(f"the adapter {name} is not installed")
+
+    facts = description or {"title": name, "credit": name, "terms": "", "homepage": None}
+    scoring = Scoring()
+    if description:
+        footnote = description["footnote"]
+        scoring = Scoring(
+            measure=Metric(**description["measure"]),
+            other_measures=tuple(Metric(**metric) for metric in description["other_measures"]),
+            score=description["score"] and Metric(**description["score"]),
+            columns=tuple(Metric(**metric) for metric in description["columns"]),
+            explanation=description["explanation"],
+            footnote=footnote and (lambda records, retrieved: footnote.replace(_DATE, retrieved)),
+        )
+    return Adapter(
+        name=name,
+        base_url="",
+        scoring=scoring,
+        partitions=unavailable,
+        fetch=unavailable,
+        normalise=unavailable,
+        **{fact: facts[fact] for fact in ("title", "credit", "terms", "homepage")},
+    )

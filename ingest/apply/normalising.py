@@ -1,0 +1,47 @@
+"""Giving a read to its adapter, and what the outcome says of the read."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from adapters.contract import Adapter, Known, Normalised, SourceError
+from manifests.board import Benchmark
+from manifests.record import Record
+from manifests.source import Finding, Read
+
+
+def normalise(
+    adapter: Adapter, read: Read, known: Known, *, may_be_whole: bool = True, ahead: Normalised | None = None
+) -> Normalised:
+    """`ahead` is what the same replies were found to give when nothing is known."""
+    assert read.partition is not None
+    failed = [Finding("fetch-failed", reply.error, reply.path) for reply in read.replies.values() if reply.error]
+    known = replace(known, may_be_whole=may_be_whole and read.extent == "full" and not failed)
+    normalised = ahead if ahead and known == Known() else adapter.normalise(read.partition, read.replies, known)
+    normalised.findings[:0] = failed
+    normalised.whole = normalised.whole and known.may_be_whole
+    for record in normalised.records:
+        if record.unit is None or record.higher_wins is None:
+            measure = adapter.scoring.measure_of(record)
+            record.unit, record.higher_wins = measure.unit, measure.higher_wins
+    return normalised
+
+
+def is_understood(read: Read, error: Exception | Finding) -> bool:
+    """A read that failed holds nothing that a better adapter could use if the reply that it needed never arrived."""
+    path = error.path if isinstance(error, SourceError) else error.subject if isinstance(error, Finding) else None
+    needed = read.replies.get(path or "")
+    return (needed is not None and not needed.ok) or not any(reply.ok for reply in read.replies.values())
+
+
+def benchmarks_in(normalised: Normalised) -> dict[str, Benchmark]:
+    """Those that it describes, and those that only its records name."""
+    described = {benchmark.id: benchmark for benchmark in normalised.benchmarks}
+    for record in normalised.records:
+        if record.benchmark_id not in described:
+            described[record.benchmark_id] = Benchmark(record.benchmark_id, record.benchmark)
+    return described
+
+
+def names_in(normalised: Normalised) -> dict[str, str]:
+    records: Iterable[Record] = normalised.records
+    return normalised.authors or {r.author_id: r.author_name for r in records if r.author_id and r.author_name}

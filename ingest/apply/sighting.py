@@ -1,0 +1,114 @@
+"""What one read shows of a partition, and the part of it that needs no gate. Pure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from adapters.contract import Normalised
+from ingest.apply.state import PartitionState
+from manifests.board import Board
+from manifests.record import Change, Statement, is_edit, kind_of_change
+
+NO_LONGER_LISTED = "its benchmark is no longer listed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sighting:
+    reply_set: int
+    origin: str = "source"
+    whole: bool = True
+    statements: list[Statement] = field(default_factory=list)
+    boards: list[Board] = field(default_factory=list)
+    shown: frozenset[str] = frozenset()
+    """The keys that the read shows, as results or on a board."""
+    gone: Mapping[str, str] = field(default_factory=dict)
+    """The keys that it proves to be gone, each with the proof in words."""
+    vanished: bool = False
+    saved: bool = False
+    merged: bool = False
+    """It is the net outcome of many reads, and not of one."""
+    only_adds: bool = False
+    doubted: Mapping[str, str] = field(default_factory=dict)
+    """Keys whose changes must be held whatever the thresholds say, each with the reason."""
+    was_held: bool | None = None
+    """When history is gone through again: what the gate made of this read at the time."""
+
+    @property
+    def may_remove(self) -> bool:
+        return self.whole or self.merged
+
+
+def sighting_of(normalised: Normalised, reply_set: int, origin: str = "source", *, saved: bool = False) -> Sighting:
+    gone = normalised.gone if normalised.whole else {}
+    records = [record for record in normalised.records if record.key not in normalised.gone]
+    on_boards = {row.key for board in normalised.boards for row in board.rows}
+    return Sighting(
+        reply_set=reply_set,
+        origin=origin,
+        whole=normalised.whole,
+        statements=[Statement(r, reply_set, origin, r.key in normalised.detail_only) for r in records],
+        boards=normalised.boards,
+        shown=frozenset((on_boards - gone.keys()).union(record.key for record in records)),
+        gone=gone,
+        saved=saved,
+    )
+
+
+def sighting_of_absence(state: PartitionState, reply_set: int) -> Sighting:
+    """A partition that has vanished from the listing."""
+    return Sighting(
+        reply_set=reply_set,
+        boards=[replace(board, rows=[]) for board in state.boards.values()],
+        gone=dict.fromkeys(state.accepted, NO_LONGER_LISTED),
+        vanished=True,
+    )
+
+
+def take_in(state: PartitionState, sighting: Sighting) -> Sighting:
+    """Accept the additions, and note all else that was said. Returns what is left for the gate."""
+    held, at_once = state.held_changes(), []
+    for statement in sighting.statements:
+        record = statement.record
+        old = state.accepted.get(record.key)
+        kind = kind_of_change(old, record) if old else "added"
+        if kind in ("added", "annotated"):
+            at_once.append(Change(kind, old, record, origin=statement.origin, reply_set=statement.reply_set))
+        if kind in (None, "added", "annotated"):
+            state.said.pop(record.key, None)
+        else:
+            state.said[record.key] = _following_on(state, statement)
+    state.accept(at_once)
+    for statement in () if sighting.may_remove else sighting.statements:
+        # Such a read leaves the hold alone. If the hold is then approved, this is what the source has said since.
+        if change := held.get(key := statement.record.key):
+            state.said[key] = replace(state.said.get(key, statement), revived=change.kind == "removed")
+    for key in sighting.gone.keys() & state.said.keys():
+        state.said[key] = replace(state.said[key], revived=False)
+        if state.accepted[key].state == "removed":
+            state.note_gone(key)
+            state.forget_if_accepted(key)
+    for board in sighting.boards if sighting.saved else ():
+        state.baselines[board.id] = _with_earlier_rows(board, state.baselines.get(board.id))
+    added = {change.new.key for change in at_once if change.kind == "added"}
+    only_adds = sighting.only_adds or bool(state.hold and not sighting.may_remove)
+    return replace(sighting, statements=[], shown=sighting.shown - added, only_adds=only_adds)
+
+
+def _following_on(state: PartitionState, new: Statement) -> Statement:
+    """It only adds detail if each step from the accepted record did."""
+    key = new.record.key
+    accepted, last = state.accepted[key], state.said.get(key)
+    if last and kind_of_change(last.record, new.record) is None:
+        return last
+    before = last.record if last else accepted
+    this_step = (new.detail_only and before.author_id == new.record.author_id) or not is_edit(before, new.record)
+    return replace(new, detail_only=this_step and (not last or last.detail_only or not is_edit(accepted, before)))
+
+
+def _with_earlier_rows(saved: Board, earlier: Board | None) -> Board:
+    """A saved board proves nothing gone, so the rows that it lacks are left for the next whole read to judge."""
+    if earlier is None:
+        return saved
+    keys, entrants = {row.key for row in saved.rows}, {row.entrant for row in saved.rows}
+    scores_compare = earlier.basis == saved.basis
+    lacking = [row for row in earlier.rows if row.key not in keys and (scores_compare or row.entrant not in entrants)]
+    return replace(saved, rows=saved.rows + lacking)

@@ -1,0 +1,101 @@
+"""One partition as a plain value: what the operator has accepted, and what the source has said beyond that. Pure."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from adapters.contract import Known
+from manifests.board import Board, BoardId, WhyKeptBack
+from manifests.canonical import Json
+from manifests.record import Change, Record, Rejections, Statement, kind_of_change
+
+
+@dataclass(slots=True)
+class Held:
+    """An open hold."""
+
+    reason: str
+    signature: str
+    changes: list[Change]
+    id: int | None = None
+    """None until it is stored."""
+
+    # The rest is of the last read that proposed it.
+    boards: list[Board] = field(default_factory=list)
+    reply_set: int = 0
+    whole: bool = True
+    vanished: bool = False
+
+
+@dataclass
+class Journal:
+    """What has been done to a state, for whoever stores it."""
+
+    applied: list[Change] = field(default_factory=list)
+    closed: tuple[Held, str] | None = None
+    """A hold, and the state in which it ended."""
+    proposed: bool = False
+    """The open hold was opened, or proposed again."""
+    withdrawn: bool = False
+
+
+@dataclass
+class PartitionState:
+    accepted: dict[str, Record] = field(default_factory=dict)
+    retracted: set[str] = field(default_factory=set)
+    said: dict[str, Statement] = field(default_factory=dict)
+    """The source's last word on each record, where that is not the accepted one. It outlives any one read."""
+    boards: dict[BoardId, Board] = field(default_factory=dict)
+    baselines: dict[BoardId, Board] = field(default_factory=dict)
+    """Each board as of the last whole read that was applied, with any rows that saved boards have shown since."""
+    kept_back: dict[BoardId, WhyKeptBack] = field(default_factory=dict)
+    hold: Held | None = None
+    rejections: Rejections = field(default_factory=dict)
+    memory: Json = field(default_factory=dict)
+    journal: Journal = field(default_factory=Journal)
+
+    def as_said(self) -> dict[str, Record]:
+        return self.accepted | {key: statement.record for key, statement in self.said.items()}
+
+    def known(self) -> Known:
+        """An adapter reasons from what the source said, so that a held change is neither forgotten nor seen as new."""
+        return Known(self.as_said(), dict(self.baselines), self.memory)
+
+    def is_active(self, key: str) -> bool:
+        return key in self.accepted and self.accepted[key].state == "active" and key not in self.retracted
+
+    def held_changes(self) -> dict[str, Change]:
+        return {change.new.key: change for change in self.hold.changes} if self.hold else {}
+
+    def leaving(self, board: Board) -> list[str]:
+        """The keys of the stored board's rows whose entrants this one lacks. A record that has moved is no loss."""
+        stored = self.boards.get(board.id)
+        return [key for key in stored.leaving(board) if key in self.accepted] if stored else []
+
+    def accept(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            key = change.new.key
+            self.accepted[key] = change.new
+            self.journal.applied.append(change)
+            if change.kind == "removed" and key in self.said and not self.said[key].revived:
+                self.note_gone(key)
+            self.forget_if_accepted(key)
+
+    def note_gone(self, key: str) -> None:
+        """What was said of a removed record before it went must not bring it back."""
+        gone = replace(self.said[key].record, state="removed", reason=self.accepted[key].reason)
+        self.said[key] = replace(self.said[key], record=gone, revived=False)
+
+    def forget_if_accepted(self, key: str) -> None:
+        if key in self.said and kind_of_change(self.accepted[key], self.said[key].record) in (None, "annotated"):
+            del self.said[key]
+
+    def accept_boards(self, boards: Iterable[Board], *, whole: bool) -> None:
+        for board in boards:
+            self.boards[board.id] = board
+            self.kept_back.pop(board.id, None)
+            if whole:
+                self.baselines[board.id] = board
+
+    def close_hold(self, how: str) -> None:
+        assert self.hold is not None
+        self.journal.closed, self.hold = (self.hold, how), None

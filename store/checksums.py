@@ -1,0 +1,14 @@
+"""Short hashes that are part of the store's format."""
+
+import hashlib
+
+import orjson
+
+
+def board_checksum(text: str) -> str:
+    """Boards have no digest, so this is how `verify` knows that one was edited."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def finding_hash(code: str, message: str, subject: str | None, raw: str | None) -> bytes:
+    return hashlib.sha256(orjson.dumps([code, message, subject, raw])).digest()[:16]

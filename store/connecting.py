@@ -1,0 +1,195 @@
+"""Opening a store: making it, bringing it up to date, and reading it safely as another user."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from store.database import WAIT_FOR_WRITER, Clock, Store, plain_errors, side_files, system_clock
+from store.errors import StoreError
+from store.locks import lock
+from store.migrations import APPLICATION_ID, FORMAT, migrate
+
+_WRITER_SETTINGS = (
+    "journal_mode = WAL",
+    "foreign_keys = ON",
+    "synchronous = NORMAL",
+    "cache_size = -16000",
+    "wal_autocheckpoint = 8000",
+    "journal_size_limit = 67108864",
+)
+_IMMUTABLE = "immutable=1&mode=ro"
+
+
+def _connect(path: Path, query: str = "mode=rw") -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?{query}"
+    return sqlite3.connect(uri, uri=True, timeout=WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False)
+
+
+def exists(path: Path) -> bool:
+    """An empty file, such as mktemp leaves, counts as none."""
+    return path.exists() and (not path.is_file() or path.stat().st_size > 0)
+
+
+def _create(path: Path) -> None:
+    """Build the empty store beside its place and move it there, so that nobody sees half of one."""
+    with lock(path, "_format", wait=WAIT_FOR_WRITER):
+        if exists(path):
+            return
+        real = path.resolve()
+        draft = real.with_name(f"{real.name}.new")
+        for leftover in (draft, *side_files(draft), *side_files(real)):
+            leftover.unlink(missing_ok=True)
+        try:
+            with closing(_connect(draft, "mode=rwc")) as connection:
+                connection.execute("PRAGMA journal_mode = MEMORY")
+                connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+                migrate(connection)
+                connection.execute("PRAGMA journal_mode = WAL")
+            draft.replace(real)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _foreign(path: Path) -> StoreError:
+    return StoreError(f"{path} is not an ingest store, and was left untouched: name another file with --db")
+
+
+def _is_ours(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
+
+
+@contextmanager
+def glancing(path: Path) -> Iterator[sqlite3.Connection]:
+    """Look at a file as if it were immutable, which leaves no trace beside it."""
+    with closing(_connect(path, _IMMUTABLE)) as connection:
+        yield connection
+
+
+def check_is_ours(path: Path) -> None:
+    """Refuse a foreign file."""
+    if not exists(path):
+        return
+    if not path.is_file():
+        raise _foreign(path)
+    try:
+        with glancing(path) as glance:
+            ours = _is_ours(glance)
+    except sqlite3.DatabaseError as error:
+        # Any other error may come of glancing at a file in mid-write. The real connection will tell.
+        ours = error.sqlite_errorcode != sqlite3.SQLITE_NOTADB
+    if not ours:
+        raise _foreign(path)
+
+
+def _is_outdated(path: Path, connection: sqlite3.Connection) -> bool:
+    if not _is_ours(connection):
+        raise _foreign(path)
+    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if found > FORMAT:
+        raise StoreError(f"{path} has format {found}, and this ingest reads up to {FORMAT}: upgrade ingest")
+    return found < FORMAT
+
+
+def _is_owner(path: Path) -> bool:
+    """SQLite gives the side files that root makes to the store's owner. Anyone else's would lock the owner out."""
+    real = path.resolve()
+    writable = all(os.access(each, os.W_OK, effective_ids=True) for each in (real, real.parent))
+    return writable and os.geteuid() in (0, real.stat().st_uid)
+
+
+class _GuestStore(Store):
+    """A reader that writes nothing, beside the store either.
+
+    While a writer is at work, it shares that writer's side files. Otherwise it reads the file as immutable, and
+    checks afterwards that it really did not change.
+    """
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self.path = path
+        super().__init__(self._connect(), path, clock)
+
+    def _state(self) -> tuple[int, int, int, bool]:
+        found = self.path.stat()
+        return found.st_ino, found.st_size, found.st_mtime_ns, all(map(Path.exists, side_files(self.path)))
+
+    def _connect(self) -> sqlite3.Connection:
+        self._seen = self._state()
+        return _connect(self.path, "mode=ro" if self._seen[-1] else _IMMUTABLE)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        if self.in_transaction or self._seen[-1]:
+            with super().reading():
+                yield
+            return
+        if self._state() != self._seen:
+            self.connection.close()
+            self.connection = self._connect()
+        try:
+            with super().reading():
+                yield
+        finally:
+            if not self._seen[-1] and self._state()[:-1] != self._seen[:-1]:
+                raise StoreError(
+                    f"{self.path} changed while it was read, and only its owner can read through that:"
+                    " try again, or read a backup"
+                )
+
+
+def _as_guest(path: Path, clock: Clock, stack: ExitStack, after_upgrade: Callable[[Store], None]) -> Store:
+    """What can't be read in place, being of an old format or having a log to recover, is read from a copy."""
+    log, index = side_files(path)
+    guest = _GuestStore(path, clock)
+    stack.callback(lambda: guest.connection.close())
+    to_recover = log.exists() and log.stat().st_size and not index.exists()
+    if not to_recover and not _is_outdated(path, guest.connection):
+        return guest
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ingest-")), "copy.db")
+    if to_recover:
+        shutil.copyfile(path, copy)
+        shutil.copyfile(log, side_files(copy)[0])
+    store = Store(stack.enter_context(closing(_connect(copy, "mode=rwc"))), path, clock)
+    if not to_recover:
+        with guest.reading():
+            guest.connection.backup(store.connection)
+    if _is_outdated(path, store.connection):
+        migrate(store.connection)
+        after_upgrade(store)
+    return store
+
+
+@contextmanager
+def opened(
+    path: Path,
+    *,
+    write: bool = False,
+    create: bool = False,
+    untouched: bool = False,
+    clock: Clock = system_clock,
+    after_upgrade: Callable[[Store], None] = lambda store: None,
+) -> Iterator[Store]:
+    """With `untouched`, the file is left as it is even by its owner, and so in its own format."""
+    with plain_errors(path), ExitStack() as stack:
+        if not exists(path):
+            if not create:
+                raise StoreError(f"there is no store at {path}: run `ingest backfill` first, or name one with --db")
+            _create(path)
+        check_is_ours(path)
+        writes = write or create
+        if not writes and (untouched or not _is_owner(path)):
+            store = _as_guest(path, clock, stack, after_upgrade)
+        else:
+            if not os.access(path, os.W_OK, effective_ids=True):  # SQLite would make side files, and then refuse
+                raise StoreError(f"this user can't write {path}: run the command as its owner")
+            store = Store(stack.enter_context(closing(_connect(path))), path, clock)
+            if _is_outdated(path, store.connection):
+                with lock(path, "_format", wait=WAIT_FOR_WRITER):
+                    migrate(store.connection)
+                    after_upgrade(store)
+        for setting in _WRITER_SETTINGS if writes else ("query_only = ON",):
+            store.execute(f"PRAGMA {setting}")
+        yield store

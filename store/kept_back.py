@@ -1,0 +1,48 @@
+"""Boards that stay as stored, though the source has shown a newer one."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from manifests.board import BoardId, WhyKeptBack
+from store.database import LATEST, Store
+
+
+class KeptBack(NamedTuple):
+    why: WhyKeptBack
+    since: str
+
+
+def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[BoardId, KeptBack]:
+    rows = store.execute(
+        "SELECT benchmark_id, gpu, stack, why, since FROM kept_back WHERE partition_id = :partition"
+        " AND first_commit_id <= :upto AND (ended_commit_id IS NULL OR ended_commit_id > :upto) ORDER BY id",
+        {"partition": partition, "upto": upto},
+    )
+    return {BoardId(*row[:3]): KeptBack(*row[3:]) for row in rows}
+
+
+def save(
+    store: Store, commit: int, partition: int, old: Mapping[BoardId, KeptBack], new: Mapping[BoardId, WhyKeptBack]
+) -> None:
+    for board, kept in old.items():
+        if new.get(board) != kept.why:
+            store.execute(
+                "UPDATE kept_back SET ended_commit_id = ?"
+                " WHERE (partition_id, benchmark_id, gpu, stack) = (?, ?, ?, ?) AND ended_commit_id IS NULL",
+                (commit, partition, *board),
+            )
+    for board, why in new.items():
+        if board not in old or old[board].why != why:
+            since = old[board].since if board in old else store.now()
+            store.execute(
+                "INSERT INTO kept_back VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL)",
+                (partition, *board, why, since, commit),
+            )
+
+
+def count(store: Store, source: str) -> int:
+    query = (
+        "SELECT count(*) FROM kept_back k JOIN partitions p ON p.id = k.partition_id"
+        " WHERE p.source = ? AND k.ended_commit_id IS NULL"
+    )
+    return int(store.value(query, (source,)))

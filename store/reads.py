@@ -1,0 +1,100 @@
+"""The log of reads: which replies each had, when it was made, and what came of it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from manifests.source import Extent, Read
+from store.database import Store
+from store.timeline import Timeline
+
+Result = Literal["pending", "whole", "partial", "failed"]
+
+
+@dataclass(slots=True)
+class StoredRead:
+    id: int
+    commit: int
+    run: int
+    partition_id: int | None
+    reply_set: int
+    extent: Extent
+    result: Result
+    fetched_at: str
+    placed_at: str
+    """Its time in history, which differs from `fetched_at` only if a clock was wrong."""
+    imported_pass: str | None
+    held: bool | None
+    understood: bool
+
+
+@dataclass(frozen=True)
+class Freshness:
+    read_at: str | None
+    """The last read that gave anything."""
+    whole: bool
+    """Whether the last attempt was a whole read."""
+
+
+def add(store: Store, commit: int, read: Read, partition: int | None, reply_set: int) -> int:
+    """It is pending until `conclude` is called."""
+    return store.insert(
+        "INSERT INTO reads"
+        " (commit_id, partition_id, reply_set_id, extent, result, fetched_at, placed_at, imported_pass)"
+        " VALUES (?, ?, ?, ?, 'pending', ?, ?, ?)",
+        (commit, partition, reply_set, read.extent, read.fetched_at, read.placed_at, read.imported_pass),
+    )
+
+
+def conclude(
+    store: Store, read: int, commit: int, result: Result, *, held: bool | None = None, behind: bool = False
+) -> None:
+    store.execute(
+        "UPDATE reads SET commit_id = ?, result = ?, held = ?, behind = ? WHERE id = ?",
+        (commit, result, held, behind, read),
+    )
+
+
+def _in_order(timeline: Timeline, where: str, **parameters: Any) -> list[StoredRead]:
+    rows = timeline.store.execute(
+        "SELECT r.id, r.commit_id, m.run_id, r.partition_id, r.reply_set_id, r.extent, r.result, r.fetched_at,"
+        " r.placed_at, r.imported_pass, r.held, s.understood FROM reads r CROSS JOIN commits m ON m.id = r.commit_id"
+        f" CROSS JOIN reply_sets s ON s.id = r.reply_set_id WHERE {where} ORDER BY r.id DESC",
+        parameters,
+    )
+    found = [StoredRead(*row) for row in rows]
+    following: dict[int | None, str] = {}
+    for read in found:
+        if read.imported_pass is None:  # the store's own keep the order in which it made them
+            placed = read.placed_at or timeline.place(read.run, read.fetched_at)
+            subject = read.partition_id or -read.run
+            read.placed_at = following[subject] = min(placed, following.get(subject, placed))
+    return sorted(found, key=lambda read: (read.placed_at, read.id))
+
+
+def of_partition(timeline: Timeline, partition: int) -> list[StoredRead]:
+    """Oldest first."""
+    return _in_order(timeline, "r.partition_id = :partition", partition=partition)
+
+
+def of_listings(timeline: Timeline, source: str) -> list[StoredRead]:
+    """Oldest first."""
+    return _in_order(timeline, "r.partition_id IS NULL AND s.source = :source", source=source)
+
+
+def of_source(timeline: Timeline, source: str) -> list[StoredRead]:
+    """Oldest first."""
+    return _in_order(timeline, "s.source = :source", source=source)
+
+
+def freshness(store: Store, partition: int, upto: int) -> Freshness:
+    reads = (
+        "FROM reads WHERE partition_id = ? AND commit_id <= ? AND result != 'pending' AND extent != 'vanished'"
+        " AND NOT behind"
+    )
+    newest = "ORDER BY id DESC LIMIT 1"
+    return Freshness(
+        store.value(
+            f"SELECT coalesce(placed_at, fetched_at) {reads} AND result != 'failed' {newest}", (partition, upto)
+        ),
+        store.value(f"SELECT result {reads} {newest}", (partition, upto)) == "whole",
+    )

@@ -1,0 +1,30 @@
+"""Which partitions each listing named. Listings mostly repeat each other, so each roster is stored once."""
+
+import zlib
+from dataclasses import replace
+
+import orjson
+
+from manifests.board import Benchmark, Case
+from manifests.canonical import Json, sha256
+from manifests.source import Partition, Roster
+from store.database import Store
+
+
+def save(store: Store, roster: Roster) -> Json:
+    """Returns what a listing must keep to find it again."""
+    named = [(partition.id, partition.name, partition.tags, partition.benchmark) for partition in roster.partitions]
+    body = orjson.dumps([named, sorted(roster.passed_over)])
+    store.execute("INSERT OR IGNORE INTO rosters VALUES (?, ?)", (sha256(body), zlib.compress(body, 3)))
+    return {"roster": sha256(body), "folder": roster.folder, "complete": roster.complete}
+
+
+def _benchmark(stored: Json | None) -> Benchmark | None:
+    return replace(Benchmark(**stored), cases=[Case(**case) for case in stored["cases"]]) if stored else None
+
+
+def load(store: Store, kept: Json) -> Roster:
+    body = zlib.decompress(store.value("SELECT body FROM rosters WHERE hash = ?", (kept["roster"],)))
+    named, passed_over = orjson.loads(body)
+    partitions = [Partition(id_, name, tags, benchmark=_benchmark(benchmark)) for id_, name, tags, benchmark in named]
+    return Roster(partitions, kept["folder"], set(passed_over), kept["complete"])

@@ -1,0 +1,73 @@
+"""When each run really was, given that a clock can be wrong."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from store.database import LATEST, Store, to_json
+
+
+def _longest_in_order(stamps: Sequence[str], among: Sequence[int]) -> set[int]:
+    """The most positions whose stamps never go back. Of two that conflict, the later one is kept."""
+    ends: list[int] = []
+    before: dict[int, int | None] = {}
+    for position in among:
+        length = bisect_right(ends, stamps[position], key=stamps.__getitem__)
+        before[position] = ends[length - 1] if length else None
+        ends[length : length + 1] = [position]
+    kept, last = set(), ends[-1] if ends else None
+    while last is not None:
+        kept.add(last)
+        last = before[last]
+    return kept
+
+
+def corrected_times(stamps: Sequence[str], now: str) -> dict[int, str]:
+    """By position, the times of those that were stamped by a wrong clock. `stamps` are in the order of making.
+
+    The most stamps that agree with that order are believed. One that conflicts with them takes the time of its next
+    believed successor, or the present, so that nothing is ever dated before it happened.
+    """
+    if list(stamps) == sorted(stamps):
+        return {}
+    past = [position for position, stamp in enumerate(stamps) if stamp <= now]
+    since_the_first = [position for position in past if stamps[position] >= stamps[past[0]]]
+    believed = max(_longest_in_order(stamps, since_the_first), _longest_in_order(stamps, past), key=len)
+    corrected, following = {}, now
+    for position in reversed(range(len(stamps))):
+        if position in believed:
+            following = stamps[position]
+        else:
+            corrected[position] = following
+    return corrected
+
+
+class Timeline:
+    """A store's runs in time."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.now = store, store.now()
+        self._started: dict[int, str] = dict(store.execute("SELECT id, started_at FROM runs ORDER BY id"))
+        runs = list(self._started)
+        corrected = corrected_times(list(self._started.values()), self.now)
+        self.misdated = {runs[position]: time for position, time in corrected.items()}
+
+    def place(self, run: int | None, stamp: str) -> str:
+        """The time in history of something that a run stamped."""
+        return min(self.now, self.misdated.get(run or 0) or max(stamp, self._started.get(run or 0, stamp)))
+
+    def last_commit_by(self, at: str) -> int:
+        """0 if the store had not begun. A note has no run, so its stamp is believed only if it follows the last."""
+        if self.misdated and at >= self.now:
+            return int(self.store.value("SELECT max(id) FROM commits") or LATEST)
+        found = self.store.value(
+            "SELECT id FROM commits m WHERE at <= :at AND iif(run_id IS NULL,"
+            " NOT EXISTS (SELECT 1 FROM (SELECT at FROM commits WHERE id < m.id AND run_id NOT NULL AND run_id NOT IN"
+            "   (SELECT value FROM json_each(:misdated)) ORDER BY id DESC LIMIT 1) WHERE at > m.at),"
+            " run_id NOT IN (SELECT value FROM json_each(:misdated))) ORDER BY id DESC LIMIT 1",
+            {"at": at, "misdated": to_json(list(self.misdated))},
+        )
+        return int(found or 0)
+
+    def began(self) -> str | None:
+        """The time of the first run."""
+        return next((self.place(run, stamp) for run, stamp in self._started.items()), None)
