@@ -1,19 +1,20 @@
 """Whatever happens at the source and whatever the operator decides, nothing is lost or invented."""
 
+import json
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, rule
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from adapters.demo.loopback import Answer, serving
-from tests.support.tool import Tool, applied, key, small_site
+from tests.support.tool import ANY, Tool, applied, broken_adapter, data, key, small_site
 
 KERNELS = st.sampled_from([1, 2])
 SCORES = st.integers(20, 95).map(lambda percent: percent / 100)
-SOME = st.tuples(KERNELS, st.integers(0, 70), st.sampled_from([1, 1, 6]))
+SOME = st.tuples(KERNELS, st.integers(0, 70), st.sampled_from([1, 6, 6]))
 FAULTS = st.sampled_from(
     [None, None, None, "submissions?kernel_id=1", "kernel/2/B200", "version=v1.1", "kernels/1", "kernels"]
 )
@@ -23,15 +24,27 @@ class Mirror(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.stack, self.site = ExitStack(), small_site(users=6)
+        for kernel in self.site.kernels:  # these are on no board, so they can age out of sight
+            for user in range(1, 7):
+                self.site.submit(kernel, user, 0.3)
         folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
         self.tool = Tool(folder / "store.db", self.stack.enter_context(serving(self.site)))
-        self.seen, self.states, self.struck, self.disqualified = set(), {}, set(), set()
+        self.retracted, self.may_go, self.ever_banned = set(), set(), set()
+        self.shown = {}
+        """By key, each (score, banned) that may be the source's last word. A lagging board leaves a choice."""
+        self.rejected = set()
+        """Keys that have had a change rejected."""
+        self.not_understood = False
         self.read("backfill", None)
 
     def teardown(self):
         with self.stack:
+            if self.not_understood:
+                self.mend_the_adapter()
             self.read("backfill", None)
             self.tool("verify")
+
+    # The source
 
     def rows(self, some):
         kernel, start, count = some
@@ -47,8 +60,8 @@ class Mirror(RuleBasedStateMachine):
     def rescore(self, some, score):
         # Out of the window, a best result rescored below its user's second looks exactly like one that was struck.
         for row in self.rows(some):
-            if row not in self.site.window(some[0]) and score < row["sol_score"]:
-                self.struck.add(key(row))
+            if score < row["sol_score"]:
+                self.may_go.add(key(row))
             row.update(self.site.figures(some[0], score))
 
     @rule(some=SOME, banned=st.booleans())
@@ -56,57 +69,128 @@ class Mirror(RuleBasedStateMachine):
         for row in self.rows(some):
             row["is_disqualified"] = banned
             if banned:
-                self.disqualified.add(key(row))
+                self.ever_banned.add(key(row))
 
     @rule(some=SOME, mode=st.sampled_from(["private", "private", "release"]))
     def hide(self, some, mode):
         for row in self.rows(some):
             row["submission_mode"] = mode
             if mode == "private":
-                self.struck.add(key(row))
+                self.may_go.add(key(row))
+
+    # Reading it
+
+    def look(self, mode, faults):
+        """One run, which may apply nothing that was held, and whose replies go into the model."""
+        held = {(c["key"], c["kind"], c["new_digest"]) for c in self.held_changes()}
+        self.site.faults = faults
+        self.site.requests.clear()
+        summary = getattr(self.tool, mode)(expect=(1, *ANY))
+        if applied(summary).keys() - {"added"}:
+            assert not held & {(c["key"], c["kind"], c["new_digest"]) for c in self.tool.json("diff")["changes"]}
+        asked = [path for path in self.site.requests if not any(fault in path for fault in faults)]
+        for kernel in self.site.kernels:
+            window = self.site.window(kernel) if any(f"kernel_id={kernel}" in path for path in asked) else []
+            board = any(f"/{kernel}/B200?evaluation_stack_version=v1.1" in path for path in asked)
+            for row in self.site.best(kernel) if board else ():
+                if row not in window:
+                    self.note(row, certain=not faults)
+            for row in window:
+                self.note(row, certain=True)
+        return summary
+
+    def note(self, row, certain):
+        figures, before = (row["sol_score"], row["is_disqualified"]), self.shown.get(key(row), set())
+        self.shown[key(row)] = {figures} if certain else before | {figures}
 
     @rule(mode=st.sampled_from(["backfill", "sync"]), fault=FAULTS)
     def read(self, mode, fault):
-        self.site.faults = {fault: Answer(503)} if fault else {}
-        self.site.requests.clear()
-        run = getattr(self.tool, mode)
-        first = run(expect=(0, 1, 3, 4))
-        asked = [path for path in self.site.requests if not fault or fault not in path]
-        for kernel in self.site.kernels:
-            if any(f"kernel_id={kernel}" in path for path in asked):
-                self.seen |= set(map(key, self.site.window(kernel)))
-            if any(f"/{kernel}/B200?evaluation_stack_version=v1.1" in path for path in asked):
-                self.seen |= set(map(key, self.site.best(kernel)))
-        second = run(expect=(0, 1, 3, 4))
-        assert (applied(second) == {} and sorted(second["holds"]) == sorted(first["holds"])) or (
-            fault and not applied(second)
-        )
+        faults = {fault: Answer(503)} if fault else {}
+        first, second = self.look(mode, faults), self.look(mode, faults)
+        assert applied(second) == {} and (fault or sorted(second["holds"]) == sorted(first["holds"]))
         self.check()
+        if mode == "backfill" and not fault and not self.not_understood:
+            self.check_that_nothing_said_was_dropped()
+
+    @rule(kernel=KERNELS, glitch=st.sampled_from(["empty window", "not listed"]))
+    def read_a_glitch(self, kernel, glitch):
+        listing = self.site.data("kernels")
+        listing["kernels"] = [listed for listed in listing["kernels"] if listed["id"] != kernel]
+        self.may_go.update(map(key, self.site.submissions[kernel]))
+        if glitch == "empty window":
+            self.look("backfill", {f"kernel_id={kernel}": data({"submissions": [], "total": 0})})
+        else:
+            self.site.faults = {"kernels": lambda request: data(listing) if request.path == "/kernels" else Answer(503)}
+            self.tool.backfill(expect=(1, *ANY))
+        self.check()
+
+    @rule()
+    def read_with_a_broken_adapter(self):
+        with broken_adapter():
+            self.look("backfill", {})
+        self.not_understood = True
+
+    @precondition(lambda self: self.not_understood)
+    @rule()
+    def mend_the_adapter(self):
+        self.tool.replay("--all", expect=(0, 4))
+        self.not_understood = False
+        self.check()
+
+    @precondition(lambda self: not self.not_understood)
+    @rule(everything=st.booleans())
+    def replay(self, everything):
+        assert applied(self.tool.replay(*["--all"] * everything, expect=(1, *ANY))) == {}
+
+    # The operator
+
+    @rule()
+    def prune(self):
+        self.tool("prune", "--older-than", "0s")
 
     @rule(verdict=st.sampled_from(["approve", "reject"]))
     def decide(self, verdict):
+        if verdict == "reject":
+            self.rejected.update(change["key"] for change in self.held_changes())
         self.tool(verdict, "--all", "--reason", "a test")
         self.check()
 
     @rule(which=st.integers(0, 200), verdict=st.sampled_from(["retract", "reinstate"]))
     def retract(self, which, verdict):
-        chosen = sorted(self.seen)[which % len(self.seen)]
+        keys = sorted(self.stored())
+        chosen = keys[which % len(keys)]
         self.tool(verdict, chosen, "--reason", "a test")
-        self.states[chosen] = verdict
+        (self.retracted.add if verdict == "retract" else self.retracted.discard)(chosen)
         self.check()
 
-    @rule()
-    def replay(self):
-        assert applied(self.tool.replay(expect=(0, 1, 3, 4))) == {}
+    # What must hold
+
+    def stored(self):
+        rows = self.tool.query("SELECT key, state, fields FROM results")
+        return {name: (state, json.loads(fields)["sol_score"]) for name, state, fields in rows}
+
+    def held_changes(self):
+        holds = self.tool.holds() if self.tool.db.exists() else []
+        return [change for hold in holds for change in self.tool.json("review", hold)["changes"]]
 
     def check(self):
-        states = dict(self.tool.query("SELECT key, state FROM results"))
-        assert set(states) == self.seen
-        for name, state in states.items():
-            assert (state == "retracted") == (self.states.get(name) == "retract")
-            assert state != "removed" or name in self.struck | self.disqualified
-            assert state != "disqualified" or name in self.disqualified
+        stored = self.stored()
+        assert stored.keys() <= self.shown.keys() if self.not_understood else stored.keys() == self.shown.keys()
+        for name, (state, _) in stored.items():
+            assert (state == "retracted") == (name in self.retracted)
+            assert state != "removed" or name in self.may_go | self.ever_banned
+            assert state != "disqualified" or name in self.ever_banned
+
+    def check_that_nothing_said_was_dropped(self):
+        """Each change that the source showed is applied, held, rejected, or was taken back by the source."""
+        if_approved = self.stored()
+        for change in self.held_changes():
+            score = change["fields"].get("sol_score", if_approved[change["key"]])[1]
+            if_approved[change["key"]] = (change["state"], score)
+        for name, (state, score) in if_approved.items():
+            banned = (False, True) if state in ("removed", "retracted") else (state == "disqualified",)
+            assert name in self.rejected or any((score, each) in self.shown[name] for each in banned), name
 
 
 TestMirror = Mirror.TestCase
-TestMirror.settings = settings(max_examples=40, stateful_step_count=25)
+TestMirror.settings = settings(max_examples=30, stateful_step_count=30)
