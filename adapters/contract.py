@@ -140,8 +140,18 @@ class Adapter:
     reads_folders: bool = False
     options: type[Options] = Options
     scoring: Scoring = field(default_factory=Scoring)
+    second_hand: bool = False
+    """It republishes other sources' results, so their own records outrank its copies."""
+    page: Callable[[Record], str | None] = lambda record: None
+    """The address of the source's own page for a result."""
 
     partitions: Callable[[Get], Listing]
-    fetch: Callable[[Get, Partition], None]
+    fetch: Callable[[Get, Partition], None] = lambda get, partition: None
+    """Asks for the partition's replies. It is not called for a partition that has an `excerpt`."""
     normalise: Callable[[Partition, Replies, Known], Normalised]
     """Pure. Given its own result as what is known, it must find nothing more to add or alter."""
+
+    def credit_for(self, record: Record) -> str:
+        """A second-hand result also credits its original source."""
+        original = record.details.get("credit") if self.second_hand else None
+        return f"{self.credit} and {original}" if original else self.credit

@@ -14,6 +14,7 @@ _BUILT_IN = {
     "mlperf-inference": "adapters.mlperf_inference",
     "flashinfer-bench": "adapters.flashinfer_bench",
     "gpumode": "adapters.gpumode",
+    "kernelindex": "adapters.kernelindex",
 }
 _UNLISTED = {"demo": "adapters.demo"}
 

@@ -48,7 +48,7 @@ class Scoring:
     group: Callable[[Record], str] | None = None
     """What a record's comparison key stands for, in words."""
     footnote: Callable[[Sequence[Record], str], str] | None = None
-    """What must be printed with these records, given the date on which they were retrieved."""
+    """What must be printed with these records, if anything, given the date on which they were retrieved."""
     standing: Callable[[Sequence[float], int], float] | None = None
     """A user's score over a collection, from their board scores and the collection's size."""
     estimate: Callable[[Sequence[Case], Sequence[float]], Estimate] | None = None

@@ -9,6 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
+from adapters import registry
 from adapters.contract import Adapter
 from ingest import notify
 from ingest.apply.intake import Intake
@@ -64,6 +65,8 @@ def each_source(config: Config, request: Request) -> list[Request]:
         raise UsageError("no source is configured or in the store: name one with --source")
     names = [name for name in dict.fromkeys(names) if config.source(name).enabled]
     particular = request.only or request.tags or any(map(request.overrides.get, ("base_url", "from", "revision")))
+    if particular:  # loading a catalog must not make a working command ambiguous
+        names = [name for name in names if not getattr(registry.find(name), "second_hand", False)] or names
     if particular and len(names) > 1:
         raise UsageError(f"those flags are for one source, and there are {len(names)}: add --source")
     return [replace(request, source=name) for name in names]

@@ -21,6 +21,9 @@ class Benchmark:
     name: str
     collections: list[str] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    operations: list[str] = field(default_factory=list)
+    """The digests of the operations that it times. Left out, they are found from its records."""
 
 
 class BoardId(NamedTuple):

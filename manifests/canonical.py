@@ -1,6 +1,7 @@
 """Canonical JSON (RFC 8785) and the digests made from it."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,8 @@ Json = dict[str, Any]
 
 API_VERSION = "kernelindex.dev/v1alpha1"
 SAFE_INTEGER = 2**53 - 1
+
+_EXPONENT = re.compile(rb"e[-+][0-9]+(?:[],}]|$)")
 
 
 @dataclass(slots=True)
@@ -33,7 +36,7 @@ def canonical(value: Any) -> bytes:
     except orjson.JSONEncodeError:
         return rfc8785.dumps(value)
     whole_float = b".0," in text or b".0}" in text or b".0]" in text or text.endswith(b".0")
-    exponent = b"e-" in text or b"e+" in text
+    exponent = (b"e-" in text or b"e+" in text) and _EXPONENT.search(text)
     maybe_nan = b"null" in text
     other_key_order = not text.isascii()  # RFC 8785 sorts by UTF-16
     return rfc8785.dumps(value) if whole_float or exponent or maybe_nan or other_key_order else text

@@ -1,5 +1,6 @@
 """What a source is read as: partitions, their replies, findings about them, and the reads that hold all three."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -20,6 +21,8 @@ class Partition:
     """Whatever else `fetch` and `normalise` need. It is stored with the replies."""
     benchmark: Benchmark | None = None
     """What the listing says of the benchmark, which stands until the partition is read."""
+    excerpt: "Callable[[], Reply] | None" = field(default=None, compare=False, repr=False)
+    """For a source that is one large file: gives this partition's share of it, in place of `fetch`."""
 
 
 @dataclass(slots=True)

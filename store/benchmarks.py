@@ -19,6 +19,8 @@ class StoredBenchmark:
     name: str
     withdrawn: bool
     collections_json: str
+    tags_json: str
+    operations_json: str
     listed: bool
     """Whether its partition is in the source's listing now."""
 
@@ -26,11 +28,19 @@ class StoredBenchmark:
     def collections(self) -> list[str]:
         return list(orjson.loads(self.collections_json))
 
+    @property
+    def tags(self) -> list[str]:
+        return list(orjson.loads(self.tags_json))
+
+    @property
+    def operations(self) -> set[str]:
+        return set(orjson.loads(self.operations_json))
+
 
 def _newest(store: Store, where: str, upto: int, **parameters: Any) -> list[StoredBenchmark]:
     rows = store.execute(
-        "SELECT b.id, p.source, b.partition_id, b.benchmark_id, b.name, b.withdrawn, b.collections, p.listed,"
-        " max(b.commit_id)"
+        "SELECT b.id, p.source, b.partition_id, b.benchmark_id, b.name, b.withdrawn, b.collections, b.tags,"
+        " b.operations, p.listed, max(b.commit_id)"
         f" FROM benchmark_log b CROSS JOIN partitions p ON p.id = b.partition_id WHERE b.commit_id <= :upto AND {where}"
         " GROUP BY b.partition_id, b.benchmark_id",
         parameters | {"upto": upto},
@@ -62,20 +72,29 @@ def cases(store: Store, stored: StoredBenchmark) -> list[Case]:
 
 
 def save(store: Store, commit: int, partition: int, benchmarks: Iterable[Benchmark]) -> None:
-    """Log those that are new or differ."""
+    """Log those that are new or differ. A benchmark keeps the operations that it has had."""
     known = of_partition(store, partition)
     for benchmark in benchmarks:
-        new = (benchmark.name, False, to_json(benchmark.collections), to_json(benchmark.cases))
         old = known.get(benchmark.id)
-        if not old or new != (old.name, old.withdrawn, old.collections_json, _cases_json(store, old)):
+        operations = sorted({*benchmark.operations, *(old.operations if old else ())})
+        new = (
+            benchmark.name,
+            False,
+            *map(to_json, (benchmark.collections, benchmark.cases, benchmark.tags, operations)),
+        )
+        if not old or new != (
+            *(old.name, old.withdrawn, old.collections_json),
+            *(_cases_json(store, old), old.tags_json, old.operations_json),
+        ):
             store.execute(
-                "INSERT INTO benchmark_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (commit, partition, benchmark.id, *new)
+                "INSERT INTO benchmark_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (commit, partition, benchmark.id, *new),
             )
 
 
 def withdraw(store: Store, commit: int, partition: int) -> None:
     store.execute_many(
-        "INSERT INTO benchmark_log SELECT NULL, ?, partition_id, benchmark_id, name, 1, collections, cases"
-        " FROM benchmark_log WHERE id = ?",
+        "INSERT INTO benchmark_log SELECT NULL, ?, partition_id, benchmark_id, name, 1, collections, cases,"
+        " tags, operations FROM benchmark_log WHERE id = ?",
         [(commit, stored.row) for stored in of_partition(store, partition).values() if not stored.withdrawn],
     )

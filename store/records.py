@@ -94,23 +94,48 @@ def with_id_ending(store: Store, ending: str, upto: int) -> list[Version]:
 
 
 def with_digest(store: Store, prefix: str, upto: int) -> list[Version]:
-    """Some of the records that have ever had a run digest with this prefix: all, unless there are many."""
+    """Some of the records that have ever had a run digest with this prefix: all, unless there are many.
+
+    A manifest names only its first record. Any other that has it is under the same comparison key.
+    """
     keys = (
-        "SELECT c.key FROM manifests m CROSS JOIN change_log c ON c.key = m.record AND c.digest = m.digest"
-        " WHERE m.digest BETWEEN :prefix AND :prefix || 'g' AND c.commit_id <= :upto LIMIT 100"
+        "SELECT o.key FROM manifests m CROSS JOIN change_log c ON c.key = m.record AND c.digest = m.digest"
+        " CROSS JOIN change_log o ON substr(o.comparison_key, 8, 8) = substr(c.comparison_key, 8, 8)"
+        " WHERE m.digest BETWEEN :prefix AND :prefix || 'g' AND o.digest = m.digest AND +o.commit_id <= :upto LIMIT 100"
     )
     return list(_select(store, f"r.key IN ({keys})", upto, prefix=prefix))
 
 
-def values_under(store: Store, comparison_key: str, upto: int) -> list[float]:
-    """The primary measurements of the key's active records."""
+_UNDER = "substr(c.comparison_key, 8, 8) = substr(:key, 8, 8) AND +c.comparison_key = :key"
+
+
+def values_under(store: Store, comparison_key: str, upto: int) -> dict[str, float]:
+    """The primary measurements of the active records that have this comparison key, by their own keys."""
     rows = store.execute(
-        "SELECT c.value FROM change_log c WHERE substr(c.comparison_key, 8, 8) = substr(:key, 8, 8)"
-        f" AND +c.comparison_key = :key AND {_ACTIVE} AND c.value IS NOT NULL"
+        f"SELECT c.key, c.value FROM change_log c WHERE {_UNDER} AND {_ACTIVE} AND c.value IS NOT NULL"
         f" AND c.id = ({_NEWEST.format('c.key')})",
         {"key": comparison_key, "upto": upto},
     )
-    return [value for (value,) in rows]
+    return dict(rows)
+
+
+class Identity(NamedTuple):
+    """What one version of a record went by."""
+
+    key: str
+    digest: str
+    external_id: str
+    aliases: list[str]
+
+
+def ever_under(store: Store, comparison_key: str, upto: int) -> list[Identity]:
+    """Every version that has had this comparison key, oldest first."""
+    rows = store.execute(
+        "SELECT c.key, c.digest, c.external_id, json_extract(c.extra, '$.aliases') FROM change_log c"
+        f" WHERE {_UNDER} AND +c.commit_id <= :upto ORDER BY +c.id",
+        {"key": comparison_key, "upto": upto},
+    )
+    return [Identity(key, digest, id_, orjson.loads(aliases or "[]")) for key, digest, id_, aliases in rows]
 
 
 def keys_near(store: Store, text: str) -> list[str]:

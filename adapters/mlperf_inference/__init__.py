@@ -1,32 +1,19 @@
 """MLCommons' MLPerf Inference: closed datacenter results of language models. A partition is one round."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from adapters.contract import Adapter
 from adapters.mlperf_inference.mapping import SOURCE
 from adapters.mlperf_inference.normalise import normalise
 from adapters.mlperf_inference.rounds import MlperfOptions, fetch, partitions
+from adapters.mlperf_notice import Quoted, footnote
 from adapters.scoring import Metric, Scoring
 from manifests.record import Record
 
 
 def _footnote(records: Sequence[Record], retrieved: str) -> str:
-    """What MLCommons' Results Messaging Guidelines ask for."""
-
-    def each(values: Iterable[str]) -> str:
-        return ", ".join(sorted(set(values)))
-
-    ours = [record for record in records if record.key.startswith(f"{SOURCE}/")]
-    rounds, entries = each(r.stack for r in ours), each(r.fields["ID"] for r in ours)
-    which = f"MLPerf® Inference: Datacenter {rounds}".strip() + ", Closed division"
-    if ours:
-        which += f", {each(r.benchmark for r in ours)}, {each(r.fields['Scenario'] for r in ours)}, entry {entries}"
-    return (
-        f"{which}. Retrieved from MLCommons (https://github.com/mlcommons) on {retrieved}. "
-        "Ranks and ratios are ingest's own, not MLCommons'. "
-        "The MLPerf name and logo are trademarks of MLCommons Association in the United States and other countries. "
-        "All rights reserved. Unauthorized use strictly prohibited. See www.mlcommons.org for more information."
-    )
+    ours = (record for record in records if record.key.startswith(f"{SOURCE}/"))
+    return footnote((Quoted(r.stack, r.benchmark, r.fields["Scenario"], r.fields["ID"]) for r in ours), retrieved)
 
 
 def _group(record: Record) -> str:

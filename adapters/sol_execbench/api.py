@@ -182,7 +182,7 @@ def partitions(get: Get) -> Listing:
                         tags,
                         activity=None if count is None else str(count),
                         data={"gpu_types": kernel.gpu_types},
-                        benchmark=Benchmark(str(kernel.id), kernel.name, collections_of(tags)),
+                        benchmark=Benchmark(str(kernel.id), kernel.name, collections_of(tags), tags=tags),
                     )
                 )
     return out

@@ -138,7 +138,8 @@ def benchmark_from_definition(definition: Definition) -> Benchmark:
         Case(case.axes, case.baseline_latency_ms, None if definition.sol_is_dummy else case.sol_ms)
         for case in definition.workloads
     ]
-    return Benchmark(str(definition.id), definition.name, collections_of(definition.tags or []), cases)
+    tags = definition.tags or []
+    return Benchmark(str(definition.id), definition.name, collections_of(tags), cases, tags)
 
 
 class Setting:

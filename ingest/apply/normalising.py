@@ -6,6 +6,7 @@ from dataclasses import replace
 from adapters.contract import Adapter, Known, Normalised, SourceError
 from manifests.board import Benchmark
 from manifests.record import Record
+from manifests.references import references
 from manifests.source import Finding, Read
 
 
@@ -34,12 +35,25 @@ def is_understood(read: Read, error: Exception | Finding) -> bool:
 
 
 def benchmarks_in(normalised: Normalised) -> dict[str, Benchmark]:
-    """Those that it describes, and those that only its records name."""
+    """Those that it describes, and those that only its records name, each with its operations."""
     described = {benchmark.id: benchmark for benchmark in normalised.benchmarks}
     for record in normalised.records:
         if record.benchmark_id not in described:
             described[record.benchmark_id] = Benchmark(record.benchmark_id, record.benchmark)
-    return described
+    operations = {id_: set(benchmark.operations) for id_, benchmark in described.items()}
+    if len(described) == 1:  # then even an operation that has no result yet is known to be its own
+        for own in operations.values():
+            own.update(digest for digest, kept in normalised.manifests.items() if kept.kind == "OperationSpec")
+    else:
+        for record in {(r.benchmark_id, r.comparison_key): r for r in normalised.records}.values():
+            if operation := _part(normalised, _part(normalised, record.digest, "workload"), "operationSpec"):
+                operations[record.benchmark_id].add(operation)
+    return {id_: replace(benchmark, operations=sorted(operations[id_])) for id_, benchmark in described.items()}
+
+
+def _part(normalised: Normalised, digest: str | None, name: str) -> str | None:
+    manifest = normalised.manifests.get(digest or "")
+    return references(manifest.body).get(name) if manifest else None
 
 
 def names_in(normalised: Normalised) -> dict[str, str]:

@@ -279,4 +279,20 @@ def score(
         emit(answer, form, lambda: score_report(answer, view.scoring(target.source)))
 
 
-COMMANDS = [show, export, benchmarks, workloads, board, standings, history, compare, score]
+@command()
+@options(as_of_option, table_format)
+def audit(as_of: str | None, form: str) -> None:
+    """List the catalog's runs that their sources now contradict.
+
+    These are the runs that KernelIndex still publishes, though their own source has since struck or rescored them.
+    """
+    from ingest.cli.output import emit
+    from ingest.queries import twins
+    from ingest.reports.rankings import audit_report
+
+    with viewing(as_of) as view:
+        answer = twins.audit(view)
+        emit(answer, form, lambda: audit_report(answer, view.scoring))
+
+
+COMMANDS = [show, export, benchmarks, workloads, board, standings, history, compare, score, audit]

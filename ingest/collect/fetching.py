@@ -82,9 +82,13 @@ def read_listing(adapter: Adapter, get: Fetcher, folder: str, now: Callable[[], 
 
 
 def read_partition(adapter: Adapter, get: Fetcher, partition: Partition, now: Callable[[], str]) -> Read:
-    read = Read(source=adapter.name, fetched_at="", replies=get.replies, partition=partition)
+    read = Read(source=adapter.name, fetched_at="", replies=get.replies, partition=replace(partition, excerpt=None))
     try:
-        adapter.fetch(get, partition)
+        if partition.excerpt:
+            reply = partition.excerpt()
+            get.replies[reply.path] = reply
+        else:
+            adapter.fetch(get, partition)
     except Exception as error:
         read.extent, read.failure = "cut", finding_from_error(error)
     read.fetched_at = now()

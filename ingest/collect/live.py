@@ -94,4 +94,5 @@ class LiveCollector:
     def _fetch(self, listed: Partition, fetcher: Fetcher, helper: Helper | None) -> Collected:
         """Runs on a fetching thread, so it must not touch the store's connection."""
         read = read_partition(self.adapter, fetcher, listed, self.store.now)
-        return read, helper.normalise(listed, read.replies) if helper and not read.failure else None
+        assert read.partition is not None
+        return read, helper.normalise(read.partition, read.replies) if helper and not read.failure else None

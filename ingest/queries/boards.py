@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from ingest.errors import NotFound, UsageError
 from ingest.queries.changes import author_json
+from ingest.queries.groups import contenders
 from ingest.queries.lookup import FoundBenchmark, every_benchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where
@@ -22,11 +23,6 @@ def boards_of(view: View, target: FoundBenchmark) -> list[Board]:
         for board in boards.of_partition(view.store, part, view.upto).values()
     )
     return [board for board in every if board.id.benchmark_id == target.id]
-
-
-def records_of(view: View, target: FoundBenchmark) -> list[Version]:
-    every = (v for part in target.partitions for v in records.of_partition(view.store, part, view.upto).values())
-    return [version for version in every if version.record.benchmark_id == target.id]
 
 
 def places_of(found: Iterable[Board]) -> set[tuple[str, str]]:
@@ -52,6 +48,7 @@ def _row(rank: int, version: Version, metrics: Json) -> Json:
     return {
         "rank": rank,
         "key": record.key,
+        "source": version.source,
         "author": author_json(record),
         "metrics": metrics,
         "value": record.value,
@@ -74,7 +71,7 @@ def board(view: View, target: FoundBenchmark, where: Where, *, everything: bool 
         places = places_of(every)
         occupied = places_of(board for board in every if board.rows)
     else:
-        versions = [version for version in records_of(view, target) if version.state == "active"]
+        versions = contenders(view, target, {board.id.gpu for board in every})
         occupied = {(version.record.gpu, version.record.stack) for version in versions}
         places = places_of(every) | occupied
     where = where.with_defaults(places, target.name)
@@ -87,7 +84,7 @@ def board(view: View, target: FoundBenchmark, where: Where, *, everything: bool 
         ]
     else:
         versions = [version for version in versions if where.has(version.record.gpu, version.record.stack)]
-        rows = _ranked_by_measurement(view, target.source, versions)
+        rows = _ranked_by_measurement(view, versions)
     return {
         **target.as_json(),
         **where.as_json(),
@@ -96,20 +93,21 @@ def board(view: View, target: FoundBenchmark, where: Where, *, everything: bool 
         "references": [{**asdict(line), "gpu": board.id.gpu} for board in chosen for line in board.references],
         "unranked": len(versions) - len(rows),
         "other_stacks": sorted({stack for gpu, stack in occupied if stack != where.stack and where.gpu in (None, gpu)}),
-        **view.provenance([target.source], target.partitions, (version.record for version in versions)),
+        **view.provenance(
+            [target.source, *(v.source for v in versions)], target.partitions, (version.record for version in versions)
+        ),
     }
 
 
-def _ranked_by_measurement(view: View, source: str, versions: list[Version]) -> list[Json]:
+def _ranked_by_measurement(view: View, versions: list[Version]) -> list[Json]:
     """Dense ranks, each within one comparison key. The largest groups come first."""
-    scoring = view.scoring(source)
     groups = defaultdict(list)
     for version in versions:
         if version.record.value is not None:
             groups[version.record.comparison_key].append(version)
     rows = []
     for group in sorted(groups.values(), key=len, reverse=True):
-        first = group[0].record
+        first, scoring = group[0].record, view.scoring(group[0].source)
         group.sort(key=lambda version: version.record.value or 0, reverse=scoring.measure_of(first).higher_wins)
         ranks = {value: rank for rank, value in enumerate(dict.fromkeys(v.record.value for v in group), 1)}
         name = scoring.group(first) if scoring.group else " ".join(filter(None, (first.gpu, first.stack)))

@@ -17,6 +17,7 @@ from ingest.queries.lookup import (
     matching_records,
 )
 from ingest.queries.records import show
+from ingest.queries.twins import twin_of
 from ingest.queries.view import View
 from ingest.queries.where import Where
 from manifests.board import Board
@@ -129,6 +130,18 @@ def user_history(view: View, author: Author, where: Where) -> Json:
     return {"source": author.source, "user": author.as_json(), **where.as_json(), "rows": rows, **provenance}
 
 
+def _could_be(
+    view: View, names: Iterable[str], source: str | None, *, first_hand: bool
+) -> tuple[list[bool], list[bool]]:
+    """Whether each name is a record's, and whether it is a user's."""
+
+    def any_of(found: Iterable[Version | Author]) -> bool:
+        return any(not (first_hand and view.is_second_hand(each.source)) for each in found)
+
+    as_records = [any_of(matching_records(view, name, source)) for name in names]
+    return as_records, [any_of(matching_authors(view, name, source, exact=any(as_records))) for name in names]
+
+
 def compare(
     view: View, first: str, second: str, where: Where, source: str | None = None, kind: str | None = None
 ) -> Json:
@@ -136,8 +149,9 @@ def compare(
     view.check_source(source)
     names = (first, second)
     if kind is None:
-        as_records = [bool(matching_records(view, name, source)) for name in names]
-        as_users = [bool(matching_authors(view, name, source, exact=any(as_records))) for name in names]
+        as_records, as_users = _could_be(view, names, source, first_hand=True)
+        if not all(as_records) and not all(as_users):
+            as_records, as_users = _could_be(view, names, source, first_hand=False)
         if all(as_records) and all(as_users):
             raise UsageError(f"{first} and {second} are both users and records: add --users or --records")
         if not all(as_records) and not all(as_users) and as_records == as_users[::-1] and any(as_users):
@@ -156,6 +170,8 @@ def _compare_records(view: View, a: Version, b: Version) -> Json:
         refusal = "their comparison keys differ: they were not measured on the same problem in the same way"
     elif one is None or other is None:
         refusal = "one of them has no measurement"
+    elif twin := twin_of(view, a) or twin_of(view, b):
+        refusal = f"one of them is a catalog's copy of {twin.record.key}, which stands for it"
     elif a.state != "active" or b.state != "active":
         refusal = f"one of them is {a.state if a.state != 'active' else b.state}"
     winner = None

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ingest.benchmark_names import pick
@@ -33,7 +34,8 @@ def matching_records(view: View, text: str, source: str | None = None) -> list[V
 
         found = list(records.with_keys(store, [text], upto).values())
         found = found or [v for v in records.with_id_ending(store, ending, upto) if goes_by(v.record)]
-    return [version for version in found if source in (None, version.source)]
+    found = [version for version in found if source in (None, version.source)]
+    return [version for version in found if not view.is_second_hand(version.source)] or found
 
 
 def find_record(view: View, text: str, source: str | None = None, where: Where = ANYWHERE) -> Version:
@@ -71,6 +73,10 @@ class FoundBenchmark:
     def partitions(self) -> list[int]:
         return [part.partition_id for part in self.parts]
 
+    @property
+    def operations(self) -> set[str]:
+        return {digest for part in self.parts for digest in part.operations}
+
     def as_json(self) -> Json:
         return {"source": self.source, "benchmark": self.name, "benchmark_id": self.id}
 
@@ -104,7 +110,12 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
     def standing(target: FoundBenchmark) -> tuple[bool, ...]:
         return not target.withdrawn, bool(target.parts[-1].listed)
 
-    return pick(text, every_benchmark(view, source), label, NotFound, "see `ingest benchmarks`", standing)
+    every = every_benchmark(view, source)
+    first_hand = [target for target in every if not view.is_second_hand(target.source)]
+    if first_hand and len(first_hand) < len(every):  # a name that fits both means the other source, however loosely
+        with suppress(NotFound):
+            return pick(text, first_hand, label, NotFound, "", standing)
+    return pick(text, every, label, NotFound, "see `ingest benchmarks`", standing)
 
 
 @dataclass(frozen=True)
@@ -130,6 +141,11 @@ def matching_authors(view: View, text: str, source: str | None = None, *, exact:
         if (s, name) not in numbered
     ]
     known = [author for author in known if source in (None, author.source)]
+    first_hand = [author for author in known if not view.is_second_hand(author.source)]
+    return _named(first_hand, text, exact=exact) or _named(known, text, exact=exact)
+
+
+def _named(known: list[Author], text: str, *, exact: bool) -> list[Author]:
     found = [author for author in known if author.id == text] or [author for author in known if author.name == text]
     if found or exact or text.isdigit():
         return found

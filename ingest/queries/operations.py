@@ -26,7 +26,7 @@ def open_holds(store: Store, source: str | None = None) -> list[Json]:
 
 
 def status(store: Store, config: Config, source: str | None = None, stale_after: timedelta | None = None) -> Json:
-    """A disabled source is listed, but is never stale."""
+    """A disabled source is listed, but is never stale. Nor is a catalog that was loaded without being configured."""
     view = View(store)
     view.check_source(source)
     rows = []
@@ -36,11 +36,14 @@ def status(store: Store, config: Config, source: str | None = None, stale_after:
         succeeded_at = ledger.last_success(store, name)
         age = (store.clock() - parse_instant(succeeded_at)).total_seconds() if succeeded_at else None
         limit = (settings.stale_after if stale_after is None else stale_after).total_seconds()
+        watched = settings.enabled and (
+            name in config.source_names() or not (view.is_second_hand(name) and age is not None)
+        )
         rows.append(
             {
                 "source": name,
                 "enabled": settings.enabled,
-                "stale": settings.enabled and (age is None or age > limit),
+                "stale": watched and (age is None or age > limit),
                 "last_success": succeeded_at,
                 "age_seconds": age,
                 "stale_after_seconds": limit,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from ingest.errors import NotFound
+from ingest.queries import twins
 from ingest.queries.changes import author_json, changed_fields
 from ingest.queries.view import View
 from ingest.queries.where import ANYWHERE, Where
@@ -14,8 +15,10 @@ from store import boards, history, ledger, manifests, notes, reads, records, rep
 from store.versions import Version
 
 
-def run_metadata(record: Record) -> Json:
+def run_metadata(view: View, record: Record) -> Json:
     """The author's name is joined on here, so that a new name reaches all of their records at once."""
+    if view.is_second_hand(record.key):
+        return record.metadata
     title = record.metadata.get("title") or record.benchmark
     return {"name": record.key, **record.metadata, "title": " · ".join(filter(None, (record.author_name, title)))}
 
@@ -51,12 +54,13 @@ class Exporter:
             "flags": record.flags,
             "fields": record.fields,
             "details": record.details,
-            "credit": adapter.credit,
-            "manifest": {"run": manifests.document(run, run_metadata(record))}
+            "credit": adapter.credit_for(record),
+            "manifest": {"run": manifests.document(run, run_metadata(self.view, record))}
             | {name: self._shared(parts[name]) for name in names if name in parts},
         }
-        if adapter.scoring.footnote:
-            line["footnote"] = adapter.scoring.footnote([record], (self._read_at(version.partition_id) or "")[:10])
+        footnote = adapter.scoring.footnote
+        if text := footnote and footnote([record], (self._read_at(version.partition_id) or "")[:10]):
+            line["footnote"] = text
         return line
 
 
@@ -75,7 +79,7 @@ def export_manifests(view: View, source: str | None = None) -> Iterator[Json]:
         user = None if manifest.metadata else history.last_with_digest(view.store, manifest.digest, view.upto)
         return {
             "digest": manifest.digest,
-            "manifest": manifests.document(manifest, run_metadata(user.record) if user else None),
+            "manifest": manifests.document(manifest, run_metadata(view, user.record) if user else None),
         }
 
     return map(line, manifests.stream(view.store, view.upto, source))
@@ -88,7 +92,7 @@ def manifests_of(view: View, version: Version) -> Json:
     while waiting:
         name = next(iter(waiting))
         manifest = manifests.get(view.store, waiting.pop(name))
-        metadata = run_metadata(version.record) if name == "run" else None
+        metadata = run_metadata(view, version.record) if name == "run" else None
         found[name] = {"digest": manifest.digest, "manifest": manifests.document(manifest, metadata)}
         for part, digest in references(manifest.body).items():
             part = "operation" if part in ("operationSpec", "spec") else part
@@ -99,11 +103,11 @@ def manifests_of(view: View, version: Version) -> Json:
 
 def _group_standing(view: View, version: Version) -> Json:
     value = version.record.value
-    values = records.values_under(view.store, version.record.comparison_key, view.upto)
-    if value is None or version.state != "active":
+    values = twins.ranked_values(view, version.record.comparison_key)
+    if value is None or version.record.key not in values:
         return {"group_rank": None, "group_size": len(values), "gap_to_first": None}
     measure = view.scoring(version.source).measure_of(version.record)
-    better = {other for other in values if measure.beats(other, value)}
+    better = {other for other in values.values() if measure.beats(other, value)}
     first = (max if measure.higher_wins else min)(better, default=value)
     gap = {"value": value - first, "share": (value - first) / first if first else None}
     return {"group_rank": len(better) + 1, "group_size": len(values), "gap_to_first": gap}
@@ -119,6 +123,19 @@ def _official_standing(view: View, version: Version) -> Json:
                     "score_gap": row.score - board.rows[0].score,
                 }
     return {"official_rank": None, "board_size": None, "score_gap": None}
+
+
+def _twin(view: View, version: Version) -> Json | None:
+    twin = twins.twin_of(view, version)
+    if twin is None:
+        return None
+    return {
+        "key": twin.record.key,
+        "state": twin.state,
+        "reason": twin.reason,
+        "value": twin.record.value,
+        "why": twins.disagreement(view, version, twin),
+    }
 
 
 def _versions(view: View, key: str) -> list[Json]:
@@ -150,7 +167,7 @@ def _citation(view: View, version: Version, read_at: str | None) -> str:
     parts = [
         f"{record.author_name or 'Unnamed author'} ({record.observed_at[:10]})",
         f"{where}: {record.external_id}",
-        adapter.credit + (f", {adapter.homepage}" if adapter.homepage else ""),
+        adapter.credit_for(record) + (f", {adapter.homepage}" if adapter.homepage else ""),
         f"Manifest {record.digest}",
         f"Accessed {(read_at or '')[:10]}",
     ]
@@ -167,6 +184,8 @@ def show(view: View, version: Version, exporter: Exporter | None = None) -> Json
     return {
         **(exporter or Exporter(view)).line(version),
         "aliases": record.aliases,
+        "page": view.adapter(version.source).page(record),
+        "twin": _twin(view, version),
         **_group_standing(view, version),
         **_official_standing(view, version),
         "notes": notes.of_record(view.store, record.key, view.upto),

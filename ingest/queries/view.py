@@ -60,6 +60,10 @@ class View:
     def scoring(self, source: str) -> Scoring:
         return self.adapter(source).scoring
 
+    def is_second_hand(self, name: str) -> bool:
+        """Of a source, or of a record's key."""
+        return self.adapter(name.partition("/")[0]).second_hand
+
     def check_source(self, source: str | None) -> None:
         if source is not None and source not in ledger.sources(self.store):
             adapter_named(source)
@@ -102,10 +106,13 @@ class View:
         read_at = min(times, default=None)
         records = list(shown)
         footnotes = [a.scoring.footnote(records, read_at[:10]) for a in adapters if a.scoring.footnote and read_at]
+        originals = (a.credit_for(r) for a in adapters for r in records if r.key.startswith(f"{a.name}/"))
+        credits = sorted(set(originals))
+        credits += [a.credit for a in adapters if not any(credit.startswith(a.credit) for credit in credits)]
         return {
             "read_at": read_at,
             "whole": all(read.whole for read in reads),
             "warnings": warnings,
-            "credit": "; ".join(adapter.credit for adapter in adapters),
-            "footnote": " ".join(footnotes) or None,
+            "credit": "; ".join(credits),
+            "footnote": " ".join(filter(None, footnotes)) or None,
         }

@@ -15,7 +15,8 @@ def version_order(stack: str) -> list[int]:
 def _means(asked: str | None, name: str) -> bool:
     """`b200` means `NVIDIA B200`, and `1.1` means `v1.1`."""
     lowered = name.lower()
-    return asked is None or asked.lower() in (lowered, lowered.removeprefix("v"), lowered.partition(" ")[2])
+    short_forms = (lowered.removeprefix("v"), lowered.partition(" ")[2], lowered.removeprefix("amd instinct "))
+    return asked is None or asked.lower() in (lowered, *short_forms)
 
 
 @dataclass(frozen=True)

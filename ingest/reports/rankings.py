@@ -255,3 +255,17 @@ def score_report(answer: Json, scoring: Scoring) -> list[Block]:
         Paragraph("This is an estimate: the source times on its own machines, with its own harness.", "quiet"),
         *provenance(answer),
     ]
+
+
+def audit_report(answer: Json, scoring_of: ScoringOf) -> list[Block]:
+    lines: list[list[Line]] = []
+    for row in answer["rows"]:
+        measure = scoring_of(row["key"].partition("/")[0]).measure_in(row["unit"])
+        values = [amount(measure, row["value"]), amount(measure, row["twin_value"])]
+        why = joined(row["why"], row["reason"], by=": ")
+        lines.append([record_link(row["key"]), record_link(row["twin"]), row["benchmark"], *values, why])
+    if not answer["credit"]:
+        return [Paragraph("There is no catalog to audit: load it with `ingest backfill --source kernelindex`.")]
+    summary = f"Of {count(answer['compared'], 'run')} with a twin, the source now says otherwise of {len(lines):,}."
+    listed = [table(["Catalog's run", "Twin", "Benchmark", ">Catalog", ">Source", "Why"], lines)] if lines else []
+    return [*listed, Paragraph(summary), *provenance(answer)]

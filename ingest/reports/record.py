@@ -138,6 +138,15 @@ def record_report(shown: Json, parts: Json, scoring: Scoring) -> list[Block]:
     blocks: list[Block] = [Heading([f"{name_of(author)} · ", words.benchmark_link(shown), where and f" · {where}"], 1)]
     if shown["state"] != "active":
         blocks.append(Paragraph(joined(f"This result is {shown['state']}", shown["reason"], by=": "), "bad"))
+    if twin := shown["twin"]:
+        now = joined(twin["state"], twin["reason"], by=": ")
+        now += f", at {amount(scoring.measure_in(shown['unit']), twin['value']) or 'no value'}"
+        said = f", which stands for it in rankings. At its own source it is now {now}."
+        blocks.append(
+            Paragraph(
+                ["This is a copy of ", words.record_link(twin["key"]), said], "warning" if twin["why"] else "plain"
+            )
+        )
     blocks += [
         _standing(shown, scoring),
         Heading("Identity"),

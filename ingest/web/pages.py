@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ingest.config import Config
 from ingest.queries import boards, changes, contests, operations, records
 from ingest.queries.changes import hold_numbered
+from ingest.queries.groups import records_of
 from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where, version_order
@@ -113,7 +114,7 @@ def benchmark_page(view: View, target: FoundBenchmark) -> list[Piece]:
     newest = boards.board(view, target, Where())
     stacks = sorted(newest["other_stacks"], key=version_order, reverse=True)
     answers = [newest, *(boards.board(view, target, Where(stack=stack)) for stack in stacks)]
-    versions = boards.records_of(view, target)
+    versions = records_of(view, target)
     pieces: list[Piece] = [Heading(target.name, 1), Paragraph(scoring.explanation, "quiet")]
     for answer in answers:
         if answer["official"] and answer["rows"]:

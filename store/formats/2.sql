@@ -75,6 +75,13 @@ CREATE TABLE kept_back (  -- each spell for which a board stayed as stored, thou
 ) STRICT;
 CREATE INDEX kept_back_by_partition ON kept_back (partition_id);
 
+ALTER TABLE benchmark_log ADD COLUMN tags TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE benchmark_log ADD COLUMN operations TEXT NOT NULL DEFAULT '[]';  -- each digest that it has had
+DROP INDEX benchmarks_by_partition;
+CREATE INDEX benchmarks_by_partition  -- it covers all but the cases, which are large
+ON benchmark_log (partition_id, benchmark_id, commit_id, name, withdrawn, collections, tags, operations);
+UPDATE partitions SET settled = 0;  -- so that the next read fills those columns, even from the same replies
+
 ALTER TABLE board_log ADD COLUMN checksum TEXT;
 ALTER TABLE current_boards ADD COLUMN baseline TEXT;  -- stands in for whole_board_id, where that was never stored
 

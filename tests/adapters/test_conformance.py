@@ -126,7 +126,7 @@ def test_mangled_replies_give_findings_and_never_a_crash_or_a_false_removal(name
         def check(draws):
             path = draws.draw(st.sampled_from(sorted(originals)))
             damage = wrong_bytes(encode(path, originals[path]))
-            if not path.endswith(".html"):
+            if not isinstance(originals[path], str | bytes):
                 damage |= wrong_value(originals[path]).filter(
                     lambda v: isinstance(v, list) or not path.endswith(".jsonl")
                 )

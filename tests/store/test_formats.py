@@ -10,12 +10,14 @@ from store.migrations import FORMAT
 from tests.support.dump import FORMATS
 from tests.support.tool import Tool, applied
 
+WORDING = ("footnote", "citation")
+
 
 def still_holds(then, now):
-    """Later releases may add keys, and nothing else."""
+    """Later releases may add keys, and correct the wording of a notice, and nothing else."""
     if isinstance(then, dict):
         return isinstance(now, dict) and all(
-            name in now and still_holds(value, now[name]) for name, value in then.items()
+            name in now and (name in WORDING or still_holds(value, now[name])) for name, value in then.items()
         )
     if isinstance(then, list):
         return isinstance(now, list) and len(then) == len(now) and all(map(still_holds, then, now))

@@ -1,12 +1,15 @@
 """A small made-up copy of each source, as the files that it would serve."""
 
 import json
+import tempfile
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from adapters.demo.loopback import Answer
-from tests.support.tool import small_site
+from adapters.demo.loopback import Answer, serving
+from tests.support.catalog import catalog_of, export_files
+from tests.support.tool import Tool, small_site
 
 REVISION = "a" * 40
 HUB = "datasets/flashinfer-ai/flashinfer-trace"
@@ -187,9 +190,18 @@ def gpumode_files():
     )
 
 
+@cache
+def catalog_lines():
+    with tempfile.TemporaryDirectory() as folder, serving(Files(sol_files())) as url:
+        tool = Tool(Path(folder, "store.db"), url)
+        tool.backfill()
+        return catalog_of(tool)
+
+
 SERVED = {
     "sol-execbench": sol_files,
     "mlperf-inference": mlperf_files,
     "flashinfer-bench": flashinfer_files,
     "gpumode": gpumode_files,
+    "kernelindex": lambda: export_files(catalog_lines()),
 }

@@ -1,0 +1,49 @@
+"""KernelIndex's public catalog: results that their own sources may no longer serve. A partition is one benchmark."""
+
+from collections.abc import Sequence
+
+from adapters.contract import Adapter
+from adapters.kernelindex.export import partitions
+from adapters.kernelindex.normalise import SOURCE, normalise
+from adapters.mlperf_notice import Quoted, footnote
+from adapters.scoring import Metric, Scoring
+from manifests.record import Record
+
+
+def _footnote(records: Sequence[Record], retrieved: str) -> str:
+    quoted = [
+        Quoted(r.stack, r.benchmark, r.details.get("scenario", "").capitalize(), r.external_id.rpartition("/")[2])
+        for r in records
+        if r.key.startswith(f"{SOURCE}/mlperf-inference/")
+    ]
+    return footnote(quoted, retrieved, "KernelIndex (https://kernelindex.com)") if quoted else ""
+
+
+def _group(record: Record) -> str:
+    facts = (record.gpu, record.stack, *(record.details.get(name) for name in ("scenario", "machines", "shape")))
+    return " · ".join(filter(None, facts))
+
+
+ADAPTER = Adapter(
+    name=SOURCE,
+    title="KernelIndex's catalog",
+    base_url="https://raw.githubusercontent.com/SamMausberg/KernelIndex/main",
+    homepage="https://kernelindex.com",
+    credit="KernelIndex",
+    terms="Each result keeps its original source's terms. Credit KernelIndex and that source together.",
+    checked="All 5,125 runs of a cut of the export of 2026-08-16 load under their stated digests. "
+    "Never run against the live host.",
+    reads_folders=True,
+    second_hand=True,
+    page=lambda record: record.details.get("page"),
+    scoring=Scoring(
+        measure=Metric("latency_ns", "Latency", "ns"),
+        other_measures=(Metric("time_s", "Time", "s"), Metric("throughput", "Throughput", "tokens/s", 2, True)),
+        explanation="Results as KernelIndex published them. They rank only under one comparison key, and a result "
+        "that this store has also read from its own source gives way to that reading.",
+        group=_group,
+        footnote=_footnote,
+    ),
+    partitions=partitions,
+    normalise=normalise,
+)

@@ -1,0 +1,146 @@
+"""The export, cut into one excerpt for each benchmark.
+
+Its rows are grouped by table and refer to each other by id. An excerpt has a benchmark's runs and every row that they
+refer to, as the very lines of the export, so it can be stored, compared and normalised on its own.
+"""
+
+import os
+import re
+import tempfile
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import orjson
+
+from adapters.contract import Get, Listing, SourceError
+from adapters.kernelindex.packing import Pointer, lines_in
+from adapters.parsing import json_of
+from adapters.wire import Required, RowGuard
+from manifests.source import Partition, Reply
+
+FOLDER = "registry/exports"
+RUNS = ("benchmark_runs", "serving_runs")
+
+# By table, the columns that refer to other rows, and the tables of those.
+LINKS: dict[str, dict[str, str]] = {
+    "sources": {},
+    "projects": {},
+    "operations": {},
+    "workloads": {"operationId": "operations"},
+    "implementations": {"operationId": "operations", "projectId": "projects"},
+    "benchmark_runs": {"sourceId": "sources", "workloadId": "workloads", "implementationId": "implementations"},
+    "model_revisions": {},
+    "serving_stack_revisions": {"projectId": "projects"},
+    "serving_configurations": {"stackRevisionId": "serving_stack_revisions"},
+    "serving_workloads": {},
+    "serving_runs": {
+        "sourceId": "sources",
+        "modelRevisionId": "model_revisions",
+        "configurationId": "serving_configurations",
+        "workloadId": "serving_workloads",
+    },
+}
+_TABLE = re.compile(rb'\{"table":"(\w+)",')
+
+RowId = tuple[str, str]
+"""A table and an id."""
+
+
+def parse_line(line: bytes) -> tuple[str, Any]:
+    """Its table and row. A repeated key or a rounded number can do no harm here: every digest is recomputed."""
+    entry = orjson.loads(line)
+    if entry["table"] in LINKS and not isinstance(entry["row"]["id"], str):
+        raise ValueError("id: Input should be a valid string")
+    return entry["table"], entry["row"]
+
+
+class _Row(NamedTuple):
+    offset: int
+    length: int
+    links: tuple[RowId, ...]
+    name: str | None
+    """The benchmark that an operation or a serving run names."""
+
+
+class _Spool:
+    """The export's lines in a temporary file, since they can be far larger than memory should be."""
+
+    def __init__(self) -> None:
+        self._file, self._size = tempfile.TemporaryFile(), 0  # noqa: SIM115 (it lasts as long as any excerpt)
+        weakref.finalize(self, self._file.close)
+        self.rows: dict[RowId, _Row] = {}
+        self.superseded: set[str] = set()
+
+    def add(self, line: bytes) -> None:
+        if (start := _TABLE.match(line)) and start[1].decode() not in LINKS:
+            return
+        table, row = parse_line(line)
+        if table not in LINKS:
+            return
+        name = row["name"] if table == "operations" else None
+        if table == "serving_runs":
+            name = row["manifest"]["spec"]["sourceNative"]["benchmark"]
+        if table in ("operations", "serving_runs") and not (name and isinstance(name, str)):
+            raise ValueError("it names no benchmark")
+        if (table, row["id"]) in self.rows:
+            raise ValueError("id: an earlier row has it too")
+        if table in RUNS and isinstance(row.get("supersedesId"), str):
+            self.superseded.add(row["supersedesId"])
+        links = tuple((other, row[column]) for column, other in LINKS[table].items() if type(row.get(column)) is str)
+        self.rows[table, row["id"]] = _Row(self._size, len(line), links, name)
+        self._size += self._file.write(line)
+
+    def finish(self) -> None:
+        self._file.flush()
+
+    def line(self, row: RowId) -> bytes:
+        return os.pread(self._file.fileno(), self.rows[row].length, self.rows[row].offset)
+
+    def with_links(self, row: RowId) -> Iterator[RowId]:
+        """The row, after all that it refers to. A workload comes before an implementation."""
+        if row in self.rows:
+            for link in self.rows[row].links:
+                yield from self.with_links(link)
+            yield row
+
+    def benchmark_of(self, run: RowId) -> str:
+        for row in self.with_links(run):
+            if name := self.rows[row].name:
+                return name
+        raise ValueError("the export lacks its operation")
+
+    def excerpt(self, name: str, runs: list[RowId]) -> Reply:
+        """Its path leaves out the export's name, so that a benchmark that has not changed is seen to be the same."""
+        rows = dict.fromkeys(row for run in sorted(runs) for row in self.with_links(run))
+        path = f"{FOLDER}#{quote(name)}"
+        return Reply(path, f"kernelindex:{path}", 200, b"\n".join(map(self.line, rows)))
+
+
+def partitions(get: Get) -> Listing:
+    out, spool = Listing(), _Spool()
+    latest = get(f"{FOLDER}/latest.json")
+    with Required(latest):
+        pointer = Pointer.read(json_of(latest), out)
+    packed = get(f"{FOLDER}/{pointer.file}", immutable=True)
+    with Required(packed):
+        if not packed.ok:
+            raise SourceError(packed.error or f"HTTP {packed.status}")
+        for number, line in enumerate(lines_in(packed.body, pointer), 1):
+            with RowGuard(out, f"{packed.path}, line {number}", line[:2000]):
+                spool.add(line)
+    spool.finish()
+    runs = defaultdict(list)
+    for row in spool.rows:
+        if row[0] in RUNS:
+            with RowGuard(out, f"{packed.path}, run {row[1]}", row):
+                runs[spool.benchmark_of(row)].append(row)
+    for name, own in runs.items():
+        data = {"whole": out.whole, "superseded": sorted(id_ for _, id_ in own if id_ in spool.superseded)}
+        out.partitions.append(
+            Partition(name, name, activity=pointer.sha256, data=data, excerpt=partial(spool.excerpt, name, own))
+        )
+    return out

@@ -1,0 +1,160 @@
+"""KernelIndex's catalog: loading it, and its twins."""
+
+import copy
+import hashlib
+import shutil
+from dataclasses import replace
+
+import pytest
+import zstandard
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from adapters.demo.loopback import serving
+from adapters.kernelindex import packing
+from tests.support.catalog import catalog_of, export_files, runs_in
+from tests.support.mangling import wrong_value
+from tests.support.sources import Files, catalog_lines, mlperf_files, write_folder
+from tests.support.tool import Tool, applied, key
+
+
+@pytest.fixture
+def lines():
+    return copy.deepcopy(catalog_lines())
+
+
+def load(tool, lines, /, expect=0, **pointer):
+    folder = write_folder(tool.db.with_name("catalog"), export_files(lines, **pointer))
+    return tool.json("backfill", "--source", "kernelindex", "--from", folder, expect=expect)
+
+
+def copy_key(run):
+    return f"kernelindex/sol-execbench/{run['runDigest'][7:23]}"
+
+
+def test_a_run_keeps_its_digest_its_manifest_and_both_credits(tool, lines):
+    assert applied(load(tool, lines)) == {"added": 10}
+    run = runs_in(lines)[0]
+    record = tool.records()[copy_key(run)]
+    assert (record["digest"], record["manifest"]) == (run["runDigest"], run["manifest"])
+    assert (record["credit"], record["stack"]) == ("KernelIndex and Made-up Credit", "v1.1")
+    assert tool.json("show", record["key"])["page"] == f"https://kernelindex.com/runs/{run['id']}"
+
+
+def test_a_sync_with_the_same_pointer_is_one_request(tool, lines):
+    site = Files(export_files(lines))
+    with serving(site) as url:
+        catalog = replace(tool, url=url, source="kernelindex")
+        assert (catalog.sync()["requests"], catalog.sync()["requests"]) == (2, 1)
+
+
+@pytest.mark.parametrize("pointer", [{"lines": 3}, {"sha256": "0" * 64}])
+def test_an_export_that_is_not_the_pointers_is_refused_whole(tool, lines, pointer):
+    assert applied(load(tool, lines, expect=1, **pointer)) == {}
+
+
+@pytest.mark.parametrize("limit, words", [("MOST_INFLATED", "1 GiB"), ("LONGEST_LINE", "16 MiB")])
+def test_an_export_over_a_limit_is_refused(tool, lines, monkeypatch, limit, words):
+    monkeypatch.setattr(packing, limit, 50)
+    assert words in load(tool, lines, expect=1)["error"]
+
+
+def test_an_export_in_several_frames_is_read_whole():
+    packed = zstandard.compress(b"one\ntw") + zstandard.compress(b"o\n")
+    pointer = packing.Pointer(file="a", sha256=hashlib.sha256(packed).hexdigest(), lines=2)
+    assert list(packing.lines_in(packed, pointer)) == [b"one", b"two"]
+
+
+@pytest.mark.parametrize("table, lost", [("benchmark_runs", 1), ("implementations", 1), ("operations", 5)])
+def test_an_edited_manifest_spoils_each_run_that_rests_on_it(tool, lines, table, lost):
+    manifest = next(line["row"]["manifest"] for line in lines if line["table"] == table)
+    manifest.get("run", manifest)["spec"]["edited"] = True
+    summary = load(tool, lines, expect=3)
+    assert (applied(summary), summary["findings"]) == ({"added": 10 - lost}, {"bad-row": lost})
+
+
+def test_a_run_is_removed_when_retracted_superseded_or_dropped(tool, lines):
+    load(tool, lines)
+    retracted, superseded, dropped, *_, successor = runs_in(lines)
+    retracted.update(retractedAt="2026-09-01T00:00:00Z", retractionReason="a made-up reason")
+    successor["supersedesId"] = superseded["id"]
+    assert applied(load(tool, [line for line in lines if line["row"] is not dropped])) == {"removed": 3}
+    assert tool.records()[copy_key(retracted)]["reason"] == "a made-up reason"
+
+
+def test_an_export_with_an_unreadable_line_proves_nothing_gone(tool, lines):
+    load(tool, lines)
+    assert applied(load(tool, [*lines[:-1], b"{cut off"], expect=3)) == {}
+
+
+def test_mangled_rows_give_findings_and_never_a_crash(tool, lines):
+    load(tool, lines)
+    mangled = tool.other("mangled.db")
+
+    @settings(max_examples=60)
+    @given(st.integers(0, len(lines) - 1), st.data())
+    def check(at, draws):
+        shutil.copy(tool.db, mangled.db)
+        summary = load(mangled, [*lines[:at], draws.draw(wrong_value(lines[at])), *lines[at + 1 :]], expect=(0, 3, 4))
+        assert "adapter-error" not in summary["findings"], mangled.json("findings")
+        mangled("verify")
+
+    check()
+
+
+@pytest.fixture
+def both(tool, site):
+    """The catalog saw kernel 1 before the source banned one result, rescored one and forgot one."""
+    earlier = tool.other("earlier.db")
+    earlier.backfill()
+    banned, rescored, forgotten = site.submissions[1][-3:]
+    banned["is_disqualified"] = True
+    rescored.update(site.figures(1, 0.4))
+    site.submissions[1].remove(forgotten)
+    tool.backfill()
+    load(tool, catalog_of(earlier))
+    copies = {record["external_id"]: name for name, record in tool.records("--source", "kernelindex").items()}
+    return [(key(row), copies[str(row["id"])]) for row in (banned, rescored, forgotten)]
+
+
+def test_only_a_run_with_no_twin_is_ranked(tool, both):
+    rows = tool.json("board", 1, "--all", "--gpu", "B200")["rows"]
+    assert [(row["rank"], row["key"]) for row in rows if row["source"] == "kernelindex"] == [(1, both[2][1])]
+    assert [tool.json("show", copy_)["group_rank"] for _, copy_ in both] == [None, None, 1]
+    assert tool.json("show", both[1][0])["group_size"] == len(rows) == 9
+
+
+def test_the_catalogs_own_board_ranks_the_twins_in_its_copies_place(tool, both):
+    theirs = tool.json("board", "101_made", "--source", "kernelindex", "--gpu", "B200")["rows"]
+    assert [row["key"] for row in theirs] == [row["key"] for row in tool.json("board", 1, "--all")["rows"]]
+
+
+def test_no_run_of_the_catalog_is_on_an_official_board_or_standing(tool, both):
+    assert {row["source"] for row in tool.json("board", 1)["rows"]} == {"sol-execbench"}
+    assert all(row["author"]["id"] for row in tool.json("standings", "--collection", "L1")["rows"])
+
+
+def test_the_audit_lists_what_the_source_now_contradicts(tool, both):
+    found = {(row["twin"], row["key"], row["why"]) for row in tool.json("audit")["rows"]}
+    assert found == {(*both[0], "disqualified"), (*both[1], "changed")}
+    assert "now disqualified" in tool("show", both[0][1]).out
+
+
+def test_a_name_that_fits_both_means_the_other_source(tool, both):
+    ours = tool.json("show", 1001)
+    assert ours["source"] == tool.json("show", ours["digest"])["source"] == "sol-execbench"
+    assert tool.json("show", ours["digest"], "--source", "kernelindex")["twin"]["key"] == ours["key"]
+    assert tool.json("board", "101_made")["source"] == "sol-execbench"
+    assert tool.json("sync", "--base-url", tool.url, "--rate", 0)["source"] == "sol-execbench"
+
+
+def test_a_serving_run_has_our_comparison_key_and_mlperfs_footnote(tool):
+    with serving(Files(mlperf_files())) as url:
+        mlperf = Tool(tool.db.with_name("mlperf.db"), url, "mlperf-inference")
+        mlperf.backfill()
+    load(tool, catalog_of(mlperf))
+    ours, theirs = ({r["digest"]: r for r in each.records().values()} for each in (mlperf, tool))
+    assert ours.keys() == theirs.keys()
+    for digest, record in theirs.items():
+        assert (record["comparison_key"], record["higher_wins"]) == (ours[digest]["comparison_key"], True)
+        assert "MLCommons Association" in record["footnote"]
