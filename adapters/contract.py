@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
@@ -93,6 +93,9 @@ class Known:
     memory: Json = field(default_factory=dict)
     may_be_whole: bool = True
     """False when replaying a read that was not whole: absence then shows nothing."""
+    later: Mapping[str, Record] = field(default_factory=dict)
+    """When history is gone through again: the records as they stand at its end. Where a result's key depends on how
+    it was first seen, a new record that is one of these must take its key."""
 
 
 @dataclass
@@ -123,6 +126,27 @@ class Normalised(Findings):
         return manifest.digest
 
 
+class Recognised(NamedTuple):
+    """What a saved file is."""
+
+    partition: str
+    path: str
+    """The one that it would have been fetched from."""
+    latest: str = ""
+    """The latest time that it mentions. It can't have been saved before then."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedReplies:
+    """How to import replies that people saved from a live API."""
+
+    recognise: Callable[[Reply], list[Recognised]]
+    """Nothing for an unrelated file. Raises SourceError for one of the source's that is damaged."""
+    definition_path: Callable[[str], str]
+    """Of the reply without which a partition's others can't be used."""
+    partition: Callable[[str, Replies], Partition]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Adapter:
     name: str
@@ -140,6 +164,7 @@ class Adapter:
     reads_folders: bool = False
     options: type[Options] = Options
     scoring: Scoring = field(default_factory=Scoring)
+    saved: SavedReplies | None = None
     second_hand: bool = False
     """It republishes other sources' results, so their own records outrank its copies."""
     page: Callable[[Record], str | None] = lambda record: None

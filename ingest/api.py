@@ -53,7 +53,7 @@ def _run(mode: Mode, source: str, options: RunOptions, max_age: str | timedelta 
     for one in each_source(config, request):
         try:
             with run_source(config, one) as (store, summary):
-                summaries.append(printed_summary(store, summary, one))
+                summaries.append(printed_summary(store, summary, dry_run=one.dry_run))
         except (IngestError, SourceBusy) as error:  # the other sources go on
             errors.append(error)
     if errors:

@@ -12,7 +12,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from adapters import registry
-from adapters.contract import Options
+from adapters.contract import Adapter, Options
 from ingest.durations import parse_age
 from ingest.errors import UsageError, suggestion
 from ingest.files import read_text
@@ -170,6 +170,9 @@ class Config:
 
     def source_names(self) -> list[str]:
         return [*self.sources, *(job.source for job in self.jobs)]
+
+    def options_of(self, adapter: Adapter) -> Options:
+        return self.options.get(adapter.name) or adapter.options()
 
     def source(self, name: str) -> SourceConfig:
         return self.sources.get(name) or SourceConfig()

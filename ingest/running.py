@@ -1,7 +1,6 @@
 """Starting a run: its settings, its lock, its entry in the ledger and its notification."""
 
 import logging
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,8 @@ from ingest import notify
 from ingest.apply.intake import Intake
 from ingest.apply.replay import Progress, replay
 from ingest.apply.run_writer import RunWriter
+from ingest.collect import git
+from ingest.collect.fetching import Transport
 from ingest.collect.folder import Folder
 from ingest.collect.live import LiveCollector, Scope
 from ingest.config import Config, SourceConfig, validated
@@ -22,16 +23,16 @@ from ingest.errors import IngestError, UsageError
 from ingest.http.addresses import is_loopback
 from ingest.http.client import Client
 from ingest.live_pass import read_source
-from ingest.opening import opened
-from ingest.queries.changes import diff_of_run
+from ingest.opening import opened, opened_for_run
+from ingest.queries.changes import diff_of_span
 from ingest.sources import adapter_named
 from ingest.summary import Summary
 from manifests.instants import parse_instant
 from manifests.source import Finding
-from store import connecting, ledger, maintenance
+from store import connecting, ledger
 from store.database import Clock, Store, system_clock
 from store.errors import SourceBusy, StoreError
-from store.locks import lock
+from store.ledger import Span
 
 log = logging.getLogger(__name__)
 
@@ -105,24 +106,15 @@ def _store_for(config: Config, request: Request, clock: Clock) -> Iterator[Store
         with opened(config.db) as store:
             if request.source not in ledger.sources(store):
                 raise IngestError(f"{config.db} has no replies of {request.source}: run `ingest backfill` first")
-    if not request.dry_run:
-        with lock(config.db, request.source), opened(config.db, create=True, clock=clock) as store:
-            yield store
-        return
-    with tempfile.TemporaryDirectory(prefix="ingest-") as folder:
-        scratch = Path(folder, "dry-run.db")
-        if connecting.exists(config.db):
-            with opened(config.db) as real:
-                maintenance.copy(real, scratch)
-        with opened(scratch, create=True, clock=clock) as store:
-            yield store
+    with opened_for_run(config.db, [request.source], dry_run=request.dry_run, clock=clock) as store:
+        yield store
 
 
 def _work(
     config: Config, request: Request, adapter: Adapter
 ) -> Callable[[RunWriter, Progress], tuple[str, str | None]]:
     """Wrong settings are raised here, before the store is touched."""
-    options = config.options.get(adapter.name) or adapter.options()
+    options = config.options_of(adapter)
     if request.mode == "replay":
         return lambda run, progress: replay(Intake(run, config.gate), options, progress, every_read=request.every_read)
     settings = settings_for(config, request, adapter)
@@ -136,8 +128,10 @@ def _work(
     )
 
     def read(run: RunWriter, progress: Progress) -> tuple[str, str | None]:
-        transport: Client | Folder
-        if scope.folder:
+        transport: Transport
+        if scope.revision and scope.folder and git.is_repository(Path(scope.folder)):
+            transport = git.Tree(git.Repository(Path(scope.folder)), scope.revision)
+        elif scope.folder:
             transport = Folder(Path(scope.folder))
         else:
             transport = Client(
@@ -206,12 +200,13 @@ def _report_wrong_clock(run: RunWriter) -> None:
             run.report(commit, [Finding("clock-wrong", message)])
 
 
-def printed_summary(store: Store, summary: Summary, request: Request) -> Summary:
+def printed_summary(store: Store, summary: Summary, span: Span | None = None, *, dry_run: bool) -> Summary:
     """A dry run has no number, and brings its diff with it, as there will be none to ask for."""
-    if not request.dry_run:
+    if not dry_run:
         return summary
     with store.reading():
-        diff = diff_of_run(store, summary["run"] or 0).as_json()
+        diff = diff_of_span(store, span or Span(run=summary["run"]), "").as_json()
     printed = summary.copy()
     printed["run"], printed["diff"] = None, diff | {"run": None}
+    printed.pop("runs", None)
     return printed

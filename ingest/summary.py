@@ -1,6 +1,7 @@
 """What a run did, as it is counted and as it is reported."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
@@ -32,6 +33,8 @@ class Summary(TypedDict):
     error: str | None
     diff: NotRequired[dict[str, Any]]
     """In a dry run."""
+    runs: NotRequired[list[int]]
+    """Every run that an import wrote. The counts are their totals."""
 
 
 @dataclass
@@ -83,3 +86,15 @@ def summary_of(run: Run) -> Summary:
         reason=run.reason,
         error=run.error,
     )
+
+
+def added_up(runs: Sequence[Summary]) -> Summary:
+    """Several runs as one, under the number of the last that read anything."""
+    total: Summary = next(run for run in reversed(runs) if run["mode"] == runs[0]["mode"]).copy()
+    total["started_at"], total["finished_at"] = runs[0]["started_at"], runs[-1]["finished_at"]
+    total["holds"] = list(dict.fromkeys(hold for run in runs for hold in run["holds"]))
+    total["runs"] = [run["run"] or 0 for run in runs]
+    for counts in ("partitions", "changes", "findings", "ignored"):
+        names = dict.fromkeys(name for run in runs for name in run[counts])
+        total[counts] = {name: sum(run[counts].get(name, 0) for run in runs) for name in names}
+    return total

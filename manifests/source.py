@@ -75,6 +75,10 @@ Extent = Literal["full", "cut", "saved", "vanished"]
 partition's absence from a listing. Only a full one can be whole."""
 
 
+COMMIT_PASS = "git "
+"""How the `imported_pass` of a git commit's reads begins."""
+
+
 @dataclass(slots=True, kw_only=True)
 class Read:
     """A source's replies for one partition, or its listing, with the time when they were fetched."""

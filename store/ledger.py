@@ -1,6 +1,7 @@
 """The ledger of runs, and the commits that order everything else."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
@@ -106,8 +107,8 @@ def unannounced_runs(store: Store, source: str) -> list[Run]:
     return _runs(store, "source = ? AND outcome != 'running' AND NOT announced", (source,))[::-1]
 
 
-def mark_announced(store: Store, run: int) -> None:
-    store.execute("UPDATE runs SET announced = 1 WHERE id = ?", (run,))
+def mark_announced(store: Store, run: int, *, announced: bool = True) -> None:
+    store.execute("UPDATE runs SET announced = ? WHERE id = ?", (announced, run))
 
 
 def get_run(store: Store, run: int) -> Run | None:
@@ -153,6 +154,17 @@ def last_commit(store: Store) -> list[tuple[int, str]]:
 def last_commit_of_run(store: Store, run: int) -> int | None:
     commit: int | None = store.value("SELECT max(id) FROM commits WHERE run_id = ?", (min(run, LATEST),))
     return commit
+
+
+class Commit(NamedTuple):
+    id: int
+    partition_id: int | None
+    at: str
+
+
+def commits_of_run(store: Store, run: int) -> list[Commit]:
+    rows = store.execute("SELECT id, partition_id, at FROM commits WHERE run_id = ? ORDER BY id", (run,))
+    return [Commit(*row) for row in rows]
 
 
 def commit_time(store: Store, commit: int) -> str | None:

@@ -48,9 +48,11 @@ def add(store: Store, commit: int, read: Read, partition: int | None, reply_set:
 def conclude(
     store: Store, read: int, commit: int, result: Result, *, held: bool | None = None, behind: bool = False
 ) -> None:
+    """One of the store's own that a later run merges in stays with its own run, which gives it its place in time."""
     store.execute(
-        "UPDATE reads SET commit_id = ?, result = ?, held = ?, behind = ? WHERE id = ?",
-        (commit, result, held, behind, read),
+        "UPDATE reads SET commit_id = iif(imported_pass IS NULL AND :held IS NULL, commit_id, :commit),"
+        " result = :result, held = :held, behind = :behind WHERE id = :id",
+        {"commit": commit, "result": result, "held": held, "behind": behind, "id": read},
     )
 
 
@@ -84,6 +86,16 @@ def of_listings(timeline: Timeline, source: str) -> list[StoredRead]:
 def of_source(timeline: Timeline, source: str) -> list[StoredRead]:
     """Oldest first."""
     return _in_order(timeline, "s.source = :source", source=source)
+
+
+def awaiting_merge(store: Store, source: str) -> list[int]:
+    """The partitions that have imported reads which were kept, and not yet applied."""
+    rows = store.execute(
+        "SELECT DISTINCT p.id FROM partitions p CROSS JOIN reads r ON r.partition_id = p.id"
+        " WHERE p.source = ? AND r.result = 'pending' AND r.placed_at IS NOT NULL ORDER BY 1",
+        (source,),
+    )
+    return [partition for (partition,) in rows]
 
 
 def freshness(store: Store, partition: int, upto: int) -> Freshness:

@@ -6,7 +6,7 @@ import zlib
 import orjson
 
 from manifests.canonical import Json, sha256
-from manifests.source import Partition, Read, Reply
+from manifests.source import COMMIT_PASS, Partition, Read, Reply
 from store import rosters
 from store.database import Store, to_json
 from store.errors import Inconsistent
@@ -19,8 +19,10 @@ def _content(read: Read) -> _Content:
     return [(r.path, r.url, r.status, sha256(r.body) if r.ok else None, r.error) for r in read.replies.values()]
 
 
-def _listed_as(partition: Partition) -> str:
-    return to_json({"id": partition.id, "name": partition.name, "data": partition.data})
+def _listed_as(read: Read) -> str | None:
+    if read.partition:
+        return to_json({"id": read.partition.id, "name": read.partition.name, "data": read.partition.data})
+    return to_json(rosters.reference(read.roster)) if read.roster else None
 
 
 def _fingerprint(listed_as: str | None, content: _Content) -> str:
@@ -31,9 +33,9 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
     """Store one read's replies, and return their set. That is `last` if they are the same as its."""
     replies, content = list(read.replies.values()), _content(read)
     hashes = [row[3] for row in content]
-    listed_as = _listed_as(read.partition) if read.partition else None
+    listed_as = _listed_as(read)
     if read.roster:
-        listed_as = to_json(rosters.save(store, read.roster))
+        rosters.save(store, read.roster)
     fingerprint = _fingerprint(listed_as, content)
     for reply, hash_ in zip(replies, hashes, strict=True):
         if hash_ and body(store, hash_) is None:  # new, pruned or damaged
@@ -59,6 +61,32 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
         ],
     )
     return reply_set
+
+
+def is_kept(store: Store, read: Read) -> bool:
+    """Whether the store has this very read already, by whatever way it came."""
+    partition = read.partition and store.value(
+        "SELECT id FROM partitions WHERE source = ? AND ref = ?", (read.source, read.partition.id)
+    )
+    if read.partition and partition is None:
+        return False
+    rows = store.execute(
+        "SELECT r.extent, r.imported_pass, s.listed_as, s.fingerprint FROM reads r"
+        " CROSS JOIN reply_sets s ON s.id = r.reply_set_id"
+        " WHERE r.partition_id IS ? AND r.fetched_at = ? AND s.source = ?",
+        (partition, read.fetched_at, read.source),
+    )
+    for extent, imported_pass, listed_as, fingerprint in rows.fetchall():
+        if extent != read.extent or (
+            str(imported_pass).startswith(COMMIT_PASS) and imported_pass != read.imported_pass
+        ):
+            continue  # two git commits can be made in one second
+        if read.partition is None:  # its replies may have been pruned in one store and not in the other
+            if listed_as == _listed_as(read):
+                return True
+        elif extent == "vanished" or fingerprint == _fingerprint(_listed_as(read), _content(read)):
+            return True
+    return False
 
 
 def mark(store: Store, reply_set: int, *, whole: bool | None = None, understood: bool) -> None:
@@ -135,6 +163,23 @@ def load(store: Store, stored: StoredRead) -> Read:
         read.partition = Partition(**orjson.loads(listed_as))
     read.replies = {} if lost else {reply.path: reply for reply, _ in found}
     return read
+
+
+def one(store: Store, reply_set: int, path: str) -> Reply | None:
+    """If it arrived, and is still there."""
+    found = (reply for reply, intact in _replies(store, reply_set, "1") if intact and reply.ok and reply.path == path)
+    return next(found, None)
+
+
+def results_without_replies(store: Store, source: str) -> int:
+    """How many of the source's records rest on a reply that is no longer there."""
+    query = (
+        "SELECT count(*) FROM partitions p JOIN records r ON r.partition_id = p.id"
+        " JOIN change_log c ON c.id = r.change_id"
+        " WHERE p.source = ? AND EXISTS (SELECT 1 FROM set_replies s LEFT JOIN replies b USING (hash)"
+        "   WHERE s.reply_set_id = c.reply_set_id AND s.hash IS NOT NULL AND b.body IS NULL)"
+    )
+    return int(store.value(query, (source,)))
 
 
 def describe(store: Store, reply_set: int, path: str | None) -> Json:

@@ -11,12 +11,19 @@ from manifests.source import Partition, Roster
 from store.database import Store
 
 
-def save(store: Store, roster: Roster) -> Json:
-    """Returns what a listing must keep to find it again."""
+def _body(roster: Roster) -> bytes:
     named = [(partition.id, partition.name, partition.tags, partition.benchmark) for partition in roster.partitions]
-    body = orjson.dumps([named, sorted(roster.passed_over)])
+    return orjson.dumps([named, sorted(roster.passed_over)])
+
+
+def reference(roster: Roster) -> Json:
+    """What a listing must keep to find it again."""
+    return {"roster": sha256(_body(roster)), "folder": roster.folder, "complete": roster.complete}
+
+
+def save(store: Store, roster: Roster) -> None:
+    body = _body(roster)
     store.execute("INSERT OR IGNORE INTO rosters VALUES (?, ?)", (sha256(body), zlib.compress(body, 3)))
-    return {"roster": sha256(body), "folder": roster.folder, "complete": roster.complete}
 
 
 def _benchmark(stored: Json | None) -> Benchmark | None:

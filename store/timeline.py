@@ -68,6 +68,11 @@ class Timeline:
         )
         return int(found or 0)
 
+    def ended(self) -> str | None:
+        """The time of the last thing that was written."""
+        last = self.store.execute("SELECT run_id, at FROM commits ORDER BY id DESC LIMIT 1").fetchall()
+        return max((self.place(run, stamp) for run, stamp in [*last, *self._started.items()]), default=None)
+
     def began(self) -> str | None:
         """The time of the first run."""
         return next((self.place(run, stamp) for run, stamp in self._started.items()), None)

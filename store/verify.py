@@ -28,6 +28,11 @@ def _file(store: Store) -> Iterator[Fault]:
         yield Fault("dangling-reference", f"{which} of {table} refers to a missing row of {parent}")
 
 
+def is_readable(store: Store) -> bool:
+    """A quick check of the file alone."""
+    return bool(store.value("PRAGMA quick_check(1)") == "ok")
+
+
 def _manifests(store: Store) -> Iterator[Fault]:
     for digest, body in store.execute("SELECT digest, CAST(body AS BLOB) FROM manifests"):
         if sha256(body) != digest:

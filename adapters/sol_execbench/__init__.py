@@ -3,6 +3,7 @@
 from adapters.contract import Adapter
 from adapters.sol_execbench.api import fetch, partitions
 from adapters.sol_execbench.normalise import normalise
+from adapters.sol_execbench.saved import SAVED
 from adapters.sol_execbench.scores import SCORING
 
 ADAPTER = Adapter(
@@ -16,6 +17,7 @@ ADAPTER = Adapter(
     "Never run against the live site.",
     rate=4,
     scoring=SCORING,
+    saved=SAVED,
     partitions=partitions,
     fetch=fetch,
     normalise=normalise,

@@ -138,33 +138,44 @@ class ReferenceEntry(Metrics):
     ignored = frozenset({"rank", "is_reference", "submission_id", "user_id", "submitted_at", "sol_score_diff"})
 
 
-def data_of(reply: Reply) -> Any:
+def data_of(reply: Reply, *, saved: bool = False) -> Any:
+    """A reply that a person saved may have lost its envelope."""
     body = json_of(reply)
-    if not isinstance(body, dict) or "data" not in body:
-        raise SourceError("the reply has no `data`")
-    return body["data"]
+    if isinstance(body, dict) and "data" in body:
+        return body["data"]
+    if saved:
+        return body
+    raise SourceError("the reply has no `data`")
+
+
+def is_saved(partition: Partition) -> bool:
+    """Whether its replies are just some that a person saved, so that none can be called missing."""
+    return "saved_boards" in partition.data
 
 
 def collections_of(tags: Iterable[str]) -> list[str]:
     return sorted({COLLECTIONS[tag.lower()] for tag in tags if tag.lower() in COLLECTIONS})
 
 
-def definition_path(partition: Partition) -> str:
-    return f"kernels/{partition.id}"
+def definition_path(kernel: str) -> str:
+    return f"kernels/{kernel}"
 
 
-def window_prefix(partition: Partition) -> str:
-    return f"submissions?kernel_id={partition.id}&limit={WINDOW_SIZE}&offset="
+def window_prefix(kernel: str) -> str:
+    return f"submissions?kernel_id={kernel}&limit={WINDOW_SIZE}&offset="
+
+
+def board_path(kernel: str, gpu: str, stack: str) -> str:
+    return f"leaderboard/kernel/{kernel}/{quote(gpu, safe='')}?evaluation_stack_version={quote(stack, safe='')}"
 
 
 def board_paths(partition: Partition, named_stacks: Iterable[str]) -> dict[tuple[str, str], str]:
     """By GPU and stack."""
-    return {
-        (gpu, stack): f"leaderboard/kernel/{partition.id}/{quote(gpu, safe='')}"
-        f"?evaluation_stack_version={quote(stack, safe='')}"
-        for gpu in partition.data["gpu_types"]
-        for stack in sorted({*STACKS, *named_stacks})
-    }
+    if is_saved(partition):
+        boards = partition.data["saved_boards"]
+    else:
+        boards = [(gpu, stack) for gpu in partition.data["gpu_types"] for stack in sorted({*STACKS, *named_stacks})]
+    return {(gpu, stack): board_path(partition.id, gpu, stack) for gpu, stack in boards}
 
 
 def partitions(get: Get) -> Listing:
@@ -189,13 +200,13 @@ def partitions(get: Get) -> Listing:
 
 
 def fetch(get: Get, partition: Partition) -> None:
-    if not get(definition_path(partition)).ok:
+    if not get(definition_path(partition.id)).ok:
         return
     stacks = set(get.memory.get("stacks", ()))
     received = 0
     ids: set[str] = set()
     for _ in range(_MOST_PAGES):
-        rows, total = _glance(get(f"{window_prefix(partition)}{received}"))
+        rows, total = _glance(get(f"{window_prefix(partition.id)}{received}"))
         named = (row.get("evaluation_stack_version") for row in rows if isinstance(row, dict))
         stacks.update(stack for stack in named if stack and isinstance(stack, str) and stack.isprintable())
         received += len(rows)  # `limit` is clamped silently, so only the rows say where the next page starts

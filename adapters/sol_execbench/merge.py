@@ -25,6 +25,11 @@ def _fields(row: Entry, texts: tuple[str, ...] = ("submitted_at",)) -> Json:
     return row.metrics() | {name: values[name] for name in texts if values[name]}
 
 
+def _is_on(record: Record, gpu: str, stack: str) -> bool:
+    """A row that names no stack can be on any board."""
+    return record.gpu == gpu and (record.stack == stack or UNKNOWN_STACK in (record.stack, stack))
+
+
 class Merge:
     def __init__(
         self, source: str, kernel_id: str, known: Known, problems: dict[str, Problem], definition: str, out: Normalised
@@ -40,6 +45,10 @@ class Merge:
         self._by_id: dict[int, dict[str, Record]] = defaultdict(dict)
         for record in known.records.values():
             self._index(record)
+        self._later: dict[int | None, list[Record]] = defaultdict(list)
+        for record in known.later.values():
+            for number in {record.memory["id"], record.memory["parent"]} - {None}:
+                self._later[number].append(record)
 
     def _index(self, record: Record) -> None:
         for number in (record.memory["id"], record.memory["parent"]):
@@ -47,19 +56,25 @@ class Merge:
                 self._by_id[number][record.key] = record
 
     def _candidates(self, number: int | None, gpu: str, stack: str) -> list[Record]:
-        """The records that go by this id on this GPU and stack. A row that names no stack can be on any board."""
+        """The records that go by this id on this GPU and stack."""
         if number not in self._by_id:
             return []
-        return [
-            record
-            for record in self._by_id[number].values()
-            if record.gpu == gpu and (record.stack == stack or UNKNOWN_STACK in (record.stack, stack))
-        ]
+        return [record for record in self._by_id[number].values() if _is_on(record, gpu, stack)]
 
-    def _new_key(self, number: int, gpu: str, stack: str) -> str:
+    def _new_key(self, number: int, parent: int | None, gpu: str, stack: str) -> str:
+        """`parent` is a window row's collection upload."""
+
+        def is_free(key: str) -> bool:
+            return key not in self.known.records and key not in self.records
+
+        same = [*self._later.get(number, ()), *(r for r in self._later.get(parent, ()) if not r.memory["windowed"])]
+        for record in sorted(same, key=lambda record: record.memory["id"] != number):
+            very_row = record.memory["windowed"] and record.memory["id"] == number
+            if is_free(record.key) and (very_row or _is_on(record, gpu, stack)):
+                return record.key
         key = f"{self.prefix}{number}"
         # One upload's id can stand on two boards of a kernel, for two different results.
-        return f"{key}@{gpu}-{stack}" if key in self.known.records or key in self.records else key
+        return key if is_free(key) and key not in self.known.later else f"{key}@{gpu}-{stack}"
 
     def _add(self, result: Result, state: State, reason: str | None) -> None:
         setting = (result.definition, result.gpu, result.stack)
@@ -105,7 +120,7 @@ class Merge:
                 definition = old.memory["definition"]
                 if from_board:
                     self.out.detail_only.add(old.key)
-        key = old.key if old else self._new_key(row.id, row.gpu_type, stack)
+        key = old.key if old else self._new_key(row.id, row.collection_submission_id, row.gpu_type, stack)
         self.spoken_for.add(key)
         result = Result(
             key,
@@ -160,7 +175,7 @@ class Merge:
         number, fields = entry.submission_id, _fields(entry)
         candidates = self._candidates(number, gpu, stack)
         if not candidates:
-            key = self._new_key(number, gpu, stack)
+            key = self._new_key(number, None, gpu, stack)
             result = Result(
                 key, number, None, str(entry.user_id), gpu, stack, fields, self.definition, False, seen.path
             )

@@ -42,9 +42,9 @@ def _read_definition(
 ) -> tuple[dict[str, mapping.Problem], str]:
     """Every definition that the kernel has had, by id, and the current one's id."""
     problems: dict[str, mapping.Problem] = dict(known.memory.get("problems", {}))
-    reply = replies[api.definition_path(partition)]
+    reply = replies[api.definition_path(partition.id)]
     with Required(reply):
-        definition = api.Definition.read(api.data_of(reply), out)
+        definition = api.Definition.read(api.data_of(reply, saved=api.is_saved(partition)), out)
         if str(definition.id) != partition.id:
             raise SourceError("the reply is of another kernel")
         problem = mapping.problem_from_definition(definition, out)

@@ -39,18 +39,20 @@ class BoardReply:
 
 def read_window(partition: Partition, replies: Replies, out: Normalised) -> Window:
     window = Window()
-    prefix = api.window_prefix(partition)
+    prefix, saved = api.window_prefix(partition.id), api.is_saved(partition)
     totals = set()
     faults = len(out.findings)
     pages = [reply for path, reply in replies.items() if path.startswith(prefix)]
     for reply in pages:
         with ReplyGuard(out, reply):
-            page = api.WindowPage.read(api.data_of(reply), out)
+            page = api.WindowPage.read(api.data_of(reply, saved=saved), out)
             totals.add(page.total)
             for raw in page.submissions:
                 _read_window_row(partition, reply, raw, window, out)
     explained = any(finding.code != "unknown-field" for finding in out.findings[faults:])
-    if totals != {len(window.rows)}:
+    if saved:
+        out.whole = False
+    elif totals != {len(window.rows)}:
         out.whole = False
         if not explained and all(reply.ok for reply in pages):
             out.fault("window-incomplete", "the window's rows don't add up to its total")
@@ -61,6 +63,8 @@ def _read_window_row(partition: Partition, reply: Reply, raw: Any, window: Windo
     with RowGuard(out, reply.path, raw):
         row = api.WindowRow.read(raw, out)
         if str(row.kernel_id) != partition.id:
+            if api.is_saved(partition):  # a saved page may be of all kernels
+                return
             raise ValueError("kernel_id: the row is another kernel's")
         if row.submitted_at:
             parse_instant(row.submitted_at)
@@ -79,7 +83,7 @@ def read_boards(partition: Partition, replies: Replies, stacks: set[str], out: N
             out.fault("fetch-failed", "this board was not fetched", path)
             continue
         with ReplyGuard(out, replies[path]):
-            board = api.Leaderboard.read(api.data_of(replies[path]), out)
+            board = api.Leaderboard.read(api.data_of(replies[path], saved=api.is_saved(partition)), out)
             if (str(board.kernel_id), board.gpu_type, board.evaluation_stack_version) != (partition.id, gpu, stack):
                 raise SourceError("the reply is of another kernel, GPU or stack than was asked for")
             rankings.append(_read_board(BoardReply(gpu, stack), board, path, out))

@@ -17,6 +17,7 @@ from ingest.apply.sighting import Sighting, sighting_of, sighting_of_absence, ta
 from ingest.config import Thresholds
 from ingest.failures import finding_from_error, in_words
 from manifests.board import Benchmark
+from manifests.record import Record
 from manifests.source import Finding, Partition, Read
 from store import authors, benchmarks, holds, manifests, partitions, reads, records, replies
 from store.authors import Name
@@ -27,6 +28,8 @@ log = logging.getLogger(__name__)
 
 Done = Callable[[PartitionWriter], None]
 """Called in the commit in which a sighting has passed the gate."""
+BeforeEach = Callable[[int], None]
+"""Called with a partition before its commit, so that a rebuild can set the clock."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Intake:
         self.not_understood = 0
         self.doubted: Mapping[str, str] = {}
         """Keys whose changes are to be held whatever the thresholds say."""
+        self.later: Callable[[int], Mapping[str, Record]] = lambda partition: {}
+        """In a rebuild: a partition's records in the old store, whose keys are to be kept."""
         self._listing: tuple[Read, Kept] | None = None
         self._visited: set[int] = set()
         self._waiting: list[_Waiting] = []
@@ -97,7 +102,8 @@ class Intake:
             partitions.mark_vanished(self.store, partition)
             sighting = sighting_of_absence(writer.state, kept.reply_set)
         else:
-            normalised = normalise(self.run.adapter, read, writer.state.known(), ahead=ahead)
+            known = replace(writer.state.known(), later=self.later(partition))
+            normalised = normalise(self.run.adapter, read, known, ahead=ahead)
             writer, sighting = self._sight(writer, read, normalised, kept.reply_set, "source")
             replies.mark(self.store, kept.reply_set, whole=normalised.whole, understood=normalised.understood)
             result = "whole" if normalised.whole else "partial"
@@ -203,9 +209,9 @@ class Intake:
         writer.save()
         done(writer)
 
-    def finish(self, before_each: Callable[[int], None] = lambda partition: None) -> None:
+    def finish(self, before_each: BeforeEach = lambda partition: None, *, infer: bool = True) -> None:
         """Note what has vanished. Then, with the whole run's removals known, gate the partitions that have any."""
-        for read in self._vanished():
+        for read in self._vanished() if infer else ():
             self.apply(read)
         waiting, self._waiting = self._waiting, []
         if not waiting:

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Literal, TypeVar
 
 from ingest.apply import holding
+from ingest.apply.intake import BeforeEach
 from ingest.apply.partition_writer import PartitionWriter
 from ingest.apply.run_writer import RunWriter
 from ingest.errors import IngestError, NotFound
@@ -48,13 +49,20 @@ def choose_holds(store: Store, ids: Sequence[int], run: int | None) -> list[Hold
 
 
 def _by_partition(
-    store: Store, subjects: Iterable[Subject], mode: str, actor: str, reason: str | None, done: list[Summary]
+    store: Store,
+    subjects: Iterable[Subject],
+    mode: str,
+    actor: str,
+    reason: str | None,
+    done: list[Summary],
+    before_each: BeforeEach,
 ) -> Iterator[tuple[PartitionWriter, list[Subject]]]:
     """One run for each source, whose summaries go into `done`, and one commit for each partition."""
     ordered = sorted(subjects, key=lambda subject: (subject.source, subject.partition_id))
     for source, of_source in groupby(ordered, lambda subject: subject.source):
         run = RunWriter(store, adapter_or_stand_in(store, source), mode, actor, reason)
         for partition, group in groupby(of_source, lambda subject: subject.partition_id):
+            before_each(partition)
             with run.commit(partition) as commit:
                 writer = PartitionWriter(run, commit, partition)
                 yield writer, list(group)
@@ -69,10 +77,11 @@ def decide(
     run: int | None,
     actor: str,
     reason: str | None,
+    before_each: BeforeEach = lambda partition: None,
 ) -> list[Summary]:
     done: list[Summary] = []
     with store.writing(durable=True):
-        for writer, _ in _by_partition(store, choose_holds(store, ids, run), verdict, actor, reason, done):
+        for writer, _ in _by_partition(store, choose_holds(store, ids, run), verdict, actor, reason, done, before_each):
             (holding.approve if verdict == "approve" else holding.reject)(writer.state)
             writer.save()
     return done
@@ -84,13 +93,14 @@ def set_retraction(
     find: Callable[[], list[Version]],
     actor: str,
     reason: str | None,
+    before_each: BeforeEach = lambda partition: None,
 ) -> list[Summary]:
     """Records that are already as asked are left alone."""
     retracting = verdict == "retract"
     done: list[Summary] = []
     with store.writing(durable=True):
         chosen = [version for version in find() if (version.retraction is None) == retracting]
-        for writer, versions in _by_partition(store, chosen, verdict, actor, reason, done):
+        for writer, versions in _by_partition(store, chosen, verdict, actor, reason, done, before_each):
             kind: Kind = "retracted" if retracting else "reinstated"
             writer.state.journal.applied += [Change(kind, v.record, v.record, origin="operator") for v in versions]
             writer.save(retraction=reason if retracting else None)

@@ -123,7 +123,7 @@ class Refolder:
         out, read = self.out, None
         try:
             read = replies.load(self.store, stored)
-            normalised = normalise(self.adapter, read, out.state.known())
+            normalised = normalise(self.adapter, read, replace(out.state.known(), later=self.stored.accepted))
             check(self.store, self.adapter.name, normalised, out.state.accepted, out.manifests)
         except Exception as error:
             understood = read is not None and is_understood(read, error)

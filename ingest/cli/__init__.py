@@ -9,11 +9,11 @@ from types import FrameType
 import click
 
 from ingest import __version__
-from ingest.cli import asking, ingesting, operating, reviewing, scheduling
+from ingest.cli import asking, importing, ingesting, operating, reviewing, scheduling
 from ingest.cli.base import Group, Stopped, explain_failure
 
 _SECTIONS = {
-    "Ingesting": ingesting.COMMANDS,
+    "Ingesting": [*ingesting.COMMANDS, *importing.COMMANDS],
     "Reviewing": reviewing.COMMANDS,
     "Reading": asking.COMMANDS,
     "Operating": [scheduling.schedule, *operating.COMMANDS],

@@ -30,11 +30,11 @@ if TYPE_CHECKING:
     from ingest.config import Config
     from ingest.running import Request
 
-_dry_run = click.option("--dry-run", is_flag=True, help="Show the real diff, and write nothing.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the real diff, and write nothing.")
 _run_options = options(
     click.option("--only", metavar="BENCHMARK", multiple=True, help="Read only this one. Repeatable."),
     click.option("--tag", "tags", metavar="T", multiple=True, help="Read only those with this tag. Repeatable."),
-    _dry_run,
+    dry_run_option,
     click.option("--base-url", metavar="URL", help="Read from here in place of the source's own address."),
     click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder."),
     click.option("--revision", metavar="SHA", help="The commit of a file-based source."),
@@ -48,7 +48,7 @@ _run_options = options(
 
 
 @contextmanager
-def _progress_bar(source: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(source: str) -> Iterator[Callable[[int, int], None]]:
     if not sys.stderr.isatty() or common("quiet") or common("verbose") or common("log_format") == "json":
         yield lambda done, total: None
         return
@@ -73,13 +73,13 @@ def _run(config: Config, request: Request, form: str) -> int:
     from ingest.running import printed_summary, run_source
 
     with ExitStack() as stack:
-        with _progress_bar(request.source) as progress:
+        with progress_bar(request.source) as progress:
             store, summary = stack.enter_context(run_source(config, request, progress))
         eventful = any(summary["changes"].values()) or "clock-wrong" in summary["findings"]
         if common("quiet") and summary["outcome"] == "ok" and not eventful:
             return 0
         if form == "json":
-            write([json_line(printed_summary(store, summary, request))])
+            write([json_line(printed_summary(store, summary, dry_run=request.dry_run))])
         elif summary["outcome"] != "failed":
             with store.reading():
                 diff = diff_of_run(store, summary["run"] or 0)
@@ -132,7 +132,7 @@ def sync(source: str | None, form: str, **flags: Any) -> int:
 @command()
 @click.option("--source", metavar="S", required=True, help="See `ingest sources`.")
 @click.option("--all", "every_read", is_flag=True, help="Every stored read, in order, and not only the last.")
-@_dry_run
+@dry_run_option
 @format_option()
 def replay(source: str, every_read: bool, dry_run: bool, form: str) -> int:
     """Normalise the stored replies again, with no network.

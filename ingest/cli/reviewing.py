@@ -36,7 +36,9 @@ def _reason(*, required: bool) -> Any:
     return click.option("--reason", metavar="TEXT", required=required, callback=_not_blank, help="Why, for the ledger.")
 
 
-_by = click.option("--by", "actor", metavar="NAME", callback=_actor, help="Who decides. Default: your login name.")
+by_option = click.option(
+    "--by", "actor", metavar="NAME", callback=_actor, help="Who decides. Default: your login name."
+)
 _all_lines = click.option("--all", "everything", is_flag=True, help="List every change, with nothing folded.")
 _span = options(
     click.argument("which", metavar="[RUN | A..B]", required=False),
@@ -170,14 +172,14 @@ def _decide(
 
 
 @command()
-@options(_holds, _reason(required=False), _by, format_option())
+@options(_holds, _reason(required=False), by_option, format_option())
 def approve(**arguments: Any) -> None:
     """Apply held changes, exactly as they were shown."""
     _decide("approve", **arguments)
 
 
 @command()
-@options(_holds, _reason(required=True), _by, format_option())
+@options(_holds, _reason(required=True), by_option, format_option())
 def reject(**arguments: Any) -> None:
     """Drop held changes.
 
@@ -216,7 +218,7 @@ def _set_retraction(
 
 
 @command()
-@options(_records, _reason(required=True), _by, format_option())
+@options(_records, _reason(required=True), by_option, format_option())
 def retract(**arguments: Any) -> None:
     """Take a record, or a user's, out of the active results.
 
@@ -226,7 +228,7 @@ def retract(**arguments: Any) -> None:
 
 
 @command()
-@options(_records, _reason(required=False), _by, format_option())
+@options(_records, _reason(required=False), by_option, format_option())
 def reinstate(**arguments: Any) -> None:
     """Undo a retraction."""
     _set_retraction("reinstate", **arguments)
@@ -235,7 +237,7 @@ def reinstate(**arguments: Any) -> None:
 @command()
 @click.argument("record")
 @click.argument("text", callback=_not_blank)
-@options(source_option, _by, format_option())
+@options(source_option, by_option, format_option())
 def note(record: str, text: str, source: str | None, actor: str, form: str) -> None:
     """Add a note, which is shown with the record."""
     from ingest.cli.output import emit

@@ -27,6 +27,15 @@ _WHY_KEPT_BACK = {
 }
 
 
+def moment_of(when: str, now: str) -> str | None:
+    """An ISO date or time, or an age, as an instant."""
+    with suppress(ValueError):
+        return format_instant(parse_instant(now) - parse_age(when))
+    with suppress(ValueError, OverflowError):
+        return format_instant(parse_instant(when))
+    return None
+
+
 def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
     """The last commit by a WHEN: a run number, an ISO date or time, or an age."""
     if re.fullmatch(r"[0-9]{1,18}", when):
@@ -34,11 +43,9 @@ def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
             return commit
         raise NotFound(f"there is no run {when}: see `ingest runs`")
     with suppress(ValueError):
-        return Timeline(store).last_commit_by(format_instant(store.clock() - parse_age(when)))
-    with suppress(ValueError):
         return Timeline(store).last_commit_by(f"{date.fromisoformat(when)}T{'24' if end_of_day else ''}")
-    with suppress(ValueError, OverflowError):
-        return Timeline(store).last_commit_by(format_instant(parse_instant(when)))
+    if at := moment_of(when, store.now()):
+        return Timeline(store).last_commit_by(at)
     raise UsageError(f"{when!r} is not a run number, a date or time such as 2026-11-24T09:00, or an age such as 7d")
 
 

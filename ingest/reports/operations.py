@@ -124,3 +124,11 @@ def sources_report(described: Json) -> list[Block]:
             Bullets([f"{b['name']}: {b['error']}" for b in described["broken"]]),
         ]
     return blocks
+
+
+def rebuilt_report(rebuilt: Json) -> list[Block]:
+    wrote = f"Wrote {rebuilt['into']}: {count(rebuilt['records'], 'record')}, from {count(rebuilt['runs'], 'run')}."
+    if not rebuilt["lost"]:
+        return [Paragraph(f"{wrote} Every record, verdict and note carried over.", "good")]
+    lost = [f"{each['kind']} {each['subject']}: {each['why']}" for each in rebuilt["lost"]]
+    return [Paragraph(wrote), Heading(f"{len(lost):,} did not carry over"), Bullets(lost)]

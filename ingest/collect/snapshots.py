@@ -1,0 +1,95 @@
+"""A file-based source as it once was: a folder with a date, or each commit of a repository."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+import orjson
+
+from adapters.contract import Adapter, Options
+from ingest.collect.fetching import Fetcher, Transport, read_listing, read_partition
+from ingest.collect.folder import Folder
+from ingest.collect.git import Commit, Repository, Tree
+from ingest.collect.passes import Input, Pass
+from manifests.source import COMMIT_PASS, Read
+
+
+def _reads(
+    adapter: Adapter, options: Options, files: Transport, folder: Path, at: str, revision: str | None
+) -> Iterator[Read]:
+    listing = read_listing(adapter, Fetcher(files, options, revision, {}, {}), str(folder.resolve()), lambda: at)
+    yield listing
+    for partition in listing.roster.partitions if listing.roster else ():
+        yield read_partition(adapter, Fetcher(files, options, revision, {}, {}), partition, lambda: at)
+
+
+def has_layout(adapter: Adapter, options: Options, files: Transport) -> bool:
+    """Whether any of the source's files are there."""
+    every = _reads(adapter, options, files, Path(), "", None)
+    return any(reply.ok for read in every if read.partition for reply in read.replies.values())
+
+
+def folder_input(adapter: Adapter, options: Options, folder: Path, at: str) -> Input:
+    def reads() -> Iterator[Read]:
+        for read in _reads(adapter, options, Folder(folder), folder, at, None):
+            yield replace(read, placed_at=at, imported_pass=f"{folder.resolve()} {at}")
+
+    return Input(adapter, [Pass(adapter.name, at, reads)])
+
+
+def times_of(commits: list[Commit], now: str) -> list[str]:
+    """Commits keep their order: one that is dated later than its successor takes the successor's time."""
+    return list(accumulate(reversed([commit.at for commit in commits]), min, initial=now))[:0:-1]
+
+
+class _History:
+    """It learns which files are the source's from what the adapter asks for, and passes over other commits."""
+
+    def __init__(self, adapter: Adapter, options: Options, repository: Repository) -> None:
+        self.adapter, self.options, self.repository = adapter, options, repository
+        self._watched: set[str] = set()
+        self._contents: dict[str, bytes] = {}
+
+    def _touches_the_source(self, commit: Commit) -> bool:
+        folders = tuple(f"{path}/".lstrip("/") for path in self._watched)
+        return not folders or any(f"{path}/".startswith(folders) for path in commit.changed)
+
+    def _is_news(self, read: Read, commit: Commit) -> bool:
+        assert read.partition is not None
+        content = hashlib.sha256(orjson.dumps(read.partition.data).replace(commit.id.encode(), b""))
+        for reply in read.replies.values():
+            content.update(orjson.dumps([reply.path, reply.status, len(reply.body)]) + reply.body)
+        last, self._contents[read.partition.id] = self._contents.get(read.partition.id), content.digest()
+        if last is None and not any(reply.ok for reply in read.replies.values()):
+            del self._contents[read.partition.id]  # its files have yet to be made
+            return False
+        return last != content.digest()
+
+    def reads(self, commit: Commit, placed_at: str) -> Iterator[Read]:
+        if not self._touches_the_source(commit):
+            return
+        tree, stamp = Tree(self.repository, commit.id), f"{COMMIT_PASS}{commit.id}"
+        every = _reads(self.adapter, self.options, tree, self.repository.top, commit.at, commit.id)
+        dated = (replace(read, placed_at=placed_at, imported_pass=stamp) for read in every)
+        listing = next(dated)
+        waiting = [listing]
+        if listing.roster and (vanished := self._contents.keys() - listing.roster.present()):
+            self._contents = {name: content for name, content in self._contents.items() if name not in vanished}
+            yield waiting.pop()
+        elif listing.failure and self._contents:
+            yield waiting.pop()
+        for read in dated:
+            if self._is_news(read, commit):
+                yield from waiting
+                waiting = []
+                yield read
+        self._watched |= tree.looked_at
+
+
+def history_input(adapter: Adapter, options: Options, repository: Repository, now: str) -> Input:
+    commits, history = repository.history(), _History(adapter, options, repository)
+    dated = zip(commits, times_of(commits, now), strict=True)
+    return Input(adapter, [Pass(adapter.name, at, partial(history.reads, commit, at)) for commit, at in dated])

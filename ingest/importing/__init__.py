@@ -1,0 +1,1 @@
+"""Reads from the past: `import` takes them from elsewhere, and `rebuild` from the store itself."""

@@ -1,0 +1,142 @@
+"""Giving past reads to the intake: under their own times, or behind what the store has seen since."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from adapters.contract import Adapter
+from ingest.apply.intake import BeforeEach, Intake
+from ingest.apply.keeping import keep_listing, keep_partition
+from ingest.apply.merging import merge
+from ingest.apply.run_writer import RunWriter
+from ingest.config import Thresholds
+from ingest.failures import finding_from_error
+from ingest.summary import Summary
+from manifests.instants import parse_instant
+from manifests.source import Finding, Partition, Read
+from store import ledger, partitions, reads, replies
+from store.database import Store
+
+
+class PastClock:
+    """Takes the place of a store's clock, and only goes forward."""
+
+    def __init__(self, store: Store, start: str) -> None:
+        self.at = start
+        store.clock = lambda: parse_instant(self.at)
+
+    def advance(self, at: str) -> None:
+        self.at = max(self.at, at)
+
+
+class Playback:
+    """One run of past reads. It sends no notification."""
+
+    def __init__(self, store: Store, adapter: Adapter, limits: Thresholds, mode: str = "import") -> None:
+        with store.writing():
+            ledger.mark_interrupted(store, adapter.name)
+            self.run = RunWriter(store, adapter, mode)
+            ledger.mark_announced(store, self.run.id)
+        self.store, self.source, self.intake = store, adapter.name, Intake(self.run, limits)
+        self.faults = 0
+        self._seen: set[str] = set()
+        self._listed: set[str] = set()
+        self._staged_sets: dict[int | None, int] = {}
+        self._newest_listing: str | None = None
+        self._folder = ""
+        """Of the last listing that was staged."""
+
+    def report(self, found: list[Finding], *, faults: bool) -> None:
+        if found:
+            with self.run.commit() as commit:
+                self.run.report(commit, found)
+            self.faults += len(found) * faults
+
+    def apply(self, read: Read, folders: Mapping[str, str], *, is_latest: bool, was_held: bool | None = None) -> None:
+        """A read that is not the latest of its partition, or is this run's second of it, is staged instead."""
+        name = read.partition.id if read.partition else ""
+        if not is_latest or name in self._seen:
+            self.stage(read, folders)
+            return
+        self._seen.add(name)
+        if read.roster:
+            self._listed = read.roster.present()
+        elif read.partition and read.extent == "full" and name not in self._listed:
+            with self.run.transaction():
+                known = partitions.of_source(self.store, self.source).get(name)
+                folder = folders.get(name, known.folder if known else "")
+                partitions.mark_listed(self.store, self.source, folder, [read.partition])
+        self.faults += bool(self.intake.apply(read, was_held=was_held) and read.partition is None)
+
+    def stage(self, read: Read, folders: Mapping[str, str]) -> None:
+        """Keep a read, which `merge_staged` will put in its place."""
+        if read.partition is None:
+            self._stage_listing(read)
+            return
+        with self.run.transaction():
+            folder = folders.get(read.partition.id, self._folder)
+            stored = partitions.find_or_add(self.store, self.source, read.partition, folder)
+            with self.run.commit(stored.id) as commit:
+                last_set, listing_set = self._staged_sets.get(stored.id), self._staged_sets.get(None)
+                kept = keep_partition(self.store, commit, read, stored, last_set, listing_set)
+        if read.extent != "vanished":
+            self._staged_sets[stored.id] = kept.reply_set
+
+    def _stage_listing(self, read: Read) -> None:
+        with self.run.commit() as commit:
+            if self._newest_listing is None:
+                known = reads.of_listings(self.intake.timeline, self.source)
+                self._newest_listing = max((listing.placed_at for listing in known), default="")
+            self._staged_sets[None] = keep_listing(
+                self.store, commit, read, latest=read.at >= self._newest_listing
+            ).reply_set
+            self.run.report(commit, [read.failure] if read.failure else read.findings)
+        self._newest_listing = max(self._newest_listing, read.at)
+        self._folder = read.roster.folder if read.roster else ""
+        self.faults += bool(read.failure or read.findings) and not read.whole
+
+    def stage_vanished(self) -> None:
+        """A listing that one store read shows the absence of a partition that only another had read."""
+        store, timeline = self.store, self.intake.timeline
+        for stored in reversed(reads.of_listings(timeline, self.source)):
+            listing = replies.load(store, stored)
+            if listing.roster and listing.roster.complete:
+                break
+        else:
+            return
+        present, folder = listing.roster.present(), listing.roster.folder
+        self._staged_sets[None] = stored.reply_set
+        for partition in partitions.of_source(store, self.source).values():
+            if partition.ref not in present and partition.folder == folder:
+                known = reads.of_partition(timeline, partition.id)
+                if known and known[-1].extent != "vanished" and known[-1].placed_at < listing.at:
+                    absent = Partition(partition.ref, partition.name)
+                    self.stage(replace(listing, partition=absent, extent="vanished", roster=None, replies={}), {})
+
+    def merge_staged(self, *, approve: bool = False, each: BeforeEach = lambda partition: None) -> None:
+        for partition in reads.awaiting_merge(self.store, self.source):
+            each(partition)
+            try:
+                merge(self.intake, partition, "source", approve=approve)
+            except Exception as error:
+                self.report([finding_from_error(error)], faults=True)
+        self.intake.finish(infer=False)
+
+    def outcome(self) -> str:
+        """A reply that failed to arrive long ago is no fault of the import's."""
+        partial = self.faults or self.intake.not_understood
+        return "partial" if partial else "held" if self.run.tally.holds else "ok"
+
+    def finish(self) -> Summary:
+        return self.run.finish(self.outcome())
+
+
+class Latest:
+    """The time of the last read that was played of each partition. Passes of two stores can overlap."""
+
+    def __init__(self) -> None:
+        self._times: dict[tuple[str, str | None], str] = {}
+
+    def admit(self, read: Read) -> bool:
+        subject = read.source, read.partition.id if read.partition else None
+        self._times[subject] = max(self._times.get(subject, ""), read.at)
+        return self._times[subject] == read.at
