@@ -12,23 +12,16 @@ from functools import partial
 from pathlib import Path
 
 import ingest
-from benchmarks.measure import Command, medians, page_seconds, peak_mib, seconds, server
+from benchmarks.catalog import measure_catalog
+from benchmarks.measure import Command, medians, page_seconds, peak_mib, say, seconds, server, tool
 
 HERE = Path(__file__).parent
 SOURCE = "sol-execbench"
 PARTS = ("backfill", "memory", "reading", "latency")
 
 
-def tool(db: Path, *arguments: str | Path) -> Command:
-    return [sys.executable, "-P", "-m", "ingest", "--db", db, *arguments]
-
-
 def backfill(db: Path, url: str, *more: str) -> Command:
     return tool(db, "backfill", "--source", SOURCE, "--base-url", url, "--format", "json", *(more or ("--rate", "0")))
-
-
-def say(measure: str, figure: str) -> None:
-    print(f"{measure:<46}{figure}", flush=True)
 
 
 def compare_backfills(url: str, db: Path, floor: Path, rounds: int) -> None:
@@ -114,7 +107,12 @@ def main() -> None:
     parser.add_argument("--board", type=Path, default=HERE / "board.py", help="a script with board.py's flags")
     parser.add_argument("--floor", type=Path, default=HERE / "floor.py", help="a script with floor.py's arguments")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--catalog", type=Path, help="measure only the catalog, from a folder that --from can read")
     options = parser.parse_args()
+    if options.catalog:
+        with tempfile.TemporaryDirectory() as folder:
+            measure_catalog(options.catalog, Path(folder), options.rounds)
+        return
     board = [sys.executable, options.board, "--fill", "90", "--copies", str(options.copies)]
     with tempfile.TemporaryDirectory() as folder, server(board) as url:
         db = Path(folder, "store.db")

@@ -3,6 +3,7 @@
 import http.client
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -10,6 +11,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 Command = Sequence[str | Path]
+
+
+def tool(db: Path, *arguments: str | Path) -> Command:
+    return [sys.executable, "-P", "-m", "ingest", "--db", db, *arguments]
+
+
+def say(measure: str, figure: str) -> None:
+    print(f"{measure:<46}{figure}", flush=True)
 
 
 def seconds(command: Command) -> float:
