@@ -16,7 +16,7 @@ from adapters.contract import Adapter, Options
 from ingest.durations import parse_age
 from ingest.errors import UsageError, suggestion
 from ingest.files import read_text
-from ingest.sources import adapter_named
+from ingest.known_sources import adapter_named
 from schedules.cron import five_fields
 
 DEFAULT_FILE = "ingest.toml"

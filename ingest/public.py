@@ -16,11 +16,11 @@ from adapters.scoring import Metric as Metric
 from adapters.scoring import Scoring as Scoring
 from adapters.wire import RowGuard as RowGuard
 from adapters.wire import Wire as Wire
-from ingest.api import Reader as Reader
-from ingest.api import RunOptions as RunOptions
-from ingest.api import backfill as backfill
-from ingest.api import open_store as open_store
-from ingest.api import sync as sync
+from ingest.api.reader import Reader as Reader
+from ingest.api.reader import RunOptions as RunOptions
+from ingest.api.reader import backfill as backfill
+from ingest.api.reader import open_store as open_store
+from ingest.api.reader import sync as sync
 from ingest.errors import IngestError as IngestError
 from ingest.errors import NotFound as NotFound
 from ingest.errors import UsageError as UsageError

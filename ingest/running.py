@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from adapters import registry
 from adapters.contract import Adapter
-from ingest import notify
+from ingest import notifying
 from ingest.apply.intake import Intake
 from ingest.apply.replay import Progress, replay
 from ingest.apply.run_writer import RunWriter
@@ -22,10 +22,10 @@ from ingest.config import Config, SourceConfig, validated
 from ingest.errors import IngestError, UsageError
 from ingest.http.addresses import is_loopback
 from ingest.http.client import Client
+from ingest.known_sources import adapter_named
 from ingest.live_pass import read_source
 from ingest.opening import opened, opened_for_run
-from ingest.queries.changes import diff_of_span
-from ingest.sources import adapter_named
+from ingest.queries.diffs import diff_of_span
 from ingest.summary import Summary
 from manifests.instants import parse_instant
 from manifests.source import Finding
@@ -162,9 +162,9 @@ def run_source(
         except (IngestError, SourceBusy):
             raise
         except Exception as error:
-            notify.about_crash(webhook, adapter.name, error)
+            notifying.about_crash(webhook, adapter.name, error)
             raise
-        notify.after_run(store, webhook, adapter.name)
+        notifying.after_run(store, webhook, adapter.name)
         yield store, summary
 
 

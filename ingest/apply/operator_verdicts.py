@@ -9,8 +9,8 @@ from ingest.apply.intake import BeforeEach
 from ingest.apply.partition_writer import PartitionWriter
 from ingest.apply.run_writer import RunWriter
 from ingest.errors import IngestError, NotFound
-from ingest.queries.changes import hold_numbered
-from ingest.sources import adapter_or_stand_in
+from ingest.known_sources import adapter_or_stand_in
+from ingest.queries.diffs import hold_numbered
 from ingest.summary import Summary
 from manifests.record import Change, Kind
 from store import holds, ledger, partitions

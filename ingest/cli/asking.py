@@ -37,21 +37,21 @@ def show(
     RECORD is a key, an id such as submission/787 or 787, or a digest or its start, beginning sha256:.
     """
     from ingest.cli.output import emit, print_json, write
-    from ingest.queries import lookup, records
+    from ingest.queries import lookup, showing
     from ingest.reports.blocks import Paragraph
     from ingest.reports.data import json_line
-    from ingest.reports.record import record_report
+    from ingest.reports.record_layout import record_report
 
     with viewing(as_of) as view:
         version = lookup.find_record(view, record, source, Where(gpu, stack))
-        shown, parts = records.show(view, version), records.manifests_of(view, version)
-        records.warn_if_superseded(shown, record)
+        shown, parts = showing.show(view, version), showing.manifests_of(view, version)
+        showing.warn_if_superseded(shown, record)
         if part == "manifest" and form == "json":
             print_json(parts)
         elif part == "manifest":
             write(map(json_line, parts.values()))
         elif part == "raw":
-            write([records.raw_reply(view, shown)])
+            write([showing.raw_reply(view, shown)])
         elif part == "cite":
             lines = [shown["citation"], shown["footnote"], *shown["warnings"]]
             cited = {name: shown[name] for name in ("key", "digest", "citation", "footnote", "read_at", "warnings")}
@@ -79,7 +79,7 @@ def export(
     """Stream the active records, in key order."""
     from ingest.cli.output import write
     from ingest.files import replacing
-    from ingest.queries import records
+    from ingest.queries import showing
     from ingest.reports import data
 
     if manifests and (gpu or stack):
@@ -90,9 +90,9 @@ def export(
         if output and output.resolve() == view.store.path.resolve():
             raise UsageError(f"{output} is the store itself: name another file with --output")
         lines = (
-            records.export_manifests(view, source)
+            showing.export_manifests(view, source)
             if manifests
-            else records.export(view, source, Where(gpu, stack), everything=everything)
+            else showing.export(view, source, Where(gpu, stack), everything=everything)
         )
         rows, columns = (
             (lines, ("digest", "manifest")) if manifests else (map(data.record_row, lines), data.RECORD_COLUMNS)
@@ -120,8 +120,8 @@ def export(
 def benchmarks(source: str | None, gpu: str | None, stack: str | None, as_of: str | None, form: str) -> None:
     """List the benchmarks, with their leaders and entrants."""
     from ingest.cli.output import emit
-    from ingest.queries.boards import benchmark_list
-    from ingest.reports.rankings import benchmarks_report
+    from ingest.queries.board_rankings import benchmark_list
+    from ingest.reports.ranking_layout import benchmarks_report
 
     with viewing(as_of) as view:
         answer = benchmark_list(view, Where(gpu, stack), source)
@@ -139,11 +139,11 @@ def workloads(
     The cases are the same on every GPU and stack.
     """
     from ingest.cli.output import emit
-    from ingest.queries import boards, lookup
-    from ingest.reports.rankings import workloads_report
+    from ingest.queries import board_rankings, lookup
+    from ingest.reports.ranking_layout import workloads_report
 
     with viewing(as_of) as view:
-        answer = boards.workloads(view, lookup.find_benchmark(view, benchmark, source))
+        answer = board_rankings.workloads(view, lookup.find_benchmark(view, benchmark, source))
     emit(answer, form, lambda: workloads_report(answer))
 
 
@@ -165,12 +165,12 @@ def board(
     BENCHMARK is an id, a full name, or a part of a name that only one has.
     """
     from ingest.cli.output import emit
-    from ingest.queries import boards, lookup
-    from ingest.reports.rankings import board_report
+    from ingest.queries import board_rankings, lookup
+    from ingest.reports.ranking_layout import board_report
 
     with viewing(as_of) as view:
         target = lookup.find_benchmark(view, benchmark, source)
-        answer = boards.board(view, target, Where(gpu, stack), everything=everything)
+        answer = board_rankings.board(view, target, Where(gpu, stack), everything=everything)
         emit(answer, form, lambda: board_report(answer, view.scoring(target.source)))
 
 
@@ -182,11 +182,11 @@ def standings(
 ) -> None:
     """Rank users over a collection, by the source's formula."""
     from ingest.cli.output import emit
-    from ingest.queries import contests
-    from ingest.reports.rankings import standings_report
+    from ingest.queries import collection_standings
+    from ingest.reports.ranking_layout import standings_report
 
     with viewing(as_of) as view:
-        answer = contests.standings(view, collection, Where(gpu, stack), source)
+        answer = collection_standings.standings(view, collection, Where(gpu, stack), source)
     emit(answer, form, lambda: standings_report(answer))
 
 
@@ -205,17 +205,19 @@ def history(
 ) -> None:
     """Show who led when, and why it changed."""
     from ingest.cli.output import emit
-    from ingest.queries import contests, lookup
-    from ingest.reports.rankings import history_report
+    from ingest.queries import collection_standings, lookup
+    from ingest.reports.ranking_layout import history_report
 
     if (benchmark is None) == (user is None):
         raise UsageError("say whose history: a benchmark, or --user U")
     with viewing(as_of) as view:
         where = Where(gpu, stack)
         if user is not None:
-            answer = contests.user_history(view, lookup.find_author(view, user, source), where)
+            answer = collection_standings.user_history(view, lookup.find_author(view, user, source), where)
         else:
-            answer = contests.benchmark_history(view, lookup.find_benchmark(view, benchmark or "", source), where)
+            answer = collection_standings.benchmark_history(
+                view, lookup.find_benchmark(view, benchmark or "", source), where
+            )
         emit(answer, form, lambda: history_report(answer, view.scoring))
 
 
@@ -240,11 +242,11 @@ def compare(
     Records under different comparison keys are shown side by side, and not ranked.
     """
     from ingest.cli.output import emit
-    from ingest.queries import contests
-    from ingest.reports.rankings import compare_report
+    from ingest.queries import collection_standings
+    from ingest.reports.ranking_layout import compare_report
 
     with viewing(as_of) as view:
-        answer = contests.compare(view, a, b, Where(gpu, stack), source, kind or None)
+        answer = collection_standings.compare(view, a, b, Where(gpu, stack), source, kind or None)
         emit(answer, form, lambda: compare_report(answer, view.scoring))
 
 
@@ -271,7 +273,7 @@ def score(
     """
     from ingest.cli.output import emit
     from ingest.queries import estimates, lookup
-    from ingest.reports.rankings import score_report
+    from ingest.reports.ranking_layout import score_report
 
     with viewing(as_of) as view:
         target = lookup.find_benchmark(view, benchmark, source)
@@ -288,7 +290,7 @@ def audit(as_of: str | None, form: str) -> None:
     """
     from ingest.cli.output import emit
     from ingest.queries import twins
-    from ingest.reports.rankings import audit_report
+    from ingest.reports.ranking_layout import audit_report
 
     with viewing(as_of) as view:
         answer = twins.audit(view)

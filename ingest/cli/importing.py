@@ -26,9 +26,9 @@ def import_(
     """
     from ingest.cli.output import print_blocks, write
     from ingest.importing.importer import ImportRequest, importing
-    from ingest.queries.changes import diff_of_span
+    from ingest.queries.diffs import diff_of_span
     from ingest.reports.data import json_line
-    from ingest.reports.diff import diff_report
+    from ingest.reports.diff_layout import diff_report
     from ingest.running import printed_summary
 
     request = ImportRequest(paths, source, at, actor if approve else None, dry_run)
@@ -63,7 +63,7 @@ def rebuild(into: Path, form: str) -> int:
     """
     from ingest.cli.output import emit
     from ingest.importing import rebuilder
-    from ingest.reports.operations import rebuilt_report
+    from ingest.reports.health_layout import rebuilt_report
 
     with progress_bar("rebuild") as progress:
         rebuilt = rebuilder.rebuild(load_config(), into, progress)

@@ -67,9 +67,9 @@ def progress_bar(source: str) -> Iterator[Callable[[int, int], None]]:
 
 def _run(config: Config, request: Request, form: str) -> int:
     from ingest.cli.output import print_blocks, write
-    from ingest.queries.changes import diff_of_run
+    from ingest.queries.diffs import diff_of_run
     from ingest.reports.data import json_line
-    from ingest.reports.diff import diff_report
+    from ingest.reports.diff_layout import diff_report
     from ingest.running import printed_summary, run_source
 
     with ExitStack() as stack:
@@ -153,7 +153,7 @@ def demo(form: str) -> None:
     It runs the real pipeline against a simulator on loopback. An earlier demo's store is replaced.
     """
     from ingest.cli.output import emit
-    from ingest.demo import demo_report, play
+    from ingest.demonstration import demo_report, play
     from ingest.opening import opened
 
     path = Path(common("db") or "demo.db")
@@ -169,8 +169,8 @@ def demo(form: str) -> None:
 def sources(form: str) -> None:
     """List the sources, with their terms and credit."""
     from ingest.cli.output import emit
-    from ingest.reports.operations import sources_report
-    from ingest.sources import describe_sources
+    from ingest.known_sources import describe_sources
+    from ingest.reports.health_layout import sources_report
 
     described = describe_sources()
     emit(described, form, lambda: sources_report(described), "sources")

@@ -28,12 +28,12 @@ def status(source: str | None, stale_after: timedelta | None, form: str) -> int:
     """Say how each source is doing. Exits 1 if one is stale."""
     from ingest.cli.output import emit, write
     from ingest.opening import opened
-    from ingest.queries import operations
-    from ingest.reports.operations import status_metrics, status_report
+    from ingest.queries import health
+    from ingest.reports.health_layout import status_metrics, status_report
 
     config = load_config()
     with opened(config.db) as store, store.reading():
-        answer = operations.status(store, config, source, stale_after)
+        answer = health.status(store, config, source, stale_after)
     if form == "prometheus":
         write([status_metrics(answer)])
     elif not (common("quiet") and answer["ok"]):

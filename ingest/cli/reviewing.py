@@ -13,7 +13,7 @@ from ingest.errors import UsageError
 
 if TYPE_CHECKING:
     from ingest.config import Config
-    from ingest.queries.changes import Diff
+    from ingest.queries.diffs import Diff
     from ingest.summary import Summary
     from store.database import Store
     from store.versions import Version
@@ -59,7 +59,7 @@ _records = options(
 
 def _print_diff(found: Diff, form: str, *, everything: bool) -> None:
     from ingest.cli.output import emit
-    from ingest.reports.diff import SHOWN, diff_report
+    from ingest.reports.diff_layout import SHOWN, diff_report
 
     answer = found.as_json() if form in ("json", "csv") else {}
     emit(answer, form, lambda: diff_report(found, None if everything else SHOWN), "changes")
@@ -72,11 +72,11 @@ def _print_diff(found: Diff, form: str, *, everything: bool) -> None:
 def runs(source: str | None, limit: int | None, form: str) -> None:
     """List the runs, newest first."""
     from ingest.cli.output import emit
-    from ingest.queries import operations
-    from ingest.reports.operations import runs_table
+    from ingest.queries import health
+    from ingest.reports.health_layout import runs_table
 
     with viewing() as view:
-        found = operations.runs(view.store, source, limit)
+        found = health.runs(view.store, source, limit)
     emit({"runs": found}, form, lambda: [runs_table(found)], "runs")
 
 
@@ -89,7 +89,7 @@ def diff(which: str | None, since: str | None, source: str | None, everything: b
 
     A..B is the net change from the store after run A to the store after run B.
     """
-    from ingest.queries.changes import choose_span, diff_of_span
+    from ingest.queries.diffs import choose_span, diff_of_span
 
     with viewing() as view:
         _print_diff(
@@ -106,8 +106,8 @@ def findings(which: str | None, since: str | None, source: str | None, form: str
     JSON and CSV include the rows that were set aside.
     """
     from ingest.cli.output import emit
-    from ingest.queries.changes import choose_span
-    from ingest.reports.operations import findings_table
+    from ingest.queries.diffs import choose_span
+    from ingest.reports.health_layout import findings_table
     from store.findings import each
 
     with viewing() as view:
@@ -122,9 +122,9 @@ def findings(which: str | None, since: str | None, source: str | None, form: str
 def review(hold: int | None, source: str | None, form: str) -> None:
     """List the open holds, or show one as a diff."""
     from ingest.cli.output import emit
-    from ingest.queries.changes import diff_of_hold, hold_numbered
-    from ingest.queries.operations import open_holds
-    from ingest.reports.operations import holds_table
+    from ingest.queries.diffs import diff_of_hold, hold_numbered
+    from ingest.queries.health import open_holds
+    from ingest.reports.health_layout import holds_table
 
     with viewing() as view:
         if hold is not None:
@@ -135,14 +135,14 @@ def review(hold: int | None, source: str | None, form: str) -> None:
 
 
 def _report_verdicts(config: Config, store: Store, done: list[Summary], form: str, otherwise: str) -> None:
-    from ingest import notify
+    from ingest import notifying
     from ingest.cli.output import print_blocks, write
-    from ingest.queries.changes import diff_of_run
+    from ingest.queries.diffs import diff_of_run
     from ingest.reports.data import json_line
-    from ingest.reports.diff import diff_report
+    from ingest.reports.diff_layout import diff_report
 
     for summary in done:
-        notify.after_run(store, config.webhook, summary["source"])
+        notifying.after_run(store, config.webhook, summary["source"])
         if form == "json":
             write([json_line(summary)])
         else:

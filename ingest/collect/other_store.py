@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from ingest.collect.passes import Input, Pass
+from ingest.known_sources import adapter_or_stand_in
 from ingest.reports.words import count
-from ingest.sources import adapter_or_stand_in
 from manifests.source import Finding, Read
 from store import ledger, notes, partitions, reads, replies
 from store.database import Store

@@ -9,7 +9,7 @@ from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 
-from ingest import notify
+from ingest import notifying
 from ingest.apply.operator_verdicts import decide
 from ingest.apply.replay import Progress
 from ingest.collect.passes import Input, Pass
@@ -170,5 +170,5 @@ def importing(
             if not request.dry_run and at >= format_instant(system_clock() - _RECENT):
                 with store.writing():
                     ledger.mark_announced(store, work.summary(source)["run"] or 0, announced=False)
-                notify.after_run(store, config.webhook, source)
+                notifying.after_run(store, config.webhook, source)
         yield store, [(work.summary(source), Span(start, source=source)) for source in sources]

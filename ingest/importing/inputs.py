@@ -14,8 +14,8 @@ from ingest.collect.passes import Input
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError, ambiguous
 from ingest.http.body import MAX_BYTES
+from ingest.known_sources import adapter_named
 from ingest.opening import opened
-from ingest.sources import adapter_named
 from store import connecting, ledger, verify
 from store.database import Store
 from store.errors import StoreError

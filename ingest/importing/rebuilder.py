@@ -16,8 +16,8 @@ from ingest.config import Config, Thresholds
 from ingest.errors import IngestError
 from ingest.importing.comparing import Lost, Rebuilt, in_effect, records_that_differ
 from ingest.importing.playback import Latest, PastClock, Playback
+from ingest.known_sources import adapter_or_stand_in
 from ingest.opening import opened
-from ingest.sources import adapter_or_stand_in
 from ingest.summary import Summary
 from manifests.record import Record
 from manifests.source import Read

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ingest.errors import IngestError, UsageError
-from ingest.queries.boards import active_rows, boards_of, cases_of, places_of
+from ingest.queries.board_rankings import active_rows, boards_of, cases_of, places_of
 from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where

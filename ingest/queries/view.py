@@ -11,7 +11,7 @@ from adapters.contract import Adapter
 from adapters.scoring import Scoring
 from ingest.durations import parse_age
 from ingest.errors import NotFound, UsageError
-from ingest.sources import adapter_named, adapter_or_stand_in
+from ingest.known_sources import adapter_named, adapter_or_stand_in
 from manifests.canonical import Json
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record

@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 
 from ingest.config import Config
-from ingest.queries import boards, changes, contests, operations, records
-from ingest.queries.changes import hold_numbered
+from ingest.queries import board_rankings, collection_standings, diffs, health, showing
+from ingest.queries.diffs import hold_numbered
 from ingest.queries.groups import records_of
 from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where, version_order
-from ingest.reports import rankings, words
+from ingest.reports import ranking_layout, words
 from ingest.reports.blocks import Bullets, Code, Heading, Line, Paragraph, clean, parts_of, table
 from ingest.reports.data import json_line
-from ingest.reports.diff import diff_report, leader_line
-from ingest.reports.operations import freshness, holds_table, runs_table
-from ingest.reports.record import record_report
+from ingest.reports.diff_layout import diff_report, leader_line
+from ingest.reports.health_layout import freshness, holds_table, runs_table
+from ingest.reports.record_layout import record_report
 from ingest.web import charts
 from ingest.web.paths import encoded
 from ingest.web.rendering import Charts, Download, Folded, Piece, Search
@@ -33,7 +33,7 @@ def _credit(view: View, sources: Iterable[str]) -> Paragraph:
 
 def overview(view: View, config: Config) -> list[Piece]:
     store = view.store
-    sources = operations.status(store, config)["sources"]
+    sources = health.status(store, config)["sources"]
     rows = [
         [
             row["source"],
@@ -49,7 +49,7 @@ def overview(view: View, config: Config) -> list[Piece]:
         [
             words.run_link(logged.run, logged.at[:10]),
             " · ",
-            *parts_of(leader_line(changes.lead_json(view, logged), view.scoring(logged.source).ranks_by)),
+            *parts_of(leader_line(diffs.lead_json(view, logged), view.scoring(logged.source).ranks_by)),
         ]
         for logged in latest_leads(store, _RECENT)
     ]
@@ -58,39 +58,39 @@ def overview(view: View, config: Config) -> list[Piece]:
         *(Paragraph(f"{row['source']} has not been read whole lately.", "warning") for row in sources if row["stale"]),
         table(["Source", "Freshness", "Last success", "Last change", ">Active records", ">Failing"], rows),
         Heading("Held for review"),
-        holds_table(operations.open_holds(store)),
+        holds_table(health.open_holds(store)),
         Heading("Latest changes of leader"),
         Bullets(leads) if leads else Paragraph("None."),
         Heading("Recent runs"),
-        runs_table(operations.runs(store, limit=_RECENT)),
+        runs_table(health.runs(store, limit=_RECENT)),
         Paragraph(f"As of {words.moment(store.now())}.", "quiet"),
         _credit(view, (row["source"] for row in sources)),
     ]
 
 
 def run_list(view: View) -> list[Piece]:
-    runs = operations.runs(view.store)
+    runs = health.runs(view.store)
     return [Heading("Runs", 1), runs_table(runs), _credit(view, (run["source"] for run in runs))]
 
 
 def run_page(view: View, run: int) -> list[Piece]:
-    diff = changes.diff_of_run(view.store, run)
+    diff = diffs.diff_of_run(view.store, run)
     report = diff_report(diff, _DIFF_LINES, f" (`ingest diff {run} --all` lists them)")
     return [*report, _credit(view, [diff.run["source"]] if diff.run else [])]
 
 
 def hold_page(view: View, number: int) -> list[Piece]:
     hold = hold_numbered(view.store, number)
-    return [*diff_report(changes.diff_of_hold(view.store, hold), None), _credit(view, [hold.source])]
+    return [*diff_report(diffs.diff_of_hold(view.store, hold), None), _credit(view, [hold.source])]
 
 
 def benchmark_list(view: View) -> list[Piece]:
-    answer = boards.benchmark_list(view, Where())
-    return [Heading("Benchmarks", 1), Search("Search"), *rankings.benchmarks_report(answer, view.scoring)]
+    answer = board_rankings.benchmark_list(view, Where())
+    return [Heading("Benchmarks", 1), Search("Search"), *ranking_layout.benchmarks_report(answer, view.scoring)]
 
 
 def _board_charts(view: View, target: FoundBenchmark, answer: Json, versions: list[Version]) -> list[Piece]:
-    scoring, cases = view.scoring(target.source), boards.cases_of(view, target)
+    scoring, cases = view.scoring(target.source), board_rankings.cases_of(view, target)
     pieces: list[Piece] = []
     for gpu in dict.fromkeys(row["gpu"] for row in answer["rows"]):
         here = (gpu or "", answer["stack"] or "")
@@ -104,28 +104,31 @@ def _board_charts(view: View, target: FoundBenchmark, answer: Json, versions: li
         pieces += [
             Heading(words.joined("Board", gpu, answer["stack"])),
             Charts([chart for chart in drawn if chart]),
-            *rankings.board_tables(answer | {"rows": rows, "gpu": gpu}, scoring),
+            *ranking_layout.board_tables(answer | {"rows": rows, "gpu": gpu}, scoring),
         ]
     return pieces
 
 
 def benchmark_page(view: View, target: FoundBenchmark) -> list[Piece]:
     scoring = view.scoring(target.source)
-    newest = boards.board(view, target, Where())
+    newest = board_rankings.board(view, target, Where())
     stacks = sorted(newest["other_stacks"], key=version_order, reverse=True)
-    answers = [newest, *(boards.board(view, target, Where(stack=stack)) for stack in stacks)]
+    answers = [newest, *(board_rankings.board(view, target, Where(stack=stack)) for stack in stacks)]
     versions = records_of(view, target)
     pieces: list[Piece] = [Heading(target.name, 1), Paragraph(scoring.explanation, "quiet")]
     for answer in answers:
         if answer["official"] and answer["rows"]:
             pieces += _board_charts(view, target, answer, versions)
         else:
-            pieces += [Heading(words.joined("Results", answer["stack"])), *rankings.board_tables(answer, scoring, 3)]
+            pieces += [
+                Heading(words.joined("Results", answer["stack"])),
+                *ranking_layout.board_tables(answer, scoring, 3),
+            ]
     if scoring.score:
-        leads = contests.benchmark_history(view, target, Where())["rows"]
-        pieces += [Heading("Who led"), rankings.history_table(leads, view.scoring, name_benchmarks=False)]
-    if boards.cases_of(view, target):
-        pieces += [Heading("Cases"), *rankings.cases_table(boards.workloads(view, target)["rows"])]
+        leads = collection_standings.benchmark_history(view, target, Where())["rows"]
+        pieces += [Heading("Who led"), ranking_layout.history_table(leads, view.scoring, name_benchmarks=False)]
+    if board_rankings.cases_of(view, target):
+        pieces += [Heading("Cases"), *ranking_layout.cases_table(board_rankings.workloads(view, target)["rows"])]
     shown = {row["key"] for answer in answers for row in answer["rows"]}
     others: list[list[Line]] = [
         [
@@ -149,7 +152,7 @@ def benchmark_page(view: View, target: FoundBenchmark) -> list[Piece]:
 
 
 def record_page(view: View, version: Version, shown: Json) -> list[Piece]:
-    parts = records.manifests_of(view, version)
+    parts = showing.manifests_of(view, version)
     report = record_report(shown, parts, view.scoring(version.source))
     closing = len(words.provenance(shown))
     return [

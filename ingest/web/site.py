@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ingest.config import Config
 from ingest.errors import NotFound
-from ingest.queries import lookup, records
+from ingest.queries import lookup, showing
 from ingest.queries.view import View
 from ingest.reports.data import json_line
 from ingest.web import pages
@@ -23,7 +23,7 @@ def content(view: View, config: Config, path: str) -> bytes:
         return asset(path).encode()
     if match := re.fullmatch(r"records/(.+)\.(html|json)", path):
         for version in with_keys(view.store, [decoded(match[1])], view.upto).values():
-            shown = records.show(view, version)
+            shown = showing.show(view, version)
             return (
                 json_line(shown)
                 if match[2] == "json"
@@ -48,9 +48,9 @@ def _pieces(view: View, config: Config, path: str) -> list[Piece]:
 
 def every_file(view: View, config: Config) -> Iterator[tuple[str, bytes]]:
     """A page comes after those that it leads to, so a site that is being rewritten has few dead links."""
-    exporter = records.Exporter(view)
+    exporter = showing.Exporter(view)
     for version in stream(view.store, view.upto, None, active_only=False):
-        shown, stem = records.show(view, version, exporter), f"records/{encoded(version.record.key)}"
+        shown, stem = showing.show(view, version, exporter), f"records/{encoded(version.record.key)}"
         yield f"{stem}.json", json_line(shown)
         yield f"{stem}.html", as_page(pages.record_page(view, version, shown), stem).encode()
     paths = [

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from adapters.demo.loopback import Answer, serving
-from ingest.notify import defused
+from ingest.notifying import defused
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_a_hold_that_a_killed_run_opened_is_still_announced(tool, site, hook, mo
     tool.backfill()
     site.submissions[2].clear()
     with monkeypatch.context() as killed:
-        killed.setattr("ingest.notify.after_run", lambda *_: None)
+        killed.setattr("ingest.notifying.after_run", lambda *_: None)
         tool.backfill(expect=4)
     tool.backfill(expect=4)
     assert [len(body["holds"]) for body in hook] == [0, 1]

@@ -5,8 +5,8 @@ import pytest
 import ingest
 from adapters.demo.loopback import Answer
 from ingest.config import Config
+from ingest.known_sources import adapter_named
 from ingest.running import Request, run_source, settings_for
-from ingest.sources import adapter_named
 from tests.support.tool import applied, small_site
 
 

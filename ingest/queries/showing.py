@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ingest.errors import NotFound
 from ingest.queries import twins
-from ingest.queries.changes import author_json, changed_fields
+from ingest.queries.diffs import author_json, changed_fields
 from ingest.queries.view import View
 from ingest.queries.where import ANYWHERE, Where
 from manifests.canonical import Json, Manifest

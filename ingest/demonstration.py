@@ -12,9 +12,9 @@ from adapters.demo.story import DAYS, WEEKS_BEFORE, story, things_to_try
 from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.opening import opened
-from ingest.queries.changes import diff_of_run
+from ingest.queries.diffs import diff_of_run
 from ingest.reports.blocks import Block, Code, Facts, Heading
-from ingest.reports.diff import changes_in_words, diff_report
+from ingest.reports.diff_layout import changes_in_words, diff_report
 from ingest.running import Request, run_source
 from ingest.summary import Summary
 from store import connecting, ledger

@@ -8,12 +8,12 @@ from typing import TypedDict, Unpack, overload
 
 from ingest.config import Config
 from ingest.errors import IngestError
+from ingest.known_sources import adapter_named
 from ingest.opening import opened
-from ingest.queries import boards, changes, contests, estimates, lookup, operations, records
+from ingest.queries import board_rankings, collection_standings, diffs, estimates, health, lookup, showing
 from ingest.queries.view import View
 from ingest.queries.where import Where
 from ingest.running import Mode, Request, each_source, printed_summary, run_source
-from ingest.sources import adapter_named
 from ingest.summary import Summary
 from manifests.canonical import Json
 from store.database import Store
@@ -103,21 +103,21 @@ class Reader:
 
     def show(self, record: str | int, *, source: str | None = None, as_of: When = None) -> Json:
         with self._view(as_of) as view:
-            return records.show(view, lookup.find_record(view, str(record), source))
+            return showing.show(view, lookup.find_record(view, str(record), source))
 
     def export(self, *, source: str | None = None, all: bool = False, as_of: When = None) -> Iterator[Json]:
         with opened(self._config.db) as store, store.reading():  # its own, as it may be left unfinished
-            yield from records.export(View.as_of(store, as_of), source, everything=all)
+            yield from showing.export(View.as_of(store, as_of), source, everything=all)
 
     def benchmarks(
         self, *, source: str | None = None, gpu: str | None = None, stack: str | None = None, as_of: When = None
     ) -> Json:
         with self._view(as_of) as view:
-            return boards.benchmark_list(view, Where(gpu, stack), source)
+            return board_rankings.benchmark_list(view, Where(gpu, stack), source)
 
     def workloads(self, benchmark: str | int, *, source: str | None = None, as_of: When = None) -> Json:
         with self._view(as_of) as view:
-            return boards.workloads(view, lookup.find_benchmark(view, str(benchmark), source))
+            return board_rankings.workloads(view, lookup.find_benchmark(view, str(benchmark), source))
 
     def board(
         self,
@@ -130,7 +130,7 @@ class Reader:
         as_of: When = None,
     ) -> Json:
         with self._view(as_of) as view:
-            return boards.board(
+            return board_rankings.board(
                 view, lookup.find_benchmark(view, str(benchmark), source), Where(gpu, stack), everything=all
             )
 
@@ -144,7 +144,7 @@ class Reader:
         as_of: When = None,
     ) -> Json:
         with self._view(as_of) as view:
-            return contests.standings(view, collection, Where(gpu, stack), source)
+            return collection_standings.standings(view, collection, Where(gpu, stack), source)
 
     def history(
         self,
@@ -156,7 +156,7 @@ class Reader:
         as_of: When = None,
     ) -> Json:
         with self._view(as_of) as view:
-            return contests.benchmark_history(
+            return collection_standings.benchmark_history(
                 view, lookup.find_benchmark(view, str(benchmark), source), Where(gpu, stack)
             )
 
@@ -171,7 +171,7 @@ class Reader:
         as_of: When = None,
     ) -> Json:
         with self._view(as_of) as view:
-            return contests.compare(view, str(a), str(b), Where(gpu, stack), source)
+            return collection_standings.compare(view, str(a), str(b), Where(gpu, stack), source)
 
     def score(
         self,
@@ -193,19 +193,19 @@ class Reader:
         """`run` is a number, or a range such as "3..7"."""
         which, start = (None if value is None else str(value) for value in (run, since))
         with self._view():
-            return changes.diff_of_span(self._store, *changes.choose_span(self._store, which, start, source)).as_json()
+            return diffs.diff_of_span(self._store, *diffs.choose_span(self._store, which, start, source)).as_json()
 
     def runs(self, *, source: str | None = None, limit: int | None = None) -> Json:
         with self._view():
-            return {"runs": operations.runs(self._store, source, limit)}
+            return {"runs": health.runs(self._store, source, limit)}
 
     def review(self) -> Json:
         with self._view():
-            return {"holds": operations.open_holds(self._store)}
+            return {"holds": health.open_holds(self._store)}
 
     def status(self) -> Json:
         with self._view():
-            return operations.status(self._store, self._config)
+            return health.status(self._store, self._config)
 
 
 def open_store(db: str | Path | None = None, *, config: str | Path | None = None) -> Reader:

@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 
 from ingest.http.body import RequestFailed
 from ingest.http.connections import Connections
-from ingest.queries.changes import Diff, diff_of_run
+from ingest.queries.diffs import Diff, diff_of_run
 from ingest.reports.blocks import plain
 from ingest.reports.data import json_line
-from ingest.reports.diff import changes_in_words, leader_line
+from ingest.reports.diff_layout import changes_in_words, leader_line
 from ingest.summary import Summary, summary_of
 from manifests.canonical import Json
 from store import ledger, outbox

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 
 from ingest.errors import NotFound, UsageError
-from ingest.queries.changes import author_json
+from ingest.queries.diffs import author_json
 from ingest.queries.groups import contenders
 from ingest.queries.lookup import FoundBenchmark, every_benchmark
 from ingest.queries.view import View

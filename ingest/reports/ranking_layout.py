@@ -6,7 +6,7 @@ from itertools import groupby
 from adapters.scoring import Metric, Scoring
 from ingest.reports import words
 from ingest.reports.blocks import Block, Facts, Heading, Line, Paragraph, table
-from ingest.reports.diff import why_leader_changed
+from ingest.reports.diff_layout import why_leader_changed
 from ingest.reports.words import amount, count, duration, joined, moment, name_of, provenance, record_link
 from manifests.canonical import Json
 

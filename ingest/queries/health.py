@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from ingest.config import Config
-from ingest.queries.changes import hold_json
+from ingest.queries.diffs import hold_json
 from ingest.queries.view import View
 from ingest.summary import Summary, summary_of
 from manifests.canonical import Json

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
-from ingest.queries.boards import active_rows, boards_of, places_of, require_boards
-from ingest.queries.changes import author_json, lead_json
+from ingest.queries.board_rankings import active_rows, boards_of, places_of, require_boards
+from ingest.queries.diffs import author_json, lead_json
 from ingest.queries.lookup import (
     Author,
     FoundBenchmark,
@@ -16,7 +16,7 @@ from ingest.queries.lookup import (
     matching_authors,
     matching_records,
 )
-from ingest.queries.records import show
+from ingest.queries.showing import show
 from ingest.queries.twins import twin_of
 from ingest.queries.view import View
 from ingest.queries.where import Where

@@ -5,10 +5,10 @@ from itertools import islice
 from typing import TypeVar
 
 from adapters.scoring import Metric
-from ingest.queries.changes import Diff, NetChange, author_json, changed_fields
+from ingest.queries.diffs import Diff, NetChange, author_json, changed_fields
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Code, Heading, Line, Link, Paragraph, Tone
-from ingest.reports.record import field_edits
+from ingest.reports.record_layout import field_edits
 from ingest.reports.words import amount, count, joined, moment, name_of, record_link
 from ingest.summary import Summary
 from manifests.canonical import Json

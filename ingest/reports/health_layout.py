@@ -6,7 +6,7 @@ from ingest.durations import format_age
 from ingest.errors import UsageError
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Facts, Heading, Line, Paragraph, table
-from ingest.reports.diff import SHOWN, changes_in_words
+from ingest.reports.diff_layout import SHOWN, changes_in_words
 from ingest.reports.words import count, joined, moment
 from ingest.summary import Summary
 from manifests.canonical import Json

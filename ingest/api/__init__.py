@@ -1,0 +1,1 @@
+"""The Python API. The commands are a thin skin on it."""
