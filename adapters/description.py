@@ -1,11 +1,11 @@
 """An adapter's constants as plain data, and a stand-in made from them for an adapter that is not installed."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import replace
 from typing import NoReturn
 
 from adapters.contract import Adapter, SourceError
-from adapters.scoring import Metric, Scoring
+from adapters.scoring import Scoring
 from manifests.canonical import Json
 
 _DATE = "{retrieved}"
@@ -21,11 +21,7 @@ def describe(adapter: Adapter) -> Json:
         "terms": adapter.terms,
         "homepage": adapter.homepage,
         "second_hand": adapter.second_hand,
-        "measure": asdict(scoring.measure),
-        "other_measures": list(map(asdict, scoring.other_measures)),
-        "score": scoring.score and asdict(scoring.score),
-        "columns": list(map(asdict, scoring.columns)),
-        "explanation": scoring.explanation,
+        **scoring.as_json(),
         "footnote": footnote,
     }
 
@@ -40,12 +36,8 @@ def stand_in(name: str, description: Json | None) -> Adapter:
     scoring = Scoring()
     if description:
         footnote = description["footnote"]
-        scoring = Scoring(
-            measure=Metric(**description["measure"]),
-            other_measures=tuple(Metric(**metric) for metric in description["other_measures"]),
-            score=description["score"] and Metric(**description["score"]),
-            columns=tuple(Metric(**metric) for metric in description["columns"]),
-            explanation=description["explanation"],
+        scoring = replace(
+            Scoring.from_json(description),
             footnote=footnote and (lambda records, retrieved: footnote.replace(_DATE, retrieved)),
         )
     return Adapter(

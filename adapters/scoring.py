@@ -1,7 +1,7 @@
 """What a source's numbers mean. The commands and pages know only what is declared here."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from manifests.board import Case
@@ -59,6 +59,26 @@ class Scoring:
 
     Any other object is returned as it is. Raises ValueError for a case that would not score.
     """
+
+    def as_json(self) -> Json:
+        """All but its functions."""
+        return {
+            "measure": asdict(self.measure),
+            "other_measures": list(map(asdict, self.other_measures)),
+            "score": self.score and asdict(self.score),
+            "columns": list(map(asdict, self.columns)),
+            "explanation": self.explanation,
+        }
+
+    @classmethod
+    def from_json(cls, described: Mapping[str, Any]) -> "Scoring":
+        return cls(
+            measure=Metric(**described["measure"]),
+            other_measures=tuple(Metric(**metric) for metric in described["other_measures"]),
+            score=described["score"] and Metric(**described["score"]),
+            columns=tuple(Metric(**metric) for metric in described["columns"]),
+            explanation=described["explanation"],
+        )
 
     @property
     def ranks_by(self) -> Metric:

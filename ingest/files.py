@@ -13,6 +13,16 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_EXPORT_STARTS = (
+    b'{"key":',
+    b'{"digest":',
+    b'[\n {"key":',
+    b'[\n {"digest":',
+    b"[\n]",
+    b"key,source,",
+    b"digest,",
+    b"PAR1",
+)
 
 
 def read_limited(path: Path, most_mib: int) -> bytes:
@@ -39,6 +49,17 @@ def read_text(path: Path, most_mib: int) -> str:
         if "\0" not in text:
             return text.replace("\r\n", "\n").replace("\r", "\n")
     raise UsageError(f"{path} is not a text file: save it as UTF-8 text")
+
+
+def check_replaceable_export(path: Path, store: Path) -> None:
+    """An export replaces only an earlier export, of any format."""
+    if path.resolve() == store.resolve():
+        raise UsageError(f"{path} is the store itself: name another file with --output")
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(32).removeprefix(codecs.BOM_UTF8)
+        if start and not start.startswith(_EXPORT_STARTS):
+            raise IngestError(f"{path} exists and is not an export, so it was left untouched: name another file")
 
 
 @contextmanager

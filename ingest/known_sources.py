@@ -3,8 +3,8 @@
 from adapters import registry
 from adapters.contract import Adapter
 from adapters.description import stand_in
+from ingest.answers.about_upkeep import SourceRow, Sources
 from ingest.errors import UsageError, suggestion
-from manifests.canonical import Json
 from store import descriptions
 from store.database import Store
 
@@ -23,9 +23,19 @@ def adapter_or_stand_in(store: Store, name: str) -> Adapter:
     return registry.find(name) or stand_in(name, descriptions.get(store, name))
 
 
-def describe_sources() -> Json:
-    facts = ("name", "title", "base_url", "homepage", "rate", "reads_folders", "credit", "terms", "checked")
-    return {
-        "sources": [{fact: getattr(adapter_named(name), fact) for fact in facts} for name in registry.names()],
-        "broken": [{"name": name, "error": why} for name, why in registry.outside().broken.items()],
-    }
+def describe_sources() -> Sources:
+    rows = [
+        SourceRow(
+            name=a.name,
+            title=a.title,
+            base_url=a.base_url,
+            homepage=a.homepage,
+            rate=a.rate,
+            reads_folders=a.reads_folders,
+            credit=a.credit,
+            terms=a.terms,
+            checked=a.checked,
+        )
+        for a in map(adapter_named, registry.names())
+    ]
+    return {"sources": rows, "broken": [{"name": n, "error": why} for n, why in registry.outside().broken.items()]}

@@ -4,13 +4,15 @@ import logging
 import re
 from contextlib import closing, suppress
 
+from ingest.answers.about_changes import Diff, Summary
 from ingest.http.body import RequestFailed
 from ingest.http.connections import Connections
-from ingest.queries.diffs import Diff, diff_of_run
+from ingest.queries.diffs import diff_of_run
 from ingest.reports.blocks import plain
 from ingest.reports.data import json_line
 from ingest.reports.diff_layout import changes_in_words, leader_line
-from ingest.summary import Summary, summary_of
+from ingest.reports.words import scoring_in
+from ingest.summary import summary_of
 from manifests.canonical import Json
 from store import ledger, outbox
 from store.database import Store
@@ -38,21 +40,25 @@ def _message(lines: list[str], **facts: object) -> str:
 
 
 def _about_run(summary: Summary, diff: Diff) -> str | None:
-    new_holds = [hold for hold in diff.holds if hold["run"] == summary["run"]]  # a hold is announced once
-    if summary["outcome"] not in ("failed", "partial") and not new_holds and not diff.leads:
+    new_holds = [hold for hold in diff["holds"] if hold["run"] == summary["run"]]  # a hold is announced once
+    if (
+        summary["outcome"] not in ("failed", "partial")
+        and not new_holds
+        and not (diff["leaders"] or diff["first_leaders"])
+    ):
         return None
-    leaders = [
-        diff.leader(logged) for logged in sorted(diff.leads, key=lambda logged: logged.lead.cause == "first")[:_ITEMS]
-    ]
-    metric = diff.view.scoring(summary["source"]).ranks_by
+    leaders = sorted(diff["leaders"], key=lambda lead: lead["cause"] == "first")[:_ITEMS]
+    metric = scoring_in(diff, summary["source"]).ranks_by
     lines = ["ingest run {run} ({source} {mode}) {outcome}: ".format_map(summary) + changes_in_words(summary)]
     lines += [summary["error"]] if summary["error"] else []
     lines += [f"Hold {hold['id']} on {hold['partition']}: {hold['reason']}" for hold in new_holds[:_LINES]]
     lines += [plain(leader_line(leader, metric)) for leader in leaders[:_LINES]]
     if not summary["error"] and summary["outcome"] == "partial":
-        lines += [f"{finding['code']} ×{finding['count']}: {finding['message']}" for finding in diff.findings[:_LINES]]
+        lines += [
+            f"{finding['code']} ×{finding['count']}: {finding['message']}" for finding in diff["findings"][:_LINES]
+        ]
     lines.append(f"For all of it: ingest diff {summary['run']}")
-    details: Json = {"leaders": leaders, "holds": diff.holds[:_ITEMS], "findings": diff.findings[:_ITEMS]}
+    details: Json = {"leaders": leaders, "holds": diff["holds"][:_ITEMS], "findings": diff["findings"][:_ITEMS]}
     return _message(lines, summary=summary, **details)
 
 

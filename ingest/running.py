@@ -11,6 +11,7 @@ from typing import Any, Literal
 from adapters import registry
 from adapters.contract import Adapter
 from ingest import notifying
+from ingest.answers.about_changes import Summary
 from ingest.apply.intake import Intake
 from ingest.apply.replay import Progress, replay
 from ingest.apply.run_writer import RunWriter
@@ -26,7 +27,6 @@ from ingest.known_sources import adapter_named
 from ingest.live_pass import read_source
 from ingest.opening import opened, opened_for_run
 from ingest.queries.diffs import diff_of_span
-from ingest.summary import Summary
 from manifests.instants import parse_instant
 from manifests.source import Finding
 from store import connecting, ledger
@@ -205,8 +205,8 @@ def printed_summary(store: Store, summary: Summary, span: Span | None = None, *,
     if not dry_run:
         return summary
     with store.reading():
-        diff = diff_of_span(store, span or Span(run=summary["run"]), "").as_json()
+        diff = diff_of_span(store, span or Span(run=summary["run"]), "Dry run (nothing was written)")
     printed = summary.copy()
-    printed["run"], printed["diff"] = None, diff | {"run": None}
+    printed["run"], printed["diff"] = None, {**diff, "run": None}
     printed.pop("runs", None)
     return printed

@@ -3,38 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NotRequired, TypedDict
 
+from ingest.answers.about_changes import Summary
 from manifests.canonical import Json
 from manifests.record import COUNTED_KINDS
 from store.ledger import Run
-
-
-class Summary(TypedDict):
-    """One run, as `--format json` prints it."""
-
-    run: int | None
-    """None in a dry run."""
-    source: str
-    mode: str
-    outcome: str
-    requests: int
-    partitions: dict[str, int]
-    changes: dict[str, int]
-    held: int
-    holds: list[int]
-    findings: dict[str, int]
-    ignored: dict[str, int]
-    """Rows that are rightly not results, by reason."""
-    started_at: str
-    finished_at: str | None
-    actor: str | None
-    reason: str | None
-    error: str | None
-    diff: NotRequired[dict[str, Any]]
-    """In a dry run."""
-    runs: NotRequired[list[int]]
-    """Every run that an import wrote. The counts are their totals."""
 
 
 @dataclass

@@ -11,6 +11,8 @@ from store.checksums import board_checksum
 from store.database import LATEST, Store, to_json
 from store.ledger import Span
 
+_ONE_BOARD = "(partition_id, benchmark_id, gpu, stack) = (?, ?, ?, ?)"
+
 
 @dataclass(frozen=True, slots=True)
 class LoggedLead:
@@ -70,12 +72,28 @@ def save(store: Store, commit: int, partition: int, board: Board) -> None:
         " ON CONFLICT DO UPDATE SET board_id = excluded.board_id",
         (partition, *board.id, row),
     )
+    store.execute(f"DELETE FROM board_rows WHERE {_ONE_BOARD}", (partition, *board.id))
+    store.execute_many("INSERT INTO board_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", _as_rows(partition, board))
+
+
+def _as_rows(partition: int, board: Board) -> list[tuple[Any, ...]]:
+    return [
+        (partition, *board.id, position, row.rank, row.key, row.entrant, row.score, to_json(row.metrics))
+        for position, row in enumerate(board.rows)
+    ]
+
+
+def rows_agree(store: Store, partition: int) -> bool:
+    """Whether the rows that the views show are those of the boards that were last logged."""
+    listed = store.execute("SELECT * FROM board_rows WHERE partition_id = ?", (partition,))
+    return set(listed) == {
+        row for board in of_partition(store, partition).values() for row in _as_rows(partition, board)
+    }
 
 
 def save_baseline(store: Store, partition: int, baseline: Board, *, is_current: bool) -> None:
     store.execute(
-        "UPDATE current_boards SET whole_board_id = iif(?, board_id, NULL), baseline = ?"
-        " WHERE (partition_id, benchmark_id, gpu, stack) = (?, ?, ?, ?)",
+        f"UPDATE current_boards SET whole_board_id = iif(?, board_id, NULL), baseline = ? WHERE {_ONE_BOARD}",
         (is_current, None if is_current else to_json(board_as_json(baseline)), partition, *baseline.id),
     )
 

@@ -115,6 +115,18 @@ def get_run(store: Store, run: int) -> Run | None:
     return next(iter(_runs(store, "id = ?", (min(run, LATEST),))), None)
 
 
+def verdict_of(store: Store, run: int) -> tuple[str | None, str | None]:
+    """Who gave it and why, if the run is a verdict."""
+    actor, reason = store.execute("SELECT actor, reason FROM runs WHERE id = ?", (run,)).fetchall()[0]
+    return actor, reason
+
+
+def runs_in(store: Store, span: Span) -> list[Run]:
+    """Newest first."""
+    ids = store.execute(f"SELECT DISTINCT run_id FROM commits WHERE id IN ({span.sql()})", vars(span))
+    return _runs(store, "id IN (SELECT value FROM json_each(?))", (to_json([run for (run,) in ids]),))
+
+
 def last_run(store: Store, source: str, modes: tuple[str, ...], outcomes: tuple[str, ...]) -> Run | None:
     newest = (
         "SELECT max(id) FROM runs WHERE source = ? AND outcome IN (SELECT value FROM json_each(?))"

@@ -20,6 +20,7 @@ def fill(db: sqlite3.Connection) -> None:
     _keep_statements(db)
     _note_boards_kept_back(db)
     _share_findings(db)
+    _list_board_rows(db)
     db.create_function("board_checksum", 1, board_checksum)
     db.execute("UPDATE board_log SET checksum = board_checksum(board)")
     for table in ("read_log", "old_rejections", "old_finding_log"):
@@ -163,3 +164,25 @@ def _share_findings(db: sqlite3.Connection) -> None:
         "INSERT INTO finding_log SELECT o.commit_id, o.id, f.id"
         f" FROM old_finding_log o CROSS JOIN findings f ON f.hash = {hashed}"
     )
+
+
+def _list_board_rows(db: sqlite3.Connection) -> None:
+    query = "SELECT b.partition_id, l.board FROM current_boards b JOIN board_log l ON l.id = b.board_id"
+    for partition, text in db.execute(query):
+        board = orjson.loads(text)
+        db.executemany(
+            "INSERT INTO board_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (
+                    partition,
+                    *board["id"],
+                    n,
+                    r["rank"],
+                    r["key"],
+                    r["entrant"],
+                    r["score"],
+                    orjson.dumps(r["metrics"]).decode(),
+                )
+                for n, r in enumerate(board["rows"])
+            ],
+        )

@@ -8,7 +8,7 @@ import orjson
 
 from manifests.canonical import sha256
 from manifests.references import references
-from store import manifests
+from store import boards, manifests
 from store.checksums import board_checksum
 from store.database import Store
 from store.replies import inflate
@@ -43,6 +43,14 @@ def _manifests(store: Store) -> Iterator[Fault]:
 
 
 def _boards(store: Store) -> Iterator[Fault]:
+    logged = list(_logged_boards(store))
+    yield from logged
+    for partition, name in () if logged else store.execute("SELECT id, name FROM partitions").fetchall():
+        if not boards.rows_agree(store, partition):
+            yield Fault("edited-board", f"the current board of {name} is not the last that was stored")
+
+
+def _logged_boards(store: Store) -> Iterator[Fault]:
     for *name, text, checksum in store.execute("SELECT benchmark_id, gpu, stack, board, checksum FROM board_log"):
         if board_checksum(text) != checksum:
             yield Fault("edited-board", f"the board {' '.join(name).strip()} is not as it was stored")

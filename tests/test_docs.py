@@ -71,6 +71,16 @@ def test_the_python_examples(tool, tmp_path, monkeypatch):
     assert names["line"]["digest"].startswith("sha256:")
 
 
+def test_the_nightly_consumer(tool, site):
+    names = {}
+    exec(blocks("handing-on.md", "python")[0], names)
+    for user in (11, 12):
+        site.submit(1, user, 0.7)
+        tool.backfill()
+        names["pull"](str(tool.db), "copy.db")
+    assert tool.other("copy.db").query("SELECT count(*) FROM items WHERE type = 'record'") == [(22,)]
+
+
 @pytest.mark.parametrize("name", ["sources/gpumode.md", "sources/mlperf-inference.md"])
 def test_the_examples_of_settings(name, tmp_path):
     (tmp_path / "ingest.toml").write_text(blocks(name, "toml")[0])

@@ -1,94 +1,77 @@
-"""The Python API. Each call returns what its command prints with `--format json`."""
+"""Asking a store. Each question returns what its command prints with `--format json`."""
 
-from collections.abc import Iterator, Sequence
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import TypedDict, Unpack, overload
+from typing import Literal, TypeVar, overload
 
+from ingest.answers.about_changes import Diff, Findings, Holds, Runs
+from ingest.answers.about_rankings import (
+    BenchmarkHistory,
+    Benchmarks,
+    Ranking,
+    RecordsCompared,
+    ScoreEstimate,
+    Standings,
+    UserHistory,
+    UsersCompared,
+    Workloads,
+)
+from ingest.answers.about_records import Audit, FeedLine, ManifestLine, RecordLine, Shown
+from ingest.answers.about_upkeep import Status
+from ingest.api.arguments import When, age, as_list
 from ingest.config import Config
-from ingest.errors import IngestError
-from ingest.known_sources import adapter_named
+from ingest.errors import UsageError
 from ingest.opening import opened
-from ingest.queries import board_rankings, collection_standings, diffs, estimates, health, lookup, showing
+from ingest.queries import (
+    benchmark_list,
+    board_rankings,
+    collection_standings,
+    comparisons,
+    diffs,
+    exporting,
+    feeding,
+    health,
+    held_changes,
+    lead_history,
+    showing,
+    twins,
+)
+from ingest.queries.lookup import find_author, find_benchmark, find_record
+from ingest.queries.spans import choose_span
 from ingest.queries.view import View
 from ingest.queries.where import Where
-from ingest.running import Mode, Request, each_source, printed_summary, run_source
-from ingest.summary import Summary
-from manifests.canonical import Json
 from store.database import Store
-from store.errors import SourceBusy
 
-When = str | int | None
+log = logging.getLogger(__name__)
 
-
-class RunOptions(TypedDict, total=False):
-    """The flags of `backfill` and `sync`. `folder` is `--from`."""
-
-    db: str | Path
-    config: str | Path
-    only: Sequence[str | int]
-    tags: Sequence[str]
-    dry_run: bool
-    base_url: str
-    rate: float
-    timeout: float
-    retries: int
-    folder: str | Path
-    revision: str
+Line = TypeVar("Line")
 
 
-def _run(mode: Mode, source: str, options: RunOptions, max_age: str | timedelta | None = None) -> list[Summary]:
-    if unknown := options.keys() - RunOptions.__annotations__.keys():
-        raise TypeError(f"{mode}() got an unexpected keyword argument {min(unknown)!r}")
-    overrides: Json = {name: options.get(name) for name in ("base_url", "rate", "timeout", "retries", "revision")}
-    overrides |= {"from": str(options["folder"]) if "folder" in options else None, "max_age": max_age}
-    only, tags = (
-        [values] if isinstance(values, str) else list(map(str, values))
-        for values in (options.get("only", ()), options.get("tags", ()))
-    )
-    request = Request(mode, source, only, tags, options.get("dry_run", False), overrides)
-    config = Config.find(options.get("config"), options.get("db"))
-    summaries, errors = [], []
-    for one in each_source(config, request):
-        try:
-            with run_source(config, one) as (store, summary):
-                summaries.append(printed_summary(store, summary, dry_run=one.dry_run))
-        except (IngestError, SourceBusy) as error:  # the other sources go on
-            errors.append(error)
-    if errors:
-        raise errors[0]
-    return summaries
-
-
-def backfill(source: str, **options: Unpack[RunOptions]) -> Summary:
-    """Read everything that the source offers. A run that fails is returned, with the outcome `failed`."""
-    return _run("backfill", adapter_named(source).name, options)[0]
-
-
-@overload
-def sync(source: str, *, max_age: str | timedelta | None = None, **options: Unpack[RunOptions]) -> Summary: ...
-@overload
-def sync(
-    source: None = None, *, max_age: str | timedelta | None = None, **options: Unpack[RunOptions]
-) -> list[Summary]: ...
-def sync(
-    source: str | None = None, *, max_age: str | timedelta | None = None, **options: Unpack[RunOptions]
-) -> Summary | list[Summary]:
-    """Read what is due. With no source, do so for each one that is configured or in the store."""
-    summaries = _run("sync", source or "", options, max_age)
-    return summaries[0] if source else summaries
+def _text(value: str | int | None) -> str | None:
+    return None if value is None else str(value)
 
 
 class Reader:
-    """An open store, for reading. Use it as a context manager, or close it."""
+    """An open store, for reading. Use it as a context manager, or close it. Any thread may ask it.
+
+    Most questions take the commands' flags as keywords. `as_of` is a run number, a date or time, or an age such as
+    "7d". `source` settles a name that two sources share. `stack` defaults to the newest, and `gpu` to every one.
+    """
 
     def __init__(self, config: Config) -> None:
-        self._config, self._opened = config, opened(config.db)
+        self._config, self._opened, self._turn = config, opened(config.db), threading.RLock()
+        self._path, self._closed = config.db.absolute(), False
         self._store: Store = self._opened.__enter__()
 
     def close(self) -> None:
-        self._opened.__exit__(None, None, None)
+        """Let go of the store. An export or a feed that has begun can still be finished."""
+        with self._turn:
+            self._closed = True
+            self._opened.__exit__(None, None, None)
 
     def __enter__(self) -> "Reader":
         return self
@@ -98,26 +81,105 @@ class Reader:
 
     @contextmanager
     def _view(self, as_of: When = None) -> Iterator[View]:
-        with self._store.reading():
-            yield View.as_of(self._store, as_of)
+        with self._turn:
+            if self._closed:
+                raise UsageError("this Reader is closed: open the store again")
+            with View.opened(self._store, as_of) as view:
+                yield view
 
-    def show(self, record: str | int, *, source: str | None = None, as_of: When = None) -> Json:
+    def _stream(self, as_of: When, lines: Callable[[View], Iterator[Line]]) -> Iterator[Line]:
+        """On a connection of its own, since it may be left unfinished."""
+        with opened(self._path) as store, View.opened(store, as_of) as view:
+            if too_early := view.too_early():
+                log.warning("%s", too_early)
+            yield from lines(view)
+
+    def show(
+        self,
+        record: str | int,
+        *,
+        source: str | None = None,
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> Shown:
+        """One record, by its key, external id or digest: its ranks, versions, notes, citation and BibTeX."""
         with self._view(as_of) as view:
-            return showing.show(view, lookup.find_record(view, str(record), source))
+            return showing.show(view, find_record(view, str(record), source, Where(gpu, stack)), str(record))
 
-    def export(self, *, source: str | None = None, all: bool = False, as_of: When = None) -> Iterator[Json]:
-        with opened(self._config.db) as store, store.reading():  # its own, as it may be left unfinished
-            yield from showing.export(View.as_of(store, as_of), source, everything=all)
+    def manifests(self, record: str | int, *, source: str | None = None, as_of: When = None) -> dict[str, ManifestLine]:
+        """A record's run and every manifest that it rests on, by the part that each plays: `show --manifest`."""
+        with self._view(as_of) as view:
+            return showing.manifests_of(view, find_record(view, str(record), source))
+
+    def raw_reply(self, record: str | int, *, source: str | None = None, as_of: When = None) -> bytes:
+        """The reply that a record came from: `show --raw`."""
+        with self._view(as_of) as view:
+            return showing.raw_reply(view, showing.show(view, find_record(view, str(record), source)))
+
+    @overload
+    def export(
+        self, *, manifests: Literal[True], source: str | None = None, as_of: When = None
+    ) -> Iterator[ManifestLine]: ...
+    @overload
+    def export(
+        self,
+        *,
+        manifests: Literal[False] = False,
+        source: str | None = None,
+        all: bool = False,
+        benchmarks: Sequence[str | int] = (),
+        collection: str | None = None,
+        tags: Sequence[str] = (),
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> Iterator[RecordLine]: ...
+    def export(
+        self,
+        *,
+        manifests: bool = False,
+        source: str | None = None,
+        all: bool = False,
+        benchmarks: Sequence[str | int] = (),
+        collection: str | None = None,
+        tags: Sequence[str] = (),
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> Iterator[RecordLine] | Iterator[ManifestLine]:
+        """Stream the active records in key order, or `all` of them. With `manifests`, every manifest instead."""
+        if not manifests:
+            selection = exporting.Selection(
+                source, Where(gpu, stack), as_list(benchmarks), collection, as_list(tags), all
+            )
+            return self._stream(as_of, lambda view: exporting.export(view, selection))
+        if gpu or stack or benchmarks or collection or tags:
+            raise UsageError("--manifests writes every manifest of a source: leave out the other filters")
+        return self._stream(as_of, lambda view: exporting.export_manifests(view, source))
+
+    def feed(self, after: str | None = None, *, source: str | None = None) -> Iterator[FeedLine]:
+        """Stream what has changed since a cursor, or everything. Upsert records by key, and keep the last cursor."""
+        return self._stream(None, lambda view: feeding.feed(view, after, source))
 
     def benchmarks(
-        self, *, source: str | None = None, gpu: str | None = None, stack: str | None = None, as_of: When = None
-    ) -> Json:
+        self,
+        *,
+        source: str | None = None,
+        collection: str | None = None,
+        tags: Sequence[str] = (),
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> Benchmarks:
+        """The benchmarks, with their leaders and entrants. With `tags`, those that have any of them."""
         with self._view(as_of) as view:
-            return board_rankings.benchmark_list(view, Where(gpu, stack), source)
+            return benchmark_list.benchmark_list(view, Where(gpu, stack), source, collection, as_list(tags))
 
-    def workloads(self, benchmark: str | int, *, source: str | None = None, as_of: When = None) -> Json:
+    def workloads(self, benchmark: str | int, *, source: str | None = None, as_of: When = None) -> Workloads:
+        """The cases that a benchmark is timed on, with their baselines and bounds."""
         with self._view(as_of) as view:
-            return board_rankings.workloads(view, lookup.find_benchmark(view, str(benchmark), source))
+            return benchmark_list.workloads(view, find_benchmark(view, str(benchmark), source))
 
     def board(
         self,
@@ -128,11 +190,11 @@ class Reader:
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
-    ) -> Json:
+    ) -> Ranking:
+        """A benchmark's official board. With `all`, or where it has none, every active record by its value."""
         with self._view(as_of) as view:
-            return board_rankings.board(
-                view, lookup.find_benchmark(view, str(benchmark), source), Where(gpu, stack), everything=all
-            )
+            target = find_benchmark(view, str(benchmark), source)
+            return board_rankings.board(view, target, Where(gpu, stack), everything=all)
 
     def standings(
         self,
@@ -142,10 +204,13 @@ class Reader:
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
-    ) -> Json:
+    ) -> Standings:
+        """Users over a collection, by the source's formula."""
         with self._view(as_of) as view:
-            return collection_standings.standings(view, collection, Where(gpu, stack), source)
+            found = collection_standings.find_collection(view, collection, source)
+            return collection_standings.standings(view, found, Where(gpu, stack))
 
+    @overload
     def history(
         self,
         benchmark: str | int,
@@ -154,29 +219,54 @@ class Reader:
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
-    ) -> Json:
+    ) -> BenchmarkHistory: ...
+    @overload
+    def history(
+        self,
+        *,
+        user: str | int,
+        source: str | None = None,
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> UserHistory: ...
+    def history(
+        self,
+        benchmark: str | int | None = None,
+        *,
+        user: str | int | None = None,
+        source: str | None = None,
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> BenchmarkHistory | UserHistory:
+        """Who led a benchmark when, and why that changed. Or the leads that a `user` took and lost."""
+        if (benchmark is None) == (user is None):
+            raise UsageError("say whose history: a benchmark, or --user U")
         with self._view(as_of) as view:
-            return collection_standings.benchmark_history(
-                view, lookup.find_benchmark(view, str(benchmark), source), Where(gpu, stack)
-            )
+            if user is not None:
+                return lead_history.user_history(view, find_author(view, str(user), source), Where(gpu, stack))
+            return lead_history.benchmark_history(view, find_benchmark(view, str(benchmark), source), Where(gpu, stack))
 
     def compare(
         self,
         a: str | int,
         b: str | int,
         *,
+        kind: Literal["users", "records"] | None = None,
         source: str | None = None,
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
-    ) -> Json:
+    ) -> UsersCompared | RecordsCompared:
+        """Two users board by board, or two records. `kind` settles it where the names could be either."""
         with self._view(as_of) as view:
-            return collection_standings.compare(view, str(a), str(b), Where(gpu, stack), source)
+            return comparisons.compare(view, str(a), str(b), Where(gpu, stack), source, kind)
 
     def score(
         self,
         benchmark: str | int,
-        file: str | Path,
+        file: str | Path | Sequence[float],
         *,
         unit: str | None = None,
         column: str | None = None,
@@ -184,28 +274,56 @@ class Reader:
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
-    ) -> Json:
+    ) -> ScoreEstimate:
+        """What your timings would score and rank. Give a file, or a list of milliseconds in the order of the cases."""
+        from ingest.queries import estimates  # most questions need none of its parsers
+
+        timings = Path(file) if isinstance(file, str | Path) else [float(timing) for timing in file]
         with self._view(as_of) as view:
-            target = lookup.find_benchmark(view, str(benchmark), source)
-            return estimates.score(view, target, Path(file), Where(gpu, stack), unit=unit, column=column)
+            target = find_benchmark(view, str(benchmark), source)
+            return estimates.score(view, target, timings, Where(gpu, stack), unit=unit, column=column)
 
-    def diff(self, run: str | int | None = None, *, since: When = None, source: str | None = None) -> Json:
-        """`run` is a number, or a range such as "3..7"."""
-        which, start = (None if value is None else str(value) for value in (run, since))
-        with self._view():
-            return diffs.diff_of_span(self._store, *diffs.choose_span(self._store, which, start, source)).as_json()
+    def audit(self, *, as_of: When = None) -> Audit:
+        """The runs that KernelIndex's catalog still publishes, though their own source now says otherwise."""
+        with self._view(as_of) as view:
+            return twins.audit(view)
 
-    def runs(self, *, source: str | None = None, limit: int | None = None) -> Json:
-        with self._view():
-            return {"runs": health.runs(self._store, source, limit)}
+    def diff(
+        self, run: str | int | None = None, *, since: When = None, source: str | None = None, brief: bool = False
+    ) -> Diff:
+        """What changed in a run, in a range such as "3..7", `since` a moment, or by default in the last run.
 
-    def review(self) -> Json:
+        A `brief` one only counts additions and first leaders where there are many.
+        """
         with self._view():
-            return {"holds": health.open_holds(self._store)}
+            span, title = choose_span(self._store, _text(run), _text(since), source)
+            return diffs.diff_of_span(self._store, span, title, brief=brief)
 
-    def status(self) -> Json:
+    def findings(self, run: str | int | None = None, *, since: When = None, source: str | None = None) -> Findings:
+        """Each finding, with any row that was set aside. The span is as for `diff`."""
         with self._view():
-            return health.status(self._store, self._config)
+            return diffs.findings_in(self._store, choose_span(self._store, _text(run), _text(since), source)[0])
+
+    def runs(self, *, source: str | None = None, limit: int | None = None) -> Runs:
+        """The ledger, newest first."""
+        with self._view():
+            return health.runs(self._store, source, limit)
+
+    @overload
+    def review(self, *, source: str | None = None) -> Holds: ...
+    @overload
+    def review(self, hold: int) -> Diff: ...
+    def review(self, hold: int | None = None, *, source: str | None = None) -> Holds | Diff:
+        """The open holds, or one hold as a diff."""
+        with self._view():
+            if hold is None:
+                return held_changes.open_holds(self._store, source)
+            return held_changes.diff_of_hold(self._store, held_changes.hold_numbered(self._store, hold))
+
+    def status(self, *, source: str | None = None, stale_after: str | timedelta | None = None) -> Status:
+        """How each source is doing."""
+        with self._view():
+            return health.status(self._store, self._config, source, None if stale_after is None else age(stale_after))
 
 
 def open_store(db: str | Path | None = None, *, config: str | Path | None = None) -> Reader:

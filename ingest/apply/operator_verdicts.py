@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, TypeVar
 
+from ingest.answers.about_changes import Summary
 from ingest.apply import holding
 from ingest.apply.intake import BeforeEach
 from ingest.apply.partition_writer import PartitionWriter
 from ingest.apply.run_writer import RunWriter
 from ingest.errors import IngestError, NotFound
 from ingest.known_sources import adapter_or_stand_in
-from ingest.queries.diffs import hold_numbered
-from ingest.summary import Summary
+from ingest.queries.held_changes import hold_numbered
 from manifests.record import Change, Kind
 from store import holds, ledger, partitions
 from store.database import Store

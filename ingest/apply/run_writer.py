@@ -6,7 +6,8 @@ from functools import cached_property
 
 from adapters.contract import Adapter
 from adapters.description import describe
-from ingest.summary import Summary, Tally, summary_of
+from ingest.answers.about_changes import Summary
+from ingest.summary import Tally, summary_of
 from manifests.source import Finding
 from store import descriptions, findings, ledger
 from store.database import Store

@@ -9,13 +9,14 @@ from types import FrameType
 import click
 
 from ingest import __version__
-from ingest.cli import asking, importing, ingesting, operating, reviewing, scheduling
-from ingest.cli.base import Group, Stopped, explain_failure
+from ingest.cli import asking, handing_on, importing, ingesting, operating, reviewing, scheduling
+from ingest.cli.base import Group, Stopped, explain_failure, store_in_use
 
 _SECTIONS = {
     "Ingesting": [*ingesting.COMMANDS, *importing.COMMANDS],
     "Reviewing": reviewing.COMMANDS,
     "Reading": asking.COMMANDS,
+    "Handing on": handing_on.COMMANDS,
     "Operating": [scheduling.schedule, *operating.COMMANDS],
 }
 
@@ -60,6 +61,7 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     """The exit code of one command."""
+    store_in_use.set(None)
     try:
         if any(argument.encode(errors="replace").decode() != argument for argument in arguments):
             raise click.UsageError("an argument is not valid UTF-8 text")

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import logging
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 import click
 
 from ingest.errors import IngestError, UsageError, suggestion
+from ingest.suggested_commands import naming_the_store
 from store.errors import SourceBusy, StoreError
 
 if TYPE_CHECKING:
     from datetime import timedelta
 
+    from ingest.api.reader import Reader
     from ingest.config import Config
-    from ingest.queries.view import View
-    from store.database import Store
 
 log = logging.getLogger("ingest")
 
@@ -26,6 +27,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FIRST_APPLIES = (2, 5, 1, 3, 4, 0)
 EXIT_CODES = {"ok": 0, "held": 4, "partial": 3, "failed": 1}
+
+store_in_use: ContextVar[Path | None] = ContextVar("store_in_use", default=None)
+"""For the commands that messages suggest."""
 
 
 class Stopped(BaseException):
@@ -112,7 +116,7 @@ def format_option(*more: str) -> Callable[[Function], Function]:
     )
 
 
-table_format = format_option("csv", "md")
+table_format = format_option("csv", "md", "latex")
 source_option = click.option("--source", metavar="S", help="Only this source.")
 as_of_option = click.option("--as-of", metavar="WHEN", help="As the store was then: a run, a date or time, or an age.")
 
@@ -129,28 +133,29 @@ class Age(click.ParamType):  # type: ignore[type-arg]
             self.fail(str(error), param, ctx)
 
 
+class Located(TypedDict):
+    db: str | None
+    config: str | None
+
+
+def located() -> Located:
+    """The API's two arguments that say where the store and the settings are."""
+    load_config()
+    return {"db": common("db"), "config": common("config")}
+
+
 def load_config() -> Config:
     from ingest.config import Config
 
-    return Config.find(common("config"), common("db"))
+    config = Config.find(common("config"), common("db"))
+    store_in_use.set(config.db)
+    return config
 
 
-@contextmanager
-def writing() -> Iterator[tuple[Config, Store]]:
-    from ingest.opening import opened
+def reader() -> Reader:
+    from ingest.api.reader import Reader
 
-    config = load_config()
-    with opened(config.db, write=True) as store:
-        yield config, store
-
-
-@contextmanager
-def viewing(as_of: str | None = None) -> Iterator[View]:
-    from ingest.opening import opened
-    from ingest.queries.view import View
-
-    with opened(load_config().db) as store, store.reading():
-        yield View.as_of(store, as_of)
+    return Reader(load_config())
 
 
 def worst(codes: list[int]) -> int:
@@ -158,6 +163,7 @@ def worst(codes: list[int]) -> int:
 
 
 def complain(message: str, code: int) -> int:
+    message = naming_the_store(message, store_in_use.get())
     if log.handlers:
         log.error("%s", message, extra={"event": "error", "exit_code": code})
     else:

@@ -17,13 +17,14 @@ from ingest.cli.reviewing import by_option
 @click.option("--approve", is_flag=True, help="Approve each hold as it arises, for a past that is settled.")
 @options(dry_run_option, by_option, format_option())
 def import_(
-    paths: tuple[Path, ...], source: str | None, at: str | None, approve: bool, dry_run: bool, actor: str, form: str
+    paths: tuple[Path, ...], source: str | None, at: str | None, approve: bool, dry_run: bool, by: str | None, form: str
 ) -> int:
     """Take in reads from another store, saved files or git.
 
     A PATH is a store or a backup, a file-based source's folder, saved SOL-ExecBench replies, or the top folder of a
     git repository that holds such files. It is never altered, and importing it again changes nothing.
     """
+    from ingest.api.arguments import actor
     from ingest.cli.output import print_blocks, write
     from ingest.importing.importer import ImportRequest, importing
     from ingest.queries.diffs import diff_of_span
@@ -31,7 +32,7 @@ def import_(
     from ingest.reports.diff_layout import diff_report
     from ingest.running import printed_summary
 
-    request = ImportRequest(paths, source, at, actor if approve else None, dry_run)
+    request = ImportRequest(paths, source, at, actor(by) if approve else None, dry_run)
     with ExitStack() as stack:
         with progress_bar("import") as progress:
             store, done = stack.enter_context(importing(load_config(), request, progress))
@@ -43,8 +44,8 @@ def import_(
                 continue
             runs = summary["runs"]
             title = f"Run {runs[0]}" if len(runs) == 1 else f"Runs {runs[0]} to {runs[-1]}"
-            diff = diff_of_span(store, span, "Dry run (nothing was written)" if dry_run else title)
-            diff.run = summary
+            diff = diff_of_span(store, span, "Dry run (nothing was written)" if dry_run else title, brief=True)
+            diff["run"] = summary
             print_blocks(
                 diff_report(
                     diff, more="" if dry_run else f" (`ingest diff {runs[0] - 1}..{runs[-1]} --all` lists them)"
@@ -67,7 +68,7 @@ def rebuild(into: Path, form: str) -> int:
 
     with progress_bar("rebuild") as progress:
         rebuilt = rebuilder.rebuild(load_config(), into, progress)
-    emit(dict(rebuilt), form, lambda: rebuilt_report(dict(rebuilt)))
+    emit(rebuilt, form, rebuilt_report)
     return 3 if rebuilt["lost"] else 0
 
 

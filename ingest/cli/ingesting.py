@@ -20,6 +20,7 @@ from ingest.cli.base import (
     format_option,
     load_config,
     options,
+    store_in_use,
     table_format,
     worst,
 )
@@ -82,9 +83,9 @@ def _run(config: Config, request: Request, form: str) -> int:
             write([json_line(printed_summary(store, summary, dry_run=request.dry_run))])
         elif summary["outcome"] != "failed":
             with store.reading():
-                diff = diff_of_run(store, summary["run"] or 0)
+                diff = diff_of_run(store, summary["run"] or 0, brief=True)
                 if request.dry_run:
-                    diff.title = "Dry run (nothing was written)"
+                    diff["title"] = "Dry run (nothing was written)"
                 print_blocks(diff_report(diff, more="" if request.dry_run else " (`ingest diff --all` lists them)"))
     code = EXIT_CODES[summary["outcome"]]
     return complain(f"{request.source} failed: {summary['error']}", code) if summary["outcome"] == "failed" else code
@@ -152,16 +153,17 @@ def demo(form: str) -> None:
 
     It runs the real pipeline against a simulator on loopback. An earlier demo's store is replaced.
     """
+    from ingest.api.reader import Reader
     from ingest.cli.output import emit
-    from ingest.demonstration import demo_report, play
-    from ingest.opening import opened
+    from ingest.config import Config
+    from ingest.demonstration import play
+    from ingest.reports.health_layout import demo_report
 
     path = Path(common("db") or "demo.db")
     played = play(path)
-    with opened(path) as store, store.reading():
-        emit(
-            {"db": str(path), "runs": [summary for _, summary in played.days]}, form, lambda: demo_report(store, played)
-        )
+    store_in_use.set(path)
+    with Reader(Config(None, path)) as store:
+        emit(played, form, lambda _: demo_report(played, store.diff(brief=True)))
 
 
 @command()
@@ -173,7 +175,7 @@ def sources(form: str) -> None:
     from ingest.reports.health_layout import sources_report
 
     described = describe_sources()
-    emit(described, form, lambda: sources_report(described), "sources")
+    emit(described, form, sources_report, "sources")
     for broken in described["broken"] if form in ("json", "csv") else ():
         complain(f"the adapter {broken['name']} failed to load: {broken['error']}", 0)
 

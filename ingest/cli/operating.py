@@ -3,69 +3,66 @@
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import click
 
-from ingest.cli.base import Age, Stopped, command, common, complain, format_option, load_config, source_option, writing
-from ingest.errors import IngestError, UsageError
-
-_MOST_FAULTS = 1000
-
-
-def _say(text: str, form: str, **facts: object) -> None:
-    from ingest.cli.output import emit
-    from ingest.reports.blocks import Paragraph
-
-    if form == "json" or not common("quiet"):
-        emit(facts, form, lambda: [Paragraph(text)])
+from ingest.cli.base import (
+    Age,
+    Stopped,
+    command,
+    common,
+    complain,
+    format_option,
+    load_config,
+    located,
+    reader,
+    source_option,
+)
 
 
 @command()
 @source_option
 @click.option("--stale-after", type=Age(), help="Default: each source's setting, or 2d.")
-@format_option("csv", "md", "prometheus")
-def status(source: str | None, stale_after: timedelta | None, form: str) -> int:
+@format_option("csv", "md", "latex", "prometheus")
+def status(form: str, **asked: Any) -> int:
     """Say how each source is doing. Exits 1 if one is stale."""
     from ingest.cli.output import emit, write
-    from ingest.opening import opened
-    from ingest.queries import health
     from ingest.reports.health_layout import status_metrics, status_report
 
-    config = load_config()
-    with opened(config.db) as store, store.reading():
-        answer = health.status(store, config, source, stale_after)
+    with reader() as store:
+        answer = store.status(**asked)
     if form == "prometheus":
         write([status_metrics(answer)])
     elif not (common("quiet") and answer["ok"]):
-        emit(answer, form, lambda: status_report(answer), "sources")
+        emit(answer, form, status_report, "sources")
     return 0 if answer["ok"] else 1
 
 
 @command()
+@click.argument("bundle", metavar="[FILE.zip]", type=click.Path(dir_okay=False, path_type=Path), required=False)
+@click.option("--expect", metavar="DIGEST", help="The digest that the bundle was cited under.")
 @format_option()
-def verify(form: str) -> int:
-    """Check the file, its digests, references and history."""
-    from itertools import islice
+def verify(bundle: Path | None, expect: str | None, form: str) -> int:
+    """Check the store, or a bundle, against its digests.
 
-    from ingest.cli.output import emit
-    from ingest.opening import opened
+    For the store, that is its file, digests, references and history. Checking a bundle needs no store.
+    """
+    from ingest.api import upkeep_calls
+    from ingest.cli.output import emit, say
     from ingest.reports.blocks import Paragraph
-    from store import verify as checks
+    from ingest.reports.words import count
 
-    with opened(load_config().db) as store:
-        faults = checks.faults(store)
-        found = list(islice(faults, _MOST_FAULTS))
-        total = len(found) + sum(1 for _ in faults)
-        if not total:
-            sizes = checks.sizes(store)
-            checked = (
-                f"{sizes['records']:,} records, {sizes['manifests']:,} manifests and {sizes['replies']:,} raw replies"
-            )
-            _say(f"{store.path} is sound: {checked} checked.", form, ok=True, faults=[], checked=sizes)
-            return 0
-    answer = {"ok": False, "faults": [fault._asdict() for fault in found]}
-    emit(answer, form, lambda: [Paragraph(f"{code}: {message}", "bad") for code, message in found])
-    return complain(f"{store.path} has {total:,} {'fault' if total == 1 else 'faults'}: restore a backup", 1)
+    subject = bundle or load_config().db
+    answer = upkeep_calls.verify(bundle, expect=expect, db=common("db"), config=common("config"))
+    if not answer["ok"]:
+        emit(answer, form, lambda _: [Paragraph(f"{f['code']}: {f['message']}", "bad") for f in answer["faults"]])
+        remedy = "ask its author for a sound copy" if bundle else "restore a backup"
+        return complain(f"{subject} has {count(answer['total'], 'fault')}: {remedy}", 1)
+    *most, last = (f"{number:,} {what.replace('replies', 'raw replies')}" for what, number in answer["checked"].items())
+    digest = f" Its digest is {answer['digest']}" if bundle else ""
+    say(answer, form, f"{subject} is sound: {', '.join(most)} and {last} checked.{digest}")
+    return 0
 
 
 @command()
@@ -76,18 +73,11 @@ def backup(file: Path, form: str) -> None:
 
     An earlier backup of this store at FILE is replaced. Any other file there is left alone.
     """
-    from ingest.files import replacing
-    from ingest.opening import opened
-    from store import maintenance
+    from ingest.api import upkeep_calls
+    from ingest.cli.output import say
 
-    with opened(load_config().db) as store:
-        if file.exists() and file.samefile(store.path):
-            raise UsageError(f"{file} is the store itself: name another file")
-        maintenance.check_replaceable(store, file)
-        with replacing(file) as draft:
-            maintenance.copy(store, draft)
-    size = file.stat().st_size
-    _say(f"Copied {store.path} to {file} ({size / 1e6:,.1f} MB).", form, file=str(file), bytes=size)
+    copied = upkeep_calls.backup(file, **located())
+    say(copied, form, f"Copied {load_config().db} to {file} ({copied['bytes'] / 1e6:,.1f} MB).")
 
 
 @command()
@@ -99,16 +89,17 @@ def prune(older_than: timedelta, dry_run: bool, form: str) -> None:
 
     Records, manifests and history always stay. So does a read that the adapter did not understand.
     """
+    from ingest.api import upkeep_calls
+    from ingest.cli.output import say
     from ingest.reports.words import count
-    from manifests.instants import format_instant
-    from store import maintenance
 
-    with writing() as (_, store):
-        replies, size, kept = maintenance.prune(store, format_instant(store.clock() - older_than), dry_run=dry_run)
-    text = f"{'Would drop' if dry_run else 'Dropped'} {replies:,} raw replies ({size / 1e6:,.1f} MB)."
-    if kept:
+    pruned = upkeep_calls.prune(older_than, dry_run=dry_run, **located())
+    text = (
+        f"{'Would drop' if dry_run else 'Dropped'} {pruned['replies']:,} raw replies ({pruned['bytes'] / 1e6:,.1f} MB)."
+    )
+    if kept := pruned["kept_not_understood"]:
         text += f" Kept {count(kept, 'read')} that the adapter did not understand: see `ingest replay --all`."
-    _say(text, form, replies=replies, bytes=size, kept_not_understood=kept, dry_run=dry_run)
+    say(pruned, form, text)
 
 
 @command()
@@ -117,37 +108,30 @@ def prune(older_than: timedelta, dry_run: bool, form: str) -> None:
 )
 def serve(port: int) -> None:
     """Serve the review pages, read-only, on loopback."""
-    from ingest.web.server import review_server
+    from ingest.api import page_calls
 
-    with review_server(load_config(), port) as server, suppress(Stopped):
-        click.echo(f"http://127.0.0.1:{server.server_port}/")
-        server.serve_forever()
+    with suppress(Stopped):
+        page_calls.serve(port, ready=click.echo, **located())
 
 
 @command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="DIR", type=click.Path())
 @format_option()
-def report(folder: Path, form: str) -> None:
+def report(folder: str, form: str) -> None:
     """Write the review pages as static files."""
-    from ingest.web.static import write_site
+    from ingest.api import page_calls
+    from ingest.cli.output import say
 
-    files = write_site(load_config(), folder)
-    _say(f"Wrote {files:,} files. Start at {folder / 'index.html'}.", form, folder=str(folder), files=files)
+    written = page_calls.report(folder, **located())
+    say(written, form, f"Wrote {written['files']:,} files. Start at {Path(folder, 'index.html')}.")
 
 
 @command()
 def init() -> None:
     """Write a commented ingest.toml."""
-    import os
-    from importlib.resources import files
+    from ingest.api import upkeep_calls
 
-    path = Path(common("config") or os.environ.get("INGEST_CONFIG") or "ingest.toml")
-    try:
-        path.touch(mode=0o600, exist_ok=False)  # it may come to hold a webhook's address
-    except FileExistsError:
-        raise IngestError(f"{path} exists, and was left as it is: edit it, or name another with --config") from None
-    path.write_bytes(files("ingest").joinpath("ingest.template.toml").read_bytes())
-    click.echo(f"Wrote {path}. Nothing is read or scheduled until you say so in it.")
+    click.echo(f"Wrote {upkeep_calls.init(common('config'))}. Nothing is read or scheduled until you say so in it.")
 
 
 @command()

@@ -3,17 +3,22 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar, cast
 
 import click
 
-from ingest.reports.blocks import Block, plain
+from ingest.answers.common import Provenance
+from ingest.cli.base import common, store_in_use
+from ingest.reports.blocks import Block, Bullets, Code, Facts, Line, Paragraph, parts_of, plain
 from ingest.reports.data import csv_table, json_line
 from ingest.reports.words import provenance
-from manifests.canonical import Json
+from ingest.suggested_commands import naming_the_store
 
 log = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer", bound=Mapping[str, Any])
 
 
 def write(chunks: Iterable[bytes]) -> None:
@@ -22,11 +27,34 @@ def write(chunks: Iterable[bytes]) -> None:
     sys.stdout.buffer.flush()
 
 
+def _with_the_store_named(block: Block) -> Block:
+    db = store_in_use.get()
+
+    def named(line: Line) -> Line:
+        return [naming_the_store(part, db) if isinstance(part, str) else part for part in parts_of(line)]
+
+    match block:
+        case Paragraph(text):
+            return replace(block, text=named(text))
+        case Bullets(items):
+            return Bullets(list(map(named, items)))
+        case Facts(pairs):
+            return Facts([(label, named(value)) for label, value in pairs])
+        case Code(text):
+            return Code(naming_the_store(text, db, is_command=True))
+    return block
+
+
 def print_blocks(blocks: Iterable[Block], form: str = "text") -> None:
+    blocks = map(_with_the_store_named, blocks)
     if form == "md":
         from ingest.reports.markdown import as_markdown
 
         write([as_markdown(blocks).encode(), b"\n"])
+    elif form == "latex":
+        from ingest.reports.latex import as_latex
+
+        write([as_latex(blocks).encode(), b"\n"])
     elif form == "html":
         from ingest.web.rendering import as_document
 
@@ -41,13 +69,19 @@ def print_json(value: Any) -> None:
     write([json_line(value, indent=sys.stdout.isatty())])
 
 
-def emit(answer: Json, form: str, report: Callable[[], Iterable[Block]], rows: str = "rows") -> None:
+def emit(answer: Answer, form: str, report: Callable[[Answer], Iterable[Block]], rows: str = "rows") -> None:
     if form == "json":
         print_json(answer)
     elif form == "csv":
         write(csv_table(answer[rows]))
         if "read_at" in answer:  # CSV has no place for these
-            for line in provenance(answer):
+            for line in provenance(cast(Provenance, answer)):
                 log.warning("%s", plain(line.text))
     else:
-        print_blocks(report(), form)
+        print_blocks(report(answer), form)
+
+
+def say(answer: Mapping[str, Any], form: str, text: str) -> None:
+    """For a command that did something, and has one sentence to say of it."""
+    if form == "json" or not common("quiet"):
+        emit(answer, form, lambda _: [Paragraph(text)])

@@ -1,34 +1,14 @@
 """`ingest schedule`."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import suppress
-from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from ingest.cli.base import Group, Stopped, common, load_config, table_format
+from ingest.cli.base import Group, Stopped, common, located, table_format
 from ingest.errors import UsageError
-
-if TYPE_CHECKING:
-    from ingest.config import Config
-    from schedules.job import Job
-
-log = logging.getLogger(__name__)
-
-_NO_JOBS = "no job is configured for an enabled source: add [[jobs]] to ingest.toml (`ingest init` writes one)"
-
-
-def _jobs(config: Config) -> list[Job]:
-    from ingest.jobs import jobs_of
-
-    if jobs := jobs_of(config, common("log_format") or "text"):
-        return jobs
-    raise UsageError(_NO_JOBS)
 
 
 @click.group(cls=Group)
@@ -42,18 +22,12 @@ def run_daemon() -> None:
 
     Each job is a child process with a deadline. Slots missed while this was down give one catch-up run.
     """
-    from ingest.jobs import last_runs
-    from schedules.daemon import Daemon
-    from store.connecting import check_is_ours
-    from store.locks import lock, lock_folder
+    from ingest.api.schedule_calls import schedule_run
 
-    config = load_config()
-    jobs = _jobs(config)
     if not common("quiet"):
         logging.getLogger("ingest.schedule").setLevel(logging.INFO)
-    check_is_ours(config.db)
-    with suppress(Stopped), lock(config.db, "_schedule"):
-        Daemon(jobs, lock_folder(config.db) / "schedule.json", last_runs(config)).run()
+    with suppress(Stopped):
+        schedule_run(log_format=common("log_format") or "text", **located())
 
 
 @schedule.command("list")
@@ -62,33 +36,11 @@ def run_daemon() -> None:
 @table_format
 def list_jobs(after: str | None, count: int, form: str) -> None:
     """List the next times at which each job fires."""
+    from ingest.api.schedule_calls import schedule_list
     from ingest.cli.output import emit
-    from ingest.jobs import jobs_of
-    from ingest.reports.blocks import Paragraph, table
-    from manifests.instants import format_instant, parse_instant
+    from ingest.reports.health_layout import jobs_report
 
-    jobs = jobs_of(load_config())
-    try:
-        start = parse_instant(after) if after else datetime.now(UTC)
-        times = [[format_instant(slot, "seconds") for slot in islice(job.schedule.slots(start), count)] for job in jobs]
-    except (ValueError, OverflowError):
-        raise UsageError(f"--after {after!r} is not a time such as 2027-01-01T00:00:00Z") from None
-    rows = [[job.name, job.queue, job.schedule.expression, job.schedule.zone] for job in jobs]
-    answer = [
-        dict(zip(("name", "source", "cron", "timezone", "next"), [*row, slots], strict=True))
-        for row, slots in zip(rows, times, strict=True)
-    ]
-    lines = [
-        [*(row if at == 0 else [""] * 4), slot]
-        for row, slots in zip(rows, times, strict=True)
-        for at, slot in enumerate(slots)
-    ]
-    report = (
-        table(["Job", "Source", "Cron", "Zone", "Next"], lines)
-        if jobs
-        else Paragraph(f"Nothing is scheduled, as {_NO_JOBS}.")
-    )
-    emit({"jobs": answer}, form, lambda: [report], "jobs")
+    emit(schedule_list(after=after, count=count, **located()), form, jobs_report, "jobs")
 
 
 @schedule.command("export")
@@ -96,24 +48,21 @@ def list_jobs(after: str | None, count: int, form: str) -> None:
 @click.option(
     "--output", "-o", type=click.Path(path_type=Path), metavar="DIR", help="For systemd: write the units here."
 )
-def export_jobs(target: str, output: Path | None) -> None:
+def export_jobs(target: Any, output: Path | None) -> None:
     """Print the jobs as a crontab, or as systemd units."""
+    from ingest.api.schedule_calls import schedule_export
     from ingest.files import replacing
-    from schedules.crontab import crontab, jobs_in_other_zones
-    from schedules.systemd import units
 
-    jobs = _jobs(load_config())
+    if target == "cron" and output:
+        raise UsageError("--output is for systemd: add the printed lines with `crontab -e`")
+    files = schedule_export(target, log_format=common("log_format") or "text", **located())
     if target == "cron":
-        if output:
-            raise UsageError("--output is for systemd: add the printed lines with `crontab -e`")
-        for job in jobs_in_other_zones(jobs):
-            log.warning("job %s is in %s, and Debian's cron would use this machine's zone", job.name, job.schedule.zone)
-        click.echo(crontab(jobs), nl=False)
+        click.echo(files["crontab"], nl=False)
     elif output:
         output.mkdir(parents=True, exist_ok=True)
-        for name, text in units(jobs).items():
+        for name, text in files.items():
             with replacing(output / name) as draft:
                 draft.write_text(text, encoding="utf-8")
             click.echo(output / name)
     else:
-        click.echo("\n".join(f"# {name}\n{text}" for name, text in units(jobs).items()), nl=False)
+        click.echo("\n".join(f"# {name}\n{text}" for name, text in files.items()), nl=False)

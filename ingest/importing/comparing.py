@@ -2,29 +2,11 @@
 
 from collections.abc import Collection, Iterator
 from itertools import islice
-from typing import TypedDict
 
+from ingest.answers.about_upkeep import Lost
 from manifests.record import Item
 from store import records
 from store.database import LATEST, Store
-
-
-class Lost(TypedDict):
-    """Something that did not carry over."""
-
-    kind: str
-    """`record`, `verdict` or `note`."""
-    subject: str
-    why: str
-
-
-class Rebuilt(TypedDict):
-    """What `rebuild` wrote."""
-
-    into: str
-    records: int
-    runs: int
-    lost: list[Lost]
 
 
 def in_effect(store: Store, items: Collection[Item]) -> bool:

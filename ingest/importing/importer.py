@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from ingest import notifying
+from ingest.answers.about_changes import Summary
 from ingest.apply.operator_verdicts import decide
 from ingest.apply.replay import Progress
 from ingest.collect.passes import Input, Pass
@@ -19,7 +20,7 @@ from ingest.importing.inputs import Inputs
 from ingest.importing.playback import Latest, PastClock, Playback
 from ingest.opening import opened_for_run
 from ingest.queries.view import moment_of
-from ingest.summary import Summary, added_up
+from ingest.summary import added_up
 from manifests.instants import format_instant
 from manifests.source import Finding, Read
 from store import holds, ledger, reads, replies
@@ -157,6 +158,8 @@ def importing(
     config: Config, request: ImportRequest, progress: Progress = lambda done, total: None
 ) -> Iterator[tuple[Store, list[tuple[Summary, Span]]]]:
     """Do the import, and give each source's summary and commits. In a dry run, the store is a scratch copy."""
+    if not request.paths:
+        raise UsageError("name a store, a folder or a saved reply to import")
     now = format_instant(system_clock())
     with ExitStack() as stack:
         inputs = Inputs(config, request.source, _moment(request.at, now), now, lambda: store).open(request.paths, stack)

@@ -1,27 +1,34 @@
 """What local timings would score."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
 
+from ingest.answers.about_rankings import ScoredCase, ScoreEstimate
 from ingest.errors import IngestError, UsageError
-from ingest.queries.board_rankings import active_rows, boards_of, cases_of, places_of
+from ingest.queries.benchmark_list import case_rows, cases_of
+from ingest.queries.board_rankings import active_rows, boards_of, places_of
 from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where
-from ingest.timings import latencies_from_file
-from manifests.canonical import Json
+from ingest.timings import latencies_from
 
 
 def score(
-    view: View, target: FoundBenchmark, file: Path, where: Where, *, unit: str | None = None, column: str | None = None
-) -> Json:
+    view: View,
+    target: FoundBenchmark,
+    timings: Path | Sequence[float],
+    where: Where,
+    *,
+    unit: str | None = None,
+    column: str | None = None,
+) -> ScoreEstimate:
     scoring = view.scoring(target.source)
     if scoring.estimate is None:
         raise UsageError(f"{target.source} has no formula that turns timings into a score: try `ingest board`")
     cases = cases_of(view, target)
     if not cases:
         raise IngestError(f"the store has no cases for {target.name}: run `ingest sync` first")
-    matched = latencies_from_file(file, cases, scoring.read_trace, unit=unit, column=column)
+    matched = latencies_from(timings, cases, scoring.read_trace, unit=unit, column=column)
     try:
         estimate = scoring.estimate(cases, matched.latencies_ms)
     except ValueError as error:
@@ -32,10 +39,10 @@ def score(
     if len(chosen) > 1:
         raise UsageError(f"{target.name} has boards for {', '.join(b.id.gpu for b in chosen)}: choose with --gpu")
     rivals = [row.score for board in chosen for row, _ in active_rows(view, board)]
-    rows = [
-        {"case": n, **asdict(case), "latency_ms": latency, "score": case_score, "gain": gain}
-        for n, (case, latency, case_score, gain) in enumerate(
-            zip(cases, matched.latencies_ms, estimate.case_scores, estimate.case_gains, strict=True), 1
+    rows: list[ScoredCase] = [
+        {**case, "latency_ms": latency, "score": case_score, "gain": gain}
+        for case, latency, case_score, gain in zip(
+            case_rows(cases), matched.latencies_ms, estimate.case_scores, estimate.case_gains, strict=True
         )
     ]
     best = max(range(len(rows)), key=estimate.case_gains.__getitem__)

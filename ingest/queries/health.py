@@ -1,12 +1,13 @@
 """How the mirror itself is doing."""
 
 from datetime import timedelta
+from typing import cast
 
+from ingest.answers.about_changes import Runs
+from ingest.answers.about_upkeep import FailingPartition, SourceStatus, Status
 from ingest.config import Config
-from ingest.queries.diffs import hold_json
 from ingest.queries.view import View
-from ingest.summary import Summary, summary_of
-from manifests.canonical import Json
+from ingest.summary import summary_of
 from manifests.instants import parse_instant
 from store import holds, kept_back, ledger, outbox, partitions
 from store.database import Store
@@ -15,21 +16,16 @@ _READS = ("backfill", "sync")
 _OUTCOMES = ("ok", "held", "partial", "failed", "interrupted", "running")
 
 
-def runs(store: Store, source: str | None = None, limit: int | None = None) -> list[Summary]:
+def runs(store: Store, source: str | None = None, limit: int | None = None) -> Runs:
     View(store).check_source(source)
-    return [summary_of(run) for run in ledger.recent_runs(store, source, limit or -1)]
+    return {"runs": [summary_of(run) for run in ledger.recent_runs(store, source, limit or -1)]}
 
 
-def open_holds(store: Store, source: str | None = None) -> list[Json]:
-    View(store).check_source(source)
-    return [hold_json(hold) for hold in holds.open_holds(store, source)]
-
-
-def status(store: Store, config: Config, source: str | None = None, stale_after: timedelta | None = None) -> Json:
+def status(store: Store, config: Config, source: str | None = None, stale_after: timedelta | None = None) -> Status:
     """A disabled source is listed, but is never stale. Nor is a catalog that was loaded without being configured."""
     view = View(store)
     view.check_source(source)
-    rows = []
+    rows: list[SourceStatus] = []
     for name in [source] if source else dict.fromkeys([*ledger.sources(store), *config.source_names()]):
         settings = config.source(name)
         last = ledger.last_run(store, name, _READS, _OUTCOMES)
@@ -48,12 +44,12 @@ def status(store: Store, config: Config, source: str | None = None, stale_after:
                 "age_seconds": age,
                 "stale_after_seconds": limit,
                 "last_change": ledger.last_change_at(store, name),
-                "last_run": last and {"run": last.id, "outcome": last.outcome, "error": last.error},
+                "last_run": {"run": last.id, "outcome": last.outcome, "error": last.error} if last else None,
                 "records": partitions.active_records(store, name),
                 "open_holds": len(holds.open_holds(store, name)),
                 "boards_kept_back": kept_back.count(store, name),
                 "dated_in_the_future": bool(last and last.started_at > store.now()),
-                "failing_partitions": partitions.failing(store, name),
+                "failing_partitions": cast(list[FailingPartition], partitions.failing(store, name)),
                 "credit": view.adapter(name).credit,
             }
         )

@@ -2,15 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ingest.answers.common import Author, BenchmarkName
 from ingest.benchmark_names import pick
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
 from ingest.queries.view import View
 from ingest.queries.where import ANYWHERE, Where
-from manifests.canonical import Json
 from manifests.record import Record
 from store import authors, benchmarks, partitions, records
 from store.benchmarks import StoredBenchmark
@@ -77,7 +77,15 @@ class FoundBenchmark:
     def operations(self) -> set[str]:
         return {digest for part in self.parts for digest in part.operations}
 
-    def as_json(self) -> Json:
+    @property
+    def collections(self) -> list[str]:
+        return self.parts[-1].collections
+
+    @property
+    def tags(self) -> list[str]:
+        return self.parts[-1].tags
+
+    def as_json(self) -> BenchmarkName:
         return {"source": self.source, "benchmark": self.name, "benchmark_id": self.id}
 
 
@@ -91,6 +99,38 @@ def targets_of(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
 def every_benchmark(view: View, source: str | None = None) -> list[FoundBenchmark]:
     view.check_source(source)
     return targets_of(benchmarks.every(view.store, view.upto, source))
+
+
+def listed_benchmarks(view: View, source: str | None = None) -> list[FoundBenchmark]:
+    """Less those that the source has withdrawn. In the order of their ids."""
+    found = [target for target in every_benchmark(view, source) if not target.withdrawn]
+    return sorted(found, key=lambda target: (target.source, len(target.id) if target.id.isdigit() else 0, target.id))
+
+
+def _spelt_as_known(asked: str, known: set[str], what: str) -> str:
+    for name in sorted(known, key=lambda name: name != asked):
+        if name.lower() == asked.lower():
+            return name
+    remedy = f"choose from {', '.join(sorted(known))}" if len(known) < 20 else "see `ingest benchmarks --format json`"
+    raise NotFound(
+        f"there is no {what} {asked!r}: {suggestion(asked, known, remedy if known else 'no benchmark here has any')}"
+    )
+
+
+def in_collection(targets: list[FoundBenchmark], collection: str) -> tuple[str, list[FoundBenchmark]]:
+    """The collection as the source spells it, and its benchmarks."""
+    name = _spelt_as_known(collection, {name for target in targets for name in target.collections}, "collection")
+    return name, [target for target in targets if name in target.collections]
+
+
+def narrowed(targets: list[FoundBenchmark], collection: str | None, tags: Sequence[str]) -> list[FoundBenchmark]:
+    """Those in the collection that have any of the tags. A tag that ends in a colon, such as `model:`, is a start."""
+    known = {tag for target in targets for tag in target.tags}
+    starts = tuple(tag.lower() for tag in tags if tag.endswith(":"))
+    wanted = {_spelt_as_known(tag, known, "tag").lower() for tag in tags if not tag.endswith(":")}
+    if collection is not None:
+        targets = in_collection(targets, collection)[1]
+    return [t for t in targets if not tags or any(n in wanted or n.startswith(starts) for n in map(str.lower, t.tags))]
 
 
 def benchmark_with_id(view: View, source: str, benchmark_id: str) -> FoundBenchmark:
@@ -119,7 +159,7 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
 
 
 @dataclass(frozen=True)
-class Author:
+class FoundAuthor:
     source: str
     id: str | None
     name: str
@@ -128,15 +168,15 @@ class Author:
         """A source can give one person's id with some results, and only their name with others."""
         return record.author_id == self.id if self.id and record.author_id else record.author_name == self.name
 
-    def as_json(self) -> Json:
+    def as_json(self) -> Author:
         return {"id": self.id, "name": self.name}
 
 
-def matching_authors(view: View, text: str, source: str | None = None, *, exact: bool = False) -> list[Author]:
-    known = [Author(*row) for row in authors.all_names(view.store, view.upto)]
+def matching_authors(view: View, text: str, source: str | None = None, *, exact: bool = False) -> list[FoundAuthor]:
+    known = [FoundAuthor(*row) for row in authors.all_names(view.store, view.upto)]
     numbered = {(author.source, author.name) for author in known}
     known += [
-        Author(s, None, name)
+        FoundAuthor(s, None, name)
         for s, name in records.unnumbered_authors(view.store, view.upto)
         if (s, name) not in numbered
     ]
@@ -145,7 +185,7 @@ def matching_authors(view: View, text: str, source: str | None = None, *, exact:
     return _named(first_hand, text, exact=exact) or _named(known, text, exact=exact)
 
 
-def _named(known: list[Author], text: str, *, exact: bool) -> list[Author]:
+def _named(known: list[FoundAuthor], text: str, *, exact: bool) -> list[FoundAuthor]:
     found = [author for author in known if author.id == text] or [author for author in known if author.name == text]
     if found or exact or text.isdigit():
         return found
@@ -153,7 +193,7 @@ def _named(known: list[Author], text: str, *, exact: bool) -> list[Author]:
     return [a for a in known if a.name.lower() == lowered] or [a for a in known if lowered in a.name.lower()]
 
 
-def find_author(view: View, text: str, source: str | None = None, *, exact: bool = False) -> Author:
+def find_author(view: View, text: str, source: str | None = None, *, exact: bool = False) -> FoundAuthor:
     view.check_source(source)
     found = matching_authors(view, text, source, exact=exact)
     if len(found) > 1:
@@ -165,6 +205,6 @@ def find_author(view: View, text: str, source: str | None = None, *, exact: bool
     return found[0]
 
 
-def records_by(view: View, author: Author) -> list[Version]:
+def records_by(view: View, author: FoundAuthor) -> list[Version]:
     versions = records.stream(view.store, view.upto, author.source, active_only=False)
     return [version for version in versions if author.wrote(version.record)]

@@ -1,7 +1,7 @@
 """One result, seen twice: in a second-hand catalog, and at its own source. Our own reading stands for both."""
 
+from ingest.answers.about_records import Audit, AuditRow
 from ingest.queries.view import View
-from manifests.canonical import Json
 from store import ledger, records
 from store.versions import Version
 
@@ -42,10 +42,11 @@ def disagreement(view: View, copy: Version, twin: Version) -> str | None:
     return "changed" if other_score or twin.record.value != copy.record.value else None
 
 
-def audit(view: View) -> Json:
+def audit(view: View) -> Audit:
     """The runs that a catalog still publishes, though their own source now says otherwise."""
     catalogs = [source for source in ledger.sources(view.store) if view.adapter(source).second_hand]
-    rows, compared, partitions = [], 0, set()
+    rows: list[AuditRow] = []
+    compared, partitions = 0, set()
     twins: dict[str, dict[str, str]] = {}
     for source in catalogs:
         for copy in records.stream(view.store, view.upto, source, active_only=False):

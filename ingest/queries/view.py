@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
+from typing import cast
 
 from adapters.contract import Adapter
 from adapters.scoring import Scoring
+from ingest.answers.common import Author, Provenance, SourceMeaning
 from ingest.durations import parse_age
 from ingest.errors import NotFound, UsageError
 from ingest.known_sources import adapter_named, adapter_or_stand_in
-from manifests.canonical import Json
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
 from store import holds, kept_back, ledger
@@ -25,6 +26,10 @@ _WHY_KEPT_BACK = {
     "rejected": "the source shows a newer one, with changes that an operator rejected",
     "unreadable": "the source shows a newer one, some of whose rows can't be read",
 }
+
+
+def author_of(record: Record) -> Author:
+    return {"id": record.author_id, "name": record.author_name}
 
 
 def moment_of(when: str, now: str) -> str | None:
@@ -56,8 +61,17 @@ class View:
     _adapters: dict[str, Adapter] = field(default_factory=dict)
 
     @classmethod
-    def as_of(cls, store: Store, when: str | int | None) -> "View":
-        return cls(store) if when is None else cls(store, commit_at(store, str(when), end_of_day=True))
+    @contextmanager
+    def opened(cls, store: Store, as_of: str | int | None = None) -> Iterator["View"]:
+        """One consistent view, whatever is committed meanwhile."""
+        with store.reading():
+            view = cls(store) if as_of is None else cls(store, commit_at(store, str(as_of), end_of_day=True))
+            try:
+                yield view
+            except NotFound:
+                if too_early := view.too_early():
+                    raise NotFound(f"nothing was known as of {as_of}. {too_early} Give a later --as-of") from None
+                raise
 
     def adapter(self, source: str) -> Adapter:
         if source not in self._adapters:
@@ -66,6 +80,14 @@ class View:
 
     def scoring(self, source: str) -> Scoring:
         return self.adapter(source).scoring
+
+    def meanings(self, sources: Iterable[str]) -> dict[str, SourceMeaning]:
+        return {source: cast(SourceMeaning, self.scoring(source).as_json()) for source in sorted(set(sources))}
+
+    def too_early(self) -> str | None:
+        """The explanation, if this moment is before the store began."""
+        began = Timeline(self.store).began() if self.upto == 0 else None
+        return began and f"That is before this store's first run, of {began[:10]} {began[11:16]} UTC."
 
     def is_second_hand(self, name: str) -> bool:
         """Of a source, or of a record's key."""
@@ -88,12 +110,14 @@ class View:
             lines.append(f"{which} been kept back since {since[:10]} {since[11:16]} UTC: {_WHY_KEPT_BACK[why]}.")
         return lines
 
-    def provenance(self, sources: Iterable[str], partition_ids: Iterable[int], shown: Iterable[Record] = ()) -> Json:
+    def provenance(
+        self, sources: Iterable[str], partition_ids: Iterable[int], shown: Iterable[Record] = ()
+    ) -> Provenance:
         """When an answer's data was read, what is doubtful about it, and whose it is."""
         ids = set(partition_ids)
         reads = [freshness(self.store, partition, self.upto) for partition in ids]
         times = [read.read_at for read in reads if read.read_at]
-        warnings = []
+        warnings = [too_early] if (too_early := self.too_early()) else []
 
         def warn(count: int, one: str, many: str) -> None:
             if count:
@@ -122,4 +146,5 @@ class View:
             "warnings": warnings,
             "credit": "; ".join(credits),
             "footnote": " ".join(filter(None, footnotes)) or None,
+            "scoring": self.meanings(adapter.name for adapter in adapters),
         }

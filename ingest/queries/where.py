@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from ingest.answers.common import Place
 from ingest.errors import NotFound, suggestion
 
 
@@ -44,7 +45,7 @@ class Where:
         """After `with_defaults`."""
         return self.gpu in (None, gpu) and self.stack in (None, stack)
 
-    def as_json(self) -> dict[str, str | None]:
+    def as_json(self) -> Place:
         return {"gpu": self.gpu or None, "stack": self.stack or None}
 
 

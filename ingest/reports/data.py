@@ -1,16 +1,14 @@
-"""Answers for programs: JSON, CSV and Parquet."""
+"""Answers for programs: JSON and CSV."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import orjson
 
-from ingest.errors import UsageError
 from manifests.canonical import Json
 
 _ESCAPED_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
@@ -18,19 +16,8 @@ _DROPPED_IN_CSV = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 RECORD_COLUMNS = (
     *("key", "source", "benchmark", "benchmark_id", "external_id", "state", "reason", "digest", "comparison_key"),
-    *(
-        "author_id",
-        "author_name",
-        "gpu",
-        "stack",
-        "observed_at",
-        "value",
-        "unit",
-        "flags",
-        "fields",
-        "credit",
-        "footnote",
-    ),
+    *("author_id", "author_name", "gpu", "stack", "observed_at", "value", "unit", "flags", "fields", "credit"),
+    *("footnote", "higher_wins", "collections", "tags"),
 )
 
 
@@ -49,7 +36,7 @@ def json_array(values: Iterable[Any]) -> Iterator[bytes]:
     yield b"]\n"
 
 
-def flattened(row: Json) -> Json:
+def flattened(row: Mapping[str, Any]) -> Json:
     """`author.name` becomes `author_name`. Metrics and axes keep their own names where those are free."""
     flat: Json = {}
     for name, value in row.items():
@@ -61,7 +48,7 @@ def flattened(row: Json) -> Json:
     return flat
 
 
-def _cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = " ".join(value)
     elif isinstance(value, list | dict | bool):
@@ -72,17 +59,17 @@ def _cell(value: Any) -> Any:
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text  # or a spreadsheet would run it
 
 
-def csv_lines(columns: Sequence[str], rows: Iterable[Json]) -> Iterator[bytes]:
+def csv_lines(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     for cells in chain([columns], ([row.get(name) for name in columns] for row in rows)):
-        writer.writerow(map(_cell, cells))
+        writer.writerow(map(csv_cell, cells))
         yield buffer.getvalue().encode()
         buffer.seek(0)
         buffer.truncate()
 
 
-def csv_table(rows: Iterable[Json]) -> Iterator[bytes]:
+def csv_table(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     flat = [flattened(row) for row in rows]
     names = dict.fromkeys(name for row in flat for name in row)
     # A null `author` among rows that have `author_name` needs no column of its own.
@@ -92,27 +79,5 @@ def csv_table(rows: Iterable[Json]) -> Iterator[bytes]:
     return csv_lines(columns, flat) if flat else iter(())
 
 
-def record_row(line: Json) -> Json:
-    return line | {"author_id": line["author"]["id"], "author_name": line["author"]["name"]}
-
-
-def write_parquet(lines: Iterable[Json], columns: Sequence[str], path: Path) -> None:
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise UsageError("Parquet needs pyarrow: install ingest with its `parquet` extra") from None
-    types = {"value": pyarrow.float64(), "flags": pyarrow.list_(pyarrow.string())}
-    schema = pyarrow.schema([(name, types.get(name, pyarrow.string())) for name in columns])
-    rows = (
-        {
-            name: orjson.dumps(line[name]).decode() if isinstance(line.get(name), dict) else line.get(name)
-            for name in columns
-        }
-        for line in lines
-    )
-    pool = pyarrow.system_memory_pool()  # the default one keeps several times what it needs
-    pyarrow.set_memory_pool(pool)
-    with pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as writer:
-        while batch := list(islice(rows, 2000)):
-            writer.write_table(pyarrow.Table.from_pylist(batch, schema))
+def record_row(line: Mapping[str, Any]) -> Json:
+    return {**line, "author_id": line["author"]["id"], "author_name": line["author"]["name"]}

@@ -1,17 +1,14 @@
 """A diff for an operator: consequences first, then edits, then what is routine."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
 from typing import TypeVar
 
 from adapters.scoring import Metric
-from ingest.queries.diffs import Diff, NetChange, author_json, changed_fields
+from ingest.answers.about_changes import Diff, FindingGroup, HoldRow, LeaderChange, RecordChange, Summary
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Code, Heading, Line, Link, Paragraph, Tone
 from ingest.reports.record_layout import field_edits
-from ingest.reports.words import amount, count, joined, moment, name_of, record_link
-from ingest.summary import Summary
-from manifests.canonical import Json
+from ingest.reports.words import amount, count, joined, moment, name_of, record_link, scoring_in
 
 Item = TypeVar("Item")
 
@@ -32,14 +29,14 @@ _BECAUSE = {
 _SECTIONS = ("disqualified", "removed", "retracted", "restored", "reinstated")
 
 
-def why_leader_changed(lead: Json, metric: Metric) -> str:
+def why_leader_changed(lead: LeaderChange, metric: Metric) -> str:
     old = joined(name_of(lead["old_author"]), lead["old_score"] and f"({amount(metric, lead['old_score'])})", by=" ")
     if lead["cause"] == "overtaken" and lead["old_author"] == lead["new_author"]:
         return f"improving on their own {amount(metric, lead['old_score'])}"
     return joined(_BECAUSE[lead["cause"]].replace("{old}", old), lead["reason"], by=": ")
 
 
-def leader_line(lead: Json, metric: Metric) -> Line:
+def leader_line(lead: LeaderChange, metric: Metric) -> Line:
     where = joined(lead["gpu"], lead["stack"], by=", ")
     place: list[str | Link] = [words.benchmark_link(lead), f" ({where}): " if where else ": "]
     if lead["new"] is None:
@@ -64,27 +61,25 @@ def run_in_words(summary: Summary) -> str:
     return joined(changes_in_words(summary), work, verdict)
 
 
-def _edit_line(edit: NetChange) -> Line:
-    record = edit.new.record
-    fields = field_edits(changed_fields(edit.old.record, record)) if edit.old else ""
-    if edit.kind == "changed" and not fields:
+def _change_line(change: RecordChange) -> Line:
+    fields = field_edits(change["fields"])
+    if change["kind"] == "changed" and not fields:
         fields = "a new digest, with the same metrics"
-    state = edit.kind == "added" and edit.new.state != "active" and edit.new.state
+    state = change["kind"] == "added" and change["state"] != "active" and change["state"]
     what = joined(
-        state, edit.new.reason, fields, edit.new.origin == "adapter" and "the adapter's change, not the source's"
+        state, change["reason"], fields, change["origin"] == "adapter" and "the adapter's change, not the source's"
     )
-    who = name_of(author_json(record))
-    return [record_link(record.key), joined(f" ({who}, {record.benchmark})", what, by=": ")]
+    return [record_link(change["key"]), joined(f" ({name_of(change['author'])}, {change['benchmark']})", what, by=": ")]
 
 
-def _finding_line(finding: Json) -> str:
+def _finding_line(finding: FindingGroup) -> str:
     where = joined(finding["partition"], finding["subject"], by=", ")
     if finding["count"] > 1:
         where = joined(f"{finding['count']:,} times", where, by="; first in ")
     return f"{finding['code']}: {finding['message']}" + (f" ({where})" if where else "")
 
 
-def _hold_line(hold: Json) -> Line:
+def _hold_line(hold: HoldRow) -> Line:
     since = f" (see `ingest review {hold['id']}`)" if hold["state"] == "open" else f" (since {hold['state']})"
     return [words.hold_link(hold["id"], f"Hold {hold['id']}"), f" on {hold['partition']}: {hold['reason']}{since}"]
 
@@ -102,23 +97,24 @@ class _Sections:
             self.blocks += [Heading(title), Bullets(lines)]
 
 
-def _additions(diff: Diff, limit: int | None) -> Iterable[Line]:
-    total = sum(number for _, number in diff.added)
-    if limit is None or total <= min(limit, SHOWN) // 2:
-        return map(_edit_line, diff.additions())
-    most = [f"{name} ({number:,})" for name, number in islice(diff.added, 3)]
-    rest = len(diff.added) - len(most)
+def _additions(diff: Diff) -> Iterable[Line]:
+    total = sum(added["count"] for added in diff["added"])
+    listed = [change for change in diff["changes"] if change["kind"] == "added"]
+    if listed or not total:
+        return map(_change_line, listed)
+    most = [f"{added['partition']} ({added['count']:,})" for added in diff["added"][:3]]
+    rest = len(diff["added"]) - len(most)
     return [f"{count(total, 'result')}: {joined(*most, by=', ')}{f', and on {rest:,} more' if rest else ''}"]
 
 
-def _hold_opening(hold: Json) -> list[Block]:
+def _hold_opening(hold: HoldRow) -> list[Block]:
     number, opened = hold["id"], words.run_link(hold["run"], f"run {hold['run']}")
     blocks: list[Block] = [
         Heading(joined(f"Hold {number}", hold["source"], hold["partition"]), 1),
         Paragraph([f"Held since {moment(hold['opened_at'])} (", opened, f"): {hold['reason']}."]),
     ]
     if hold["state"] != "open":
-        closed = words.run_link(hold["closed_run"], f"run {hold['closed_run']}")
+        closed = words.run_link(hold["closed_run"] or 0, f"run {hold['closed_run']}")
         return [*blocks, Paragraph([f"It is closed: {hold['state']} in ", closed, "."])]
     return [
         *blocks,
@@ -128,13 +124,13 @@ def _hold_opening(hold: Json) -> list[Block]:
 
 
 def _opening(diff: Diff) -> list[Block]:
-    if diff.hold:
-        return _hold_opening(diff.hold)
-    if not diff.run:
-        return [Heading(diff.title, 1)]
-    run = diff.run
+    if "hold" in diff:
+        return _hold_opening(diff["hold"])
+    run = diff["run"]
+    if not run:
+        return [Heading(diff["title"], 1)]
     blocks: list[Block] = [
-        Heading(joined(diff.title, run["source"], run["mode"], moment(run["started_at"])), 1),
+        Heading(joined(diff["title"], run["source"], run["mode"], moment(run["started_at"])), 1),
         Paragraph(f"{run['outcome']}: {run_in_words(run)}", TONES.get(run["outcome"], "plain")),
     ]
     return [*blocks, Paragraph(run["error"], "bad")] if run["error"] else blocks
@@ -142,35 +138,30 @@ def _opening(diff: Diff) -> list[Block]:
 
 def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all lists them)") -> list[Block]:
     """`limit` is the most lines in one section."""
-    out = _Sections(limit, more)
-
-    leads = sorted(diff.leads, key=lambda logged: logged.lead.cause in ("overtaken", "first"))
-    firsts = sum(logged.lead.cause == "first" for logged in leads)
-    fold = limit is not None and firsts > 3
+    out, changes = _Sections(limit, more), diff["changes"]
+    unlisted = diff["first_leaders"] - sum(lead["cause"] == "first" for lead in diff["leaders"])
     out.add(
         "Leaders",
-        [logged for logged in leads if not (fold and logged.lead.cause == "first")],
-        lambda logged: leader_line(diff.leader(logged), diff.view.scoring(logged.source).ranks_by),
-        f"{firsts:,} boards have their first leader" if fold else "",
+        sorted(diff["leaders"], key=lambda lead: lead["cause"] in ("overtaken", "first")),
+        lambda lead: leader_line(lead, scoring_in(diff, lead["source"]).ranks_by),
+        f"{unlisted:,} boards have their first leader" if unlisted > 0 else "",
     )
     for kind in _SECTIONS:
-        out.add(kind.capitalize(), [edit for edit in diff.edits if edit.kind == kind], _edit_line)
-    if diff.hold:
-        edited = {edit.new.record.key for edit in diff.edits}
-        out.add("Leaving the board", [key for key in diff.hold["leaving"] if key not in edited], record_link)
-    out.add("Held for review", diff.holds, _hold_line)
+        out.add(kind.capitalize(), [change for change in changes if change["kind"] == kind], _change_line)
+    if "hold" in diff:
+        edited = {change["key"] for change in changes}
+        out.add("Leaving the board", [key for key in diff["hold"]["leaving"] if key not in edited], record_link)
+    out.add("Held for review", diff["holds"], _hold_line)
     out.add(
         "Holds closed",
-        [hold for hold in diff.closed_holds if hold not in diff.holds],
+        [hold for hold in diff["closed_holds"] if hold not in diff["holds"]],
         lambda hold: [words.hold_link(hold["id"], f"Hold {hold['id']}"), f" on {hold['partition']}: {hold['state']}"],
     )
-    edits = [edit for edit in diff.edits if edit.kind == "changed" and (limit is None or not edit.detail_only)]
-    richer = sum(edit.detail_only for edit in diff.edits) if limit else 0
-    out.add("Changed", edits, _edit_line, f"{count(richer, 'record')} only gained detail" if richer else "")
-    out.add("Added", [], str, *_additions(diff, limit))
-    out.add("Findings", diff.findings, _finding_line)
-
-    blocks = _opening(diff) + out.blocks
-    if not out.blocks and not diff.run and not diff.hold:
-        blocks.append(Paragraph("Nothing changed."))
-    return blocks
+    edits = [change for change in changes if change["kind"] == "changed" and not (limit and change["detail_only"])]
+    richer = sum(change["detail_only"] for change in changes) if limit else 0
+    out.add("Changed", edits, _change_line, f"{count(richer, 'record')} only gained detail" if richer else "")
+    out.add("Added", [], str, *_additions(diff))
+    out.add("Findings", diff["findings"], _finding_line)
+    if not out.blocks and not diff["run"] and "hold" not in diff:
+        out.blocks.append(Paragraph("Nothing changed."))
+    return [*_opening(diff), *words.warnings(diff), *out.blocks]

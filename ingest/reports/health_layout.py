@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
+from ingest.answers.about_changes import Diff, FindingRow, HoldRow, Summary
+from ingest.answers.about_upkeep import Demonstrated, Jobs, Rebuilt, Sources, SourceStatus, Status
 from ingest.durations import format_age
 from ingest.errors import UsageError
 from ingest.reports import words
-from ingest.reports.blocks import Block, Bullets, Facts, Heading, Line, Paragraph, table
-from ingest.reports.diff_layout import SHOWN, changes_in_words
+from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Line, Paragraph, table
+from ingest.reports.diff_layout import SHOWN, changes_in_words, diff_report
 from ingest.reports.words import count, joined, moment
-from ingest.summary import Summary
-from manifests.canonical import Json
 from manifests.instants import parse_instant
 
 
@@ -33,7 +33,7 @@ def runs_table(runs: Sequence[Summary]) -> Block:
     return table(headers, rows) if rows else Paragraph("No runs.")
 
 
-def holds_table(holds: Sequence[Json]) -> Block:
+def holds_table(holds: Sequence[HoldRow]) -> Block:
     rows: list[list[Line]] = [
         [words.hold_link(h["id"]), moment(h["opened_at"]), h["source"], h["partition"], str(h["changes"]), h["reason"]]
         for h in holds
@@ -42,16 +42,16 @@ def holds_table(holds: Sequence[Json]) -> Block:
     return table(headers, rows) if rows else Paragraph("Nothing is held for review.")
 
 
-def findings_table(findings: Sequence[Json]) -> Block:
+def findings_table(findings: Sequence[FindingRow]) -> Block:
     rows = [[str(f["run"]), f["code"], f["partition"] or "", f["subject"] or "", f["message"]] for f in findings]
     return table([">Run", "Code", "Partition", "Where", "Message"], rows) if rows else Paragraph("No findings.")
 
 
-def freshness(row: Json) -> str:
+def freshness(row: SourceStatus) -> str:
     return "disabled" if not row["enabled"] else "stale" if row["stale"] else "fresh"
 
 
-def status_report(status: Json) -> list[Block]:
+def status_report(status: Status) -> list[Block]:
     blocks: list[Block] = []
     for row in status["sources"]:
         last, failing = row["last_run"], row["failing_partitions"]
@@ -77,7 +77,7 @@ def status_report(status: Json) -> list[Block]:
     return blocks or [Paragraph("No source has been read yet: run `ingest backfill`.", "bad")]
 
 
-def status_metrics(status: Json) -> bytes:
+def status_metrics(status: Status) -> bytes:
     """In Prometheus's text format. A time that has never come is 0."""
     try:
         from prometheus_client import CollectorRegistry, Gauge, generate_latest
@@ -88,7 +88,7 @@ def status_metrics(status: Json) -> bytes:
         return parse_instant(instant).timestamp() if instant else 0
 
     registry = CollectorRegistry()
-    gauges: dict[str, tuple[str, Callable[[Json], float]]] = {
+    gauges: dict[str, tuple[str, Callable[[SourceStatus], float]]] = {
         "last_success_timestamp_seconds": (
             "When a read last ended ok or held.",
             lambda row: seconds(row["last_success"]),
@@ -109,13 +109,15 @@ def status_metrics(status: Json) -> bytes:
     return generate_latest(registry)
 
 
-def sources_report(described: Json) -> list[Block]:
+def sources_report(described: Sources) -> list[Block]:
     blocks: list[Block] = []
     for source in described["sources"]:
         reads = f"{source['base_url']}, at most {source['rate']:g} a second"
         facts = [
             ("Reads", reads + (", or a folder (--from)" if source["reads_folders"] else "")),
-            *((fact.capitalize(), source[fact]) for fact in ("credit", "terms", "checked")),
+            ("Credit", source["credit"]),
+            ("Terms", source["terms"]),
+            ("Checked", source["checked"]),
         ]
         blocks += [Heading(f"{source['name']}: {source['title']}"), Facts(facts)]
     if described["broken"]:
@@ -126,9 +128,32 @@ def sources_report(described: Json) -> list[Block]:
     return blocks
 
 
-def rebuilt_report(rebuilt: Json) -> list[Block]:
+def rebuilt_report(rebuilt: Rebuilt) -> list[Block]:
     wrote = f"Wrote {rebuilt['into']}: {count(rebuilt['records'], 'record')}, from {count(rebuilt['runs'], 'run')}."
     if not rebuilt["lost"]:
         return [Paragraph(f"{wrote} Every record, verdict and note carried over.", "good")]
     lost = [f"{each['kind']} {each['subject']}: {each['why']}" for each in rebuilt["lost"]]
     return [Paragraph(wrote), Heading(f"{len(lost):,} did not carry over"), Bullets(lost)]
+
+
+def jobs_report(answer: Jobs) -> list[Block]:
+    lines = [
+        [*([job["name"], job["source"], job["cron"], job["timezone"]] if at == 0 else [""] * 4), slot]
+        for job in answer["jobs"]
+        for at, slot in enumerate(job["next"])
+    ]
+    if not lines:
+        return [Paragraph("Nothing is scheduled: add [[jobs]] to ingest.toml (`ingest init` writes one).")]
+    return [table(["Job", "Source", "Cron", "Zone", "Next"], lines)]
+
+
+def demo_report(played: Demonstrated, last: Diff) -> list[Block]:
+    days = zip(played["days"], played["runs"], strict=True)
+    width = max(map(len, played["things_to_try"]))
+    return [
+        Heading(f"{len(played['days'])} days of a made-up leaderboard, now in {played['db']}", 1),
+        Facts([(f"Day {n}", f"{what} ({changes_in_words(run)})") for n, (what, run) in enumerate(days, 1)]),
+        *diff_report(last),
+        Heading("Try next"),
+        Code("\n".join(f"{command:<{width}}  # {why}" for command, why in played["things_to_try"].items())),
+    ]

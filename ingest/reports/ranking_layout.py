@@ -1,34 +1,52 @@
 """Boards, standings and the other answers about a competition."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import groupby
+from typing import TypeVar, cast
 
 from adapters.scoring import Metric, Scoring
+from ingest.answers.about_changes import LeaderChange
+from ingest.answers.about_rankings import (
+    BenchmarkHistory,
+    Benchmarks,
+    CaseRow,
+    Entry,
+    RankedRow,
+    Ranking,
+    RecordsCompared,
+    ReferenceRow,
+    ScoreEstimate,
+    Standings,
+    UserHistory,
+    UsersCompared,
+    Workloads,
+)
+from ingest.answers.about_records import Audit, Shown
+from ingest.answers.common import Explained, Place
 from ingest.reports import words
 from ingest.reports.blocks import Block, Facts, Heading, Line, Paragraph, table
 from ingest.reports.diff_layout import why_leader_changed
-from ingest.reports.words import amount, count, duration, joined, moment, name_of, provenance, record_link
-from manifests.canonical import Json
+from ingest.reports.words import amount, count, duration, joined, moment, name_of, provenance, record_link, scoring_in
 
-ScoringOf = Callable[[str], Scoring]
-
-
-def _title(answer: Json, *parts: object) -> Heading:
-    return Heading(joined(*parts, answer.get("gpu"), answer.get("stack")), 1)
+Row = TypeVar("Row", bound=CaseRow)
 
 
-def _headers(metrics: tuple[Metric, ...], rows: list[Json]) -> list[str]:
+def title(answer: Place, *parts: object) -> Heading:
+    return Heading(joined(*parts, answer["gpu"], answer["stack"]), 1)
+
+
+def _headers(metrics: tuple[Metric, ...], rows: list[RankedRow]) -> list[str]:
     is_text = [any(isinstance(row["metrics"].get(metric.field), str) for row in rows) for metric in metrics]
     return [metric.label if text else f">{metric.label}" for metric, text in zip(metrics, is_text, strict=True)]
 
 
-def _board_table(rows: list[Json], references: list[Json], scoring: Scoring, official: bool) -> Block:
-    def cells(row: Json) -> list[Line]:
+def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring: Scoring, official: bool) -> Block:
+    def cells(row: RankedRow | ReferenceRow) -> list[Line]:
         if not scoring.columns:
-            return [amount(scoring.measure_in(row.get("unit")), row.get("value"))]
+            return [amount(scoring.measure_in(rows[0]["unit"]), row.get("value", row["score"]))]
         return [amount(metric, row["metrics"].get(metric.field)) for metric in scoring.columns]
 
-    def result(row: Json) -> list[Line]:
+    def result(row: RankedRow) -> list[Line]:
         notes = joined(row["state"] != "active" and row["state"], *row["flags"], by=", ")
         who: list[Line] = [str(row["rank"]), record_link(row["key"], name_of(row["author"])), row["author"]["id"] or ""]
         return [*who, *cells(row), row["observed_at"][:10], row["key"], notes]
@@ -47,10 +65,13 @@ def _board_table(rows: list[Json], references: list[Json], scoring: Scoring, off
     return table([">Rank", "Author", ">Id", *headers, "Date", "Record", "Notes"], lines)
 
 
-def board_tables(answer: Json, scoring: Scoring, level: int = 2) -> list[Block]:
+def board_tables(answer: Ranking, level: int = 2) -> list[Block]:
+    scoring = scoring_in(answer, answer["source"])
     blocks: list[Block] = []
     official = answer["official"]
-    groups = [list(rows) for _, rows in groupby(answer["rows"], lambda r: r["gpu" if official else "comparison_key"])]
+    groups = [
+        list(rows) for _, rows in groupby(answer["rows"], lambda r: r["gpu"] if official else r["comparison_key"])
+    ]
     for rows in groups:
         if not official:
             blocks.append(Heading(joined(rows[0]["group"], f"key {rows[0]['comparison_key'][:19]}"), level))
@@ -67,11 +88,12 @@ def board_tables(answer: Json, scoring: Scoring, level: int = 2) -> list[Block]:
     return blocks
 
 
-def board_report(answer: Json, scoring: Scoring) -> list[Block]:
+def board_report(answer: Ranking) -> list[Block]:
+    scoring = scoring_in(answer, answer["source"])
     own = dict.fromkeys(scoring.measure_in(row["unit"], row["higher_wins"]) for row in answer["rows"])
     orders = [scoring.ranks_by] if answer["official"] else own or [scoring.measure]
     direction = "; ".join(f"by {order.label}, {'higher' if order.higher_wins else 'lower'} wins" for order in orders)
-    blocks = [_title(answer, answer["benchmark"]), *board_tables(answer, scoring)]
+    blocks = [title(answer, answer["benchmark"]), *board_tables(answer)]
     how = (
         f"The official board, {direction}."
         if answer["official"]
@@ -83,7 +105,8 @@ def board_report(answer: Json, scoring: Scoring) -> list[Block]:
     return [*blocks, *provenance(answer)]
 
 
-def benchmarks_table(rows: list[Json], scoring_of: ScoringOf) -> Block:
+def benchmarks_table(answer: Benchmarks) -> Block:
+    rows = answer["rows"]
     several = len({row["source"] for row in rows}) > 1
     lines: list[list[Line]] = [
         [
@@ -95,7 +118,7 @@ def benchmarks_table(rows: list[Json], scoring_of: ScoringOf) -> Block:
             row["stack"] or "",
             f"{row['entrants']:,}",
             f"{row['results']:,}",
-            amount(scoring_of(row["source"]).ranks_by, row["score"]),
+            amount(scoring_in(answer, row["source"]).ranks_by, row["score"]),
             record_link(row["leader"], name_of(row["author"])) if row["leader"] else "",
         ]
         for row in rows
@@ -104,12 +127,12 @@ def benchmarks_table(rows: list[Json], scoring_of: ScoringOf) -> Block:
     return table(headers, lines) if rows else Paragraph("No benchmarks.")
 
 
-def benchmarks_report(answer: Json, scoring_of: ScoringOf) -> list[Block]:
-    return [benchmarks_table(answer["rows"], scoring_of), *provenance(answer)]
+def benchmarks_report(answer: Benchmarks) -> list[Block]:
+    return [benchmarks_table(answer), *provenance(answer)]
 
 
 def cases_table(
-    rows: list[Json], headers: tuple[str, ...] = (), more: Callable[[Json], list[str]] = lambda _: []
+    rows: Sequence[Row], headers: tuple[str, ...] = (), more: Callable[[Row], list[str]] = lambda _: []
 ) -> list[Block]:
     """Axes that are the same in every case are stated once."""
     names = list(dict.fromkeys(name for row in rows for name in row["axes"]))
@@ -129,11 +152,11 @@ def cases_table(
     return [cases, Paragraph(f"In every case: {words.axes(fixed)}")] if fixed else [cases]
 
 
-def workloads_report(answer: Json) -> list[Block]:
-    return [_title(answer, answer["benchmark"]), *cases_table(answer["rows"]), *provenance(answer)]
+def workloads_report(answer: Workloads) -> list[Block]:
+    return [Heading(answer["benchmark"], 1), *cases_table(answer["rows"]), *provenance(answer)]
 
 
-def standings_report(answer: Json) -> list[Block]:
+def standings_report(answer: Standings) -> list[Block]:
     lines = [
         [
             str(r["rank"]),
@@ -146,21 +169,21 @@ def standings_report(answer: Json) -> list[Block]:
         for r in answer["rows"]
     ]
     return [
-        _title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
+        title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
         table([">Rank", "Author", ">Id", ">Score", ">Entered", ">Wins"], lines) if lines else Paragraph("No entrants."),
         *provenance(answer),
     ]
 
 
-def history_table(rows: list[Json], scoring_of: ScoringOf, *, name_benchmarks: bool) -> Block:
+def history_table(rows: Sequence[LeaderChange], answer: Explained, *, name_benchmarks: bool) -> Block:
     lines: list[list[Line]] = []
     for row in rows:
-        metric = scoring_of(row["source"]).ranks_by
+        metric = scoring_in(answer, row["source"]).ranks_by
         lines.append(
             [
                 moment(row["at"]),
                 words.run_link(row["run"]),
-                row.get("event", ""),
+                str(row.get("event", "")),
                 words.benchmark_link(row) if name_benchmarks else "",
                 joined(row["gpu"], row["stack"], by=" "),
                 record_link(row["new"], name_of(row["new_author"])) if row["new"] else "nobody",
@@ -172,43 +195,51 @@ def history_table(rows: list[Json], scoring_of: ScoringOf, *, name_benchmarks: b
     return table(headers, lines) if lines else Paragraph("No changes of leader.")
 
 
-def history_report(answer: Json, scoring_of: ScoringOf) -> list[Block]:
-    subject = f"Leads of {name_of(answer['user'])}" if "user" in answer else f"Leaders of {answer['benchmark']}"
-    rows = history_table(answer["rows"], scoring_of, name_benchmarks="user" in answer)
-    return [_title(answer, subject), rows, *provenance(answer)]
+def history_report(answer: BenchmarkHistory | UserHistory) -> list[Block]:
+    user = cast(UserHistory, answer)["user"] if "user" in answer else None
+    subject = f"Leads of {name_of(user)}" if user else f"Leaders of {answer.get('benchmark')}"
+    return [
+        title(answer, subject),
+        history_table(answer["rows"], answer, name_benchmarks=bool(user)),
+        *provenance(answer),
+    ]
 
 
-def compare_report(answer: Json, scoring_of: ScoringOf) -> list[Block]:
-    body = (
-        _users(answer, scoring_of(answer["source"]).ranks_by)
-        if answer["kind"] == "users"
-        else _records(answer, scoring_of)
+def compare_report(answer: UsersCompared | RecordsCompared) -> list[Block]:
+    return [*(_users(answer) if answer["kind"] == "users" else _records(answer)), *provenance(answer)]
+
+
+def _users(answer: UsersCompared) -> list[Block]:
+    names, metric = (
+        {"a": name_of(answer["a"]), "b": name_of(answer["b"])},
+        scoring_in(answer, answer["source"]).ranks_by,
     )
-    return [*body, *provenance(answer)]
 
-
-def _users(answer: Json, metric: Metric) -> list[Block]:
-    names = {side: name_of(answer[side]) for side in "ab"}
-
-    def entry(side: Json | None) -> str:
+    def entry(side: Entry | None) -> str:
         return f"{amount(metric, side['score'])} (#{side['rank']})" if side else "–"
 
     lines: list[list[Line]] = [
-        [words.benchmark_link(row), row["gpu"] or "", entry(row["a"]), entry(row["b"]), names.get(row["ahead"], "")]
+        [
+            words.benchmark_link(row),
+            row["gpu"] or "",
+            entry(row["a"]),
+            entry(row["b"]),
+            names.get(row["ahead"] or "", ""),
+        ]
         for row in answer["rows"]
     ]
     both = sum(bool(row["a"] and row["b"]) for row in answer["rows"])
     ahead = f"{names['a']} is ahead on {answer['ahead']['a']} and {names['b']} on {answer['ahead']['b']}"
     return [
-        _title(answer, f"{names['a']} against {names['b']}", metric.label),
+        title(answer, f"{names['a']} against {names['b']}", metric.label),
         table(["Benchmark", "GPU", f">{names['a']}", f">{names['b']}", "Ahead"], lines),
         Paragraph(f"Of the {count(both, 'board')} that both entered, {ahead}."),
     ]
 
 
-def _records(answer: Json, scoring_of: ScoringOf) -> list[Block]:
-    def column(shown: Json) -> dict[str, str]:
-        scoring = scoring_of(shown["source"])
+def _records(answer: RecordsCompared) -> list[Block]:
+    def column(shown: Shown) -> dict[str, str]:
+        scoring = scoring_in(answer, shown["source"])
         measure = scoring.measure_in(shown["unit"])
         return {
             "Author": name_of(shown["author"]),
@@ -226,7 +257,10 @@ def _records(answer: Json, scoring_of: ScoringOf) -> list[Block]:
     sides = table(["", a["key"], b["key"]], [[name, left.get(name, ""), right.get(name, "")] for name in left | right])
     if not answer["comparable"]:
         return [sides, Paragraph(f"These can't be ranked, because {answer['refusal']}.", "warning")]
-    measure, (low, high) = scoring_of(a["source"]).measure_in(a["unit"]), sorted((a["value"], b["value"]))
+    measure, (low, high) = (
+        scoring_in(answer, a["source"]).measure_in(a["unit"]),
+        sorted((a["value"] or 0, b["value"] or 0)),
+    )
     ratio = f", by {high / low:.3f}×" if low > 0 else ""
     verdict = (
         f"{answer['winner']} is ahead on {measure.label.lower()}{ratio}." if answer["winner"] else "They are level."
@@ -234,8 +268,8 @@ def _records(answer: Json, scoring_of: ScoringOf) -> list[Block]:
     return [sides, Paragraph(verdict)]
 
 
-def score_report(answer: Json, scoring: Scoring) -> list[Block]:
-    metric, best = scoring.ranks_by, answer["most_to_gain"]
+def score_report(answer: ScoreEstimate) -> list[Block]:
+    metric, best = scoring_in(answer, answer["source"]).ranks_by, answer["most_to_gain"]
     leader = answer["leader_score"] and f"; the leader has {amount(metric, answer['leader_score'])}"
     facts = [
         (metric.label, amount(metric, answer["score"])),
@@ -245,7 +279,7 @@ def score_report(answer: Json, scoring: Scoring) -> list[Block]:
     if best:
         facts.append(("Most to gain", f"case {best['case']}, worth up to {best['gain']:+.4f}"))
     return [
-        _title(answer, f"Estimate for {answer['benchmark']}"),
+        title(answer, f"Estimate for {answer['benchmark']}"),
         Facts(facts),
         *cases_table(
             answer["rows"],
@@ -257,10 +291,10 @@ def score_report(answer: Json, scoring: Scoring) -> list[Block]:
     ]
 
 
-def audit_report(answer: Json, scoring_of: ScoringOf) -> list[Block]:
+def audit_report(answer: Audit) -> list[Block]:
     lines: list[list[Line]] = []
     for row in answer["rows"]:
-        measure = scoring_of(row["key"].partition("/")[0]).measure_in(row["unit"])
+        measure = scoring_in(answer, row["key"].partition("/")[0]).measure_in(row["unit"])
         values = [amount(measure, row["value"]), amount(measure, row["twin_value"])]
         why = joined(row["why"], row["reason"], by=": ")
         lines.append([record_link(row["key"]), record_link(row["twin"]), row["benchmark"], *values, why])

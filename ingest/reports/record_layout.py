@@ -1,11 +1,12 @@
 """A record's page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import orjson
 
 from adapters.scoring import Scoring
+from ingest.answers.about_records import ManifestLine, Shown
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Facts, Heading, Line, Paragraph, table
 from ingest.reports.words import amount, count, joined, moment, name_of
@@ -72,7 +73,7 @@ def _environment(spec: Json) -> str:
     )
 
 
-def _setting(parts: Json) -> Facts:
+def _setting(parts: Mapping[str, ManifestLine]) -> Facts:
     spec = {name: part["manifest"]["spec"] for name, part in parts.items()}
     run, workload, protocol = spec["run"], spec.get("workload", {}), spec.get("protocol", {})
     harness, topology = protocol.get("harness") or run.get("harness", {}), run.get("topology")
@@ -93,9 +94,9 @@ def _setting(parts: Json) -> Facts:
     )
 
 
-def _standing(shown: Json, scoring: Scoring) -> Facts:
+def _standing(shown: Shown, scoring: Scoring) -> Facts:
     measure, gap = scoring.measure_in(shown["unit"], shown["higher_wins"]), shown["gap_to_first"]
-    official = group = behind = None
+    official = group = behind = ""
     if shown["official_rank"] is not None:
         official = f"{shown['official_rank']} of {shown['board_size']} by {scoring.ranks_by.label}"
     elif scoring.score:
@@ -103,22 +104,22 @@ def _standing(shown: Json, scoring: Scoring) -> Facts:
     if gap:
         group = f"{shown['group_rank']} of {shown['group_size']} by {measure.label.lower()}, under its comparison key"
         share = f" ({gap['share']:+.1%})" if gap["share"] else ""
-        behind = gap["value"] and f"{'+' if gap['value'] > 0 else ''}{amount(measure, gap['value'])}{share}"
+        behind = f"{'+' if gap['value'] > 0 else ''}{amount(measure, gap['value'])}{share}" if gap["value"] else ""
     if shown["score_gap"] and scoring.score != measure:
         behind = joined(
             behind, f"{amount(scoring.ranks_by, abs(shown['score_gap']))} behind in {scoring.ranks_by.label}"
         )
     return _facts(
         (measure.label, amount(measure, shown["value"]) or "none"),
-        ("Metrics", scoring.summarise(shown["fields"]) if scoring.summarise else words.axes(shown["fields"])),
+        ("Metrics", shown["summary"]),
         ("Official rank", official),
         ("Group rank", group or "not ranked"),
-        ("Gap to first", behind or (gap and "none")),
+        ("Gap to first", behind or ("none" if gap else "")),
         ("Flags", ", ".join(shown["flags"])),
     )
 
 
-def _versions(shown: Json) -> Block:
+def _versions(shown: Shown) -> Block:
     rows: list[list[Line]] = []
     for version in shown["versions"]:
         by = (
@@ -131,9 +132,9 @@ def _versions(shown: Json) -> Block:
     return table([">Run", "When", "Change", "Digest", "Detail"], rows)
 
 
-def record_report(shown: Json, parts: Json, scoring: Scoring) -> list[Block]:
+def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block]:
     """`parts` are all of the record's manifests."""
-    author, reply = shown["author"], shown["reply"]
+    author, reply, scoring = shown["author"], shown["reply"], words.scoring_in(shown, shown["source"])
     where = joined("", shown["gpu"], shown["stack"])
     blocks: list[Block] = [Heading([f"{name_of(author)} · ", words.benchmark_link(shown), where and f" · {where}"], 1)]
     if shown["state"] != "active":

@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from adapters.scoring import Metric
-from ingest.reports.blocks import Link, Paragraph
+from adapters.scoring import Metric, Scoring
+from ingest.answers.common import Author, BenchmarkName, Explained, Provenance
+from ingest.reports.blocks import Link, Paragraph, clean
 from manifests.canonical import Json
 
 _NANOSECONDS_IN = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1}
@@ -42,10 +43,10 @@ def joined(*parts: object, by: str = " · ") -> str:
     return by.join(str(part) for part in parts if part)
 
 
-def name_of(author: Json | None) -> str:
+def name_of(author: Author | None) -> str:
     if not author:
         return ""
-    return author["name"] or (f"user {author['id']}" if author["id"] else "(unnamed)")
+    return clean(author["name"] or "").strip() or (f"user {author['id']}" if author["id"] else "(unnamed)")
 
 
 def axes(values: Json) -> str:
@@ -56,7 +57,7 @@ def record_link(key: str, text: str | None = None) -> Link:
     return Link(text or key, "record", (key,))
 
 
-def benchmark_link(row: Json) -> Link:
+def benchmark_link(row: BenchmarkName) -> Link:
     return Link(row["benchmark"], "benchmark", (row["source"], row["benchmark_id"]))
 
 
@@ -68,9 +69,16 @@ def hold_link(hold: int, text: str | None = None) -> Link:
     return Link(text or str(hold), "hold", (str(hold),))
 
 
-def provenance(answer: Json) -> list[Paragraph]:
+def scoring_in(answer: Explained, source: str) -> Scoring:
+    return Scoring.from_json(answer["scoring"][source])
+
+
+def warnings(answer: Explained) -> list[Paragraph]:
+    return [Paragraph(f"Warning: {warning}", "warning") for warning in answer["warnings"]]
+
+
+def provenance(answer: Provenance) -> list[Paragraph]:
     """The lines that end every answer."""
     read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
     closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
-    warnings = [Paragraph(f"Warning: {warning}", "warning") for warning in answer["warnings"]]
-    return [*warnings, *(Paragraph(text, "quiet") for text in closing if text)]
+    return [*warnings(answer), *(Paragraph(text, "quiet") for text in closing if text)]

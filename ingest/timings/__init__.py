@@ -8,7 +8,7 @@ from ingest.errors import UsageError
 from ingest.files import read_text
 from ingest.timings.delimited import sheet_from_table
 from ingest.timings.matching import Matched, match
-from ingest.timings.sheet import Unreadable
+from ingest.timings.sheet import MILLISECONDS_IN, Row, Sheet, Unreadable
 from ingest.timings.structured import ReadTrace, sheet_from_json
 from manifests.board import Case
 
@@ -18,15 +18,28 @@ _MOST_MIB = 8
 _NOT_DATA = re.compile(r"(?m)^[ \t]*(#(?![,;\t|])|//|```).*$")
 
 
-def latencies_from_file(
-    file: Path, cases: Sequence[Case], read_trace: ReadTrace, *, unit: str | None, column: str | None
-) -> Matched:
+def _sheet_from_file(file: Path, cases: Sequence[Case], read_trace: ReadTrace, column: str | None) -> Sheet:
     text = _NOT_DATA.sub("", read_text(file, _MOST_MIB))
+    if text.lstrip().startswith(("{", "[")):
+        return sheet_from_json(text, read_trace)
+    return sheet_from_table(text, {name for case in cases for name in case.axes}, column)
+
+
+def latencies_from(
+    timings: Path | Sequence[float],
+    cases: Sequence[Case],
+    read_trace: ReadTrace,
+    *,
+    unit: str | None,
+    column: str | None,
+) -> Matched:
+    """Of a file, or of numbers in the order of the cases, which are milliseconds unless `unit` says otherwise."""
+    if unit is not None and unit not in MILLISECONDS_IN:
+        raise UsageError(f"{unit!r} is not a unit: choose from {', '.join(MILLISECONDS_IN)}")
     try:
-        if text.lstrip().startswith(("{", "[")):
-            sheet = sheet_from_json(text, read_trace)
-        else:
-            sheet = sheet_from_table(text, {name for case in cases for name in case.axes}, column)
-        return match(sheet, cases, unit, column)
+        if isinstance(timings, Path):
+            return match(_sheet_from_file(timings, cases, read_trace, column), cases, unit, column)
+        rows = [Row(f"item {number}", {"latency": value}) for number, value in enumerate(timings, 1)]
+        return match(Sheet(rows), cases, unit or "ms", None)
     except Unreadable as error:
-        raise UsageError(f"{file}: {error}") from None
+        raise UsageError(f"{timings if isinstance(timings, Path) else 'the list of timings'}: {error}") from None

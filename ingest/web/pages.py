@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 
+from ingest.answers.about_rankings import Ranking
+from ingest.answers.about_records import Shown
 from ingest.config import Config
-from ingest.queries import board_rankings, collection_standings, diffs, health, showing
-from ingest.queries.diffs import hold_numbered
+from ingest.queries import benchmark_list as listing
+from ingest.queries import board_rankings, diffs, health, held_changes, lead_history, showing
 from ingest.queries.groups import records_of
+from ingest.queries.held_changes import hold_numbered
+from ingest.queries.leader_changes import leader_change
 from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import View
 from ingest.queries.where import Where, version_order
@@ -18,7 +22,6 @@ from ingest.reports.record_layout import record_report
 from ingest.web import charts
 from ingest.web.paths import encoded
 from ingest.web.rendering import Charts, Download, Folded, Piece, Search
-from manifests.canonical import Json
 from store.boards import latest_leads
 from store.versions import Version
 
@@ -49,7 +52,7 @@ def overview(view: View, config: Config) -> list[Piece]:
         [
             words.run_link(logged.run, logged.at[:10]),
             " · ",
-            *parts_of(leader_line(diffs.lead_json(view, logged), view.scoring(logged.source).ranks_by)),
+            *parts_of(leader_line(leader_change(view, logged), view.scoring(logged.source).ranks_by)),
         ]
         for logged in latest_leads(store, _RECENT)
     ]
@@ -58,39 +61,39 @@ def overview(view: View, config: Config) -> list[Piece]:
         *(Paragraph(f"{row['source']} has not been read whole lately.", "warning") for row in sources if row["stale"]),
         table(["Source", "Freshness", "Last success", "Last change", ">Active records", ">Failing"], rows),
         Heading("Held for review"),
-        holds_table(health.open_holds(store)),
+        holds_table(held_changes.open_holds(store)["holds"]),
         Heading("Latest changes of leader"),
         Bullets(leads) if leads else Paragraph("None."),
         Heading("Recent runs"),
-        runs_table(health.runs(store, limit=_RECENT)),
+        runs_table(health.runs(store, limit=_RECENT)["runs"]),
         Paragraph(f"As of {words.moment(store.now())}.", "quiet"),
         _credit(view, (row["source"] for row in sources)),
     ]
 
 
 def run_list(view: View) -> list[Piece]:
-    runs = health.runs(view.store)
+    runs = health.runs(view.store)["runs"]
     return [Heading("Runs", 1), runs_table(runs), _credit(view, (run["source"] for run in runs))]
 
 
 def run_page(view: View, run: int) -> list[Piece]:
-    diff = diffs.diff_of_run(view.store, run)
+    diff = diffs.diff_of_run(view.store, run, brief=True)
     report = diff_report(diff, _DIFF_LINES, f" (`ingest diff {run} --all` lists them)")
-    return [*report, _credit(view, [diff.run["source"]] if diff.run else [])]
+    return [*report, _credit(view, diff["scoring"])]
 
 
 def hold_page(view: View, number: int) -> list[Piece]:
     hold = hold_numbered(view.store, number)
-    return [*diff_report(diffs.diff_of_hold(view.store, hold), None), _credit(view, [hold.source])]
+    return [*diff_report(held_changes.diff_of_hold(view.store, hold), None), _credit(view, [hold.source])]
 
 
 def benchmark_list(view: View) -> list[Piece]:
-    answer = board_rankings.benchmark_list(view, Where())
-    return [Heading("Benchmarks", 1), Search("Search"), *ranking_layout.benchmarks_report(answer, view.scoring)]
+    answer = listing.benchmark_list(view, Where())
+    return [Heading("Benchmarks", 1), Search("Search"), *ranking_layout.benchmarks_report(answer)]
 
 
-def _board_charts(view: View, target: FoundBenchmark, answer: Json, versions: list[Version]) -> list[Piece]:
-    scoring, cases = view.scoring(target.source), board_rankings.cases_of(view, target)
+def _board_charts(view: View, target: FoundBenchmark, answer: Ranking, versions: list[Version]) -> list[Piece]:
+    scoring, cases = view.scoring(target.source), listing.cases_of(view, target)
     pieces: list[Piece] = []
     for gpu in dict.fromkeys(row["gpu"] for row in answer["rows"]):
         here = (gpu or "", answer["stack"] or "")
@@ -104,7 +107,7 @@ def _board_charts(view: View, target: FoundBenchmark, answer: Json, versions: li
         pieces += [
             Heading(words.joined("Board", gpu, answer["stack"])),
             Charts([chart for chart in drawn if chart]),
-            *ranking_layout.board_tables(answer | {"rows": rows, "gpu": gpu}, scoring),
+            *ranking_layout.board_tables({**answer, "rows": rows, "gpu": gpu}),
         ]
     return pieces
 
@@ -122,13 +125,13 @@ def benchmark_page(view: View, target: FoundBenchmark) -> list[Piece]:
         else:
             pieces += [
                 Heading(words.joined("Results", answer["stack"])),
-                *ranking_layout.board_tables(answer, scoring, 3),
+                *ranking_layout.board_tables(answer, 3),
             ]
     if scoring.score:
-        leads = collection_standings.benchmark_history(view, target, Where())["rows"]
-        pieces += [Heading("Who led"), ranking_layout.history_table(leads, view.scoring, name_benchmarks=False)]
-    if board_rankings.cases_of(view, target):
-        pieces += [Heading("Cases"), *ranking_layout.cases_table(board_rankings.workloads(view, target)["rows"])]
+        leads = lead_history.benchmark_history(view, target, Where())["rows"]
+        pieces += [Heading("Who led"), ranking_layout.history_table(leads, newest, name_benchmarks=False)]
+    if listing.cases_of(view, target):
+        pieces += [Heading("Cases"), *ranking_layout.cases_table(listing.workloads(view, target)["rows"])]
     shown = {row["key"] for answer in answers for row in answer["rows"]}
     others: list[list[Line]] = [
         [
@@ -151,9 +154,9 @@ def benchmark_page(view: View, target: FoundBenchmark) -> list[Piece]:
     ]
 
 
-def record_page(view: View, version: Version, shown: Json) -> list[Piece]:
+def record_page(view: View, version: Version, shown: Shown) -> list[Piece]:
     parts = showing.manifests_of(view, version)
-    report = record_report(shown, parts, view.scoring(version.source))
+    report = record_report(shown, parts)
     closing = len(words.provenance(shown))
     return [
         *report[:-closing],

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ingest.config import Config
 from ingest.errors import NotFound
 from ingest.queries import lookup, showing
+from ingest.queries.exporting import Exporter
 from ingest.queries.view import View
 from ingest.reports.data import json_line
 from ingest.web import pages
@@ -48,9 +49,9 @@ def _pieces(view: View, config: Config, path: str) -> list[Piece]:
 
 def every_file(view: View, config: Config) -> Iterator[tuple[str, bytes]]:
     """A page comes after those that it leads to, so a site that is being rewritten has few dead links."""
-    exporter = showing.Exporter(view)
+    exporter = Exporter(view)
     for version in stream(view.store, view.upto, None, active_only=False):
-        shown, stem = showing.show(view, version, exporter), f"records/{encoded(version.record.key)}"
+        shown, stem = showing.show(view, version, exporter=exporter), f"records/{encoded(version.record.key)}"
         yield f"{stem}.json", json_line(shown)
         yield f"{stem}.html", as_page(pages.record_page(view, version, shown), stem).encode()
     paths = [

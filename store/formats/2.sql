@@ -100,3 +100,85 @@ CREATE TABLE finding_log (
     finding_id INTEGER NOT NULL REFERENCES findings,
     PRIMARY KEY (commit_id, position)
 ) STRICT, WITHOUT ROWID;
+
+-- For the feed.
+CREATE INDEX authors_by_commit ON author_log (commit_id);
+CREATE INDEX benchmarks_by_commit ON benchmark_log (commit_id);
+CREATE INDEX moves_by_commit ON move_log (commit_id);
+CREATE INDEX changes_by_author ON change_log (author_id) WHERE author_id IS NOT NULL;
+
+CREATE TABLE board_rows (  -- those of the current boards, which board_log can rebuild
+    partition_id INTEGER NOT NULL REFERENCES partitions,
+    benchmark_id TEXT NOT NULL,
+    gpu TEXT NOT NULL,
+    stack TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    rank INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    entrant TEXT,
+    score REAL NOT NULL,
+    metrics TEXT NOT NULL,
+    PRIMARY KEY (partition_id, benchmark_id, gpu, stack, position)
+) STRICT, WITHOUT ROWID;
+
+-- The documented views. Their columns are kept from release to release.
+-- DuckDB runs a view's SQL itself, so these use only what it shares with SQLite. A computed number is CAST, which
+-- gives it the affinity that lets Datasette's filters match it.
+
+DROP VIEW boards;
+DROP VIEW results;
+
+CREATE VIEW results AS
+SELECT r.key, p.source, c.benchmark, c.benchmark_id, c.external_id, r.state,
+    coalesce(c.retraction, c.reason) AS reason, c.author_id,
+    coalesce((SELECT a.name FROM author_log a WHERE a.source = p.source AND a.author_id = c.author_id
+              ORDER BY a.commit_id DESC LIMIT 1), c.author_name) AS author,
+    nullif(c.gpu, '') AS gpu, nullif(c.stack, '') AS stack, c.value, c.fields,
+    coalesce(CAST(json_extract(c.extra, '$.flags') AS TEXT), '[]') AS flags, c.observed_at, c.digest, c.comparison_key,
+    c.unit, c.higher_wins
+FROM records r JOIN partitions p ON p.id = r.partition_id JOIN change_log c ON c.id = r.change_id;
+
+CREATE VIEW boards AS
+SELECT x.source,
+    (SELECT n.name FROM benchmark_log n WHERE n.partition_id = b.partition_id AND n.benchmark_id = b.benchmark_id
+     ORDER BY n.commit_id DESC LIMIT 1) AS benchmark,
+    b.benchmark_id, nullif(b.gpu, '') AS gpu, nullif(b.stack, '') AS stack,
+    b.rank, x.key, x.state, x.author_id, x.author, b.score, b.metrics
+FROM board_rows b JOIN results x ON x.key = b.key;
+
+CREATE VIEW current_benchmarks AS  -- private: each benchmark's newest row, from a partition that lists it if any does
+SELECT * FROM (
+    SELECT p.source, b.benchmark_id, b.name, b.withdrawn, b.collections, b.tags, b.id,
+        row_number() OVER (PARTITION BY p.source, b.benchmark_id ORDER BY b.withdrawn, b.id DESC) AS preference
+    FROM benchmark_log b JOIN partitions p ON p.id = b.partition_id
+    WHERE b.id IN (SELECT max(id) FROM benchmark_log GROUP BY partition_id, benchmark_id)
+) AS newest WHERE preference = 1;
+
+CREATE VIEW benchmarks AS
+SELECT b.source, b.name AS benchmark, b.benchmark_id, b.collections, b.tags, b.withdrawn,
+    CAST(coalesce(n.results, 0) AS BIGINT) AS results
+FROM current_benchmarks b LEFT JOIN (
+    SELECT source, benchmark_id, count(*) AS results FROM results WHERE state = 'active' GROUP BY source, benchmark_id
+) AS n ON n.source = b.source AND n.benchmark_id = b.benchmark_id;
+
+CREATE VIEW cases AS
+WITH RECURSIVE numbered (id, n, size) AS (
+    SELECT l.id, 0, json_array_length(l.cases) FROM current_benchmarks b JOIN benchmark_log l ON l.id = b.id
+    WHERE l.cases != '[]'
+    UNION ALL SELECT id, n + 1, size FROM numbered WHERE n + 1 < size
+)
+SELECT p.source, l.name AS benchmark, l.benchmark_id, CAST(c.n + 1 AS BIGINT) AS number,
+    CAST(json_extract(l.cases, '$[' || c.n || '].axes') AS TEXT) AS axes,
+    CAST(json_extract(l.cases, '$[' || c.n || '].baseline_ms') AS DOUBLE) AS baseline_ms,
+    CAST(json_extract(l.cases, '$[' || c.n || '].bound_ms') AS DOUBLE) AS bound_ms
+FROM numbered c JOIN benchmark_log l ON l.id = c.id JOIN partitions p ON p.id = l.partition_id;
+
+CREATE VIEW leaders AS
+SELECT l.id, m.run_id AS run, m.at, p.source,
+    (SELECT n.name FROM benchmark_log n WHERE n.partition_id = l.partition_id AND n.benchmark_id = l.benchmark_id
+     ORDER BY n.commit_id DESC LIMIT 1) AS benchmark,
+    l.benchmark_id, nullif(l.gpu, '') AS gpu, nullif(l.stack, '') AS stack,
+    l.new AS key, x.author_id, x.author, l.new_score AS score, l.cause, l.old AS old_key, l.old_score,
+    CAST(l.id IN (SELECT max(id) FROM leader_log GROUP BY partition_id, benchmark_id, gpu, stack) AS BIGINT) AS is_current
+FROM leader_log l JOIN commits m ON m.id = l.commit_id JOIN partitions p ON p.id = l.partition_id
+LEFT JOIN results x ON x.key = l.new;

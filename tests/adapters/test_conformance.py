@@ -99,7 +99,7 @@ def test_every_command_answers_or_says_why_not(mirror, tmp_path):
     (tmp_path / "timings.csv").write_text("ms\n1\n2\n3\n4\n")
     for form in ("text", "md"):
         assert first["digest"] in tool("show", first["key"], "--format", form).out
-    for form in ("text", "json", "csv", "md"):
+    for form in ("text", "json", "csv", "md", "latex"):
         for command in (
             ["board", first["benchmark"]],
             ["board", first["benchmark"], "--all"],
@@ -111,6 +111,8 @@ def test_every_command_answers_or_says_why_not(mirror, tmp_path):
     for command in (["history"], ["workloads"], ["score", "timings.csv"]):
         done = tool(command[0], first["benchmark"], *command[1:], expect=(0, 2))
         assert tool.source in done.err if done.code else first["benchmark"] in done.out
+    tool("bundle", "all.zip")
+    tool("verify", "all.zip")
     tool("report", "site")
     assert len(list((tmp_path / "site/records").rglob("*.html"))) == len(tool.records())
 

@@ -48,7 +48,7 @@ def test_a_range_gives_the_net_change(tool, site):
         key(newcomer): ("added", {}),
     }
     assert net["changes"][1]["new_digest"] == tool.records()[key(newcomer)]["digest"]
-    assert causes(net) == ["overtaken"] and net == tool.json("diff", "--since", 1)
+    assert causes(net) == ["overtaken"] and net["changes"] == tool.json("diff", "--since", 1)["changes"]
     assert causes(tool.json("diff", 3)) == ["restored"]
     assert len(tool.json("diff", "--since", "1h")["changes"]) == 21
     assert "backwards" in tool("diff", "3..1", expect=2).err

@@ -161,8 +161,9 @@ def test_exports_agree_and_are_written_whole_or_not_at_all(tool, tmp_path):
     ]
     manifests = {line["digest"]: line["manifest"] for line in tool.json("export", "--manifests")}
     assert all(manifests[line["digest"]] == line["manifest"]["run"] for line in records.values())
-    (tmp_path / "out.jsonl").write_text("as it was")
+    tool("export", "--output", "out.jsonl")
+    before = (tmp_path / "out.jsonl").read_text()
     tool.sql("UPDATE manifests SET body = 'damaged' WHERE record = 'sol-execbench/2/1020'")
     assert "verify" in tool("export", "--output", "out.jsonl", expect=1).err
-    assert (tmp_path / "out.jsonl").read_text() == "as it was" and not list(tmp_path.glob(".*part"))
+    assert (tmp_path / "out.jsonl").read_text() == before and not list(tmp_path.glob(".*part"))
     assert "store itself" in tool("export", "--output", tool.db, expect=2).err

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from adapters.demo.loopback import Answer, serving
+from tests.support.consumer import Consumer
 from tests.support.tool import ANY, Tool, applied, broken_adapter, data, key, small_site
 
 KERNELS = st.sampled_from([1, 2])
@@ -35,6 +36,7 @@ class Mirror(RuleBasedStateMachine):
         self.rejected = set()
         """Keys that have had a change rejected."""
         self.not_understood = False
+        self.consumer, self.laptop = Consumer(self.tool), self.tool.other("laptop.db")
         self.read("backfill", None)
 
     def teardown(self):
@@ -43,6 +45,7 @@ class Mirror(RuleBasedStateMachine):
                 self.mend_the_adapter()
             self.read("backfill", None)
             self.tool("verify")
+            self.pull_the_feed()
 
     # The source
 
@@ -70,6 +73,11 @@ class Mirror(RuleBasedStateMachine):
             row["is_disqualified"] = banned
             if banned:
                 self.ever_banned.add(key(row))
+
+    @rule(user=st.integers(1, 8), name=st.sampled_from(["Made-up A", "Made-up B"]))
+    def rename(self, user, name):
+        for row in (row for rows in self.site.submissions.values() for row in rows if row["user_id"] == user):
+            row["username"] = name
 
     @rule(some=SOME, mode=st.sampled_from(["private", "private", "release"]))
     def hide(self, some, mode):
@@ -141,6 +149,26 @@ class Mirror(RuleBasedStateMachine):
     @rule(everything=st.booleans())
     def replay(self, everything):
         assert applied(self.tool.replay(*["--all"] * everything, expect=(1, *ANY))) == {}
+
+    @precondition(lambda self: not self.not_understood)
+    @rule(later=st.booleans())
+    def import_what_another_store_saw(self, later):
+        """It has only this one read, which is the latest or, if this store then looks too, is behind."""
+        self.site.faults = {}
+        self.laptop.db.unlink(missing_ok=True)
+        self.laptop.backfill()
+        for kernel in self.site.kernels:
+            for row in (*self.site.best(kernel), *self.site.window(kernel)):
+                self.note(row, certain=False)
+        if not later:
+            self.look("backfill", {})
+        self.tool("import", self.laptop.db, expect=ANY)
+        self.check()
+
+    @rule()
+    def pull_the_feed(self):
+        self.consumer.pull()
+        assert self.consumer.records == self.tool.records()
 
     # The operator
 

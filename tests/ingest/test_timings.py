@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from adapters.sol_execbench.scores import read_trace
 from ingest.errors import UsageError
-from ingest.timings import latencies_from_file
+from ingest.timings import latencies_from
 from manifests.board import Case
 from tests.support.mangling import wrong_bytes, wrong_value
 
@@ -32,7 +32,7 @@ def read(tmp_path):
     def read(content, cases=CASES, unit=None, column=None):
         file = tmp_path / "timings"
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return latencies_from_file(file, cases, read_trace, unit=unit, column=column).latencies_ms
+        return latencies_from(file, cases, read_trace, unit=unit, column=column).latencies_ms
 
     return read
 

@@ -1,0 +1,147 @@
+"""Answers about runs, and what they changed or held."""
+
+from typing import Any, NotRequired, TypedDict
+
+from ingest.answers.common import Author, BenchmarkName, Explained, Place
+
+
+class Summary(TypedDict):
+    """One run, as `--format json` prints it."""
+
+    run: int | None
+    """None in a dry run."""
+    source: str
+    mode: str
+    outcome: str
+    requests: int
+    partitions: dict[str, int]
+    changes: dict[str, int]
+    held: int
+    holds: list[int]
+    findings: dict[str, int]
+    ignored: dict[str, int]
+    """Rows that are rightly not results, by reason."""
+    started_at: str
+    finished_at: str | None
+    actor: str | None
+    reason: str | None
+    error: str | None
+    diff: NotRequired["Diff"]
+    """In a dry run."""
+    runs: NotRequired[list[int]]
+    """Every run that an import wrote. The counts are their totals."""
+
+
+class Runs(TypedDict):
+    """What `runs` prints, newest first."""
+
+    runs: list[Summary]
+
+
+class RecordChange(BenchmarkName):
+    """A record's net change."""
+
+    key: str
+    kind: str
+    old_digest: str | None
+    new_digest: str
+    fields: dict[str, list[Any]]
+    """The old and new value of each that changed, under the source's own names."""
+    reason: str | None
+    author: Author
+    state: str
+    origin: str
+    detail_only: bool
+
+
+class LeaderChange(BenchmarkName, Place):
+    """A board has a new leader, or none. `old` and `new` are keys."""
+
+    old: str | None
+    new: str | None
+    cause: str
+    reason: str | None
+    old_author: Author | None
+    new_author: Author | None
+    old_score: float | None
+    new_score: float | None
+    run: int
+    at: str
+
+
+class HoldRow(TypedDict):
+    """A partition's changes that wait for an operator, or once did."""
+
+    id: int
+    source: str
+    reason: str
+    changes: int
+    partition: str
+    removals: int
+    state: str
+    run: int
+    opened_at: str
+    closed_run: int | None
+
+
+class HoldDetail(HoldRow):
+    """A hold, with the keys of the rows that would leave a board."""
+
+    leaving: list[str]
+
+
+class Holds(TypedDict):
+    """What `review` prints."""
+
+    holds: list[HoldRow]
+
+
+class FindingGroup(TypedDict):
+    """Findings with one code and message, and where the first was."""
+
+    code: str
+    message: str
+    count: int
+    partition: str | None
+    subject: str | None
+
+
+class FindingRow(TypedDict):
+    """One finding, with any row that was set aside."""
+
+    run: int
+    code: str
+    partition: str | None
+    subject: str | None
+    message: str
+    raw: str | None
+
+
+class Findings(TypedDict):
+    """What `findings` prints."""
+
+    findings: list[FindingRow]
+
+
+class Added(TypedDict):
+    """How many records one partition gained."""
+
+    partition: str
+    count: int
+
+
+class Diff(Explained):
+    """What `diff` prints, and `review` of one hold."""
+
+    title: str
+    changes: list[RecordChange]
+    leaders: list[LeaderChange]
+    holds: list[HoldRow]
+    closed_holds: list[HoldRow]
+    findings: list[FindingGroup]
+    added: list[Added]
+    """The largest first. A brief diff has only these counts where there are many additions."""
+    first_leaders: int
+    """How many boards gained their first leader. A brief diff has only this count where there are many."""
+    run: Summary | None
+    hold: NotRequired[HoldDetail]

@@ -1,0 +1,175 @@
+"""Answers about the mirror itself, and what looks after it."""
+
+from typing import NotRequired, TypedDict
+
+from ingest.answers.about_changes import Summary
+
+
+class LastRun(TypedDict):
+    """A source's last backfill or sync."""
+
+    run: int
+    outcome: str
+    error: str | None
+
+
+class FailingPartition(TypedDict):
+    """A partition whose last read failed, or was not whole."""
+
+    partition: str
+    error: str
+    tried_at: str | None
+
+
+class SourceStatus(TypedDict):
+    """How one source is doing."""
+
+    source: str
+    enabled: bool
+    stale: bool
+    last_success: str | None
+    age_seconds: float | None
+    stale_after_seconds: float
+    last_change: str | None
+    last_run: LastRun | None
+    records: int
+    open_holds: int
+    boards_kept_back: int
+    dated_in_the_future: bool
+    failing_partitions: list[FailingPartition]
+    credit: str
+
+
+class Status(TypedDict):
+    """What `status` prints. It is `ok` if there are sources, and none is stale."""
+
+    ok: bool
+    sources: list[SourceStatus]
+    undelivered_notifications: int
+
+
+class SourceRow(TypedDict):
+    """An installed adapter."""
+
+    name: str
+    title: str
+    base_url: str
+    homepage: str | None
+    rate: float
+    reads_folders: bool
+    credit: str
+    terms: str
+    checked: str
+
+
+class BrokenAdapter(TypedDict):
+    """An installed adapter that failed to load."""
+
+    name: str
+    error: str
+
+
+class Sources(TypedDict):
+    """What `sources` prints."""
+
+    sources: list[SourceRow]
+    broken: list[BrokenAdapter]
+
+
+class Fault(TypedDict):
+    """Something that `verify` found."""
+
+    code: str
+    message: str
+
+
+class Verified(TypedDict):
+    """What `verify` prints. `faults` has the first 1,000 of `total`."""
+
+    ok: bool
+    faults: list[Fault]
+    total: int
+    checked: NotRequired[dict[str, int]]
+    digest: NotRequired[str]
+    """Of a bundle."""
+
+
+class Bundled(TypedDict):
+    """What `bundle` prints."""
+
+    file: str
+    digest: str
+    records: int
+
+
+class BackedUp(TypedDict):
+    """What `backup` prints."""
+
+    file: str
+    bytes: int
+
+
+class Pruned(TypedDict):
+    """What `prune` prints."""
+
+    replies: int
+    bytes: int
+    kept_not_understood: int
+    dry_run: bool
+
+
+class Reported(TypedDict):
+    """What `report` prints."""
+
+    folder: str
+    files: int
+
+
+class Noted(TypedDict):
+    """What `note` prints."""
+
+    key: str
+    actor: str
+    text: str
+
+
+class Lost(TypedDict):
+    """A `record`, `verdict` or `note` that did not carry over into a rebuilt store."""
+
+    kind: str
+    subject: str
+    why: str
+
+
+class Rebuilt(TypedDict):
+    """What `rebuild` prints."""
+
+    into: str
+    records: int
+    runs: int
+    lost: list[Lost]
+
+
+class Demonstrated(TypedDict):
+    """What `demo` prints: each day's run, what happened on it, and commands to try with what each shows."""
+
+    db: str
+    runs: list[Summary]
+    days: list[str]
+    things_to_try: dict[str, str]
+
+
+class JobTimes(TypedDict):
+    """A job, and when it next fires."""
+
+    name: str
+    source: str
+    cron: str
+    timezone: str
+    next: list[str]
+
+
+class Jobs(TypedDict):
+    """What `schedule list` prints."""
+
+    jobs: list[JobTimes]

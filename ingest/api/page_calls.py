@@ -1,0 +1,24 @@
+"""The review pages."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ingest.answers.about_upkeep import Reported
+from ingest.api.arguments import Location
+from ingest.config import Config
+from ingest.web.server import review_server
+from ingest.web.static import write_site
+
+
+def report(folder: str | Path, *, db: Location = None, config: Location = None) -> Reported:
+    """Write the review pages as static files."""
+    return {"folder": str(folder), "files": write_site(Config.find(config, db), Path(folder))}
+
+
+def serve(
+    port: int = 8000, *, ready: Callable[[str], object] = print, db: Location = None, config: Location = None
+) -> None:
+    """Serve the review pages on loopback, until interrupted. `ready` is called with their address."""
+    with review_server(Config.find(config, db), port) as server:
+        ready(f"http://127.0.0.1:{server.server_port}/")
+        server.serve_forever()

@@ -1,0 +1,69 @@
+"""The jobs of ingest.toml."""
+
+import logging
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Literal
+
+from ingest.answers.about_upkeep import Jobs, JobTimes
+from ingest.api.arguments import Location
+from ingest.config import Config
+from ingest.errors import UsageError
+from ingest.jobs import jobs_of, last_runs
+from manifests.instants import format_instant, parse_instant
+from schedules.crontab import crontab, jobs_in_other_zones
+from schedules.job import Job
+from schedules.systemd import units
+from store.connecting import check_is_ours
+from store.locks import lock, lock_folder
+
+log = logging.getLogger(__name__)
+
+
+def _some_jobs(config: Config, log_format: str) -> list[Job]:
+    if jobs := jobs_of(config, log_format):
+        return jobs
+    raise UsageError(
+        "no job is configured for an enabled source: add [[jobs]] to ingest.toml (`ingest init` writes one)"
+    )
+
+
+def schedule_run(*, log_format: str = "text", db: Location = None, config: Location = None) -> None:
+    """Run the jobs at their times, each as a child process, until interrupted."""
+    from schedules.daemon import Daemon
+
+    settings = Config.find(config, db)
+    jobs = _some_jobs(settings, log_format)
+    check_is_ours(settings.db)
+    with lock(settings.db, "_schedule"):
+        Daemon(jobs, lock_folder(settings.db) / "schedule.json", last_runs(settings)).run()
+
+
+def schedule_list(*, after: str | None = None, count: int = 3, db: Location = None, config: Location = None) -> Jobs:
+    """The next `count` times at which each job fires, after an ISO time or now."""
+    jobs = jobs_of(Config.find(config, db))
+    try:
+        start = parse_instant(after) if after else datetime.now(UTC)
+        times = [[format_instant(slot, "seconds") for slot in islice(job.schedule.slots(start), count)] for job in jobs]
+    except (ValueError, OverflowError):
+        raise UsageError(f"--after {after!r} is not a time such as 2027-01-01T00:00:00Z") from None
+    return {
+        "jobs": [
+            JobTimes(
+                name=job.name, source=job.queue, cron=job.schedule.expression, timezone=job.schedule.zone, next=slots
+            )
+            for job, slots in zip(jobs, times, strict=True)
+        ]
+    }
+
+
+def schedule_export(
+    to: Literal["cron", "systemd"], *, log_format: str = "text", db: Location = None, config: Location = None
+) -> dict[str, str]:
+    """The jobs for the system's scheduler, by file name: one `crontab`, or a service and a timer for each job."""
+    jobs = _some_jobs(Config.find(config, db), log_format)
+    if to == "systemd":
+        return units(jobs)
+    for job in jobs_in_other_zones(jobs):
+        log.warning("job %s is in %s, and Debian's cron would use this machine's zone", job.name, job.schedule.zone)
+    return {"crontab": crontab(jobs)}

@@ -1,0 +1,49 @@
+"""Who led when, and why that changed."""
+
+from ingest.answers.about_rankings import BenchmarkHistory, UserHistory, UserLead
+from ingest.queries.board_rankings import chosen_boards, require_boards
+from ingest.queries.collection_standings import provenance_of
+from ingest.queries.leader_changes import leader_change
+from ingest.queries.lookup import FoundAuthor, FoundBenchmark, every_benchmark
+from ingest.queries.view import View
+from ingest.queries.where import Where
+from manifests.board import Board
+from store import boards, records
+from store.boards import LoggedLead
+
+
+def _leads(view: View, chosen: list[tuple[FoundBenchmark, Board]]) -> list[LoggedLead]:
+    leads = [
+        logged
+        for target, board in chosen
+        for part in target.partitions
+        for logged in boards.leads_of_partition(view.store, part, view.upto)
+        if logged.lead.board == board.id
+    ]
+    return sorted(leads, key=lambda logged: logged.commit)
+
+
+def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> BenchmarkHistory:
+    require_boards(view, target.source, "history")
+    where, chosen = chosen_boards(view, [target], where, target.name)
+    rows = [leader_change(view, logged) for logged in _leads(view, chosen)]
+    return {**target.as_json(), **where.as_json(), "rows": rows, **provenance_of(view, target.source, [target])}
+
+
+def user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
+    """Each time that the user took, kept or lost a lead."""
+    require_boards(view, author.source, "history")
+    targets = every_benchmark(view, author.source)
+    where, chosen = chosen_boards(view, targets, where, author.source)
+    leads = _leads(view, chosen)
+    keys = {key for logged in leads for key in (logged.lead.old, logged.lead.new) if key}
+    theirs = {
+        key for key, version in records.with_keys(view.store, keys, view.upto).items() if author.wrote(version.record)
+    }
+    rows: list[UserLead] = []
+    for logged in leads:
+        had, has = logged.lead.old in theirs, logged.lead.new in theirs
+        if had or has:
+            rows.append({"event": "kept" if had and has else "took" if has else "lost", **leader_change(view, logged)})
+    provenance = provenance_of(view, author.source, targets)
+    return {"source": author.source, "user": author.as_json(), **where.as_json(), "rows": rows, **provenance}

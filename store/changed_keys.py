@@ -1,0 +1,29 @@
+"""Which records' exported lines can have changed since a commit. Each query costs what changed, not what is stored."""
+
+from store.database import Store
+
+_CHANGED = """
+SELECT key FROM change_log WHERE commit_id > :after
+UNION ALL SELECT key FROM move_log INDEXED BY moves_by_commit WHERE commit_id > :after
+UNION ALL SELECT c.key FROM author_log a INDEXED BY authors_by_commit
+    CROSS JOIN change_log c ON c.author_id = a.author_id AND c.key BETWEEN a.source || '/' AND a.source || '0'
+    WHERE a.commit_id > :after
+UNION ALL SELECT r.key FROM benchmark_log b INDEXED BY benchmarks_by_commit
+    CROSS JOIN records r ON r.partition_id = b.partition_id
+    WHERE b.commit_id > :after AND (b.collections, b.tags) IS NOT (SELECT collections, tags FROM benchmark_log
+        WHERE (partition_id, benchmark_id) = (b.partition_id, b.benchmark_id) AND commit_id <= :after
+        ORDER BY commit_id DESC LIMIT 1)
+"""
+
+
+def keys_changed_since(store: Store, commit: int) -> list[str]:
+    """In order."""
+    return sorted({key for (key,) in store.execute(_CHANGED, {"after": commit})})
+
+
+def last_lasting_commit(store: Store) -> tuple[int, str]:
+    """The id and time of the last that wrote to a partition. A later one may yet be discarded with its run."""
+    query = "SELECT id, at FROM commits WHERE +partition_id IS NOT NULL ORDER BY id DESC LIMIT 1"
+    for commit, at in store.execute(query).fetchall():
+        return commit, at
+    return 0, ""
