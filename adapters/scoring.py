@@ -26,10 +26,13 @@ class Metric:
 @dataclass(frozen=True)
 class Estimate:
     score: float
-    latency_ms: float
+    latency_ms: float | None
+    """Like the speed-up, it is over the cases that passed."""
     case_scores: list[float]
     case_gains: list[float]
     """How much the score would rise if that case alone were as fast as it can be."""
+    speedup: float | None = None
+    cases_faster: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,12 +55,14 @@ class Scoring:
     standing: Callable[[Sequence[float], int], float] | None = None
     """A user's score over a collection, from their board scores and the collection's size."""
     estimate: Callable[[Sequence[Case], Sequence[float]], Estimate] | None = None
-    """What these latencies, in milliseconds and one a case, would score."""
+    """What these latencies, in milliseconds and one a case, would score. A case that failed took infinitely long."""
+    latency_to_score: Callable[[Sequence[Case], float, float, float], float | None] | None = None
+    """Given a result's latency and score, about the latency at which it would reach another score."""
 
     read_trace: Callable[[Json], Json | None] = lambda line: line
     """A line of the source's own trace files as axes and `latency_ms`, or None if it times nothing.
 
-    Any other object is returned as it is. Raises ValueError for a case that would not score.
+    It may add `status`, `definition` and `hardware`. Any other object is returned as it is.
     """
 
     def as_json(self) -> Json:

@@ -99,6 +99,7 @@ class JobConfig(Table):
 
 class Notify(Table):
     webhook: Annotated[Annotated[str, AfterValidator(_web_address)] | None, Field(repr=False)] = None
+    watch: list[str | int] = Field(default_factory=list)
 
 
 class File(Table):
@@ -121,12 +122,16 @@ class Config:
         """A flag beats the environment, which beats the file."""
         named = path or os.environ.get("INGEST_CONFIG") or (DEFAULT_FILE if Path(DEFAULT_FILE).exists() else None)
         store = db or os.environ.get("INGEST_DB")
-        return cls(_expanded(named) if named else None, _expanded(store) if store else None)
+        config = cls(_expanded(named) if named else None, _expanded(store) if store else None)
+        if webhook := os.environ.get("INGEST_WEBHOOK", "").strip():
+            config.webhook = validated(Notify, {"webhook": webhook}, "INGEST_WEBHOOK, the ").webhook
+        return config
 
     def __init__(self, path: Path | None, db: Path | None) -> None:
         self.path = path
         file = validated(File, self._read(), f"{self.path}: ")
         self.gate, self.jobs, self.webhook = file.gate, file.jobs, file.notify.webhook
+        self.watch = list(map(str, file.notify.watch))
         self.db = db or (self._beside(file.db) if file.db else Path(DEFAULT_STORE))
         self.sources: dict[str, SourceConfig] = {}
         self.options: dict[str, Options] = {}

@@ -6,7 +6,7 @@ from pathlib import Path
 from adapters.demo import ADAPTER
 from adapters.demo.loopback import serving
 from adapters.demo.simulator import Simulator
-from adapters.demo.story import DAYS, WEEKS_BEFORE, story, things_to_try
+from adapters.demo.story import DAYS, PASSED_USER, WEEKS_BEFORE, story, things_to_try
 from ingest.answers.about_upkeep import Demonstrated
 from ingest.config import Config
 from ingest.errors import IngestError
@@ -42,5 +42,6 @@ def play(path: Path) -> Demonstrated:
         "db": str(path),
         "runs": [summary for _, summary in days],
         "days": [what for what, _ in days],
+        "passed_user": str(PASSED_USER),
         "things_to_try": {f"{start_of_command(path)} {command}": why for command, why in things_to_try(site)},
     }

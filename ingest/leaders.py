@@ -1,6 +1,7 @@
 """Who leads each board, and why that changed. Pure."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from manifests.board import Board, BoardId, BoardRow, Lead
@@ -44,6 +45,14 @@ def _cause_in_boards(old: BoardRow, new: BoardRow | None, before: Board, after: 
     return "left-board"
 
 
+def as_overtaking(lead: Lead, *, higher_wins: bool) -> Lead:
+    """Whatever befell the old leader is not the cause if the new one has beaten its score anyway."""
+    struck = lead.cause in ("disqualified", "removed", "retracted", "left-board")
+    if struck and lead.new_score is not None and lead.old_score is not None and lead.new_score != lead.old_score:
+        return replace(lead, cause="overtaken") if (lead.new_score > lead.old_score) == higher_wins else lead
+    return lead
+
+
 def changes_of_leader(
     before: Snapshot, after: Snapshot, changes: Mapping[str, Change], *, higher_wins: bool
 ) -> Iterator[Lead]:
@@ -55,4 +64,5 @@ def changes_of_leader(
             if cause is None:
                 assert old is not None
                 cause = _cause_in_boards(old, new, before.boards[board], after.boards[board], higher_wins)
-            yield Lead(board, old_key, new_key, cause, old.score if old else None, new.score if new else None)
+            lead = Lead(board, old_key, new_key, cause, old.score if old else None, new.score if new else None)
+            yield as_overtaking(lead, higher_wins=higher_wins)

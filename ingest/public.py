@@ -25,9 +25,16 @@ from ingest.answers.about_changes import HoldDetail as HoldDetail
 from ingest.answers.about_changes import HoldRow as HoldRow
 from ingest.answers.about_changes import Holds as Holds
 from ingest.answers.about_changes import LeaderChange as LeaderChange
+from ingest.answers.about_changes import Move as Move
 from ingest.answers.about_changes import RecordChange as RecordChange
 from ingest.answers.about_changes import Runs as Runs
 from ingest.answers.about_changes import Summary as Summary
+from ingest.answers.about_competing import Brief as Brief
+from ingest.answers.about_competing import BriefRow as BriefRow
+from ingest.answers.about_competing import OwnStanding as OwnStanding
+from ingest.answers.about_competing import Progress as Progress
+from ingest.answers.about_competing import ProgressRow as ProgressRow
+from ingest.answers.about_competing import Rival as Rival
 from ingest.answers.about_rankings import BenchmarkHistory as BenchmarkHistory
 from ingest.answers.about_rankings import BenchmarkRow as BenchmarkRow
 from ingest.answers.about_rankings import Benchmarks as Benchmarks
@@ -40,6 +47,7 @@ from ingest.answers.about_rankings import RecordsCompared as RecordsCompared
 from ingest.answers.about_rankings import ReferenceRow as ReferenceRow
 from ingest.answers.about_rankings import ScoredCase as ScoredCase
 from ingest.answers.about_rankings import ScoreEstimate as ScoreEstimate
+from ingest.answers.about_rankings import StandingEffect as StandingEffect
 from ingest.answers.about_rankings import StandingRow as StandingRow
 from ingest.answers.about_rankings import Standings as Standings
 from ingest.answers.about_rankings import UserHistory as UserHistory
@@ -74,6 +82,7 @@ from ingest.answers.about_upkeep import JobTimes as JobTimes
 from ingest.answers.about_upkeep import LastRun as LastRun
 from ingest.answers.about_upkeep import Lost as Lost
 from ingest.answers.about_upkeep import Noted as Noted
+from ingest.answers.about_upkeep import Notified as Notified
 from ingest.answers.about_upkeep import Pruned as Pruned
 from ingest.answers.about_upkeep import Rebuilt as Rebuilt
 from ingest.answers.about_upkeep import Reported as Reported
@@ -82,6 +91,7 @@ from ingest.answers.about_upkeep import Sources as Sources
 from ingest.answers.about_upkeep import SourceStatus as SourceStatus
 from ingest.answers.about_upkeep import Status as Status
 from ingest.answers.about_upkeep import Verified as Verified
+from ingest.answers.about_upkeep import WebhookRefusal as WebhookRefusal
 from ingest.answers.common import Author as Author
 from ingest.answers.common import BenchmarkName as BenchmarkName
 from ingest.answers.common import Explained as Explained
@@ -114,6 +124,7 @@ from ingest.api.verdict_calls import note as note
 from ingest.api.verdict_calls import reinstate as reinstate
 from ingest.api.verdict_calls import reject as reject
 from ingest.api.verdict_calls import retract as retract
+from ingest.api.webhook_calls import notify as notify
 from ingest.errors import IngestError as IngestError
 from ingest.errors import NotFound as NotFound
 from ingest.errors import UsageError as UsageError

@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 from adapters import registry
 from adapters.contract import Adapter
-from ingest import notifying
 from ingest.answers.about_changes import Summary
 from ingest.apply.intake import Intake
 from ingest.apply.replay import Progress, replay
@@ -27,6 +26,7 @@ from ingest.known_sources import adapter_named
 from ingest.live_pass import read_source
 from ingest.opening import opened, opened_for_run
 from ingest.queries.diffs import diff_of_span
+from ingest.webhook import announcing
 from manifests.instants import parse_instant
 from manifests.source import Finding
 from store import connecting, ledger
@@ -154,7 +154,6 @@ def run_source(
     """Do the run, and give its summary with the store still open: in a dry run, that is a scratch copy."""
     adapter = adapter_named(request.source)
     work = _work(config, request, adapter)
-    webhook = None if request.dry_run else config.webhook
     with ExitStack() as stack:
         try:
             store = stack.enter_context(_store_for(config, request, clock))
@@ -162,9 +161,11 @@ def run_source(
         except (IngestError, SourceBusy):
             raise
         except Exception as error:
-            notifying.about_crash(webhook, adapter.name, error)
+            if not request.dry_run:
+                announcing.about_crash(config, adapter.name, error)
             raise
-        notifying.after_run(store, webhook, adapter.name)
+        if not request.dry_run:
+            announcing.after_run(store, config, adapter.name)
         yield store, summary
 
 

@@ -1,17 +1,25 @@
 """The sources' own rankings, and who led them, through time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import orjson
 
 from manifests.board import Board, BoardId, BoardRow, Lead, ReferenceLine
+from store import records
 from store.checksums import board_checksum
 from store.database import LATEST, Store, to_json
 from store.ledger import Span
 
-_ONE_BOARD = "(partition_id, benchmark_id, gpu, stack) = (?, ?, ?, ?)"
+_BOARD_KEY = "partition_id, benchmark_id, gpu, stack"
+_ONE_BOARD = f"({_BOARD_KEY}) = (?, ?, ?, ?)"
+# A leader on a board that has had one before, and has been empty since, is not its first.
+_CAUSE = """iif(l.cause = 'first' AND EXISTS (SELECT 1 FROM leader_log e WHERE e.id < l.id
+    AND (e.partition_id, e.benchmark_id, e.gpu, e.stack) = (l.partition_id, l.benchmark_id, l.gpu, l.stack)),
+    'added', l.cause)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +118,7 @@ def log_leads(store: Store, commit: int, partition: int, leads: Iterable[Lead]) 
 
 def _leads(store: Store, where: str, parameters: Mapping[str, Any]) -> list[LoggedLead]:
     rows = store.execute(
-        "SELECT l.benchmark_id, l.gpu, l.stack, l.old, l.new, l.cause, l.old_score, l.new_score,"
+        f"SELECT l.benchmark_id, l.gpu, l.stack, l.old, l.new, {_CAUSE}, l.old_score, l.new_score,"
         " p.source, p.id, m.id, m.run_id, m.at FROM leader_log l CROSS JOIN commits m ON m.id = l.commit_id"
         f" CROSS JOIN partitions p ON p.id = l.partition_id WHERE {where}",
         parameters,
@@ -129,3 +137,51 @@ def leads_of_partition(store: Store, partition: int, upto: int) -> list[LoggedLe
 
 def latest_leads(store: Store, limit: int) -> list[LoggedLead]:
     return _leads(store, "1 ORDER BY l.id DESC LIMIT :limit", {"limit": limit})
+
+
+class Placing(NamedTuple):
+    """A board's row whose record is active."""
+
+    rank: int
+    key: str
+    entrant: str | None
+    score: float
+
+
+BoardKey = tuple[int, BoardId]
+"""A board, with its partition."""
+
+
+def placings(store: Store, partitions: Collection[int], upto: int) -> dict[BoardKey, list[Placing]]:
+    """Each board of these partitions, best row first."""
+    found: dict[BoardKey, list[Placing]] = {}
+    if upto != LATEST:
+        for partition in partitions:
+            for board in of_partition(store, partition, upto).values():
+                versions = records.with_keys(store, (row.key for row in board.rows), upto)
+                active = (row for row in board.rows if versions[row.key].state == "active")
+                found[partition, board.id] = [Placing(row.rank, row.key, row.entrant, row.score) for row in active]
+        return found
+    wanted = "partition_id IN (SELECT value FROM json_each(?))"
+    ids = (to_json(list(partitions)),)
+    for partition, *board_id in store.execute(f"SELECT {_BOARD_KEY} FROM current_boards WHERE {wanted}", ids):
+        found[partition, BoardId(*board_id)] = []
+    rows = store.execute(
+        f"SELECT {_BOARD_KEY}, rank, key, entrant, score FROM board_rows WHERE {wanted}"
+        f" AND key NOT IN (SELECT key FROM records WHERE state != 'active') ORDER BY {_BOARD_KEY}, position",
+        ids,
+    )
+    for (partition, *board_id), own in groupby(rows, itemgetter(0, 1, 2, 3)):
+        found[partition, BoardId(*board_id)] = [Placing._make(row[4:]) for row in own]
+    return found
+
+
+def partitions_reranked(store: Store, after: int, upto: int) -> set[int]:
+    """Those in which a board or a record changed between two commits."""
+    rows = store.execute(
+        "SELECT partition_id FROM commits m WHERE id > ? AND id <= ? AND partition_id IS NOT NULL"
+        " AND (EXISTS (SELECT 1 FROM change_log WHERE commit_id = m.id)"
+        "   OR EXISTS (SELECT 1 FROM board_log WHERE partition_id = m.partition_id AND commit_id = m.id))",
+        (after, upto),
+    )
+    return {partition for (partition,) in rows}

@@ -135,6 +135,20 @@ def last_run(store: Store, source: str, modes: tuple[str, ...], outcomes: tuple[
     return next(iter(_runs(store, f"id = ({newest})", (source, to_json(outcomes), to_json(modes)))), None)
 
 
+def read_before(store: Store, run: Run) -> Run | None:
+    """The last backfill or sync of the whole source that ended before this run."""
+    where = "source = ? AND id < ? AND mode IN ('backfill', 'sync') AND outcome NOT IN ('running', 'interrupted')"
+    return next(iter(_runs(store, f"{where} AND (NOT filtered OR outcome != 'ok')", (run.source, run.id), 1)), None)
+
+
+def bounds(store: Store, span: Span) -> tuple[int, int]:
+    """The commit before its first, and its last."""
+    if span.run is None:
+        return span.after, span.upto
+    first, last = store.execute("SELECT min(id), max(id) FROM commits WHERE run_id = ?", (span.run,)).fetchall()[0]
+    return first - 1, last
+
+
 def last_success(store: Store, source: str) -> str | None:
     """When the latest ok or held read of the whole source ended. One that is dated in the future doesn't count."""
     at: str | None = store.value(

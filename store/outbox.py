@@ -1,5 +1,7 @@
 """Notifications that have yet to be delivered. Where they go is never stored."""
 
+from typing import NamedTuple
+
 from store.database import Store
 
 _MOST = 100
@@ -23,3 +25,27 @@ def count(store: Store) -> int:
 
 def remove(store: Store, run: int) -> None:
     store.execute("DELETE FROM outbox WHERE run_id = ?", (run,))
+
+
+class Refusal(NamedTuple):
+    status: int
+    at: str
+
+
+def not_before(store: Store) -> float:
+    """The Unix time before which nothing may be sent."""
+    return float(store.value("SELECT not_before FROM webhook"))
+
+
+def set_not_before(store: Store, time: float) -> None:
+    store.execute("UPDATE webhook SET not_before = ?", (time,))
+
+
+def refusal(store: Store) -> Refusal | None:
+    """Of the last message, if it was dropped."""
+    status, at = store.execute("SELECT refused_status, refused_at FROM webhook").fetchall()[0]
+    return Refusal(status, at) if status else None
+
+
+def set_refusal(store: Store, status: int | None) -> None:
+    store.execute("UPDATE webhook SET refused_status = ?, refused_at = ?", (status, store.now() if status else None))

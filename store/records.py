@@ -148,10 +148,29 @@ def keys_near(store: Store, text: str) -> list[str]:
     return [key for (key,) in rows]
 
 
+def keys_by(store: Store, source: str, author_id: str | None, name: str, upto: int, *, by_name: bool) -> set[str]:
+    """An author's records. With `by_name`, also those under their name that have no id, which takes a scan."""
+    theirs = "c.author_id = :id"
+    if by_name:
+        theirs = "iif(c.author_id IS NULL OR :id IS NULL, c.author_name = :name, c.author_id = :id)"
+    rows = store.execute(
+        f"SELECT c.key FROM change_log c WHERE {theirs} AND +c.key BETWEEN :source || '/' AND :source || '0'"
+        f" AND c.id = ({_NEWEST.format('c.key')})",
+        {"id": author_id, "name": name, "source": source, "upto": upto},
+    )
+    return {key for (key,) in rows}
+
+
+def has_unnumbered_authors(store: Store, source: str) -> bool:
+    query = "SELECT 1 FROM change_log WHERE author_id IS NULL AND +key BETWEEN ? || '/' AND ? || '0' LIMIT 1"
+    return bool(store.value(query, (source, source)))
+
+
 def unnumbered_authors(store: Store, upto: int) -> list[tuple[str, str]]:
     """The source and name of each author who is known by name alone."""
     query = (
-        f"SELECT DISTINCT p.source, c.author_name {_from(upto)} WHERE c.author_id IS NULL AND c.author_name NOT NULL"
+        "SELECT DISTINCT substr(c.key, 1, instr(c.key, '/') - 1), c.author_name FROM change_log c"
+        f" WHERE c.author_id IS NULL AND c.author_name NOT NULL AND c.id = ({_NEWEST.format('c.key')})"
     )
     return store.execute(query, {"upto": upto}).fetchall()
 

@@ -23,7 +23,7 @@ def isolated(monkeypatch, tmp_path):
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
     monkeypatch.chdir(tmp_path)
-    for name in ("INGEST_DB", "INGEST_CONFIG"):
+    for name in ("INGEST_DB", "INGEST_CONFIG", "INGEST_WEBHOOK"):
         monkeypatch.delenv(name, raising=False)
 
 

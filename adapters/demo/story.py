@@ -7,6 +7,8 @@ from datetime import timedelta
 from adapters.demo.simulator import Simulator
 
 DAYS = 4
+PASSED_USER = 13
+"""They lead toy_layer_norm until the last day."""
 WEEKS_BEFORE = timedelta(weeks=6)
 
 _KERNELS = ("toy_softmax", "toy_layer_norm", "toy_gelu", "toy_rope", "toy_attention", "toy_top_k")
@@ -49,5 +51,7 @@ def things_to_try(site: Simulator) -> list[tuple[str, str]]:
         (f"show {site.best(1)[0]['id']}", "a record"),
         ("history softmax", "who led, and why"),
         ("standings --collection L1", "users over a collection"),
+        (f"user {PASSED_USER} --since 3 --all", "the brief of a user who was passed"),
+        ("progress --collection L1", "how fast the field is moving"),
         ("serve", "all of it in a browser"),
     ]

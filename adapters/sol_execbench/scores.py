@@ -1,5 +1,6 @@
 """What SOL-ExecBench's scores mean."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from typing import Any
@@ -19,12 +20,28 @@ def case_score(latency: float, baseline: float, bound: float) -> float:
 
 def estimate(cases: Sequence[Case], latencies_ms: Sequence[float]) -> Estimate:
     scores = []
-    for case, latency in zip(cases, latencies_ms, strict=True):
+    for case, taken in zip(cases, latencies_ms, strict=True):
         if case.baseline_ms is None or case.bound_ms is None:
             raise ValueError("the source publishes no baseline and bound for it")
-        scores.append(case_score(latency, case.baseline_ms, case.bound_ms))
+        scores.append(case_score(taken, case.baseline_ms, case.bound_ms))
     gains = [(1 - score) / len(scores) for score in scores]
-    return Estimate(statistics.fmean(scores), statistics.geometric_mean(latencies_ms), scores, gains)
+    passed = [(case.baseline_ms or 0, t) for case, t in zip(cases, latencies_ms, strict=True) if t != math.inf]
+    latency = speedup = None
+    if passed:
+        latency = statistics.geometric_mean(t for _, t in passed)
+        speedup = statistics.geometric_mean(b / t for b, t in passed) if min(passed)[0] > 0 else None
+    return Estimate(statistics.fmean(scores), latency, scores, gains, speedup, sum(t < b for b, t in passed))
+
+
+def latency_to_score(cases: Sequence[Case], latency_ms: float, score: float, wanted: float) -> float | None:
+    """The source shows no timings by case, so this scales the latency as one that scores alike in each would scale."""
+    anchors = [(case.bound_ms or 0, case.baseline_ms or 0) for case in cases]
+    if not anchors or not 0 < score <= wanted <= 1 or min(anchors)[0] <= 0:
+        return None
+    own, needed = 1 / score - 1, 1 / wanted - 1
+    rooms = ((bound, max(baseline - bound, 0)) for bound, baseline in anchors)
+    logs = [math.log((bound + room * needed) / (bound + room * own)) for bound, room in rooms]
+    return latency_ms * math.exp(sum(logs) / len(logs))
 
 
 def read_trace(line: Json) -> Json | None:
@@ -40,9 +57,13 @@ def read_trace(line: Json) -> Json | None:
         return line
     if evaluation is None:
         return None
-    if (status := str(part(evaluation, "status") or "PASSED")).upper() != "PASSED":
-        raise ValueError(f"that case ended as {status[:40]}, and only a correct kernel scores")
-    return {"axes": part(workload, "axes"), "latency_ms": part(part(evaluation, "performance"), "latency_ms")}
+    return {
+        "axes": part(workload, "axes"),
+        "latency_ms": part(part(evaluation, "performance"), "latency_ms"),
+        "status": part(evaluation, "status"),
+        "definition": part(line, "definition"),
+        "hardware": part(part(evaluation, "environment"), "hardware"),
+    }
 
 
 def summarise(fields: Json) -> str:
@@ -67,5 +88,6 @@ SCORING = Scoring(
     summarise=summarise,
     standing=lambda scores, kernels: sum(scores) / kernels,  # a kernel not entered counts 0
     estimate=estimate,
+    latency_to_score=latency_to_score,
     read_trace=read_trace,
 )

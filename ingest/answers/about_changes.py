@@ -52,6 +52,11 @@ class RecordChange(BenchmarkName):
     state: str
     origin: str
     detail_only: bool
+    score: float | None
+    """What its source ranks it by."""
+    unit: str | None
+    rank: int | None
+    """Of an added result that reached its board."""
 
 
 class LeaderChange(BenchmarkName, Place):
@@ -65,8 +70,24 @@ class LeaderChange(BenchmarkName, Place):
     new_author: Author | None
     old_score: float | None
     new_score: float | None
+    old_state: str | None
+    old_score_now: float | None
+    """The old leader's score after this change, which differs if it was rescored."""
     run: int
     at: str
+
+
+class Move(BenchmarkName, Place):
+    """A user's net change of rank on a board. `by` is who is now ahead and was not.
+
+    `cause` is `overtaken`, `improved`, `rival-left`, or the kind of change to their own result.
+    """
+
+    author: Author
+    old_rank: int | None
+    new_rank: int | None
+    cause: str
+    by: list[Author]
 
 
 class HoldRow(TypedDict):
@@ -136,6 +157,8 @@ class Diff(Explained):
     title: str
     changes: list[RecordChange]
     leaders: list[LeaderChange]
+    moves: list[Move]
+    """Of the users that `[notify] watch` names."""
     holds: list[HoldRow]
     closed_holds: list[HoldRow]
     findings: list[FindingGroup]

@@ -162,19 +162,35 @@ class RecordsCompared(Provenance):
 
 
 class ScoredCase(CaseRow):
-    """A case with your timing, its score, and the most that it could still add."""
+    """A case with your timing, its score, and the most that it could still add. A failed one has no timing."""
 
-    latency_ms: float
+    latency_ms: float | None
     score: float
     gain: float
+
+
+class StandingEffect(TypedDict):
+    """A user's place in a collection now, and with these timings submitted."""
+
+    collection: str
+    author: Author
+    rank: int | None
+    score: float
+    new_rank: int
+    new_score: float
 
 
 class ScoreEstimate(BenchmarkName, Place, Provenance):
     """What `score` prints."""
 
     estimate: bool
+    file: str | None
     score: float
-    latency_ms: float
+    latency_ms: float | None
+    speedup: float | None
+    cases_faster: int | None
+    standings: list[StandingEffect]
+    """For the user that was named, in each of the benchmark's collections."""
     rank: int
     entrants: int
     leader_score: float | None

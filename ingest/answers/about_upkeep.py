@@ -40,12 +40,26 @@ class SourceStatus(TypedDict):
     credit: str
 
 
+class WebhookRefusal(TypedDict):
+    """The webhook's answer to the last message, which was therefore dropped."""
+
+    status: int
+    at: str
+
+
+class Notified(TypedDict):
+    """What `notify` prints."""
+
+    sent: int
+
+
 class Status(TypedDict):
     """What `status` prints. It is `ok` if there are sources, and none is stale."""
 
     ok: bool
     sources: list[SourceStatus]
     undelivered_notifications: int
+    webhook_refusal: WebhookRefusal | None
 
 
 class SourceRow(TypedDict):
@@ -156,6 +170,8 @@ class Demonstrated(TypedDict):
     db: str
     runs: list[Summary]
     days: list[str]
+    passed_user: str
+    """The id of one who lost a rank on the last day."""
     things_to_try: dict[str, str]
 
 

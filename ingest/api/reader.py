@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, TypeVar, overload
 
 from ingest.answers.about_changes import Diff, Findings, Holds, Runs
+from ingest.answers.about_competing import Brief, Progress
 from ingest.answers.about_rankings import (
     BenchmarkHistory,
     Benchmarks,
@@ -28,7 +29,9 @@ from ingest.errors import UsageError
 from ingest.opening import opened
 from ingest.queries import (
     benchmark_list,
+    best_to_date,
     board_rankings,
+    brief,
     collection_standings,
     comparisons,
     diffs,
@@ -40,7 +43,7 @@ from ingest.queries import (
     showing,
     twins,
 )
-from ingest.queries.lookup import find_author, find_benchmark, find_record
+from ingest.queries.lookup import find_author, find_benchmark, find_competitor, find_record
 from ingest.queries.spans import choose_span
 from ingest.queries.view import View
 from ingest.queries.where import Where
@@ -270,18 +273,69 @@ class Reader:
         *,
         unit: str | None = None,
         column: str | None = None,
+        user: str | int | None = None,
         source: str | None = None,
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
     ) -> ScoreEstimate:
-        """What your timings would score and rank. Give a file, or a list of milliseconds in the order of the cases."""
+        """What your timings would score and rank. Give a file, or a list of milliseconds in the order of the cases.
+
+        With `user`, it also says what they would do to that user's rank in the collection.
+        """
         from ingest.queries import estimates  # most questions need none of its parsers
 
         timings = Path(file) if isinstance(file, str | Path) else [float(timing) for timing in file]
         with self._view(as_of) as view:
             target = find_benchmark(view, str(benchmark), source)
-            return estimates.score(view, target, timings, Where(gpu, stack), unit=unit, column=column)
+            author = None if user is None else find_author(view, str(user), target.source)
+            return estimates.score(view, target, timings, Where(gpu, stack), unit=unit, column=column, user=author)
+
+    def user(
+        self,
+        user: str | int,
+        *,
+        collection: str | None = None,
+        since: When = None,
+        source: str | None = None,
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> Brief:
+        """A competitor's standings, each board with the next rival and the gain, and moves `since` a day ago."""
+        with self._view(as_of) as view:
+            return brief.brief(
+                view, find_competitor(view, str(user), source), Where(gpu, stack), collection, _text(since)
+            )
+
+    def progress(
+        self,
+        benchmark: str | int | None = None,
+        *,
+        collection: str | None = None,
+        user: str | int | None = None,
+        source: str | None = None,
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> Progress:
+        """The best active score to date on a benchmark or over a `collection`, of everyone or of one `user`."""
+        if (benchmark is None) == (collection is None):
+            raise UsageError("say whose progress: a benchmark's, or --collection C")
+        with self._view(as_of) as view:
+            subject = (
+                find_benchmark(view, str(benchmark), source)
+                if collection is None
+                else collection_standings.find_collection(view, collection, source)
+            )
+            author = None if user is None else find_author(view, str(user), subject.source)
+            return best_to_date.progress(view, subject, Where(gpu, stack), author)
+
+    def progress_figure(self, progress: Progress) -> str:
+        """An answer of `progress` as an SVG file that is fit for a paper: `progress --format svg`."""
+        from ingest.reports.figures import progress_figure
+
+        return progress_figure(progress)
 
     def audit(self, *, as_of: When = None) -> Audit:
         """The runs that KernelIndex's catalog still publishes, though their own source now says otherwise."""
@@ -297,7 +351,7 @@ class Reader:
         """
         with self._view():
             span, title = choose_span(self._store, _text(run), _text(since), source)
-            return diffs.diff_of_span(self._store, span, title, brief=brief)
+            return diffs.diff_of_span(self._store, span, title, brief=brief, watch=self._config.watch)
 
     def findings(self, run: str | int | None = None, *, since: When = None, source: str | None = None) -> Findings:
         """Each finding, with any row that was set aside. The span is as for `diff`."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Literal
 
-from ingest import notifying
 from ingest.answers.about_changes import Summary
 from ingest.answers.about_upkeep import Noted
 from ingest.api.arguments import Location, actor
@@ -13,6 +12,7 @@ from ingest.errors import UsageError
 from ingest.opening import opened
 from ingest.queries.lookup import find_author, find_record, records_by
 from ingest.queries.view import View
+from ingest.webhook import announcing
 from store import notes
 from store.database import Store
 from store.versions import Version
@@ -28,7 +28,7 @@ def _give(config: Config, reason: str | None, verdict: Callable[[Store], list[Su
     with opened(config.db, write=True) as store:
         done = verdict(store)
         for summary in done:
-            notifying.after_run(store, config.webhook, summary["source"])
+            announcing.after_run(store, config, summary["source"])
     return done
 
 

@@ -9,8 +9,9 @@ import orjson
 from adapters.scoring import Scoring
 from ingest.answers.about_records import RecordLine
 from ingest.answers.common import Author
-from ingest.queries.collection_standings import Placing, rank_entrants
+from ingest.queries.collection_standings import rank_entrants
 from manifests.canonical import Json
+from store.boards import Placing
 
 MEMBERS = ("README.md", "boards.csv", "manifests.jsonl", "records.jsonl", "standings.csv")
 SUMS = "SHA256SUMS"
@@ -78,17 +79,19 @@ def board_table(
 
 
 def standing_table(
-    boards: Iterable[Json], sizes: Mapping[tuple[str, str], int], scoring_of: Callable[[str], Scoring]
+    boards: list[Json], sizes: Mapping[tuple[str, str], int], scoring_of: Callable[[str], Scoring]
 ) -> Iterator[Json]:
     """`sizes` has the number of benchmarks in each collection that is wanted, by source and name."""
-    placings = defaultdict(list)
+    contests: dict[tuple[str, ...], dict[str, list[Placing]]] = defaultdict(lambda: defaultdict(list))
+    rows = {row["key"]: row for row in boards}
     for row in boards:
         for collection in orjson.loads(row["collections"]) if row["state"] == "active" else ():
-            placing = Placing(row["benchmark_id"], row["author_id"] or row["key"], row["author"], row["score"])
-            placings[row["source"], collection, row["gpu"] or "", row["stack"] or ""].append(placing)
-    for (source, collection, gpu, stack), own in sorted(placings.items()):
+            place = (row["source"], collection, row["gpu"] or "", row["stack"] or "")
+            contests[place][row["benchmark_id"]].append(
+                Placing(row["rank"], row["key"], row["author_id"], row["score"])
+            )
+    for (source, collection, gpu, stack), own in sorted(contests.items()):
         formula, size = scoring_of(source).standing, sizes.get((source, collection))
-        for standing in rank_entrants(own, size, formula) if formula and size else ():
-            author = {"author_id": standing["author"]["id"], "author_name": standing["author"]["name"]}
-            place = {"source": source, "collection": collection, "benchmarks": size, "gpu": gpu, "stack": stack}
-            yield {**place, **standing, **author}
+        for standing in rank_entrants(own.values(), size, formula) if formula and size else ():
+            where = {"collection": collection, "benchmarks": size, "gpu": gpu, "stack": stack}
+            yield {**rows[standing.key], **where, **standing._asdict()}

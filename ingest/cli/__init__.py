@@ -9,13 +9,14 @@ from types import FrameType
 import click
 
 from ingest import __version__
-from ingest.cli import asking, handing_on, importing, ingesting, operating, reviewing, scheduling
+from ingest.cli import asking, competing, handing_on, importing, ingesting, operating, reviewing, scheduling
 from ingest.cli.base import Group, Stopped, explain_failure, store_in_use
 
 _SECTIONS = {
     "Ingesting": [*ingesting.COMMANDS, *importing.COMMANDS],
     "Reviewing": reviewing.COMMANDS,
     "Reading": asking.COMMANDS,
+    "Competing": competing.COMMANDS,
     "Handing on": handing_on.COMMANDS,
     "Operating": [scheduling.schedule, *operating.COMMANDS],
 }

@@ -1,6 +1,5 @@
 """Commands that ask the store. None of them writes to it or uses the network."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -93,19 +92,20 @@ def workloads(benchmark: str, form: str, gpu: str | None, stack: str | None, **a
 
 
 @command()
-@click.argument("benchmark")
+@click.argument("names", metavar="BENCHMARK...", nargs=-1, required=True)
 @click.option("--all", is_flag=True, help="Rank every active record by its primary measurement.")
 @question
-def board(benchmark: str, form: str, **asked: Any) -> None:
-    """Show a benchmark's official board.
+def board(names: tuple[str, ...], form: str, **asked: Any) -> None:
+    """Show the official board of each benchmark.
 
-    BENCHMARK is an id, a full name, or a part of a name that only one has.
+    BENCHMARK is an id, a full name, or a part of a name that only one has. JSON has one line for each.
     """
-    from ingest.cli.output import emit
+    from ingest.cli.output import emit_each
     from ingest.reports.ranking_layout import board_report
 
     with reader() as store:
-        emit(store.board(benchmark, **asked), form, board_report)
+        answers = [store.board(name, **asked) for name in names]
+    emit_each(answers, form, lambda: [block for answer in answers for block in board_report(answer)], "benchmark")
 
 
 @command()
@@ -152,24 +152,6 @@ def compare(form: str, kind: Any, **asked: Any) -> None:
 
 
 @command()
-@click.argument("benchmark")
-@click.argument("file", type=click.Path(path_type=Path))
-@click.option("--unit", type=click.Choice(["ns", "us", "ms", "s"]), help="Of the timings, where the file doesn't say.")
-@click.option("--column", metavar="NAME", help="Which holds the timings, where several could.")
-@question
-def score(form: str, **asked: Any) -> None:
-    """Estimate what your own timings would score and rank.
-
-    FILE has one timing for each case, as CSV, TSV, JSON or a trace file. Cases match by their axes, else by order.
-    """
-    from ingest.cli.output import emit
-    from ingest.reports.ranking_layout import score_report
-
-    with reader() as store:
-        emit(store.score(**asked), form, score_report)
-
-
-@command()
 @options(as_of_option, table_format)
 def audit(as_of: str | None, form: str) -> None:
     """List the catalog's runs that their sources now contradict.
@@ -183,4 +165,4 @@ def audit(as_of: str | None, form: str) -> None:
         emit(store.audit(as_of=as_of), form, audit_report)
 
 
-COMMANDS = [show, benchmarks, workloads, board, standings, history, compare, score, audit]
+COMMANDS = [show, benchmarks, workloads, board, standings, history, compare, audit]

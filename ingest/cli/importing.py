@@ -44,7 +44,13 @@ def import_(
                 continue
             runs = summary["runs"]
             title = f"Run {runs[0]}" if len(runs) == 1 else f"Runs {runs[0]} to {runs[-1]}"
-            diff = diff_of_span(store, span, "Dry run (nothing was written)" if dry_run else title, brief=True)
+            diff = diff_of_span(
+                store,
+                span,
+                "Dry run (nothing was written)" if dry_run else title,
+                brief=True,
+                watch=load_config().watch,
+            )
             diff["run"] = summary
             print_blocks(
                 diff_report(

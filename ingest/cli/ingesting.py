@@ -83,7 +83,7 @@ def _run(config: Config, request: Request, form: str) -> int:
             write([json_line(printed_summary(store, summary, dry_run=request.dry_run))])
         elif summary["outcome"] != "failed":
             with store.reading():
-                diff = diff_of_run(store, summary["run"] or 0, brief=True)
+                diff = diff_of_run(store, summary["run"] or 0, brief=True, watch=config.watch)
                 if request.dry_run:
                     diff["title"] = "Dry run (nothing was written)"
                 print_blocks(diff_report(diff, more="" if request.dry_run else " (`ingest diff --all` lists them)"))
@@ -163,7 +163,11 @@ def demo(form: str) -> None:
     played = play(path)
     store_in_use.set(path)
     with Reader(Config(None, path)) as store:
-        emit(played, form, lambda _: demo_report(played, store.diff(brief=True)))
+        emit(
+            played,
+            form,
+            lambda _: demo_report(played, store.diff(brief=True), store.user(played["passed_user"], since=3)),
+        )
 
 
 @command()

@@ -127,6 +127,19 @@ def report(folder: str, form: str) -> None:
 
 
 @command()
+@click.option("--test", is_flag=True, help="Send a test message now, in place of those that are waiting.")
+@format_option()
+def notify(test: bool, form: str) -> None:
+    """Send the waiting notifications, or test the webhook."""
+    from ingest.api import webhook_calls
+    from ingest.cli.output import say
+    from ingest.reports.words import count
+
+    done = webhook_calls.notify(test=test, **located())
+    say(done, form, f"Sent {count(done['sent'], 'message')}.")
+
+
+@command()
 def init() -> None:
     """Write a commented ingest.toml."""
     from ingest.api import upkeep_calls
@@ -148,4 +161,4 @@ def completion(shell: str) -> None:
     click.echo(script(click.get_current_context().find_root().command, {}, "ingest", "_INGEST_COMPLETE").source())
 
 
-COMMANDS = [status, verify, backup, prune, serve, report, init, completion]
+COMMANDS = [status, notify, verify, backup, prune, serve, report, init, completion]

@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
@@ -79,6 +79,18 @@ def emit(answer: Answer, form: str, report: Callable[[Answer], Iterable[Block]],
                 log.warning("%s", plain(line.text))
     else:
         print_blocks(report(answer), form)
+
+
+def emit_each(answers: Sequence[Answer], form: str, report: Callable[[], Iterable[Block]], told_by: str) -> None:
+    """Several answers are one line each in JSON, and one table in CSV, with the column `told_by` in front."""
+    if form == "json" and len(answers) > 1:
+        write(map(json_line, answers))
+    elif form == "csv" and len(answers) > 1:
+        rows = [{told_by: answer[told_by], **row} for answer in answers for row in answer["rows"]]
+        warnings = list(dict.fromkeys(warning for answer in answers for warning in answer["warnings"]))
+        emit({**answers[0], "rows": rows, "warnings": warnings}, form, lambda _: ())
+    else:
+        emit(answers[0], form, lambda _: report())
 
 
 def say(answer: Mapping[str, Any], form: str, text: str) -> None:

@@ -9,7 +9,6 @@ from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 
-from ingest import notifying
 from ingest.answers.about_changes import Summary
 from ingest.apply.operator_verdicts import decide
 from ingest.apply.replay import Progress
@@ -21,6 +20,7 @@ from ingest.importing.playback import Latest, PastClock, Playback
 from ingest.opening import opened_for_run
 from ingest.queries.view import moment_of
 from ingest.summary import added_up
+from ingest.webhook import announcing
 from manifests.instants import format_instant
 from manifests.source import Finding, Read
 from store import holds, ledger, reads, replies
@@ -173,5 +173,5 @@ def importing(
             if not request.dry_run and at >= format_instant(system_clock() - _RECENT):
                 with store.writing():
                     ledger.mark_announced(store, work.summary(source)["run"] or 0, announced=False)
-                notifying.after_run(store, config.webhook, source)
+                announcing.after_run(store, config, source)
         yield store, [(work.summary(source), Span(start, source=source)) for source in sources]

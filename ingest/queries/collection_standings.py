@@ -1,52 +1,46 @@
 """Users over a collection, by the source's formula."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ingest.answers.about_rankings import StandingRow, Standings
-from ingest.answers.common import Author, Provenance
+from ingest.answers.about_rankings import Standings
+from ingest.answers.common import Provenance
 from ingest.errors import UsageError, ambiguous
-from ingest.queries.board_rankings import active_rows, chosen_boards
 from ingest.queries.lookup import FoundBenchmark, in_collection, listed_benchmarks
-from ingest.queries.view import View, author_of
+from ingest.queries.placings import Contest, authors_of, contests_of, on_one_stack
+from ingest.queries.view import View
 from ingest.queries.where import Where
+from store.boards import Placing
 
 Formula = Callable[[Sequence[float], int], float]
 
 
-class Placing(NamedTuple):
-    """An active row of a board."""
-
-    benchmark_id: str
+class Standing(NamedTuple):
+    rank: int
+    key: str
+    """Of one of the user's records."""
     entrant: str
-    author: Author
     score: float
+    entered: int
+    wins: int
 
 
-@dataclass
-class _Entrant:
-    author: Author
-    scores: dict[str, float] = field(default_factory=dict)
-    wins: int = 0
-
-
-def rank_entrants(placings: Iterable[Placing], size: int, formula: Formula) -> list[StandingRow]:
-    """Pure. Each board's rows must come best first. `size` is the number of benchmarks in the collection."""
-    entrants: dict[str, _Entrant] = {}
-    won: set[str] = set()
-    for placing in placings:
-        entrant = entrants.setdefault(placing.entrant, _Entrant(placing.author))
-        entrant.scores.setdefault(placing.benchmark_id, placing.score)
-        entrant.wins += placing.benchmark_id not in won
-        won.add(placing.benchmark_id)
-    scored = [(formula(sorted(entrant.scores.values()), size), entrant) for entrant in entrants.values()]
-    scored.sort(key=lambda pair: (-pair[0], -pair[1].wins))
-    ranks = {score: rank for rank, (score, _) in reversed(list(enumerate(scored, 1)))}
-    return [
-        {"rank": ranks[score], "author": e.author, "score": score, "entered": len(e.scores), "wins": e.wins}
-        for score, e in scored
-    ]
+def rank_entrants(boards: Iterable[Sequence[Placing]], size: int, formula: Formula) -> list[Standing]:
+    """Pure. There is one board for each benchmark, and `size` benchmarks in the collection."""
+    scores: dict[str, list[float]] = defaultdict(list)
+    keys: dict[str, str] = {}
+    wins: Counter[str] = Counter()
+    for rows in boards:
+        best = {entrant or key: (key, score) for _, key, entrant, score in reversed(rows)}
+        for entrant, (key, score) in best.items():
+            scores[entrant].append(score)
+            keys[entrant] = key
+        wins.update(row.entrant or row.key for row in rows[:1])
+    totals = {entrant: formula(sorted(own), size) for entrant, own in scores.items()}
+    order = sorted(totals, key=lambda entrant: (-totals[entrant], -wins[entrant], entrant))
+    ranks = {totals[entrant]: rank for rank, entrant in reversed(list(enumerate(order, 1)))}
+    return [Standing(ranks[totals[e]], keys[e], e, totals[e], len(scores[e]), wins[e]) for e in order]
 
 
 def provenance_of(view: View, source: str, targets: Iterable[FoundBenchmark]) -> Provenance:
@@ -73,20 +67,25 @@ def find_collection(view: View, collection: str, source: str | None = None) -> F
     return FoundCollection(sources[0], name, targets, formula)
 
 
-def standings(view: View, collection: FoundCollection, where: Where) -> Standings:
-    where, chosen = chosen_boards(view, collection.benchmarks, where, collection.name)
-    if len(gpus := sorted({board.id.gpu for _, board in chosen})) > 1:
+def on_one_gpu(view: View, collection: FoundCollection, where: Where) -> tuple[Where, list[Contest]]:
+    where, contests = on_one_stack(contests_of(view, collection.benchmarks), where, collection.name)
+    if len(gpus := sorted({contest.id.gpu for contest in contests})) > 1:
         raise UsageError(f"{collection.name} has boards for {', '.join(gpus)}: choose with --gpu")
-    placings = (
-        Placing(target.id, row.entrant or row.key, author_of(version.record), row.score)
-        for target, board in chosen
-        for row, version in active_rows(view, board)
-    )
+    return Where(gpus[0] if gpus else None, where.stack), contests
+
+
+def standings(view: View, collection: FoundCollection, where: Where) -> Standings:
+    where, contests = on_one_gpu(view, collection, where)
+    ranked = rank_entrants((contest.rows for contest in contests), len(collection.benchmarks), collection.formula)
+    authors = authors_of(view, (standing.key for standing in ranked))
     return {
         "source": collection.source,
         "collection": collection.name,
         "benchmarks": len(collection.benchmarks),
-        **Where(gpus[0] if gpus else None, where.stack).as_json(),
-        "rows": rank_entrants(placings, len(collection.benchmarks), collection.formula),
+        **where.as_json(),
+        "rows": [
+            {"rank": s.rank, "author": authors[s.key], "score": s.score, "entered": s.entered, "wins": s.wins}
+            for s in ranked
+        ],
         **provenance_of(view, collection.source, collection.benchmarks),
     }

@@ -1,35 +1,52 @@
 """What changed over a span of the store's history."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import cast
 
 from ingest.answers.about_changes import Diff, FindingGroup, FindingRow, Findings
 from ingest.errors import NotFound
 from ingest.queries.held_changes import hold_row
 from ingest.queries.leader_changes import leader_change, net_leads
-from ingest.queries.record_changes import NetChanges
+from ingest.queries.rank_moves import watched_moves
+from ingest.queries.record_changes import NetChange, NetChanges
 from ingest.queries.view import View
 from ingest.summary import summary_of
-from store import findings, history, holds, ledger
+from store import boards, findings, history, holds, ledger
 from store.database import Store
 from store.ledger import Span
 
 _FEW = 4
 
 
-def diff_of_span(store: Store, span: Span, title: str, *, brief: bool = False) -> Diff:
+def diff_of_span(
+    store: Store, span: Span, title: str, *, brief: bool = False, every_leader: bool = False, watch: Sequence[str] = ()
+) -> Diff:
     """A brief one only counts additions and first leaders where there are many, so it is quick whatever its size."""
     view, net, runs = View(store, span.upto), NetChanges(store, span), ledger.runs_in(store, span)
     added = history.additions_by_partition(store, span)
     changes = [*net.edits, *(() if brief and sum(number for _, number in added) > _FEW else net.additions())]
     leads = list(net_leads(store, span, net.edits))
     firsts = sum(logged.lead.cause == "first" for logged in leads)
-    if brief and firsts >= _FEW:
+    if brief and not every_leader and firsts >= _FEW:
         leads = [logged for logged in leads if logged.lead.cause != "first"]
     edited = {edit.new.record.key: edit.new for edit in net.edits}
+    after, upto = ledger.bounds(store, span)
+
+    @lru_cache(8)
+    def ranks(partition: int) -> dict[str, int]:
+        return {
+            row.key: row.rank for board in boards.of_partition(store, partition, upto).values() for row in board.rows
+        }
+
+    def rank_of(change: NetChange) -> int | None:
+        return ranks(change.new.partition_id).get(change.new.record.key) if change.kind == "added" else None
+
     unfinished = [run for run in runs if run.outcome == "running" or (run.outcome == "interrupted" and run is runs[0])]
     return {
-        "changes": [change.as_json() for change in changes],
+        "changes": [change.as_json(view, rank_of(change)) for change in changes],
         "leaders": [leader_change(view, logged, edited) for logged in leads],
+        "moves": watched_moves(view, watch, {run.source for run in runs}, after, upto),
         "holds": [hold_row(hold) for hold in holds.proposed_in(store, span)],
         "closed_holds": [hold_row(hold) for hold in holds.closed_in(store, span)],
         "findings": cast(list[FindingGroup], findings.grouped(store, span)),
@@ -45,10 +62,12 @@ def diff_of_span(store: Store, span: Span, title: str, *, brief: bool = False) -
     }
 
 
-def diff_of_run(store: Store, run: int, *, brief: bool = False) -> Diff:
+def diff_of_run(
+    store: Store, run: int, *, brief: bool = False, every_leader: bool = False, watch: Sequence[str] = ()
+) -> Diff:
     if not ledger.get_run(store, run):
         raise NotFound(f"there is no run {run}: see `ingest runs`")
-    return diff_of_span(store, Span(run=run), f"Run {run}", brief=brief)
+    return diff_of_span(store, Span(run=run), f"Run {run}", brief=brief, every_leader=every_leader, watch=watch)
 
 
 def findings_in(store: Store, span: Span) -> Findings:

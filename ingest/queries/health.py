@@ -54,4 +54,10 @@ def status(store: Store, config: Config, source: str | None = None, stale_after:
             }
         )
     healthy = bool(rows) and not any(row["stale"] for row in rows)
-    return {"ok": healthy, "sources": rows, "undelivered_notifications": outbox.count(store)}
+    refusal = outbox.refusal(store)
+    return {
+        "ok": healthy,
+        "sources": rows,
+        "undelivered_notifications": outbox.count(store),
+        "webhook_refusal": {"status": refusal.status, "at": refusal.at} if refusal else None,
+    }

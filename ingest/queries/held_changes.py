@@ -59,13 +59,14 @@ def diff_of_hold(store: Store, hold: Hold) -> Diff:
     )
     edited = {edit.new.record.key: edit.new for edit in edits}
     return {
-        "changes": [edit.as_json() for edit in edits],
+        "changes": [edit.as_json(view) for edit in edits],
         "leaders": [
             leader_change(
                 view, LoggedLead(lead, hold.source, hold.partition_id, upto, hold.run, hold.opened_at), edited
             )
             for lead in leads
         ],
+        "moves": [],
         "holds": [],
         "closed_holds": [],
         "findings": [],

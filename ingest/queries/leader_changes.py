@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ingest.answers.about_changes import LeaderChange
-from ingest.leaders import cause_in_changes
+from ingest.leaders import as_overtaking, cause_in_changes
 from ingest.queries.record_changes import NetChange
 from ingest.queries.view import View, author_of
 from store import benchmarks, boards, records
@@ -17,7 +17,8 @@ from store.versions import Version
 
 def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] | None = None) -> LeaderChange:
     """With its two records as they were then, or as `edited` has them."""
-    lead, benchmark_id = logged.lead, logged.lead.board.benchmark_id
+    metric, benchmark_id = view.scoring(logged.source).ranks_by, logged.lead.board.benchmark_id
+    lead = as_overtaking(logged.lead, higher_wins=metric.higher_wins)
     versions = records.with_keys(view.store, filter(None, (lead.old, lead.new)), logged.commit, names_upto=view.upto)
     old, new = ((edited or {}).get(key or "") or versions.get(key or "") for key in (lead.old, lead.new))
     known = benchmarks.of_partition(view.store, logged.partition_id, view.upto)
@@ -35,6 +36,8 @@ def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] 
         "new_author": author_of(new.record) if new else None,
         "old_score": lead.old_score,
         "new_score": lead.new_score,
+        "old_state": old.state if old else None,
+        "old_score_now": old.record.fields.get(metric.field, lead.old_score) if old else None,
         "run": logged.run,
         "at": logged.at,
     }
@@ -53,4 +56,5 @@ def net_leads(store: Store, span: Span, edits: Sequence[NetChange]) -> Iterator[
             lost_by = next(step.lead.cause for step in reversed(steps) if step.lead.old == first.old)
             otherwise = "left-board" if lost_by == "left-board" else "overtaken"
             cause = cause_in_changes(first.old, last.new, changes) or otherwise
+            cause = first.cause if cause == "first" else cause
             yield replace(steps[-1], lead=replace(last, old=first.old, old_score=first.old_score, cause=cause))

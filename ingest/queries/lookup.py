@@ -205,6 +205,12 @@ def find_author(view: View, text: str, source: str | None = None, *, exact: bool
     return found[0]
 
 
+def find_competitor(view: View, text: str, source: str | None = None) -> FoundAuthor:
+    """A name that also fits someone at a source with no boards means the one who is on a board."""
+    found = [author for author in matching_authors(view, text, source) if view.scoring(author.source).score]
+    return found[0] if len(found) == 1 else find_author(view, text, source)
+
+
 def records_by(view: View, author: FoundAuthor) -> list[Version]:
     versions = records.stream(view.store, view.upto, author.source, active_only=False)
     return [version for version in versions if author.wrote(version.record)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ingest.answers.about_changes import RecordChange
-from ingest.queries.view import author_of
+from ingest.queries.view import View, author_of
 from manifests.record import Change, Kind, Record, kind_of_change
 from store import history
 from store.database import Store
@@ -36,8 +36,8 @@ class NetChange:
     def as_change(self) -> Change:
         return Change(self.kind, self.old.record if self.old else None, self.new.record, self.detail_only)
 
-    def as_json(self) -> RecordChange:
-        record = self.new.record
+    def as_json(self, view: View, rank: int | None = None) -> RecordChange:
+        record, scoring = self.new.record, view.scoring(self.new.source)
         return {
             "key": record.key,
             "kind": self.kind,
@@ -52,6 +52,9 @@ class NetChange:
             "state": self.new.state,
             "origin": self.new.origin,
             "detail_only": self.detail_only,
+            "score": record.fields.get(scoring.score.field) if scoring.score else record.value,
+            "unit": scoring.score.unit if scoring.score else record.unit,
+            "rank": rank,
         }
 
 

@@ -1,10 +1,12 @@
 """A diff for an operator: consequences first, then edits, then what is routine."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from adapters.scoring import Metric
-from ingest.answers.about_changes import Diff, FindingGroup, HoldRow, LeaderChange, RecordChange, Summary
+from ingest.answers.about_changes import Diff, FindingGroup, HoldRow, LeaderChange, Move, RecordChange, Summary
+from ingest.answers.common import Explained
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Code, Heading, Line, Link, Paragraph, Tone
 from ingest.reports.record_layout import field_edits
@@ -17,6 +19,7 @@ TONES: dict[str, Tone] = {"ok": "good", "held": "warning", "partial": "warning",
 
 _BECAUSE = {
     "first": "the first on this board",
+    "added": "on a board that had been left with none",
     "overtaken": "overtaking {old}",
     "rescored": "ahead of {old} after a rescoring",
     "disqualified": "because the old one, {old}, was disqualified",
@@ -26,14 +29,43 @@ _BECAUSE = {
     "reinstated": "reinstated by an operator",
     "left-board": "because the old one, {old}, has left the board",
 }
+_MOVED = {
+    "overtaken": "",
+    "added": "",
+    "improved": "with a better result",
+    "rival-left": "as a rival fell",
+    "changed": "their result was rescored",
+}
 _SECTIONS = ("disqualified", "removed", "retracted", "restored", "reinstated")
 
 
 def why_leader_changed(lead: LeaderChange, metric: Metric) -> str:
-    old = joined(name_of(lead["old_author"]), lead["old_score"] and f"({amount(metric, lead['old_score'])})", by=" ")
-    if lead["cause"] == "overtaken" and lead["old_author"] == lead["new_author"]:
-        return f"improving on their own {amount(metric, lead['old_score'])}"
-    return joined(_BECAUSE[lead["cause"]].replace("{old}", old), lead["reason"], by=": ")
+    now = lead["old_score_now"] if lead["cause"] == "rescored" else lead["old_score"]
+    scores = " → ".join(dict.fromkeys(amount(metric, score) for score in (lead["old_score"], now)))
+    old = joined(name_of(lead["old_author"]), scores and f"({scores})", by=" ")
+    why = _BECAUSE[lead["cause"]].replace("{old}", old)
+    if lead["cause"] == "overtaken":
+        if lead["old_author"] == lead["new_author"]:
+            why = f"improving on their own {scores}"
+        if lead["old_state"] not in (None, "active"):
+            why += f", which was also {lead['old_state']}"
+    return joined(why, lead["reason"], by=": ")
+
+
+def move_in_words(move: Move) -> str:
+    """Less whose it is, and where."""
+    old, new = (words.ordinal(rank) if rank else "off the board" for rank in (move["old_rank"], move["new_rank"]))
+    passed = move["by"] and f"passed by {words.some(list(map(name_of, move['by'])))}"
+    cause = _MOVED.get(move["cause"], f"their result was {move['cause']}")
+    return joined(f"{old} → {new}" if move["old_rank"] else f"entered {new}", cause, passed, by=", ")
+
+
+def move_line(move: Move) -> Line:
+    return [f"{name_of(move['author'])} on ", words.benchmark_link(move), f": {move_in_words(move)}"]
+
+
+def is_a_loss(move: Move) -> bool:
+    return move["old_rank"] is not None and (move["new_rank"] is None or move["new_rank"] > move["old_rank"])
 
 
 def leader_line(lead: LeaderChange, metric: Metric) -> Line:
@@ -61,13 +93,20 @@ def run_in_words(summary: Summary) -> str:
     return joined(changes_in_words(summary), work, verdict)
 
 
-def _change_line(change: RecordChange) -> Line:
+def change_line(change: RecordChange, diff: Explained) -> Line:
+    scoring = scoring_in(diff, change["source"])
+    score = change["kind"] == "added" and amount(scoring.score or scoring.measure_in(change["unit"]), change["score"])
+    result = joined(score, change["rank"] and f"{words.ordinal(change['rank'])} on its board", by=", ")
     fields = field_edits(change["fields"])
     if change["kind"] == "changed" and not fields:
         fields = "a new digest, with the same metrics"
     state = change["kind"] == "added" and change["state"] != "active" and change["state"]
     what = joined(
-        state, change["reason"], fields, change["origin"] == "adapter" and "the adapter's change, not the source's"
+        result,
+        state,
+        change["reason"],
+        fields,
+        change["origin"] == "adapter" and "the adapter's change, not the source's",
     )
     return [record_link(change["key"]), joined(f" ({name_of(change['author'])}, {change['benchmark']})", what, by=": ")]
 
@@ -101,7 +140,7 @@ def _additions(diff: Diff) -> Iterable[Line]:
     total = sum(added["count"] for added in diff["added"])
     listed = [change for change in diff["changes"] if change["kind"] == "added"]
     if listed or not total:
-        return map(_change_line, listed)
+        return (change_line(change, diff) for change in listed)
     most = [f"{added['partition']} ({added['count']:,})" for added in diff["added"][:3]]
     rest = len(diff["added"]) - len(most)
     return [f"{count(total, 'result')}: {joined(*most, by=', ')}{f', and on {rest:,} more' if rest else ''}"]
@@ -146,8 +185,10 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
         lambda lead: leader_line(lead, scoring_in(diff, lead["source"]).ranks_by),
         f"{unlisted:,} boards have their first leader" if unlisted > 0 else "",
     )
+    out.add("Watched users", sorted(diff["moves"], key=is_a_loss, reverse=True), move_line)
+    line = partial(change_line, diff=diff)
     for kind in _SECTIONS:
-        out.add(kind.capitalize(), [change for change in changes if change["kind"] == kind], _change_line)
+        out.add(kind.capitalize(), [change for change in changes if change["kind"] == kind], line)
     if "hold" in diff:
         edited = {change["key"] for change in changes}
         out.add("Leaving the board", [key for key in diff["hold"]["leaving"] if key not in edited], record_link)
@@ -159,7 +200,7 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
     )
     edits = [change for change in changes if change["kind"] == "changed" and not (limit and change["detail_only"])]
     richer = sum(change["detail_only"] for change in changes) if limit else 0
-    out.add("Changed", edits, _change_line, f"{count(richer, 'record')} only gained detail" if richer else "")
+    out.add("Changed", edits, line, f"{count(richer, 'record')} only gained detail" if richer else "")
     out.add("Added", [], str, *_additions(diff))
     out.add("Findings", diff["findings"], _finding_line)
     if not out.blocks and not diff["run"] and "hold" not in diff:

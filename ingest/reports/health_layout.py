@@ -1,13 +1,15 @@
 """Reports on the mirror itself: runs, holds, status and sources."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ingest.answers.about_changes import Diff, FindingRow, HoldRow, Summary
+from ingest.answers.about_competing import Brief
 from ingest.answers.about_upkeep import Demonstrated, Jobs, Rebuilt, Sources, SourceStatus, Status
 from ingest.durations import format_age
 from ingest.errors import UsageError
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Line, Paragraph, table
+from ingest.reports.competitor_layout import brief_report
 from ingest.reports.diff_layout import SHOWN, changes_in_words, diff_report
 from ingest.reports.words import count, joined, moment
 from manifests.instants import parse_instant
@@ -51,6 +53,16 @@ def freshness(row: SourceStatus) -> str:
     return "disabled" if not row["enabled"] else "stale" if row["stale"] else "fresh"
 
 
+def webhook_warnings(status: Status) -> Iterator[str]:
+    if waiting := status["undelivered_notifications"]:
+        yield f"{count(waiting, 'notification')} could not be delivered yet."
+    if refusal := status["webhook_refusal"]:
+        yield (
+            f"The webhook refused a message with HTTP {refusal['status']} on {moment(refusal['at'])}, "
+            "so it was dropped: check the address with `ingest notify --test`."
+        )
+
+
 def status_report(status: Status) -> list[Block]:
     blocks: list[Block] = []
     for row in status["sources"]:
@@ -72,8 +84,7 @@ def status_report(status: Status) -> list[Block]:
         blocks += [Heading(f"{row['source']}: {freshness(row)}"), Facts(facts)]
         if row["dated_in_the_future"]:
             blocks.append(Paragraph("Its last run is dated in the future: check the clock.", "warning"))
-    if waiting := status["undelivered_notifications"]:
-        blocks.append(Paragraph(f"{count(waiting, 'notification')} could not be delivered yet.", "warning"))
+    blocks += [Paragraph(text, "warning") for text in webhook_warnings(status)]
     return blocks or [Paragraph("No source has been read yet: run `ingest backfill`.", "bad")]
 
 
@@ -147,13 +158,14 @@ def jobs_report(answer: Jobs) -> list[Block]:
     return [table(["Job", "Source", "Cron", "Zone", "Next"], lines)]
 
 
-def demo_report(played: Demonstrated, last: Diff) -> list[Block]:
+def demo_report(played: Demonstrated, last: Diff, brief: Brief) -> list[Block]:
     days = zip(played["days"], played["runs"], strict=True)
     width = max(map(len, played["things_to_try"]))
     return [
         Heading(f"{len(played['days'])} days of a made-up leaderboard, now in {played['db']}", 1),
         Facts([(f"Day {n}", f"{what} ({changes_in_words(run)})") for n, (what, run) in enumerate(days, 1)]),
         *diff_report(last),
+        *brief_report(brief),
         Heading("Try next"),
         Code("\n".join(f"{command:<{width}}  # {why}" for command, why in played["things_to_try"].items())),
     ]

@@ -15,7 +15,6 @@ from ingest.answers.about_rankings import (
     Ranking,
     RecordsCompared,
     ReferenceRow,
-    ScoreEstimate,
     Standings,
     UserHistory,
     UsersCompared,
@@ -24,7 +23,7 @@ from ingest.answers.about_rankings import (
 from ingest.answers.about_records import Audit, Shown
 from ingest.answers.common import Explained, Place
 from ingest.reports import words
-from ingest.reports.blocks import Block, Facts, Heading, Line, Paragraph, table
+from ingest.reports.blocks import Block, Heading, Line, Paragraph, table
 from ingest.reports.diff_layout import why_leader_changed
 from ingest.reports.words import amount, count, duration, joined, moment, name_of, provenance, record_link, scoring_in
 
@@ -266,29 +265,6 @@ def _records(answer: RecordsCompared) -> list[Block]:
         f"{answer['winner']} is ahead on {measure.label.lower()}{ratio}." if answer["winner"] else "They are level."
     )
     return [sides, Paragraph(verdict)]
-
-
-def score_report(answer: ScoreEstimate) -> list[Block]:
-    metric, best = scoring_in(answer, answer["source"]).ranks_by, answer["most_to_gain"]
-    leader = answer["leader_score"] and f"; the leader has {amount(metric, answer['leader_score'])}"
-    facts = [
-        (metric.label, amount(metric, answer["score"])),
-        ("Latency", duration(answer["latency_ms"], "ms")),
-        ("Would rank", f"{answer['rank']} of {answer['entrants'] + 1}{leader or ''}"),
-    ]
-    if best:
-        facts.append(("Most to gain", f"case {best['case']}, worth up to {best['gain']:+.4f}"))
-    return [
-        title(answer, f"Estimate for {answer['benchmark']}"),
-        Facts(facts),
-        *cases_table(
-            answer["rows"],
-            (">Yours", ">Score", ">To gain"),
-            lambda row: [duration(row["latency_ms"], "ms"), amount(metric, row["score"]), f"{row['gain']:.4f}"],
-        ),
-        Paragraph("This is an estimate: the source times on its own machines, with its own harness.", "quiet"),
-        *provenance(answer),
-    ]
 
 
 def audit_report(answer: Audit) -> list[Block]:

@@ -8,16 +8,16 @@ from ingest.answers.common import Author, BenchmarkName, Explained, Provenance
 from ingest.reports.blocks import Link, Paragraph, clean
 from manifests.canonical import Json
 
-_NANOSECONDS_IN = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1}
+NANOSECONDS_IN = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1}
 
 
 def duration(value: float | None, unit: str) -> str:
     """To four figures, in the unit that suits it: `245.2 µs`."""
     if value is None:
         return ""
-    nanoseconds = float(f"{value * _NANOSECONDS_IN[unit]:.4g}")
-    name = next((name for name, size in _NANOSECONDS_IN.items() if abs(nanoseconds) >= size), "ns")
-    scaled = nanoseconds / _NANOSECONDS_IN[name]
+    nanoseconds = float(f"{value * NANOSECONDS_IN[unit]:.4g}")
+    name = next((name for name, size in NANOSECONDS_IN.items() if abs(nanoseconds) >= size), "ns")
+    scaled = nanoseconds / NANOSECONDS_IN[name]
     if name == "ns" or not 0 < abs(scaled) < 1e6:
         return f"{scaled:.4g} {name}"
     return f"{scaled:.{max(0, 3 - math.floor(math.log10(abs(scaled))))}f} {name}"
@@ -26,13 +26,31 @@ def duration(value: float | None, unit: str) -> str:
 def amount(metric: Metric, value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else str(value)
-    if metric.unit in _NANOSECONDS_IN:
+    if metric.unit in NANOSECONDS_IN:
         return duration(value, metric.unit)
     return f"{value:,.{metric.decimals}f}{' ' if len(metric.unit) > 1 else ''}{metric.unit}"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def ordinal(number: int) -> str:
+    return f"{number}{'th' if 10 < number % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+
+
+def some(names: list[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def in_a_sentence(label: str) -> str:
+    """`Latency` becomes `latency`, and `SOL score` stays."""
+    return label[0].lower() + label[1:] if label[1:2].islower() else label
+
+
+def when(text: str) -> str:
+    """A WHEN as the user gave it."""
+    return f"run {text}" if text.isdigit() else f"{text} ago" if text[-1:].lower() in "smhdw" else text
 
 
 def moment(instant: str | None) -> str:

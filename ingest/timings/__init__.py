@@ -7,6 +7,7 @@ from pathlib import Path
 from ingest.errors import UsageError
 from ingest.files import read_text
 from ingest.timings.delimited import sheet_from_table
+from ingest.timings.labels import Subject, of_subject, with_axes_spread
 from ingest.timings.matching import Matched, match
 from ingest.timings.sheet import MILLISECONDS_IN, Row, Sheet, Unreadable
 from ingest.timings.structured import ReadTrace, sheet_from_json
@@ -32,13 +33,15 @@ def latencies_from(
     *,
     unit: str | None,
     column: str | None,
+    subject: Subject = Subject(),  # noqa: B008 (it is frozen)
 ) -> Matched:
     """Of a file, or of numbers in the order of the cases, which are milliseconds unless `unit` says otherwise."""
     if unit is not None and unit not in MILLISECONDS_IN:
         raise UsageError(f"{unit!r} is not a unit: choose from {', '.join(MILLISECONDS_IN)}")
     try:
         if isinstance(timings, Path):
-            return match(_sheet_from_file(timings, cases, read_trace, column), cases, unit, column)
+            sheet = with_axes_spread(_sheet_from_file(timings, cases, read_trace, column))
+            return match(of_subject(sheet, subject), cases, unit, column)
         rows = [Row(f"item {number}", {"latency": value}) for number, value in enumerate(timings, 1)]
         return match(Sheet(rows), cases, unit or "ms", None)
     except Unreadable as error:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection
 
+from ingest.timings.labels import has_axes
 from ingest.timings.numbers import split_number
 from ingest.timings.sheet import Row, Sheet, Unreadable, normalised, squeezed, time_likeness, unit_in
 
@@ -59,6 +60,11 @@ def _separator(text: str, axes: Collection[str], column: str | None) -> str | No
     return None
 
 
+def _split_case(cells: list[str]) -> int | None:
+    """Where an unquoted `batch_size=2, seq_len=128` was taken for two cells."""
+    return next((at for at in range(len(cells) - 1) if has_axes(cells[at]) and has_axes(cells[at + 1])), None)
+
+
 def sheet_from_table(text: str, axes: Collection[str], column: str | None) -> Sheet:
     text = re.sub(r"\A\"?sep=.\"?(?=\n)", "", text, flags=re.IGNORECASE)  # Excel's hint
     separator = _separator(text, axes, column)
@@ -84,6 +90,8 @@ def sheet_from_table(text: str, axes: Collection[str], column: str | None) -> Sh
     for number, cells in body:
         if cells == lines[at][1] or _SUMMARY.fullmatch(next(filter(None, cells)).rstrip(":")):
             continue
+        while len(cells) > len(names) and (pair := _split_case(cells)) is not None:
+            cells = [*cells[:pair], f"{cells[pair]}, {cells[pair + 1]}", *cells[pair + 2 :]]
         if any(cells[len(names) :]):
             raise Unreadable(f"line {number} has more cells than the header: quote numbers that have a decimal comma")
         rows.append(Row(f"line {number}", {name: cell for name, cell in zip(names, cells, strict=False) if name}))

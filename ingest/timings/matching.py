@@ -1,10 +1,12 @@
 """Which timing belongs to which case, and in what unit."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ingest.errors import suggestion
+from ingest.timings.labels import has_failed
 from ingest.timings.numbers import decimal_mark, split_number, to_float, to_size
 from ingest.timings.sheet import MILLISECONDS_IN, Row, Sheet, Unreadable, normalised, squeezed, time_likeness, unit_in
 from manifests.board import Case
@@ -15,7 +17,7 @@ _CASE_NUMBERS = ("case", "index", "idx", "workload", "case_id", "workload_id", "
 @dataclass(frozen=True)
 class Matched:
     latencies_ms: list[float]
-    """In the order of the cases."""
+    """In the order of the cases. One that failed took infinitely long."""
     how: str
     warnings: list[str]
 
@@ -26,7 +28,9 @@ def _timing_column(sheet: Sheet, axes: set[str], asked: str | None) -> str:
             remedy = f"choose from {', '.join(sheet.columns)}"
             raise Unreadable(f"it has no column {asked!r}: {suggestion(asked, sheet.columns, remedy)}")
         return normalised(asked)
-    rest = [name for name in sheet.columns if squeezed(name) not in axes and name not in (*_CASE_NUMBERS, "unit")]
+    rest = [
+        name for name in sheet.columns if squeezed(name) not in axes and name not in (*_CASE_NUMBERS, "unit", "status")
+    ]
     best = max(map(time_likeness, rest), default=0)
     likely = [name for name in rest if time_likeness(name) == best]
     if len(likely) != 1 or (best == 0 and unit_in(likely[0])):
@@ -46,6 +50,9 @@ def _milliseconds(sheet: Sheet, column: str, asked: str | None) -> list[float]:
     mark = decimal_mark(parts[0] for parts in typed if parts)
     values = []
     for row, cell, parts in zip(sheet.rows, cells, typed, strict=True):
+        if has_failed(row, column):
+            values.append(math.inf)
+            continue
         if parts:
             value = to_float(parts[0], mark, row.place)
         elif isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e300:
@@ -53,7 +60,7 @@ def _milliseconds(sheet: Sheet, column: str, asked: str | None) -> list[float]:
         else:
             problem = "is empty" if cell in (None, "") else f"is {str(cell)[:40]!r}, not a number"
             raise Unreadable(f"{row.place}: {column} {problem}: every case needs a timing")
-        unit = (parts and parts[1]) or unit_in(str(row.cells.get("unit", ""))) or stated or asked
+        unit = (parts and parts[1]) or unit_in(str(row.cells.get("unit", ""))) or stated or asked or sheet.usual_unit
         if not unit:
             raise Unreadable(f"the unit of {column} is ambiguous: name the column like latency_ms, or give --unit")
         if not 0 < value * MILLISECONDS_IN[unit] < 1e300:
@@ -107,6 +114,8 @@ def _by_order(sheet: Sheet, count: int) -> list[int]:
         for first in (0, 1):
             if set(numbers) == set(range(first, first + count)):
                 return [numbers.index(first + at) for at in range(count)]
+    if sheet.usual_unit:  # its keys are all that tells its cases apart
+        raise Unreadable(f"its cases are not numbered from 0 or 1 to the last of {count} (see `ingest workloads`)")
     return list(range(count))
 
 
@@ -118,7 +127,11 @@ def match(sheet: Sheet, cases: Sequence[Case], unit: str | None, column: str | N
     columns = {axes[squeezed(name)]: name for name in sheet.columns if squeezed(name) in axes}
     order, how = (_by_axes(sheet.rows, cases, columns), "axes") if columns else (_by_order(sheet, len(cases)), "order")
     latencies = [values[at] for at in order]
-    warnings = []
+    warnings = list(sheet.remarks)
+    if sheet.usual_unit and not (unit or sheet.unit):
+        warnings.append(f"The file names no unit, so its timings were taken to be in {sheet.usual_unit}.")
+    if failed := [str(number) for number, latency in enumerate(latencies, 1) if latency == math.inf]:
+        warnings.append(f"A case that failed scores 0, and these did: {', '.join(failed)}.")
     if how == "order":
         warnings.append("No column names an axis, so the timings were matched to the cases by their order.")
     if too_fast := sum(latency < (case.bound_ms or 0) for case, latency in zip(cases, latencies, strict=True)):

@@ -41,6 +41,9 @@ class Sheet:
     rows: list[Row]
     unit: str | None = None
     """Stated for the whole file."""
+    remarks: list[str] = field(default_factory=list)
+    usual_unit: str | None = None
+    """That of the file's format, for where no other is stated or asked for."""
     columns: list[str] = field(init=False)
 
     def __post_init__(self) -> None:

@@ -63,6 +63,13 @@ def sheet_from_json(text: str, read_trace: ReadTrace) -> Sheet:
         unit = unit_in(str(stated[0])) if stated else None
         lists = {normalised(key): item for key, item in value.items() if isinstance(item, list)}
         of_objects = [key for key, items in lists.items() if items and isinstance(items[0], dict)]
+        if numbered := {key: item for key, item in value.items() if key.isascii() and key.isdigit()}:
+            # Timings by case number, which is how clients of SOL-ExecBench keep them.
+            rows_by_case = (
+                Row(f"case {key}", {"case": key, **(_flattened(item, key) if isinstance(item, dict) else {name: item})})
+                for key, item in numbered.items()
+            )
+            return Sheet(list(rows_by_case), unit, usual_unit="ms")
         if len(lists) == 1 or len(of_objects) == 1:
             name = (of_objects or list(lists))[0]
             value = lists[name]

@@ -105,7 +105,16 @@ CREATE TABLE finding_log (
 CREATE INDEX authors_by_commit ON author_log (commit_id);
 CREATE INDEX benchmarks_by_commit ON benchmark_log (commit_id);
 CREATE INDEX moves_by_commit ON move_log (commit_id);
-CREATE INDEX changes_by_author ON change_log (author_id) WHERE author_id IS NOT NULL;
+CREATE INDEX changes_by_author ON change_log (author_id);
+
+CREATE INDEX inactive_records ON records (key) WHERE state != 'active';
+
+CREATE TABLE webhook (  -- one row
+    not_before REAL NOT NULL,  -- in Unix time
+    refused_status INTEGER,  -- of the last message, if it was dropped
+    refused_at TEXT
+) STRICT;
+INSERT INTO webhook VALUES (0, NULL, NULL);
 
 CREATE TABLE board_rows (  -- those of the current boards, which board_log can rebuild
     partition_id INTEGER NOT NULL REFERENCES partitions,
@@ -178,7 +187,10 @@ SELECT l.id, m.run_id AS run, m.at, p.source,
     (SELECT n.name FROM benchmark_log n WHERE n.partition_id = l.partition_id AND n.benchmark_id = l.benchmark_id
      ORDER BY n.commit_id DESC LIMIT 1) AS benchmark,
     l.benchmark_id, nullif(l.gpu, '') AS gpu, nullif(l.stack, '') AS stack,
-    l.new AS key, x.author_id, x.author, l.new_score AS score, l.cause, l.old AS old_key, l.old_score,
+    l.new AS key, x.author_id, x.author, l.new_score AS score,
+    CASE WHEN l.cause = 'first' AND l.id NOT IN (SELECT min(id) FROM leader_log GROUP BY partition_id, benchmark_id, gpu, stack)
+        THEN 'added' ELSE l.cause END AS cause,
+    l.old AS old_key, l.old_score,
     CAST(l.id IN (SELECT max(id) FROM leader_log GROUP BY partition_id, benchmark_id, gpu, stack) AS BIGINT) AS is_current
 FROM leader_log l JOIN commits m ON m.id = l.commit_id JOIN partitions p ON p.id = l.partition_id
 LEFT JOIN results x ON x.key = l.new;

@@ -85,3 +85,27 @@ def test_a_dry_run_shows_the_real_diff_and_writes_nothing(tool, site, tmp_path):
     assert tool.db.read_bytes() == before and dry["run"] is None
     tool.backfill(expect=4)
     assert dry["diff"]["changes"] == tool.json("diff")["changes"] and dry["held"] == 10
+
+
+def test_a_rescored_leader_is_shown_with_its_new_score(tool, site):
+    tool.backfill()
+    site.submissions[1][-1]["sol_score"] = 0.2
+    assert "ahead of Made-up Team 10 (0.6000 → 0.2000) after a rescoring" in tool("backfill", *tool.where).out
+
+
+def test_a_disqualification_is_not_the_cause_if_the_new_leader_beat_the_old_anyway(tool, site):
+    tool.backfill()
+    site.submissions[1][-1]["is_disqualified"] = True
+    site.submit(1, 11, 0.9)
+    assert "overtaking Made-up Team 10 (0.6000), which was also disqualified" in tool("backfill", *tool.where).out
+    assert causes(tool.json("diff")) == ["overtaken"]
+
+
+def test_a_leader_after_a_wipe_is_not_the_first(tool, site):
+    tool.backfill()
+    site.submissions[1].clear()
+    tool.backfill(expect=4)
+    tool("approve", "--all")
+    site.submit(1, 11, 0.4)
+    assert "the first" not in tool("backfill", *tool.where).out
+    assert causes(tool.json("diff")) == causes(tool.json("diff", "3..4")) == ["added"]

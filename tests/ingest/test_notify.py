@@ -1,24 +1,46 @@
 import json
+import re
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from adapters.demo.loopback import Answer, serving
-from ingest.notifying import defused
+from ingest.webhook import announcing, posting
+from ingest.webhook.messages import defused
 
 
 @pytest.fixture
-def hook(tmp_path):
-    class Hook(list):
-        status = 204
+def pauses(monkeypatch):
+    """The seconds for which the webhook's sender would have slept."""
+    asked = []
+    for module in (announcing, posting):
+        monkeypatch.setattr(module, "time", SimpleNamespace(time=time.time, sleep=asked.append))
+    return asked
 
-        def __call__(self, request):
-            body = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
-            self.extend([body] * (self.status < 300))
-            return Answer(self.status)
 
+class Hook(list):
+    """The bodies that it accepted. `answers` are given first, and then `status`."""
+
+    def __init__(self):
+        self.status, self.answers, self.requests = 204, [], []
+
+    def __call__(self, request):
+        body = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
+        answer = self.answers.pop(0) if self.answers else Answer(self.status)
+        self.requests.append((request.path, request.headers["User-Agent"]))
+        self.extend([body] * (answer.status < 300))
+        return answer
+
+    def outcomes(self):
+        return [body["summary"]["outcome"] for body in self]
+
+
+@pytest.fixture
+def hook(tmp_path, pauses):
     hook = Hook()
-    with serving(hook) as url:
-        (tmp_path / "ingest.toml").write_text(f'[notify]\nwebhook = "{url}/made-up-secret"\n')
+    with serving(hook) as hook.url:
+        (tmp_path / "ingest.toml").write_text(f'[notify]\nwebhook = "{hook.url}/made-up-secret"\nwatch = ["9"]\n')
         yield hook
 
 
@@ -70,13 +92,103 @@ def test_a_hold_that_a_killed_run_opened_is_still_announced(tool, site, hook, mo
     tool.backfill()
     site.submissions[2].clear()
     with monkeypatch.context() as killed:
-        killed.setattr("ingest.notifying.after_run", lambda *_: None)
+        killed.setattr("ingest.webhook.announcing.after_run", lambda *_: None)
         tool.backfill(expect=4)
     tool.backfill(expect=4)
     assert [len(body["holds"]) for body in hook] == [0, 1]
 
 
-def test_a_store_that_cannot_be_opened_is_announced(tool, hook):
+def test_a_store_that_cannot_be_opened_is_announced_once(tool, hook):
     tool.db.write_text("not a store")
-    tool("sync", *tool.where, expect=1)
-    assert "not an ingest store" in hook[0]["text"]
+    for _ in range(2):
+        tool("sync", *tool.where, expect=1)
+    tool.db.unlink()
+    tool.sync()
+    assert "not an ingest store" in hook[0]["text"] and hook.outcomes() == ["failed", "ok"]
+
+
+@pytest.mark.parametrize("path, code, outcome", [("kernels", 1, "failed"), ("kernel_id=1", 3, "partial")])
+def test_a_lasting_failure_is_announced_when_it_starts_and_ends(tool, site, hook, path, code, outcome):
+    tool.backfill()
+    site.faults[path] = Answer(403)
+    for _ in range(3):
+        tool.backfill(expect=code)
+    site.faults.clear()
+    tool.backfill()
+    tool.backfill()
+    assert hook.outcomes() == ["ok", outcome, "ok"] and "recovered" in hook[-1]["text"]
+
+
+def test_a_watched_user_hears_who_passed_them(tool, site, hook):
+    tool.backfill()
+    site.submit(1, 11, 0.595)
+    assert "Made-up Team 9 on 101_made_up_b1: 2nd → 3rd, passed by Made-up Team 11" in tool("sync", *tool.where).out
+    assert "passed by Made-up Team 11" in hook[1]["text"]
+    assert [(move["author"]["id"], move["new_rank"]) for move in hook[1]["moves"]] == [("9", 3)]
+
+
+def test_a_watched_user_hears_of_a_ban_on_a_result_that_is_on_no_board(tool, site, hook):
+    weak = site.submit(1, 9, 0.2)
+    tool.backfill()
+    weak.update(is_disqualified=True, disqualification_reason="made-up reason")
+    tool.backfill()
+    assert "made-up reason" in hook[1]["text"]
+
+
+def test_a_watched_users_rise_is_no_alert(tool, site, hook):
+    tool.backfill()
+    site.submit(1, 11, 0.595)
+    tool.backfill()
+    site.submit(1, 9, 0.597)
+    tool.backfill()
+    assert len(hook) == 2
+
+
+def backlog(tool, site, hook):
+    hook.status = 500
+    for user in (11, 12, 13):
+        site.submit(1, user, user / 15)
+        tool.backfill()
+    hook.status = 204
+    hook.requests.clear()
+
+
+def test_a_backlog_goes_out_one_a_second(tool, site, hook, pauses):
+    backlog(tool, site, hook)
+    pauses.clear()
+    assert tool.json("notify") == {"sent": 3}
+    assert len(pauses) == 3 and min(pauses[1:]) > 0
+
+
+def test_a_refused_message_is_dropped_and_no_more_is_sent_in_that_run(tool, site, hook):
+    backlog(tool, site, hook)
+    hook.answers.append(Answer(404))
+    tool.sync()
+    assert len(hook.requests) == 1 and "HTTP 404" in tool("status").out
+    tool.sync()
+    assert [body["summary"]["run"] for body in hook] == [2, 3] and tool.json("status")["webhook_refusal"] is None
+
+
+def test_a_short_retry_after_is_waited_for(tool, hook, pauses):
+    hook.answers.append(Answer(429, headers={"Retry-After": "2.5"}))
+    tool.backfill()
+    assert len(hook) == 1 and 2.5 in pauses
+
+
+def test_a_long_retry_after_outlasts_the_next_run(tool, hook):
+    hook.answers.append(Answer(429, headers={"Retry-After": "600"}))
+    tool.backfill()
+    tool.sync()
+    assert len(hook.requests) == 1 and tool.json("status")["undelivered_notifications"] == 1
+
+
+def test_a_test_message_goes_to_the_address_in_the_environment_as_discord_wants_it(tool, hook, monkeypatch):
+    monkeypatch.setenv("INGEST_WEBHOOK", f"{hook.url}/api/webhooks/1/made-up?thread_id=2")
+    tool("notify", "--test")
+    ((path, agent),) = hook.requests
+    assert path.endswith("?thread_id=2&wait=true") and re.fullmatch(r"DiscordBot \(https://\S+, \S+\)", agent)
+
+
+def test_a_test_message_that_is_refused_fails(tool, hook):
+    hook.status = 401
+    assert "HTTP 401" in tool("notify", "--test", expect=1).err

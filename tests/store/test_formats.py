@@ -34,7 +34,10 @@ def restored(number, db):
 def test_a_released_format_opens_whole(number, tmp_path):
     tool = restored(number, tmp_path / "old.db")
     assert tool.json("verify")["ok"]
-    for question, answer in json.loads((FORMATS / f"{number}.json").read_text()).items():
+    answers = json.loads((FORMATS / f"{number}.json").read_text())
+    if number == 1:  # it blamed the old leaders' loss, though the new one's 0.9 beat their scores anyway
+        answers["diff 1..7"]["leaders"][0]["cause"] = answers["history 101_made"]["rows"][2]["cause"] = "overtaken"
+    for question, answer in answers.items():
         assert still_holds(answer, tool.json(*question.split())), question
     assert applied(tool.json("approve", "--all")) == {"removed": 4}
     for source in ("mlperf-inference", "flashinfer-bench", "gpumode"):

@@ -8,8 +8,8 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'ingest','m001_first_format','2026-12-25 12:42:43.555568+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(2,'ingest','m002_dated_reads','2026-12-25 12:42:43.589087+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'ingest','m001_first_format','2026-12-25 12:58:37.608603+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(2,'ingest','m002_dated_reads','2026-12-25 12:58:37.644716+00:00');
 CREATE TABLE adapter_memory (
     partition_id INTEGER PRIMARY KEY REFERENCES partitions,
     memory TEXT NOT NULL
@@ -31,12 +31,12 @@ CREATE TABLE author_log (
     fetched_at TEXT NOT NULL,
     PRIMARY KEY (source, author_id, commit_id)
 ) STRICT, WITHOUT ROWID;
-INSERT INTO "author_log" VALUES('gpumode','100000000000000000001',66,'Made-up 1','2026-12-25T12:42:44.140Z');
-INSERT INTO "author_log" VALUES('sol-execbench','1',4,'Made-up Team 1','2026-12-25T12:42:43.667Z');
-INSERT INTO "author_log" VALUES('sol-execbench','1',15,'Made-up and renamed','2026-12-25T12:42:43.760Z');
-INSERT INTO "author_log" VALUES('sol-execbench','2',4,'Made-up Team 2','2026-12-25T12:42:43.667Z');
-INSERT INTO "author_log" VALUES('sol-execbench','3',4,'Made-up Team 3','2026-12-25T12:42:43.667Z');
-INSERT INTO "author_log" VALUES('sol-execbench','4',4,'Made-up Team 4','2026-12-25T12:42:43.667Z');
+INSERT INTO "author_log" VALUES('gpumode','100000000000000000001',66,'Made-up 1','2026-12-25T12:58:38.276Z');
+INSERT INTO "author_log" VALUES('sol-execbench','1',4,'Made-up Team 1','2026-12-25T12:58:37.703Z');
+INSERT INTO "author_log" VALUES('sol-execbench','1',15,'Made-up and renamed','2026-12-25T12:58:37.802Z');
+INSERT INTO "author_log" VALUES('sol-execbench','2',4,'Made-up Team 2','2026-12-25T12:58:37.703Z');
+INSERT INTO "author_log" VALUES('sol-execbench','3',4,'Made-up Team 3','2026-12-25T12:58:37.703Z');
+INSERT INTO "author_log" VALUES('sol-execbench','4',4,'Made-up Team 4','2026-12-25T12:58:37.703Z');
 CREATE TABLE benchmark_log (
     id INTEGER PRIMARY KEY,
     commit_id INTEGER NOT NULL REFERENCES commits,
@@ -198,80 +198,80 @@ CREATE TABLE commits (
     partition_id INTEGER REFERENCES partitions,
     at TEXT NOT NULL
 ) STRICT;
-INSERT INTO "commits" VALUES(1,1,NULL,'2026-12-25T12:42:43.594Z');
-INSERT INTO "commits" VALUES(2,1,NULL,'2026-12-25T12:42:43.645Z');
-INSERT INTO "commits" VALUES(3,1,1,'2026-12-25T12:42:43.671Z');
-INSERT INTO "commits" VALUES(4,1,1,'2026-12-25T12:42:43.672Z');
-INSERT INTO "commits" VALUES(5,1,2,'2026-12-25T12:42:43.701Z');
-INSERT INTO "commits" VALUES(6,1,2,'2026-12-25T12:42:43.702Z');
-INSERT INTO "commits" VALUES(7,1,3,'2026-12-25T12:42:43.706Z');
-INSERT INTO "commits" VALUES(8,1,3,'2026-12-25T12:42:43.707Z');
-INSERT INTO "commits" VALUES(9,1,NULL,'2026-12-25T12:42:43.713Z');
-INSERT INTO "commits" VALUES(10,2,NULL,'2026-12-25T12:42:43.727Z');
-INSERT INTO "commits" VALUES(11,2,NULL,'2026-12-25T12:42:43.732Z');
-INSERT INTO "commits" VALUES(12,2,2,'2026-12-25T12:42:43.759Z');
-INSERT INTO "commits" VALUES(13,2,2,'2026-12-25T12:42:43.761Z');
-INSERT INTO "commits" VALUES(14,2,1,'2026-12-25T12:42:43.769Z');
-INSERT INTO "commits" VALUES(15,2,1,'2026-12-25T12:42:43.770Z');
-INSERT INTO "commits" VALUES(16,2,3,'2026-12-25T12:42:43.773Z');
-INSERT INTO "commits" VALUES(17,2,3,'2026-12-25T12:42:43.774Z');
-INSERT INTO "commits" VALUES(18,2,3,'2026-12-25T12:42:43.775Z');
-INSERT INTO "commits" VALUES(19,2,NULL,'2026-12-25T12:42:43.778Z');
-INSERT INTO "commits" VALUES(20,3,NULL,'2026-12-25T12:42:43.849Z');
-INSERT INTO "commits" VALUES(21,3,2,'2026-12-25T12:42:43.849Z');
-INSERT INTO "commits" VALUES(22,3,NULL,'2026-12-25T12:42:43.851Z');
-INSERT INTO "commits" VALUES(23,4,NULL,'2026-12-25T12:42:43.866Z');
-INSERT INTO "commits" VALUES(24,4,3,'2026-12-25T12:42:43.866Z');
-INSERT INTO "commits" VALUES(25,4,NULL,'2026-12-25T12:42:43.868Z');
-INSERT INTO "commits" VALUES(26,5,NULL,'2026-12-25T12:42:43.877Z');
-INSERT INTO "commits" VALUES(27,5,1,'2026-12-25T12:42:43.877Z');
-INSERT INTO "commits" VALUES(28,5,NULL,'2026-12-25T12:42:43.878Z');
-INSERT INTO "commits" VALUES(29,NULL,NULL,'2026-12-25T12:42:43.888Z');
-INSERT INTO "commits" VALUES(30,6,NULL,'2026-12-25T12:42:43.894Z');
-INSERT INTO "commits" VALUES(31,6,NULL,'2026-12-25T12:42:43.897Z');
-INSERT INTO "commits" VALUES(32,6,3,'2026-12-25T12:42:43.915Z');
-INSERT INTO "commits" VALUES(33,6,3,'2026-12-25T12:42:43.916Z');
-INSERT INTO "commits" VALUES(34,6,2,'2026-12-25T12:42:43.919Z');
-INSERT INTO "commits" VALUES(35,6,2,'2026-12-25T12:42:43.920Z');
-INSERT INTO "commits" VALUES(36,6,1,'2026-12-25T12:42:43.921Z');
-INSERT INTO "commits" VALUES(37,6,1,'2026-12-25T12:42:43.922Z');
-INSERT INTO "commits" VALUES(38,6,2,'2026-12-25T12:42:43.924Z');
-INSERT INTO "commits" VALUES(39,6,1,'2026-12-25T12:42:43.925Z');
-INSERT INTO "commits" VALUES(40,6,NULL,'2026-12-25T12:42:43.928Z');
-INSERT INTO "commits" VALUES(41,7,NULL,'2026-12-25T12:42:43.941Z');
-INSERT INTO "commits" VALUES(42,7,NULL,'2026-12-25T12:42:43.946Z');
-INSERT INTO "commits" VALUES(43,7,1,'2026-12-25T12:42:43.966Z');
-INSERT INTO "commits" VALUES(44,7,1,'2026-12-25T12:42:43.968Z');
-INSERT INTO "commits" VALUES(45,7,3,'2026-12-25T12:42:43.969Z');
-INSERT INTO "commits" VALUES(46,7,3,'2026-12-25T12:42:43.969Z');
-INSERT INTO "commits" VALUES(47,7,2,'2026-12-25T12:42:43.972Z');
-INSERT INTO "commits" VALUES(48,7,2,'2026-12-25T12:42:43.973Z');
-INSERT INTO "commits" VALUES(49,7,2,'2026-12-25T12:42:43.976Z');
-INSERT INTO "commits" VALUES(50,7,NULL,'2026-12-25T12:42:43.979Z');
-INSERT INTO "commits" VALUES(51,8,NULL,'2026-12-25T12:42:44.025Z');
-INSERT INTO "commits" VALUES(52,8,NULL,'2026-12-25T12:42:44.027Z');
-INSERT INTO "commits" VALUES(53,8,4,'2026-12-25T12:42:44.036Z');
-INSERT INTO "commits" VALUES(54,8,4,'2026-12-25T12:42:44.039Z');
-INSERT INTO "commits" VALUES(55,8,5,'2026-12-25T12:42:44.041Z');
-INSERT INTO "commits" VALUES(56,8,5,'2026-12-25T12:42:44.042Z');
-INSERT INTO "commits" VALUES(57,8,NULL,'2026-12-25T12:42:44.055Z');
-INSERT INTO "commits" VALUES(58,9,NULL,'2026-12-25T12:42:44.083Z');
-INSERT INTO "commits" VALUES(59,9,NULL,'2026-12-25T12:42:44.088Z');
-INSERT INTO "commits" VALUES(60,9,6,'2026-12-25T12:42:44.095Z');
-INSERT INTO "commits" VALUES(61,9,6,'2026-12-25T12:42:44.096Z');
-INSERT INTO "commits" VALUES(62,9,NULL,'2026-12-25T12:42:44.108Z');
-INSERT INTO "commits" VALUES(63,10,NULL,'2026-12-25T12:42:44.131Z');
-INSERT INTO "commits" VALUES(64,10,NULL,'2026-12-25T12:42:44.136Z');
-INSERT INTO "commits" VALUES(65,10,7,'2026-12-25T12:42:44.141Z');
-INSERT INTO "commits" VALUES(66,10,7,'2026-12-25T12:42:44.141Z');
-INSERT INTO "commits" VALUES(67,10,NULL,'2026-12-25T12:42:44.150Z');
-INSERT INTO "commits" VALUES(68,11,NULL,'2026-12-25T12:42:44.325Z');
-INSERT INTO "commits" VALUES(69,11,NULL,'2026-12-25T12:42:44.331Z');
-INSERT INTO "commits" VALUES(70,11,8,'2026-12-25T12:42:44.333Z');
-INSERT INTO "commits" VALUES(71,11,8,'2026-12-25T12:42:44.334Z');
-INSERT INTO "commits" VALUES(72,11,9,'2026-12-25T12:42:44.339Z');
-INSERT INTO "commits" VALUES(73,11,9,'2026-12-25T12:42:44.339Z');
-INSERT INTO "commits" VALUES(74,11,NULL,'2026-12-25T12:42:44.342Z');
+INSERT INTO "commits" VALUES(1,1,NULL,'2026-12-25T12:58:37.649Z');
+INSERT INTO "commits" VALUES(2,1,NULL,'2026-12-25T12:58:37.682Z');
+INSERT INTO "commits" VALUES(3,1,1,'2026-12-25T12:58:37.707Z');
+INSERT INTO "commits" VALUES(4,1,1,'2026-12-25T12:58:37.708Z');
+INSERT INTO "commits" VALUES(5,1,2,'2026-12-25T12:58:37.733Z');
+INSERT INTO "commits" VALUES(6,1,2,'2026-12-25T12:58:37.734Z');
+INSERT INTO "commits" VALUES(7,1,3,'2026-12-25T12:58:37.738Z');
+INSERT INTO "commits" VALUES(8,1,3,'2026-12-25T12:58:37.739Z');
+INSERT INTO "commits" VALUES(9,1,NULL,'2026-12-25T12:58:37.744Z');
+INSERT INTO "commits" VALUES(10,2,NULL,'2026-12-25T12:58:37.761Z');
+INSERT INTO "commits" VALUES(11,2,NULL,'2026-12-25T12:58:37.766Z');
+INSERT INTO "commits" VALUES(12,2,2,'2026-12-25T12:58:37.795Z');
+INSERT INTO "commits" VALUES(13,2,2,'2026-12-25T12:58:37.796Z');
+INSERT INTO "commits" VALUES(14,2,1,'2026-12-25T12:58:37.810Z');
+INSERT INTO "commits" VALUES(15,2,1,'2026-12-25T12:58:37.811Z');
+INSERT INTO "commits" VALUES(16,2,3,'2026-12-25T12:58:37.817Z');
+INSERT INTO "commits" VALUES(17,2,3,'2026-12-25T12:58:37.818Z');
+INSERT INTO "commits" VALUES(18,2,3,'2026-12-25T12:58:37.822Z');
+INSERT INTO "commits" VALUES(19,2,NULL,'2026-12-25T12:58:37.826Z');
+INSERT INTO "commits" VALUES(20,3,NULL,'2026-12-25T12:58:37.928Z');
+INSERT INTO "commits" VALUES(21,3,2,'2026-12-25T12:58:37.928Z');
+INSERT INTO "commits" VALUES(22,3,NULL,'2026-12-25T12:58:37.931Z');
+INSERT INTO "commits" VALUES(23,4,NULL,'2026-12-25T12:58:37.956Z');
+INSERT INTO "commits" VALUES(24,4,3,'2026-12-25T12:58:37.956Z');
+INSERT INTO "commits" VALUES(25,4,NULL,'2026-12-25T12:58:37.959Z');
+INSERT INTO "commits" VALUES(26,5,NULL,'2026-12-25T12:58:37.975Z');
+INSERT INTO "commits" VALUES(27,5,1,'2026-12-25T12:58:37.975Z');
+INSERT INTO "commits" VALUES(28,5,NULL,'2026-12-25T12:58:37.977Z');
+INSERT INTO "commits" VALUES(29,NULL,NULL,'2026-12-25T12:58:37.990Z');
+INSERT INTO "commits" VALUES(30,6,NULL,'2026-12-25T12:58:37.997Z');
+INSERT INTO "commits" VALUES(31,6,NULL,'2026-12-25T12:58:38.002Z');
+INSERT INTO "commits" VALUES(32,6,2,'2026-12-25T12:58:38.021Z');
+INSERT INTO "commits" VALUES(33,6,2,'2026-12-25T12:58:38.024Z');
+INSERT INTO "commits" VALUES(34,6,3,'2026-12-25T12:58:38.027Z');
+INSERT INTO "commits" VALUES(35,6,3,'2026-12-25T12:58:38.028Z');
+INSERT INTO "commits" VALUES(36,6,1,'2026-12-25T12:58:38.030Z');
+INSERT INTO "commits" VALUES(37,6,1,'2026-12-25T12:58:38.030Z');
+INSERT INTO "commits" VALUES(38,6,2,'2026-12-25T12:58:38.034Z');
+INSERT INTO "commits" VALUES(39,6,1,'2026-12-25T12:58:38.035Z');
+INSERT INTO "commits" VALUES(40,6,NULL,'2026-12-25T12:58:38.039Z');
+INSERT INTO "commits" VALUES(41,7,NULL,'2026-12-25T12:58:38.050Z');
+INSERT INTO "commits" VALUES(42,7,NULL,'2026-12-25T12:58:38.055Z');
+INSERT INTO "commits" VALUES(43,7,2,'2026-12-25T12:58:38.070Z');
+INSERT INTO "commits" VALUES(44,7,2,'2026-12-25T12:58:38.071Z');
+INSERT INTO "commits" VALUES(45,7,1,'2026-12-25T12:58:38.080Z');
+INSERT INTO "commits" VALUES(46,7,1,'2026-12-25T12:58:38.082Z');
+INSERT INTO "commits" VALUES(47,7,3,'2026-12-25T12:58:38.082Z');
+INSERT INTO "commits" VALUES(48,7,3,'2026-12-25T12:58:38.083Z');
+INSERT INTO "commits" VALUES(49,7,2,'2026-12-25T12:58:38.086Z');
+INSERT INTO "commits" VALUES(50,7,NULL,'2026-12-25T12:58:38.089Z');
+INSERT INTO "commits" VALUES(51,8,NULL,'2026-12-25T12:58:38.133Z');
+INSERT INTO "commits" VALUES(52,8,NULL,'2026-12-25T12:58:38.135Z');
+INSERT INTO "commits" VALUES(53,8,4,'2026-12-25T12:58:38.144Z');
+INSERT INTO "commits" VALUES(54,8,4,'2026-12-25T12:58:38.146Z');
+INSERT INTO "commits" VALUES(55,8,5,'2026-12-25T12:58:38.149Z');
+INSERT INTO "commits" VALUES(56,8,5,'2026-12-25T12:58:38.150Z');
+INSERT INTO "commits" VALUES(57,8,NULL,'2026-12-25T12:58:38.164Z');
+INSERT INTO "commits" VALUES(58,9,NULL,'2026-12-25T12:58:38.195Z');
+INSERT INTO "commits" VALUES(59,9,NULL,'2026-12-25T12:58:38.202Z');
+INSERT INTO "commits" VALUES(60,9,6,'2026-12-25T12:58:38.211Z');
+INSERT INTO "commits" VALUES(61,9,6,'2026-12-25T12:58:38.212Z');
+INSERT INTO "commits" VALUES(62,9,NULL,'2026-12-25T12:58:38.232Z');
+INSERT INTO "commits" VALUES(63,10,NULL,'2026-12-25T12:58:38.262Z');
+INSERT INTO "commits" VALUES(64,10,NULL,'2026-12-25T12:58:38.269Z');
+INSERT INTO "commits" VALUES(65,10,7,'2026-12-25T12:58:38.277Z');
+INSERT INTO "commits" VALUES(66,10,7,'2026-12-25T12:58:38.277Z');
+INSERT INTO "commits" VALUES(67,10,NULL,'2026-12-25T12:58:38.288Z');
+INSERT INTO "commits" VALUES(68,11,NULL,'2026-12-25T12:58:38.472Z');
+INSERT INTO "commits" VALUES(69,11,NULL,'2026-12-25T12:58:38.483Z');
+INSERT INTO "commits" VALUES(70,11,8,'2026-12-25T12:58:38.487Z');
+INSERT INTO "commits" VALUES(71,11,8,'2026-12-25T12:58:38.487Z');
+INSERT INTO "commits" VALUES(72,11,9,'2026-12-25T12:58:38.494Z');
+INSERT INTO "commits" VALUES(73,11,9,'2026-12-25T12:58:38.494Z');
+INSERT INTO "commits" VALUES(74,11,NULL,'2026-12-25T12:58:38.498Z');
 CREATE TABLE current_boards (
     partition_id INTEGER NOT NULL REFERENCES partitions,
     benchmark_id TEXT NOT NULL,
@@ -357,7 +357,7 @@ CREATE TABLE finding_log (
 INSERT INTO "finding_log" VALUES(15,0,1);
 INSERT INTO "finding_log" VALUES(15,1,2);
 INSERT INTO "finding_log" VALUES(15,2,3);
-INSERT INTO "finding_log" VALUES(44,0,4);
+INSERT INTO "finding_log" VALUES(46,0,4);
 CREATE TABLE findings (  -- each once, however many reads repeat it
     id INTEGER PRIMARY KEY,
     hash BLOB NOT NULL UNIQUE,
@@ -399,7 +399,7 @@ INSERT INTO "holds" VALUES(1,2,'approved','it would edit 4 of 4 active records i
 INSERT INTO "holds" VALUES(2,3,'rejected','it would remove 4 of 4 active records in sight','sha256:96e93f8801c4c6804d584a2806343042362cfb91cf51348b7a21609ed072bf35',4,4,18,24,8,1,0,'[{"id":["3","B200","v1.0"],"basis":"e73887e379b2","rows":[],"references":[{"name":"SOL Bound","score":1.0,"metrics":{"sol_score":1.0,"latency_ms":0.0512,"avg_speedup":3.0,"fast_1_count":4,"fast_1_total":4}},{"name":"Scoring Baseline","score":0.5,"metrics":{"sol_score":0.5,"latency_ms":0.1536,"avg_speedup":1.0,"fast_1_count":0,"fast_1_total":4}}]},{"id":["3","B200","v1.1"],"basis":"e73887e379b2","rows":[],"references":[{"name":"SOL Bound","score":1.0,"metrics":{"sol_score":1.0,"latency_ms":0.0512,"avg_speedup":3.0,"fast_1_count":4,"fast_1_total":4}},{"name":"Scoring Baseline","score":0.5,"metrics":{"sol_score":0.5,"latency_ms":0.1536,"avg_speedup":1.0,"fast_1_count":0,"fast_1_total":4}}]}]');
 INSERT INTO "holds" VALUES(3,2,'open','it would remove 4 of 4 active records in sight','sha256:dbf2d74c5b76581b9ccdcf6d51f8cb53e73e05afd96072ea3d54387ad65eddde',4,4,38,NULL,10,1,0,'[{"id":["2","B200","v1.0"],"basis":"e73887e379b2","rows":[],"references":[{"name":"SOL Bound","score":1.0,"metrics":{"sol_score":1.0,"latency_ms":0.0512,"avg_speedup":3.0,"fast_1_count":4,"fast_1_total":4}},{"name":"Scoring Baseline","score":0.5,"metrics":{"sol_score":0.5,"latency_ms":0.1536,"avg_speedup":1.0,"fast_1_count":0,"fast_1_total":4}}]},{"id":["2","B200","v1.1"],"basis":"e73887e379b2","rows":[],"references":[{"name":"SOL Bound","score":1.0,"metrics":{"sol_score":1.0,"latency_ms":0.0512,"avg_speedup":3.0,"fast_1_count":4,"fast_1_total":4}},{"name":"Scoring Baseline","score":0.5,"metrics":{"sol_score":0.5,"latency_ms":0.1536,"avg_speedup":1.0,"fast_1_count":0,"fast_1_total":4}}]}]');
 CREATE TABLE identity (id TEXT NOT NULL) STRICT;
-INSERT INTO "identity" VALUES('d82e1f8867687ab7284f603dbb7394d3');
+INSERT INTO "identity" VALUES('67a7e7e65352e1159673494d1f3a1224');
 CREATE TABLE kept_back (  -- each spell for which a board stayed as stored, though the source had a newer one
     id INTEGER PRIMARY KEY,
     partition_id INTEGER NOT NULL REFERENCES partitions,
@@ -411,10 +411,10 @@ CREATE TABLE kept_back (  -- each spell for which a board stayed as stored, thou
     first_commit_id INTEGER NOT NULL REFERENCES commits,
     ended_commit_id INTEGER REFERENCES commits
 ) STRICT;
-INSERT INTO "kept_back" VALUES(1,2,'2','B200','v1.1','held','2026-12-25T12:42:43.769Z',13,21);
-INSERT INTO "kept_back" VALUES(2,3,'3','B200','v1.1','held','2026-12-25T12:42:43.776Z',18,24);
-INSERT INTO "kept_back" VALUES(3,3,'3','B200','v1.1','rejected','2026-12-25T12:42:43.776Z',24,NULL);
-INSERT INTO "kept_back" VALUES(4,2,'2','B200','v1.1','held','2026-12-25T12:42:43.925Z',38,NULL);
+INSERT INTO "kept_back" VALUES(1,2,'2','B200','v1.1','held','2026-12-25T12:58:37.809Z',13,21);
+INSERT INTO "kept_back" VALUES(2,3,'3','B200','v1.1','held','2026-12-25T12:58:37.824Z',18,24);
+INSERT INTO "kept_back" VALUES(3,3,'3','B200','v1.1','rejected','2026-12-25T12:58:37.824Z',24,NULL);
+INSERT INTO "kept_back" VALUES(4,2,'2','B200','v1.1','held','2026-12-25T12:58:38.035Z',38,NULL);
 CREATE TABLE leader_log (
     id INTEGER PRIMARY KEY,
     commit_id INTEGER NOT NULL REFERENCES commits,
@@ -432,7 +432,7 @@ INSERT INTO "leader_log" VALUES(1,4,1,'1','B200','v1.1',NULL,'sol-execbench/1/10
 INSERT INTO "leader_log" VALUES(2,6,2,'2','B200','v1.1',NULL,'sol-execbench/2/1008','first',NULL,0.54);
 INSERT INTO "leader_log" VALUES(3,8,3,'3','B200','v1.1',NULL,'sol-execbench/3/1012','first',NULL,0.54);
 INSERT INTO "leader_log" VALUES(4,27,1,'1','B200','v1.1','sol-execbench/1/1004','sol-execbench/1/1003','retracted',0.54,0.53);
-INSERT INTO "leader_log" VALUES(5,39,1,'1','B200','v1.1','sol-execbench/1/1003','sol-execbench/1/1001','removed',0.53,0.9);
+INSERT INTO "leader_log" VALUES(5,39,1,'1','B200','v1.1','sol-execbench/1/1003','sol-execbench/1/1001','overtaken',0.53,0.9);
 INSERT INTO "leader_log" VALUES(6,66,7,'1','H100','',NULL,'gpumode/vectoradd_v2/H100/1','first',NULL,0.001);
 CREATE TABLE manifests (
     digest TEXT NOT NULL PRIMARY KEY,
@@ -572,15 +572,15 @@ CREATE TABLE partitions (
     reply_set_id INTEGER REFERENCES reply_sets,
     UNIQUE (source, ref)
 ) STRICT;
-INSERT INTO "partitions" VALUES(1,'sol-execbench','1','101_made_up_b1','',1,'4','2026-12-25T12:42:43.960Z','2026-12-25T12:42:43.915Z',0,0,0,'kernels/1: HTTP 500',1,12);
-INSERT INTO "partitions" VALUES(2,'sol-execbench','2','102_made_up_c2','',1,'0','2026-12-25T12:42:43.965Z','2026-12-25T12:42:43.965Z',1,0,0,NULL,4,10);
-INSERT INTO "partitions" VALUES(3,'sol-execbench','3','103_made_up_d3','',1,'0','2026-12-25T12:42:43.967Z','2026-12-25T12:42:43.967Z',1,0,0,NULL,4,8);
-INSERT INTO "partitions" VALUES(4,'mlperf-inference','v5.1','v5.1','',1,'5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a 2025-09-04T19:30:14Z','2026-12-25T12:42:44.034Z','2026-12-25T12:42:44.034Z',1,1,0,NULL,0,14);
-INSERT INTO "partitions" VALUES(5,'mlperf-inference','v6.0','v6.0','',1,'4d3916ac9cf474b679cdfcf492d43a0559418ad1 2026-03-26T19:39:54Z','2026-12-25T12:42:44.039Z','2026-12-25T12:42:44.039Z',1,1,0,NULL,5,15);
-INSERT INTO "partitions" VALUES(6,'flashinfer-bench','toy_norm','toy_norm','',1,'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','2026-12-25T12:42:44.095Z','2026-12-25T12:42:44.095Z',1,1,0,NULL,6,17);
-INSERT INTO "partitions" VALUES(7,'gpumode','1','vectoradd_v2','',1,NULL,'2026-12-25T12:42:44.140Z','2026-12-25T12:42:44.140Z',1,1,0,NULL,6,19);
-INSERT INTO "partitions" VALUES(8,'kernelindex','101_made_up_b1','101_made_up_b1','',1,'4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e','2026-12-25T12:42:44.333Z','2026-12-25T12:42:44.333Z',1,1,0,NULL,5,21);
-INSERT INTO "partitions" VALUES(9,'kernelindex','102_made_up_c2','102_made_up_c2','',1,'4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e','2026-12-25T12:42:44.333Z','2026-12-25T12:42:44.333Z',1,1,0,NULL,5,22);
+INSERT INTO "partitions" VALUES(1,'sol-execbench','1','101_made_up_b1','',1,'4','2026-12-25T12:58:38.069Z','2026-12-25T12:58:38.023Z',0,0,0,'kernels/1: HTTP 500',1,12);
+INSERT INTO "partitions" VALUES(2,'sol-execbench','2','102_made_up_c2','',1,'0','2026-12-25T12:58:38.068Z','2026-12-25T12:58:38.068Z',1,0,0,NULL,4,10);
+INSERT INTO "partitions" VALUES(3,'sol-execbench','3','103_made_up_d3','',1,'0','2026-12-25T12:58:38.079Z','2026-12-25T12:58:38.079Z',1,0,0,NULL,4,8);
+INSERT INTO "partitions" VALUES(4,'mlperf-inference','v5.1','v5.1','',1,'5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a 2025-09-04T19:30:14Z','2026-12-25T12:58:38.141Z','2026-12-25T12:58:38.141Z',1,1,0,NULL,0,14);
+INSERT INTO "partitions" VALUES(5,'mlperf-inference','v6.0','v6.0','',1,'4d3916ac9cf474b679cdfcf492d43a0559418ad1 2026-03-26T19:39:54Z','2026-12-25T12:58:38.146Z','2026-12-25T12:58:38.146Z',1,1,0,NULL,5,15);
+INSERT INTO "partitions" VALUES(6,'flashinfer-bench','toy_norm','toy_norm','',1,'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','2026-12-25T12:58:38.211Z','2026-12-25T12:58:38.211Z',1,1,0,NULL,6,17);
+INSERT INTO "partitions" VALUES(7,'gpumode','1','vectoradd_v2','',1,NULL,'2026-12-25T12:58:38.276Z','2026-12-25T12:58:38.276Z',1,1,0,NULL,6,19);
+INSERT INTO "partitions" VALUES(8,'kernelindex','101_made_up_b1','101_made_up_b1','',1,'4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e','2026-12-25T12:58:38.486Z','2026-12-25T12:58:38.486Z',1,1,0,NULL,5,21);
+INSERT INTO "partitions" VALUES(9,'kernelindex','102_made_up_c2','102_made_up_c2','',1,'4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e','2026-12-25T12:58:38.486Z','2026-12-25T12:58:38.486Z',1,1,0,NULL,5,22);
 CREATE TABLE reads (
     id INTEGER PRIMARY KEY,
     commit_id INTEGER NOT NULL REFERENCES commits,
@@ -594,32 +594,32 @@ CREATE TABLE reads (
     held INTEGER,  -- whether the gate held it. Null if it was merged in with others.
     behind INTEGER NOT NULL DEFAULT 0  -- the store already had a later read of the partition
 ) STRICT;
-INSERT INTO "reads" VALUES(1,2,NULL,1,'full','whole','2026-12-25T12:42:43.644Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(2,4,1,2,'full','whole','2026-12-25T12:42:43.667Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(3,6,2,3,'full','whole','2026-12-25T12:42:43.669Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(4,8,3,4,'full','whole','2026-12-25T12:42:43.671Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(5,11,NULL,5,'full','whole','2026-12-25T12:42:43.732Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(6,13,2,6,'full','whole','2026-12-25T12:42:43.755Z',NULL,NULL,1,0);
-INSERT INTO "reads" VALUES(7,15,1,7,'full','partial','2026-12-25T12:42:43.760Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(8,17,3,8,'full','whole','2026-12-25T12:42:43.758Z',NULL,NULL,1,0);
-INSERT INTO "reads" VALUES(9,31,NULL,9,'full','whole','2026-12-25T12:42:43.897Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(10,33,3,8,'full','whole','2026-12-25T12:42:43.913Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(11,35,2,10,'full','whole','2026-12-25T12:42:43.914Z',NULL,NULL,1,0);
-INSERT INTO "reads" VALUES(12,37,1,11,'full','whole','2026-12-25T12:42:43.915Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(13,42,NULL,9,'full','whole','2026-12-25T12:42:43.946Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(14,43,1,12,'full','failed','2026-12-25T12:42:43.960Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(15,46,3,8,'full','whole','2026-12-25T12:42:43.967Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(16,48,2,10,'full','whole','2026-12-25T12:42:43.965Z',NULL,NULL,1,0);
-INSERT INTO "reads" VALUES(17,52,NULL,13,'full','whole','2026-12-25T12:42:44.027Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(18,54,4,14,'full','whole','2026-12-25T12:42:44.034Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(19,56,5,15,'full','whole','2026-12-25T12:42:44.039Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(20,59,NULL,16,'full','whole','2026-12-25T12:42:44.088Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(21,61,6,17,'full','whole','2026-12-25T12:42:44.095Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(22,64,NULL,18,'full','whole','2026-12-25T12:42:44.136Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(23,66,7,19,'full','whole','2026-12-25T12:42:44.140Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(24,69,NULL,20,'full','whole','2026-12-25T12:42:44.331Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(25,71,8,21,'full','whole','2026-12-25T12:42:44.333Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(26,73,9,22,'full','whole','2026-12-25T12:42:44.333Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(1,2,NULL,1,'full','whole','2026-12-25T12:58:37.682Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(2,4,1,2,'full','whole','2026-12-25T12:58:37.703Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(3,6,2,3,'full','whole','2026-12-25T12:58:37.706Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(4,8,3,4,'full','whole','2026-12-25T12:58:37.730Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(5,11,NULL,5,'full','whole','2026-12-25T12:58:37.766Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(6,13,2,6,'full','whole','2026-12-25T12:58:37.794Z',NULL,NULL,1,0);
+INSERT INTO "reads" VALUES(7,15,1,7,'full','partial','2026-12-25T12:58:37.802Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(8,17,3,8,'full','whole','2026-12-25T12:58:37.795Z',NULL,NULL,1,0);
+INSERT INTO "reads" VALUES(9,31,NULL,9,'full','whole','2026-12-25T12:58:38.002Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(10,33,2,10,'full','whole','2026-12-25T12:58:38.018Z',NULL,NULL,1,0);
+INSERT INTO "reads" VALUES(11,35,3,8,'full','whole','2026-12-25T12:58:38.023Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(12,37,1,11,'full','whole','2026-12-25T12:58:38.023Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(13,42,NULL,9,'full','whole','2026-12-25T12:58:38.055Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(14,44,2,10,'full','whole','2026-12-25T12:58:38.068Z',NULL,NULL,1,0);
+INSERT INTO "reads" VALUES(15,45,1,12,'full','failed','2026-12-25T12:58:38.069Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(16,48,3,8,'full','whole','2026-12-25T12:58:38.079Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(17,52,NULL,13,'full','whole','2026-12-25T12:58:38.135Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(18,54,4,14,'full','whole','2026-12-25T12:58:38.141Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(19,56,5,15,'full','whole','2026-12-25T12:58:38.146Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(20,59,NULL,16,'full','whole','2026-12-25T12:58:38.201Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(21,61,6,17,'full','whole','2026-12-25T12:58:38.211Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(22,64,NULL,18,'full','whole','2026-12-25T12:58:38.269Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(23,66,7,19,'full','whole','2026-12-25T12:58:38.276Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(24,69,NULL,20,'full','whole','2026-12-25T12:58:38.483Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(25,71,8,21,'full','whole','2026-12-25T12:58:38.486Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(26,73,9,22,'full','whole','2026-12-25T12:58:38.486Z',NULL,NULL,0,0);
 CREATE TABLE records (  -- current state, which change_log can rebuild
     key TEXT NOT NULL PRIMARY KEY,
     partition_id INTEGER NOT NULL REFERENCES partitions,
@@ -737,28 +737,28 @@ CREATE TABLE reply_sets (  -- the replies of one read. Reads that get the same r
     whole INTEGER NOT NULL DEFAULT 0,
     listed_as TEXT
 , understood INTEGER NOT NULL DEFAULT 0) STRICT;
-INSERT INTO "reply_sets" VALUES(1,'sol-execbench',NULL,'2026-12-25T12:42:43.644Z','e1d21839b91f5f4aa346f83269317d384539f7b97ea41e356d54b03f1642b052',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(2,'sol-execbench',1,'2026-12-25T12:42:43.667Z','72a6c5b95643e82d3ba180ee974ddfef53a50f1d05b13bec24570031bc37480f',1,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(3,'sol-execbench',2,'2026-12-25T12:42:43.669Z','565d9c8c944da7fe8c678d1a508d7b543f5972fa434eb93821edfdca394c286e',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(4,'sol-execbench',3,'2026-12-25T12:42:43.671Z','617ab787bbecba704faded54cc5d25296057d67bfb1732ffb64c7367eca64f9a',1,'{"id":"3","name":"103_made_up_d3","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(5,'sol-execbench',NULL,'2026-12-25T12:42:43.732Z','cab6f56eeca1fb7c10392f80d4cb02dbbe73ff2ce1a33e62f755ec55576c7031',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(6,'sol-execbench',2,'2026-12-25T12:42:43.755Z','3f884d88e740ec40302212473640fd2e6b5a0826e48802ca314021b669a3413f',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(7,'sol-execbench',1,'2026-12-25T12:42:43.760Z','d5586b0b70e2acd338b127c7a81d44f367a7edf6c04a401db22edaf756d1543d',0,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',0);
-INSERT INTO "reply_sets" VALUES(8,'sol-execbench',3,'2026-12-25T12:42:43.758Z','1fe07f2ebc551c0d3b0fdfb963213ba46e61d2d4d1ee8eb447c84802b1d3abe0',1,'{"id":"3","name":"103_made_up_d3","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(9,'sol-execbench',NULL,'2026-12-25T12:42:43.897Z','10a7b9a45d299085e48603c79f57365f46ee7b269908b1f4cb8191e4392fb31a',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(10,'sol-execbench',2,'2026-12-25T12:42:43.914Z','a727255bf8edd5b692baa4d0fcbea54b3c4f2ae565118955494737c55c3ad35d',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(11,'sol-execbench',1,'2026-12-25T12:42:43.915Z','6fdd0a3e42f64edd8db7e8d62a989fc46e1dd7b5373f7c863985d6e43df73ac5',1,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(12,'sol-execbench',1,'2026-12-25T12:42:43.960Z','e7daec6295ab24ce47bbdef5ba9e79721e730ba0d58ecd788b2a641b36fb8492',0,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(13,'mlperf-inference',NULL,'2026-12-25T12:42:44.027Z','7d4dc1ffeba8c80e873aa208c7cc996cab34a538164d23c0b9d83b2201cd4fc0',1,'{"roster":"sha256:ca40e58076b9ff87d32f6f81a38ec33b263ab3e75ea5e14d0fd37db177895978","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(14,'mlperf-inference',4,'2026-12-25T12:42:44.034Z','eb8c75e8bed28d0d144c049dd92e20e02c5c08cd4a313e691b5c906d6dd5a4b8',1,'{"id":"v5.1","name":"v5.1","data":{"root":"inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a","date":"2025-09-04T19:30:14Z"}}',1);
-INSERT INTO "reply_sets" VALUES(15,'mlperf-inference',5,'2026-12-25T12:42:44.039Z','2b2b117550756e03aff2851526eeb1297df01e987add50b571631834131a4613',1,'{"id":"v6.0","name":"v6.0","data":{"root":"inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1","date":"2026-03-26T19:39:54Z"}}',1);
-INSERT INTO "reply_sets" VALUES(16,'flashinfer-bench',NULL,'2026-12-25T12:42:44.088Z','8c4134ef00cab27973e2fdb0b24ebac1f791c325c6631ded7622560a4abfe4e3',1,'{"roster":"sha256:229e23a513df4aa7ca3062a2b000c57eb7bcabd0d608420aa6400bb9bddd21af","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(17,'flashinfer-bench',6,'2026-12-25T12:42:44.095Z','092dcf1fcf78242f5a8084060ef4e81615e10a096478cc0605f1edb0ca312873',1,'{"id":"toy_norm","name":"toy_norm","data":{"root":"datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/","revision":"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa","definitions":["definitions/norm/toy_norm.json"],"solutions":["solutions/baseline/norm/toy_norm/plain.json","solutions/made-up-model/norm/toy_norm/clever.json"],"traces":["traces/baseline/norm/toy_norm.jsonl","traces/made-up-model/norm/toy_norm.jsonl"]}}',1);
-INSERT INTO "reply_sets" VALUES(18,'gpumode',NULL,'2026-12-25T12:42:44.136Z','c85703581fdeb5eb111db7d24e3ed67ad2576cd475af5307e3e48b3db1789fad',1,'{"roster":"sha256:213b41db8d33feb685158229f0165c731174f4fed11da16ce4e5995afa4d7da8","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(19,'gpumode',7,'2026-12-25T12:42:44.140Z','93169013f74b9bf712027ebfeaf1ba47044266bfad65355b6c57d2d77fd1b6b6',1,'{"id":"1","name":"vectoradd_v2","data":{"ranking_by":"last"}}',1);
-INSERT INTO "reply_sets" VALUES(20,'kernelindex',NULL,'2026-12-25T12:42:44.331Z','dda1309c7a78d11f4bbd176f58c62ddf63c3ed498ad3c622b7c1f518333b6b47',1,'{"roster":"sha256:b0766b1180cf6cb37d0845338b0124bdf206b5512b63164ac9ff361b5d5ece68","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(21,'kernelindex',8,'2026-12-25T12:42:44.333Z','92b65b92dadb59dc33b8fc152d76d2ea21f4e7c009c4d18880d6e016a56613b5',1,'{"id":"101_made_up_b1","name":"101_made_up_b1","data":{"whole":true,"superseded":[]}}',1);
-INSERT INTO "reply_sets" VALUES(22,'kernelindex',9,'2026-12-25T12:42:44.333Z','5d5e663ac61083f331cc1c1b942b8e1df97b22d1c71aacde7f9ab99256308528',1,'{"id":"102_made_up_c2","name":"102_made_up_c2","data":{"whole":true,"superseded":[]}}',1);
+INSERT INTO "reply_sets" VALUES(1,'sol-execbench',NULL,'2026-12-25T12:58:37.682Z','e33bea0a2e2f24b8bd58e0a7a0c1ab97af3e83779e815c558e097feab4c03a17',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(2,'sol-execbench',1,'2026-12-25T12:58:37.703Z','7481f053da677b70aef2a4efaeb0d44af4176ecc0e78422cf8f9b75ba8649570',1,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(3,'sol-execbench',2,'2026-12-25T12:58:37.706Z','0cb32bf67e25beb7a86595c36eb9d82a4a9179269285631d1dcce2d7d7819129',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(4,'sol-execbench',3,'2026-12-25T12:58:37.730Z','ee3b9d1c88f7f4408abaecb41b8ce81323c61a1c409cfa48f89779fef548d933',1,'{"id":"3","name":"103_made_up_d3","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(5,'sol-execbench',NULL,'2026-12-25T12:58:37.766Z','360d40f43f1ff0cc4747b6338e6ca6a3c8220dcaa272d8769458689d5e2cc3a5',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(6,'sol-execbench',2,'2026-12-25T12:58:37.794Z','b7b7d910c9e24df603dc2d8b20312c18177ec455326e37a5dd8f69084cb9d0eb',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(7,'sol-execbench',1,'2026-12-25T12:58:37.802Z','45217ffaf5903d4e1e567a829bbc50b10dd011143b2142974dc414e8c5ac6bfb',0,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',0);
+INSERT INTO "reply_sets" VALUES(8,'sol-execbench',3,'2026-12-25T12:58:37.795Z','6a3dde855c7cc6715b90616fb71930038c2d8251662ef4bb265d6715ff6b70e2',1,'{"id":"3","name":"103_made_up_d3","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(9,'sol-execbench',NULL,'2026-12-25T12:58:38.002Z','1a13ea371906a409821d5e8e4dedd3d3dd5630b96e570eed3b2446d5a26ffcbe',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(10,'sol-execbench',2,'2026-12-25T12:58:38.018Z','3e8c9a1716c83324aaedc73707b93dd3124f45a420541a8e70f41a6059877c87',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(11,'sol-execbench',1,'2026-12-25T12:58:38.023Z','67fcc8f3557cb8cc1e2213a5148b5eb30c023143da359b6e4d5b3bbdf9054fa1',1,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(12,'sol-execbench',1,'2026-12-25T12:58:38.069Z','6b8fed0d05ea8fdb74c8e4ec27618e43852a27c696e7ee95423548870b7f5700',0,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(13,'mlperf-inference',NULL,'2026-12-25T12:58:38.135Z','7d4dc1ffeba8c80e873aa208c7cc996cab34a538164d23c0b9d83b2201cd4fc0',1,'{"roster":"sha256:ca40e58076b9ff87d32f6f81a38ec33b263ab3e75ea5e14d0fd37db177895978","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(14,'mlperf-inference',4,'2026-12-25T12:58:38.141Z','1f98702f9df36ae18ee692636d62e8df7e101bf6ee4f340a0de63d3e44391326',1,'{"id":"v5.1","name":"v5.1","data":{"root":"inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a","date":"2025-09-04T19:30:14Z"}}',1);
+INSERT INTO "reply_sets" VALUES(15,'mlperf-inference',5,'2026-12-25T12:58:38.146Z','0af9d7d818b177d8ce5b004f5c345356bcb1610a1de18d784738a9c1d56f2f38',1,'{"id":"v6.0","name":"v6.0","data":{"root":"inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1","date":"2026-03-26T19:39:54Z"}}',1);
+INSERT INTO "reply_sets" VALUES(16,'flashinfer-bench',NULL,'2026-12-25T12:58:38.201Z','7b1e7f9fbdbc1862702f5ec3fe94bfa40ceef259c1808d090e91b4a3aca744bd',1,'{"roster":"sha256:229e23a513df4aa7ca3062a2b000c57eb7bcabd0d608420aa6400bb9bddd21af","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(17,'flashinfer-bench',6,'2026-12-25T12:58:38.211Z','7f6a5029626ea22857b7457c3b1e69917e740dce07498672247535f7e5681bb6',1,'{"id":"toy_norm","name":"toy_norm","data":{"root":"datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/","revision":"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa","definitions":["definitions/norm/toy_norm.json"],"solutions":["solutions/baseline/norm/toy_norm/plain.json","solutions/made-up-model/norm/toy_norm/clever.json"],"traces":["traces/baseline/norm/toy_norm.jsonl","traces/made-up-model/norm/toy_norm.jsonl"]}}',1);
+INSERT INTO "reply_sets" VALUES(18,'gpumode',NULL,'2026-12-25T12:58:38.269Z','062ab8af7808a156a007db605fe1ff4a8379cc8de1f5a67e6bba2d04190f6619',1,'{"roster":"sha256:213b41db8d33feb685158229f0165c731174f4fed11da16ce4e5995afa4d7da8","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(19,'gpumode',7,'2026-12-25T12:58:38.276Z','2f7134ad6a6b696f911aeb79bf46945bfb508d945c23a248f757ad78a0c4ffc8',1,'{"id":"1","name":"vectoradd_v2","data":{"ranking_by":"last"}}',1);
+INSERT INTO "reply_sets" VALUES(20,'kernelindex',NULL,'2026-12-25T12:58:38.483Z','f8841e45192b878229ad61bec5c3fa19146108a6ed351da1819a6ba08b36d011',1,'{"roster":"sha256:b0766b1180cf6cb37d0845338b0124bdf206b5512b63164ac9ff361b5d5ece68","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(21,'kernelindex',8,'2026-12-25T12:58:38.486Z','92b65b92dadb59dc33b8fc152d76d2ea21f4e7c009c4d18880d6e016a56613b5',1,'{"id":"101_made_up_b1","name":"101_made_up_b1","data":{"whole":true,"superseded":[]}}',1);
+INSERT INTO "reply_sets" VALUES(22,'kernelindex',9,'2026-12-25T12:58:38.486Z','5d5e663ac61083f331cc1c1b942b8e1df97b22d1c71aacde7f9ab99256308528',1,'{"id":"102_made_up_c2","name":"102_made_up_c2","data":{"whole":true,"superseded":[]}}',1);
 CREATE TABLE rosters (  -- what listings named. A listing's reply_sets.listed_as has the hash.
     hash TEXT NOT NULL PRIMARY KEY,
     body BLOB NOT NULL  -- JSON, zlib
@@ -781,17 +781,17 @@ CREATE TABLE runs (
     announced INTEGER NOT NULL DEFAULT 0,  -- its notification is queued, or it needs none
     tally TEXT NOT NULL
 , filtered INTEGER NOT NULL DEFAULT 0) STRICT;
-INSERT INTO "runs" VALUES(1,'sol-execbench','backfill','ok','2026-12-25T12:42:43.594Z','2026-12-25T12:42:43.713Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"added":12},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(2,'sol-execbench','backfill','partial','2026-12-25T12:42:43.727Z','2026-12-25T12:42:43.778Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"changed":1,"disqualified":1},"held":8,"holds":[1,2],"findings":{"author-renamed":1,"fetch-failed":1,"bad-row":1},"ignored":{},"partial":true}',0);
-INSERT INTO "runs" VALUES(3,'sol-execbench','approve','ok','2026-12-25T12:42:43.848Z','2026-12-25T12:42:43.851Z','operator',NULL,NULL,1,'{"requests":0,"partitions":{},"changes":{"changed":4},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(4,'sol-execbench','reject','ok','2026-12-25T12:42:43.866Z','2026-12-25T12:42:43.868Z','operator','made-up outage',NULL,1,'{"requests":0,"partitions":{},"changes":{},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(5,'sol-execbench','retract','ok','2026-12-25T12:42:43.876Z','2026-12-25T12:42:43.878Z','operator','made-up request',NULL,1,'{"requests":0,"partitions":{},"changes":{"retracted":1},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(6,'sol-execbench','backfill','held','2026-12-25T12:42:43.894Z','2026-12-25T12:42:43.928Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"removed":1},"held":4,"holds":[3],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(7,'sol-execbench','backfill','partial','2026-12-25T12:42:43.941Z','2026-12-25T12:42:43.979Z',NULL,NULL,NULL,1,'{"requests":10,"partitions":{"skipped":0,"failed":1,"read":2},"changes":{},"held":4,"holds":[3],"findings":{"fetch-failed":1},"ignored":{},"partial":true}',0);
-INSERT INTO "runs" VALUES(8,'mlperf-inference','backfill','ok','2026-12-25T12:42:44.025Z','2026-12-25T12:42:44.055Z',NULL,NULL,NULL,1,'{"requests":7,"partitions":{"skipped":0,"read":2},"changes":{"added":5},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(9,'flashinfer-bench','backfill','ok','2026-12-25T12:42:44.083Z','2026-12-25T12:42:44.108Z',NULL,NULL,NULL,1,'{"requests":6,"partitions":{"skipped":0,"read":1},"changes":{"added":6},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(10,'gpumode','backfill','ok','2026-12-25T12:42:44.131Z','2026-12-25T12:42:44.150Z',NULL,NULL,NULL,1,'{"requests":3,"partitions":{"skipped":0,"read":1},"changes":{"added":6},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(11,'kernelindex','backfill','ok','2026-12-25T12:42:44.324Z','2026-12-25T12:42:44.342Z',NULL,NULL,NULL,1,'{"requests":2,"partitions":{"skipped":0,"read":2},"changes":{"added":10},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(1,'sol-execbench','backfill','ok','2026-12-25T12:58:37.649Z','2026-12-25T12:58:37.744Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"added":12},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(2,'sol-execbench','backfill','partial','2026-12-25T12:58:37.761Z','2026-12-25T12:58:37.826Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"changed":1,"disqualified":1},"held":8,"holds":[1,2],"findings":{"author-renamed":1,"fetch-failed":1,"bad-row":1},"ignored":{},"partial":true}',0);
+INSERT INTO "runs" VALUES(3,'sol-execbench','approve','ok','2026-12-25T12:58:37.927Z','2026-12-25T12:58:37.931Z','operator',NULL,NULL,1,'{"requests":0,"partitions":{},"changes":{"changed":4},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(4,'sol-execbench','reject','ok','2026-12-25T12:58:37.956Z','2026-12-25T12:58:37.959Z','operator','made-up outage',NULL,1,'{"requests":0,"partitions":{},"changes":{},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(5,'sol-execbench','retract','ok','2026-12-25T12:58:37.975Z','2026-12-25T12:58:37.977Z','operator','made-up request',NULL,1,'{"requests":0,"partitions":{},"changes":{"retracted":1},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(6,'sol-execbench','backfill','held','2026-12-25T12:58:37.997Z','2026-12-25T12:58:38.038Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"removed":1},"held":4,"holds":[3],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(7,'sol-execbench','backfill','partial','2026-12-25T12:58:38.050Z','2026-12-25T12:58:38.089Z',NULL,NULL,NULL,1,'{"requests":10,"partitions":{"skipped":0,"read":2,"failed":1},"changes":{},"held":4,"holds":[3],"findings":{"fetch-failed":1},"ignored":{},"partial":true}',0);
+INSERT INTO "runs" VALUES(8,'mlperf-inference','backfill','ok','2026-12-25T12:58:38.133Z','2026-12-25T12:58:38.164Z',NULL,NULL,NULL,1,'{"requests":7,"partitions":{"skipped":0,"read":2},"changes":{"added":5},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(9,'flashinfer-bench','backfill','ok','2026-12-25T12:58:38.195Z','2026-12-25T12:58:38.232Z',NULL,NULL,NULL,1,'{"requests":6,"partitions":{"skipped":0,"read":1},"changes":{"added":6},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(10,'gpumode','backfill','ok','2026-12-25T12:58:38.262Z','2026-12-25T12:58:38.288Z',NULL,NULL,NULL,1,'{"requests":3,"partitions":{"skipped":0,"read":1},"changes":{"added":6},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(11,'kernelindex','backfill','ok','2026-12-25T12:58:38.472Z','2026-12-25T12:58:38.498Z',NULL,NULL,NULL,1,'{"requests":2,"partitions":{"skipped":0,"read":2},"changes":{"added":10},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
 CREATE TABLE set_replies (
     reply_set_id INTEGER NOT NULL REFERENCES reply_sets,
     position INTEGER NOT NULL,
@@ -805,60 +805,60 @@ CREATE TABLE set_replies (
     immutable INTEGER NOT NULL,
     PRIMARY KEY (reply_set_id, position)
 ) STRICT, WITHOUT ROWID;
-INSERT INTO "set_replies" VALUES(1,0,'kernels','http://127.0.0.1:43213/kernels',200,'sha256:c02ff411bdd3a34c5c35822ec746b198709959fc14d6c3bcd64f16358eb0d732',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(2,0,'kernels/1','http://127.0.0.1:43213/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(2,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:43213/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:31e762323d1618843b1ec0931f2035caf1b41786351d35ec1cd583ff05d602bb',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(2,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:43213/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(2,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:43213/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',200,'sha256:10a4c5e704c81a59a7f56e641b09c36c87827ade44e41e9e8285a51b360fd644',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(3,0,'kernels/2','http://127.0.0.1:43213/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(3,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:43213/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:be26668825f008cc07f3aad4bced5b3e3b6f54b45384b95865776473f4ff414e',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(3,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:43213/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(3,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:43213/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:5eab1b4704b2b65cdec17993cd87f6d8e6623472b3d416f47d3ee7391190d78d',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(4,0,'kernels/3','http://127.0.0.1:43213/kernels/3',200,'sha256:64e45a2452a661cb9ea08f81ec65185efcd92dc9128bef465e55ac9709bd4763',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(4,1,'submissions?kernel_id=3&limit=50&offset=0','http://127.0.0.1:43213/submissions?kernel_id=3&limit=50&offset=0',200,'sha256:ee484a24f1a8338c2c3c5e175ab337611c41e6f484f1bb4383d23088ec6c4e20',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(4,2,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.0','http://127.0.0.1:43213/leaderboard/kernel/3/B200?evaluation_stack_version=v1.0',200,'sha256:a74b95045245a0dff114a2e046eef23852dbb88c0d5b49a2e355d1f98151456a',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(4,3,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.1','http://127.0.0.1:43213/leaderboard/kernel/3/B200?evaluation_stack_version=v1.1',200,'sha256:96d25e44e3f3e6853365cf43cdb0cd7d9c64d7a7ab53aa5172084d245f5b458f',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(5,0,'kernels','http://127.0.0.1:43213/kernels',200,'sha256:f5dd6f7ba3e122d5b53ffebaa032983cd4c332c8b2522e515e5787fd9261ea1b',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(6,0,'kernels/2','http://127.0.0.1:43213/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(6,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:43213/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:e1bfd1d0603cb9f2f5fbddbde1bc8da3e67174e2af2290a79c07690521c441b5',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(6,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:43213/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(6,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:43213/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:67fe3f271dd7a40db1733ed9202b5f94f718d02de1878a9504ea082d77b86e7f',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(7,0,'kernels/1','http://127.0.0.1:43213/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(7,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:43213/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:4b43d9e2a1ebe2e5e386454c1460da6b873dee8f00892aebcc2d08f2668b8a6c',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(7,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:43213/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(7,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:43213/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',NULL,NULL,'the connection broke (Server disconnected without sending a response.)',NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(8,0,'kernels/3','http://127.0.0.1:43213/kernels/3',200,'sha256:64e45a2452a661cb9ea08f81ec65185efcd92dc9128bef465e55ac9709bd4763',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(8,1,'submissions?kernel_id=3&limit=50&offset=0','http://127.0.0.1:43213/submissions?kernel_id=3&limit=50&offset=0',200,'sha256:f9ae1e9da7fd7614e42fdd0c461019ecd911164461951de8a5b0f5d8ab0a6cc7',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(8,2,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.0','http://127.0.0.1:43213/leaderboard/kernel/3/B200?evaluation_stack_version=v1.0',200,'sha256:a74b95045245a0dff114a2e046eef23852dbb88c0d5b49a2e355d1f98151456a',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(8,3,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.1','http://127.0.0.1:43213/leaderboard/kernel/3/B200?evaluation_stack_version=v1.1',200,'sha256:69698dd60db4194d456878ff1f5dd79ef8cca6d56019ba805d92d0002d68ad45',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(9,0,'kernels','http://127.0.0.1:43213/kernels',200,'sha256:f67287194164f7c24c146be785d78e73e005f5196ddcb2aa826be32d51010135',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(10,0,'kernels/2','http://127.0.0.1:43213/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(10,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:43213/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:f9ae1e9da7fd7614e42fdd0c461019ecd911164461951de8a5b0f5d8ab0a6cc7',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(10,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:43213/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(10,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:43213/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:b2724dfefc4eb3268fb8f46ef95668dc21d62f1efe247e964984ebf0b257bd52',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(11,0,'kernels/1','http://127.0.0.1:43213/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(11,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:43213/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:3c5f4c4bc9f4a25aab375d9b64dfe357568178ed701a33e0f741e178f8cc5ac0',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(11,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:43213/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(11,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:43213/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',200,'sha256:28ae121b6fe4d94b84979c6742d6d0f543588ed26d8703fbae6aa1039d88210b',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(12,0,'kernels/1','http://127.0.0.1:43213/kernels/1',NULL,NULL,'HTTP 500',NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(14,0,'inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a/summary_results.json','http://127.0.0.1:45353/inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a/summary_results.json',200,'sha256:4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,0,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/summary_results.json','http://127.0.0.1:45353/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/summary_results.json',200,'sha256:cb4498163533361980b6dec3f805e921e35e49622308a460895f70d6af0ad90d',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,1,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp1/results/rack1/summary.html','http://127.0.0.1:45353/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp1/results/rack1/summary.html',200,'sha256:1447f4146209bce51147c2ae61d53b3c03127c44ff51ed4131a9e52abe6330f3',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,2,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp2/results/rack2/summary.html','http://127.0.0.1:45353/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp2/results/rack2/summary.html',200,'sha256:ec07286f0820dab9c5f12d5454f4fc925c57447908930a2d20ac118b335907ba',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,3,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp3/results/rack3/summary.html','http://127.0.0.1:45353/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp3/results/rack3/summary.html',200,'sha256:2f061d964d5134bfb3805cdfeea6eb998910dd899016789b039fb3e561bd6019',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,4,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp4/results/rack4/summary.html','http://127.0.0.1:45353/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp4/results/rack4/summary.html',200,'sha256:742243914b59bf63106468ddc22adbc855e98cf87e6fd095da2b176be7c8839b',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,5,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp5/results/rack5/summary.html','http://127.0.0.1:45353/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp5/results/rack5/summary.html',200,'sha256:f02b5cedbe17ab684b1544ff0ab32599f8b54b066e840bc53d4f07dbb3d083be',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(16,0,'api/datasets/flashinfer-ai/flashinfer-trace','http://127.0.0.1:40215/api/datasets/flashinfer-ai/flashinfer-trace',200,'sha256:af486597e95f1f24bcee62d6db04d3af486e5c8acb5754fd969ddba8c526a2bd',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(17,0,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/definitions/norm/toy_norm.json','http://127.0.0.1:40215/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/definitions/norm/toy_norm.json',200,'sha256:d9cd2d1cf46b8e805df8f22eb5e56f42c974baf50a98647a441c6bb939dcb692',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(17,1,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/baseline/norm/toy_norm/plain.json','http://127.0.0.1:40215/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/baseline/norm/toy_norm/plain.json',200,'sha256:422f12d097797608b4fde5a00cff5fbb46bf68a13687a740d7b5c12d0908b59d',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(17,2,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/made-up-model/norm/toy_norm/clever.json','http://127.0.0.1:40215/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/made-up-model/norm/toy_norm/clever.json',200,'sha256:bfb2da5a68880b94b395147100c540bc2e3967bb6c92587c25437883ba793c64',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(17,3,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/baseline/norm/toy_norm.jsonl','http://127.0.0.1:40215/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/baseline/norm/toy_norm.jsonl',200,'sha256:5ca8e7ffe958cd8c49f92cb67f2830ae4f1484015fd44ad9ed571b2b8f975b1c',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(17,4,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/made-up-model/norm/toy_norm.jsonl','http://127.0.0.1:40215/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/made-up-model/norm/toy_norm.jsonl',200,'sha256:5cb083a341f7c42e5404a765ecfe5447e8dcda2ed7a268f755b096090eaf2ff0',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(18,0,'leaderboard-summaries','http://127.0.0.1:34519/leaderboard-summaries',200,'sha256:e26050858cad3ff17a8c024d6df866cd9026325ac409067aa54615107854b2fa',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(19,0,'leaderboard/1','http://127.0.0.1:34519/leaderboard/1',200,'sha256:7f91376b84fc96ab63605d9b69a1d0ee25e85baf6bd2f698d75413fef5f3d59a',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(19,1,'leaderboard/1/fastest_trend','http://127.0.0.1:34519/leaderboard/1/fastest_trend',200,'sha256:580058e5bbb80584187d6e33fcd29281c847b60b3fbed56a8af1e60b2bfdad3e',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(20,0,'registry/exports/latest.json','http://127.0.0.1:44859/registry/exports/latest.json',200,'sha256:c015648c26d81aab169a6a6bc3380dc5496d7de4c20d8f2de16f8619109aac18',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(20,1,'registry/exports/catalog-4df9f1d3.jsonl.zst','http://127.0.0.1:44859/registry/exports/catalog-4df9f1d3.jsonl.zst',200,'sha256:4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(1,0,'kernels','http://127.0.0.1:45269/kernels',200,'sha256:c02ff411bdd3a34c5c35822ec746b198709959fc14d6c3bcd64f16358eb0d732',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(2,0,'kernels/1','http://127.0.0.1:45269/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(2,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:31e762323d1618843b1ec0931f2035caf1b41786351d35ec1cd583ff05d602bb',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(2,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(2,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',200,'sha256:10a4c5e704c81a59a7f56e641b09c36c87827ade44e41e9e8285a51b360fd644',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(3,0,'kernels/2','http://127.0.0.1:45269/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(3,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:be26668825f008cc07f3aad4bced5b3e3b6f54b45384b95865776473f4ff414e',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(3,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(3,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:5eab1b4704b2b65cdec17993cd87f6d8e6623472b3d416f47d3ee7391190d78d',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(4,0,'kernels/3','http://127.0.0.1:45269/kernels/3',200,'sha256:64e45a2452a661cb9ea08f81ec65185efcd92dc9128bef465e55ac9709bd4763',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(4,1,'submissions?kernel_id=3&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=3&limit=50&offset=0',200,'sha256:ee484a24f1a8338c2c3c5e175ab337611c41e6f484f1bb4383d23088ec6c4e20',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(4,2,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/3/B200?evaluation_stack_version=v1.0',200,'sha256:a74b95045245a0dff114a2e046eef23852dbb88c0d5b49a2e355d1f98151456a',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(4,3,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/3/B200?evaluation_stack_version=v1.1',200,'sha256:96d25e44e3f3e6853365cf43cdb0cd7d9c64d7a7ab53aa5172084d245f5b458f',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(5,0,'kernels','http://127.0.0.1:45269/kernels',200,'sha256:f5dd6f7ba3e122d5b53ffebaa032983cd4c332c8b2522e515e5787fd9261ea1b',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(6,0,'kernels/2','http://127.0.0.1:45269/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(6,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:e1bfd1d0603cb9f2f5fbddbde1bc8da3e67174e2af2290a79c07690521c441b5',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(6,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(6,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:67fe3f271dd7a40db1733ed9202b5f94f718d02de1878a9504ea082d77b86e7f',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(7,0,'kernels/1','http://127.0.0.1:45269/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(7,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:4b43d9e2a1ebe2e5e386454c1460da6b873dee8f00892aebcc2d08f2668b8a6c',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(7,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(7,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',NULL,NULL,'the connection broke (Server disconnected without sending a response.)',NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(8,0,'kernels/3','http://127.0.0.1:45269/kernels/3',200,'sha256:64e45a2452a661cb9ea08f81ec65185efcd92dc9128bef465e55ac9709bd4763',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(8,1,'submissions?kernel_id=3&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=3&limit=50&offset=0',200,'sha256:f9ae1e9da7fd7614e42fdd0c461019ecd911164461951de8a5b0f5d8ab0a6cc7',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(8,2,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/3/B200?evaluation_stack_version=v1.0',200,'sha256:a74b95045245a0dff114a2e046eef23852dbb88c0d5b49a2e355d1f98151456a',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(8,3,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/3/B200?evaluation_stack_version=v1.1',200,'sha256:69698dd60db4194d456878ff1f5dd79ef8cca6d56019ba805d92d0002d68ad45',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(9,0,'kernels','http://127.0.0.1:45269/kernels',200,'sha256:f67287194164f7c24c146be785d78e73e005f5196ddcb2aa826be32d51010135',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(10,0,'kernels/2','http://127.0.0.1:45269/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(10,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:f9ae1e9da7fd7614e42fdd0c461019ecd911164461951de8a5b0f5d8ab0a6cc7',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(10,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(10,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:b2724dfefc4eb3268fb8f46ef95668dc21d62f1efe247e964984ebf0b257bd52',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(11,0,'kernels/1','http://127.0.0.1:45269/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(11,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:3c5f4c4bc9f4a25aab375d9b64dfe357568178ed701a33e0f741e178f8cc5ac0',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(11,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(11,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',200,'sha256:28ae121b6fe4d94b84979c6742d6d0f543588ed26d8703fbae6aa1039d88210b',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(12,0,'kernels/1','http://127.0.0.1:45269/kernels/1',NULL,NULL,'HTTP 500',NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(14,0,'inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a/summary_results.json','http://127.0.0.1:45651/inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a/summary_results.json',200,'sha256:4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,0,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/summary_results.json','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/summary_results.json',200,'sha256:cb4498163533361980b6dec3f805e921e35e49622308a460895f70d6af0ad90d',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,1,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp1/results/rack1/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp1/results/rack1/summary.html',200,'sha256:1447f4146209bce51147c2ae61d53b3c03127c44ff51ed4131a9e52abe6330f3',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,2,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp2/results/rack2/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp2/results/rack2/summary.html',200,'sha256:ec07286f0820dab9c5f12d5454f4fc925c57447908930a2d20ac118b335907ba',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,3,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp3/results/rack3/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp3/results/rack3/summary.html',200,'sha256:2f061d964d5134bfb3805cdfeea6eb998910dd899016789b039fb3e561bd6019',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,4,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp4/results/rack4/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp4/results/rack4/summary.html',200,'sha256:742243914b59bf63106468ddc22adbc855e98cf87e6fd095da2b176be7c8839b',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,5,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp5/results/rack5/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp5/results/rack5/summary.html',200,'sha256:f02b5cedbe17ab684b1544ff0ab32599f8b54b066e840bc53d4f07dbb3d083be',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(16,0,'api/datasets/flashinfer-ai/flashinfer-trace','http://127.0.0.1:39569/api/datasets/flashinfer-ai/flashinfer-trace',200,'sha256:af486597e95f1f24bcee62d6db04d3af486e5c8acb5754fd969ddba8c526a2bd',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(17,0,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/definitions/norm/toy_norm.json','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/definitions/norm/toy_norm.json',200,'sha256:d9cd2d1cf46b8e805df8f22eb5e56f42c974baf50a98647a441c6bb939dcb692',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(17,1,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/baseline/norm/toy_norm/plain.json','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/baseline/norm/toy_norm/plain.json',200,'sha256:422f12d097797608b4fde5a00cff5fbb46bf68a13687a740d7b5c12d0908b59d',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(17,2,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/made-up-model/norm/toy_norm/clever.json','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/made-up-model/norm/toy_norm/clever.json',200,'sha256:bfb2da5a68880b94b395147100c540bc2e3967bb6c92587c25437883ba793c64',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(17,3,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/baseline/norm/toy_norm.jsonl','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/baseline/norm/toy_norm.jsonl',200,'sha256:5ca8e7ffe958cd8c49f92cb67f2830ae4f1484015fd44ad9ed571b2b8f975b1c',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(17,4,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/made-up-model/norm/toy_norm.jsonl','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/made-up-model/norm/toy_norm.jsonl',200,'sha256:5cb083a341f7c42e5404a765ecfe5447e8dcda2ed7a268f755b096090eaf2ff0',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(18,0,'leaderboard-summaries','http://127.0.0.1:40907/leaderboard-summaries',200,'sha256:e26050858cad3ff17a8c024d6df866cd9026325ac409067aa54615107854b2fa',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(19,0,'leaderboard/1','http://127.0.0.1:40907/leaderboard/1',200,'sha256:7f91376b84fc96ab63605d9b69a1d0ee25e85baf6bd2f698d75413fef5f3d59a',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(19,1,'leaderboard/1/fastest_trend','http://127.0.0.1:40907/leaderboard/1/fastest_trend',200,'sha256:580058e5bbb80584187d6e33fcd29281c847b60b3fbed56a8af1e60b2bfdad3e',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(20,0,'registry/exports/latest.json','http://127.0.0.1:42465/registry/exports/latest.json',200,'sha256:c015648c26d81aab169a6a6bc3380dc5496d7de4c20d8f2de16f8619109aac18',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(20,1,'registry/exports/catalog-4df9f1d3.jsonl.zst','http://127.0.0.1:42465/registry/exports/catalog-4df9f1d3.jsonl.zst',200,'sha256:4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e',NULL,NULL,NULL,1);
 INSERT INTO "set_replies" VALUES(21,0,'registry/exports#101_made_up_b1','kernelindex:registry/exports#101_made_up_b1',200,'sha256:9b8d2f82fd0109bd3be262e8ba90c08557abc415c5e788709c1def9450bc264c',NULL,NULL,NULL,0);
 INSERT INTO "set_replies" VALUES(22,0,'registry/exports#102_made_up_c2','kernelindex:registry/exports#102_made_up_c2',200,'sha256:fe0471e96aa948220cabe719608ae1fe3bced6bf09bc27e11b7616c54ca1d749',NULL,NULL,NULL,0);
 CREATE TABLE sources (  -- so that the store means the same with no adapter installed
@@ -878,6 +878,12 @@ CREATE TABLE statements (  -- what the source last said of a record, where that 
     revived INTEGER NOT NULL,
     record TEXT NOT NULL  -- JSON
 ) STRICT;
+CREATE TABLE webhook (  -- one row
+    not_before REAL NOT NULL,  -- in Unix time
+    refused_status INTEGER,  -- of the last message, if it was dropped
+    refused_at TEXT
+) STRICT;
+INSERT INTO "webhook" VALUES(0.0,NULL,NULL);
 CREATE UNIQUE INDEX "idx__sqlite_migrations_migration_set_name"
     ON "_sqlite_migrations" ("migration_set", "name");
 CREATE INDEX runs_by_source ON runs (source, outcome);
@@ -915,7 +921,8 @@ ON benchmark_log (partition_id, benchmark_id, commit_id, name, withdrawn, collec
 CREATE INDEX authors_by_commit ON author_log (commit_id);
 CREATE INDEX benchmarks_by_commit ON benchmark_log (commit_id);
 CREATE INDEX moves_by_commit ON move_log (commit_id);
-CREATE INDEX changes_by_author ON change_log (author_id) WHERE author_id IS NOT NULL;
+CREATE INDEX changes_by_author ON change_log (author_id);
+CREATE INDEX inactive_records ON records (key) WHERE state != 'active';
 CREATE VIEW results AS
 SELECT r.key, p.source, c.benchmark, c.benchmark_id, c.external_id, r.state,
     coalesce(c.retraction, c.reason) AS reason, c.author_id,
@@ -961,7 +968,10 @@ SELECT l.id, m.run_id AS run, m.at, p.source,
     (SELECT n.name FROM benchmark_log n WHERE n.partition_id = l.partition_id AND n.benchmark_id = l.benchmark_id
      ORDER BY n.commit_id DESC LIMIT 1) AS benchmark,
     l.benchmark_id, nullif(l.gpu, '') AS gpu, nullif(l.stack, '') AS stack,
-    l.new AS key, x.author_id, x.author, l.new_score AS score, l.cause, l.old AS old_key, l.old_score,
+    l.new AS key, x.author_id, x.author, l.new_score AS score,
+    CASE WHEN l.cause = 'first' AND l.id NOT IN (SELECT min(id) FROM leader_log GROUP BY partition_id, benchmark_id, gpu, stack)
+        THEN 'added' ELSE l.cause END AS cause,
+    l.old AS old_key, l.old_score,
     CAST(l.id IN (SELECT max(id) FROM leader_log GROUP BY partition_id, benchmark_id, gpu, stack) AS BIGINT) AS is_current
 FROM leader_log l JOIN commits m ON m.id = l.commit_id JOIN partitions p ON p.id = l.partition_id
 LEFT JOIN results x ON x.key = l.new;

@@ -1,0 +1,82 @@
+"""What the webhook says of a run, if anything. Pure."""
+
+import re
+from collections.abc import Sequence
+
+from ingest.answers.about_changes import Diff, Summary
+from ingest.reports.blocks import plain
+from ingest.reports.data import json_line
+from ingest.reports.diff_layout import change_line, changes_in_words, is_a_loss, leader_line, move_line
+from ingest.reports.words import scoring_in
+
+_LONGEST_TEXT = 1900  # Discord refuses more than 2,000 characters
+_LINES, _ITEMS = 4, 50
+_FAILURES = ("failed", "partial")
+_FAULTS = {"fetch-failed", "bad-row", "adapter-error", "source-down"}
+_LOOK_ALIKES = str.maketrans("@<>[]`*~|&#", "＠‹›［］ˋ∗∼ǀ＆＃")
+
+
+def defused(text: str) -> str:
+    """Text that can't mention, link or format in Slack or Discord. They link bare domains too."""
+    harmless = plain(text).translate(_LOOK_ALIKES).replace("://", ":∕∕").replace("mailto:", "mailto∶")
+    return re.sub(r"(?<=\w)[.。．｡](?=[^\W\d_])|(?<=\d)\.(?=\d+\.\d+\.\d)", "․", harmless)
+
+
+def message(lines: list[str], closing: str = "", **facts: object) -> str:
+    """`closing` has no source's text in it, so it stays as it is."""
+    text = "\n".join(defused(line[:300]) for line in lines)[: _LONGEST_TEXT - len(closing[:500])]
+    text = f"{text}\n{closing[:500]}".strip()
+    body = {"text": text, "content": text, "mrkdwn": False, "allowed_mentions": {"parse": []}, **facts}
+    return json_line(body).decode()
+
+
+def _news_of_failure(run: Summary, last: Summary | None) -> str | None:
+    """A lasting failure is news when it starts, when it changes in kind, and when it ends."""
+    if run["outcome"] not in _FAILURES:
+        return (
+            f"It has recovered: run {last['run']} was {last['outcome']}."
+            if last and last["outcome"] in _FAILURES
+            else None
+        )
+    if last and last["outcome"] == run["outcome"] and _FAULTS & run["findings"].keys() <= last["findings"].keys():
+        return None
+    return run["error"] or "Some replies or rows could not be used."
+
+
+def about_run(run: Summary, last: Summary | None, diff: Diff, watch: Sequence[str], command: str) -> str | None:
+    """`last` is the read that this one follows on from, and `command` how a suggested one starts."""
+    failure = _news_of_failure(run, last)
+    new_holds = [hold for hold in diff["holds"] if hold["run"] == run["run"]]  # a hold is announced once
+    harmed = [
+        change
+        for change in diff["changes"]
+        if change["author"]["id"] in watch
+        and (
+            change["kind"] in ("disqualified", "removed") or (change["kind"] == "changed" and not change["detail_only"])
+        )
+    ]
+    losses = list(filter(is_a_loss, diff["moves"]))
+    if not (failure or new_holds or harmed or losses or diff["leaders"]):
+        return None
+    leaders = sorted(diff["leaders"], key=lambda lead: lead["cause"] == "first")[:_ITEMS]
+    metric = scoring_in(diff, run["source"]).ranks_by
+    findings = diff["findings"][:_LINES] if failure and not run["error"] and run["outcome"] == "partial" else []
+    sections = [
+        [f"Hold {hold['id']} on {hold['partition']}: {hold['reason']}" for hold in new_holds],
+        [plain(move_line(move)) for move in losses],
+        [f"{change['kind'].capitalize()}: {plain(change_line(change, diff))}" for change in harmed],
+        [plain(leader_line(leader, metric)) for leader in leaders],
+        [f"{finding['code']} ×{finding['count']}: {finding['message']}" for finding in findings],
+    ]
+    lines = ["ingest run {run} ({source} {mode}) {outcome}: ".format_map(run) + changes_in_words(run), failure or ""]
+    for section in sections:
+        lines += section[:_LINES] + [f"… and {len(section) - _LINES} more"] * (len(section) > _LINES)
+    return message(
+        list(filter(None, lines)),
+        f"For all of it: `{command} diff {run['run']}`",
+        summary=run,
+        leaders=leaders,
+        moves=sorted(diff["moves"], key=is_a_loss, reverse=True)[:_ITEMS],
+        holds=diff["holds"][:_ITEMS],
+        findings=diff["findings"][:_ITEMS],
+    )
