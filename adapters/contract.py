@@ -169,6 +169,10 @@ class Adapter:
     """It republishes other sources' results, so their own records outrank its copies."""
     page: Callable[[Record], str | None] = lambda record: None
     """The address of the source's own page for a result."""
+    remarks: Callable[[Record], list[str]] = lambda record: []
+    """Sentences that a reader should see above a result, such as what its flags mean."""
+    unpublished: tuple[str, ...] = ()
+    """What a reader may expect to learn of a result, and the source does not publish. Each is a noun phrase."""
 
     partitions: Callable[[Get], Listing]
     fetch: Callable[[Get, Partition], None] = lambda get, partition: None

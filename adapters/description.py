@@ -11,18 +11,22 @@ from manifests.canonical import Json
 _DATE = "{retrieved}"
 
 
-def describe(adapter: Adapter) -> Json:
-    scoring, footnote = adapter.scoring, None
+def general_footnote(adapter: Adapter, retrieved: str) -> str | None:
+    """One that speaks of no record in particular."""
     with suppress(Exception):  # an adapter's footnote may need records to speak of
-        footnote = scoring.footnote and scoring.footnote([], _DATE)
+        return adapter.scoring.footnote([], retrieved) if adapter.scoring.footnote else None
+    return None
+
+
+def describe(adapter: Adapter) -> Json:
     return {
         "title": adapter.title,
         "credit": adapter.credit,
         "terms": adapter.terms,
         "homepage": adapter.homepage,
         "second_hand": adapter.second_hand,
-        **scoring.as_json(),
-        "footnote": footnote,
+        **adapter.scoring.as_json(),
+        "footnote": general_footnote(adapter, _DATE),
     }
 
 

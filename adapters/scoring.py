@@ -1,7 +1,7 @@
 """What a source's numbers mean. The commands and pages know only what is declared here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from manifests.board import Case
@@ -46,6 +46,8 @@ class Scoring:
     columns: tuple[Metric, ...] = ()
     """The metrics that a table of results shows."""
     explanation: str = ""
+    statistic: str | None = None
+    """What the value really is, where the manifests name it otherwise to keep their digests."""
     summarise: Callable[[Json], str] | None = None
     """A record's `fields` in one line."""
     group: Callable[[Record], str] | None = None
@@ -68,10 +70,10 @@ class Scoring:
     def as_json(self) -> Json:
         """All but its functions."""
         return {
-            "measure": asdict(self.measure),
-            "other_measures": list(map(asdict, self.other_measures)),
-            "score": self.score and asdict(self.score),
-            "columns": list(map(asdict, self.columns)),
+            "measure": vars(self.measure).copy(),
+            "other_measures": [vars(metric).copy() for metric in self.other_measures],
+            "score": self.score and vars(self.score).copy(),
+            "columns": [vars(metric).copy() for metric in self.columns],
             "explanation": self.explanation,
         }
 

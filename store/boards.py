@@ -56,6 +56,16 @@ def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[Board
     return {board.id: board for board in (board_from_json(orjson.loads(text)) for (text,) in rows)}
 
 
+def ids_in(store: Store, partitions: Collection[int], upto: int) -> set[BoardId]:
+    rows = store.execute(
+        "SELECT benchmark_id, gpu, stack FROM current_boards b WHERE partition_id IN (SELECT value FROM json_each(?))"
+        f" AND EXISTS (SELECT 1 FROM board_log WHERE ({_BOARD_KEY}) = (b.partition_id, b.benchmark_id, b.gpu, b.stack)"
+        " AND commit_id <= ?)",
+        (to_json(list(partitions)), upto),
+    )
+    return set(map(BoardId._make, rows))
+
+
 def baselines(store: Store, partition: int, current: Mapping[BoardId, Board]) -> dict[BoardId, Board]:
     """The boards that the next whole read reasons from. Most are the `current` ones."""
     rows = store.execute(
@@ -133,10 +143,6 @@ def leads_in(store: Store, span: Span) -> list[LoggedLead]:
 def leads_of_partition(store: Store, partition: int, upto: int) -> list[LoggedLead]:
     where = "l.partition_id = :partition AND l.commit_id <= :upto ORDER BY l.id"
     return _leads(store, where, {"partition": partition, "upto": upto})
-
-
-def latest_leads(store: Store, limit: int) -> list[LoggedLead]:
-    return _leads(store, "1 ORDER BY l.id DESC LIMIT :limit", {"limit": limit})
 
 
 class Placing(NamedTuple):

@@ -118,10 +118,14 @@ def proposed(store: Store, hold: int, upto: int) -> list[Version]:
     return [version_from_row(row) for row in rows]
 
 
-def additions(store: Store, span: Span) -> Iterator[Version]:
+def additions(store: Store, span: Span, skip: int = 0, most: int = -1) -> Iterator[Version]:
+    chosen = (
+        f"SELECT id FROM change_log WHERE commit_id IN ({span.sql()}) AND kind = 'added'"
+        " ORDER BY commit_id, id LIMIT :most OFFSET :skip"
+    )
     rows = store.execute(
-        f"{SELECT} {_FROM} WHERE c.commit_id IN ({span.sql()}) AND c.kind = 'added' ORDER BY c.commit_id, c.id",
-        vars(span) | {"names": span.upto},
+        f"{SELECT} {_FROM} WHERE c.id IN ({chosen}) ORDER BY c.id",
+        vars(span) | {"names": span.upto, "skip": skip, "most": most},
     )
     return map(version_from_row, rows)
 

@@ -81,6 +81,12 @@ def decided(store: Store, partition: int | None = None) -> list[Hold]:
     return sorted(found, key=lambda hold: hold.closed_commit or 0)
 
 
+def next_of_partition(store: Store, hold: Hold) -> int | None:
+    query = "SELECT min(id) FROM holds WHERE partition_id = ? AND id > ?"
+    found: int | None = store.value(query, (hold.partition_id, hold.id))
+    return found
+
+
 def items(store: Store, hold: int) -> set[Item]:
     """What it proposes, by content."""
     query = "SELECT key, kind, digest FROM change_log WHERE hold_id = ? AND +commit_id IS NULL"

@@ -102,6 +102,10 @@ def recent_runs(store: Store, source: str | None = None, limit: int = -1) -> lis
     return _runs(store, "? IS NULL OR source = ?", (source, source), limit)
 
 
+def count_runs(store: Store) -> int:
+    return int(store.value("SELECT count(*) FROM runs"))
+
+
 def unannounced_runs(store: Store, source: str) -> list[Run]:
     """Those that are over, and have yet to be considered for a notification. Oldest first."""
     return _runs(store, "source = ? AND outcome != 'running' AND NOT announced", (source,))[::-1]
@@ -180,6 +184,12 @@ def last_commit(store: Store) -> list[tuple[int, str]]:
 def last_commit_of_run(store: Store, run: int) -> int | None:
     commit: int | None = store.value("SELECT max(id) FROM commits WHERE run_id = ?", (min(run, LATEST),))
     return commit
+
+
+def end_of_first_run(store: Store, source: str) -> int:
+    """The last commit of the first run that added anything, or 0."""
+    first = "SELECT id FROM runs WHERE source = ? AND json_extract(tally, '$.changes.added') > 0 ORDER BY +id LIMIT 1"
+    return int(store.value(f"SELECT max(id) FROM commits WHERE run_id = ({first})", (source,)) or 0)
 
 
 class Commit(NamedTuple):

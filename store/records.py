@@ -7,7 +7,7 @@ import orjson
 
 from store import partitions
 from store.database import LATEST, Store, to_json
-from store.versions import SELECT, Version, version_from_row
+from store.versions import AUTHOR_NAME, SELECT, Version, version_from_row
 
 _ACTIVE = "c.state = 'active' AND c.retraction IS NULL"
 _NEWEST = "SELECT id FROM change_log WHERE key = {} AND commit_id <= :upto ORDER BY commit_id DESC, id DESC LIMIT 1"
@@ -45,6 +45,14 @@ def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[str, 
 def with_keys(store: Store, keys: Iterable[str], upto: int, names_upto: int | None = None) -> dict[str, Version]:
     where = "r.key IN (SELECT value FROM json_each(:keys))"
     return _by_key(_select(store, where, upto, keys=to_json(list(keys)), names=names_upto or upto))
+
+
+def authors_of(store: Store, keys: Iterable[str], upto: int) -> list[tuple[str, str | None, str | None]]:
+    """Each key with its author's id and name."""
+    query = (
+        f"SELECT r.key, c.author_id, {AUTHOR_NAME} {_from(upto)} WHERE r.key IN (SELECT value FROM json_each(:keys))"
+    )
+    return store.execute(query, {"keys": to_json(list(keys)), "upto": upto, "names": upto}).fetchall()
 
 
 def mark_seen(store: Store, keys: Iterable[str], reply_set: int) -> None:

@@ -13,14 +13,14 @@ RECORD_COLUMNS = (
     " author_id, author_name, gpu, stack, state, reason, reply, fields, extra, unit, higher_wins"
 )
 
-_AUTHOR_NAME = """coalesce(
+AUTHOR_NAME = """coalesce(
     (SELECT a.name FROM author_log a WHERE a.source = p.source AND a.author_id = c.author_id AND a.commit_id <= :names
      ORDER BY a.commit_id DESC LIMIT 1), c.author_name)"""
 
 SELECT = (
     "SELECT c.id, p.source, p.id, c.commit_id, c.previous_id, c.kind, c.origin, c.detail_only, c.retraction,"
     " c.reply_set_id, "
-    + ", ".join(_AUTHOR_NAME if name == "author_name" else f"c.{name}" for name in RECORD_COLUMNS.split(", "))
+    + ", ".join(AUTHOR_NAME if name == "author_name" else f"c.{name}" for name in RECORD_COLUMNS.split(", "))
 )
 """Needs change_log as c, partitions as p, and the parameter :names: the commit as of which authors are named."""
 

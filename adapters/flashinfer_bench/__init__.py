@@ -42,6 +42,7 @@ ADAPTER = Adapter(
         summarise=_summarise,
         group=_group,
     ),
+    unpublished=("the tolerances that each run was checked against",),
     partitions=partitions,
     fetch=fetch,
     normalise=normalise,

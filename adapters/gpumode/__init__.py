@@ -27,6 +27,8 @@ ADAPTER = Adapter(
         "or the last case alone. Each runner has its own ranking.",
         summarise=lambda fields: f"{fields['score']:.6g} s on the leaderboard",
     ),
+    page=lambda record: f"https://www.gpumode.com/leaderboard/{record.benchmark_id}",
+    unpublished=("its correctness policy", "the submitted code", "timings by case", "software versions"),
     partitions=partitions,
     fetch=fetch,
     normalise=normalise,

@@ -7,7 +7,6 @@ from adapters.gpumode import api, authors
 from adapters.gpumode.mapping import (
     Problem,
     Result,
-    integers_of,
     key_of,
     problem_from_cases,
     record_from_result,
@@ -39,9 +38,8 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
         out.report("definition-changed", "the board's cases were revised; a result keeps the old until it is rescored")
     problems: dict[str, Problem] = known.memory.get("problems", {}) | {current: problem}
     out.memory = {"name": name, "ranking_by": ranking_by, "cases": current, "problems": problems}
-    out.benchmarks = [
-        Benchmark(partition.id, partition.name, cases=[Case(integers_of(c)) for _, c in timed_cases(cases, ranking_by)])
-    ]
+    shapes = [{axis.lower(): size for axis, size in case.items()} for _, case in timed_cases(cases, ranking_by)]
+    out.benchmarks = [Benchmark(partition.id, partition.name, cases=list(map(Case, shapes)))]
 
     results = _trend_results(name, partition, replies[api.trend_path(partition)], out)
     rankings = {runner: _ranking(name, runner, rows, reply, results, out) for runner, rows in board.rankings.items()}

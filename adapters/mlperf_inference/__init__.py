@@ -43,6 +43,7 @@ ADAPTER = Adapter(
         group=_group,
         footnote=_footnote,
     ),
+    page=lambda record: record.details.get("link"),
     partitions=partitions,
     fetch=fetch,
     normalise=normalise,

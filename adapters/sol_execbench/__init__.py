@@ -1,16 +1,32 @@
 """NVIDIA's SOL-ExecBench. A partition is one kernel."""
 
+from urllib.parse import quote
+
 from adapters.contract import Adapter
 from adapters.sol_execbench.api import fetch, partitions
 from adapters.sol_execbench.normalise import normalise
 from adapters.sol_execbench.saved import SAVED
 from adapters.sol_execbench.scores import SCORING
+from manifests.record import Record
+
+_HOME = "https://research.nvidia.com/benchmarks/sol-execbench"
+
+
+def _page(record: Record) -> str:
+    """Its board's: a submission has no public page."""
+    return f"{_HOME}/leaderboard/kernel/{record.benchmark_id}/{quote(record.gpu, safe='')}"
+
+
+def _remarks(record: Record) -> list[str]:
+    too_fast = "It is faster than the source's own bound for the hardware, so the result or the bound is wrong."
+    return [too_fast] if "below-sol-bound" in record.flags else []
+
 
 ADAPTER = Adapter(
     name="sol-execbench",
     title="SOL-ExecBench",
-    base_url="https://research.nvidia.com/benchmarks/sol-execbench/api",
-    homepage="https://research.nvidia.com/benchmarks/sol-execbench",
+    base_url=f"{_HOME}/api",
+    homepage=_HOME,
     credit="NVIDIA SOL-ExecBench",
     terms="NVIDIA's website terms: non-commercial use, and automated collection only by means that the site offers.",
     checked="600 digests and comparison keys equal KernelIndex's, and captured replies parse. "
@@ -18,6 +34,9 @@ ADAPTER = Adapter(
     rate=4,
     scoring=SCORING,
     saved=SAVED,
+    page=_page,
+    remarks=_remarks,
+    unpublished=("its correctness policy (tolerances and test inputs)", "the submitted code", "timings by case"),
     partitions=partitions,
     fetch=fetch,
     normalise=normalise,

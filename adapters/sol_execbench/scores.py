@@ -85,6 +85,7 @@ SCORING = Scoring(
     columns=(_SCORE, Metric("latency_ms", "Latency", "ms"), Metric("avg_speedup", "Speed-up", "×", 2)),
     explanation="Boards rank by SOL score: 0.5 at the scoring baseline and 1 at the hardware's bound, averaged over "
     "the cases. Latency is the geometric mean over the cases, so its order can differ.",
+    statistic="geometric mean over the cases",
     summarise=summarise,
     standing=lambda scores, kernels: sum(scores) / kernels,  # a kernel not entered counts 0
     estimate=estimate,

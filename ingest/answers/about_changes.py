@@ -56,7 +56,7 @@ class RecordChange(BenchmarkName):
     """What its source ranks it by."""
     unit: str | None
     rank: int | None
-    """Of an added result that reached its board."""
+    """On its board, if it is on one: after it was added, or before any other change."""
 
 
 class LeaderChange(BenchmarkName, Place):
@@ -75,6 +75,8 @@ class LeaderChange(BenchmarkName, Place):
     """The old leader's score after this change, which differs if it was rescored."""
     run: int
     at: str
+    new_score_now: NotRequired[float | None]
+    """In a history: the new leader's score today, which differs if it has been rescored since."""
 
 
 class Move(BenchmarkName, Place):
@@ -105,10 +107,26 @@ class HoldRow(TypedDict):
     closed_run: int | None
 
 
+class LeavingRow(BenchmarkName, Place):
+    """A board's row that a hold would take off it."""
+
+    key: str
+    author: Author
+    rank: int
+    score: float
+
+
 class HoldDetail(HoldRow):
-    """A hold, with the keys of the rows that would leave a board."""
+    """A hold, with the rows that would leave a board, and how it ended."""
 
     leaving: list[str]
+    """The keys of `leaving_rows`."""
+    leaving_rows: list[LeavingRow]
+    closed_at: str | None
+    decided_by: str | None
+    decided_because: str | None
+    successor: int | None
+    """The hold that replaced it."""
 
 
 class Holds(TypedDict):

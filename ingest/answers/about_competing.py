@@ -73,3 +73,19 @@ class Progress(Place, Provenance):
     benchmarks: int
     user: Author | None
     rows: list[ProgressRow]
+
+
+class UserRow(TypedDict):
+    """Someone who competes at a source, with the number of their active results."""
+
+    source: str
+    author: Author
+    results: int
+
+
+class CollectionRow(TypedDict):
+    """A collection that has standings."""
+
+    source: str
+    collection: str
+    benchmarks: int

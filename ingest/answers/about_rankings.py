@@ -3,7 +3,8 @@
 from typing import Any, Literal, NotRequired, TypedDict
 
 from ingest.answers.about_changes import LeaderChange
-from ingest.answers.about_records import Shown
+from ingest.answers.about_competing import Progress
+from ingest.answers.about_records import Rescoring, Shown
 from ingest.answers.common import Author, BenchmarkName, Place, Provenance
 
 
@@ -27,6 +28,10 @@ class RankedRow(Place):
     comparison_key: str
     group: NotRequired[str]
     """What its comparison key stands for, where the ranking is ours."""
+    active_rank: int | None
+    """Its rank, less the rows above it that are not active. None if it is not active itself."""
+    disputed: list[str]
+    """The metrics for which the result's own reply has another figure than the board."""
 
 
 class ReferenceRow(TypedDict):
@@ -107,6 +112,42 @@ class BenchmarkHistory(BenchmarkName, Place, Provenance):
     """What `history` prints of a benchmark."""
 
     rows: list[LeaderChange]
+
+
+class StruckRow(Place):
+    """A result that is not active, with its place on the board when it last was."""
+
+    key: str
+    author: Author
+    state: str
+    reason: str | None
+    score: float | None
+    unit: str | None
+    former_rank: int | None
+    at: str
+
+
+class BoardDetail(Place):
+    """One official board, or our own ranking on one stack. Only the first kind has leaders and progress."""
+
+    ranking: Ranking
+    leads: list[LeaderChange]
+    progress: Progress | None
+    others: list[RankedRow]
+    """Active results that have no rank here: their authors did better, or they have no value."""
+
+
+class BenchmarkDetail(BenchmarkName, Provenance):
+    """All that a benchmark's page shows. The newest stack comes first."""
+
+    collections: list[str]
+    tags: list[str]
+    page: str | None
+    holds: list[int]
+    boards: list[BoardDetail]
+    struck: list[StruckRow]
+    rescored: dict[str, Rescoring]
+    cases: list[CaseRow]
 
 
 class UserLead(LeaderChange):

@@ -101,12 +101,29 @@ class Twin(TypedDict):
     why: str | None
 
 
+class First(TypedDict):
+    """The result that is ahead of all others, with what it is ranked by."""
+
+    key: str
+    author: Author
+    score: float
+
+
+class Rescoring(TypedDict):
+    """The last change of the figure that a result is ranked by."""
+
+    at: str
+    old: float
+    new: float
+
+
 class GroupStanding(TypedDict):
     """A record's place by its value, among the active ones under its comparison key. This rank is ours."""
 
     group_rank: int | None
     group_size: int
     gap_to_first: Gap | None
+    group_first: First | None
 
 
 class OfficialStanding(TypedDict):
@@ -115,6 +132,11 @@ class OfficialStanding(TypedDict):
     official_rank: int | None
     board_size: int | None
     score_gap: float | None
+    """From the board's leader."""
+    active_rank: int | None
+    """The official rank, less the rows above it that are not active. None if it is not active itself."""
+    active_size: int | None
+    leader: First | None
 
 
 class Shown(_RecordFacts, GroupStanding, OfficialStanding, Provenance):
@@ -126,6 +148,12 @@ class Shown(_RecordFacts, GroupStanding, OfficialStanding, Provenance):
     page: str | None
     """The source's own page for it."""
     twin: Twin | None
+    remarks: list[str]
+    """What to know before trusting it: a rescoring, a figure that is in dispute, what a flag means."""
+    unpublished: list[str]
+    """What its source does not say of it."""
+    statistic: str | None
+    """What its value really is, where its manifest names that otherwise."""
     notes: list[Note]
     versions: list[RecordVersion]
     reply: ReplyOrigin

@@ -38,6 +38,8 @@ class SourceStatus(TypedDict):
     dated_in_the_future: bool
     failing_partitions: list[FailingPartition]
     credit: str
+    watched: bool
+    """Whether it can go stale."""
 
 
 class WebhookRefusal(TypedDict):

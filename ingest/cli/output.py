@@ -5,13 +5,14 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import click
 
 from ingest.answers.common import Provenance
 from ingest.cli.base import common, store_in_use
-from ingest.reports.blocks import Block, Bullets, Code, Facts, Line, Paragraph, parts_of, plain
+from ingest.reports.blocks import Block, Bullets, Code, Facts, Paragraph, clean
 from ingest.reports.data import csv_table, json_line
 from ingest.reports.words import provenance
 from ingest.suggested_commands import naming_the_store
@@ -29,9 +30,7 @@ def write(chunks: Iterable[bytes]) -> None:
 
 def _with_the_store_named(block: Block) -> Block:
     db = store_in_use.get()
-
-    def named(line: Line) -> Line:
-        return [naming_the_store(part, db) if isinstance(part, str) else part for part in parts_of(line)]
+    named = partial(naming_the_store, db=db)
 
     match block:
         case Paragraph(text):
@@ -76,7 +75,7 @@ def emit(answer: Answer, form: str, report: Callable[[Answer], Iterable[Block]],
         write(csv_table(answer[rows]))
         if "read_at" in answer:  # CSV has no place for these
             for line in provenance(cast(Provenance, answer)):
-                log.warning("%s", plain(line.text))
+                log.warning("%s", clean(line.text))
     else:
         print_blocks(report(answer), form)
 

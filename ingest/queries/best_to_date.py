@@ -1,17 +1,20 @@
 """The best active score to date, by day of submission."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ingest.answers.about_competing import Progress, ProgressRow
 from ingest.errors import UsageError
-from ingest.queries.board_rankings import boards_of, places_of, require_boards
+from ingest.queries.board_rankings import places_with_boards, require_boards
 from ingest.queries.collection_standings import FoundCollection, provenance_of
 from ingest.queries.groups import records_of
 from ingest.queries.lookup import FoundAuthor, FoundBenchmark
+from ingest.queries.placings import keys_of
 from ingest.queries.view import View, author_of
 from ingest.queries.where import Where
 from manifests.instants import instant
 from manifests.record import Record
+from store import records
+from store.versions import Version
 
 
 def _submitted(record: Record) -> str:
@@ -21,17 +24,17 @@ def _submitted(record: Record) -> str:
         return record.observed_at
 
 
-def _improvements(
-    view: View, target: FoundBenchmark, where: Where, user: FoundAuthor | None
-) -> Iterator[tuple[str, Record, float]]:
-    metric, best = view.scoring(target.source).ranks_by, None
-    active = (version.record for version in records_of(view, target) if version.state == "active")
-    counted = (r for r in active if where.has(r.gpu, r.stack) and (user is None or user.wrote(r)))
-    for at, record in sorted(((_submitted(record), record) for record in counted), key=lambda pair: pair[0]):
-        score = record.fields.get(metric.field)
-        if isinstance(score, int | float) and (best is None or metric.beats(score, best)):
-            best = score
-            yield at, record, score
+def _counted(view: View, targets: list[FoundBenchmark], where: Where, user: FoundAuthor | None) -> Iterator[Record]:
+    versions: Iterable[Version] = (version for target in targets for version in records_of(view, target))
+    if user:
+        owned = {(partition, target.id) for target in targets for partition in target.partitions}
+        theirs = view.remembered(_records_by)(user)
+        versions = (version for version in theirs if (version.partition_id, version.record.benchmark_id) in owned)
+    return (v.record for v in versions if v.state == "active" and where.has(v.record.gpu, v.record.stack))
+
+
+def _records_by(view: View, user: FoundAuthor) -> list[Version]:
+    return list(records.with_keys(view.store, sorted(keys_of(view, user)), view.upto).values())
 
 
 def progress(
@@ -40,18 +43,25 @@ def progress(
     """For a collection it is the source's formula over each benchmark's best, where one with no result counts 0."""
     require_boards(view, subject.source, "progress")
     targets = subject.benchmarks if isinstance(subject, FoundCollection) else [subject]
-    places = places_of(board for target in targets for board in boards_of(view, target))
+    places = places_with_boards(view, targets)
     where = where.with_defaults(places, subject.name)
     if len(gpus := sorted({gpu for gpu, stack in places if where.has(gpu, stack)})) > 1:
         raise UsageError(f"{subject.name} has boards for {', '.join(gpus)}: choose with --gpu")
-    steps = [step for target in targets for step in _improvements(view, target, where, user)]
+    metric = view.scoring(subject.source).ranks_by
+    steps = sorted(
+        (_submitted(record), record.key, record.benchmark_id, score, author_of(record))
+        for record in _counted(view, targets, where, user)
+        if isinstance(score := record.fields.get(metric.field), int | float)
+    )
     best: dict[str, float] = {}
     days: dict[str, ProgressRow] = {}
-    for at, record, score in sorted(steps, key=lambda step: step[0]):
-        best[record.benchmark_id] = score
+    for at, key, benchmark_id, score, author in steps:
+        if benchmark_id in best and not metric.beats(score, best[benchmark_id]):
+            continue
+        best[benchmark_id] = score
         if isinstance(subject, FoundCollection):
             score = subject.formula(sorted(best.values()), len(targets))
-        days[at[:10]] = {"date": at[:10], "score": score, "key": record.key, "author": author_of(record)}
+        days[at[:10]] = {"date": at[:10], "score": score, "key": key, "author": author}
     return {
         "source": subject.source,
         "subject": subject.name,

@@ -1,13 +1,14 @@
 """A benchmark's boards, and our own ranking where it has none."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from ingest.answers.about_rankings import RankedRow, Ranking
 from ingest.errors import UsageError
+from ingest.queries.doubts import disputed
 from ingest.queries.groups import contenders
 from ingest.queries.lookup import FoundBenchmark
-from ingest.queries.view import View, author_of
+from ingest.queries.view import WITHDRAWN, View, author_of
 from ingest.queries.where import Where
 from manifests.board import Board, BoardRow
 from manifests.canonical import Json
@@ -27,6 +28,13 @@ def boards_of(view: View, target: FoundBenchmark) -> list[Board]:
 
 def places_of(found: Iterable[Board]) -> set[tuple[str, str]]:
     return {(board.id.gpu, board.id.stack) for board in found}
+
+
+def places_with_boards(view: View, targets: Sequence[FoundBenchmark]) -> set[tuple[str, str]]:
+    """Each GPU and stack, without loading the boards."""
+    ids = {target.id for target in targets}
+    found = boards.ids_in(view.store, [part for target in targets for part in target.listed_partitions], view.upto)
+    return {(board.gpu, board.stack) for board in found if board.benchmark_id in ids}
 
 
 def chosen_boards(
@@ -77,7 +85,20 @@ def ranked_row(rank: int, version: Version, score: float | None, metrics: Json) 
         "source": version.source,
         "score": score,
         "reason": version.reason,
+        "active_rank": rank,
+        "disputed": [],
     }
+
+
+def _official_rows(view: View, board: Board, pairs: list[tuple[BoardRow, Version]]) -> Iterator[RankedRow]:
+    struck = [row.rank for row, version in pairs if version.state != "active"]
+    for row, version in pairs:
+        yield {
+            **ranked_row(row.rank, version, row.score, row.metrics),
+            "stack": board.id.stack or None,
+            "active_rank": row.rank - sum(rank < row.rank for rank in struck) if version.state == "active" else None,
+            "disputed": [metric.field for metric in disputed(view.scoring(version.source), row, version.record)],
+        }
 
 
 def board(view: View, target: FoundBenchmark, where: Where, *, everything: bool = False) -> Ranking:
@@ -94,16 +115,15 @@ def board(view: View, target: FoundBenchmark, where: Where, *, everything: bool 
     where = where.with_defaults(places, target.name)
     chosen = [board for board in every if where.has(board.id.gpu, board.id.stack)]
     if official:
-        pairs = [(board, row, version) for board in chosen for row, version in rows_with_records(view, board)]
-        versions = [version for _, _, version in pairs]
-        rows: list[RankedRow] = [
-            {**ranked_row(row.rank, version, row.score, row.metrics), "stack": board.id.stack or None}
-            for board, row, version in pairs
-        ]
+        loaded = [(board, rows_with_records(view, board)) for board in chosen]
+        versions = [version for _, pairs in loaded for _, version in pairs]
+        rows = [row for board, pairs in loaded for row in _official_rows(view, board, pairs)]
     else:
         versions = [version for version in versions if where.has(version.record.gpu, version.record.stack)]
         rows = _ranked_by_measurement(view, versions)
     sources = [target.source, *(version.source for version in versions)]
+    provenance = view.provenance(sources, target.partitions, (version.record for version in versions))
+    provenance["warnings"] += [WITHDRAWN] * target.withdrawn
     return {
         **target.as_json(),
         **where.as_json(),
@@ -118,7 +138,7 @@ def board(view: View, target: FoundBenchmark, where: Where, *, everything: bool 
         ],
         "unranked": len(versions) - len(rows),
         "other_stacks": sorted({stack for gpu, stack in occupied if stack != where.stack and where.gpu in (None, gpu)}),
-        **view.provenance(sources, target.partitions, (version.record for version in versions)),
+        **provenance,
     }
 
 

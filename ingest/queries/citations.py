@@ -52,7 +52,7 @@ def citation_of(view: View, version: Version, read_at: str | None, footnote: str
         date=record.observed_at[:10],
         title=f"{where}: {record.external_id}",
         credit=adapter.credit_for(record),
-        link=adapter.page(record) or adapter.homepage,
+        link=view.page_of(version) or adapter.homepage,
         key=record.key,
         digest=record.digest,
         accessed=(read_at or "")[:10],

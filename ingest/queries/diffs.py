@@ -1,10 +1,9 @@
 """What changed over a span of the store's history."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import cast
 
-from ingest.answers.about_changes import Diff, FindingGroup, FindingRow, Findings
+from ingest.answers.about_changes import Diff, FindingGroup, FindingRow, Findings, RecordChange
 from ingest.errors import NotFound
 from ingest.queries.held_changes import hold_row
 from ingest.queries.leader_changes import leader_change, net_leads
@@ -17,6 +16,16 @@ from store.database import Store
 from store.ledger import Span
 
 _FEW = 4
+
+
+def ranks_at(view: View, partition: int, commit: int) -> dict[str, int]:
+    """By key, on any of the partition's boards."""
+    found = boards.of_partition(view.store, partition, commit).values()
+    return {row.key: row.rank for board in found for row in board.rows}
+
+
+def _with_rank(view: View, change: NetChange, commit: int) -> RecordChange:
+    return change.as_json(view, view.remembered(ranks_at)(change.new.partition_id, commit).get(change.new.record.key))
 
 
 def diff_of_span(
@@ -32,19 +41,9 @@ def diff_of_span(
         leads = [logged for logged in leads if logged.lead.cause != "first"]
     edited = {edit.new.record.key: edit.new for edit in net.edits}
     after, upto = ledger.bounds(store, span)
-
-    @lru_cache(8)
-    def ranks(partition: int) -> dict[str, int]:
-        return {
-            row.key: row.rank for board in boards.of_partition(store, partition, upto).values() for row in board.rows
-        }
-
-    def rank_of(change: NetChange) -> int | None:
-        return ranks(change.new.partition_id).get(change.new.record.key) if change.kind == "added" else None
-
     unfinished = [run for run in runs if run.outcome == "running" or (run.outcome == "interrupted" and run is runs[0])]
     return {
-        "changes": [change.as_json(view, rank_of(change)) for change in changes],
+        "changes": [_with_rank(view, change, upto if change.kind == "added" else after) for change in changes],
         "leaders": [leader_change(view, logged, edited) for logged in leads],
         "moves": watched_moves(view, watch, {run.source for run in runs}, after, upto),
         "holds": [hold_row(hold) for hold in holds.proposed_in(store, span)],
@@ -68,6 +67,20 @@ def diff_of_run(
     if not ledger.get_run(store, run):
         raise NotFound(f"there is no run {run}: see `ingest runs`")
     return diff_of_span(store, Span(run=run), f"Run {run}", brief=brief, every_leader=every_leader, watch=watch)
+
+
+def additions_of_run(view: View, run: int, skip: int, most: int) -> list[RecordChange]:
+    """Some of them, in the order in which they were added."""
+    span = Span(run=run)
+    _, last = ledger.bounds(view.store, span)
+    added = history.additions(view.store, span, skip, most)
+    return [_with_rank(view, NetChange("added", None, version), last) for version in added]
+
+
+def diffs_of_the_last_day(view: View, watch: Sequence[str]) -> list[Diff]:
+    """A brief one for each run, newest first. Unlike a net diff, these show a result that came and was struck."""
+    runs = ledger.runs_in(view.store, Span(view.a_day_before()))
+    return [diff_of_run(view.store, run.id, brief=True, watch=watch) for run in runs]
 
 
 def findings_in(store: Store, span: Span) -> Findings:

@@ -21,6 +21,10 @@ def runs(store: Store, source: str | None = None, limit: int | None = None) -> R
     return {"runs": [summary_of(run) for run in ledger.recent_runs(store, source, limit or -1)]}
 
 
+def count_runs(store: Store) -> int:
+    return ledger.count_runs(store)
+
+
 def status(store: Store, config: Config, source: str | None = None, stale_after: timedelta | None = None) -> Status:
     """A disabled source is listed, but is never stale. Nor is a catalog that was loaded without being configured."""
     view = View(store)
@@ -51,6 +55,7 @@ def status(store: Store, config: Config, source: str | None = None, stale_after:
                 "dated_in_the_future": bool(last and last.started_at > store.now()),
                 "failing_partitions": cast(list[FailingPartition], partitions.failing(store, name)),
                 "credit": view.adapter(name).credit,
+                "watched": watched,
             }
         )
     healthy = bool(rows) and not any(row["stale"] for row in rows)

@@ -1,15 +1,19 @@
 """Holds, and what each would do if it were approved."""
 
-from ingest.answers.about_changes import Diff, HoldRow, Holds
+from collections.abc import Iterator, Mapping
+
+from ingest.answers.about_changes import Diff, HoldDetail, HoldRow, Holds, LeavingRow
 from ingest.errors import NotFound
 from ingest.leaders import Snapshot, changes_of_leader
 from ingest.queries.leader_changes import leader_change
 from ingest.queries.record_changes import NetChange
-from ingest.queries.view import View
-from store import boards, history, holds, records
+from ingest.queries.view import View, author_of
+from manifests.board import Board, BoardId
+from store import boards, history, holds, ledger, records
 from store.boards import LoggedLead
 from store.database import LATEST, Store
 from store.holds import Hold
+from store.versions import Version
 
 
 def hold_row(hold: Hold) -> HoldRow:
@@ -38,6 +42,45 @@ def hold_numbered(store: Store, number: int) -> Hold:
     raise NotFound(f"there is no hold {number}: see `ingest review`")
 
 
+def _leaving(
+    stored: Mapping[BoardId, Board], held: Mapping[BoardId, Board], current: Mapping[str, Version]
+) -> Iterator[LeavingRow]:
+    for board in (board for board in stored.values() if board.id in held):
+        keys = set(board.leaving(held[board.id]))
+        for row in (row for row in board.rows if row.key in keys and row.key in current):
+            version = current[row.key]
+            yield {
+                "source": version.source,
+                "benchmark": version.record.benchmark,
+                "benchmark_id": board.id.benchmark_id,
+                "gpu": board.id.gpu or None,
+                "stack": board.id.stack or None,
+                "key": row.key,
+                "author": author_of(version.record),
+                "rank": row.rank,
+                "score": row.score,
+            }
+
+
+def _detail(store: Store, hold: Hold, leaving: list[LeavingRow]) -> HoldDetail:
+    decided = hold.state in ("approved", "rejected")
+    actor, reason = ledger.verdict_of(store, hold.closed_run or 0) if decided else (None, None)
+    return {
+        **hold_row(hold),
+        "leaving": [row["key"] for row in leaving],
+        "leaving_rows": leaving,
+        "closed_at": ledger.commit_time(store, hold.closed_commit) if hold.closed_commit else None,
+        "decided_by": actor,
+        "decided_because": reason,
+        "successor": holds.next_of_partition(store, hold) if hold.state == "replaced" else None,
+    }
+
+
+def every_hold(store: Store) -> list[HoldDetail]:
+    """Open or closed, newest first, and without their rows."""
+    return [_detail(store, hold, []) for hold in reversed(holds.every(store))]
+
+
 def diff_of_hold(store: Store, hold: Hold) -> Diff:
     """Exactly what approval would do. For a closed hold, what it would have done just before it closed."""
     view, upto = View(store), hold.closed_commit - 1 if hold.closed_commit else LATEST
@@ -49,7 +92,7 @@ def diff_of_hold(store: Store, hold: Hold) -> Diff:
     ]
     stored = boards.of_partition(store, hold.partition_id, upto)
     held = {board.id: board for board in holds.boards(store, hold.id)}
-    leaving = [key for id_, board in held.items() if id_ in stored for key in stored[id_].leaving(board)]
+    ranks = {row.key: row.rank for board in stored.values() for row in board.rows}
     states = {key: version.state for key, version in current.items()}
     changes = {edit.new.record.key: edit.as_change() for edit in edits}
     after = states | {key: change.new.state for key, change in changes.items() if states[key] != "retracted"}
@@ -59,7 +102,7 @@ def diff_of_hold(store: Store, hold: Hold) -> Diff:
     )
     edited = {edit.new.record.key: edit.new for edit in edits}
     return {
-        "changes": [edit.as_json(view) for edit in edits],
+        "changes": [edit.as_json(view, ranks.get(edit.new.record.key)) for edit in edits],
         "leaders": [
             leader_change(
                 view, LoggedLead(lead, hold.source, hold.partition_id, upto, hold.run, hold.opened_at), edited
@@ -71,7 +114,7 @@ def diff_of_hold(store: Store, hold: Hold) -> Diff:
         "closed_holds": [],
         "findings": [],
         "run": None,
-        "hold": {**hold_row(hold), "leaving": leaving},
+        "hold": _detail(store, hold, list(_leaving(stored, held, current))),
         "title": f"Hold {hold.id}",
         "added": [],
         "first_leaders": 0,

@@ -1,8 +1,10 @@
 """Who led when, and why that changed."""
 
+from ingest.answers.about_changes import LeaderChange
 from ingest.answers.about_rankings import BenchmarkHistory, UserHistory, UserLead
 from ingest.queries.board_rankings import chosen_boards, require_boards
 from ingest.queries.collection_standings import provenance_of
+from ingest.queries.doubts import score_of
 from ingest.queries.leader_changes import leader_change
 from ingest.queries.lookup import FoundAuthor, FoundBenchmark, every_benchmark
 from ingest.queries.view import View
@@ -23,10 +25,16 @@ def _leads(view: View, chosen: list[tuple[FoundBenchmark, Board]]) -> list[Logge
     return sorted(leads, key=lambda logged: logged.commit)
 
 
+def _with_score_now(view: View, logged: LoggedLead) -> LeaderChange:
+    key, scoring = logged.lead.new, view.scoring(logged.source)
+    now = score_of(scoring, records.with_keys(view.store, [key], view.upto)[key].record) if key else None
+    return {**leader_change(view, logged), "new_score_now": now}
+
+
 def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> BenchmarkHistory:
     require_boards(view, target.source, "history")
     where, chosen = chosen_boards(view, [target], where, target.name)
-    rows = [leader_change(view, logged) for logged in _leads(view, chosen)]
+    rows = [_with_score_now(view, logged) for logged in _leads(view, chosen)]
     return {**target.as_json(), **where.as_json(), "rows": rows, **provenance_of(view, target.source, [target])}
 
 
@@ -44,6 +52,8 @@ def user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
     for logged in leads:
         had, has = logged.lead.old in theirs, logged.lead.new in theirs
         if had or has:
-            rows.append({"event": "kept" if had and has else "took" if has else "lost", **leader_change(view, logged)})
+            rows.append(
+                {"event": "kept" if had and has else "took" if has else "lost", **_with_score_now(view, logged)}
+            )
     provenance = provenance_of(view, author.source, targets)
     return {"source": author.source, "user": author.as_json(), **where.as_json(), "rows": rows, **provenance}

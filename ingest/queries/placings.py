@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ingest.answers.common import Author
 from ingest.queries.lookup import FoundAuthor, FoundBenchmark
-from ingest.queries.view import View, author_of
+from ingest.queries.view import View
 from ingest.queries.where import Where
 from manifests.board import BoardId
 from store import boards, records
@@ -48,7 +48,7 @@ def on_one_stack(contests: list[Contest], where: Where, subject: str) -> tuple[W
 
 
 def authors_of(view: View, keys: Iterable[str]) -> dict[str, Author]:
-    return {key: author_of(version.record) for key, version in records.with_keys(view.store, keys, view.upto).items()}
+    return {key: {"id": id_, "name": name} for key, id_, name in records.authors_of(view.store, keys, view.upto)}
 
 
 def keys_of(view: View, author: FoundAuthor) -> set[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ingest.answers.about_changes import RecordChange
+from ingest.queries.doubts import score_of
 from ingest.queries.view import View, author_of
 from manifests.record import Change, Kind, Record, kind_of_change
 from store import history
@@ -52,7 +53,7 @@ class NetChange:
             "state": self.new.state,
             "origin": self.new.origin,
             "detail_only": self.detail_only,
-            "score": record.fields.get(scoring.score.field) if scoring.score else record.value,
+            "score": score_of(scoring, record),
             "unit": scoring.score.unit if scoring.score else record.unit,
             "rank": rank,
         }

@@ -3,10 +3,8 @@
 from typing import cast
 
 from ingest.answers.about_records import (
-    GroupStanding,
     ManifestLine,
     Note,
-    OfficialStanding,
     RecordVersion,
     ReplyOrigin,
     Shown,
@@ -15,40 +13,18 @@ from ingest.answers.about_records import (
 from ingest.errors import NotFound
 from ingest.queries import twins
 from ingest.queries.citations import citation_of
+from ingest.queries.doubts import Life, remarks_on
 from ingest.queries.exporting import Exporter
 from ingest.queries.record_changes import changed_fields
-from ingest.queries.view import View
-from store import boards, history, ledger, notes, replies
+from ingest.queries.record_standing import group_standing, official_standing
+from ingest.queries.view import WITHDRAWN, View
+from store import benchmarks, history, ledger, notes, replies
 from store.versions import Version
 
 
 def manifests_of(view: View, version: Version, exporter: Exporter | None = None) -> dict[str, ManifestLine]:
     exporter = exporter or Exporter(view)
     return {name: exporter.manifest_line(part, version.record) for name, part in exporter.parts(version.record).items()}
-
-
-def _group_standing(view: View, version: Version) -> GroupStanding:
-    value = version.record.value
-    values = twins.ranked_values(view, version.record.comparison_key)
-    if value is None or version.record.key not in values:
-        return {"group_rank": None, "group_size": len(values), "gap_to_first": None}
-    measure = view.scoring(version.source).measure_of(version.record)
-    better = {other for other in values.values() if measure.beats(other, value)}
-    first = (max if measure.higher_wins else min)(better, default=value)
-    return {
-        "group_rank": len(better) + 1,
-        "group_size": len(values),
-        "gap_to_first": {"value": value - first, "share": (value - first) / first if first else None},
-    }
-
-
-def _official_standing(view: View, version: Version) -> OfficialStanding:
-    for board in boards.of_partition(view.store, version.partition_id, view.upto).values():
-        for row in board.rows:
-            if row.key == version.record.key:
-                gap = row.score - board.rows[0].score
-                return {"official_rank": row.rank, "board_size": len(board.rows), "score_gap": gap}
-    return {"official_rank": None, "board_size": None, "score_gap": None}
 
 
 def _twin(view: View, version: Version) -> Twin | None:
@@ -59,10 +35,10 @@ def _twin(view: View, version: Version) -> Twin | None:
     return {"key": twin.record.key, "state": twin.state, "reason": twin.reason, "value": twin.record.value, "why": why}
 
 
-def _versions(view: View, key: str) -> list[RecordVersion]:
+def _versions(view: View, life: Life) -> list[RecordVersion]:
     versions: list[RecordVersion] = []
     before = None
-    for version, run_id, at in history.of_record(view.store, key, view.upto):
+    for version, run_id, at in life:
         if version.kind != "annotated":
             actor, reason = ledger.verdict_of(view.store, run_id)
             versions.append(
@@ -84,11 +60,19 @@ def _versions(view: View, key: str) -> list[RecordVersion]:
     return versions
 
 
+def _is_withdrawn(view: View, source: str, benchmark_id: str) -> bool:
+    parts = benchmarks.with_id(view.store, source, benchmark_id, view.upto)
+    return bool(parts) and all(part.withdrawn for part in parts)
+
+
 def show(view: View, version: Version, asked: str = "", exporter: Exporter | None = None) -> Shown:
     """`asked` is what found it. A cited digest finds its record for ever, but the record may have moved on."""
     record, adapter = version.record, view.adapter(version.source)
     provenance = view.provenance([version.source], [version.partition_id], [record])
-    versions = _versions(view, record.key)
+    life = history.of_record(view.store, record.key, view.upto)
+    versions = _versions(view, life)
+    if view.remembered(_is_withdrawn)(version.source, record.benchmark_id):
+        provenance["warnings"].append(WITHDRAWN)
     if asked.startswith("sha256:") and not record.digest.startswith(asked.lower()):
         run = [each["run"] for each in versions if each["digest"].startswith(asked.lower())][-1]
         provenance["warnings"].append(
@@ -101,10 +85,13 @@ def show(view: View, version: Version, asked: str = "", exporter: Exporter | Non
         **(exporter or Exporter(view)).line(version),
         "aliases": record.aliases,
         "summary": summarise(record.fields) if summarise else " ".join(f"{n}={v}" for n, v in record.fields.items()),
-        "page": adapter.page(record),
+        "page": view.page_of(version),
         "twin": _twin(view, version),
-        **_group_standing(view, version),
-        **_official_standing(view, version),
+        "remarks": list(remarks_on(view, version, life)),
+        "unpublished": list(adapter.unpublished),
+        "statistic": adapter.scoring.statistic,
+        **group_standing(view, version),
+        **official_standing(view, version),
         "notes": cast(list[Note], notes.of_record(view.store, record.key, view.upto)),
         "versions": versions,
         "reply": from_source[-1]["reply"],

@@ -27,6 +27,15 @@ def labelled(values: list[float]) -> list[Tick]:
     ]
 
 
+def round_powers(low: float, high: float, most: int = 6) -> list[float]:
+    """For a log scale: 1, 2 and 5 times the powers of ten, or only some of the powers. Both ends must be positive."""
+    first, last = math.floor(math.log10(low)), math.floor(math.log10(high)) + 1
+    fine = [float(f"{factor}e{power}") for power in range(first - 1, last + 1) for factor in (1, 2, 5)]
+    fine = [v for v in fine if max(f for f in fine if f <= low) <= v <= min(f for f in fine if f >= high)]
+    stride = math.ceil((last - first) / (most - 1))
+    return fine if len(fine) <= most + 1 else [float(f"1e{power}") for power in range(first, last + stride, stride)]
+
+
 def round_dates(first: date, last: date, most: int) -> list[Tick]:
     """Days, Mondays, or the starts of months or years, as ordinals."""
     span = (last - first).days

@@ -16,55 +16,32 @@ def clean(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Link:
-    """Text that, on a page, leads to another page."""
-
-    text: str
-    to: Literal["record", "benchmark", "run", "hold"]
-    id: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return self.text
-
-
-Line = str | Link | list[str | Link]
-
-
-def parts_of(line: Line) -> list[str | Link]:
-    return line if isinstance(line, list) else [line]
-
-
-def plain(line: Line) -> str:
-    return clean("".join(map(str, parts_of(line))))
-
-
-@dataclass(frozen=True)
 class Heading:
-    text: Line
+    text: str
     level: int = 2
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    text: Line
+    text: str
     tone: Tone = "plain"
 
 
 @dataclass(frozen=True)
 class Bullets:
-    items: Sequence[Line]
+    items: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Facts:
-    pairs: Sequence[tuple[str, Line]]
+    pairs: Sequence[tuple[str, str]]
     """An empty label continues the one above."""
 
 
 @dataclass(frozen=True)
 class Table:
     headers: Sequence[str]
-    rows: Sequence[Sequence[Line]]
+    rows: Sequence[Sequence[str]]
     numeric: frozenset[int] = frozenset()
     """The columns that are aligned to the right."""
 
@@ -77,7 +54,7 @@ class Code:
 Block = Heading | Paragraph | Bullets | Facts | Table | Code
 
 
-def table(headers: Sequence[str], rows: Sequence[Sequence[Line]]) -> Table:
+def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
     """A header that starts with > marks a numeric column. A column that is empty in every row is dropped."""
     kept = [at for at in range(len(headers)) if not rows or any(row[at] for row in rows)]
     return Table(

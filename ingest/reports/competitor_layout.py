@@ -6,7 +6,7 @@ from adapters.scoring import Metric
 from ingest.answers.about_competing import Brief, BriefRow, OwnStanding, Progress
 from ingest.answers.about_rankings import ScoreEstimate, StandingEffect
 from ingest.reports import words
-from ingest.reports.blocks import Block, Bullets, Facts, Heading, Line, Paragraph, table
+from ingest.reports.blocks import Block, Bullets, Facts, Heading, Paragraph, table
 from ingest.reports.diff_layout import is_a_loss, move_in_words
 from ingest.reports.ranking_layout import cases_table, title
 from ingest.reports.words import amount, count, duration, joined, name_of, ordinal, provenance, scoring_in
@@ -29,10 +29,10 @@ def speed_needed(row: BriefRow) -> float | None:
 
 
 def _boards(rows: Sequence[BriefRow], metric: Metric, *, name_gpus: bool) -> Block:
-    def cells(row: BriefRow) -> list[Line]:
+    def cells(row: BriefRow) -> list[str]:
         rival, needed = row["next"], speed_needed(row)
         return [
-            words.benchmark_link(row),
+            row["benchmark"],
             (row["gpu"] or "") if name_gpus else "",
             str(row["rank"] or "–"),
             amount(metric, row["score"]) or "–",
@@ -63,7 +63,7 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
     if not shown:
         blocks.append(Paragraph("They lead every board." if rows else "They have no row on a board of this stack."))
     moves = sorted(answer["moves"], key=is_a_loss, reverse=True)
-    lines: list[Line] = [[words.benchmark_link(move), f": {move_in_words(move)}"] for move in moves[:limit]]
+    lines = [f"{move['benchmark']}: {move_in_words(move)}" for move in moves[:limit]]
     if len(lines) < len(moves):
         lines.append(
             f"… and {len(moves) - len(lines)} more; {sum(map(is_a_loss, moves))} of all {len(moves)} are losses"
@@ -91,10 +91,7 @@ def progress_subject(answer: Progress) -> str:
 
 def progress_report(answer: Progress) -> list[Block]:
     metric = scoring_in(answer, answer["source"]).ranks_by
-    lines: list[list[Line]] = [
-        [row["date"], amount(metric, row["score"]), name_of(row["author"]), words.record_link(row["key"])]
-        for row in answer["rows"]
-    ]
+    lines = [[row["date"], amount(metric, row["score"]), name_of(row["author"]), row["key"]] for row in answer["rows"]]
     days = (
         table(["Date", f">{metric.label}", "Last improved by", "Record"], lines) if lines else Paragraph("No results.")
     )

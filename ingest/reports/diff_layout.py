@@ -5,12 +5,22 @@ from functools import partial
 from typing import TypeVar
 
 from adapters.scoring import Metric
-from ingest.answers.about_changes import Diff, FindingGroup, HoldRow, LeaderChange, Move, RecordChange, Summary
-from ingest.answers.common import Explained
+from ingest.answers.about_changes import (
+    Diff,
+    FindingGroup,
+    HoldDetail,
+    HoldRow,
+    LeaderChange,
+    LeavingRow,
+    Move,
+    RecordChange,
+    Summary,
+)
+from ingest.answers.common import Author, Explained
 from ingest.reports import words
-from ingest.reports.blocks import Block, Bullets, Code, Heading, Line, Link, Paragraph, Tone
+from ingest.reports.blocks import Block, Bullets, Code, Heading, Paragraph, Tone
 from ingest.reports.record_layout import field_edits
-from ingest.reports.words import amount, count, joined, moment, name_of, record_link, scoring_in
+from ingest.reports.words import amount, count, joined, moment, name_of, scoring_in
 
 Item = TypeVar("Item")
 
@@ -36,13 +46,16 @@ _MOVED = {
     "rival-left": "as a rival fell",
     "changed": "their result was rescored",
 }
-_SECTIONS = ("disqualified", "removed", "retracted", "restored", "reinstated")
+CHANGES_OF_STATE = ("disqualified", "removed", "retracted", "restored", "reinstated")
 
 
-def why_leader_changed(lead: LeaderChange, metric: Metric) -> str:
+Naming = Callable[[Author | None], str]
+
+
+def why_leader_changed(lead: LeaderChange, metric: Metric, name: Naming = name_of) -> str:
     now = lead["old_score_now"] if lead["cause"] == "rescored" else lead["old_score"]
     scores = " → ".join(dict.fromkeys(amount(metric, score) for score in (lead["old_score"], now)))
-    old = joined(name_of(lead["old_author"]), scores and f"({scores})", by=" ")
+    old = joined(name(lead["old_author"]), scores and f"({scores})", by=" ")
     why = _BECAUSE[lead["cause"]].replace("{old}", old)
     if lead["cause"] == "overtaken":
         if lead["old_author"] == lead["new_author"]:
@@ -52,30 +65,34 @@ def why_leader_changed(lead: LeaderChange, metric: Metric) -> str:
     return joined(why, lead["reason"], by=": ")
 
 
-def move_in_words(move: Move) -> str:
+def since_rescored(lead: LeaderChange, metric: Metric) -> str:
+    then, now = amount(metric, lead["new_score"]), amount(metric, lead.get("new_score_now"))
+    return f"since rescored to {now}" if now not in ("", then) else ""
+
+
+def move_in_words(move: Move, name: Naming = name_of) -> str:
     """Less whose it is, and where."""
     old, new = (words.ordinal(rank) if rank else "off the board" for rank in (move["old_rank"], move["new_rank"]))
-    passed = move["by"] and f"passed by {words.some(list(map(name_of, move['by'])))}"
+    passed = move["by"] and f"passed by {words.some(list(map(name, move['by'])))}"
     cause = _MOVED.get(move["cause"], f"their result was {move['cause']}")
     return joined(f"{old} → {new}" if move["old_rank"] else f"entered {new}", cause, passed, by=", ")
 
 
-def move_line(move: Move) -> Line:
-    return [f"{name_of(move['author'])} on ", words.benchmark_link(move), f": {move_in_words(move)}"]
+def move_line(move: Move) -> str:
+    return f"{name_of(move['author'])} on {move['benchmark']}: {move_in_words(move)}"
 
 
 def is_a_loss(move: Move) -> bool:
     return move["old_rank"] is not None and (move["new_rank"] is None or move["new_rank"] > move["old_rank"])
 
 
-def leader_line(lead: LeaderChange, metric: Metric) -> Line:
+def leader_line(lead: LeaderChange, metric: Metric) -> str:
     where = joined(lead["gpu"], lead["stack"], by=", ")
-    place: list[str | Link] = [words.benchmark_link(lead), f" ({where}): " if where else ": "]
+    place, why = joined(lead["benchmark"], where and f"({where})", by=" "), why_leader_changed(lead, metric)
     if lead["new"] is None:
-        return ["No leader on ", *place, why_leader_changed(lead, metric).removeprefix("because ")]
-    leader = record_link(lead["new"], name_of(lead["new_author"]))
-    score = lead["new_score"] and f" with {amount(metric, lead['new_score'])}"
-    return ["New leader on ", *place, leader, f"{score or ''}, {why_leader_changed(lead, metric)}"]
+        return f"No leader on {place}: {why.removeprefix('because ')}"
+    leader = joined(name_of(lead["new_author"]), amount(metric, lead["new_score"]), by=" with ")
+    return f"New leader on {place}: {leader}, {why}"
 
 
 def changes_in_words(summary: Summary) -> str:
@@ -93,10 +110,15 @@ def run_in_words(summary: Summary) -> str:
     return joined(changes_in_words(summary), work, verdict)
 
 
-def change_line(change: RecordChange, diff: Explained) -> Line:
+def rank_in_words(change: RecordChange) -> str:
+    was = "" if change["kind"] == "added" else "was "
+    return f"{was}{words.ordinal(change['rank'])} on its board" if change["rank"] else ""
+
+
+def change_line(change: RecordChange, diff: Explained) -> str:
     scoring = scoring_in(diff, change["source"])
     score = change["kind"] == "added" and amount(scoring.score or scoring.measure_in(change["unit"]), change["score"])
-    result = joined(score, change["rank"] and f"{words.ordinal(change['rank'])} on its board", by=", ")
+    result = joined(score, rank_in_words(change), by=", ")
     fields = field_edits(change["fields"])
     if change["kind"] == "changed" and not fields:
         fields = "a new digest, with the same metrics"
@@ -108,7 +130,18 @@ def change_line(change: RecordChange, diff: Explained) -> Line:
         fields,
         change["origin"] == "adapter" and "the adapter's change, not the source's",
     )
-    return [record_link(change["key"]), joined(f" ({name_of(change['author'])}, {change['benchmark']})", what, by=": ")]
+    return joined(f"{change['key']} ({name_of(change['author'])}, {change['benchmark']})", what, by=": ")
+
+
+def _leaving_line(row: LeavingRow, diff: Explained) -> str:
+    score = amount(scoring_in(diff, row["source"]).ranks_by, row["score"])
+    return f"{row['key']} ({name_of(row['author'])}): {words.ordinal(row['rank'])} with {score}"
+
+
+def heading_of(kind: str, diff: Diff) -> str:
+    """It says so if the changes were never applied."""
+    state = diff["hold"]["state"] if "hold" in diff else "approved"
+    return {"approved": kind.capitalize(), "open": f"Would be {kind}"}.get(state, f"Would have been {kind}")
 
 
 def _finding_line(finding: FindingGroup) -> str:
@@ -118,9 +151,9 @@ def _finding_line(finding: FindingGroup) -> str:
     return f"{finding['code']}: {finding['message']}" + (f" ({where})" if where else "")
 
 
-def _hold_line(hold: HoldRow) -> Line:
+def _hold_line(hold: HoldRow) -> str:
     since = f" (see `ingest review {hold['id']}`)" if hold["state"] == "open" else f" (since {hold['state']})"
-    return [words.hold_link(hold["id"], f"Hold {hold['id']}"), f" on {hold['partition']}: {hold['reason']}{since}"]
+    return f"Hold {hold['id']} on {hold['partition']}: {hold['reason']}{since}"
 
 
 class _Sections:
@@ -128,7 +161,7 @@ class _Sections:
         self.blocks: list[Block] = []
         self.limit, self.more = limit, more
 
-    def add(self, title: str, items: Sequence[Item], line: Callable[[Item], Line], *folded: Line) -> None:
+    def add(self, title: str, items: Sequence[Item], line: Callable[[Item], str], *folded: str) -> None:
         lines = [line(item) for item in items[: self.limit]]
         if len(lines) < len(items):
             lines.append(f"… and {len(items) - len(lines):,} more{self.more}")
@@ -136,7 +169,7 @@ class _Sections:
             self.blocks += [Heading(title), Bullets(lines)]
 
 
-def _additions(diff: Diff) -> Iterable[Line]:
+def _additions(diff: Diff) -> Iterable[str]:
     total = sum(added["count"] for added in diff["added"])
     listed = [change for change in diff["changes"] if change["kind"] == "added"]
     if listed or not total:
@@ -146,19 +179,30 @@ def _additions(diff: Diff) -> Iterable[Line]:
     return [f"{count(total, 'result')}: {joined(*most, by=', ')}{f', and on {rest:,} more' if rest else ''}"]
 
 
-def _hold_opening(hold: HoldRow) -> list[Block]:
-    number, opened = hold["id"], words.run_link(hold["run"], f"run {hold['run']}")
+def how_it_closed(hold: HoldDetail) -> str:
+    when, by = moment(hold["closed_at"]), joined(f"by {hold['decided_by']}", hold["decided_because"], by=": ")
+    return {
+        "approved": f"Applied. It was approved on {when} {by}",
+        "rejected": f"Not applied. It was rejected on {when} {by}",
+        "replaced": f"Not applied. A later read proposed other changes on {when}",
+    }.get(hold["state"], f"Not applied. The source took it back, as seen on {when}")
+
+
+def _hold_opening(hold: HoldDetail) -> list[Block]:
+    number = hold["id"]
     blocks: list[Block] = [
         Heading(joined(f"Hold {number}", hold["source"], hold["partition"]), 1),
-        Paragraph([f"Held since {moment(hold['opened_at'])} (", opened, f"): {hold['reason']}."]),
+        Paragraph(f"Held since {moment(hold['opened_at'])} (run {hold['run']}): {hold['reason']}."),
     ]
     if hold["state"] != "open":
-        closed = words.run_link(hold["closed_run"] or 0, f"run {hold['closed_run']}")
-        return [*blocks, Paragraph([f"It is closed: {hold['state']} in ", closed, "."])]
+        successor = hold["successor"] and f"See `ingest review {hold['successor']}`."
+        return [*blocks, Paragraph(joined(f"{how_it_closed(hold)} (run {hold['closed_run']}).", successor, by=" "))]
     return [
         *blocks,
-        Paragraph("Nothing below has been applied. To decide:", "warning"),
-        Code(f'ingest approve {number}\ningest reject {number} --reason "..."'),
+        Paragraph("Nothing below has been applied. To apply it:", "warning"),
+        Code(f"ingest approve {number}"),
+        Paragraph("Or, to drop it, finish this with your reason in quotes:"),
+        Code(f"ingest reject {number} --reason"),
     ]
 
 
@@ -187,20 +231,21 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
     )
     out.add("Watched users", sorted(diff["moves"], key=is_a_loss, reverse=True), move_line)
     line = partial(change_line, diff=diff)
-    for kind in _SECTIONS:
-        out.add(kind.capitalize(), [change for change in changes if change["kind"] == kind], line)
+    for kind in CHANGES_OF_STATE:
+        out.add(heading_of(kind, diff), [change for change in changes if change["kind"] == kind], line)
     if "hold" in diff:
         edited = {change["key"] for change in changes}
-        out.add("Leaving the board", [key for key in diff["hold"]["leaving"] if key not in edited], record_link)
+        leaving = [row for row in diff["hold"]["leaving_rows"] if row["key"] not in edited]
+        out.add(heading_of("taken off the board", diff), leaving, partial(_leaving_line, diff=diff))
     out.add("Held for review", diff["holds"], _hold_line)
     out.add(
         "Holds closed",
         [hold for hold in diff["closed_holds"] if hold not in diff["holds"]],
-        lambda hold: [words.hold_link(hold["id"], f"Hold {hold['id']}"), f" on {hold['partition']}: {hold['state']}"],
+        lambda hold: f"Hold {hold['id']} on {hold['partition']}: {hold['state']}",
     )
     edits = [change for change in changes if change["kind"] == "changed" and not (limit and change["detail_only"])]
     richer = sum(change["detail_only"] for change in changes) if limit else 0
-    out.add("Changed", edits, line, f"{count(richer, 'record')} only gained detail" if richer else "")
+    out.add(heading_of("changed", diff), edits, line, f"{count(richer, 'record')} only gained detail" if richer else "")
     out.add("Added", [], str, *_additions(diff))
     out.add("Findings", diff["findings"], _finding_line)
     if not out.blocks and not diff["run"] and "hold" not in diff:

@@ -7,8 +7,7 @@ from ingest.answers.about_competing import Brief
 from ingest.answers.about_upkeep import Demonstrated, Jobs, Rebuilt, Sources, SourceStatus, Status
 from ingest.durations import format_age
 from ingest.errors import UsageError
-from ingest.reports import words
-from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Line, Paragraph, table
+from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, table
 from ingest.reports.competitor_layout import brief_report
 from ingest.reports.diff_layout import SHOWN, changes_in_words, diff_report
 from ingest.reports.words import count, joined, moment
@@ -16,9 +15,9 @@ from manifests.instants import parse_instant
 
 
 def runs_table(runs: Sequence[Summary]) -> Block:
-    rows: list[list[Line]] = [
+    rows = [
         [
-            words.run_link(run["run"] or 0),
+            str(run["run"]),
             moment(run["started_at"]),
             run["source"],
             run["mode"],
@@ -36,8 +35,8 @@ def runs_table(runs: Sequence[Summary]) -> Block:
 
 
 def holds_table(holds: Sequence[HoldRow]) -> Block:
-    rows: list[list[Line]] = [
-        [words.hold_link(h["id"]), moment(h["opened_at"]), h["source"], h["partition"], str(h["changes"]), h["reason"]]
+    rows = [
+        [str(h["id"]), moment(h["opened_at"]), h["source"], h["partition"], str(h["changes"]), h["reason"]]
         for h in holds
     ]
     headers = [">Hold", "Since", "Source", "Partition", ">Changes", "Why"]
@@ -50,7 +49,13 @@ def findings_table(findings: Sequence[FindingRow]) -> Block:
 
 
 def freshness(row: SourceStatus) -> str:
-    return "disabled" if not row["enabled"] else "stale" if row["stale"] else "fresh"
+    """In a word. A source whose last success is recent is still not fresh if its last run went wrong."""
+    if not row["enabled"] or row["stale"]:
+        return "stale" if row["enabled"] else "disabled"
+    outcome = row["last_run"]["outcome"] if row["last_run"] else None
+    if outcome in ("failed", "interrupted"):
+        return "failing"
+    return "partial" if outcome == "partial" or row["failing_partitions"] else "fresh"
 
 
 def webhook_warnings(status: Status) -> Iterator[str]:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Line, Paragraph, Table, plain
+from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, clean
 
 _COMMANDS = {
     **{mark: f"\\{mark}" for mark in "&%$#_"},
@@ -39,10 +39,10 @@ def _any_engine_has(character: str) -> bool:
     return character < "\u0180" and parts[0].isascii() and set(parts[1:]) <= _ACCENTS
 
 
-def escaped(line: Line) -> str:
+def escaped(line: str) -> str:
     """Other scripts stay as they are for XeLaTeX and LuaLaTeX. pdfLaTeX would stop at them, so it gets numbers."""
     parts = []
-    for is_plain, run in groupby(unicodedata.normalize("NFC", plain(line)), _any_engine_has):
+    for is_plain, run in groupby(unicodedata.normalize("NFC", clean(line)), _any_engine_has):
         text = "".join(run)
         if is_plain:
             parts.append(re.sub(r"-(?=-)", "-{}", "".join(_COMMANDS.get(character, character) for character in text)))
@@ -52,8 +52,8 @@ def escaped(line: Line) -> str:
     return "".join(parts)
 
 
-def _tabular(columns: str, head: Sequence[Line] | None, rows: Iterable[Sequence[Line]]) -> str:
-    def row(cells: Sequence[Line]) -> str:
+def _tabular(columns: str, head: Sequence[str] | None, rows: Iterable[Sequence[str]]) -> str:
+    def row(cells: Sequence[str]) -> str:
         return " & ".join(map(escaped, cells)) + r" \\"
 
     top = [row(head), r"\midrule"] if head else []

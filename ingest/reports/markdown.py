@@ -4,14 +4,14 @@ import html
 import re
 from collections.abc import Iterable
 
-from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Line, Paragraph, Table, clean, plain
+from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, clean
 
 # An underscore between letters or digits can't start emphasis, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^\s*[#+=-]|(?<=:)/(?=/)|(?<=www)\.", re.IGNORECASE)
 
 
-def _escaped(line: Line) -> str:
-    text = _MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", html.escape(plain(line), quote=False))
+def _escaped(line: str) -> str:
+    text = _MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", html.escape(clean(line), quote=False))
     return re.sub(r"^(\s*\d+)([.)] )", r"\1\\\2", text)
 
 

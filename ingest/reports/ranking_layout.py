@@ -23,9 +23,10 @@ from ingest.answers.about_rankings import (
 from ingest.answers.about_records import Audit, Shown
 from ingest.answers.common import Explained, Place
 from ingest.reports import words
-from ingest.reports.blocks import Block, Heading, Line, Paragraph, table
-from ingest.reports.diff_layout import why_leader_changed
-from ingest.reports.words import amount, count, duration, joined, moment, name_of, provenance, record_link, scoring_in
+from ingest.reports.blocks import Block, Heading, Paragraph, table
+from ingest.reports.diff_layout import since_rescored, why_leader_changed
+from ingest.reports.words import amount, count, duration, joined, moment, name_of, provenance, scoring_in
+from manifests.canonical import Json
 
 Row = TypeVar("Row", bound=CaseRow)
 
@@ -40,14 +41,14 @@ def _headers(metrics: tuple[Metric, ...], rows: list[RankedRow]) -> list[str]:
 
 
 def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring: Scoring, official: bool) -> Block:
-    def cells(row: RankedRow | ReferenceRow) -> list[Line]:
+    def cells(row: RankedRow | ReferenceRow) -> list[str]:
         if not scoring.columns:
             return [amount(scoring.measure_in(rows[0]["unit"]), row.get("value", row["score"]))]
         return [amount(metric, row["metrics"].get(metric.field)) for metric in scoring.columns]
 
-    def result(row: RankedRow) -> list[Line]:
+    def result(row: RankedRow) -> list[str]:
         notes = joined(row["state"] != "active" and row["state"], *row["flags"], by=", ")
-        who: list[Line] = [str(row["rank"]), record_link(row["key"], name_of(row["author"])), row["author"]["id"] or ""]
+        who = [str(row["rank"]), name_of(row["author"]), row["author"]["id"] or ""]
         return [*who, *cells(row), row["observed_at"][:10], row["key"], notes]
 
     lines = [result(row) for row in rows]
@@ -107,18 +108,18 @@ def board_report(answer: Ranking) -> list[Block]:
 def benchmarks_table(answer: Benchmarks) -> Block:
     rows = answer["rows"]
     several = len({row["source"] for row in rows}) > 1
-    lines: list[list[Line]] = [
+    lines = [
         [
             row["source"] if several else "",
             row["benchmark_id"] if row["benchmark_id"] != row["benchmark"] else "",
-            words.benchmark_link(row),
+            row["benchmark"],
             ", ".join(row["collections"]),
             row["gpu"] or "",
             row["stack"] or "",
             f"{row['entrants']:,}",
             f"{row['results']:,}",
             amount(scoring_in(answer, row["source"]).ranks_by, row["score"]),
-            record_link(row["leader"], name_of(row["author"])) if row["leader"] else "",
+            name_of(row["author"]) if row["leader"] else "",
         ]
         for row in rows
     ]
@@ -130,17 +131,21 @@ def benchmarks_report(answer: Benchmarks) -> list[Block]:
     return [benchmarks_table(answer), *provenance(answer)]
 
 
+def shared_axes(rows: Sequence[CaseRow]) -> Json:
+    first = rows[0]["axes"] if rows else {}
+    return {name: size for name, size in first.items() if all(row["axes"].get(name) == size for row in rows)}
+
+
 def cases_table(
     rows: Sequence[Row], headers: tuple[str, ...] = (), more: Callable[[Row], list[str]] = lambda _: []
 ) -> list[Block]:
     """Axes that are the same in every case are stated once."""
-    names = list(dict.fromkeys(name for row in rows for name in row["axes"]))
-    fixed = {n: rows[0]["axes"].get(n) for n in names if all(r["axes"].get(n) == rows[0]["axes"].get(n) for r in rows)}
-    varying = [name for name in names if name not in fixed]
+    fixed = shared_axes(rows)
+    varying = list(dict.fromkeys(name for row in rows for name in row["axes"] if name not in fixed))
     lines = [
         [
             str(row["case"]),
-            *(str(row["axes"].get(name, "")) for name in varying),
+            *(words.size(row["axes"].get(name, "")) for name in varying),
             duration(row["baseline_ms"], "ms"),
             duration(row["bound_ms"], "ms"),
             *more(row),
@@ -175,18 +180,18 @@ def standings_report(answer: Standings) -> list[Block]:
 
 
 def history_table(rows: Sequence[LeaderChange], answer: Explained, *, name_benchmarks: bool) -> Block:
-    lines: list[list[Line]] = []
+    lines: list[list[str]] = []
     for row in rows:
         metric = scoring_in(answer, row["source"]).ranks_by
         lines.append(
             [
                 moment(row["at"]),
-                words.run_link(row["run"]),
+                str(row["run"]),
                 str(row.get("event", "")),
-                words.benchmark_link(row) if name_benchmarks else "",
+                row["benchmark"] if name_benchmarks else "",
                 joined(row["gpu"], row["stack"], by=" "),
-                record_link(row["new"], name_of(row["new_author"])) if row["new"] else "nobody",
-                amount(metric, row["new_score"]),
+                name_of(row["new_author"]) if row["new"] else "nobody",
+                joined(amount(metric, row["new_score"]), since_rescored(row, metric), by=", "),
                 why_leader_changed(row, metric),
             ]
         )
@@ -217,9 +222,9 @@ def _users(answer: UsersCompared) -> list[Block]:
     def entry(side: Entry | None) -> str:
         return f"{amount(metric, side['score'])} (#{side['rank']})" if side else "–"
 
-    lines: list[list[Line]] = [
+    lines = [
         [
-            words.benchmark_link(row),
+            row["benchmark"],
             row["gpu"] or "",
             entry(row["a"]),
             entry(row["b"]),
@@ -268,12 +273,12 @@ def _records(answer: RecordsCompared) -> list[Block]:
 
 
 def audit_report(answer: Audit) -> list[Block]:
-    lines: list[list[Line]] = []
+    lines: list[list[str]] = []
     for row in answer["rows"]:
         measure = scoring_in(answer, row["key"].partition("/")[0]).measure_in(row["unit"])
         values = [amount(measure, row["value"]), amount(measure, row["twin_value"])]
         why = joined(row["why"], row["reason"], by=": ")
-        lines.append([record_link(row["key"]), record_link(row["twin"]), row["benchmark"], *values, why])
+        lines.append([row["key"], row["twin"], row["benchmark"], *values, why])
     if not answer["credit"]:
         return [Paragraph("There is no catalog to audit: load it with `ingest backfill --source kernelindex`.")]
     summary = f"Of {count(answer['compared'], 'run')} with a twin, the source now says otherwise of {len(lines):,}."

@@ -5,10 +5,10 @@ from typing import Any
 
 import orjson
 
-from adapters.scoring import Scoring
-from ingest.answers.about_records import ManifestLine, Shown
+from adapters.scoring import Metric, Scoring
+from ingest.answers.about_records import First, ManifestLine, RecordVersion, Shown
 from ingest.reports import words
-from ingest.reports.blocks import Block, Bullets, Facts, Heading, Line, Paragraph, table
+from ingest.reports.blocks import Block, Bullets, Facts, Heading, Paragraph, table
 from ingest.reports.words import amount, count, joined, moment, name_of
 from manifests.canonical import Json
 
@@ -20,7 +20,7 @@ def field_edits(fields: Json) -> str:
     return ", ".join(f"{name} {shown(old)} → {shown(new)}" for name, (old, new) in fields.items())
 
 
-def _facts(*pairs: tuple[str, Line | None]) -> Facts:
+def _facts(*pairs: tuple[str, str | None]) -> Facts:
     return Facts([(label, value) for label, value in pairs if value])
 
 
@@ -73,82 +73,109 @@ def _environment(spec: Json) -> str:
     )
 
 
-def _setting(parts: Mapping[str, ManifestLine]) -> Facts:
+def setting_of(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[tuple[str, str]]:
+    """How it was measured, as labelled facts. `parts` are all of its manifests."""
     spec = {name: part["manifest"]["spec"] for name, part in parts.items()}
     run, workload, protocol = spec["run"], spec.get("workload", {}), spec.get("protocol", {})
     harness, topology = protocol.get("harness") or run.get("harness", {}), run.get("topology")
-    return _facts(
+    method = protocol.get("measurement", {})
+    statistic = method.get("primaryStatistic")
+    if shown["statistic"]:
+        statistic = f"{shown['statistic']}, which the manifest calls “{statistic}”"
+    facts = [
         ("Correctness", _correctness(run, workload)),
         ("Model", _line(spec.get("model"))),
         ("Workload", _workload(workload)),
-        (
-            "Protocol",
-            joined(
-                joined(harness.get("name"), harness.get("version"), by=" "), *protocol.get("measurement", {}).values()
-            ),
-        ),
+        ("Protocol", joined(joined(harness.get("name"), harness.get("version"), by=" "), method.get("timer"))),
+        ("Statistic", statistic),
         ("Environment", _environment(spec.get("environment", {}))),
         ("Machines", topology and "{nodeCount} × {acceleratorsPerNode} {acceleratorModel}".format_map(topology)),
         ("Worker", parts["run"]["manifest"]["metadata"].get("labels", {}).get("worker")),
         ("Caveats", joined(*run.get("caveats", ()))),
-    )
+    ]
+    return [(label, value) for label, value in facts if value]
+
+
+def details_of(shown: Shown) -> list[tuple[str, str]]:
+    facts = ((name, words.axes(v) if isinstance(v, dict) else _line(v)) for name, v in shown["details"].items())
+    return [(name, value) for name, value in facts if value and value != shown["page"]]
+
+
+def not_published(shown: Shown) -> str:
+    *most, last = shown["unpublished"] or [""]
+    return last and f"The source does not publish {joined(', '.join(most), last, by=' or ')}."
+
+
+def _first(first: First | None, metric: Metric, shown: Shown) -> str:
+    if first is None or first["key"] == shown["key"]:
+        return ""
+    return f"{name_of(first['author'])} with {amount(metric, first['score'])} ({first['key']})"
+
+
+def direction(metric: Metric) -> str:
+    return f"{'higher' if metric.higher_wins else 'lower'} is better"
+
+
+def gap_in_words(shown: Shown, measure: Metric) -> str:
+    """From the first under its comparison key."""
+    gap = shown["gap_to_first"]
+    if not gap or not gap["value"]:
+        return ""
+    share = f" ({gap['share']:+.1%})" if gap["share"] else ""
+    return f"{'+' if gap['value'] > 0 else ''}{amount(measure, gap['value'])}{share}"
 
 
 def _standing(shown: Shown, scoring: Scoring) -> Facts:
-    measure, gap = scoring.measure_in(shown["unit"], shown["higher_wins"]), shown["gap_to_first"]
-    official = group = behind = ""
+    measure, metric = scoring.measure_in(shown["unit"], shown["higher_wins"]), scoring.ranks_by
+    official = group = ""
     if shown["official_rank"] is not None:
-        official = f"{shown['official_rank']} of {shown['board_size']} by {scoring.ranks_by.label}"
+        official = f"{shown['official_rank']} of {shown['board_size']} by {metric.label}, where {direction(metric)}"
+        if shown["active_rank"] not in (None, shown["official_rank"]):
+            official += f"; {shown['active_rank']} of {shown['active_size']} among active results"
     elif scoring.score:
         official = "not on the board"
-    if gap:
+    if shown["group_rank"]:
         group = f"{shown['group_rank']} of {shown['group_size']} by {measure.label.lower()}, under its comparison key"
-        share = f" ({gap['share']:+.1%})" if gap["share"] else ""
-        behind = f"{'+' if gap['value'] > 0 else ''}{amount(measure, gap['value'])}{share}" if gap["value"] else ""
+        group += " (our rank, not the source's)"
+    behind = gap_in_words(shown, measure)
     if shown["score_gap"] and scoring.score != measure:
-        behind = joined(
-            behind, f"{amount(scoring.ranks_by, abs(shown['score_gap']))} behind in {scoring.ranks_by.label}"
-        )
+        behind = joined(behind, f"{amount(metric, abs(shown['score_gap']))} behind in {metric.label}")
+    value = amount(measure, shown["value"])
     return _facts(
-        (measure.label, amount(measure, shown["value"]) or "none"),
+        (measure.label, f"{value} ({joined(shown['statistic'], direction(measure), by='; ')})" if value else "none"),
         ("Metrics", shown["summary"]),
         ("Official rank", official),
+        ("Leader", _first(shown["leader"], metric, shown)),
         ("Group rank", group or "not ranked"),
-        ("Gap to first", behind or ("none" if gap else "")),
+        ("First in group", _first(shown["group_first"], measure, shown)),
+        ("Gap to first", behind or ("none" if shown["group_rank"] else "")),
         ("Flags", ", ".join(shown["flags"])),
     )
 
 
+def what_changed(version: RecordVersion) -> str:
+    by = f"by {version['actor']}" if version["actor"] else version["origin"] == "adapter" and "by the adapter"
+    return joined(field_edits(version["fields"]), version["reason"], by)
+
+
 def _versions(shown: Shown) -> Block:
-    rows: list[list[Line]] = []
-    for version in shown["versions"]:
-        by = (
-            f"by {version['actor']}" if version["actor"] else "by the adapter" if version["origin"] == "adapter" else ""
-        )
-        what = joined(field_edits(version["fields"]), version["reason"], by)
-        rows.append(
-            [words.run_link(version["run"]), moment(version["at"]), version["kind"], version["digest"][:19], what]
-        )
+    rows = [[str(v["run"]), moment(v["at"]), v["kind"], v["digest"][:19], what_changed(v)] for v in shown["versions"]]
     return table([">Run", "When", "Change", "Digest", "Detail"], rows)
 
 
 def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block]:
     """`parts` are all of the record's manifests."""
     author, reply, scoring = shown["author"], shown["reply"], words.scoring_in(shown, shown["source"])
-    where = joined("", shown["gpu"], shown["stack"])
-    blocks: list[Block] = [Heading([f"{name_of(author)} · ", words.benchmark_link(shown), where and f" · {where}"], 1)]
+    blocks: list[Block] = [Heading(joined(name_of(author), shown["benchmark"], shown["gpu"], shown["stack"]), 1)]
     if shown["state"] != "active":
         blocks.append(Paragraph(joined(f"This result is {shown['state']}", shown["reason"], by=": "), "bad"))
     if twin := shown["twin"]:
         now = joined(twin["state"], twin["reason"], by=": ")
         now += f", at {amount(scoring.measure_in(shown['unit']), twin['value']) or 'no value'}"
-        said = f", which stands for it in rankings. At its own source it is now {now}."
-        blocks.append(
-            Paragraph(
-                ["This is a copy of ", words.record_link(twin["key"]), said], "warning" if twin["why"] else "plain"
-            )
-        )
+        said = f"This is a copy of {twin['key']}, which stands for it in rankings. At its own source it is now {now}."
+        blocks.append(Paragraph(said, "warning" if twin["why"] else "plain"))
     blocks += [
+        *(Paragraph(remark, "warning") for remark in shown["remarks"]),
         _standing(shown, scoring),
         Heading("Identity"),
         _facts(
@@ -157,15 +184,16 @@ def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block
             ("External id", joined(shown["external_id"], *shown["aliases"], by=", also ")),
             ("Author", joined(name_of(author), author["id"] and f"(id {author['id']})", by=" ")),
             ("Observed", shown["observed_at"]),
+            ("At the source", shown["page"]),
             ("Digest", shown["digest"]),
             ("Comparison key", shown["comparison_key"]),
         ),
         Heading("Measurement"),
-        _setting(parts),
+        Facts(setting_of(shown, parts)),
+        *([Paragraph(not_published(shown), "quiet")] if shown["unpublished"] else []),
     ]
-    if shown["details"]:
-        details = ((name, words.axes(v) if isinstance(v, dict) else _line(v)) for name, v in shown["details"].items())
-        blocks += [Heading("Details"), _facts(*details)]
+    if details := details_of(shown):
+        blocks += [Heading("Details"), Facts(details)]
     if shown["notes"]:
         blocks += [
             Heading("Notes"),

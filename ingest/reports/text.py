@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import click
 from rich.cells import cell_len
 
-from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, clean, plain
+from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, clean
 
 _COLOURS = {"good": "green", "warning": "yellow", "bad": "red"}
 _ORDINARY_WIDTH = 100
@@ -29,17 +29,17 @@ def as_text(blocks: Iterable[Block]) -> str:
 def _lines(block: Block) -> Iterator[str]:
     match block:
         case Heading(text):
-            yield click.style(plain(text), bold=True)
+            yield click.style(clean(text), bold=True)
         case Paragraph(text, tone):
-            yield click.style(plain(text), fg=_COLOURS.get(tone), dim=tone == "quiet" or None)
+            yield click.style(clean(text), fg=_COLOURS.get(tone), dim=tone == "quiet" or None)
         case Bullets(items):
-            yield from (f"  {plain(item)}" for item in items)
+            yield from (f"  {clean(item)}" for item in items)
         case Facts(pairs):
             width = _width(clean(label) for label, _ in pairs)
             for label, value in pairs:
-                yield f"  {click.style(_padded(clean(label), width, right=False), dim=True)}  {plain(value)}"
+                yield f"  {click.style(_padded(clean(label), width, right=False), dim=True)}  {clean(value)}"
         case Table(headers, rows, numeric):
-            cells = [[plain(cell) for cell in row] for row in (headers, *rows)]
+            cells = [[clean(cell) for cell in row] for row in (headers, *rows)]
             widths = [_width(column) for column in zip(*cells, strict=True)]
             for number, row in enumerate(cells):
                 line = "  ".join(_padded(cell, widths[at], right=at in numeric) for at, cell in enumerate(row)).rstrip()

@@ -1,14 +1,18 @@
 """Values as people read them."""
 
 import math
+import unicodedata
 from typing import Any
 
+import orjson
+
 from adapters.scoring import Metric, Scoring
-from ingest.answers.common import Author, BenchmarkName, Explained, Provenance
-from ingest.reports.blocks import Link, Paragraph, clean
+from ingest.answers.common import Author, Explained, Provenance
+from ingest.reports.blocks import Paragraph, clean
 from manifests.canonical import Json
 
 NANOSECONDS_IN = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1}
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and symbols that print nothing
 
 
 def duration(value: float | None, unit: str) -> str:
@@ -64,27 +68,19 @@ def joined(*parts: object, by: str = " · ") -> str:
 def name_of(author: Author | None) -> str:
     if not author:
         return ""
-    return clean(author["name"] or "").strip() or (f"user {author['id']}" if author["id"] else "(unnamed)")
+    name = clean(author["name"] or "").strip()
+    if any(unicodedata.category(letter)[0] not in "CMZ" and letter not in _BLANKS for letter in name):
+        return name
+    return f"user {author['id']}" if author["id"] else "(unnamed)"
+
+
+def size(value: Any) -> str:
+    """Of an axis, which can be a list."""
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
 def axes(values: Json) -> str:
-    return " ".join(f"{name}={value}" for name, value in values.items())
-
-
-def record_link(key: str, text: str | None = None) -> Link:
-    return Link(text or key, "record", (key,))
-
-
-def benchmark_link(row: BenchmarkName) -> Link:
-    return Link(row["benchmark"], "benchmark", (row["source"], row["benchmark_id"]))
-
-
-def run_link(run: int, text: str | None = None) -> Link:
-    return Link(text or str(run), "run", (str(run),))
-
-
-def hold_link(hold: int, text: str | None = None) -> Link:
-    return Link(text or str(hold), "hold", (str(hold),))
+    return " ".join(f"{name}={size(value)}" for name, value in values.items())
 
 
 def scoring_in(answer: Explained, source: str) -> Scoring:

@@ -1,102 +1,54 @@
-"""The geometry of the two charts. The template draws them as SVG, with no script."""
+"""The pages' charts, sized so that their labels can be read on a phone."""
 
 import math
 import statistics
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+
+from markupsafe import Markup
 
 from adapters.scoring import Metric
-from ingest.reports.words import amount, duration
-from manifests.board import Case
-from manifests.instants import parse_instant
-from manifests.record import Record
+from ingest.answers.about_competing import Progress
+from ingest.answers.about_rankings import CaseRow, Ranking
+from ingest.reports import axes, figures, words
 
-WIDTH, HEIGHT = 480, 230
-_LEFT, _RIGHT, _TOP, _BOTTOM = 72, 468, 14, 202
-
-
-@dataclass(frozen=True)
-class Mark:
-    x: float
-    y: float
-    label: str
+_WIDTH, _HEIGHT = 420, 250
+_LOG_FROM = 4
+"""The ratio of the largest value to the smallest above which a scale is logarithmic."""
 
 
-@dataclass
-class Chart:
-    title: str
-    summary: str
-    """The chart in a sentence, for those who can't see it."""
-    ticks: list[Mark] = field(default_factory=list)
-    ends: tuple[str, str] = ("", "")
-    """The labels of the horizontal axis."""
-    line: str = ""
-    points: list[Mark] = field(default_factory=list)
-    rules: list[Mark] = field(default_factory=list)
-    left: int = _LEFT
-    right: int = _RIGHT
+def progress_chart(answer: Progress) -> Markup:
+    return Markup(figures.progress_plot(answer, _WIDTH, _HEIGHT).svg(figures.progress_in_words(answer)))
 
 
-def _scale(values: Sequence[float], start: float, end: float, margin: float) -> Callable[[float], float]:
-    low, high = min(values), max(values)
-    spread = high - low
-    return lambda value: round(
-        start + (end - start) * (margin + (1 - 2 * margin) * ((value - low) / spread if spread else 0.5)), 1
-    )
+def _anchors(cases: list[CaseRow], unit: str) -> dict[str, float]:
+    """The geometric means of the baselines and of the bounds, in that unit."""
+    found = {"baseline": [c["baseline_ms"] or 0 for c in cases], "bound": [c["bound_ms"] or 0 for c in cases]}
+    factor = words.NANOSECONDS_IN["ms"] / words.NANOSECONDS_IN[unit]
+    return {name: statistics.geometric_mean(ms) * factor for name, ms in found.items() if ms and min(ms) > 0}
 
 
-def _three(low: float, high: float) -> list[float]:
-    return list(dict.fromkeys((low, low / 2 + high / 2, high)))
-
-
-def best_over_time(records: Sequence[Record], metric: Metric, until: str) -> Chart | None:
-    """The running best of the records that are active now, by when each was measured."""
-    steps: list[tuple[Record, float]] = []
-    for record in sorted(records, key=lambda record: record.observed_at):
-        score = record.fields.get(metric.field)
-        if isinstance(score, int | float) and (not steps or metric.beats(score, steps[-1][1])):
-            steps.append((record, score))
-    if not steps:
+def times_chart(ranking: Ranking, measure: Metric, cases: list[CaseRow]) -> Markup | None:
+    """Each active row's time by its rank, against the baseline and the bound. None unless there are times."""
+    rows = [(row, rank, value) for row in ranking["rows"] if (rank := row["active_rank"]) and (value := row["value"])]
+    if not rows or measure.unit not in words.NANOSECONDS_IN or min(value for *_, value in rows) <= 0:
         return None
-    start, end = steps[0][0].observed_at, max(until, steps[-1][0].observed_at)
-    times = [parse_instant(at).timestamp() for at in (*(record.observed_at for record, _ in steps), end)]
-    scores = [score for _, score in steps]
-    x, y = _scale(times, _LEFT, _RIGHT, 0.02), _scale(scores, _BOTTOM, _TOP, 0.06)
-    points = [
-        Mark(
-            x(time), y(score), f"{amount(metric, score)}, {record.author_name or record.key}, {record.observed_at[:10]}"
-        )
-        for time, (record, score) in zip(times, steps, strict=False)
-    ]
-    return Chart(
-        f"Best {metric.label} over time",
-        f"From {amount(metric, scores[0])} on {start[:10]} to {amount(metric, scores[-1])}, counting active results.",
-        ticks=[Mark(_LEFT, y(score), amount(metric, score)) for score in _three(min(scores), max(scores))],
-        ends=(start[:10], end[:10]),
-        line=f"M{points[0].x} {points[0].y}" + "".join(f"H{p.x}V{p.y}" for p in points[1:]) + f"H{x(times[-1])}",
-        points=points,
-    )
+    anchors = _anchors(cases, measure.unit)
+    values = [*anchors.values(), *(value for *_, value in rows)]
+    factor, label = figures.scaled(measure, [statistics.median(values)])
+    low, high, last = min(values) * factor, max(values) * factor, rows[-1][1]
+    is_log = high > low * _LOG_FROM
+    ticks = axes.labelled(axes.round_values(low, high))
+    if is_log:
+        ticks = [(math.log10(value), f"{value:,.6g}") for value in axes.round_powers(low, high)]
 
+    def height(value: float) -> float:
+        return math.log10(value * factor) if is_log else value * factor
 
-def latencies(ranked: Sequence[tuple[int, str, float]], unit: str, cases: Sequence[Case]) -> Chart | None:
-    """Each row's rank, author and latency, on a log scale, against the geometric means of baseline and bound."""
-    per_unit = {"ns": 1e-6, "ms": 1, "s": 1e3}.get(unit)
-    rows = [(rank, name, value * per_unit) for rank, name, value in ranked if value > 0] if per_unit else []
-    if not rows:
-        return None
-    anchors = {"baseline": [case.baseline_ms or 0 for case in cases], "bound": [case.bound_ms or 0 for case in cases]}
-    lines = {name: statistics.geometric_mean(values) for name, values in anchors.items() if values and min(values) > 0}
-    logs = [math.log(value) for value in (*lines.values(), *(latency for _, _, latency in rows))]
-    x, y = _scale(range(len(rows)), _LEFT, _RIGHT, 0.04), _scale(logs, _BOTTOM, _TOP, 0.08)
-    against = "".join(f" The {name} is {duration(value, 'ms')}." for name, value in lines.items())
-    return Chart(
-        "Latency by rank",
-        f"Log scale. The first has {duration(rows[0][2], 'ms')}.{against}",
-        ticks=[Mark(_LEFT, y(value), duration(math.exp(value), "ms")) for value in _three(min(logs), max(logs))],
-        ends=(f"rank {rows[0][0]}", f"rank {rows[-1][0]}"),
-        points=[
-            Mark(x(at), y(math.log(ms)), f"{rank}. {name}, {duration(ms, 'ms')}")
-            for at, (rank, name, ms) in enumerate(rows)
-        ],
-        rules=[Mark(_LEFT + 4, y(math.log(value)), name) for name, value in lines.items()],
-    )
+    ranks = {1, *(int(rank) for rank in axes.round_values(0, max(last, 5)) if last / 12 + 1 < rank <= last)}
+    rank_ticks = [(float(rank), str(rank)) for rank in sorted(ranks)]
+    plot = figures.Plot(_WIDTH, _HEIGHT, (1, last), rank_ticks, ticks, "Rank", label + ", log scale" * is_log)
+    for row, rank, value in rows:
+        plot.dot(rank, height(value), f"{rank}. {words.name_of(row['author'])}, {words.amount(measure, value)}")
+    for name, value in anchors.items():
+        plot.rule(height(value), f"{name} {words.amount(measure, value)}", at_the_left=name == "baseline")
+    against = "".join(f" The {name} is {words.amount(measure, value)}." for name, value in anchors.items())
+    return Markup(plot.svg(f"{measure.label} by rank. The first has {words.amount(measure, rows[0][2])}.{against}"))

@@ -2,9 +2,10 @@
 
 import re
 
-from ingest.reports.blocks import Link
+from ingest.answers.common import Author
 
 _LONGEST_STEP = 220
+_NEEDS_NOTHING = re.compile(r"(?:[\w-]{1,220}(?:/|$))+(?<!/)", re.ASCII)
 
 
 def encoded(name: str) -> str:
@@ -14,7 +15,7 @@ def encoded(name: str) -> str:
         safe = re.sub(r"[^A-Za-z0-9_.-]|^\.|\.(?=$|html$|json$)", lambda m: "~" + m[0].encode().hex("~"), text) or "~-"
         return "~~/".join(re.findall(r"(?:~..|.){1,70}", safe)) if len(safe) > _LONGEST_STEP else safe
 
-    return "/".join(map(step, name.split("/")))
+    return name if _NEEDS_NOTHING.fullmatch(name) else "/".join(map(step, name.split("/")))
 
 
 def decoded(path: str) -> str:
@@ -22,5 +23,24 @@ def decoded(path: str) -> str:
     return re.sub(rb"~([0-9a-f]{2})", lambda match: bytes([int(match[1], 16)]), joined).decode(errors="replace")
 
 
-def path_of(link: Link) -> str:
-    return f"{link.to}s/{encoded('/'.join(link.id))}.html"
+def record_path(key: str, kind: str = "html") -> str:
+    return f"records/{encoded(key)}.{kind}"
+
+
+def benchmark_path(source: str, benchmark_id: str) -> str:
+    return f"benchmarks/{encoded(f'{source}/{benchmark_id}')}.html"
+
+
+def collection_path(source: str, name: str) -> str:
+    return f"collections/{encoded(f'{source}/{name}')}.html"
+
+
+def user_path(source: str, author: Author) -> str | None:
+    """By id, or by name where the source gives no id."""
+    if author["id"]:
+        return f"users/{encoded(source + '/' + author['id'])}.html"
+    return f"names/{encoded(source + '/' + author['name'])}.html" if author["name"] else None
+
+
+def additions_path(run: int, page: int) -> str:
+    return f"runs/{run}/added-{page}.html"

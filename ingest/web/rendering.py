@@ -1,80 +1,101 @@
-"""Blocks as HTML."""
+"""Filling the templates. All text is cleaned and escaped, and each name is isolated from its neighbours."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
 from functools import cache
-from importlib.resources import files
+from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup, escape
 
-from ingest.reports.blocks import Block, Heading, Line, Link, clean, parts_of, plain
-from ingest.web import charts
-from ingest.web.charts import Chart
-from ingest.web.paths import path_of
+from ingest.answers.about_changes import RecordChange
+from ingest.answers.common import Author
+from ingest.reports import diff_layout, record_layout, words
+from ingest.reports.blocks import Block, Heading, clean
+from ingest.reports.data import json_line
+from ingest.web import paths
+
+_ISOLATED = re.compile("\u2068(.*?)\u2069")
 
 
-@dataclass(frozen=True)
-class Charts:
-    charts: Sequence[Chart]
+class Page(NamedTuple):
+    template: str
+    values: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Folded:
-    """Text that opens on request."""
-
-    title: str
-    text: str
+def marked_name(author: Author | None) -> str:
+    """For use inside a sentence that then goes through `prose`."""
+    return f"\u2068{words.name_of(author)}\u2069"
 
 
-@dataclass(frozen=True)
-class Download:
-    text: str
-    path: str
+def _prose(text: str) -> Markup:
+    parts = (escape(clean(part)) for part in _ISOLATED.split(text))
+    return Markup("".join(f"<bdi>{part}</bdi>" if at % 2 else part for at, part in enumerate(parts)))
 
 
-@dataclass(frozen=True)
-class Search:
-    """Filters the rows of the page's table."""
-
-    label: str
+def _name(author: Author | None) -> Markup:
+    return Markup(f"<bdi>{escape(words.name_of(author))}</bdi>")
 
 
-Piece = Block | Charts | Folded | Download | Search
+def _lines(text: str) -> Markup:
+    return Markup("\n".join(escape(clean(line)) for line in text.strip().split("\n")))
 
 
-def asset(name: str) -> str:
-    return files("ingest.web").joinpath("templates", name).read_text(encoding="utf-8")
+def _breakable(name: str) -> Markup:
+    """A long name with underscores wraps at those."""
+    return Markup(f"<bdi>{str(escape(clean(name))).replace('_', '_<wbr>')}</bdi>")
+
+
+def _by_consequence(changes: Iterable[RecordChange]) -> list[RecordChange]:
+    """The best ranks first, and those that only gained detail last."""
+    return sorted(changes, key=lambda change: (change["detail_only"], change["rank"] is None, change["rank"]))
+
+
+def _finished(value: object) -> object:
+    return "" if value is None else clean(value) if type(value) is str else value
 
 
 @cache
-def _template() -> jinja2.Template:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader("ingest.web"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_finished,
+        auto_reload=False,
     )
-    environment.filters |= {"kind": lambda piece: type(piece).__name__, "clean": clean}
-    return environment.from_string(asset("page.html"), {"width": charts.WIDTH, "height": charts.HEIGHT})
+    environment.filters |= {"name": _name, "prose": _prose, "lines": _lines, "breakable": _breakable}
+    environment.filters |= {"moment": words.moment, "ordinal": words.ordinal, "kind": lambda x: type(x).__name__}
+    environment.filters["by_consequence"] = _by_consequence
+    environment.filters["json"] = lambda value: json_line(value, indent=True).decode()
+    environment.globals |= {"words": words, "paths": paths, "diffs": diff_layout, "layout": record_layout}
+    environment.globals |= {
+        "amount": words.amount,
+        "count": words.count,
+        "joined": words.joined,
+        "marked_name": marked_name,
+    }
+    return environment
 
 
-def _render(pieces: Sequence[Piece], root: str | None) -> str:
-    def part(text: str | Link) -> str:
-        if isinstance(text, Link) and root is not None:
-            return f'<a href="{escape(root + path_of(text))}">{escape(clean(text.text))}</a>'
-        return escape(clean(str(text)))
-
-    def line(text: Line) -> Markup:
-        return Markup("".join(map(part, parts_of(text))))
-
-    title = next((plain(piece.text) for piece in pieces if isinstance(piece, Heading)), "Review")
-    style = Markup(asset("style.css")) if root is None else None
-    return _template().render(pieces=pieces, root=root, title=title, line=line, style=style)
+def asset(name: str) -> str:
+    environment = _environment()
+    assert environment.loader is not None
+    return environment.loader.get_source(environment, name)[0]
 
 
-def as_page(pieces: Sequence[Piece], path: str) -> str:
-    """A page of the site. Its links are relative, so the site works from any folder or address."""
-    return _render(pieces, "../" * path.count("/"))
+def as_page(page: Page, path: str) -> str:
+    """Its links are relative, so the site works from any folder or address."""
+    return _environment().get_template(page.template).render(page.values, root="../" * path.count("/"))
 
 
 def as_document(blocks: Sequence[Block]) -> str:
-    """One file that stands alone."""
-    return _render(blocks, None)
+    """A command's output as one file that stands alone."""
+    title = next((block.text for block in blocks if isinstance(block, Heading)), "Review")
+    return (
+        _environment()
+        .get_template("document.html")
+        .render(blocks=blocks, title=title, style=Markup(asset("style.css")))
+    )

@@ -2,20 +2,18 @@
 
 import logging
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
 from ingest.config import Config
-from ingest.errors import IngestError
+from ingest.errors import IngestError, NotFound
 from ingest.opening import opened
 from ingest.queries.view import View
-from ingest.reports.blocks import Heading, Paragraph
-from ingest.web.rendering import as_page
+from ingest.web.rendering import Page, as_page
 from ingest.web.site import content
-from store import ledger
-from store.database import Store
 from store.errors import StoreError
 
 log = logging.getLogger(__name__)
@@ -29,32 +27,21 @@ _HEADERS = {
 }
 
 
-def _content(store: Store, config: Config, path: str, kept: dict[object, bytes]) -> bytes:
-    """The list of benchmarks is the one page that grows with the store, so it is kept until the next commit."""
-    if path != "benchmarks.html":
-        return content(View(store), config, path)
-    moment = tuple(ledger.last_commit(store))
-    page = kept.get(moment) or content(View(store), config, path)
-    kept.clear()
-    kept[moment] = page
-    return page
-
-
-def _answer(config: Config, host: str, path: str, kept: dict[object, bytes]) -> tuple[HTTPStatus, str, bytes]:
+def _answer(settings: Callable[[], Config], host: str, path: str) -> tuple[HTTPStatus, str, bytes]:
     if not _OUR_HOST.fullmatch(host):  # another site's name that was made to resolve to this machine
         return HTTPStatus.FORBIDDEN, "text/plain", b"These pages are served only as localhost or 127.0.0.1.\n"
     try:
-        with opened(config.db) as store, store.reading():
-            return HTTPStatus.OK, _TYPES.get(path.rpartition(".")[2], ""), _content(store, config, path, kept)
-    except IngestError as error:
-        status, message = HTTPStatus.NOT_FOUND, str(error)
-    except StoreError as error:
-        status, message = HTTPStatus.SERVICE_UNAVAILABLE, str(error)
-    return status, "text/html", as_page([Heading(status.phrase, 1), Paragraph(message)], path).encode()
+        config = settings()
+        with opened(config.db) as store, View.opened(store) as view:
+            return HTTPStatus.OK, _TYPES.get(path.rpartition(".")[2], ""), content(view, config, path)
+    except (IngestError, StoreError) as error:
+        status = HTTPStatus.NOT_FOUND if isinstance(error, NotFound) else HTTPStatus.SERVICE_UNAVAILABLE
+        page = Page("error.html", {"title": status.phrase, "message": str(error)})
+    return status, "text/html", as_page(page, path).encode()
 
 
-def review_server(config: Config, port: int) -> ThreadingHTTPServer:
-    kept: dict[object, bytes] = {}
+def review_server(settings: Callable[[], Config], port: int) -> ThreadingHTTPServer:
+    """The settings are read for each request, so an edit takes effect at once."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 30
@@ -62,7 +49,7 @@ def review_server(config: Config, port: int) -> ThreadingHTTPServer:
 
         def do_GET(self) -> None:
             path = unquote(self.path.partition("?")[0]).removeprefix("/") or "index.html"
-            status, media_type, body = _answer(config, self.headers.get("Host", ""), path, kept)
+            status, media_type, body = _answer(settings, self.headers.get("Host", ""), path)
             self.send_response(status)
             for name, value in {
                 "Content-Type": f"{media_type}; charset=utf-8",
@@ -79,7 +66,7 @@ def review_server(config: Config, port: int) -> ThreadingHTTPServer:
         def log_message(self, format: str, *args: object) -> None:
             log.info(format, *args, extra={"event": "request"})
 
-    with opened(config.db):  # a missing store is an error now, not on each page
+    with opened(settings().db):  # a missing store is an error now, not on each page
         pass
     try:
         return ThreadingHTTPServer(("127.0.0.1", port), Handler)

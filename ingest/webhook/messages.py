@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ingest.answers.about_changes import Diff, Summary
-from ingest.reports.blocks import plain
+from ingest.reports.blocks import clean
 from ingest.reports.data import json_line
 from ingest.reports.diff_layout import change_line, changes_in_words, is_a_loss, leader_line, move_line
 from ingest.reports.words import scoring_in
@@ -18,7 +18,7 @@ _LOOK_ALIKES = str.maketrans("@<>[]`*~|&#", "＠‹›［］ˋ∗∼ǀ＆＃")
 
 def defused(text: str) -> str:
     """Text that can't mention, link or format in Slack or Discord. They link bare domains too."""
-    harmless = plain(text).translate(_LOOK_ALIKES).replace("://", ":∕∕").replace("mailto:", "mailto∶")
+    harmless = clean(text).translate(_LOOK_ALIKES).replace("://", ":∕∕").replace("mailto:", "mailto∶")
     return re.sub(r"(?<=\w)[.。．｡](?=[^\W\d_])|(?<=\d)\.(?=\d+\.\d+\.\d)", "․", harmless)
 
 
@@ -63,9 +63,9 @@ def about_run(run: Summary, last: Summary | None, diff: Diff, watch: Sequence[st
     findings = diff["findings"][:_LINES] if failure and not run["error"] and run["outcome"] == "partial" else []
     sections = [
         [f"Hold {hold['id']} on {hold['partition']}: {hold['reason']}" for hold in new_holds],
-        [plain(move_line(move)) for move in losses],
-        [f"{change['kind'].capitalize()}: {plain(change_line(change, diff))}" for change in harmed],
-        [plain(leader_line(leader, metric)) for leader in leaders],
+        [clean(move_line(move)) for move in losses],
+        [f"{change['kind'].capitalize()}: {clean(change_line(change, diff))}" for change in harmed],
+        [clean(leader_line(leader, metric)) for leader in leaders],
         [f"{finding['code']} ×{finding['count']}: {finding['message']}" for finding in findings],
     ]
     lines = ["ingest run {run} ({source} {mode}) {outcome}: ".format_map(run) + changes_in_words(run), failure or ""]

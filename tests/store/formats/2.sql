@@ -8,8 +8,8 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'ingest','m001_first_format','2026-12-25 12:58:37.608603+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(2,'ingest','m002_dated_reads','2026-12-25 12:58:37.644716+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'ingest','m001_first_format','2026-12-25 14:54:03.448801+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(2,'ingest','m002_dated_reads','2026-12-25 14:54:03.482383+00:00');
 CREATE TABLE adapter_memory (
     partition_id INTEGER PRIMARY KEY REFERENCES partitions,
     memory TEXT NOT NULL
@@ -31,12 +31,12 @@ CREATE TABLE author_log (
     fetched_at TEXT NOT NULL,
     PRIMARY KEY (source, author_id, commit_id)
 ) STRICT, WITHOUT ROWID;
-INSERT INTO "author_log" VALUES('gpumode','100000000000000000001',66,'Made-up 1','2026-12-25T12:58:38.276Z');
-INSERT INTO "author_log" VALUES('sol-execbench','1',4,'Made-up Team 1','2026-12-25T12:58:37.703Z');
-INSERT INTO "author_log" VALUES('sol-execbench','1',15,'Made-up and renamed','2026-12-25T12:58:37.802Z');
-INSERT INTO "author_log" VALUES('sol-execbench','2',4,'Made-up Team 2','2026-12-25T12:58:37.703Z');
-INSERT INTO "author_log" VALUES('sol-execbench','3',4,'Made-up Team 3','2026-12-25T12:58:37.703Z');
-INSERT INTO "author_log" VALUES('sol-execbench','4',4,'Made-up Team 4','2026-12-25T12:58:37.703Z');
+INSERT INTO "author_log" VALUES('gpumode','100000000000000000001',66,'Made-up 1','2026-12-25T14:54:04.087Z');
+INSERT INTO "author_log" VALUES('sol-execbench','1',4,'Made-up Team 1','2026-12-25T14:54:03.538Z');
+INSERT INTO "author_log" VALUES('sol-execbench','1',15,'Made-up and renamed','2026-12-25T14:54:03.627Z');
+INSERT INTO "author_log" VALUES('sol-execbench','2',4,'Made-up Team 2','2026-12-25T14:54:03.538Z');
+INSERT INTO "author_log" VALUES('sol-execbench','3',4,'Made-up Team 3','2026-12-25T14:54:03.538Z');
+INSERT INTO "author_log" VALUES('sol-execbench','4',4,'Made-up Team 4','2026-12-25T14:54:03.538Z');
 CREATE TABLE benchmark_log (
     id INTEGER PRIMARY KEY,
     commit_id INTEGER NOT NULL REFERENCES commits,
@@ -56,7 +56,7 @@ INSERT INTO "benchmark_log" VALUES(6,8,3,'3','103_made_up_d3',0,'["L1"]','[{"axe
 INSERT INTO "benchmark_log" VALUES(7,56,5,'llama3.1-8b','llama3.1-8b',0,'[]','[]','[]','[]');
 INSERT INTO "benchmark_log" VALUES(8,61,6,'toy_norm','toy_norm',0,'[]','[{"axes":{"Rows":1},"baseline_ms":null,"bound_ms":null},{"axes":{"Rows":2},"baseline_ms":null,"bound_ms":null},{"axes":{"Rows":3},"baseline_ms":null,"bound_ms":null}]','[]','["sha256:13bd2bd36b6c7d12792ab9f2b645cea5b99bf47de6dbcff62f1c9b9d756ba6a8"]');
 INSERT INTO "benchmark_log" VALUES(9,64,7,'1','vectoradd_v2',0,'[]','[]','[]','[]');
-INSERT INTO "benchmark_log" VALUES(10,66,7,'1','vectoradd_v2',0,'[]','[{"axes":{"size":64,"seed":2},"baseline_ms":null,"bound_ms":null}]','[]','["sha256:97d889abc8e75e0b9a1846545bb72ce173de46884752b3bb1656d19065873333"]');
+INSERT INTO "benchmark_log" VALUES(10,66,7,'1','vectoradd_v2',0,'[]','[{"axes":{"size":64,"seed":2,"masked":false},"baseline_ms":null,"bound_ms":null}]','[]','["sha256:97d889abc8e75e0b9a1846545bb72ce173de46884752b3bb1656d19065873333"]');
 INSERT INTO "benchmark_log" VALUES(11,71,8,'101_made_up_b1','101_made_up_b1',0,'[]','[]','[]','["sha256:c56824b5733542ddad2e2dbacfad7bd5de1674df1bd7f3e9244ac8281cea3bab"]');
 INSERT INTO "benchmark_log" VALUES(12,73,9,'102_made_up_c2','102_made_up_c2',0,'[]','[]','[]','["sha256:c784a82eff05d998865db1c279a984ae9ece063bf8bdca161fa80add9bc7fd52"]');
 CREATE TABLE board_log (
@@ -198,80 +198,80 @@ CREATE TABLE commits (
     partition_id INTEGER REFERENCES partitions,
     at TEXT NOT NULL
 ) STRICT;
-INSERT INTO "commits" VALUES(1,1,NULL,'2026-12-25T12:58:37.649Z');
-INSERT INTO "commits" VALUES(2,1,NULL,'2026-12-25T12:58:37.682Z');
-INSERT INTO "commits" VALUES(3,1,1,'2026-12-25T12:58:37.707Z');
-INSERT INTO "commits" VALUES(4,1,1,'2026-12-25T12:58:37.708Z');
-INSERT INTO "commits" VALUES(5,1,2,'2026-12-25T12:58:37.733Z');
-INSERT INTO "commits" VALUES(6,1,2,'2026-12-25T12:58:37.734Z');
-INSERT INTO "commits" VALUES(7,1,3,'2026-12-25T12:58:37.738Z');
-INSERT INTO "commits" VALUES(8,1,3,'2026-12-25T12:58:37.739Z');
-INSERT INTO "commits" VALUES(9,1,NULL,'2026-12-25T12:58:37.744Z');
-INSERT INTO "commits" VALUES(10,2,NULL,'2026-12-25T12:58:37.761Z');
-INSERT INTO "commits" VALUES(11,2,NULL,'2026-12-25T12:58:37.766Z');
-INSERT INTO "commits" VALUES(12,2,2,'2026-12-25T12:58:37.795Z');
-INSERT INTO "commits" VALUES(13,2,2,'2026-12-25T12:58:37.796Z');
-INSERT INTO "commits" VALUES(14,2,1,'2026-12-25T12:58:37.810Z');
-INSERT INTO "commits" VALUES(15,2,1,'2026-12-25T12:58:37.811Z');
-INSERT INTO "commits" VALUES(16,2,3,'2026-12-25T12:58:37.817Z');
-INSERT INTO "commits" VALUES(17,2,3,'2026-12-25T12:58:37.818Z');
-INSERT INTO "commits" VALUES(18,2,3,'2026-12-25T12:58:37.822Z');
-INSERT INTO "commits" VALUES(19,2,NULL,'2026-12-25T12:58:37.826Z');
-INSERT INTO "commits" VALUES(20,3,NULL,'2026-12-25T12:58:37.928Z');
-INSERT INTO "commits" VALUES(21,3,2,'2026-12-25T12:58:37.928Z');
-INSERT INTO "commits" VALUES(22,3,NULL,'2026-12-25T12:58:37.931Z');
-INSERT INTO "commits" VALUES(23,4,NULL,'2026-12-25T12:58:37.956Z');
-INSERT INTO "commits" VALUES(24,4,3,'2026-12-25T12:58:37.956Z');
-INSERT INTO "commits" VALUES(25,4,NULL,'2026-12-25T12:58:37.959Z');
-INSERT INTO "commits" VALUES(26,5,NULL,'2026-12-25T12:58:37.975Z');
-INSERT INTO "commits" VALUES(27,5,1,'2026-12-25T12:58:37.975Z');
-INSERT INTO "commits" VALUES(28,5,NULL,'2026-12-25T12:58:37.977Z');
-INSERT INTO "commits" VALUES(29,NULL,NULL,'2026-12-25T12:58:37.990Z');
-INSERT INTO "commits" VALUES(30,6,NULL,'2026-12-25T12:58:37.997Z');
-INSERT INTO "commits" VALUES(31,6,NULL,'2026-12-25T12:58:38.002Z');
-INSERT INTO "commits" VALUES(32,6,2,'2026-12-25T12:58:38.021Z');
-INSERT INTO "commits" VALUES(33,6,2,'2026-12-25T12:58:38.024Z');
-INSERT INTO "commits" VALUES(34,6,3,'2026-12-25T12:58:38.027Z');
-INSERT INTO "commits" VALUES(35,6,3,'2026-12-25T12:58:38.028Z');
-INSERT INTO "commits" VALUES(36,6,1,'2026-12-25T12:58:38.030Z');
-INSERT INTO "commits" VALUES(37,6,1,'2026-12-25T12:58:38.030Z');
-INSERT INTO "commits" VALUES(38,6,2,'2026-12-25T12:58:38.034Z');
-INSERT INTO "commits" VALUES(39,6,1,'2026-12-25T12:58:38.035Z');
-INSERT INTO "commits" VALUES(40,6,NULL,'2026-12-25T12:58:38.039Z');
-INSERT INTO "commits" VALUES(41,7,NULL,'2026-12-25T12:58:38.050Z');
-INSERT INTO "commits" VALUES(42,7,NULL,'2026-12-25T12:58:38.055Z');
-INSERT INTO "commits" VALUES(43,7,2,'2026-12-25T12:58:38.070Z');
-INSERT INTO "commits" VALUES(44,7,2,'2026-12-25T12:58:38.071Z');
-INSERT INTO "commits" VALUES(45,7,1,'2026-12-25T12:58:38.080Z');
-INSERT INTO "commits" VALUES(46,7,1,'2026-12-25T12:58:38.082Z');
-INSERT INTO "commits" VALUES(47,7,3,'2026-12-25T12:58:38.082Z');
-INSERT INTO "commits" VALUES(48,7,3,'2026-12-25T12:58:38.083Z');
-INSERT INTO "commits" VALUES(49,7,2,'2026-12-25T12:58:38.086Z');
-INSERT INTO "commits" VALUES(50,7,NULL,'2026-12-25T12:58:38.089Z');
-INSERT INTO "commits" VALUES(51,8,NULL,'2026-12-25T12:58:38.133Z');
-INSERT INTO "commits" VALUES(52,8,NULL,'2026-12-25T12:58:38.135Z');
-INSERT INTO "commits" VALUES(53,8,4,'2026-12-25T12:58:38.144Z');
-INSERT INTO "commits" VALUES(54,8,4,'2026-12-25T12:58:38.146Z');
-INSERT INTO "commits" VALUES(55,8,5,'2026-12-25T12:58:38.149Z');
-INSERT INTO "commits" VALUES(56,8,5,'2026-12-25T12:58:38.150Z');
-INSERT INTO "commits" VALUES(57,8,NULL,'2026-12-25T12:58:38.164Z');
-INSERT INTO "commits" VALUES(58,9,NULL,'2026-12-25T12:58:38.195Z');
-INSERT INTO "commits" VALUES(59,9,NULL,'2026-12-25T12:58:38.202Z');
-INSERT INTO "commits" VALUES(60,9,6,'2026-12-25T12:58:38.211Z');
-INSERT INTO "commits" VALUES(61,9,6,'2026-12-25T12:58:38.212Z');
-INSERT INTO "commits" VALUES(62,9,NULL,'2026-12-25T12:58:38.232Z');
-INSERT INTO "commits" VALUES(63,10,NULL,'2026-12-25T12:58:38.262Z');
-INSERT INTO "commits" VALUES(64,10,NULL,'2026-12-25T12:58:38.269Z');
-INSERT INTO "commits" VALUES(65,10,7,'2026-12-25T12:58:38.277Z');
-INSERT INTO "commits" VALUES(66,10,7,'2026-12-25T12:58:38.277Z');
-INSERT INTO "commits" VALUES(67,10,NULL,'2026-12-25T12:58:38.288Z');
-INSERT INTO "commits" VALUES(68,11,NULL,'2026-12-25T12:58:38.472Z');
-INSERT INTO "commits" VALUES(69,11,NULL,'2026-12-25T12:58:38.483Z');
-INSERT INTO "commits" VALUES(70,11,8,'2026-12-25T12:58:38.487Z');
-INSERT INTO "commits" VALUES(71,11,8,'2026-12-25T12:58:38.487Z');
-INSERT INTO "commits" VALUES(72,11,9,'2026-12-25T12:58:38.494Z');
-INSERT INTO "commits" VALUES(73,11,9,'2026-12-25T12:58:38.494Z');
-INSERT INTO "commits" VALUES(74,11,NULL,'2026-12-25T12:58:38.498Z');
+INSERT INTO "commits" VALUES(1,1,NULL,'2026-12-25T14:54:03.486Z');
+INSERT INTO "commits" VALUES(2,1,NULL,'2026-12-25T14:54:03.514Z');
+INSERT INTO "commits" VALUES(3,1,1,'2026-12-25T14:54:03.541Z');
+INSERT INTO "commits" VALUES(4,1,1,'2026-12-25T14:54:03.543Z');
+INSERT INTO "commits" VALUES(5,1,2,'2026-12-25T14:54:03.569Z');
+INSERT INTO "commits" VALUES(6,1,2,'2026-12-25T14:54:03.570Z');
+INSERT INTO "commits" VALUES(7,1,3,'2026-12-25T14:54:03.575Z');
+INSERT INTO "commits" VALUES(8,1,3,'2026-12-25T14:54:03.576Z');
+INSERT INTO "commits" VALUES(9,1,NULL,'2026-12-25T14:54:03.582Z');
+INSERT INTO "commits" VALUES(10,2,NULL,'2026-12-25T14:54:03.594Z');
+INSERT INTO "commits" VALUES(11,2,NULL,'2026-12-25T14:54:03.599Z');
+INSERT INTO "commits" VALUES(12,2,2,'2026-12-25T14:54:03.625Z');
+INSERT INTO "commits" VALUES(13,2,2,'2026-12-25T14:54:03.628Z');
+INSERT INTO "commits" VALUES(14,2,1,'2026-12-25T14:54:03.636Z');
+INSERT INTO "commits" VALUES(15,2,1,'2026-12-25T14:54:03.637Z');
+INSERT INTO "commits" VALUES(16,2,3,'2026-12-25T14:54:03.642Z');
+INSERT INTO "commits" VALUES(17,2,3,'2026-12-25T14:54:03.642Z');
+INSERT INTO "commits" VALUES(18,2,3,'2026-12-25T14:54:03.646Z');
+INSERT INTO "commits" VALUES(19,2,NULL,'2026-12-25T14:54:03.649Z');
+INSERT INTO "commits" VALUES(20,3,NULL,'2026-12-25T14:54:03.740Z');
+INSERT INTO "commits" VALUES(21,3,2,'2026-12-25T14:54:03.740Z');
+INSERT INTO "commits" VALUES(22,3,NULL,'2026-12-25T14:54:03.743Z');
+INSERT INTO "commits" VALUES(23,4,NULL,'2026-12-25T14:54:03.764Z');
+INSERT INTO "commits" VALUES(24,4,3,'2026-12-25T14:54:03.764Z');
+INSERT INTO "commits" VALUES(25,4,NULL,'2026-12-25T14:54:03.767Z');
+INSERT INTO "commits" VALUES(26,5,NULL,'2026-12-25T14:54:03.780Z');
+INSERT INTO "commits" VALUES(27,5,1,'2026-12-25T14:54:03.780Z');
+INSERT INTO "commits" VALUES(28,5,NULL,'2026-12-25T14:54:03.782Z');
+INSERT INTO "commits" VALUES(29,NULL,NULL,'2026-12-25T14:54:03.797Z');
+INSERT INTO "commits" VALUES(30,6,NULL,'2026-12-25T14:54:03.804Z');
+INSERT INTO "commits" VALUES(31,6,NULL,'2026-12-25T14:54:03.809Z');
+INSERT INTO "commits" VALUES(32,6,2,'2026-12-25T14:54:03.831Z');
+INSERT INTO "commits" VALUES(33,6,2,'2026-12-25T14:54:03.832Z');
+INSERT INTO "commits" VALUES(34,6,3,'2026-12-25T14:54:03.836Z');
+INSERT INTO "commits" VALUES(35,6,3,'2026-12-25T14:54:03.836Z');
+INSERT INTO "commits" VALUES(36,6,1,'2026-12-25T14:54:03.839Z');
+INSERT INTO "commits" VALUES(37,6,1,'2026-12-25T14:54:03.840Z');
+INSERT INTO "commits" VALUES(38,6,2,'2026-12-25T14:54:03.844Z');
+INSERT INTO "commits" VALUES(39,6,1,'2026-12-25T14:54:03.846Z');
+INSERT INTO "commits" VALUES(40,6,NULL,'2026-12-25T14:54:03.849Z');
+INSERT INTO "commits" VALUES(41,7,NULL,'2026-12-25T14:54:03.861Z');
+INSERT INTO "commits" VALUES(42,7,NULL,'2026-12-25T14:54:03.865Z');
+INSERT INTO "commits" VALUES(43,7,1,'2026-12-25T14:54:03.880Z');
+INSERT INTO "commits" VALUES(44,7,1,'2026-12-25T14:54:03.884Z');
+INSERT INTO "commits" VALUES(45,7,2,'2026-12-25T14:54:03.888Z');
+INSERT INTO "commits" VALUES(46,7,2,'2026-12-25T14:54:03.889Z');
+INSERT INTO "commits" VALUES(47,7,3,'2026-12-25T14:54:03.892Z');
+INSERT INTO "commits" VALUES(48,7,3,'2026-12-25T14:54:03.893Z');
+INSERT INTO "commits" VALUES(49,7,2,'2026-12-25T14:54:03.896Z');
+INSERT INTO "commits" VALUES(50,7,NULL,'2026-12-25T14:54:03.899Z');
+INSERT INTO "commits" VALUES(51,8,NULL,'2026-12-25T14:54:03.940Z');
+INSERT INTO "commits" VALUES(52,8,NULL,'2026-12-25T14:54:03.942Z');
+INSERT INTO "commits" VALUES(53,8,4,'2026-12-25T14:54:03.949Z');
+INSERT INTO "commits" VALUES(54,8,4,'2026-12-25T14:54:03.949Z');
+INSERT INTO "commits" VALUES(55,8,5,'2026-12-25T14:54:03.957Z');
+INSERT INTO "commits" VALUES(56,8,5,'2026-12-25T14:54:03.957Z');
+INSERT INTO "commits" VALUES(57,8,NULL,'2026-12-25T14:54:03.972Z');
+INSERT INTO "commits" VALUES(58,9,NULL,'2026-12-25T14:54:04.006Z');
+INSERT INTO "commits" VALUES(59,9,NULL,'2026-12-25T14:54:04.012Z');
+INSERT INTO "commits" VALUES(60,9,6,'2026-12-25T14:54:04.021Z');
+INSERT INTO "commits" VALUES(61,9,6,'2026-12-25T14:54:04.022Z');
+INSERT INTO "commits" VALUES(62,9,NULL,'2026-12-25T14:54:04.040Z');
+INSERT INTO "commits" VALUES(63,10,NULL,'2026-12-25T14:54:04.075Z');
+INSERT INTO "commits" VALUES(64,10,NULL,'2026-12-25T14:54:04.081Z');
+INSERT INTO "commits" VALUES(65,10,7,'2026-12-25T14:54:04.088Z');
+INSERT INTO "commits" VALUES(66,10,7,'2026-12-25T14:54:04.089Z');
+INSERT INTO "commits" VALUES(67,10,NULL,'2026-12-25T14:54:04.099Z');
+INSERT INTO "commits" VALUES(68,11,NULL,'2026-12-25T14:54:04.328Z');
+INSERT INTO "commits" VALUES(69,11,NULL,'2026-12-25T14:54:04.337Z');
+INSERT INTO "commits" VALUES(70,11,8,'2026-12-25T14:54:04.341Z');
+INSERT INTO "commits" VALUES(71,11,8,'2026-12-25T14:54:04.342Z');
+INSERT INTO "commits" VALUES(72,11,9,'2026-12-25T14:54:04.349Z');
+INSERT INTO "commits" VALUES(73,11,9,'2026-12-25T14:54:04.350Z');
+INSERT INTO "commits" VALUES(74,11,NULL,'2026-12-25T14:54:04.354Z');
 CREATE TABLE current_boards (
     partition_id INTEGER NOT NULL REFERENCES partitions,
     benchmark_id TEXT NOT NULL,
@@ -357,7 +357,7 @@ CREATE TABLE finding_log (
 INSERT INTO "finding_log" VALUES(15,0,1);
 INSERT INTO "finding_log" VALUES(15,1,2);
 INSERT INTO "finding_log" VALUES(15,2,3);
-INSERT INTO "finding_log" VALUES(46,0,4);
+INSERT INTO "finding_log" VALUES(44,0,4);
 CREATE TABLE findings (  -- each once, however many reads repeat it
     id INTEGER PRIMARY KEY,
     hash BLOB NOT NULL UNIQUE,
@@ -399,7 +399,7 @@ INSERT INTO "holds" VALUES(1,2,'approved','it would edit 4 of 4 active records i
 INSERT INTO "holds" VALUES(2,3,'rejected','it would remove 4 of 4 active records in sight','sha256:96e93f8801c4c6804d584a2806343042362cfb91cf51348b7a21609ed072bf35',4,4,18,24,8,1,0,'[{"id":["3","B200","v1.0"],"basis":"e73887e379b2","rows":[],"references":[{"name":"SOL Bound","score":1.0,"metrics":{"sol_score":1.0,"latency_ms":0.0512,"avg_speedup":3.0,"fast_1_count":4,"fast_1_total":4}},{"name":"Scoring Baseline","score":0.5,"metrics":{"sol_score":0.5,"latency_ms":0.1536,"avg_speedup":1.0,"fast_1_count":0,"fast_1_total":4}}]},{"id":["3","B200","v1.1"],"basis":"e73887e379b2","rows":[],"references":[{"name":"SOL Bound","score":1.0,"metrics":{"sol_score":1.0,"latency_ms":0.0512,"avg_speedup":3.0,"fast_1_count":4,"fast_1_total":4}},{"name":"Scoring Baseline","score":0.5,"metrics":{"sol_score":0.5,"latency_ms":0.1536,"avg_speedup":1.0,"fast_1_count":0,"fast_1_total":4}}]}]');
 INSERT INTO "holds" VALUES(3,2,'open','it would remove 4 of 4 active records in sight','sha256:dbf2d74c5b76581b9ccdcf6d51f8cb53e73e05afd96072ea3d54387ad65eddde',4,4,38,NULL,10,1,0,'[{"id":["2","B200","v1.0"],"basis":"e73887e379b2","rows":[],"references":[{"name":"SOL Bound","score":1.0,"metrics":{"sol_score":1.0,"latency_ms":0.0512,"avg_speedup":3.0,"fast_1_count":4,"fast_1_total":4}},{"name":"Scoring Baseline","score":0.5,"metrics":{"sol_score":0.5,"latency_ms":0.1536,"avg_speedup":1.0,"fast_1_count":0,"fast_1_total":4}}]},{"id":["2","B200","v1.1"],"basis":"e73887e379b2","rows":[],"references":[{"name":"SOL Bound","score":1.0,"metrics":{"sol_score":1.0,"latency_ms":0.0512,"avg_speedup":3.0,"fast_1_count":4,"fast_1_total":4}},{"name":"Scoring Baseline","score":0.5,"metrics":{"sol_score":0.5,"latency_ms":0.1536,"avg_speedup":1.0,"fast_1_count":0,"fast_1_total":4}}]}]');
 CREATE TABLE identity (id TEXT NOT NULL) STRICT;
-INSERT INTO "identity" VALUES('67a7e7e65352e1159673494d1f3a1224');
+INSERT INTO "identity" VALUES('a7e25c91013a2531044c97f48effdd72');
 CREATE TABLE kept_back (  -- each spell for which a board stayed as stored, though the source had a newer one
     id INTEGER PRIMARY KEY,
     partition_id INTEGER NOT NULL REFERENCES partitions,
@@ -411,10 +411,10 @@ CREATE TABLE kept_back (  -- each spell for which a board stayed as stored, thou
     first_commit_id INTEGER NOT NULL REFERENCES commits,
     ended_commit_id INTEGER REFERENCES commits
 ) STRICT;
-INSERT INTO "kept_back" VALUES(1,2,'2','B200','v1.1','held','2026-12-25T12:58:37.809Z',13,21);
-INSERT INTO "kept_back" VALUES(2,3,'3','B200','v1.1','held','2026-12-25T12:58:37.824Z',18,24);
-INSERT INTO "kept_back" VALUES(3,3,'3','B200','v1.1','rejected','2026-12-25T12:58:37.824Z',24,NULL);
-INSERT INTO "kept_back" VALUES(4,2,'2','B200','v1.1','held','2026-12-25T12:58:38.035Z',38,NULL);
+INSERT INTO "kept_back" VALUES(1,2,'2','B200','v1.1','held','2026-12-25T14:54:03.635Z',13,21);
+INSERT INTO "kept_back" VALUES(2,3,'3','B200','v1.1','held','2026-12-25T14:54:03.647Z',18,24);
+INSERT INTO "kept_back" VALUES(3,3,'3','B200','v1.1','rejected','2026-12-25T14:54:03.647Z',24,NULL);
+INSERT INTO "kept_back" VALUES(4,2,'2','B200','v1.1','held','2026-12-25T14:54:03.846Z',38,NULL);
 CREATE TABLE leader_log (
     id INTEGER PRIMARY KEY,
     commit_id INTEGER NOT NULL REFERENCES commits,
@@ -572,15 +572,15 @@ CREATE TABLE partitions (
     reply_set_id INTEGER REFERENCES reply_sets,
     UNIQUE (source, ref)
 ) STRICT;
-INSERT INTO "partitions" VALUES(1,'sol-execbench','1','101_made_up_b1','',1,'4','2026-12-25T12:58:38.069Z','2026-12-25T12:58:38.023Z',0,0,0,'kernels/1: HTTP 500',1,12);
-INSERT INTO "partitions" VALUES(2,'sol-execbench','2','102_made_up_c2','',1,'0','2026-12-25T12:58:38.068Z','2026-12-25T12:58:38.068Z',1,0,0,NULL,4,10);
-INSERT INTO "partitions" VALUES(3,'sol-execbench','3','103_made_up_d3','',1,'0','2026-12-25T12:58:38.079Z','2026-12-25T12:58:38.079Z',1,0,0,NULL,4,8);
-INSERT INTO "partitions" VALUES(4,'mlperf-inference','v5.1','v5.1','',1,'5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a 2025-09-04T19:30:14Z','2026-12-25T12:58:38.141Z','2026-12-25T12:58:38.141Z',1,1,0,NULL,0,14);
-INSERT INTO "partitions" VALUES(5,'mlperf-inference','v6.0','v6.0','',1,'4d3916ac9cf474b679cdfcf492d43a0559418ad1 2026-03-26T19:39:54Z','2026-12-25T12:58:38.146Z','2026-12-25T12:58:38.146Z',1,1,0,NULL,5,15);
-INSERT INTO "partitions" VALUES(6,'flashinfer-bench','toy_norm','toy_norm','',1,'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','2026-12-25T12:58:38.211Z','2026-12-25T12:58:38.211Z',1,1,0,NULL,6,17);
-INSERT INTO "partitions" VALUES(7,'gpumode','1','vectoradd_v2','',1,NULL,'2026-12-25T12:58:38.276Z','2026-12-25T12:58:38.276Z',1,1,0,NULL,6,19);
-INSERT INTO "partitions" VALUES(8,'kernelindex','101_made_up_b1','101_made_up_b1','',1,'4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e','2026-12-25T12:58:38.486Z','2026-12-25T12:58:38.486Z',1,1,0,NULL,5,21);
-INSERT INTO "partitions" VALUES(9,'kernelindex','102_made_up_c2','102_made_up_c2','',1,'4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e','2026-12-25T12:58:38.486Z','2026-12-25T12:58:38.486Z',1,1,0,NULL,5,22);
+INSERT INTO "partitions" VALUES(1,'sol-execbench','1','101_made_up_b1','',1,'4','2026-12-25T14:54:03.875Z','2026-12-25T14:54:03.831Z',0,0,0,'kernels/1: HTTP 500',1,12);
+INSERT INTO "partitions" VALUES(2,'sol-execbench','2','102_made_up_c2','',1,'0','2026-12-25T14:54:03.887Z','2026-12-25T14:54:03.887Z',1,0,0,NULL,4,10);
+INSERT INTO "partitions" VALUES(3,'sol-execbench','3','103_made_up_d3','',1,'0','2026-12-25T14:54:03.888Z','2026-12-25T14:54:03.888Z',1,0,0,NULL,4,8);
+INSERT INTO "partitions" VALUES(4,'mlperf-inference','v5.1','v5.1','',1,'5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a 2025-09-04T19:30:14Z','2026-12-25T14:54:03.946Z','2026-12-25T14:54:03.946Z',1,1,0,NULL,0,14);
+INSERT INTO "partitions" VALUES(5,'mlperf-inference','v6.0','v6.0','',1,'4d3916ac9cf474b679cdfcf492d43a0559418ad1 2026-03-26T19:39:54Z','2026-12-25T14:54:03.956Z','2026-12-25T14:54:03.956Z',1,1,0,NULL,5,15);
+INSERT INTO "partitions" VALUES(6,'flashinfer-bench','toy_norm','toy_norm','',1,'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','2026-12-25T14:54:04.021Z','2026-12-25T14:54:04.021Z',1,1,0,NULL,6,17);
+INSERT INTO "partitions" VALUES(7,'gpumode','1','vectoradd_v2','',1,NULL,'2026-12-25T14:54:04.087Z','2026-12-25T14:54:04.087Z',1,1,0,NULL,6,19);
+INSERT INTO "partitions" VALUES(8,'kernelindex','101_made_up_b1','101_made_up_b1','',1,'4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e','2026-12-25T14:54:04.341Z','2026-12-25T14:54:04.341Z',1,1,0,NULL,5,21);
+INSERT INTO "partitions" VALUES(9,'kernelindex','102_made_up_c2','102_made_up_c2','',1,'4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e','2026-12-25T14:54:04.341Z','2026-12-25T14:54:04.341Z',1,1,0,NULL,5,22);
 CREATE TABLE reads (
     id INTEGER PRIMARY KEY,
     commit_id INTEGER NOT NULL REFERENCES commits,
@@ -594,32 +594,32 @@ CREATE TABLE reads (
     held INTEGER,  -- whether the gate held it. Null if it was merged in with others.
     behind INTEGER NOT NULL DEFAULT 0  -- the store already had a later read of the partition
 ) STRICT;
-INSERT INTO "reads" VALUES(1,2,NULL,1,'full','whole','2026-12-25T12:58:37.682Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(2,4,1,2,'full','whole','2026-12-25T12:58:37.703Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(3,6,2,3,'full','whole','2026-12-25T12:58:37.706Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(4,8,3,4,'full','whole','2026-12-25T12:58:37.730Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(5,11,NULL,5,'full','whole','2026-12-25T12:58:37.766Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(6,13,2,6,'full','whole','2026-12-25T12:58:37.794Z',NULL,NULL,1,0);
-INSERT INTO "reads" VALUES(7,15,1,7,'full','partial','2026-12-25T12:58:37.802Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(8,17,3,8,'full','whole','2026-12-25T12:58:37.795Z',NULL,NULL,1,0);
-INSERT INTO "reads" VALUES(9,31,NULL,9,'full','whole','2026-12-25T12:58:38.002Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(10,33,2,10,'full','whole','2026-12-25T12:58:38.018Z',NULL,NULL,1,0);
-INSERT INTO "reads" VALUES(11,35,3,8,'full','whole','2026-12-25T12:58:38.023Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(12,37,1,11,'full','whole','2026-12-25T12:58:38.023Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(13,42,NULL,9,'full','whole','2026-12-25T12:58:38.055Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(14,44,2,10,'full','whole','2026-12-25T12:58:38.068Z',NULL,NULL,1,0);
-INSERT INTO "reads" VALUES(15,45,1,12,'full','failed','2026-12-25T12:58:38.069Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(16,48,3,8,'full','whole','2026-12-25T12:58:38.079Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(17,52,NULL,13,'full','whole','2026-12-25T12:58:38.135Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(18,54,4,14,'full','whole','2026-12-25T12:58:38.141Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(19,56,5,15,'full','whole','2026-12-25T12:58:38.146Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(20,59,NULL,16,'full','whole','2026-12-25T12:58:38.201Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(21,61,6,17,'full','whole','2026-12-25T12:58:38.211Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(22,64,NULL,18,'full','whole','2026-12-25T12:58:38.269Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(23,66,7,19,'full','whole','2026-12-25T12:58:38.276Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(24,69,NULL,20,'full','whole','2026-12-25T12:58:38.483Z',NULL,NULL,NULL,0);
-INSERT INTO "reads" VALUES(25,71,8,21,'full','whole','2026-12-25T12:58:38.486Z',NULL,NULL,0,0);
-INSERT INTO "reads" VALUES(26,73,9,22,'full','whole','2026-12-25T12:58:38.486Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(1,2,NULL,1,'full','whole','2026-12-25T14:54:03.514Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(2,4,1,2,'full','whole','2026-12-25T14:54:03.538Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(3,6,2,3,'full','whole','2026-12-25T14:54:03.542Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(4,8,3,4,'full','whole','2026-12-25T14:54:03.542Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(5,11,NULL,5,'full','whole','2026-12-25T14:54:03.599Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(6,13,2,6,'full','whole','2026-12-25T14:54:03.619Z',NULL,NULL,1,0);
+INSERT INTO "reads" VALUES(7,15,1,7,'full','partial','2026-12-25T14:54:03.627Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(8,17,3,8,'full','whole','2026-12-25T14:54:03.624Z',NULL,NULL,1,0);
+INSERT INTO "reads" VALUES(9,31,NULL,9,'full','whole','2026-12-25T14:54:03.809Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(10,33,2,10,'full','whole','2026-12-25T14:54:03.830Z',NULL,NULL,1,0);
+INSERT INTO "reads" VALUES(11,35,3,8,'full','whole','2026-12-25T14:54:03.831Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(12,37,1,11,'full','whole','2026-12-25T14:54:03.831Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(13,42,NULL,9,'full','whole','2026-12-25T14:54:03.865Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(14,43,1,12,'full','failed','2026-12-25T14:54:03.875Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(15,46,2,10,'full','whole','2026-12-25T14:54:03.887Z',NULL,NULL,1,0);
+INSERT INTO "reads" VALUES(16,48,3,8,'full','whole','2026-12-25T14:54:03.888Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(17,52,NULL,13,'full','whole','2026-12-25T14:54:03.942Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(18,54,4,14,'full','whole','2026-12-25T14:54:03.946Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(19,56,5,15,'full','whole','2026-12-25T14:54:03.956Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(20,59,NULL,16,'full','whole','2026-12-25T14:54:04.011Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(21,61,6,17,'full','whole','2026-12-25T14:54:04.021Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(22,64,NULL,18,'full','whole','2026-12-25T14:54:04.081Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(23,66,7,19,'full','whole','2026-12-25T14:54:04.087Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(24,69,NULL,20,'full','whole','2026-12-25T14:54:04.337Z',NULL,NULL,NULL,0);
+INSERT INTO "reads" VALUES(25,71,8,21,'full','whole','2026-12-25T14:54:04.341Z',NULL,NULL,0,0);
+INSERT INTO "reads" VALUES(26,73,9,22,'full','whole','2026-12-25T14:54:04.341Z',NULL,NULL,0,0);
 CREATE TABLE records (  -- current state, which change_log can rebuild
     key TEXT NOT NULL PRIMARY KEY,
     partition_id INTEGER NOT NULL REFERENCES partitions,
@@ -737,28 +737,28 @@ CREATE TABLE reply_sets (  -- the replies of one read. Reads that get the same r
     whole INTEGER NOT NULL DEFAULT 0,
     listed_as TEXT
 , understood INTEGER NOT NULL DEFAULT 0) STRICT;
-INSERT INTO "reply_sets" VALUES(1,'sol-execbench',NULL,'2026-12-25T12:58:37.682Z','e33bea0a2e2f24b8bd58e0a7a0c1ab97af3e83779e815c558e097feab4c03a17',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(2,'sol-execbench',1,'2026-12-25T12:58:37.703Z','7481f053da677b70aef2a4efaeb0d44af4176ecc0e78422cf8f9b75ba8649570',1,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(3,'sol-execbench',2,'2026-12-25T12:58:37.706Z','0cb32bf67e25beb7a86595c36eb9d82a4a9179269285631d1dcce2d7d7819129',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(4,'sol-execbench',3,'2026-12-25T12:58:37.730Z','ee3b9d1c88f7f4408abaecb41b8ce81323c61a1c409cfa48f89779fef548d933',1,'{"id":"3","name":"103_made_up_d3","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(5,'sol-execbench',NULL,'2026-12-25T12:58:37.766Z','360d40f43f1ff0cc4747b6338e6ca6a3c8220dcaa272d8769458689d5e2cc3a5',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(6,'sol-execbench',2,'2026-12-25T12:58:37.794Z','b7b7d910c9e24df603dc2d8b20312c18177ec455326e37a5dd8f69084cb9d0eb',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(7,'sol-execbench',1,'2026-12-25T12:58:37.802Z','45217ffaf5903d4e1e567a829bbc50b10dd011143b2142974dc414e8c5ac6bfb',0,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',0);
-INSERT INTO "reply_sets" VALUES(8,'sol-execbench',3,'2026-12-25T12:58:37.795Z','6a3dde855c7cc6715b90616fb71930038c2d8251662ef4bb265d6715ff6b70e2',1,'{"id":"3","name":"103_made_up_d3","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(9,'sol-execbench',NULL,'2026-12-25T12:58:38.002Z','1a13ea371906a409821d5e8e4dedd3d3dd5630b96e570eed3b2446d5a26ffcbe',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(10,'sol-execbench',2,'2026-12-25T12:58:38.018Z','3e8c9a1716c83324aaedc73707b93dd3124f45a420541a8e70f41a6059877c87',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(11,'sol-execbench',1,'2026-12-25T12:58:38.023Z','67fcc8f3557cb8cc1e2213a5148b5eb30c023143da359b6e4d5b3bbdf9054fa1',1,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(12,'sol-execbench',1,'2026-12-25T12:58:38.069Z','6b8fed0d05ea8fdb74c8e4ec27618e43852a27c696e7ee95423548870b7f5700',0,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
-INSERT INTO "reply_sets" VALUES(13,'mlperf-inference',NULL,'2026-12-25T12:58:38.135Z','7d4dc1ffeba8c80e873aa208c7cc996cab34a538164d23c0b9d83b2201cd4fc0',1,'{"roster":"sha256:ca40e58076b9ff87d32f6f81a38ec33b263ab3e75ea5e14d0fd37db177895978","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(14,'mlperf-inference',4,'2026-12-25T12:58:38.141Z','1f98702f9df36ae18ee692636d62e8df7e101bf6ee4f340a0de63d3e44391326',1,'{"id":"v5.1","name":"v5.1","data":{"root":"inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a","date":"2025-09-04T19:30:14Z"}}',1);
-INSERT INTO "reply_sets" VALUES(15,'mlperf-inference',5,'2026-12-25T12:58:38.146Z','0af9d7d818b177d8ce5b004f5c345356bcb1610a1de18d784738a9c1d56f2f38',1,'{"id":"v6.0","name":"v6.0","data":{"root":"inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1","date":"2026-03-26T19:39:54Z"}}',1);
-INSERT INTO "reply_sets" VALUES(16,'flashinfer-bench',NULL,'2026-12-25T12:58:38.201Z','7b1e7f9fbdbc1862702f5ec3fe94bfa40ceef259c1808d090e91b4a3aca744bd',1,'{"roster":"sha256:229e23a513df4aa7ca3062a2b000c57eb7bcabd0d608420aa6400bb9bddd21af","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(17,'flashinfer-bench',6,'2026-12-25T12:58:38.211Z','7f6a5029626ea22857b7457c3b1e69917e740dce07498672247535f7e5681bb6',1,'{"id":"toy_norm","name":"toy_norm","data":{"root":"datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/","revision":"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa","definitions":["definitions/norm/toy_norm.json"],"solutions":["solutions/baseline/norm/toy_norm/plain.json","solutions/made-up-model/norm/toy_norm/clever.json"],"traces":["traces/baseline/norm/toy_norm.jsonl","traces/made-up-model/norm/toy_norm.jsonl"]}}',1);
-INSERT INTO "reply_sets" VALUES(18,'gpumode',NULL,'2026-12-25T12:58:38.269Z','062ab8af7808a156a007db605fe1ff4a8379cc8de1f5a67e6bba2d04190f6619',1,'{"roster":"sha256:213b41db8d33feb685158229f0165c731174f4fed11da16ce4e5995afa4d7da8","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(19,'gpumode',7,'2026-12-25T12:58:38.276Z','2f7134ad6a6b696f911aeb79bf46945bfb508d945c23a248f757ad78a0c4ffc8',1,'{"id":"1","name":"vectoradd_v2","data":{"ranking_by":"last"}}',1);
-INSERT INTO "reply_sets" VALUES(20,'kernelindex',NULL,'2026-12-25T12:58:38.483Z','f8841e45192b878229ad61bec5c3fa19146108a6ed351da1819a6ba08b36d011',1,'{"roster":"sha256:b0766b1180cf6cb37d0845338b0124bdf206b5512b63164ac9ff361b5d5ece68","folder":"","complete":true}',1);
-INSERT INTO "reply_sets" VALUES(21,'kernelindex',8,'2026-12-25T12:58:38.486Z','92b65b92dadb59dc33b8fc152d76d2ea21f4e7c009c4d18880d6e016a56613b5',1,'{"id":"101_made_up_b1","name":"101_made_up_b1","data":{"whole":true,"superseded":[]}}',1);
-INSERT INTO "reply_sets" VALUES(22,'kernelindex',9,'2026-12-25T12:58:38.486Z','5d5e663ac61083f331cc1c1b942b8e1df97b22d1c71aacde7f9ab99256308528',1,'{"id":"102_made_up_c2","name":"102_made_up_c2","data":{"whole":true,"superseded":[]}}',1);
+INSERT INTO "reply_sets" VALUES(1,'sol-execbench',NULL,'2026-12-25T14:54:03.514Z','de3cb81ccc304c43132062d5c55e2163a2885376a0dae2ea33ba75a949a0b35d',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(2,'sol-execbench',1,'2026-12-25T14:54:03.538Z','efa75b10efe592fd1a6376fc96a338698d96bef3d8490104908d981bc3d92a9c',1,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(3,'sol-execbench',2,'2026-12-25T14:54:03.542Z','61021db11ae6f050846926ef4530b465c0b95daac03181d46dd3d0261aac07a4',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(4,'sol-execbench',3,'2026-12-25T14:54:03.542Z','e46cced4dfbd8751f1b0fb46782cc8f7187e44a9d169804a9f2276ba045e0bb1',1,'{"id":"3","name":"103_made_up_d3","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(5,'sol-execbench',NULL,'2026-12-25T14:54:03.599Z','82a9abadfd00fbc7c9f90b5ff4938028c04048567f847b76180cc6f6f3e38a7d',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(6,'sol-execbench',2,'2026-12-25T14:54:03.619Z','6f9f6ba5223a3ebe8bbc921527fec536030e48e0541731920015cc10e2c8ab87',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(7,'sol-execbench',1,'2026-12-25T14:54:03.627Z','cdb3078ce2af8886d9046e2daef37eff7f64156bd4eb2741cea6759da9570be6',0,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',0);
+INSERT INTO "reply_sets" VALUES(8,'sol-execbench',3,'2026-12-25T14:54:03.624Z','02ce4f9ccc8d4e672d96b3b4b5571bcd876a75fc2477783dde436af4df4a62ea',1,'{"id":"3","name":"103_made_up_d3","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(9,'sol-execbench',NULL,'2026-12-25T14:54:03.809Z','3d310de73a581a119f1537a90bc0a94a2ad4eb5b2bf49e0fd3160d0123e0756d',1,'{"roster":"sha256:f2c320e6d3e724ca861c53a7581f85d088b1c46f3cfe1fee8e6a63b1a19adbfa","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(10,'sol-execbench',2,'2026-12-25T14:54:03.830Z','622cfeff08ecb802579f81e26efbfdf3fc7d773c66fb53402dcbfc5147f30b9e',1,'{"id":"2","name":"102_made_up_c2","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(11,'sol-execbench',1,'2026-12-25T14:54:03.831Z','2e108990496cf143e62efbe8fc3991a2f317bd11e3407ed6452b790c037975f1',1,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(12,'sol-execbench',1,'2026-12-25T14:54:03.875Z','e7173e3404652931a5b791b7f5accfe7e961cf1fd20bdedeb8308cc62d22be6a',0,'{"id":"1","name":"101_made_up_b1","data":{"gpu_types":["B200"]}}',1);
+INSERT INTO "reply_sets" VALUES(13,'mlperf-inference',NULL,'2026-12-25T14:54:03.942Z','7d4dc1ffeba8c80e873aa208c7cc996cab34a538164d23c0b9d83b2201cd4fc0',1,'{"roster":"sha256:ca40e58076b9ff87d32f6f81a38ec33b263ab3e75ea5e14d0fd37db177895978","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(14,'mlperf-inference',4,'2026-12-25T14:54:03.946Z','abe7752b2eb7ad9455738bc0f04f3ecac5133d0625eae3edacbc3d38730e7678',1,'{"id":"v5.1","name":"v5.1","data":{"root":"inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a","date":"2025-09-04T19:30:14Z"}}',1);
+INSERT INTO "reply_sets" VALUES(15,'mlperf-inference',5,'2026-12-25T14:54:03.956Z','2255d588ebdfb9c0ef16fdb1715406d9020cb043577f7425267eba1375a78dc6',1,'{"id":"v6.0","name":"v6.0","data":{"root":"inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1","date":"2026-03-26T19:39:54Z"}}',1);
+INSERT INTO "reply_sets" VALUES(16,'flashinfer-bench',NULL,'2026-12-25T14:54:04.011Z','3d24a69c5b69295cf1907a6084024836a1417e17d617dbbc0a633fcbb26c7e29',1,'{"roster":"sha256:229e23a513df4aa7ca3062a2b000c57eb7bcabd0d608420aa6400bb9bddd21af","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(17,'flashinfer-bench',6,'2026-12-25T14:54:04.021Z','9a3b3a9d5027356ad3cb2bb17a6453a180e56bdaabfaefbdd5842a8c759ca4c9',1,'{"id":"toy_norm","name":"toy_norm","data":{"root":"datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/","revision":"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa","definitions":["definitions/norm/toy_norm.json"],"solutions":["solutions/baseline/norm/toy_norm/plain.json","solutions/made-up-model/norm/toy_norm/clever.json"],"traces":["traces/baseline/norm/toy_norm.jsonl","traces/made-up-model/norm/toy_norm.jsonl"]}}',1);
+INSERT INTO "reply_sets" VALUES(18,'gpumode',NULL,'2026-12-25T14:54:04.081Z','6d0e65bebcfd1f611b924aa952337e75308f573791ab95857af1881dbb619b58',1,'{"roster":"sha256:213b41db8d33feb685158229f0165c731174f4fed11da16ce4e5995afa4d7da8","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(19,'gpumode',7,'2026-12-25T14:54:04.087Z','6069a0b89be404d52dc8324f06f1b5eb5c148f3b74375facea1299d520f70249',1,'{"id":"1","name":"vectoradd_v2","data":{"ranking_by":"last"}}',1);
+INSERT INTO "reply_sets" VALUES(20,'kernelindex',NULL,'2026-12-25T14:54:04.337Z','b5e75742b735fee069e6424cf6414d527d18eb2d8c9ce7a252138e45545ff1be',1,'{"roster":"sha256:b0766b1180cf6cb37d0845338b0124bdf206b5512b63164ac9ff361b5d5ece68","folder":"","complete":true}',1);
+INSERT INTO "reply_sets" VALUES(21,'kernelindex',8,'2026-12-25T14:54:04.341Z','92b65b92dadb59dc33b8fc152d76d2ea21f4e7c009c4d18880d6e016a56613b5',1,'{"id":"101_made_up_b1","name":"101_made_up_b1","data":{"whole":true,"superseded":[]}}',1);
+INSERT INTO "reply_sets" VALUES(22,'kernelindex',9,'2026-12-25T14:54:04.341Z','5d5e663ac61083f331cc1c1b942b8e1df97b22d1c71aacde7f9ab99256308528',1,'{"id":"102_made_up_c2","name":"102_made_up_c2","data":{"whole":true,"superseded":[]}}',1);
 CREATE TABLE rosters (  -- what listings named. A listing's reply_sets.listed_as has the hash.
     hash TEXT NOT NULL PRIMARY KEY,
     body BLOB NOT NULL  -- JSON, zlib
@@ -781,17 +781,17 @@ CREATE TABLE runs (
     announced INTEGER NOT NULL DEFAULT 0,  -- its notification is queued, or it needs none
     tally TEXT NOT NULL
 , filtered INTEGER NOT NULL DEFAULT 0) STRICT;
-INSERT INTO "runs" VALUES(1,'sol-execbench','backfill','ok','2026-12-25T12:58:37.649Z','2026-12-25T12:58:37.744Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"added":12},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(2,'sol-execbench','backfill','partial','2026-12-25T12:58:37.761Z','2026-12-25T12:58:37.826Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"changed":1,"disqualified":1},"held":8,"holds":[1,2],"findings":{"author-renamed":1,"fetch-failed":1,"bad-row":1},"ignored":{},"partial":true}',0);
-INSERT INTO "runs" VALUES(3,'sol-execbench','approve','ok','2026-12-25T12:58:37.927Z','2026-12-25T12:58:37.931Z','operator',NULL,NULL,1,'{"requests":0,"partitions":{},"changes":{"changed":4},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(4,'sol-execbench','reject','ok','2026-12-25T12:58:37.956Z','2026-12-25T12:58:37.959Z','operator','made-up outage',NULL,1,'{"requests":0,"partitions":{},"changes":{},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(5,'sol-execbench','retract','ok','2026-12-25T12:58:37.975Z','2026-12-25T12:58:37.977Z','operator','made-up request',NULL,1,'{"requests":0,"partitions":{},"changes":{"retracted":1},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(6,'sol-execbench','backfill','held','2026-12-25T12:58:37.997Z','2026-12-25T12:58:38.038Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"removed":1},"held":4,"holds":[3],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(7,'sol-execbench','backfill','partial','2026-12-25T12:58:38.050Z','2026-12-25T12:58:38.089Z',NULL,NULL,NULL,1,'{"requests":10,"partitions":{"skipped":0,"read":2,"failed":1},"changes":{},"held":4,"holds":[3],"findings":{"fetch-failed":1},"ignored":{},"partial":true}',0);
-INSERT INTO "runs" VALUES(8,'mlperf-inference','backfill','ok','2026-12-25T12:58:38.133Z','2026-12-25T12:58:38.164Z',NULL,NULL,NULL,1,'{"requests":7,"partitions":{"skipped":0,"read":2},"changes":{"added":5},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(9,'flashinfer-bench','backfill','ok','2026-12-25T12:58:38.195Z','2026-12-25T12:58:38.232Z',NULL,NULL,NULL,1,'{"requests":6,"partitions":{"skipped":0,"read":1},"changes":{"added":6},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(10,'gpumode','backfill','ok','2026-12-25T12:58:38.262Z','2026-12-25T12:58:38.288Z',NULL,NULL,NULL,1,'{"requests":3,"partitions":{"skipped":0,"read":1},"changes":{"added":6},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
-INSERT INTO "runs" VALUES(11,'kernelindex','backfill','ok','2026-12-25T12:58:38.472Z','2026-12-25T12:58:38.498Z',NULL,NULL,NULL,1,'{"requests":2,"partitions":{"skipped":0,"read":2},"changes":{"added":10},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(1,'sol-execbench','backfill','ok','2026-12-25T14:54:03.486Z','2026-12-25T14:54:03.582Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"added":12},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(2,'sol-execbench','backfill','partial','2026-12-25T14:54:03.594Z','2026-12-25T14:54:03.649Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"changed":1,"disqualified":1},"held":8,"holds":[1,2],"findings":{"author-renamed":1,"fetch-failed":1,"bad-row":1},"ignored":{},"partial":true}',0);
+INSERT INTO "runs" VALUES(3,'sol-execbench','approve','ok','2026-12-25T14:54:03.740Z','2026-12-25T14:54:03.743Z','operator',NULL,NULL,1,'{"requests":0,"partitions":{},"changes":{"changed":4},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(4,'sol-execbench','reject','ok','2026-12-25T14:54:03.764Z','2026-12-25T14:54:03.767Z','operator','made-up outage',NULL,1,'{"requests":0,"partitions":{},"changes":{},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(5,'sol-execbench','retract','ok','2026-12-25T14:54:03.780Z','2026-12-25T14:54:03.782Z','operator','made-up request',NULL,1,'{"requests":0,"partitions":{},"changes":{"retracted":1},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(6,'sol-execbench','backfill','held','2026-12-25T14:54:03.804Z','2026-12-25T14:54:03.849Z',NULL,NULL,NULL,1,'{"requests":13,"partitions":{"skipped":0,"read":3},"changes":{"removed":1},"held":4,"holds":[3],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(7,'sol-execbench','backfill','partial','2026-12-25T14:54:03.860Z','2026-12-25T14:54:03.899Z',NULL,NULL,NULL,1,'{"requests":10,"partitions":{"skipped":0,"failed":1,"read":2},"changes":{},"held":4,"holds":[3],"findings":{"fetch-failed":1},"ignored":{},"partial":true}',0);
+INSERT INTO "runs" VALUES(8,'mlperf-inference','backfill','ok','2026-12-25T14:54:03.940Z','2026-12-25T14:54:03.972Z',NULL,NULL,NULL,1,'{"requests":7,"partitions":{"skipped":0,"read":2},"changes":{"added":5},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(9,'flashinfer-bench','backfill','ok','2026-12-25T14:54:04.006Z','2026-12-25T14:54:04.040Z',NULL,NULL,NULL,1,'{"requests":6,"partitions":{"skipped":0,"read":1},"changes":{"added":6},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(10,'gpumode','backfill','ok','2026-12-25T14:54:04.075Z','2026-12-25T14:54:04.099Z',NULL,NULL,NULL,1,'{"requests":3,"partitions":{"skipped":0,"read":1},"changes":{"added":6},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
+INSERT INTO "runs" VALUES(11,'kernelindex','backfill','ok','2026-12-25T14:54:04.328Z','2026-12-25T14:54:04.354Z',NULL,NULL,NULL,1,'{"requests":2,"partitions":{"skipped":0,"read":2},"changes":{"added":10},"held":0,"holds":[],"findings":{},"ignored":{},"partial":false}',0);
 CREATE TABLE set_replies (
     reply_set_id INTEGER NOT NULL REFERENCES reply_sets,
     position INTEGER NOT NULL,
@@ -805,60 +805,60 @@ CREATE TABLE set_replies (
     immutable INTEGER NOT NULL,
     PRIMARY KEY (reply_set_id, position)
 ) STRICT, WITHOUT ROWID;
-INSERT INTO "set_replies" VALUES(1,0,'kernels','http://127.0.0.1:45269/kernels',200,'sha256:c02ff411bdd3a34c5c35822ec746b198709959fc14d6c3bcd64f16358eb0d732',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(2,0,'kernels/1','http://127.0.0.1:45269/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(2,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:31e762323d1618843b1ec0931f2035caf1b41786351d35ec1cd583ff05d602bb',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(2,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(2,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',200,'sha256:10a4c5e704c81a59a7f56e641b09c36c87827ade44e41e9e8285a51b360fd644',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(3,0,'kernels/2','http://127.0.0.1:45269/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(3,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:be26668825f008cc07f3aad4bced5b3e3b6f54b45384b95865776473f4ff414e',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(3,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(3,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:5eab1b4704b2b65cdec17993cd87f6d8e6623472b3d416f47d3ee7391190d78d',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(4,0,'kernels/3','http://127.0.0.1:45269/kernels/3',200,'sha256:64e45a2452a661cb9ea08f81ec65185efcd92dc9128bef465e55ac9709bd4763',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(4,1,'submissions?kernel_id=3&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=3&limit=50&offset=0',200,'sha256:ee484a24f1a8338c2c3c5e175ab337611c41e6f484f1bb4383d23088ec6c4e20',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(4,2,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/3/B200?evaluation_stack_version=v1.0',200,'sha256:a74b95045245a0dff114a2e046eef23852dbb88c0d5b49a2e355d1f98151456a',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(4,3,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/3/B200?evaluation_stack_version=v1.1',200,'sha256:96d25e44e3f3e6853365cf43cdb0cd7d9c64d7a7ab53aa5172084d245f5b458f',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(5,0,'kernels','http://127.0.0.1:45269/kernels',200,'sha256:f5dd6f7ba3e122d5b53ffebaa032983cd4c332c8b2522e515e5787fd9261ea1b',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(6,0,'kernels/2','http://127.0.0.1:45269/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(6,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:e1bfd1d0603cb9f2f5fbddbde1bc8da3e67174e2af2290a79c07690521c441b5',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(6,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(6,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:67fe3f271dd7a40db1733ed9202b5f94f718d02de1878a9504ea082d77b86e7f',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(7,0,'kernels/1','http://127.0.0.1:45269/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(7,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:4b43d9e2a1ebe2e5e386454c1460da6b873dee8f00892aebcc2d08f2668b8a6c',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(7,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(7,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',NULL,NULL,'the connection broke (Server disconnected without sending a response.)',NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(8,0,'kernels/3','http://127.0.0.1:45269/kernels/3',200,'sha256:64e45a2452a661cb9ea08f81ec65185efcd92dc9128bef465e55ac9709bd4763',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(8,1,'submissions?kernel_id=3&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=3&limit=50&offset=0',200,'sha256:f9ae1e9da7fd7614e42fdd0c461019ecd911164461951de8a5b0f5d8ab0a6cc7',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(8,2,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/3/B200?evaluation_stack_version=v1.0',200,'sha256:a74b95045245a0dff114a2e046eef23852dbb88c0d5b49a2e355d1f98151456a',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(8,3,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/3/B200?evaluation_stack_version=v1.1',200,'sha256:69698dd60db4194d456878ff1f5dd79ef8cca6d56019ba805d92d0002d68ad45',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(9,0,'kernels','http://127.0.0.1:45269/kernels',200,'sha256:f67287194164f7c24c146be785d78e73e005f5196ddcb2aa826be32d51010135',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(10,0,'kernels/2','http://127.0.0.1:45269/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(10,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:f9ae1e9da7fd7614e42fdd0c461019ecd911164461951de8a5b0f5d8ab0a6cc7',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(10,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(10,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:b2724dfefc4eb3268fb8f46ef95668dc21d62f1efe247e964984ebf0b257bd52',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(11,0,'kernels/1','http://127.0.0.1:45269/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(11,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:45269/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:3c5f4c4bc9f4a25aab375d9b64dfe357568178ed701a33e0f741e178f8cc5ac0',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(11,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(11,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:45269/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',200,'sha256:28ae121b6fe4d94b84979c6742d6d0f543588ed26d8703fbae6aa1039d88210b',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(12,0,'kernels/1','http://127.0.0.1:45269/kernels/1',NULL,NULL,'HTTP 500',NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(14,0,'inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a/summary_results.json','http://127.0.0.1:45651/inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a/summary_results.json',200,'sha256:4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,0,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/summary_results.json','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/summary_results.json',200,'sha256:cb4498163533361980b6dec3f805e921e35e49622308a460895f70d6af0ad90d',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,1,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp1/results/rack1/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp1/results/rack1/summary.html',200,'sha256:1447f4146209bce51147c2ae61d53b3c03127c44ff51ed4131a9e52abe6330f3',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,2,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp2/results/rack2/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp2/results/rack2/summary.html',200,'sha256:ec07286f0820dab9c5f12d5454f4fc925c57447908930a2d20ac118b335907ba',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,3,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp3/results/rack3/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp3/results/rack3/summary.html',200,'sha256:2f061d964d5134bfb3805cdfeea6eb998910dd899016789b039fb3e561bd6019',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,4,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp4/results/rack4/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp4/results/rack4/summary.html',200,'sha256:742243914b59bf63106468ddc22adbc855e98cf87e6fd095da2b176be7c8839b',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(15,5,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp5/results/rack5/summary.html','http://127.0.0.1:45651/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp5/results/rack5/summary.html',200,'sha256:f02b5cedbe17ab684b1544ff0ab32599f8b54b066e840bc53d4f07dbb3d083be',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(16,0,'api/datasets/flashinfer-ai/flashinfer-trace','http://127.0.0.1:39569/api/datasets/flashinfer-ai/flashinfer-trace',200,'sha256:af486597e95f1f24bcee62d6db04d3af486e5c8acb5754fd969ddba8c526a2bd',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(17,0,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/definitions/norm/toy_norm.json','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/definitions/norm/toy_norm.json',200,'sha256:d9cd2d1cf46b8e805df8f22eb5e56f42c974baf50a98647a441c6bb939dcb692',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(17,1,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/baseline/norm/toy_norm/plain.json','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/baseline/norm/toy_norm/plain.json',200,'sha256:422f12d097797608b4fde5a00cff5fbb46bf68a13687a740d7b5c12d0908b59d',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(17,2,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/made-up-model/norm/toy_norm/clever.json','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/made-up-model/norm/toy_norm/clever.json',200,'sha256:bfb2da5a68880b94b395147100c540bc2e3967bb6c92587c25437883ba793c64',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(17,3,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/baseline/norm/toy_norm.jsonl','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/baseline/norm/toy_norm.jsonl',200,'sha256:5ca8e7ffe958cd8c49f92cb67f2830ae4f1484015fd44ad9ed571b2b8f975b1c',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(17,4,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/made-up-model/norm/toy_norm.jsonl','http://127.0.0.1:39569/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/made-up-model/norm/toy_norm.jsonl',200,'sha256:5cb083a341f7c42e5404a765ecfe5447e8dcda2ed7a268f755b096090eaf2ff0',NULL,NULL,NULL,1);
-INSERT INTO "set_replies" VALUES(18,0,'leaderboard-summaries','http://127.0.0.1:40907/leaderboard-summaries',200,'sha256:e26050858cad3ff17a8c024d6df866cd9026325ac409067aa54615107854b2fa',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(19,0,'leaderboard/1','http://127.0.0.1:40907/leaderboard/1',200,'sha256:7f91376b84fc96ab63605d9b69a1d0ee25e85baf6bd2f698d75413fef5f3d59a',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(19,1,'leaderboard/1/fastest_trend','http://127.0.0.1:40907/leaderboard/1/fastest_trend',200,'sha256:580058e5bbb80584187d6e33fcd29281c847b60b3fbed56a8af1e60b2bfdad3e',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(20,0,'registry/exports/latest.json','http://127.0.0.1:42465/registry/exports/latest.json',200,'sha256:c015648c26d81aab169a6a6bc3380dc5496d7de4c20d8f2de16f8619109aac18',NULL,NULL,NULL,0);
-INSERT INTO "set_replies" VALUES(20,1,'registry/exports/catalog-4df9f1d3.jsonl.zst','http://127.0.0.1:42465/registry/exports/catalog-4df9f1d3.jsonl.zst',200,'sha256:4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(1,0,'kernels','http://127.0.0.1:37591/kernels',200,'sha256:c02ff411bdd3a34c5c35822ec746b198709959fc14d6c3bcd64f16358eb0d732',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(2,0,'kernels/1','http://127.0.0.1:37591/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(2,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:37591/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:31e762323d1618843b1ec0931f2035caf1b41786351d35ec1cd583ff05d602bb',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(2,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:37591/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(2,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:37591/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',200,'sha256:10a4c5e704c81a59a7f56e641b09c36c87827ade44e41e9e8285a51b360fd644',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(3,0,'kernels/2','http://127.0.0.1:37591/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(3,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:37591/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:be26668825f008cc07f3aad4bced5b3e3b6f54b45384b95865776473f4ff414e',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(3,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:37591/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(3,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:37591/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:5eab1b4704b2b65cdec17993cd87f6d8e6623472b3d416f47d3ee7391190d78d',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(4,0,'kernels/3','http://127.0.0.1:37591/kernels/3',200,'sha256:64e45a2452a661cb9ea08f81ec65185efcd92dc9128bef465e55ac9709bd4763',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(4,1,'submissions?kernel_id=3&limit=50&offset=0','http://127.0.0.1:37591/submissions?kernel_id=3&limit=50&offset=0',200,'sha256:ee484a24f1a8338c2c3c5e175ab337611c41e6f484f1bb4383d23088ec6c4e20',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(4,2,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.0','http://127.0.0.1:37591/leaderboard/kernel/3/B200?evaluation_stack_version=v1.0',200,'sha256:a74b95045245a0dff114a2e046eef23852dbb88c0d5b49a2e355d1f98151456a',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(4,3,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.1','http://127.0.0.1:37591/leaderboard/kernel/3/B200?evaluation_stack_version=v1.1',200,'sha256:96d25e44e3f3e6853365cf43cdb0cd7d9c64d7a7ab53aa5172084d245f5b458f',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(5,0,'kernels','http://127.0.0.1:37591/kernels',200,'sha256:f5dd6f7ba3e122d5b53ffebaa032983cd4c332c8b2522e515e5787fd9261ea1b',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(6,0,'kernels/2','http://127.0.0.1:37591/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(6,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:37591/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:e1bfd1d0603cb9f2f5fbddbde1bc8da3e67174e2af2290a79c07690521c441b5',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(6,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:37591/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(6,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:37591/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:67fe3f271dd7a40db1733ed9202b5f94f718d02de1878a9504ea082d77b86e7f',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(7,0,'kernels/1','http://127.0.0.1:37591/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(7,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:37591/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:4b43d9e2a1ebe2e5e386454c1460da6b873dee8f00892aebcc2d08f2668b8a6c',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(7,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:37591/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(7,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:37591/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',NULL,NULL,'the connection broke (Server disconnected without sending a response.)',NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(8,0,'kernels/3','http://127.0.0.1:37591/kernels/3',200,'sha256:64e45a2452a661cb9ea08f81ec65185efcd92dc9128bef465e55ac9709bd4763',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(8,1,'submissions?kernel_id=3&limit=50&offset=0','http://127.0.0.1:37591/submissions?kernel_id=3&limit=50&offset=0',200,'sha256:f9ae1e9da7fd7614e42fdd0c461019ecd911164461951de8a5b0f5d8ab0a6cc7',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(8,2,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.0','http://127.0.0.1:37591/leaderboard/kernel/3/B200?evaluation_stack_version=v1.0',200,'sha256:a74b95045245a0dff114a2e046eef23852dbb88c0d5b49a2e355d1f98151456a',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(8,3,'leaderboard/kernel/3/B200?evaluation_stack_version=v1.1','http://127.0.0.1:37591/leaderboard/kernel/3/B200?evaluation_stack_version=v1.1',200,'sha256:69698dd60db4194d456878ff1f5dd79ef8cca6d56019ba805d92d0002d68ad45',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(9,0,'kernels','http://127.0.0.1:37591/kernels',200,'sha256:f67287194164f7c24c146be785d78e73e005f5196ddcb2aa826be32d51010135',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(10,0,'kernels/2','http://127.0.0.1:37591/kernels/2',200,'sha256:58820fd9ad8a45ccfc88b6c175459504da293ba3ad51814035bfcf3a843e4933',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(10,1,'submissions?kernel_id=2&limit=50&offset=0','http://127.0.0.1:37591/submissions?kernel_id=2&limit=50&offset=0',200,'sha256:f9ae1e9da7fd7614e42fdd0c461019ecd911164461951de8a5b0f5d8ab0a6cc7',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(10,2,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.0','http://127.0.0.1:37591/leaderboard/kernel/2/B200?evaluation_stack_version=v1.0',200,'sha256:23c2a7d909598f3e968c0c9ef75d8b6fdf1eb83c16c22e2d1ffe8d4d1ae1e4ec',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(10,3,'leaderboard/kernel/2/B200?evaluation_stack_version=v1.1','http://127.0.0.1:37591/leaderboard/kernel/2/B200?evaluation_stack_version=v1.1',200,'sha256:b2724dfefc4eb3268fb8f46ef95668dc21d62f1efe247e964984ebf0b257bd52',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(11,0,'kernels/1','http://127.0.0.1:37591/kernels/1',200,'sha256:831c67b2e299fef4912c612a3a5a16f0f81bf92168db54b665d3964cf2774cb8',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(11,1,'submissions?kernel_id=1&limit=50&offset=0','http://127.0.0.1:37591/submissions?kernel_id=1&limit=50&offset=0',200,'sha256:3c5f4c4bc9f4a25aab375d9b64dfe357568178ed701a33e0f741e178f8cc5ac0',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(11,2,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.0','http://127.0.0.1:37591/leaderboard/kernel/1/B200?evaluation_stack_version=v1.0',200,'sha256:749aa05f1101f68be27baa93899d27982532a842d75b212b0cb5af3cd3719411',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(11,3,'leaderboard/kernel/1/B200?evaluation_stack_version=v1.1','http://127.0.0.1:37591/leaderboard/kernel/1/B200?evaluation_stack_version=v1.1',200,'sha256:28ae121b6fe4d94b84979c6742d6d0f543588ed26d8703fbae6aa1039d88210b',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(12,0,'kernels/1','http://127.0.0.1:37591/kernels/1',NULL,NULL,'HTTP 500',NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(14,0,'inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a/summary_results.json','http://127.0.0.1:40249/inference_results_v5.1/5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a/summary_results.json',200,'sha256:4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,0,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/summary_results.json','http://127.0.0.1:40249/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/summary_results.json',200,'sha256:cb4498163533361980b6dec3f805e921e35e49622308a460895f70d6af0ad90d',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,1,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp1/results/rack1/summary.html','http://127.0.0.1:40249/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp1/results/rack1/summary.html',200,'sha256:1447f4146209bce51147c2ae61d53b3c03127c44ff51ed4131a9e52abe6330f3',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,2,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp2/results/rack2/summary.html','http://127.0.0.1:40249/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp2/results/rack2/summary.html',200,'sha256:ec07286f0820dab9c5f12d5454f4fc925c57447908930a2d20ac118b335907ba',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,3,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp3/results/rack3/summary.html','http://127.0.0.1:40249/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp3/results/rack3/summary.html',200,'sha256:2f061d964d5134bfb3805cdfeea6eb998910dd899016789b039fb3e561bd6019',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,4,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp4/results/rack4/summary.html','http://127.0.0.1:40249/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp4/results/rack4/summary.html',200,'sha256:742243914b59bf63106468ddc22adbc855e98cf87e6fd095da2b176be7c8839b',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(15,5,'inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp5/results/rack5/summary.html','http://127.0.0.1:40249/inference_results_v6.0/4d3916ac9cf474b679cdfcf492d43a0559418ad1/closed/MadeUp5/results/rack5/summary.html',200,'sha256:f02b5cedbe17ab684b1544ff0ab32599f8b54b066e840bc53d4f07dbb3d083be',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(16,0,'api/datasets/flashinfer-ai/flashinfer-trace','http://127.0.0.1:39535/api/datasets/flashinfer-ai/flashinfer-trace',200,'sha256:af486597e95f1f24bcee62d6db04d3af486e5c8acb5754fd969ddba8c526a2bd',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(17,0,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/definitions/norm/toy_norm.json','http://127.0.0.1:39535/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/definitions/norm/toy_norm.json',200,'sha256:d9cd2d1cf46b8e805df8f22eb5e56f42c974baf50a98647a441c6bb939dcb692',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(17,1,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/baseline/norm/toy_norm/plain.json','http://127.0.0.1:39535/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/baseline/norm/toy_norm/plain.json',200,'sha256:422f12d097797608b4fde5a00cff5fbb46bf68a13687a740d7b5c12d0908b59d',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(17,2,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/made-up-model/norm/toy_norm/clever.json','http://127.0.0.1:39535/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/solutions/made-up-model/norm/toy_norm/clever.json',200,'sha256:bfb2da5a68880b94b395147100c540bc2e3967bb6c92587c25437883ba793c64',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(17,3,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/baseline/norm/toy_norm.jsonl','http://127.0.0.1:39535/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/baseline/norm/toy_norm.jsonl',200,'sha256:5ca8e7ffe958cd8c49f92cb67f2830ae4f1484015fd44ad9ed571b2b8f975b1c',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(17,4,'datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/made-up-model/norm/toy_norm.jsonl','http://127.0.0.1:39535/datasets/flashinfer-ai/flashinfer-trace/resolve/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/traces/made-up-model/norm/toy_norm.jsonl',200,'sha256:5cb083a341f7c42e5404a765ecfe5447e8dcda2ed7a268f755b096090eaf2ff0',NULL,NULL,NULL,1);
+INSERT INTO "set_replies" VALUES(18,0,'leaderboard-summaries','http://127.0.0.1:44053/leaderboard-summaries',200,'sha256:e26050858cad3ff17a8c024d6df866cd9026325ac409067aa54615107854b2fa',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(19,0,'leaderboard/1','http://127.0.0.1:44053/leaderboard/1',200,'sha256:7f91376b84fc96ab63605d9b69a1d0ee25e85baf6bd2f698d75413fef5f3d59a',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(19,1,'leaderboard/1/fastest_trend','http://127.0.0.1:44053/leaderboard/1/fastest_trend',200,'sha256:580058e5bbb80584187d6e33fcd29281c847b60b3fbed56a8af1e60b2bfdad3e',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(20,0,'registry/exports/latest.json','http://127.0.0.1:36127/registry/exports/latest.json',200,'sha256:c015648c26d81aab169a6a6bc3380dc5496d7de4c20d8f2de16f8619109aac18',NULL,NULL,NULL,0);
+INSERT INTO "set_replies" VALUES(20,1,'registry/exports/catalog-4df9f1d3.jsonl.zst','http://127.0.0.1:36127/registry/exports/catalog-4df9f1d3.jsonl.zst',200,'sha256:4df9f1d32b5bc07bb2f1596f6ae141632a748d59f189a2761f34b879fa41e76e',NULL,NULL,NULL,1);
 INSERT INTO "set_replies" VALUES(21,0,'registry/exports#101_made_up_b1','kernelindex:registry/exports#101_made_up_b1',200,'sha256:9b8d2f82fd0109bd3be262e8ba90c08557abc415c5e788709c1def9450bc264c',NULL,NULL,NULL,0);
 INSERT INTO "set_replies" VALUES(22,0,'registry/exports#102_made_up_c2','kernelindex:registry/exports#102_made_up_c2',200,'sha256:fe0471e96aa948220cabe719608ae1fe3bced6bf09bc27e11b7616c54ca1d749',NULL,NULL,NULL,0);
 CREATE TABLE sources (  -- so that the store means the same with no adapter installed

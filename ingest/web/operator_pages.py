@@ -1,0 +1,158 @@
+"""The pages that an operator reads: the overview, runs and holds."""
+
+import math
+import shlex
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from adapters.description import general_footnote
+from adapters.scoring import Scoring
+from ingest.answers.about_changes import Diff
+from ingest.answers.about_upkeep import Status
+from ingest.config import Config
+from ingest.durations import format_age
+from ingest.errors import NotFound
+from ingest.queries import diffs, health, held_changes
+from ingest.queries.view import View
+from ingest.reports import words
+from ingest.reports.diff_layout import is_a_loss
+from ingest.reports.health_layout import freshness, webhook_warnings
+from ingest.suggested_commands import start_of_command
+from ingest.web.rendering import Page
+
+ADDITIONS_A_PAGE = 500
+_RECENT_RUNS = 8
+_RECENT_EVENTS = 10
+_BY_CONSEQUENCE = (
+    *("disqualified", "removed", "retracted", "struck lead", "lost rank", "lead", "restored", "reinstated"),
+    *("changed", "hold", "gained rank", "added", "first lead"),
+)
+
+
+class Event(NamedTuple):
+    """One line of what happened in a run."""
+
+    kind: str
+    item: Any
+    diff: Diff
+
+
+def _credit(view: View, sources: Iterable[str], read_at: str = "") -> dict[str, Any]:
+    """Give `read_at` on a page that shows results, so that it has their source's footnote."""
+    adapters = [view.adapter(source) for source in sorted(set(sources))]
+    footnotes = (general_footnote(adapter, read_at[:10]) or "" for adapter in adapters if read_at)
+    return {"credit": "; ".join(adapter.credit for adapter in adapters), "footnote": " ".join(footnotes).strip()}
+
+
+def _scorings(*answers: Diff) -> dict[str, Scoring]:
+    return {source: words.scoring_in(answer, source) for answer in answers for source in answer["scoring"]}
+
+
+def _command(config: Config) -> str:
+    """A page can be read from anywhere, so its commands name their files in full."""
+    settings = f" --config {shlex.quote(str(config.path.absolute()))}" if config.path else ""
+    return start_of_command(config.db.absolute()) + settings
+
+
+def _events(diff: Diff) -> Iterator[Event]:
+    for change in diff["changes"]:
+        if change["kind"] != "added" and not change["detail_only"]:
+            yield Event(change["kind"], change, diff)
+    for lead in (lead for lead in diff["leaders"] if lead["cause"] != "first"):
+        yield Event("lead" if lead["cause"] == "overtaken" else "struck lead", lead, diff)
+    yield from (Event("lost rank" if is_a_loss(move) else "gained rank", move, diff) for move in diff["moves"])
+    yield from (Event("hold", hold, diff) for hold in diff["closed_holds"])
+    if added := sum(each["count"] for each in diff["added"]):
+        yield Event("added", added, diff)
+    if diff["first_leaders"]:
+        yield Event("first lead", diff["first_leaders"], diff)
+
+
+def _last_day(view: View, config: Config) -> dict[str, Any]:
+    found = diffs.diffs_of_the_last_day(view, config.watch)
+    events = (event for diff in found for event in _events(diff))
+    return {
+        "events": sorted(events, key=lambda event: _BY_CONSEQUENCE.index(event.kind)),
+        "scorings": _scorings(*found),
+    }
+
+
+def _problems(status: Status) -> Iterator[tuple[str, str]]:
+    """Each with its tone."""
+    for row in status["sources"]:
+        name, condition, last = row["source"], freshness(row), row["last_run"]
+        if condition == "stale":
+            yield "bad", f"{name} is stale. Its last success: {words.moment(row['last_success'])}."
+        if row["enabled"] and last and last["outcome"] in ("failed", "interrupted"):
+            ended = "failed" if last["outcome"] == "failed" else "was interrupted"
+            yield "bad", words.joined(f"The last run of {name} {ended}", last["error"], by=": ")
+        elif condition == "partial":
+            yield "warning", f"Some of {name} could not be read, so results may be missing or out of date."
+        if row["boards_kept_back"]:
+            yield "warning", f"{name} has {words.count(row['boards_kept_back'], 'board')} kept back."
+        if row["dated_in_the_future"]:
+            yield "warning", f"The last run of {name} is dated in the future: check the clock."
+    yield from (("warning", text.replace("`", "")) for text in webhook_warnings(status))
+
+
+def overview(view: View, config: Config) -> Page:
+    status, runs = health.status(view.store, config), health.runs(view.store, limit=_RECENT_RUNS)["runs"]
+    values = {
+        "sources": [(row, freshness(row), view.adapter(row["source"]).title) for row in status["sources"]],
+        "problems": sorted(_problems(status), key=lambda problem: problem[0] != "bad"),
+        "holds": held_changes.open_holds(view.store)["holds"],
+        "runs": runs,
+        "more_runs": health.count_runs(view.store) - len(runs),
+        "most_events": _RECENT_EVENTS,
+        "now": view.store.now(),
+        "format_age": format_age,
+    }
+    sources = (row["source"] for row in status["sources"])
+    return Page("overview.html", values | _last_day(view, config) | _credit(view, sources, view.store.now()))
+
+
+def last_day(view: View, config: Config) -> Page:
+    values = _last_day(view, config)
+    return Page(
+        "last_day.html", values | {"now": view.store.now()} | _credit(view, values["scorings"], view.store.now())
+    )
+
+
+def run_list(view: View, config: Config) -> Page:
+    runs = health.runs(view.store)["runs"]
+    return Page("runs.html", {"runs": runs} | _credit(view, (run["source"] for run in runs)))
+
+
+def pages_of_additions(added: int) -> int:
+    """Those that follow the run's own page, which has the first of them."""
+    return max(0, math.ceil(added / ADDITIONS_A_PAGE) - 1)
+
+
+def run_page(view: View, config: Config, number: str, page: str = "1") -> Page:
+    """A page after the first has only more of its additions."""
+    run, at = int(number), int(page)
+    diff = view.remembered(_diff_of_run)(run, *config.watch)
+    total = sum(each["count"] for each in diff["added"])
+    if at > pages_of_additions(total) + 1:
+        raise NotFound(f"run {run} has no such page")
+    skip = (at - 1) * ADDITIONS_A_PAGE
+    added = diffs.additions_of_run(view, run, skip, ADDITIONS_A_PAGE)
+    values = {"diff": diff, "scorings": _scorings(diff), "added": added, "total": total, "skip": skip, "at": at}
+    values |= {"pages": pages_of_additions(total) + 1, "command": _command(config)}
+    values |= _credit(view, diff["scoring"], diff["run"]["started_at"] if diff["run"] else "")
+    return Page("run.html" if at == 1 else "additions.html", values)
+
+
+def _diff_of_run(view: View, run: int, *watch: str) -> Diff:
+    return diffs.diff_of_run(view.store, run, brief=True, every_leader=True, watch=watch)
+
+
+def hold_list(view: View, config: Config) -> Page:
+    holds = held_changes.every_hold(view.store)
+    return Page("holds.html", {"holds": holds} | _credit(view, (hold["source"] for hold in holds)))
+
+
+def hold_page(view: View, config: Config, number: str) -> Page:
+    diff = held_changes.diff_of_hold(view.store, held_changes.hold_numbered(view.store, int(number)))
+    values = {"diff": diff, "hold": diff["hold"], "scorings": _scorings(diff), "command": _command(config)}
+    return Page("hold.html", values | _credit(view, diff["scoring"], diff["hold"]["opened_at"]))

@@ -1,0 +1,160 @@
+"""The pages of benchmarks and of single results."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from adapters.scoring import Metric, Scoring
+from ingest.answers.about_rankings import BenchmarkDetail, RankedRow, Ranking
+from ingest.answers.about_records import Shown
+from ingest.config import Config
+from ingest.errors import NotFound
+from ingest.queries import directory, showing
+from ingest.queries.benchmark_detail import benchmark_detail
+from ingest.queries.benchmark_list import benchmark_list
+from ingest.queries.exporting import Exporter
+from ingest.queries.lookup import benchmark_with_id, every_benchmark
+from ingest.queries.view import View
+from ingest.queries.where import ANYWHERE
+from ingest.reports import record_layout, words
+from ingest.reports.data import json_line
+from ingest.reports.ranking_layout import shared_axes
+from ingest.web import charts, paths
+from ingest.web.rendering import Page
+from store import records
+from store.versions import Version
+
+
+class Table(NamedTuple):
+    """Rows that rank together, and what they rank by."""
+
+    rows: list[RankedRow]
+    metric: Metric
+    numbers: list[Metric]
+    """The other columns that hold numbers."""
+    texts: list[Metric]
+
+    def share(self, row: RankedRow) -> float:
+        """How near the row is to the best, from 0 to 1."""
+        best = next((each["score"] for each in self.rows if each["state"] == "active"), None)
+        if not best or not row["score"]:
+            return 0
+        return row["score"] / best if self.metric.higher_wins else best / row["score"]
+
+
+def _table(rows: list[RankedRow], scoring: Scoring, metric: Metric) -> Table:
+    """A time that is the ranking's own figure in another unit is not shown twice."""
+
+    def is_repeat(column: Metric) -> bool:
+        return all(
+            words.amount(column, r["metrics"].get(column.field)) in ("", words.amount(metric, r["score"])) for r in rows
+        )
+
+    columns = [column for column in scoring.columns if column != metric and not is_repeat(column)]
+    texts = [column for column in columns if any(isinstance(row["metrics"].get(column.field), str) for row in rows)]
+    return Table(rows, metric, [column for column in columns if column not in texts], texts)
+
+
+def _tables(ranking: Ranking) -> Iterator[Table]:
+    if ranking["official"]:
+        scoring = words.scoring_in(ranking, ranking["source"])
+        yield _table(ranking["rows"], scoring, scoring.ranks_by)
+        return
+    for _, group in groupby(ranking["rows"], lambda row: row["comparison_key"]):
+        rows = list(group)
+        sources = [row["source"] for row in rows]
+        scoring = words.scoring_in(ranking, ranking["source"] if ranking["source"] in sources else sources[0])
+        yield _table(rows, scoring, scoring.measure_in(rows[0]["unit"], rows[0]["higher_wins"]))
+
+
+def _doubts(detail: BenchmarkDetail) -> Iterator[str]:
+    rows = [row for board in detail["boards"] for row in board["ranking"]["rows"]]
+    if struck := sum(row["state"] != "active" for row in rows):
+        which = "1 row of the source's board is" if struck == 1 else f"{struck} rows of the source's boards are"
+        yield f"{which} not active. The ranks here leave that out, so they are ours and not the source's."
+    if rescored := sum(row["key"] in detail["rescored"] for row in rows):
+        yield f"The source has rescored {words.count(rescored, 'ranked result')}. The old figure is beside the name."
+
+
+def benchmark_page(view: View, config: Config, source: str, benchmark_id: str) -> Page:
+    detail = benchmark_detail(view, benchmark_with_id(view, source, benchmark_id))
+    scoring = words.scoring_in(detail, source)
+    boards = [
+        {
+            **board,
+            "others": _table(board["others"], scoring, scoring.ranks_by),
+            "tables": list(_tables(board["ranking"])),
+            "rising": board["progress"] and board["progress"]["rows"] and charts.progress_chart(board["progress"]),
+            "times": board["progress"] and charts.times_chart(board["ranking"], scoring.measure, detail["cases"]),
+        }
+        for board in detail["boards"]
+    ]
+    values = {"answer": detail, "boards": boards, "scoring": scoring, "doubts": list(_doubts(detail))}
+    values |= {"shared": shared_axes(detail["cases"]), "has_standings": bool(view.scoring(source).standing)}
+    return Page("benchmark.html", values | {"title_of_source": view.adapter(source).title})
+
+
+def list_page(view: View, config: Config) -> Page:
+    answer = benchmark_list(view, ANYWHERE)
+    metrics = {source: words.scoring_in(answer, source).ranks_by for source in answer["scoring"]}
+    sections = defaultdict(list)
+    for row in answer["rows"]:
+        source = row["source"]
+        about = words.joined(*row["collections"], row["gpu"], row["stack"])
+        best = words.amount(metrics[source], row["score"]) or "–"
+        figure = best if answer["scoring"][source]["score"] else f"{row['results']:,}"
+        sections[source].append((row, paths.benchmark_path(source, row["benchmark_id"]), about, figure))
+    values = {
+        "answer": answer,
+        "metrics": metrics,
+        "sections": sorted(sections.items(), key=lambda pair: (not answer["scoring"][pair[0]]["score"], -len(pair[1]))),
+        "titles": {source: view.adapter(source).title for source in answer["scoring"]},
+        "collections": sorted({name for row in answer["rows"] for name in row["collections"]}),
+        "withdrawn": [target.as_json() for target in every_benchmark(view) if target.withdrawn],
+    }
+    return Page("benchmarks.html", values)
+
+
+def search_index(view: View, config: Config) -> bytes:
+    """A script, since a page that was opened as a file can't fetch anything else."""
+    index = {
+        "users": [
+            (
+                words.name_of(u["author"]),
+                u["author"]["id"] or "",
+                u["source"],
+                paths.user_path(u["source"], u["author"]),
+            )
+            for u in directory.people(view)
+        ],
+        "results": [
+            (number, key) if (step := paths.encoded(key)) == key else (number, key, step)
+            for number, key in directory.numbered_results(view)
+        ],
+    }
+    return b"/* ingest */ window.searchIndex = " + json_line(index)
+
+
+def _shown(view: View, key: str) -> tuple[Version, Shown]:
+    for version in records.with_keys(view.store, [key], view.upto).values():
+        return version, showing.show(view, version, exporter=view.remembered(Exporter)())
+    raise NotFound(f"there is no record {key!r}")
+
+
+def record_json(view: View, config: Config, key: str) -> bytes:
+    return json_line(view.remembered(_shown)(key)[1])
+
+
+def record_page(view: View, config: Config, key: str) -> Page:
+    version, shown = view.remembered(_shown)(key)
+    scoring = view.scoring(shown["source"])
+    parts = showing.manifests_of(view, version, view.remembered(Exporter)())
+    values = {
+        "answer": shown,
+        "scoring": scoring,
+        "measure": scoring.measure_in(shown["unit"], shown["higher_wins"]),
+        "setting": record_layout.setting_of(shown, parts),
+        "title_of_source": view.adapter(shown["source"]).title,
+    }
+    return Page("record.html", values)

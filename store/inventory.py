@@ -1,0 +1,102 @@
+"""What there is to make pages of, and marks that differ whenever a page's data may have changed."""
+
+from collections import defaultdict
+from typing import Any
+
+from store.database import Store
+
+_LAST_READ = (
+    "FROM reads WHERE partition_id = p.id AND result != 'pending' AND extent != 'vanished' AND NOT behind {}"
+    " ORDER BY id DESC LIMIT 1"
+)
+_OF_A_PARTITION = f"""
+SELECT p.id, p.name,
+    (SELECT max(id) FROM board_log WHERE partition_id = p.id),
+    (SELECT max(id) FROM benchmark_log WHERE partition_id = p.id),
+    (SELECT id FROM holds WHERE partition_id = p.id AND state = 'open'),
+    (SELECT group_concat(id) FROM kept_back WHERE partition_id = p.id AND ended_commit_id IS NULL),
+    (SELECT result = 'whole' {_LAST_READ.format("")}),
+    (SELECT 1 {_LAST_READ.format("AND result != 'failed'")})
+FROM partitions p
+"""
+_OF_RECORDS = """
+SELECT r.partition_id, c.comparison_key, count(*), max(r.change_id)
+FROM change_log c CROSS JOIN records r ON r.key = c.key WHERE c.commit_id IS NOT NULL GROUP BY 1, 2
+"""
+_OF_RENAMES = """
+SELECT r.partition_id, max(a.commit_id)
+FROM (SELECT source, author_id, max(commit_id) AS commit_id FROM author_log GROUP BY 1, 2 HAVING count(*) > 1) a
+CROSS JOIN change_log c ON c.author_id = a.author_id AND +c.key BETWEEN a.source || '/' AND a.source || '0'
+CROSS JOIN records r ON r.key = c.key GROUP BY 1
+"""
+_OF_NOTES = "SELECT r.partition_id, max(n.id) FROM note_log n CROSS JOIN records r ON r.key = n.key GROUP BY 1"
+
+
+def partition_marks(store: Store) -> dict[int, list[Any]]:
+    """Reading a partition again leaves its mark alone. It covers the partitions that its records rank with."""
+    own = {partition: rest for partition, *rest in store.execute(_OF_A_PARTITION)}
+    sharing: dict[str, set[int]] = defaultdict(set)
+    for partition, comparison_key, *marks in store.execute(_OF_RECORDS):
+        own[partition].append(marks)
+        sharing[comparison_key].add(partition)
+    for name, query in (("renames", _OF_RENAMES), ("notes", _OF_NOTES)):
+        for partition, mark in store.execute(query):
+            own[partition].append((name, mark))
+    neighbours = {partition: {partition} for partition in own}
+    for group in sharing.values():
+        for partition in group:
+            neighbours[partition] |= group
+    return {partition: [own[other] for other in sorted(group)] for partition, group in neighbours.items()}
+
+
+def renaming_mark(store: Store) -> tuple[int, int]:
+    """It differs once an author or a benchmark has a new name."""
+    return (
+        store.value("SELECT count(*) - count(DISTINCT source || '/' || author_id) FROM author_log"),
+        store.value(
+            "SELECT max(id) FROM benchmark_log WHERE (partition_id, benchmark_id) IN"
+            " (SELECT partition_id, benchmark_id FROM benchmark_log GROUP BY 1, 2 HAVING min(name) != max(name))"
+        ),
+    )
+
+
+def pruning_mark(store: Store) -> int:
+    return int(store.value("SELECT count(*) FROM replies WHERE body IS NULL"))
+
+
+def first_change_after(store: Store, commit: int) -> int | None:
+    """The next commit that changed a record or a board."""
+    found: int | None = store.value(
+        "SELECT id FROM commits m WHERE id > ? AND (EXISTS (SELECT 1 FROM change_log WHERE commit_id = m.id)"
+        " OR EXISTS (SELECT 1 FROM board_log WHERE partition_id = m.partition_id AND commit_id = m.id)) LIMIT 1",
+        (commit,),
+    )
+    return found
+
+
+def keys_by_partition(store: Store) -> dict[int, list[str]]:
+    keys = defaultdict(list)
+    for partition, key in store.execute("SELECT partition_id, key FROM records"):
+        keys[partition].append(key)
+    return keys
+
+
+def authors_of_source(store: Store, source: str) -> list[tuple[str | None, str | None, int]]:
+    """The id and name of each author who has a record, and how many of those are active."""
+    rows = store.execute(
+        "SELECT author_id, coalesce((SELECT name FROM author_log WHERE (source, author_id) = (:source, x.author_id)"
+        "   ORDER BY commit_id DESC LIMIT 1), name), active"
+        " FROM (SELECT c.author_id, max(c.author_name) AS name, sum(r.state = 'active') AS active"
+        "   FROM records r CROSS JOIN change_log c ON c.id = r.change_id"
+        "   WHERE r.key BETWEEN :source || '/' AND :source || '0'"
+        "   GROUP BY c.author_id, iif(c.author_id IS NULL, c.author_name, '')) x"
+        " WHERE author_id IS NOT NULL OR name != ''",
+        {"source": source},
+    )
+    return rows.fetchall()
+
+
+def numbered_results(store: Store) -> list[tuple[str, str]]:
+    """The key of each record that goes by a number such as 787 or 6.0-0012, after that number."""
+    query = "SELECT ending, key FROM external_ids WHERE ending GLOB '[0-9]*' AND ending NOT GLOB '*[^0-9.-]*'"
+    return store.execute(query).fetchall()

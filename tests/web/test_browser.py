@@ -1,0 +1,142 @@
+"""Each kind of page in Chromium, served and as static files under a sub-path."""
+
+import shutil
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from adapters.demo.loopback import serving
+from tests.support import sources
+from tests.support.pages import running, served
+from tests.support.tool import Tool, key, small_site
+
+AXE = files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="utf-8")
+LONG_NAME = "Made_up_and_very_long_" * 12
+PAGES = [
+    *("index", "last-day", "runs", "runs/2", "holds", "holds/1", "holds/2", "benchmarks", "competitors"),
+    *("benchmarks/sol-execbench/1", "benchmarks/mlperf-inference/llama3.1-8b", "records/sol-execbench/1/1031"),
+    *("users/sol-execbench/77", "collections/sol-execbench/L1"),
+]
+OUT_OF_VIEW = """[...document.querySelectorAll("main td, main th, main .n, main .badge")]
+    .filter((cell) => cell.getBoundingClientRect().right > innerWidth).length"""
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    folder, site = tmp_path_factory.mktemp("pages"), small_site(kernels=3)
+    long = site.submit(1, 77, 0.9, username=LONG_NAME)
+    with serving(site) as url:
+        tool = Tool(folder / "store.db", url)
+        tool.backfill()
+        long.update(site.figures(1, 0.8))
+        site.submissions[1][0].update(is_disqualified=True, disqualification_reason="cached outputs")
+        site.submissions[2].clear()
+        site.submissions[3].clear()
+        tool.backfill(expect=4)
+    tool("reject", 2, "--reason", "an outage")
+    tool("retract", key(site.best(1)[1]), "--reason", "its author asked")
+    tool("backfill", "--source", "mlperf-inference", "--from", sources.write_folder(folder, sources.mlperf_folder()))
+    tool("report", folder / "public/mirror")
+    return tool
+
+
+@pytest.fixture(scope="module")
+def homes(store):
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    public = store.db.with_name("public")
+    static = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=public))
+    with served(store) as live, running(static) as copy:
+        yield {
+            "served": f"http://127.0.0.1:{live}/",
+            "static": f"http://127.0.0.1:{copy}/mirror/",
+            "file": f"{(public / 'mirror').as_uri()}/",
+        }
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        pytest.skip("there is no Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def tab(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@pytest.mark.parametrize("way", ["served", "static"])
+def test_every_kind_of_page_is_accessible_and_fits(tab, homes, way):
+    asked, errors = [], []
+    tab.on("request", lambda request: asked.append(request.url))
+    tab.on("console", lambda message: errors.append(message.text))
+    tab.on("pageerror", errors.append)
+    tab.add_init_script(AXE)
+    for path in PAGES:
+        assert tab.goto(f"{homes[way]}{path}.html").ok, path
+        tab.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
+        for width in (390, 1280):
+            tab.set_viewport_size({"width": width, "height": 800})
+            assert tab.evaluate("document.documentElement.scrollWidth") <= width, (path, width)
+            assert tab.evaluate(OUT_OF_VIEW) == 0, (path, width)
+            for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]})):
+                tab.emulate_media(color_scheme=scheme)
+                found = tab.evaluate("(o) => axe.run(o)", rules | {"resultTypes": ["violations"], "preload": False})
+                assert [(v["id"], v["nodes"][0]["html"]) for v in found["violations"]] == [], (path, width, scheme)
+    assert errors == [] and all(url.startswith(homes[way]) for url in asked)
+
+
+@pytest.mark.parametrize("way", ["served", "static", "file"])
+@pytest.mark.parametrize(
+    "query, link, heading",
+    [("1031", "sol-execbench/1/1031", LONG_NAME), ("team 7", "Made-up Team 7", "Team 7"), ("Up-C2", "102_", "up_c2")],
+    ids=["a submission", "a user", "a benchmark"],
+)
+def test_a_search_finds_it_and_is_kept_on_the_way_back(tab, homes, way, query, link, heading):
+    tab.goto(f"{homes[way]}benchmarks.html")
+    tab.get_by_role("searchbox").fill(query)
+    tab.get_by_role("link", name=link).press("Enter")
+    expect(tab.locator("h1")).to_contain_text(heading)
+    tab.go_back()
+    expect(tab.get_by_role("searchbox")).to_have_value(query)
+    expect(tab.get_by_role("link", name=link)).to_be_visible()
+
+
+def test_the_list_can_be_filtered_by_source_and_collection(tab, homes):
+    tab.goto(f"{homes['served']}benchmarks.html?source=mlperf-inference")
+    expect(tab.locator("tbody tr:visible")).to_have_count(1)
+    tab.get_by_label("Source").select_option("")
+    tab.get_by_label("Collection").select_option("L1")
+    expect(tab.locator("tbody tr:visible")).to_have_count(3)
+
+
+def test_a_static_copy_says_how_old_it_is_and_is_not_fresh_for_ever(tab, homes):
+    tab.clock.set_fixed_time(datetime.now(UTC) + timedelta(days=5, hours=1))
+    tab.goto(f"{homes['file']}index.html")
+    expect(tab.locator(".copy")).to_contain_text("5 days ago")
+    expect(tab.locator(".source h2 .badge")).to_have_text(["stale", "stale"])
+
+
+def test_a_static_copy_can_be_read_without_scripts(browser, homes):
+    with browser.new_context(java_script_enabled=False) as context:
+        tab = context.new_page()
+        tab.goto(f"{homes['static']}benchmarks.html")
+        expect(tab.locator(".copy")).to_be_visible()
+        tab.get_by_role("link", name="101_").click()
+        expect(tab.get_by_role("img")).to_have_count(2)
+
+
+def test_the_keyboard_starts_with_a_way_past_the_menu(tab, homes):
+    tab.goto(homes["served"])
+    tab.keyboard.press("Tab")
+    expect(tab.locator(":focus")).to_have_text("Skip to the content")

@@ -1,0 +1,171 @@
+"""The site as files, and over HTTP."""
+
+import os
+import re
+
+import pytest
+
+from tests.support.pages import fetch, served
+from tests.support.tool import Tool, key
+
+TIMED = {".ingest-report", "copy.css", "index.html", "last-day.html"}
+
+
+def files(folder):
+    return {str(file.relative_to(folder)): file for file in folder.rglob("*") if file.is_file()}
+
+
+def pages(folder):
+    """Less the moments at which they were written and read."""
+    return {
+        name: re.sub(rb'"read_at":"[^"]*"', b"", file.read_bytes())
+        for name, file in files(folder).items()
+        if name not in TIMED
+    }
+
+
+@pytest.fixture
+def reported(tool, tmp_path):
+    tool.backfill()
+    tool("report", "site")
+    return tmp_path / "site"
+
+
+def test_every_link_resolves_and_the_server_gives_the_same_pages(tmp_path):
+    demo = Tool(tmp_path / "demo.db")
+    demo("demo")
+    demo("report", "site")
+    for name, file in files(tmp_path / "site").items():
+        if name.endswith(".html"):
+            assert "Data: Made up" in file.read_text(), name
+            for target in set(re.findall(r'(?:href|src)="([^"#?]+)', file.read_text())):
+                assert target == "data:," or (file.parent / target).is_file(), (name, target)
+    with served(demo) as port:
+        for path in ("runs/4.html", "holds/1.html", "benchmarks/demo/1.html", "records/demo/1/1001.json"):
+            assert fetch(port, f"/{path}") == (200, (tmp_path / "site" / path).read_bytes())
+
+
+@pytest.mark.parametrize("name", ["index.html", "style.css", "benchmarks.html", "runs/1.html", "records"])
+def test_a_file_of_somebody_elses_is_refused_before_anything_is_written(tool, tmp_path, name):
+    tool.backfill()
+    (tmp_path / "site" / name).parent.mkdir(parents=True)
+    (tmp_path / "site" / name).write_text("mine")
+    assert name in tool("report", "site", expect=1).err
+    assert [(found, file.read_text()) for found, file in files(tmp_path / "site").items()] == [(name, "mine")]
+
+
+def test_a_page_that_somebody_has_replaced_is_theirs(tool, reported):
+    (reported / "benchmarks.html").write_text("mine")
+    tool("report", "site", expect=1)
+    assert (reported / "benchmarks.html").read_text() == "mine"
+
+
+def test_an_empty_name_is_refused(tool):
+    tool.backfill()
+    assert "empty" in tool("report", "", expect=2).err
+
+
+def test_another_stores_pages_go_and_other_files_stay(tool, site, reported):
+    for name in ("CNAME", "records/sol-execbench/1/notes.html"):
+        (reported / name).write_text("mine")
+    del site.kernels[1]
+    other = tool.other("other.db")
+    other.backfill()
+    other("report", "site")
+    other("report", "fresh")
+    mine = {"CNAME": b"mine", "records/sol-execbench/1/notes.html": b"mine"}
+    assert pages(reported) == pages(reported.with_name("fresh")) | mine
+
+
+def test_the_first_releases_output_is_ours(tool, tmp_path):
+    tool.backfill()
+    head = '<!doctype html>\n<html lang="en">\n<head>\n<title>Run 9 · ingest</title>\n<link rel="stylesheet" href="x">'
+    old = {".ingest-report": "", "runs/9.html": head, "style.css": ":root {\n  --paper: #fff; --ink: #1c2128; }"}
+    for name, content in old.items():
+        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "site" / name).write_text(content)
+    tool("report", "site")
+    assert not (tmp_path / "site/runs/9.html").exists() and "--card" in (tmp_path / "site/style.css").read_text()
+
+
+def test_pages_whose_data_has_not_changed_are_left_alone(tool, site, reported):
+    for file in files(reported).values():
+        os.utime(file, (0, 0))
+    new = site.submit(1, 3, 0.7)
+    tool.backfill()
+    tool("report", "site")
+    rewritten = {name for name, file in files(reported).items() if file.stat().st_mtime}
+    assert f"records/{key(new)}.html" in rewritten and "benchmarks/sol-execbench/1.html" in rewritten
+    assert not [name for name in rewritten if "sol-execbench/2/" in name or name == "runs/1.html"]
+
+
+def rename(tool, site):
+    for row in site.submissions[1] + site.submissions[2]:
+        row["username"] = "Made-up and renamed" if row["user_id"] == 10 else row["username"]
+    tool.backfill("--only", 1)
+
+
+def hold_and_reject(tool, site):
+    site.submissions[1].clear()
+    tool.backfill(expect=4)
+    tool("report", "site")
+    tool("reject", 1, "--reason", "an outage")
+
+
+def restore(tool, site):
+    tool("backup", "copy.db")
+    site.submit(1, 3, 0.7)
+    tool.backfill()
+    tool("report", "site")
+    site.submissions[1].pop()
+    site.submit(1, 4, 0.8)
+    tool.db.with_name("copy.db").replace(tool.db)
+    tool.backfill()
+
+
+CHANGES = {
+    "a new leader": lambda tool, site: (site.submit(1, 3, 0.7), tool.backfill()),
+    "a rename": rename,
+    "a note": lambda tool, site: tool("note", key(site.best(1)[0]), "a note"),
+    "a retraction": lambda tool, site: tool("retract", key(site.best(2)[0]), "--reason", "asked"),
+    "a verdict": hold_and_reject,
+    "a bad row": lambda tool, site: (site.submissions[1][0].update(status=5), tool.backfill(expect=3)),
+    "a deleted page": lambda tool, site: tool.db.with_name("site").joinpath("users/sol-execbench/1.html").unlink(),
+    "a restore": restore,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_report_that_is_brought_up_to_date_equals_a_new_one(tool, site, reported, change):
+    CHANGES[change](tool, site)
+    tool("report", "site")
+    tool("report", "fresh")
+    assert pages(reported) == pages(reported.with_name("fresh"))
+
+
+def test_the_server_is_read_only_and_local(tool):
+    tool.backfill()
+    with served(tool) as port:
+        assert fetch(port, "/")[0] == fetch(port, "/", Host=f"localhost:{port}")[0] == 200
+        assert fetch(port, "/", Host="other.invalid")[0] == 403
+        assert fetch(port, "/", "POST")[0] == 501
+
+
+def test_what_is_not_there_is_a_404(tool):
+    tool.backfill()
+    paths = ["../store.db", "runs/99.html", "runs/1/added-2.html", "records/none.json", "holds/9.html"]
+    paths += [f"{kind}/{source}/x.html" for kind in ("users", "names", "collections") for source in ("x", tool.source)]
+    with served(tool) as port:
+        assert {fetch(port, f"/{path}")[0] for path in paths} == {404}
+
+
+def test_the_server_follows_edits_to_the_settings(tool, tmp_path):
+    tool.backfill()
+    settings = tmp_path / "settings.toml"
+    settings.write_text("")
+    with served(tool, settings) as port:
+        assert b"is stale" not in fetch(port, "/")[1]
+        settings.write_text('[sources.sol-execbench]\nstale_after = "0s"')
+        assert b"is stale" in fetch(port, "/")[1]
+        settings.write_text("[")
+        assert fetch(port, "/")[0] == 503
