@@ -1,7 +1,7 @@
 """What an adapter is given, and what it gives back."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -39,14 +39,24 @@ class Get(Protocol):
     revision: str | None
     """What `--revision` asked for."""
     memory: Json
-    """What the partition's last `normalise` asked to remember."""
+    """What the partition's last `normalise` asked to remember. For a listing, what the last listing did."""
     local: bool
     """Whether paths are files in a `--from` folder."""
 
-    def __call__(self, path: str, *, optional: bool = False, immutable: bool = False) -> Reply:
+    def __call__(
+        self, path: str, *, optional: bool = False, immutable: bool = False, content_id: str | None = None
+    ) -> Reply:
         """Fetch a path below the base URL. A failure comes back as a reply that is not `ok`.
 
         With `optional`, a 404 is no fault. With `immutable`, a stored reply is used without asking again.
+        With a `content_id`, such as a git blob's, so is one that had the same id under any path.
+        """
+
+    def peek(self, files: Mapping[str, str | None]) -> Iterator[Reply]:
+        """For a listing that must look into files to learn their partitions. Give each path with its content id.
+
+        The replies are not stored with the listing, and a partition that asks for one gets it with no new request.
+        A run that is filtered gets none from the network, so the listing must be able to go by paths alone.
         """
 
     def has(self, folder: str) -> bool:
@@ -74,12 +84,21 @@ class Findings:
         self.findings.append(Finding(code, message, subject, raw))
         self.whole = self.understood = False
 
+    def missing(self, reply: Reply) -> None:
+        """Note that an `optional` reply was needed after all. The read is then not whole."""
+        self.findings += [] if reply.error else [Finding("fetch-failed", f"HTTP {reply.status}", reply.path)]
+        self.whole = False
+
 
 @dataclass
 class Listing(Findings):
     partitions: list[Partition] = field(default_factory=list)
     passed_over: set[str] = field(default_factory=set)
     """Ids that this listing says nothing about. They have not vanished."""
+    complete: bool = True
+    """False if it says nothing of any partition that it lacks."""
+    memory: Json | None = None
+    """To be handed to the next listing. It may be lost, so it is only for saving requests."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +144,11 @@ class Normalised(Findings):
         self.manifests[manifest.digest] = manifest
         return manifest.digest
 
+    def remove_the_rest(self, known: Known, proof: str = "it is no longer in the source's file") -> None:
+        """For a partition that is its own whole state: each known record that it has not given is gone."""
+        if self.whole and known.may_be_whole:
+            self.gone |= dict.fromkeys(sorted(known.records.keys() - {record.key for record in self.records}), proof)
+
 
 class Recognised(NamedTuple):
     """What a saved file is."""
@@ -147,6 +171,11 @@ class SavedReplies:
     partition: Callable[[str, Replies], Partition]
 
 
+def _fetch_files(get: Get, partition: Partition) -> None:
+    for path in partition.data.get("files", ()):
+        get(path)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Adapter:
     name: str
@@ -154,6 +183,8 @@ class Adapter:
     base_url: str
     credit: str
     terms: str
+    notice: str = ""
+    """The text of a licence that must go with any copy of its data. Bundles have it."""
     checked: str = "Nothing is stated."
     """What has and hasn't been checked against real data."""
     homepage: str | None = None
@@ -175,8 +206,8 @@ class Adapter:
     """What a reader may expect to learn of a result, and the source does not publish. Each is a noun phrase."""
 
     partitions: Callable[[Get], Listing]
-    fetch: Callable[[Get, Partition], None] = lambda get, partition: None
-    """Asks for the partition's replies. It is not called for a partition that has an `excerpt`."""
+    fetch: Callable[[Get, Partition], None] = _fetch_files
+    """Asks for the partition's replies: by default, the paths in its `data["files"]`. An `excerpt` replaces it."""
     normalise: Callable[[Partition, Replies, Known], Normalised]
     """Pure. Given its own result as what is known, it must find nothing more to add or alter."""
 

@@ -8,6 +8,7 @@ from pydantic import model_validator
 
 from adapters.wire import Wire
 from manifests import kernel
+from manifests.canonical import Json
 from manifests.kernel import Argument, Hardware, OperationSpec, Reference, Scalar, Semantics, Tensor
 
 _DTYPES = {
@@ -119,6 +120,17 @@ def hardware(label: str) -> Hardware:
     return Hardware(vendor="nvidia", product=label.replace("_", " "), architecture="unknown")
 
 
+def vendor_of(gpu: str) -> str:
+    """By the first word of a device's name."""
+    first = "".join(gpu.lower().split()[:1])
+    return first if first in ("nvidia", "amd", "intel") else "unknown"
+
+
 def nanoseconds(milliseconds: float) -> int:
     """Halves go up. `round` would send them to the even number."""
     return math.floor(milliseconds * 1e6 + 0.5)
+
+
+def measured(metrics: Json) -> Json:
+    """Less the zeros that FlashInfer's harness writes when it has not timed the reference."""
+    return {n: v for n, v in metrics.items() if v != 0 or n not in ("reference_latency_ms", "speedup_factor")}

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from manifests.source import Reply
 
 MAX_DEPTH = 100
 _LFS_POINTER = b"version https://git-lfs"
+_WEB_PAGE = re.compile(rb"\s*<(!doctype|!--|\?xml|html|head|body|title|meta|script|div|form|h1|p)", re.IGNORECASE)
 
 
 @dataclass
@@ -42,6 +44,14 @@ def body_of(reply: Reply) -> bytes:
     body = body.removeprefix(codecs.BOM_UTF8)
     if body.startswith(_LFS_POINTER):
         raise SourceError("a Git LFS pointer, not the file itself (run `git lfs pull`)")
+    return body
+
+
+def content_of(reply: Reply) -> bytes:
+    """As `body_of`, for a reply that should be no web page."""
+    body = body_of(reply)
+    if _WEB_PAGE.match(body):
+        raise SourceError("a web page came in its place, such as a challenge, a sign-in form or a proxy's notice")
     return body
 
 
@@ -78,12 +88,12 @@ def _is_too_deep(value: Any) -> bool:
 
 
 def json_of(reply: Reply) -> Any:
-    return parse_json(body_of(reply))
+    return parse_json(content_of(reply))
 
 
 def lines_of(reply: Reply) -> Iterator[tuple[int, bytes]]:
     """The lines that are not blank, numbered from 1."""
-    for number, line in enumerate(body_of(reply).splitlines(), 1):
+    for number, line in enumerate(content_of(reply).splitlines(), 1):
         if line.strip():
             yield number, line.removeprefix(codecs.BOM_UTF8)
 

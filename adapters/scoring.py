@@ -15,7 +15,7 @@ class Metric:
     """Its name in a record's `fields` and a board row's `metrics`."""
     label: str
     unit: str = ""
-    """`ns`, `ms` and `s` are rescaled for reading. Any other is written after the number."""
+    """`ns`, `ms`, `s` and `bytes` are rescaled for reading. Any other is written after the number."""
     decimals: int = 4
     higher_wins: bool = False
 
@@ -94,7 +94,8 @@ class Scoring:
     def measure_in(self, unit: str | None, higher_wins: bool | None = None) -> Metric:
         """What a record's value is, given its own unit and direction."""
         measures = (self.measure, *self.other_measures)
-        found = next((m for m in measures if unit in (None, m.unit)), None) or Metric("value", "Value", unit or "")
+        found = next((m for m in measures if unit in (None, m.unit)), None)
+        found = found or Metric("value", "Latency" if unit == "ns" else "Value", unit or "")
         return found if higher_wins in (None, found.higher_wins) else replace(found, higher_wins=bool(higher_wins))
 
     def measure_of(self, record: Record) -> Metric:

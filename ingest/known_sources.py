@@ -35,6 +35,7 @@ def describe_sources() -> Sources:
             credit=a.credit,
             terms=a.terms,
             checked=a.checked,
+            notice=a.notice,
         )
         for a in map(adapter_named, registry.names())
     ]

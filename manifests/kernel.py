@@ -1,10 +1,10 @@
 """The manifest kinds of a kernel benchmark."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from manifests.canonical import digest_of
+from manifests.canonical import Json, digest_of
 from manifests.spec import Digest, Instant, Measurement, Name, Part, SourceNative, Spec
 
 Status = Literal[
@@ -46,8 +46,14 @@ class Semantics(Part):
     determinism: str = "unspecified"
 
 
+class Artifact(Part):
+    uri: Name
+    digest: Digest
+
+
 class Reference(Part):
     language: Name
+    artifact: Artifact | None = None
 
 
 class OperationSpec(Spec):
@@ -106,11 +112,12 @@ class EntryPoint(Part):
     language: Name
     path: str | None = None
     symbol: str | None = None
+    interface: str | None = None
 
 
 class Support(Part):
     hardware_architectures: list[str]
-    products_tested: list[str]
+    products_tested: list[str] | None = None
     dtypes: list[str]
 
 
@@ -125,6 +132,16 @@ class Licensing(Part):
     concluded: str | None = None
 
 
+class Install(Part):
+    kind: Name
+    package: Name
+
+
+class BuildVariant(Part):
+    name: Name
+    install: Install
+
+
 class ImplementationRevision(Spec):
     project_revision: ProjectRevision
     operation: OperationLink
@@ -132,6 +149,7 @@ class ImplementationRevision(Spec):
     support: Support
     source: SourceFile | None = None
     licensing: Licensing
+    build_variants: list[BuildVariant] | None = None
 
 
 class Harness(Part):
@@ -180,18 +198,27 @@ class ExecutionEnvironment(Spec):
     software: Software
 
 
+Nanoseconds = Annotated[int, Field(ge=0)]
+
+
 class Latency(Part):
-    mean: Annotated[int, Field(ge=0)]
+    mean: Nanoseconds | None = None
+    median: Nanoseconds | None = None
+    minimum: Nanoseconds | None = None
+    maximum: Nanoseconds | None = None
+    confidence95: Annotated[list[Nanoseconds], Field(min_length=2, max_length=2)] | None = None
 
 
 class Timing(Part):
-    primary_statistic: Literal["mean"] = "mean"
+    primary_statistic: Literal["mean", "median"] = "mean"
+    samples: Annotated[int, Field(gt=0)] | None = None
     latency_ns: Latency
 
-
-class Artifact(Part):
-    uri: Name
-    digest: Digest
+    @model_validator(mode="after")
+    def _has_its_statistic(self) -> Self:
+        if getattr(self.latency_ns, self.primary_statistic) is None:
+            raise ValueError(f"the timing lacks its {self.primary_statistic}")
+        return self
 
 
 class Evidence(Part):
@@ -218,7 +245,7 @@ def comparison_key(
     workload: str,
     protocol: str,
     environment: str,
-    correctness: Correctness,
+    correctness: Correctness | Json,
     metric: str = "latency:mean:ns",
 ) -> str:
     """The key under which kernel runs compare, from four digests and the workload's correctness rule."""
@@ -229,7 +256,9 @@ def comparison_key(
             "workload": workload,
             "protocol": protocol,
             "environment": environment,
-            "correctness": digest_of({"correctness": correctness.as_json()}),
+            "correctness": digest_of(
+                {"correctness": correctness.as_json() if isinstance(correctness, Part) else correctness}
+            ),
             "metric": metric,
         }
     )

@@ -38,6 +38,10 @@ class Reply:
     etag: str | None = None
     last_modified: str | None = None
     immutable: bool = False
+    content_id: str | None = None
+    """The source's own name for these bytes, under which they can be used again."""
+    next_link: str | None = None
+    """The address in its header `Link: <…>; rel="next"`. It is not stored."""
 
     @property
     def ok(self) -> bool:
@@ -98,6 +102,8 @@ class Read:
     """What is wrong with a listing."""
     whole: bool = True
     """False for a listing that could not all be used. Of a partition's replies, the adapter is the judge."""
+    memory: Json | None = None
+    """What a listing asks to be handed next time."""
 
     placed_at: str | None = None
     """Its time in history, if it comes from elsewhere. That is `fetched_at`, unless a clock was wrong."""

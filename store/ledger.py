@@ -131,12 +131,15 @@ def runs_in(store: Store, span: Span) -> list[Run]:
     return _runs(store, "id IN (SELECT value FROM json_each(?))", (to_json([run for (run,) in ids]),))
 
 
-def last_run(store: Store, source: str, modes: tuple[str, ...], outcomes: tuple[str, ...]) -> Run | None:
+def last_run(
+    store: Store, source: str, modes: tuple[str, ...], outcomes: tuple[str, ...], *, whole: bool = False
+) -> Run | None:
+    """With `whole`, one whose filter left something out doesn't count."""
     newest = (
         "SELECT max(id) FROM runs WHERE source = ? AND outcome IN (SELECT value FROM json_each(?))"
-        " AND mode IN (SELECT value FROM json_each(?))"
+        " AND mode IN (SELECT value FROM json_each(?)) AND NOT (? AND filtered)"
     )
-    return next(iter(_runs(store, f"id = ({newest})", (source, to_json(outcomes), to_json(modes)))), None)
+    return next(iter(_runs(store, f"id = ({newest})", (source, to_json(outcomes), to_json(modes), whole))), None)
 
 
 def read_before(store: Store, run: Run) -> Run | None:

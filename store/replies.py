@@ -29,6 +29,10 @@ def _fingerprint(listed_as: str | None, content: _Content) -> str:
     return hashlib.sha256(orjson.dumps([listed_as, content])).hexdigest()
 
 
+def _for_reuse(reply: Reply) -> tuple[str | None, str | None, bool, str | None]:
+    return reply.etag, reply.last_modified, reply.immutable, reply.content_id
+
+
 def save(store: Store, read: Read, partition_id: int | None, last: int | None) -> int:
     """Store one read's replies, and return their set. That is `last` if they are the same as its."""
     replies, content = list(read.replies.values()), _content(read)
@@ -45,8 +49,9 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
             )
     if last is not None and fingerprint == store.value("SELECT fingerprint FROM reply_sets WHERE id = ?", (last,)):
         store.execute_many(
-            "UPDATE set_replies SET etag = ?, last_modified = ? WHERE reply_set_id = ? AND position = ?",
-            [(r.etag, r.last_modified, last, n) for n, r in enumerate(replies) if r.etag or r.last_modified],
+            "UPDATE set_replies SET (etag, last_modified, immutable, content_id) = (?, ?, ?, ?)"
+            " WHERE reply_set_id = ? AND position = ?",
+            [(*_for_reuse(reply), last, n) for n, reply in enumerate(replies) if any(_for_reuse(reply))],
         )
         return last
     reply_set = store.insert(
@@ -54,9 +59,9 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
         (read.source, partition_id, read.at, fingerprint, listed_as),
     )
     store.execute_many(
-        "INSERT INTO set_replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO set_replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
-            (reply_set, position, *row, reply.etag, reply.last_modified, reply.immutable)
+            (reply_set, position, *row, *_for_reuse(reply))
             for position, (row, reply) in enumerate(zip(content, replies, strict=True))
         ],
     )
@@ -114,22 +119,47 @@ def inflate(hash_: str, compressed: bytes | None) -> bytes | None:
 def _replies(store: Store, reply_set: int | None, where: str) -> list[tuple[Reply, bool]]:
     """Each with whether its bytes are intact."""
     rows = store.execute(
-        "SELECT s.path, s.url, s.status, s.hash, r.body, s.error, s.etag, s.last_modified, s.immutable"
+        "SELECT s.path, s.url, s.status, s.hash, r.body, s.error, s.etag, s.last_modified, s.immutable, s.content_id"
         " FROM reply_sets t JOIN set_replies s ON s.reply_set_id = t.id LEFT JOIN replies r USING (hash)"
         f" WHERE t.id = ? AND {where} ORDER BY s.position",
         (reply_set,),
     )
     found = []
-    for path, url, status, hash_, compressed, error, etag, modified, immutable in rows:
+    for path, url, status, hash_, compressed, error, etag, modified, immutable, content_id in rows:
         body = inflate(hash_, compressed) if hash_ else b""
-        found.append((Reply(path, url, status, body or b"", error, etag, modified, bool(immutable)), body is not None))
+        reply = Reply(path, url, status, body or b"", error, etag, modified, bool(immutable), content_id)
+        found.append((reply, body is not None))
     return found
 
 
+def _doubted(store: Store, reply_set: int | None) -> set[tuple[str, str]]:
+    """The subject and code of each finding from the last run that read these replies."""
+    rows = store.execute(
+        "SELECT f.subject, f.code FROM reply_sets t CROSS JOIN commits m ON m.partition_id IS t.partition_id"
+        " AND m.run_id = (SELECT run_id FROM commits WHERE id = (SELECT commit_id FROM reads"
+        "   WHERE partition_id IS t.partition_id AND reply_set_id = t.id ORDER BY id DESC LIMIT 1))"
+        " CROSS JOIN finding_log l ON l.commit_id = m.id CROSS JOIN findings f ON f.id = l.finding_id WHERE t.id = ?",
+        (reply_set,),
+    )
+    return set(rows)
+
+
 def reusable(store: Store, reply_set: int | None) -> dict[str, Reply]:
-    """By URL, the replies of a whole read that need not be sent again if they still stand."""
-    where = "t.whole AND s.hash IS NOT NULL AND (s.immutable OR coalesce(s.etag, s.last_modified) IS NOT NULL)"
-    return {reply.url: reply for reply, intact in _replies(store, reply_set, where) if intact}
+    """The replies that need not be sent again, by URL and by content id.
+
+    One that never changes is used as it is, even a 404, unless the adapter found fault with it as a whole: that may
+    have been a proxy's page. One with a validator can be asked for conditionally, if its read was whole.
+    """
+    where = (
+        "s.error IS NULL AND (s.immutable OR s.content_id IS NOT NULL"
+        " OR t.whole AND s.hash IS NOT NULL AND coalesce(s.etag, s.last_modified) IS NOT NULL)"
+    )
+    found = [reply for reply, intact in _replies(store, reply_set, where) if intact]
+    if any(reply.immutable or reply.content_id for reply in found):
+        doubted = _doubted(store, reply_set)
+        named = {subject for subject, _ in doubted}
+        found = [r for r in found if (r.path not in named if r.ok else (r.path, "fetch-failed") not in doubted)]
+    return {name: reply for reply in found for name in (reply.url, reply.content_id) if name}
 
 
 def is_pruned(store: Store, reply_set: int) -> bool:

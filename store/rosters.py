@@ -35,3 +35,14 @@ def load(store: Store, kept: Json) -> Roster:
     named, passed_over = orjson.loads(body)
     partitions = [Partition(id_, name, tags, benchmark=_benchmark(benchmark)) for id_, name, tags, benchmark in named]
     return Roster(partitions, kept["folder"], set(passed_over), kept["complete"])
+
+
+def memory(store: Store, source: str) -> Json:
+    stored = store.value("SELECT memory FROM listing_memory WHERE source = ?", (source,))
+    return dict(orjson.loads(zlib.decompress(stored))) if stored else {}
+
+
+def remember(store: Store, source: str, notes: Json) -> None:
+    if notes != memory(store, source):
+        packed = zlib.compress(orjson.dumps(notes), 3)
+        store.execute("INSERT OR REPLACE INTO listing_memory VALUES (?, ?)", (source, packed))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ingest.apply.normalising import is_understood
 from manifests.source import Read, Roster
-from store import benchmarks, partitions, reads, replies
+from store import benchmarks, partitions, reads, replies, rosters
 from store.database import Store
 from store.partitions import StoredPartition
 
@@ -25,6 +25,8 @@ def keep_listing(store: Store, commit: int, read: Read, *, latest: bool) -> Kept
         understood = read.whole or (bool(read.findings) and all(f.subject in lost for f in read.findings))
         replies.mark(store, reply_set, whole=read.whole, understood=understood)
     reads.conclude(store, kept.read, commit, "failed" if read.failure else "whole" if read.whole else "partial")
+    if read.memory is not None:
+        rosters.remember(store, read.source, read.memory)
     if read.roster and latest:
         note_listed(store, commit, read.source, read.roster)
     return kept

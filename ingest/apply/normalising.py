@@ -20,7 +20,9 @@ def normalise(
     normalised = ahead if ahead and known == Known() else adapter.normalise(read.partition, read.replies, known)
     normalised.findings[:0] = failed
     normalised.whole = normalised.whole and known.may_be_whole
+    only_reply = next(iter(read.replies)) if len(read.replies) == 1 else None
     for record in normalised.records:
+        record.reply = record.reply or only_reply
         if record.unit is None or record.higher_wins is None:
             measure = adapter.scoring.measure_of(record)
             record.unit, record.higher_wins = measure.unit, measure.higher_wins

@@ -1,12 +1,14 @@
 """The `get` that adapters are given, and the reads that come of it."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from adapters.contract import Adapter, Listing, Options
+from ingest.collect.spool import Spool
 from ingest.failures import finding_from_error
 from manifests.canonical import Json
 from manifests.source import Partition, Read, Reply, Roster
@@ -43,20 +45,41 @@ class Fetcher:
     revision: str | None
     memory: Json
     reusable: dict[str, Reply]
-    """Stored replies by URL."""
+    """Stored replies, by URL and by content id."""
+    spool: Spool | None = None
+    may_peek: bool = True
     replies: dict[str, Reply] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.local = self.transport.local
 
-    def __call__(self, path: str, *, optional: bool = False, immutable: bool = False) -> Reply:
+    def _by_content(self, path: str, content_id: str | None) -> Reply:
+        if content_id is None or self.local:
+            return self.transport.get(path)
+        fetch = partial(self.transport.get, path)
+        reply = self.reusable.get(content_id) or (self.spool.get(content_id, fetch) if self.spool else fetch())
+        return replace(reply, path=path, content_id=content_id if reply.ok else None)
+
+    def __call__(
+        self, path: str, *, optional: bool = False, immutable: bool = False, content_id: str | None = None
+    ) -> Reply:
         stored = self.reusable.get(self.transport.url(path))
-        reply = replace(stored, path=path) if stored and immutable else self.transport.get(path, stored)
+        if stored and immutable:
+            reply = replace(stored, path=path)
+        elif content_id:
+            reply = self._by_content(path, content_id)
+        else:
+            reply = self.transport.get(path, stored if stored and stored.ok else None)
         reply.immutable = immutable and not self.local
         if optional and reply.status == 404:
             reply.error = None
         self.replies[path] = reply
         return reply
+
+    def peek(self, files: Mapping[str, str | None]) -> Iterator[Reply]:
+        if self.local:
+            return map(self.transport.get, files)
+        return as_completed(partial(self._by_content, *file) for file in files.items() if self.may_peek)
 
     def has(self, folder: str) -> bool:
         return isinstance(self.transport, Files) and self.transport.has(folder)
@@ -73,8 +96,8 @@ def read_listing(adapter: Adapter, get: Fetcher, folder: str, now: Callable[[], 
             if reply.error:
                 listing.fault("fetch-failed", reply.error, reply.path)
         distinct = list({partition.id: partition for partition in listing.partitions}.values())
-        read.roster = Roster(distinct, folder, listing.passed_over, complete=listing.whole)
-        read.findings, read.whole = listing.findings, listing.whole
+        read.roster = Roster(distinct, folder, listing.passed_over, complete=listing.whole and listing.complete)
+        read.findings, read.whole, read.memory = listing.findings, listing.whole, listing.memory
     except Exception as error:
         read.failure = finding_from_error(error)
     read.fetched_at = now()

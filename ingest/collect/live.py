@@ -10,9 +10,10 @@ from adapters.contract import Adapter, Normalised, Options
 from ingest.collect import selection
 from ingest.collect.fetching import Fetcher, Transport, as_completed, read_listing, read_partition
 from ingest.collect.helper import WORTH_STARTING, Helper
+from ingest.collect.spool import Spool
 from manifests.canonical import Json
 from manifests.source import Partition, Read, Roster
-from store import holds, partitions, replies
+from store import holds, partitions, replies, rosters
 from store.database import Store
 from store.partitions import StoredPartition
 
@@ -47,16 +48,22 @@ class LiveCollector:
 
     def __init__(self, store: Store, adapter: Adapter, transport: Transport, scope: Scope) -> None:
         self.store, self.adapter, self.transport, self.scope = store, adapter, transport, scope
+        self._spool = Spool()
+
+    def close(self) -> None:
+        self.transport.close()
+        self._spool.close()
 
     def _fetcher(self, last_set: int | None, memory: Json) -> Fetcher:
-        return Fetcher(
-            self.transport, self.scope.options, self.scope.revision, memory, replies.reusable(self.store, last_set)
-        )
+        scope, reusable = self.scope, replies.reusable(self.store, last_set)
+        filtered = bool(scope.only or scope.tags)
+        return Fetcher(self.transport, scope.options, scope.revision, memory, reusable, self._spool, not filtered)
 
     def listing(self) -> Read:
         """Raises UsageError for a misspelt filter."""
         with self.store.reading():
-            fetcher = self._fetcher(replies.last_listing(self.store, self.adapter.name), {})
+            source = self.adapter.name
+            fetcher = self._fetcher(replies.last_listing(self.store, source), rosters.memory(self.store, source))
         read = read_listing(self.adapter, fetcher, self.scope.folder, self.store.now)
         if read.roster:
             selection.filtered(read.roster.partitions, self.scope.only, self.scope.tags)

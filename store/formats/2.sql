@@ -27,6 +27,13 @@ CREATE INDEX reads_by_time ON reads (partition_id, fetched_at);
 
 ALTER TABLE reply_sets ADD COLUMN understood INTEGER NOT NULL DEFAULT 0;  -- all that arrived could be used
 
+ALTER TABLE set_replies ADD COLUMN content_id TEXT;  -- the source's own name for the bytes
+
+CREATE TABLE listing_memory (  -- it only saves requests
+    source TEXT NOT NULL PRIMARY KEY,
+    memory BLOB NOT NULL  -- JSON, zlib
+) STRICT;
+
 CREATE TABLE rosters (  -- what listings named. A listing's reply_sets.listed_as has the hash.
     hash TEXT NOT NULL PRIMARY KEY,
     body BLOB NOT NULL  -- JSON, zlib

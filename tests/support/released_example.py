@@ -1,4 +1,4 @@
-"""A made-up leaderboard: one HTML table with an id, a team, microseconds and a date in each row."""
+"""The first release's example adapter, which must keep working. It reads one made-up HTML table."""
 
 import ingest
 from ingest import kernel

@@ -1,5 +1,8 @@
 """A small made-up copy of each source, as the files that it would serve."""
 
+import csv
+import hashlib
+import io
 import json
 import tempfile
 from dataclasses import dataclass, field
@@ -13,6 +16,7 @@ from tests.support.tool import Tool, small_site
 
 REVISION = "a" * 40
 HUB = "datasets/flashinfer-ai/flashinfer-trace"
+LATER_ROUND = "inference_results_v6.1/10ecdffda3bb94d71f0203a6ca8e20c17943f27c/summary.json"
 ROUNDS = {"v5.1": "5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a", "v6.0": "4d3916ac9cf474b679cdfcf492d43a0559418ad1"}
 
 
@@ -78,6 +82,29 @@ def mlperf_row(number, result, **fields):
     }
 
 
+def mlperf_later_row(**fields):
+    return {
+        "Organization": "Made Up",
+        "Availability": "preview",
+        "Division": "closed",
+        "SystemType": "datacenter",
+        "SystemName": "Made-up server",
+        "Platform": "rack",
+        "Model": "llama3_1-8b",
+        "MlperfModel": "llama3.1-8b",
+        "Scenario": "Offline",
+        "Result": 1234.5,
+        "Units": "Tokens/s",
+        "number_of_nodes": 2,
+        "accelerators_per_node": 4,
+        "accelerator_model_name": "NVIDIA Made-up 100",
+        "framework": "made-up 1.0",
+        "notes": None,
+        "PrivateID": None,
+        **fields,
+    }
+
+
 def mlperf_page(cells, scenarios=("Server", "Interactive", "Offline")):
     names = "".join(f'<th colspan="2">{name}</th>' for name in scenarios)
     return (
@@ -101,7 +128,10 @@ def mlperf_folder():
 
 def mlperf_files():
     served = {path.replace("/", f"/{ROUNDS['v6.0']}/", 1): value for path, value in mlperf_folder().items()}
-    return served | {f"inference_results_v5.1/{ROUNDS['v5.1']}/summary_results.json": []}
+    return served | {
+        f"inference_results_v5.1/{ROUNDS['v5.1']}/summary_results.json": [],
+        LATER_ROUND: {"0": mlperf_later_row()},
+    }
 
 
 def trace(solution, rows, latency, **evaluation):
@@ -148,10 +178,82 @@ def flashinfer_folder():
     return files
 
 
-def flashinfer_files(revision=REVISION):
-    files = flashinfer_folder()
-    listing = {"sha": revision, "siblings": [{"rfilename": path} for path in [*files, "blob/tensor.safetensors"]]}
-    return {f"api/{HUB}": listing} | {f"{HUB}/resolve/{revision}/{path}": value for path, value in files.items()}
+def tree_path(revision=REVISION):
+    return f"api/{HUB}/tree/{revision}?recursive=true&expand=false"
+
+
+def flashinfer_files(revision=REVISION, files=None):
+    files = files or flashinfer_folder()
+    bodies = {path: encode(path, value) for path, value in files.items()} | {"blob/x.safetensors": b"x"}
+    tree = [
+        {"type": "file", "path": path, "oid": hashlib.sha1(body).hexdigest(), "size": len(body)}
+        for path, body in bodies.items()
+    ]
+    listing = {f"api/{HUB}": {"sha": revision}, tree_path(revision): [{"type": "directory", "path": "traces"}, *tree]}
+    return listing | {f"{HUB}/resolve/{revision}/{path}": value for path, value in files.items()}
+
+
+LIGER_MAIN = "benchmark/data/all_benchmark_data.csv"
+
+
+def liger_row(**cells):
+    """Of a kernel that the shipped table knows, with made-up figures."""
+    return {
+        "kernel_name": "rms_norm",
+        "kernel_provider": "liger",
+        "kernel_operation_mode": "forward",
+        "metric_name": "speed",
+        "metric_unit": "ms",
+        "x_name": "H",
+        "x_label": "hidden size",
+        "x_value": 1024,
+        "y_value_50": 0.5,
+        "y_value_20": 0.25,
+        "y_value_80": 0.75,
+        "extra_benchmark_config_str": '{"M": 2048, "dtype": "torch.bfloat16", "eps": 1e-06}',
+        "gpu_name": "NVIDIA A100-SXM4-80GB",
+        "timestamp": "2026-01-02 03:04:05",
+        "liger_version": "0.0.1",
+    } | cells
+
+
+def liger_table(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def liger_files():
+    rows = [liger_row(x_value=size, kernel_provider=name) for size in (64, 128) for name in ("liger", "huggingface")]
+    side = [liger_row(kernel_provider="made_up"), liger_row(metric_name="memory", metric_unit="MB")]
+    return {LIGER_MAIN: liger_table(rows), LIGER_MAIN.replace(".csv", "_cutile.csv"): liger_table(side)}
+
+
+KERNELBENCH_COMMIT = "423217d9fda91e0c2d67e4a43bf62f96f6d104f1"
+KERNELBENCH_FILES = [
+    f"results/timing/{host}/baseline_time_{mode}.json"
+    for host in ("H100_Modal", "H100_PCIe_LambdaLabs")
+    for mode in ("torch", "torch_compile_inductor_default")
+]
+
+
+def kernelbench_entry(mean=2.0, **fields):
+    facts = {"num_trials": 100, "hardware": "NVIDIA H100 PCIe", "device": "cuda:0"}
+    return {"mean": mean, "std": 0.1, "min": mean - 0.01, "max": mean + 0.01, **facts, **fields}
+
+
+def kernelbench_folder():
+    """Problems that the shipped table knows, with made-up figures."""
+    return {
+        path: {"level1": {name: kernelbench_entry(2.0 + n) for name in ("19_ReLU.py", "20_LeakyReLU.py")}}
+        for n, path in enumerate(KERNELBENCH_FILES)
+    }
+
+
+def kernelbench_files(commit=KERNELBENCH_COMMIT):
+    return {f"{commit}/{path}": value for path, value in kernelbench_folder().items()}
 
 
 def gpumode_board(ranked, trend=(), name="vectoradd_v2"):
@@ -203,5 +305,7 @@ SERVED = {
     "mlperf-inference": mlperf_files,
     "flashinfer-bench": flashinfer_files,
     "gpumode": gpumode_files,
+    "liger-kernel": liger_files,
+    "kernelbench": kernelbench_files,
     "kernelindex": lambda: export_files(catalog_lines()),
 }

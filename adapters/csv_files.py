@@ -1,0 +1,79 @@
+"""Sources that are files of rows."""
+
+import csv
+import io
+from collections.abc import Callable, Collection, Iterator
+from pathlib import PurePosixPath
+from types import TracebackType
+from typing import Self
+
+from adapters.contract import Findings, Get, Listing, SourceError
+from adapters.parsing import content_of
+from adapters.wire import Required, RowGuard
+from manifests.source import Partition, Reply
+
+
+def file_partitions(*paths: str) -> Callable[[Get], Listing]:
+    """An adapter's `partitions`: one for each of these files, named after it. No `fetch` is needed."""
+
+    def partitions(get: Get) -> Listing:
+        return Listing(partitions=[Partition(p, PurePosixPath(p).stem, data={"files": [p]}) for p in paths])
+
+    return partitions
+
+
+class CsvRow(dict[str, str]):
+    """A row's cells by column. Inside `with row:`, an error sets the row aside, and the other rows go on."""
+
+    guard: RowGuard
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
+        return self.guard.__exit__(kind, error, traceback)
+
+
+def _raw_rows(text: str) -> Iterator[tuple[int, bytes, list[str] | csv.Error]]:
+    """Each row that is not blank: the number of its first line, its bytes, and its cells or what is wrong with it."""
+    lines = io.StringIO(text, newline="").readlines()
+    reader = csv.reader(lines, strict=True)
+    while (start := reader.line_num) < len(lines):
+        try:
+            cells: list[str] | csv.Error = next(reader)
+        except csv.Error as error:
+            cells = error
+        if (raw := "".join(lines[start : reader.line_num])).strip():
+            yield start + 1, raw.rstrip("\r\n").encode(errors="surrogateescape"), cells
+
+
+def csv_rows(reply: Reply, out: Findings, columns: Collection[str], ignored: Collection[str] = ()) -> Iterator[CsvRow]:
+    """The rows of a CSV file with a header. Columns are found by name.
+
+    A missing column raises SourceError, and one that is neither in `columns` nor `ignored` is a finding. A row that is
+    broken is set aside. A file with no rows is not whole, so it proves nothing gone.
+    """
+    with Required(reply):
+        rows = _raw_rows(content_of(reply).decode(errors="surrogateescape"))
+        header = next((cells for _, _, cells in rows), [])
+        names = [name.strip() for name in header] if isinstance(header, list) else []
+        if missing := [name for name in columns if names.count(name) != 1]:
+            raise SourceError(f"its first line must name the column {missing[0]} once, with commas between columns")
+    for name in (name for name in names if name not in columns and name not in ignored):
+        out.report("unknown-field", f"the table has a new column {name!r}", reply.path)
+    number = 0
+    for number, raw, cells in rows:
+        row = CsvRow()
+        row.guard = RowGuard(out, f"{reply.path}, line {number}", raw)
+        with row:
+            if isinstance(cells, csv.Error):
+                raise ValueError(f"it is not CSV ({cells})")
+            if len(cells) != len(names):
+                raise ValueError("it has another number of cells than the header")
+            if raw.decode(errors="ignore").encode() != raw:
+                raise ValueError("it is not UTF-8 text")
+            row.update(zip(names, cells, strict=True))
+        if row:
+            yield row
+    if not number:
+        out.fault("fetch-failed", "the table has no rows", reply.path)

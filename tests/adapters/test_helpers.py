@@ -1,0 +1,58 @@
+"""What an outside adapter is given to work with."""
+
+import pytest
+
+import ingest
+
+
+def result(**given):
+    out = ingest.Normalised()
+    record = ingest.kernel_result(
+        out, "toy/1", **{"benchmark": "sort", "value": 5, "observed_at": "2026-01-01"} | given
+    )
+    return record, out.manifests[record.digest].body
+
+
+def rows(body):
+    out = ingest.Normalised()
+    found = [dict(row) for row in ingest.csv_rows(ingest.Reply("a.csv", "", body=body), out, ["a", "b"], ["c"])]
+    return found, [finding.subject for finding in out.findings]
+
+
+def test_a_median_is_in_the_timing():
+    assert (
+        b'"timing":{"latencyNs":{"median":6},"primaryStatistic":"median"}' in result(statistic="median", value=5.5)[1]
+    )
+
+
+def test_any_other_unit_is_a_measurement():
+    record, body = result(unit="TFLOPS", metric="throughput", higher_wins=True)
+    assert (
+        b"timing" not in body and b'"unit":"TFLOPS"' in body and (record.unit, record.higher_wins) == ("TFLOPS", True)
+    )
+
+
+@pytest.mark.parametrize("other", [{"benchmark": "x"}, {"gpu": "x"}, {"axes": {"n": 1}}, {"statistic": "median"}])
+def test_results_that_were_measured_otherwise_do_not_compare(other):
+    assert result()[0].comparison_key == result(value=6)[0].comparison_key != result(**other)[0].comparison_key
+
+
+@pytest.mark.parametrize("given", [{"value": 0}, {"value": float("nan")}, {"observed_at": "soon"}, {"value": 1e30}])
+def test_a_result_that_no_manifest_can_hold_is_refused(given):
+    with pytest.raises(ValueError):
+        result(**given)
+
+
+def test_columns_are_found_by_name_and_a_cell_may_have_several_lines():
+    assert rows(b'c,b,a\n0,"x\ny",1\n') == ([{"c": "0", "b": "x\ny", "a": "1"}], [])
+
+
+@pytest.mark.parametrize("broken", [b"1", b"1,2,3", b'1,"2"x', b"1,\xff"])
+def test_a_broken_row_is_named_by_its_line_and_the_others_go_on(broken):
+    assert rows(b"a,b\n" + broken + b"\n3,4") == ([{"a": "3", "b": "4"}], ["a.csv, line 2"])
+
+
+@pytest.mark.parametrize("body", [b"", b"a;b\n1;2", b"a,b,b\n1,2,3", b"<!DOCTYPE html>\na,b"])
+def test_a_file_without_its_columns_is_refused(body):
+    with pytest.raises(ingest.SourceError):
+        rows(body)
