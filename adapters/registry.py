@@ -14,6 +14,8 @@ _BUILT_IN = {
     "mlperf-inference": "adapters.mlperf_inference",
     "flashinfer-bench": "adapters.flashinfer_bench",
     "gpumode": "adapters.gpumode",
+    "liger-kernel": "adapters.liger_kernel",
+    "kernelbench": "adapters.kernelbench",
     "kernelindex": "adapters.kernelindex",
 }
 _UNLISTED = {"demo": "adapters.demo"}

@@ -1,6 +1,7 @@
 """Writing a bundle. Nothing in it depends on the day or the machine."""
 
 import hashlib
+import textwrap
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -107,6 +108,7 @@ class _Contents:
         terms = [
             f"**{a.title}.** {f'{a.homepage} ' if a.homepage else ''}Credit {a.credit}. {a.terms}" for a in adapters
         ]
+        terms += [textwrap.indent(adapter.notice.strip(), "    ") for adapter in adapters if adapter.notice]
         originals = {(r.details["credit"], r.details.get("licence")) for r in self.credited if "credit" in r.details}
         terms += sorted(
             f"Second-hand from {name}{f', under {licence}' if licence else ''}." for name, licence in originals

@@ -1,5 +1,7 @@
 """A benchmark's boards, and our own ranking where it has none."""
 
+import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,6 +12,7 @@ from ingest.queries.groups import contenders
 from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import WITHDRAWN, View, author_of
 from ingest.queries.where import Where
+from ingest.reports import words
 from manifests.board import Board, BoardRow
 from manifests.canonical import Json
 from manifests.record import Record
@@ -63,7 +66,10 @@ def require_boards(view: View, source: str, command: str) -> None:
 def group_name(view: View, source: str, record: Record) -> str:
     """What a record's comparison key stands for."""
     in_words = view.scoring(source).group
-    return in_words(record) if in_words else " ".join(filter(None, (record.gpu, record.stack)))
+    if in_words:
+        return in_words(record)
+    axes = record.details.get("axes")
+    return words.joined(record.gpu, record.stack, isinstance(axes, dict) and words.axes(axes), by=" ")
 
 
 def ranked_row(rank: int, version: Version, score: float | None, metrics: Json) -> RankedRow:
@@ -91,12 +97,12 @@ def ranked_row(rank: int, version: Version, score: float | None, metrics: Json) 
 
 
 def _official_rows(view: View, board: Board, pairs: list[tuple[BoardRow, Version]]) -> Iterator[RankedRow]:
-    struck = [row.rank for row, version in pairs if version.state != "active"]
+    active = sorted(row.rank for row, version in pairs if version.state == "active")
     for row, version in pairs:
         yield {
             **ranked_row(row.rank, version, row.score, row.metrics),
             "stack": board.id.stack or None,
-            "active_rank": row.rank - sum(rank < row.rank for rank in struck) if version.state == "active" else None,
+            "active_rank": 1 + bisect_left(active, row.rank) if version.state == "active" else None,
             "disputed": [metric.field for metric in disputed(view.scoring(version.source), row, version.record)],
         }
 
@@ -142,6 +148,11 @@ def board(view: View, target: FoundBenchmark, where: Where, *, everything: bool 
     }
 
 
+def _numbers_in_order(name: str) -> str:
+    """A sort key that puts n=512 before n=1024."""
+    return re.sub("[0-9]+", lambda number: number[0].zfill(20), name)
+
+
 def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRow]:
     """Dense ranks, each within one comparison key. The largest groups come first."""
     groups = defaultdict(list)
@@ -149,11 +160,11 @@ def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRo
         if version.record.value is not None:
             groups[version.record.comparison_key].append(version)
     rows: list[RankedRow] = []
-    for group in sorted(groups.values(), key=len, reverse=True):
+    named = [(group_name(view, group[0].source, group[0].record), group) for group in groups.values()]
+    for name, group in sorted(named, key=lambda pair: (-len(pair[1]), _numbers_in_order(pair[0]))):
         source, first = group[0].source, group[0].record
         group.sort(key=lambda v: v.record.value or 0, reverse=view.scoring(source).measure_of(first).higher_wins)
         ranks = {value: rank for rank, value in enumerate(dict.fromkeys(v.record.value for v in group), 1)}
-        name = group_name(view, source, first)
         rows += [
             {**ranked_row(ranks[v.record.value], v, v.record.value, v.record.fields), "group": name} for v in group
         ]

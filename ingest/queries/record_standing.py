@@ -56,13 +56,7 @@ def official_standing(view: View, version: Version) -> OfficialStanding:
         "official_rank": row.rank if row else None,
         "board_size": len(board.rows) if board and row else None,
         "score_gap": row.score - active[0].score if row and is_ranked else None,
-        "active_rank": active_rank(board, active, row) if board and row and is_ranked else None,
+        "active_rank": 1 + sum(other.rank < row.rank for other in active) if row and is_ranked else None,
         "active_size": len(active) if board else None,
         "leader": view.remembered(_first)(active[0].key, active[0].score) if active else None,
     }
-
-
-def active_rank(board: Board, active: list[Placing], row: BoardRow) -> int:
-    return (
-        row.rank - sum(other.rank < row.rank for other in board.rows) + sum(other.rank < row.rank for other in active)
-    )

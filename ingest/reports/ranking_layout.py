@@ -41,10 +41,13 @@ def _headers(metrics: tuple[Metric, ...], rows: list[RankedRow]) -> list[str]:
 
 
 def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring: Scoring, official: bool) -> Block:
+    figures = (row["metrics"].get(metric.field) for row in rows for metric in scoring.columns)
+    # The value has a column of its own unless the source's columns have figures.
+    measures = [] if any(isinstance(each, int | float) for each in figures) else [scoring.measure_in(rows[0]["unit"])]
+
     def cells(row: RankedRow | ReferenceRow) -> list[str]:
-        if not scoring.columns:
-            return [amount(scoring.measure_in(rows[0]["unit"]), row.get("value", row["score"]))]
-        return [amount(metric, row["metrics"].get(metric.field)) for metric in scoring.columns]
+        own = [amount(measure, row.get("value", row["score"])) for measure in measures]
+        return [*own, *(amount(metric, row["metrics"].get(metric.field)) for metric in scoring.columns)]
 
     def result(row: RankedRow) -> list[str]:
         notes = joined(row["state"] != "active" and row["state"], *row["flags"], by=", ")
@@ -61,7 +64,7 @@ def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring:
         ]
         place = lines.index(result(rows[ahead[0]])) if ahead else len(lines)
         lines.insert(place, ["", f"({reference['name']})", "", *cells(reference), "", "", "reference"])
-    headers = _headers(scoring.columns or (scoring.measure_in(rows[0]["unit"]),), rows)
+    headers = _headers((*measures, *scoring.columns), rows)
     return table([">Rank", "Author", ">Id", *headers, "Date", "Record", "Notes"], lines)
 
 

@@ -32,6 +32,8 @@ def amount(metric: Metric, value: Any) -> str:
         return "" if value is None else str(value)
     if metric.unit in NANOSECONDS_IN:
         return duration(value, metric.unit)
+    if metric.unit == "bytes":
+        return f"{value / 2**20:,.1f} MiB" if abs(value) >= 2**20 else f"{value:,.0f} bytes"
     return f"{value:,.{metric.decimals}f}{' ' if len(metric.unit) > 1 else ''}{metric.unit}"
 
 

@@ -70,9 +70,8 @@ def _tables(ranking: Ranking) -> Iterator[Table]:
 
 def _doubts(detail: BenchmarkDetail) -> Iterator[str]:
     rows = [row for board in detail["boards"] for row in board["ranking"]["rows"]]
-    if struck := sum(row["state"] != "active" for row in rows):
-        which = "1 row of the source's board is" if struck == 1 else f"{struck} rows of the source's boards are"
-        yield f"{which} not active. The ranks here leave that out, so they are ours and not the source's."
+    if any(row["active_rank"] != row["rank"] for row in rows):
+        yield "The source's board has rows that are not active results. The ranks here are ours, without those."
     if rescored := sum(row["key"] in detail["rescored"] for row in rows):
         yield f"The source has rescored {words.count(rescored, 'ranked result')}. The old figure is beside the name."
 

@@ -20,6 +20,9 @@ from tests.support.mangling import wrong_bytes, wrong_value
 from tests.support.sources import SERVED, Files, encode
 from tests.support.tool import Tool, applied
 
+CAN_LOSE_A_ROW_UNSEEN = ("liger-kernel", "kernelbench")
+"""Their files are their whole state, so one that is cut at a row's end, or has lost a figure, is a true removal."""
+
 
 @contextmanager
 def mirrored(name, db):
@@ -39,7 +42,10 @@ def mirror(request, tmp_path):
 
 def forget_what_was_read(tool):
     """So that nothing is skipped, or taken from the store without asking."""
-    tool.sql("UPDATE partitions SET settled = 0, finished = 0; UPDATE reply_sets SET whole = 0")
+    tool.sql(
+        "UPDATE partitions SET settled = 0, finished = 0; UPDATE reply_sets SET whole = 0;"
+        " UPDATE set_replies SET immutable = 0, content_id = NULL; DELETE FROM listing_memory"
+    )
 
 
 def test_every_built_in_adapter_is_here():
@@ -139,7 +145,7 @@ def test_mangled_replies_give_findings_and_never_a_crash_or_a_false_removal(name
             assert summary["outcome"] in ("ok", "held") or summary["findings"]
             for change in tool.json("diff")["changes"]:
                 # A row that now carries another id is, as far as anyone can tell, another result.
-                assert change["kind"] != "removed" or summary["changes"]["added"]
+                assert change["kind"] != "removed" or summary["changes"]["added"] or name in CAN_LOSE_A_ROW_UNSEEN
             tool("diff")
             tool("verify")
 

@@ -1,0 +1,48 @@
+"""Stanford's KernelBench: how long PyTorch takes on its problems. A partition is one file of timings."""
+
+from adapters.contract import Adapter
+from adapters.kernelbench.files import KernelBenchOptions, fetch, partitions
+from adapters.kernelbench.mapping import HOME, SOURCE
+from adapters.kernelbench.normalise import normalise
+from adapters.package_data import text_file
+from adapters.scoring import Metric, Scoring
+from manifests.record import Record
+
+
+def _remarks(record: Record) -> list[str]:
+    changed = "Its problem's module was changed after it was timed, so its manifests describe a later version."
+    return [changed] * ("module-changed-since-timing" in record.flags)
+
+
+ADAPTER = Adapter(
+    name=SOURCE,
+    title="KernelBench",
+    base_url="https://raw.githubusercontent.com/ScalingIntelligence/KernelBench",
+    homepage=HOME,
+    credit="KernelBench, Scaling Intelligence Lab, Stanford University",
+    terms="MIT, whose notice must go with any copy.",
+    notice=text_file("kernelbench/LICENSE"),
+    checked="The files of 2026-03-05 give 1,000 results. The 744 digests that could be checked are right, nearly all "
+    "as KernelIndex's importer computes them. Never run against the live host.",
+    rate=4,
+    reads_folders=True,
+    options=KernelBenchOptions,
+    scoring=Scoring(
+        measure=Metric("latency_ns", "Latency", "ns"),
+        columns=(Metric("host", "Host"),),
+        explanation="PyTorch's own mean time, eager and compiled, which generated kernels are measured against. "
+        "Lower is better. No submitted kernel is in the data, and a name is the mode in which PyTorch ran.",
+        summarise=lambda f: f"{f['mean_ms']:g} ± {f['std_ms']:g} ms over {f['num_trials']} trials on {f['host']}",
+        group=lambda record: record.gpu,
+        footnote=lambda records, retrieved: (
+            "KernelBench is Copyright (c) 2023 Anne Ouyang, Simon Guo, Azalia Mirhoseini, under the MIT License "
+            f"({HOME}/blob/main/LICENSE), whose notice must go with any copy."
+        ),
+    ),
+    page=lambda record: record.details.get("module"),
+    remarks=_remarks,
+    unpublished=("when it was timed (its date is a commit's)", "software versions", "any check of correctness"),
+    partitions=partitions,
+    fetch=fetch,
+    normalise=normalise,
+)

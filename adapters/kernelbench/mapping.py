@@ -1,0 +1,176 @@
+"""A problem and its timing as KernelIndex's manifests."""
+
+import math
+from typing import Annotated, NamedTuple
+from urllib.parse import quote
+
+from pydantic import BeforeValidator, Field
+
+from adapters import named_gpus
+from adapters.contract import Normalised
+from adapters.kernelbench.files import MODES, table
+from adapters.kernels import kebab, nanoseconds, token
+from adapters.results import NOT_ASSERTED, kernel_result
+from adapters.scoring import present
+from adapters.wire import Count, Positive, Wire
+from manifests import kernel
+from manifests.canonical import Json, Manifest, sha256
+from manifests.record import Record
+from manifests.spec import Measurement, SourceNative
+
+SOURCE = "kernelbench"
+HOME = "https://github.com/ScalingIntelligence/KernelBench"
+
+_HOSTS = _MODAL, _LAMBDA = "H100_Modal", "H100_PCIe_LambdaLabs"
+_COMMITTED_ON = {_MODAL: "2025-12-31", _LAMBDA: "2025-07-21"}
+_CHANGED_SINCE_TIMING = {
+    "level1/12_Matmul_with_diagonal_matrices_.py": _HOSTS,
+    "level1/97_ScaledDotProductAttention.py": _HOSTS,
+    "level1/92_cumsum_exclusive.py": (_LAMBDA,),
+}
+
+
+class Entry(Wire):
+    """Times are in milliseconds."""
+
+    mean: Positive
+    std: Annotated[float, Field(ge=0)]
+    min: Positive
+    max: Positive
+    num_trials: Annotated[
+        Count, Field(gt=0), BeforeValidator(lambda n: int(n) if type(n) is float and n % 1 == 0 else n)
+    ]
+    hardware: Annotated[str, Field(pattern=r"\S")]
+    ignored = frozenset({"device"})
+
+
+class Module(NamedTuple):
+    """A problem's code, by what is known of it."""
+
+    problem: str
+    facts: Json
+    is_listed: bool
+
+    @property
+    def uri(self) -> str:
+        return f"{HOME}/blob/{table()['commit'] if self.is_listed else 'main'}/KernelBench/{self.problem}"
+
+
+def module_of(problem: str, code: bytes | None) -> Module:
+    """With no code, it is taken to be the table's. One that is not the table's claims no shapes."""
+    listed = table()["problems"].get(problem)
+    if listed and (code is None or sha256(code) == f"sha256:{listed['sha256']}"):
+        return Module(problem, listed, is_listed=True)
+    if code is None:
+        raise ValueError("its problem is not in the adapter's table, and there is no module to hash")
+    facts = {"sha256": sha256(code)[7:], "bytes": len(code), "family": "other", "axes": {}}
+    return Module(problem, facts | {"inputs": [["in", ["in"], "unknown"]]}, is_listed=False)
+
+
+def _operation(module: Module) -> Manifest:
+    facts = module.facts
+    arguments = [
+        kernel.Argument(name=name, tensor=kernel.Tensor(shape=[*shape], dtype=dtype))
+        for name, shape, dtype in (*facts["inputs"], ("out", ["out"], "float"))
+    ]
+    axes = [*facts["axes"], "out"] if module.is_listed else ["in", "out"]
+    return kernel.OperationSpec(
+        family=facts["family"],
+        axes={name: kernel.Axis(role="variable") for name in axes},
+        inputs=arguments[:-1],
+        outputs=arguments[-1:],
+        semantics=kernel.Semantics(),
+        reference=kernel.Reference(
+            language="python", artifact=kernel.Artifact(uri=module.uri, digest=f"sha256:{facts['sha256']}")
+        ),
+    ).seal(name=kebab(f"kernelbench-{module.problem}"), title=module.problem)
+
+
+def _workload(module: Module, operation: str) -> Manifest:
+    axes, inputs = module.facts["axes"], module.facts["inputs"] if module.is_listed else []
+    scalars = {
+        name: kernel.Scalar(dtype="fp32" if value % 1 else "int32", value=value)
+        for name, value in module.facts.get("scalars", {}).items()
+    }
+    return kernel.WorkloadCase(
+        operation_spec_digest=operation,
+        axes=axes,
+        tensors={
+            name: kernel.Tensor(shape=[axes.get(s, s) for s in shape], dtype=dtype) for name, shape, dtype in inputs
+        },
+        scalars=scalars or None,
+        correctness=NOT_ASSERTED,
+    ).seal(name=kebab(f"kernelbench-{module.problem}-case"))
+
+
+def _implementation(module: Module, mode: str, operation: str) -> Manifest:
+    return kernel.ImplementationRevision(
+        project_revision=kernel.ProjectRevision(),
+        operation=kernel.OperationLink(spec_digest=operation),
+        callable=kernel.EntryPoint(
+            language="python", symbol="Model.forward", interface="torch_eager" if mode == "torch" else token(mode)
+        ),
+        support=kernel.Support(hardware_architectures=[], dtypes=[]),
+        source=kernel.SourceFile(
+            content_digest=f"sha256:{module.facts['sha256']}",
+            file_name=module.problem.rpartition("/")[2],
+            size_bytes=module.facts["bytes"],
+        ),
+        licensing=kernel.Licensing(declared="MIT", concluded="MIT"),
+    ).seal(name=kebab(f"kernelbench-{mode}-{module.problem}"))
+
+
+def _protocol(trials: int) -> Manifest:
+    notes = table()["notes"].replace("100", str(trials))
+    return kernel.BenchmarkProtocol(
+        harness=kernel.Harness(name="KernelBench timing scripts", repository=HOME),
+        measurement=kernel.Method(timer="cuda_events", primary_statistic="mean"),
+        comparability=kernel.Comparability(family="kernelbench_baseline_timing", notes=notes),
+    ).seal(name=f"kernelbench-timing-{trials}")
+
+
+def _timing(entry: Entry) -> kernel.Timing:
+    half = (1.96 * entry.std) / math.sqrt(entry.num_trials)
+    interval = [
+        nanoseconds(max(entry.mean - half, entry.min)),
+        nanoseconds(entry.mean + half),
+    ]  # only one end is clamped
+    mean, least, most = map(nanoseconds, (entry.mean, entry.min, entry.max))
+    latency = kernel.Latency(mean=mean, minimum=least, maximum=most, confidence95=interval)
+    return kernel.Timing(samples=entry.num_trials, latency_ns=latency)
+
+
+def mode_of(file: str) -> str:
+    return MODES.get(file) or kebab(file.removeprefix("baseline_time_").removesuffix(".json"))
+
+
+def add_result(out: Normalised, key: str, partition: str, module: Module, entry: Entry, observed_at: str) -> Record:
+    host, _, file = partition.partition("/")
+    operation, mode, is_default = _operation(module), mode_of(file), observed_at == table()["observedAt"]
+    metrics = {"mean_ms": entry.mean, "std_ms": entry.std, "min_ms": entry.min, "max_ms": entry.max}
+    usual = host in _HOSTS and file in MODES and entry.num_trials == 100 and named_gpus.is_listed(entry.hardware)
+    is_theirs = usual and module.is_listed and not module.facts.get("ours")
+    is_outdated = is_default and host in _CHANGED_SINCE_TIMING.get(module.problem, ())
+    return kernel_result(
+        out,
+        key,
+        benchmark=module.problem.removesuffix(".py"),
+        value=nanoseconds(entry.mean),
+        observed_at=observed_at,
+        gpu=entry.hardware,
+        operation=operation,
+        workload=_workload(module, operation.digest),
+        implementation=_implementation(module, mode, operation.digest),
+        protocol=_protocol(entry.num_trials),
+        environment=named_gpus.environment_of(entry.hardware),
+        timing=_timing(entry),
+        measurements=[Measurement(metric="latency", unit="ns", statistic="std", value=nanoseconds(entry.std))],
+        native=SourceNative(source=SOURCE, benchmark=partition, external_id=key.partition("/")[2], metrics={**metrics}),
+        author_name=mode,
+        fields=metrics | {"num_trials": entry.num_trials, "host": host},
+        metadata={"name": kebab(key), "title": f"{module.problem} · {host}"},
+        flags=["not-in-kernelindex"] * (not is_theirs) + ["module-changed-since-timing"] * is_outdated,
+        details=present(
+            module=quote(module.uri, safe=":/"), file_committed_on=_COMMITTED_ON.get(host) if is_default else None
+        ),
+    )

@@ -1,0 +1,64 @@
+"""LinkedIn's Liger-Kernel: time and peak memory of training kernels. A partition is one of its three tables."""
+
+from adapters.contract import Adapter
+from adapters.liger_kernel.mapping import SOURCE
+from adapters.liger_kernel.tables import FILES, fetch, normalise, partitions
+from adapters.package_data import text_file
+from adapters.scoring import Metric, Scoring
+from manifests.canonical import Json
+from manifests.record import Record
+
+_HOME = "https://github.com/linkedin/Liger-Kernel"
+_DOUBTFUL = (
+    "Its manifest lists ready-made logits as inputs, but the script also timed the projection from hidden states. "
+    "It may also be ranked with the other GRPO loss, whose manifests are the same."
+)
+
+
+def _summarise(fields: Json) -> str:
+    prefix, unit = ("ms", "ms") if "ms_50" in fields else ("mb", "MiB")
+    median, low, high = (fields.get(f"{prefix}_{percentile}") for percentile in (50, 20, 80))
+    spread = (
+        "no spread was recorded"
+        if low == high and low in (None, median)
+        else f"{low:.4g} to {high:.4g} {unit} (p20 to p80)"
+    )
+    return f"{fields['pass']} pass · median {median:.4g} {unit} · {spread} · Liger {fields['liger_version']}"
+
+
+def _group(record: Record) -> str:
+    what = "peak memory" if record.unit == "bytes" else "time"
+    return f"{record.fields['pass']} {what} · {record.details['shape']} · {record.gpu}"
+
+
+ADAPTER = Adapter(
+    name=SOURCE,
+    title="Liger-Kernel",
+    base_url="https://raw.githubusercontent.com/linkedin/Liger-Kernel/main",
+    homepage=_HOME,
+    credit="LinkedIn Liger-Kernel",
+    terms="BSD-2-Clause, whose notice must go with any copy.",
+    notice=text_file("liger_kernel/LICENSE"),
+    checked="The tables of 2026-08-21 give 3,897 results. The 2,890 digests that could be checked are right, those "
+    "of speed rows as KernelIndex's importer computes them. Never run against the live host.",
+    reads_folders=True,
+    scoring=Scoring(
+        measure=Metric("latency_ns", "Latency", "ns"),
+        other_measures=(Metric("peak_memory", "Peak memory", "bytes"),),
+        columns=(Metric("liger_version", "Liger"),),
+        explanation="Median time and peak memory, as contributors measured them on their own GPUs. Lower is better. "
+        "A name is the provider of the code. Results in one table can be of different Liger versions and dates.",
+        summarise=_summarise,
+        group=_group,
+        footnote=lambda records, retrieved: (
+            "Liger-Kernel's tables are Copyright 2024 LinkedIn Corporation, under the BSD 2-Clause License "
+            f"({_HOME}/blob/main/LICENSE), whose notice must go with any copy."
+        ),
+    ),
+    page=lambda record: f"{_HOME}/blob/main/{FILES[record.key.split('/')[1]]}",
+    remarks=lambda record: [_DOUBTFUL] * ("signature-doubtful" in record.flags),
+    unpublished=("any check of correctness (“passed” means that it ran)", "CUDA, driver and PyTorch versions"),
+    partitions=partitions,
+    fetch=fetch,
+    normalise=normalise,
+)
