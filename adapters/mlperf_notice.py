@@ -1,6 +1,6 @@
 """The footnote that MLCommons' Results Messaging Guidelines ask for, wherever an MLPerf result is shown."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 TRADEMARK = (
@@ -17,13 +17,22 @@ class Quoted(NamedTuple):
     benchmark: str
     scenario: str
     entry: str
+    """MLCommons' id or, where its file gives none, `<organization>/<platform>`."""
+
+
+def _entries(entries: Collection[str]) -> str:
+    ids, others = (sorted(entry for entry in set(entries) if ("/" in entry) == lacks_id) for lacks_id in (False, True))
+    parts = [f"entry {', '.join(ids)}"] if ids else []
+    parts += [f"submission {', '.join(others)} (MLCommons' summary file gives no entry ID)"] if others else []
+    return ", ".join(parts)
 
 
 def footnote(quoted: Iterable[Quoted], retrieved: str, via: str = "MLCommons (https://github.com/mlcommons)") -> str:
-    columns = [", ".join(sorted(set(column))) for column in zip(*quoted, strict=True)]
+    columns = list(zip(*quoted, strict=True))
     which = "MLPerf® Inference: Datacenter, Closed division"
     if columns:
-        which = "MLPerf® Inference: Datacenter {}, Closed division, {}, {}, entry {}".format(*columns)
+        lists = [", ".join(sorted(set(column))) for column in columns[:3]]
+        which = "MLPerf® Inference: Datacenter {}, Closed division, {}, {}, {}".format(*lists, _entries(columns[3]))
     return (
         f"{which}. Retrieved from {via} on {retrieved}. Ranks and ratios are ingest's own, not MLCommons'. {TRADEMARK}"
     )

@@ -12,7 +12,7 @@ from manifests.record import Record
 
 def _footnote(records: Sequence[Record], retrieved: str) -> str:
     quoted = [
-        Quoted(r.stack, r.benchmark, r.details.get("scenario", "").capitalize(), r.external_id.rpartition("/")[2])
+        Quoted(r.stack, r.benchmark, r.details.get("scenario", "").capitalize(), r.external_id.partition("/")[2])
         for r in records
         if r.key.startswith(f"{SOURCE}/mlperf-inference/")
     ]

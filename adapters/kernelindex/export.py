@@ -16,9 +16,9 @@ from urllib.parse import quote
 
 import orjson
 
-from adapters.contract import Get, Listing, SourceError
+from adapters.contract import Get, Listing
 from adapters.kernelindex.packing import Pointer, lines_in
-from adapters.parsing import json_of
+from adapters.parsing import content_of, json_of
 from adapters.wire import Required, RowGuard
 from manifests.source import Partition, Reply
 
@@ -127,8 +127,7 @@ def partitions(get: Get) -> Listing:
         pointer = Pointer.read(json_of(latest), out)
     packed = get(f"{FOLDER}/{pointer.file}", immutable=True)
     with Required(packed):
-        if not packed.ok:
-            raise SourceError(packed.error or f"HTTP {packed.status}")
+        content_of(packed)  # which says so if it is no file, but an error or a web page
         for number, line in enumerate(lines_in(packed.body, pointer), 1):
             with RowGuard(out, f"{packed.path}, line {number}", line[:2000]):
                 spool.add(line)

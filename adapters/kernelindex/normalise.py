@@ -6,6 +6,7 @@ from typing import Any
 from adapters.contract import Known, Normalised, Replies
 from adapters.kernelindex import rows
 from adapters.kernelindex.export import RUNS, parse_line
+from adapters.kernels import measured
 from adapters.scoring import present
 from adapters.wire import RowGuard
 from manifests.board import Benchmark
@@ -43,8 +44,8 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
             if record.key not in records or record.state == "active":  # one run may have been published twice
                 records[record.key] = record
     out.records, out.benchmarks = list(records.values()), [Benchmark(partition.id, partition.name)]
-    if out.whole and known.may_be_whole and partition.data["whole"]:
-        out.gone = dict.fromkeys(known.records.keys() - records.keys(), "the catalog no longer has it")
+    if partition.data["whole"]:
+        out.remove_the_rest(known, "the catalog no longer has it")
     return out
 
 
@@ -98,6 +99,7 @@ class _Excerpt:
         manifest, spec = self._checked(document, run.digest), rows.RunSpec.model_validate(document["spec"])
         source = rows.Source.model_validate(self._row("sources", run.source))
         policy, external_id = source.policy or rows.Policy(), spec.native.external_id
+        categories = [text.removeprefix("Availability: ") for text in spec.caveats or () if "Availability: " in text]
         record = Record(
             key=f"{SOURCE}/{source.slug}/{run.digest[7:23]}",
             external_id=external_id or run.id,
@@ -106,9 +108,9 @@ class _Excerpt:
             benchmark_id=self.partition.id,
             digest=run.digest,
             observed_at=instant(spec.observed_at),
-            fields=spec.native.metrics or {},
+            fields=measured(spec.native.metrics or {}),
             metadata=manifest.metadata,
-            flags=["from-kernelindex", *["failed"] * (spec.status not in ("passed", "valid"))],
+            flags=["from-kernelindex", *["failed"] * (spec.status not in ("passed", "valid")), *categories],
             details=present(
                 credit=policy.attribution or source.name,
                 licence=policy.license,

@@ -31,6 +31,7 @@ class RunSpec(Wire):
     status: Label
     observed_at: str = Field(alias="observedAt")
     native: Native = Field(default_factory=Native, alias="sourceNative")
+    caveats: list[str] | None = None
 
 
 class Run(Wire):

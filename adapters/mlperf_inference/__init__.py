@@ -8,12 +8,20 @@ from adapters.mlperf_inference.normalise import normalise
 from adapters.mlperf_inference.rounds import MlperfOptions, fetch, partitions
 from adapters.mlperf_notice import Quoted, footnote
 from adapters.scoring import Metric, Scoring
+from manifests.canonical import Json
 from manifests.record import Record
 
 
 def _footnote(records: Sequence[Record], retrieved: str) -> str:
     ours = (record for record in records if record.key.startswith(f"{SOURCE}/"))
-    return footnote((Quoted(r.stack, r.benchmark, r.fields["Scenario"], r.fields["ID"]) for r in ours), retrieved)
+    return footnote(
+        (Quoted(r.stack, r.benchmark, r.fields["Scenario"], r.external_id.partition("/")[2]) for r in ours), retrieved
+    )
+
+
+def _summarise(fields: Json) -> str:
+    chips = f" · {fields['Chips']} chips" if "Chips" in fields else ""
+    return f"{fields['Scenario']} · {fields['System']}{chips}"
 
 
 def _group(record: Record) -> str:
@@ -21,29 +29,36 @@ def _group(record: Record) -> str:
     return f"{record.stack} {fields['Scenario']} · {fields['Nodes']} × {fields['a#']} {record.gpu}"
 
 
+_REMARKS = {
+    "preview": "It is in the preview category: the system was not yet available when it was submitted.",
+    "rdi": "It is in the research, development or internal category: the system is not available.",
+    "unit-mislabelled": "MLCommons' file gives its unit as Queries/s, but the figure is in tokens a second.",
+}
 _THROUGHPUT = Metric("Performance_Result", "Throughput", "tokens/s", 2, higher_wins=True)
 
 ADAPTER = Adapter(
     name=SOURCE,
-    title="MLPerf Inference",
+    title="MLPerf® Inference",
     base_url="https://raw.githubusercontent.com/mlcommons",
     homepage="https://github.com/mlcommons",
     credit="MLCommons, MLPerf® Inference",
     terms="The files are under Apache-2.0. Quoting results falls under MLCommons' Results Messaging Guidelines.",
-    checked="532 digests of v5.1 and v6.0 equal KernelIndex's, and their pages agree. Never run against the live host.",
+    checked="532 digests of v5.1 and v6.0 equal KernelIndex's, and their pages agree. Of v6.1, for which KernelIndex "
+    "has no digests, 24 rows were read. Never run against the live host.",
     rate=4,
     reads_folders=True,
     options=MlperfOptions,
     scoring=Scoring(
         measure=_THROUGHPUT,
-        columns=(_THROUGHPUT, Metric("System", "System"), Metric("ID", "Entry")),
+        columns=(_THROUGHPUT, Metric("System", "System"), Metric("Chips", "Chips", "chips", 0), Metric("ID", "Entry")),
         explanation="Whole-system throughput, where higher is better. Results compare only when the model, scenario, "
         "round, accelerators and accuracy target are all the same.",
-        summarise=lambda fields: f"{fields['Scenario']} · {fields['System']}",
+        summarise=_summarise,
         group=_group,
         footnote=_footnote,
     ),
     page=lambda record: record.details.get("link"),
+    remarks=lambda record: [_REMARKS[flag] for flag in record.flags if flag in _REMARKS],
     partitions=partitions,
     fetch=fetch,
     normalise=normalise,

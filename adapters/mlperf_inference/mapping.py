@@ -64,6 +64,12 @@ def _topology(row: ResultRow) -> serving.Topology:
     )
 
 
+def _chips(row: ResultRow) -> int:
+    """A cluster's last node need not be full, and its accelerator's name then ends in the true count."""
+    product, stated = row.per_node * row.nodes, re.search(r"\(x([0-9]{1,9})\)\s*$", row.accelerator)
+    return int(stated[1]) if stated and int(stated[1]) != row.per_node else product
+
+
 def record_from_row(row: ResultRow, round_name: str, date: str, out: Normalised) -> Record:
     task, scenario, entry = TASKS[row.model], word(row.scenario), f"{round_name}/{row.id}"
     model = serving.ModelRevision(model=f"{task.model} (MLPerf reference)").seal(name=kebab(task.model))
@@ -105,9 +111,9 @@ def record_from_row(row: ResultRow, round_name: str, date: str, out: Normalised)
         author_name=row.submitter,
         gpu=run.topology.accelerator_model,
         stack=round_name,
-        fields=row.model_dump(by_alias=True, exclude_none=True, include=_DIFFED),
+        fields=row.model_dump(by_alias=True, exclude_none=True, include=_DIFFED) | {"Chips": _chips(row)},
         metadata={**metadata, "labels": {"inferred": "true"}} if row.inferred else metadata,
-        flags=["inferred"] if row.inferred else [],
+        flags=["inferred"] * bool(row.inferred) + [row.availability] * (row.availability not in ("available", "")),
         details=present(system=row.system, scenario=row.scenario, accuracy=row.accuracy, link=row.link),
     )
 

@@ -1,37 +1,46 @@
 """One round's summary and pages to records."""
 
 from adapters.contract import Known, Normalised, Replies, SourceError
+from adapters.mlperf_inference.later_rows import with_earlier_names
 from adapters.mlperf_inference.mapping import record_from_row
 from adapters.mlperf_inference.pages import Page, read_page
-from adapters.mlperf_inference.rounds import page_path, summary_path
-from adapters.mlperf_inference.rows import ResultRow, reason_to_skip
+from adapters.mlperf_inference.rounds import page_path, summary_paths
+from adapters.mlperf_inference.rows import ResultRow, is_mislabelled, reason_to_skip
 from adapters.parsing import json_of
 from adapters.wire import Required, RowGuard
 from manifests.record import Record
 from manifests.source import Partition
 
 _ROUNDING = 0.005 + 1e-6  # pages give two or three decimals
+_IN_KERNELINDEX = ("v5.1", "v6.0")
 
 
 def normalise(partition: Partition, replies: Replies, known: Known) -> Normalised:
     out = Normalised()
-    summary = replies[summary_path(partition)]
+    summary = [replies[path] for path in summary_paths(partition) if path in replies][-1]
     with Required(summary):
-        rows = json_of(summary)
-        if not isinstance(rows, list):
-            raise SourceError("not a JSON array")
+        rows, has_entries = json_of(summary), summary.path.endswith("_results.json")
+        if not isinstance(rows, list if has_entries else dict):
+            raise SourceError(f"not a JSON {'array' if has_entries else 'object'}")
     records: dict[str, Record] = {}
     pages: dict[str, Page | None] = {}
-    for number, raw in enumerate(rows, 1):
+    for number, raw in enumerate(rows, 1) if has_entries else rows.items():
         with RowGuard(out, f"{summary.path}, row {number}", raw):
-            if reason := reason_to_skip(raw):
+            cells = raw if has_entries else with_earlier_names(raw, partition.id, partition.data["commit"])
+            if reason := reason_to_skip(cells, partition.id):
                 out.ignored[reason] += 1
                 continue
-            row = ResultRow.read(raw, out)
+            row = ResultRow.read(cells, out)
             record = record_from_row(row, partition.id, partition.data["date"], out)
             record.reply = summary.path
+            record.flags += ["unit-mislabelled"] * is_mislabelled(cells, partition.id)
+            if partition.id not in _IN_KERNELINDEX or "unit-mislabelled" in record.flags:
+                record.flags.append("not-in-kernelindex")
             if records.setdefault(record.key, record).digest != record.digest:
                 raise ValueError("an earlier row has the same ID, Model and Scenario")
+            if not has_entries:
+                del record.fields["ID"]
+                continue
             path = page_path(partition, row.division, row.submitter, row.platform)
             if path not in pages:
                 pages[path] = _page(replies, path, out)

@@ -23,7 +23,7 @@ def _to_the_second(date: str) -> str:
 class Round(Options):
     commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
     date: Annotated[str, AfterValidator(_to_the_second)]
-    """Rows carry no date. KernelIndex takes the day on which the round's repository was made."""
+    """Rows carry no date. Take the day on which the round's repository was made, or else announced."""
 
 
 class MlperfOptions(Options):
@@ -34,11 +34,16 @@ class MlperfOptions(Options):
 _ROUNDS = {
     "v5.1": {"commit": "5ea4f62ef62536e6bf4d78a9b440fb9035ddfb4a", "date": "2025-09-04T19:30:14Z"},
     "v6.0": {"commit": "4d3916ac9cf474b679cdfcf492d43a0559418ad1", "date": "2026-03-26T19:39:54Z"},
+    "v6.1": {"commit": "10ecdffda3bb94d71f0203a6ca8e20c17943f27c", "date": "2026-09-16T00:00:00Z"},
 }
+_ARRAY, _OBJECT = "summary_results.json", "summary.json"
+_FILES = {"v5.1": [_ARRAY], "v6.0": [_ARRAY], "v6.1": [_OBJECT]}
+"""A later round may have either."""
 
 
-def summary_path(partition: Partition) -> str:
-    return f"{partition.data['root']}/summary_results.json"
+def summary_paths(partition: Partition) -> list[str]:
+    """In the order in which to try them."""
+    return [f"{partition.data['root']}/{name}" for name in _FILES.get(partition.id, [_ARRAY, _OBJECT])]
 
 
 def page_path(partition: Partition, division: str, submitter: str, platform: str) -> str:
@@ -55,7 +60,7 @@ def partitions(get: Get) -> Listing:
         if not wanted:
             out.passed_over.add(name)
         else:
-            data = {"root": repository if get.local else f"{repository}/{commit}", "date": facts["date"]}
+            data = {"root": repository if get.local else f"{repository}/{commit}", **facts}
             out.partitions.append(
                 Partition(name, name, activity=None if get.local else f"{commit} {facts['date']}", data=data)
             )
@@ -68,15 +73,19 @@ def partitions(get: Get) -> Listing:
 
 def fetch(get: Get, partition: Partition) -> None:
     rows: Any = None
+    for path in (paths := summary_paths(partition)):
+        summary = get(path, optional=path != paths[-1], immutable=True)
+        if summary.status != 404:
+            break
     with suppress(SourceError):
-        rows = json_of(get(summary_path(partition)))
+        rows = json_of(summary)
     pages = []
-    for row in rows if isinstance(rows, list) else ():
+    for row in rows if isinstance(rows, list) else ():  # a round whose summary is an object has no pages
         with suppress(KeyError, TypeError, ValueError):  # `normalise` reports it
-            if not reason_to_skip(row):
+            if not reason_to_skip(row, partition.id):
                 pages.append(page_path(partition, row["Category"], row["Submitter"], row["Platform"]))
     failures = 0
     for path in dict.fromkeys(pages):
-        failures = failures + 1 if get(path, optional=True).error else 0
+        failures = failures + 1 if get(path, optional=True, immutable=True).error else 0
         if failures == 5:  # the host is down, and the results don't need their pages
             break

@@ -1,4 +1,4 @@
-"""The rows of `summary_results.json`, and which of them are taken."""
+"""A round's rows, under the column names of v5.1 and v6.0, and which of them are taken."""
 
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -31,7 +31,13 @@ TASKS = {
 }
 
 
-def reason_to_skip(row: Any) -> str | None:
+def is_mislabelled(row: Any, round_name: str) -> bool:
+    """These rows say Queries/s, and their logs show that their values are tokens a second."""
+    facts = (round_name, row.get("Model"), row.get("Scenario"), row.get("Performance_Units"))
+    return facts == ("v5.1", "llama3.1-8b", "Interactive", "Queries/s")
+
+
+def reason_to_skip(row: Any, round_name: str) -> str | None:
     """Asked before validating, as skipped rows are irregular. Raises ValueError for a broken row."""
 
     def text(name: str) -> str:
@@ -45,18 +51,19 @@ def reason_to_skip(row: Any) -> str | None:
         return "not in the datacenter suite"
     if text("Model") not in TASKS:
         return "not a language model that is mapped"
-    if row.get("Performance_Units") != "Tokens/s":
+    if row.get("Performance_Units") != "Tokens/s" and not is_mislabelled(row, round_name):
         return "not in tokens a second"
     if "" in (row.get("Accelerator"), row.get("a#")):
         return "no accelerator"
     return None
 
 
-def _digits_as_integer(value: Any) -> Any:
-    return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
+def _as_integer(value: Any) -> Any:
+    is_whole = value.is_integer() if isinstance(value, float) else isinstance(value, str) and value.strip().isdecimal()
+    return int(value) if is_whole else value
 
 
-Several = Annotated[Count, Field(gt=0), BeforeValidator(_digits_as_integer)]
+Several = Annotated[Count, Field(gt=0), BeforeValidator(_as_integer)]
 Label = Annotated[str, Field(min_length=1)]
 
 

@@ -1,10 +1,19 @@
 import pytest
 
 from adapters.contract import SourceError
+from adapters.demo.loopback import Answer, serving
 from adapters.mlperf_inference.pages import read_page
 from manifests.source import Reply
-from tests.support.sources import mlperf_folder, mlperf_page, mlperf_row, write_folder
-from tests.support.tool import applied
+from tests.support.sources import (
+    Files,
+    mlperf_files,
+    mlperf_folder,
+    mlperf_later_row,
+    mlperf_page,
+    mlperf_row,
+    write_folder,
+)
+from tests.support.tool import Tool, applied
 
 SUMMARY = "inference_results_v6.0/summary_results.json"
 PAGE = "inference_results_v6.0/closed/MadeUp1/results/rack1/summary.html"
@@ -93,3 +102,67 @@ def test_a_later_round_comes_from_the_config_and_an_absent_one_has_not_vanished(
     assert applied(read({})) == {"added": 5}
     assert tool.json("show", FIRST.replace("v6.0", "v7.0"))["observed_at"] == "2027-03-01T00:00:00Z"
     assert tool.json("board", "8b")["stack"] == "v7.0"
+
+
+def test_v6_1_has_no_entry_id_and_says_so(tool, read):
+    rows = {"0": mlperf_later_row(), "7": mlperf_later_row(accelerator_model_name=None, accelerators_per_node=0)}
+    summary = read({"inference_results_v6.1/summary.json": rows})
+    assert (summary["findings"], summary["ignored"]) == ({}, {"no accelerator": 1})
+    shown = tool.json("show", "mlperf-inference/v6.1/Made Up/rack/llama3.1-8b/offline")
+    assert "submission Made Up/rack (MLCommons' summary file gives no entry ID)" in shown["footnote"]
+    assert shown["flags"] == ["preview", "not-in-kernelindex"] and "ID" not in shown["fields"]
+    assert shown["page"].endswith("/closed/Made%20Up/results/rack")
+
+
+def test_a_later_round_may_have_the_file_of_v6_1(read, tmp_path):
+    (tmp_path / "ingest.toml").write_text(
+        f'[sources.mlperf-inference.rounds."v7.0"]\ncommit = "{"b" * 40}"\ndate = "2027-03-01"'
+    )
+    assert applied(read({"inference_results_v7.0/summary.json": {"0": mlperf_later_row()}})) == {"added": 1}
+
+
+@pytest.mark.parametrize("round_name, kept", [("v5.1", 1), ("v6.0", 0)])
+def test_the_mislabelled_unit_is_excused_in_one_round_alone(tool, read, round_name, kept):
+    row = mlperf_row(1, 102903, Scenario="Interactive", Performance_Units="Queries/s")
+    read({f"inference_results_{round_name}/summary_results.json": [row]})
+    assert [r["flags"] for r in tool.records().values()] == [["unit-mislabelled", "not-in-kernelindex"]] * kept
+
+
+def test_a_count_may_be_a_whole_float(tool, read):
+    files = mlperf_folder()
+    files[SUMMARY][0]["a#"], files[SUMMARY][1]["a#"] = 8.0, 1.5
+    summary = read(files, expect=3)
+    assert summary["findings"] == {"bad-row": 1} and tool.json("show", FIRST)["group_size"] == 4
+
+
+def test_the_table_marks_previews_and_gives_chip_counts(tool, read):
+    cluster = mlperf_row(1, 5.0, Nodes=11, Accelerator="AMD Made-up (x87)", Availability="preview")
+    read({SUMMARY: [cluster, mlperf_row(2, 6.0, Nodes=11, Accelerator="AMD Made-up")]})
+    first, second = (line for line in tool("board", "8b").out.splitlines() if "MadeUp" in line)
+    assert "88 chips" in first and "preview" not in first and "87 chips" in second and "preview" in second
+
+
+def test_under_a_rate_limit_each_run_asks_only_for_what_is_missing(tmp_path):
+    site = Files(mlperf_files())
+    pages = [path for path in site.files if path.endswith(".html")]
+    del site.files[pages[0]]
+    good, site.files[pages[1]] = site.files[pages[1]], Answer(429)
+    with serving(site) as url:
+        tool = Tool(tmp_path / "store.db", url, "mlperf-inference")
+        assert applied(tool.backfill(expect=3)) == {"added": 6}
+        site.files[pages[1]], site.requests = good, []
+        tool.sync()
+        tool.backfill()
+    assert site.requests == [pages[1]]
+
+
+def test_a_web_page_that_came_in_a_pinned_files_place_is_not_kept(tmp_path):
+    site = Files(mlperf_files())
+    summary = next(path for path in site.files if "v6.0" in path)
+    site.files[summary] = b"<!doctype html><title>Sign in</title>"
+    with serving(site) as url:
+        tool = Tool(tmp_path / "store.db", url, "mlperf-inference")
+        tool.backfill(expect=3)
+        assert "web page" in tool("findings").out
+        site.files = mlperf_files()
+        assert applied(tool.sync()) == {"added": 5}

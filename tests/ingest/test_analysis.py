@@ -102,7 +102,7 @@ def test_a_citation_tells_its_result_from_every_other(tool):
     served[summary] = [mlperf_row(1, 10.0, Scenario=scenario) for scenario in ("Offline", "Server", "Interactive")]
     with serving(Files(served)) as url:
         mlperf = Tool(tool.db, url, "mlperf-inference")
-        mlperf.backfill()
+        mlperf.backfill("--only", "v6.0")
     shown = [mlperf.json("show", key) for key in mlperf.records()]
     assert len({each["citation"].partition(". Record")[0] for each in shown}) == 3
     assert all("MLCommons Association" in each[form] for each in shown for form in ("citation", "bibtex"))

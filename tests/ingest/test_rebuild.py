@@ -6,7 +6,10 @@ from tests.store.test_formats import restored
 from tests.support.sources import write_folder
 from tests.support.tool import Tool, age_out, broken_adapter, clock_at, key
 
-ALL_BUT_THE_ID = "run, at, source, benchmark, key, kind, origin, reason, old_digest, new_digest, old_fields, new_fields"
+KNOWN_TO_FORMAT_1 = (
+    "run, at, source, benchmark, key, kind, origin, reason, old_digest, new_digest, old_fields,"
+    " json_remove(new_fields, '$.Chips')"
+)
 VERDICTS = "SELECT id, mode, actor, reason FROM runs WHERE actor IS NOT NULL"
 
 
@@ -27,8 +30,8 @@ def test_a_rebuild_gives_the_same_changes_and_verdicts(which, tmp_path):
         tool = restored(which, tmp_path / "old.db")
     new = rebuilt(tool)
     tool("runs")  # which migrates it
-    # Format 1 wrote one commit's rows in another order, so their ids differ.
-    changes = "SELECT * FROM changes" if which != 1 else f"SELECT {ALL_BUT_THE_ID} FROM changes ORDER BY run, key"
+    # Format 1 wrote one commit's rows in another order, so their ids differ. It had no chip counts.
+    changes = "SELECT * FROM changes" if which != 1 else f"SELECT {KNOWN_TO_FORMAT_1} FROM changes ORDER BY run, key"
     for query in (changes, VERDICTS, "SELECT id, state, signature FROM holds"):
         assert new.query(query) == tool.query(query)
     assert new.json("show", 1001)["notes"] == tool.json("show", 1001)["notes"]
