@@ -1,7 +1,8 @@
 """FlashInfer-Bench's trace dataset: per-shape timings and failures. A partition is one definition."""
 
 from adapters.contract import Adapter
-from adapters.flashinfer_bench.files import DATASET, fetch, partitions
+from adapters.flashinfer_bench.files import fetch, partitions
+from adapters.flashinfer_bench.hub import DATASET
 from adapters.flashinfer_bench.mapping import SOURCE
 from adapters.flashinfer_bench.normalise import normalise
 from adapters.scoring import Metric, Scoring
@@ -10,12 +11,24 @@ from manifests.record import Record
 
 
 def _summarise(fields: Json) -> str:
-    speedup = f" · {fields['speedup_factor']:.2f}× reference" if "speedup_factor" in fields else ""
+    speedup = f" · {fields['speedup_factor']:.2f}× reference" if fields.get("speedup_factor") else ""
     return f"{fields['status']}{speedup}"
 
 
 def _group(record: Record) -> str:
     return " ".join([record.gpu, *(f"{name}={size}" for name, size in record.details["axes"].items())])
+
+
+def _page(record: Record) -> str | None:
+    """Of its trace file, if that came from the hub."""
+    path = record.reply or ""
+    return f"https://huggingface.co/{path.replace('/resolve/', '/blob/', 1)}" if path.startswith("datasets/") else None
+
+
+def _remarks(record: Record) -> list[str]:
+    vendor = record.details.get("vendor", "nvidia")
+    other = f"Its GPU is {vendor.upper()}'s. The manifest says otherwise, only so that its digest equals KernelIndex's."
+    return [] if vendor in ("nvidia", "unknown") else [other]
 
 
 ADAPTER = Adapter(
@@ -43,6 +56,8 @@ ADAPTER = Adapter(
         group=_group,
     ),
     unpublished=("the tolerances that each run was checked against",),
+    page=_page,
+    remarks=_remarks,
     partitions=partitions,
     fetch=fetch,
     normalise=normalise,

@@ -1,82 +1,117 @@
-"""The dataset's files: which there are, and fetching a definition's."""
+"""Which definition each of the dataset's files belongs to, and fetching a definition's."""
 
-import re
 from collections import defaultdict
-from typing import Annotated, Any
-from urllib.parse import quote, unquote
-
-from pydantic import Field
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import PurePosixPath
+from urllib.parse import unquote
 
 from adapters.contract import Get, Listing, SourceError
-from adapters.parsing import json_of
-from adapters.wire import Required, RowGuard, Wire
+from adapters.flashinfer_bench import hub
+from adapters.flashinfer_bench.hub import FOLDERS, File
+from adapters.parsing import json_of, lines_of, parse_json
+from manifests.canonical import digest_of
 from manifests.source import Partition, Reply
 
-DATASET = "flashinfer-ai/flashinfer-trace"
 
-# Each names its definition. Solutions and traces are also taken without the author's folder, as local runs write them.
-_LAYOUT = {
-    "definitions": re.compile(r"definitions/(?:[^/]+/)*(?P<name>[^/]+)\.json"),
-    "solutions": re.compile(r"solutions/(?:[^/]+/)+(?P<name>[^/]+)/[^/]+\.json"),
-    "traces": re.compile(r"traces/(?:[^/]+/)*(?P<name>[^/]+)\.jsonl"),
-}
+def _folder(path: str) -> str:
+    return path.partition("/")[0]
 
 
-class Dataset(Wire):
-    sha: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
-    siblings: list[Any]
+def _name_by_path(path: str) -> str:
+    """The definition that a file belongs to in the usual layout."""
+    file = PurePosixPath(unquote(path))
+    return file.parent.name if _folder(path) == "solutions" else file.stem
 
 
-class Sibling(Wire):
-    rfilename: str
+def _names_in(path: str, reply: Reply) -> list[str]:
+    """The definitions that a file names. Raises SourceError if it can't be read at all."""
+    if _folder(path) == "traces":
+        documents = []
+        for _, line in lines_of(reply):
+            with suppress(SourceError):  # its partition will set the line aside
+                documents.append(parse_json(line))
+    else:
+        documents = [json_of(reply)]
+    field = "name" if _folder(path) == "definitions" else "definition"
+    names = (document.get(field) for document in documents if isinstance(document, dict))
+    return sorted({name for name in names if name and isinstance(name, str) and name.isprintable()})
 
 
-def _dataset(get: Get, path: str) -> tuple[Reply, Dataset]:
-    reply = get(path)
-    with Required(reply):
-        dataset = Dataset.model_validate(json_of(reply))  # the hub's many other fields say nothing of results
-    return reply, dataset
+def _look_into(get: Get, root: str, files: Mapping[str, File]) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """By path: the definitions that each file names, and why any can't be read. A file that is known is not fetched."""
+    known = {} if get.local else get.memory.get("names", {})
+    names = {path: known[file.oid] for path, file in files.items() if file.oid in known}
+    errors = {}
+    for reply in get.peek({root + path: file.oid for path, file in files.items() if path not in names}):
+        path = reply.path.removeprefix(root)
+        try:
+            if reply.ok and len(reply.body) < files[path].size:
+                raise SourceError("it is shorter than the listing says")
+            names[path] = _names_in(path, reply)
+        except SourceError as error:
+            errors[path] = error.why
+    return names, errors
 
 
-def _listed(get: Get, out: Listing) -> tuple[str | None, list[str]]:
-    """The revision, and the files' paths as they stand in a URL."""
+def _listed(get: Get, out: Listing) -> tuple[str | None, dict[str, File]]:
     if get.local:
-        paths = [path for folder in _LAYOUT for path in get.files(folder)]
-        if not paths:
+        files = {path: File() for folder in FOLDERS for path in get.files(folder)}
+        if not files:
             raise SourceError("it has no definitions/, solutions/ or traces/ with files in them")
-        return get.revision, paths
-    reply, dataset = _dataset(get, f"api/datasets/{DATASET}")
-    if get.revision not in (None, dataset.sha):
-        reply, dataset = _dataset(get, f"{reply.path}/revision/{get.revision}")
-    paths = []
-    for sibling in dataset.siblings:
-        with RowGuard(out, reply.path, sibling):
-            paths.append(quote(Sibling.model_validate(sibling).rfilename))
-    return dataset.sha, sorted(path for path in set(paths) if "/." not in path)
+        return get.revision, files
+    revision = get.revision or hub.newest_revision(get)
+    if get.memory.get("listed") == revision:  # a commit's tree never changes
+        return revision, {path: File(*file) for path, file in get.memory["files"].items()}
+    return revision, hub.list_tree(get, revision, out)
 
 
 def partitions(get: Get) -> Listing:
     out = Listing()
-    revision, paths = _listed(get, out)
-    files: dict[str, dict[str, list[str]]] = defaultdict(lambda: {kind: [] for kind in _LAYOUT})
-    for path in paths:
-        kind = path.partition("/")[0]
-        if kind in _LAYOUT and (match := _LAYOUT[kind].fullmatch(path)):
-            files[unquote(match["name"])][kind].append(path)
-    root = "" if get.local else f"datasets/{DATASET}/resolve/{revision}/"
-    for name, own in files.items():
-        if own["definitions"]:
-            tags = [unquote(step) for step in own["definitions"][0].split("/")[1:-1]]
-            data = {"root": root, "revision": revision, **own}
-            out.partitions.append(Partition(name, name, tags, activity=None if get.local else revision, data=data))
-        for path in [] if own["definitions"] else own["traces"]:
-            out.fault("definition-missing", "a trace file has no definition of its name", path)
+    revision, listed = _listed(get, out)
+    is_whole, root = out.whole, "" if get.local else f"datasets/{hub.DATASET}/resolve/{revision}/"
+    files = {path: listed[path] for path in sorted(listed) if path.endswith(FOLDERS[_folder(path)])}
+    for path in sorted(listed.keys() - files.keys()):
+        out.report("unrecognised-file", f"a file was passed over: it is not {FOLDERS[_folder(path)]}", path)
+    names, errors = _look_into(get, root, files)
+    owned: dict[str, list[str]] = defaultdict(list)
+    for path in files:
+        for name in names.get(path) or [_name_by_path(path)]:
+            owned[name].append(path)
+    for name, paths in owned.items():
+        if any(_folder(path) == "definitions" for path in paths):
+            data = {"root": root, "revision": revision, "listed_whole": is_whole}
+            oids = {path: files[path].oid for path in paths if files[path].oid and path not in errors}
+            out.partitions.append(_partition(name, paths, data | {"oids": oids}, is_whole and len(oids) == len(paths)))
+            continue
+        for path in paths:
+            if path in errors:
+                out.fault("fetch-failed", errors[path], path)
+            elif is_whole and _folder(path) == "traces" and names.get(path):
+                out.fault("definition-missing", f"a trace is of the definition {name}, which is not there", path)
+            elif is_whole:
+                out.report("unrecognised-file", "a file was passed over: it names no definition that is there", path)
+    if not get.local:
+        known = {file.oid: names[path] for path, file in files.items() if path in names}
+        out.memory = get.memory | {"names": known if is_whole else get.memory.get("names", {}) | known}
+        out.memory |= {"listed": revision, "files": {p: list(file) for p, file in listed.items()}} if is_whole else {}
     return out
+
+
+def _partition(name: str, paths: list[str], data: dict[str, object], is_settled: bool) -> Partition:
+    """If all of its files are known by their content, it is due only when one of them changes."""
+    own = {folder: [path for path in paths if _folder(path) == folder] for folder in FOLDERS}
+    own["definitions"].sort(key=lambda path: _name_by_path(path) != name)
+    tags = [unquote(step) for step in own["definitions"][0].split("/")[1:-1]]
+    return Partition(name, name, tags, digest_of(data["oids"]) if is_settled else None, data | own)
 
 
 def fetch(get: Get, partition: Partition) -> None:
     data = partition.data
-    definitions = [get(data["root"] + path, immutable=True) for path in data["definitions"]]
-    if any(reply.ok for reply in definitions):
+
+    def fetched(path: str) -> bool:
+        return get(data["root"] + path, content_id=data["oids"].get(path)).ok
+
+    if [path for path in data["definitions"] if fetched(path)]:
         for path in data["solutions"] + data["traces"]:
-            get(data["root"] + path, immutable=True)
+            fetched(path)

@@ -1,5 +1,6 @@
 """FlashInfer's definition, solution and trace formats."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -41,7 +42,13 @@ class Solution(Wire):
     author: str | None = None
     spec: BuildSpec
     sources: list[SourceText] = Field(default_factory=list)
-    ignored = frozenset({"description"})
+    description: Any = None
+
+    @property
+    def is_machine_written(self) -> bool:
+        """By the mark of the harness's own generator. Without it, nothing is known of who wrote it."""
+        mark = rf" optimized kernel for {re.escape(self.definition)} \(round [0-9]"
+        return isinstance(self.description, str) and bool(re.search(mark, self.description))
 
 
 class Input(Wire):

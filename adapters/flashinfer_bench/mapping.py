@@ -3,8 +3,8 @@
 from typing import cast
 
 from adapters import kernels
-from adapters.flashinfer_bench.files import DATASET
 from adapters.flashinfer_bench.formats import Definition, Environment, Errors, Evaluation, Solution, Workload
+from adapters.flashinfer_bench.hub import DATASET
 from adapters.scoring import present
 from manifests import kernel
 from manifests.canonical import Json, sha256

@@ -2,12 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import unquote
 
 from adapters.contract import Known, Normalised, Replies, SourceError
 from adapters.flashinfer_bench import mapping
 from adapters.flashinfer_bench.formats import Definition, Evaluation, Solution, Trace
-from adapters.kernels import kebab
+from adapters.kernels import kebab, measured, vendor_of
 from adapters.parsing import json_of, lines_of, parse_json
 from adapters.scoring import present
 from adapters.wire import ReplyGuard, Required, RowGuard
@@ -25,7 +24,6 @@ class _Program:
 
     solution: Solution
     files: dict[str, kernel.SourceFile]
-    machine_written: bool
     sealed: dict[str | None, Manifest] = field(default_factory=dict)
 
 
@@ -35,12 +33,12 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     reader = _Reader(partition, definition, out.keep(operation), known, out)
     for path in data["solutions"]:
         with ReplyGuard(out, replies[data["root"] + path]):
-            reader.take_solution(replies[data["root"] + path], path)
+            reader.take_solution(replies[data["root"] + path])
     for path in data["traces"]:
         with ReplyGuard(out, replies[data["root"] + path]):
             reader.take_traces(replies[data["root"] + path])
     reader.keep_solutions()
-    if not out.whole:
+    if not (out.whole and reader.listed_whole):
         out.memory = known.memory | out.memory
     out.records = list(reader.records.values())
     timed = {**known.records, **reader.records}.values()
@@ -70,28 +68,21 @@ class _Reader:
     def __init__(
         self, partition: Partition, definition: Definition, operation: str, known: Known, out: Normalised
     ) -> None:
-        self.partition, self.definition, self.operation, self.known, self.out = (
-            partition,
-            definition,
-            operation,
-            known,
-            out,
-        )
+        self.partition, self.definition, self.operation = partition, definition, operation
+        self.known, self.out, self.listed_whole = known, out, partition.data.get("listed_whole", True)
         self.revision: str | None = partition.data["revision"]
         self.protocol = mapping.protocol().seal(name="flashinfer-bench-trace", title="FlashInfer-Bench trace")
         self.programs: dict[str, _Program] = {}
         self.records: dict[str, Record] = {}
 
-    def take_solution(self, reply: Reply, path: str) -> None:
+    def take_solution(self, reply: Reply) -> None:
         solution = Solution.read(json_of(reply), self.out)
         if solution.definition != self.definition.name:
-            raise SourceError("it solves another definition than its folder names")
-        # Authors' folders other than `baseline` are named after the model that wrote the kernel.
-        steps = unquote(path).split("/")
-        program = _Program(solution, mapping.source_files(solution), len(steps) == 5 and steps[1] != "baseline")
+            return
+        program = _Program(solution, mapping.source_files(solution))
         self._implementation(program, None)  # which refuses one that no manifest can hold
         first = self.programs.setdefault(solution.name, program)
-        if first.solution != solution:
+        if (first.solution.spec, first.files) != (solution.spec, program.files):
             raise SourceError("an earlier solution of this definition has the same name")
 
     def _implementation(self, program: _Program, revision: str | None) -> str:
@@ -123,14 +114,14 @@ class _Reader:
             with RowGuard(self.out, where, line):
                 trace = Trace.read(parse_json(line, number), self.out)
                 if trace.definition != self.definition.name:
-                    raise ValueError("definition: it is another than the file names")
+                    continue  # a file may have the lines of several definitions
                 case = mapping.case_from_workload(trace.workload, self.definition, self.operation)
                 workload = self.out.keep(case.seal(name=kebab(f"{self.definition.name}-{trace.workload.uuid}")))
                 if trace.solution is None or trace.evaluation is None:
                     self.out.ignored["only a workload"] += 1
-                elif (
-                    trace.solution not in self.programs
-                ):  # one of that name under another definition is another program
+                elif trace.solution not in self.programs and not self.listed_whole:
+                    self.out.ignored["its solution may be in the part of the listing that was cut off"] += 1
+                elif trace.solution not in self.programs:  # one of that name under another definition is not it
                     self.out.fault("solution-missing", f"the definition has no solution {trace.solution}", where, line)
                 else:
                     record = self._record(trace, trace.evaluation, self.programs[trace.solution], workload)
@@ -178,18 +169,19 @@ class _Reader:
             author_name=solution.author,
             gpu=re.sub(r"^NVIDIA ", "", machine.replace("_", " ")),
             fields={"solution": solution.name, "status": evaluation.status}
-            | mapping.metrics_of(evaluation)
+            | measured(mapping.metrics_of(evaluation))
             | present(
                 max_absolute_error=errors and errors.max_absolute_error,
                 max_relative_error=errors and errors.max_relative_error,
             ),
             metadata={"name": kebab(f"flashinfer-{solution.name}-{uuid}"), "title": f"{solution.name} · {name}"},
-            flags=["machine-written"] * program.machine_written + ["failed"] * (run.status != "passed"),
+            flags=["machine-written"] * solution.is_machine_written + ["failed"] * (run.status != "passed"),
             details=present(
                 solution=solution.name,
                 workload=uuid,
                 axes=trace.workload.axes,
                 revision=revision,
+                vendor=vendor if (vendor := vendor_of(machine.replace("_", " "))) != "nvidia" else None,
                 # Only the entry file is in the digest, so two solutions can share one. This tells them apart.
                 all_sources=digest_of({path: file.content_digest for path, file in program.files.items()})
                 if program.files

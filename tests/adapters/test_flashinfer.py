@@ -5,7 +5,17 @@ import pytest
 from adapters.demo.loopback import Answer, serving
 from adapters.flashinfer_bench import ADAPTER
 from ingest.http.addresses import is_within
-from tests.support.sources import HUB, REVISION, Files, encode, flashinfer_files, flashinfer_folder, trace, write_folder
+from tests.support.sources import (
+    HUB,
+    REVISION,
+    Files,
+    encode,
+    flashinfer_files,
+    flashinfer_folder,
+    trace,
+    tree_path,
+    write_folder,
+)
 from tests.support.tool import Tool, applied
 
 TRACES = "traces/baseline/norm/toy_norm.jsonl"
@@ -22,6 +32,9 @@ def read(tool, tmp_path):
 
 def test_failed_runs_are_kept_and_never_ranked(tool, read):
     files = flashinfer_folder()
+    files["solutions/made-up-model/norm/toy_norm/clever.json"]["description"] = (
+        "m optimized kernel for toy_norm (round 3)"
+    )
     errors = {"max_absolute_error": "Infinity", "max_relative_error": 0.5}
     files[TRACES] += [
         trace("plain", 1, 0.0001, status="INCORRECT_NUMERICAL", correctness=errors, timestamp="2026-02-01T00:00:00"),
@@ -39,6 +52,11 @@ def test_failed_runs_are_kept_and_never_ranked(tool, read):
     board = tool.json("board", "toy_norm")
     assert board["unranked"] == 2
     assert [(row["rank"], row["flags"]) for row in board["rows"]] == [(1, ["machine-written"]), (2, [])] * 3
+
+
+def test_an_authors_folder_is_no_sign_of_a_machine(tool, read):
+    read(flashinfer_folder())
+    assert [record["flags"] for record in tool.records().values()] == [[]] * 6
 
 
 def test_a_record_keeps_its_revision_until_its_own_content_changes(tool, read):
@@ -59,7 +77,7 @@ def test_a_folder_as_people_have_it(tool, read):
     files |= dict.fromkeys(["traces/.DS_Store", "definitions/norm/._toy_norm.json", "solutions/README.md"], b"\xff")
     summary = read(files, expect=3)
     assert applied(summary) == {"added": 3}
-    assert summary["findings"] == {"bad-row": 1, "solution-missing": 1, "fetch-failed": 1}
+    assert summary["findings"] == {"bad-row": 1, "solution-missing": 1, "fetch-failed": 1, "unrecognised-file": 1}
     printed = tool("diff").out
     assert f"{TRACES}, line 4" in printed and "Git LFS pointer" in printed
 
@@ -73,20 +91,98 @@ def test_a_boolean_is_no_scalar_and_an_unbound_axis_spoils_its_line(tool, read):
     assert "scalars" not in tool.json("show", first, "--manifest")["workload"]["manifest"]["spec"]
 
 
-def test_the_hub_is_asked_for_nothing_while_its_revision_stands(tmp_path):
+@pytest.fixture
+def hub(tmp_path):
     site = Files(flashinfer_files())
+    with serving(site) as url:
+        yield site, Tool(tmp_path / "store.db", url, "flashinfer-bench")
+
+
+def test_each_file_is_fetched_once_and_then_only_the_revision(hub):
+    site, tool = hub
+    assert [run()["requests"] for run in (tool.backfill, tool.sync, tool.backfill)] == [2 + 5, 1, 1]
+    assert len(tool.records()) == 6 and not any("blob" in path for path in site.requests)
+
+
+def test_a_commit_costs_its_listing_and_the_files_that_it_changed(hub):
+    site, tool = hub
+    tool.backfill()
+    site.files, files = flashinfer_files("b" * 40), flashinfer_folder()
+    assert (tool.sync()["requests"], tool.backfill()["requests"]) == (2, 1)
+    files[TRACES].append(trace("plain", 4, 0.1))
+    site.files = flashinfer_files("c" * 40, files)
+    summary = tool.sync()
+    assert (summary["requests"], applied(summary)) == (3, {"added": 1})
+
+
+def test_a_large_file_is_followed_to_where_it_is_kept(hub):
+    site, tool = hub
     large = f"{HUB}/resolve/{REVISION}/{TRACES}"
     site.files["large.jsonl"], site.files[large] = site.files[large], Answer(302, headers={"Location": "/large.jsonl"})
-    with serving(site) as url:
-        tool = Tool(tmp_path / "store.db", url, "flashinfer-bench")
-        assert applied(tool.backfill()) == {"added": 6}
-        assert [run()["requests"] for run in (tool.sync, tool.backfill)] == [1, 1]
-        site.files = flashinfer_files("b" * 40)
-        summary = tool.sync()
-        assert (summary["requests"], applied(summary)) == (6, {})
-        site.files |= flashinfer_files("c" * 40) | {f"api/{HUB}/revision/{'b' * 40}": site.files[f"api/{HUB}"]}
-        assert tool.sync("--revision", "b" * 40)["partitions"]["skipped"] == 1
-        assert not any("blob" in path for path in site.requests)
+    assert applied(tool.backfill()) == {"added": 6}
+
+
+def in_two_pages(site, url, link="{url}/page-2"):
+    """The solutions are on the second."""
+    entries = site.files[tree_path()]
+    site.files["page-2"] = [entry for entry in entries if entry["path"].startswith("solutions/")]
+    first = encode("", [entry for entry in entries if entry not in site.files["page-2"]])
+    links = f'<{url}/first>; rel="first", <{link.format(url=url)}>; rel="next"'
+    site.files[tree_path()] = Answer(200, first, {"Link": links})
+
+
+def test_the_listing_goes_on_while_there_is_a_next_link(hub):
+    site, tool = hub
+    in_two_pages(site, tool.url)
+    assert applied(tool.backfill()) == {"added": 6}
+
+
+@pytest.mark.parametrize("link", ["{url}/missing", "http://elsewhere.invalid/page-2", f"{{url}}/{tree_path()}"])
+def test_a_cut_off_listing_proves_nothing_and_is_tried_again(hub, link):
+    site, tool = hub
+    in_two_pages(site, tool.url, link)
+    assert tool.backfill(expect=3)["findings"] == {"fetch-failed": 1}
+    site.files = flashinfer_files()
+    assert applied(tool.sync()) == {"added": 6}
+
+
+def test_a_file_that_is_shorter_than_listed_is_asked_for_again(hub):
+    site, tool = hub
+    site.files[f"{HUB}/resolve/{REVISION}/{TRACES}"] = flashinfer_folder()[TRACES][:1]
+    tool.backfill(expect=(0, 3))
+    site.files = flashinfer_files()
+    tool.sync()
+    assert len(tool.records()) == 6
+
+
+def test_files_belong_to_the_definition_that_they_name(hub):
+    site, tool = hub
+    files = flashinfer_folder()
+    files["definitions/other.json"] = files["definitions/norm/toy_norm.json"] | {"name": "other"}
+    files["solutions/baseline/norm/other/x.json"] = files.pop("solutions/baseline/norm/toy_norm/plain.json")
+    files["solutions/flat.json"] = files["solutions/baseline/norm/other/x.json"] | {"definition": "other"}
+    files["traces/mixed.jsonl"] = [*files.pop(TRACES), trace("plain", 1, 0.5) | {"definition": "other"}]
+    site.files = flashinfer_files(files=files)
+    summary = tool.backfill()
+    assert (applied(summary), summary["findings"], summary["requests"]) == ({"added": 7}, {}, 2 + len(files))
+
+
+def test_a_speed_up_of_zero_is_in_the_manifest_and_is_never_shown(tool, read):
+    files = flashinfer_folder()
+    files[TRACES][0]["evaluation"]["performance"]["speedup_factor"] = 0.0
+    read(files)
+    record = next(record for key, record in tool.records().items() if "plain/made-up-1" in key)
+    assert record["manifest"]["run"]["spec"]["sourceNative"]["metrics"]["speedup_factor"] == 0
+    assert "0.00×" not in tool("show", record["key"]).out + tool("board", "toy_norm").out
+
+
+def test_an_amd_gpu_is_shown_as_one(tool, read):
+    files = flashinfer_folder()
+    files[TRACES][0]["evaluation"]["environment"]["hardware"] = "AMD Instinct MI300X"
+    read(files)
+    (record,) = tool.records("--gpu", "MI300X").values()
+    assert (record["gpu"], record["details"]["vendor"]) == ("AMD Instinct MI300X", "amd")
+    assert "NVIDIA" not in tool("show", record["key"]).out
 
 
 def test_which_hosts_may_hold_large_files():
