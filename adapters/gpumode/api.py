@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from adapters.contract import Get, Listing, Options, SourceError
 from adapters.gpumode.ranking_by import RANKING_BY
 from adapters.parsing import json_of
-from adapters.wire import Count, Positive, Required, RowGuard, Wire
+from adapters.wire import Count, Required, RowGuard, Wire
 from manifests.board import Benchmark
 from manifests.source import Partition, Reply
 
@@ -42,7 +42,7 @@ class Entry(Wire):
     submission_id: Count
     submission_time: str
     user_name: str | None
-    score: Annotated[Positive, BeforeValidator(lambda score: float(score) if isinstance(score, str) else score)]
+    score: Annotated[float, BeforeValidator(lambda score: float(score) if isinstance(score, str) else score)]
     """A trend writes it as a string."""
 
 

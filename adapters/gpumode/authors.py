@@ -46,6 +46,6 @@ def fate(
         stranger = (
             key not in ranked_before and entry.name not in names_before and not (entry.user_id and record.author_id)
         )
-        if entry.score <= (record.value or 0) and (stranger or is_theirs(entry) is None):
+        if 0 < entry.score <= (record.value or 0) and (stranger or is_theirs(entry) is None):
             return "unknown"
     return "gone"

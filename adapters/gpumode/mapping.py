@@ -5,11 +5,12 @@ from typing import TypedDict
 
 from adapters.contract import Normalised
 from adapters.kernels import kebab
+from adapters.results import kernel_result
 from adapters.scoring import present
 from manifests import kernel
 from manifests.canonical import Json, canonical
 from manifests.record import Record
-from manifests.spec import Measurement, SourceNative
+from manifests.spec import SourceNative
 
 SOURCE = "gpumode"
 
@@ -27,6 +28,8 @@ _RUNNERS = {
     "MI300": ("amd", "AMD Instinct MI300X", "gfx942"),
     "MI355X": ("amd", "AMD Instinct MI355X", "gfx950"),
 }
+_OTHER_VENDORS = {"MI300x8": "amd", "MI250": "amd", "L4x4": "nvidia"}
+"""Of the runners whose manifests say `unknown`."""
 
 
 class Problem(TypedDict):
@@ -49,6 +52,7 @@ class Result:
     reply: str
     rank: int | None = None
     file_name: str | None = None
+    in_trend: bool = False
 
 
 def key_of(board: str, runner: str, submission_id: int) -> str:
@@ -109,42 +113,30 @@ def record_from_result(result: Result, board: str, board_id: str, problem: Probl
         support=kernel.Support(hardware_architectures=[architecture], products_tested=[product], dtypes=["opaque"]),
         licensing=kernel.Licensing(),
     ).seal(name=f"gpumode-submission-{number}")
-    run = kernel.BenchmarkRun(
-        implementation_digest=out.keep(implementation),
-        workload_digest=problem["suite"],
-        protocol_digest=problem["protocol"],
-        environment_digest=out.keep(environment),
-        status="passed",
-        measurements=[Measurement(metric="score", unit="s", statistic=statistic, value=result.score)],
-        source_native=SourceNative(
-            source="gpumode-kernelbot",
-            benchmark=board,
-            external_id=f"submission/{number}",
-            metrics={"leaderboard_score_s": result.score},
-        ),
-        observed_at=result.observed_at,
-    ).seal()
-    return Record(
-        key=key_of(board, runner, number),
-        external_id=f"submission/{number}",
+    external_id, metrics = f"submission/{number}", {"leaderboard_score_s": result.score}
+    return kernel_result(
+        out,
+        key_of(board, runner, number),
         benchmark=board,
-        benchmark_id=board_id,
-        digest=out.keep(run),
-        comparison_key=kernel.comparison_key(
-            operation=problem["operation"],
-            workload=problem["suite"],
-            protocol=problem["protocol"],
-            environment=environment.digest,
-            correctness=_CORRECTNESS,
-            metric=f"score:{statistic}:s",
-        ),
-        observed_at=result.observed_at,
         value=result.score,
+        observed_at=result.observed_at,
+        unit="s",
+        metric="score",
+        statistic=statistic,
+        gpu=runner,
+        operation=problem["operation"],
+        workload=problem["suite"],
+        implementation=implementation,
+        protocol=problem["protocol"],
+        environment=environment,
+        correctness=_CORRECTNESS,
+        native=SourceNative(source="gpumode-kernelbot", benchmark=board, external_id=external_id, metrics={**metrics}),
+        external_id=external_id,
+        benchmark_id=board_id,
         author_id=result.user_id,
         author_name=result.name,
-        gpu=runner,
         fields={"score": result.score, "submission_time": result.observed_at},
         metadata={"name": kebab(f"gpumode-{board}-{runner}-{number}"), "title": f"{board} · {runner}"},
-        details=present(file_name=result.file_name),
+        details=present(file_name=result.file_name, vendor=_OTHER_VENDORS.get(runner)),
         reply=result.reply,
     )

@@ -1,5 +1,6 @@
 """One board's rankings and record trend to records."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from adapters.contract import Known, Normalised, Replies, SourceError
@@ -18,6 +19,8 @@ from manifests.canonical import digest_of
 from manifests.instants import instant
 from manifests.record import Record
 from manifests.source import Partition, Reply
+
+_LEFT_TREND = "it has left the ranking and the trend of records, where no earlier entry is as good"
 
 
 def normalise(partition: Partition, replies: Replies, known: Known) -> Normalised:
@@ -51,12 +54,17 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
             out.report("author-renamed", f"{old} is now {new or 'unnamed'}")
 
     records = {key: _renamed(record, renamed) for key, record in known.records.items()}
-    for key, result in results.items():
+    impossible = {key for key, result in results.items() if result.score <= 0}
+    for key in sorted(impossible):
+        out.ignored["a score of zero or less"] += 1
+        out.report("impossible-score", "a row's time is zero or less, so it is no result", key)
+    for key, result in ((key, result) for key, result in results.items() if key not in impossible):
         old_record = known.records.get(key)
         timed_on = old_record.memory["cases"] if old_record and old_record.value == result.score else current
         record = record_from_result(result, name, partition.id, problems[timed_on], out)
-        record.details = record.details or (old_record.details if old_record else {})
-        record.memory = {"cases": timed_on, "ranked": result.rank is not None}
+        record.details = (old_record.details if old_record else {}) | record.details
+        in_trend = result.in_trend or bool(old_record and _was_in_a_trend(old_record))
+        record.memory = {"cases": timed_on, "ranked": result.rank is not None, "in_trend": in_trend}
         records[key] = (
             _carried_on(record, old_record)
             if old_record and old_record.memory["ranked"] and result.rank is None
@@ -65,16 +73,19 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
 
     runners = dict.fromkeys([*rankings, *(board_id.gpu for board_id in known.boards)])
     for runner in runners:
-        ranked = [(key, results[key]) for key in rankings.get(runner, [])]
+        ranked = [(key, results[key]) for key in rankings.get(runner, []) if key not in impossible]
         rows = [BoardRow(r.rank or 0, key, r.name or r.user_id, r.score, {"score": r.score}) for key, r in ranked]
-        complete = len(rows) == len(board.rankings.get(runner, []))
+        complete = len(rankings.get(runner, [])) == len(board.rankings.get(runner, []))
         out.boards.append(Board(BoardId(partition.id, runner, ""), rows, basis=current, complete=complete))
     if out.whole and known.may_be_whole:
         _judge_departures(records, results, known, out)
+        out.gone |= dict.fromkeys(_gone_from_trends(records, results), _LEFT_TREND)
     out.records = [
         record
         for key, record in records.items()
-        if key in results or record != known.records[key] or record.author_name != known.records[key].author_name
+        if (key in results and key not in impossible)
+        or record != known.records[key]
+        or record.author_name != known.records[key].author_name
     ]
     return out
 
@@ -96,6 +107,7 @@ def _trend_results(board: str, partition: Partition, reply: Reply, out: Normalis
                 with RowGuard(out, reply.path, raw):
                     entry = api.TrendEntry.read(raw, out)
                     result = _result(entry, runner, reply)
+                    result.in_trend = True
                     result.user_id = None if entry.user_id is None else str(entry.user_id)
                     if result.name == result.user_id:  # how a trend spells a null name
                         result.name = None
@@ -114,10 +126,10 @@ def _ranking(
             key = key_of(board, runner, entry.submission_id)
             if key in ranks:
                 raise ValueError("submission_id: the ranking lists it twice")
-            user_id = results[key].user_id if key in results else None
-            results[key] = replace(
-                _result(entry, runner, reply), user_id=user_id, rank=entry.rank, file_name=entry.file_name
-            )
+            result = replace(_result(entry, runner, reply), rank=entry.rank, file_name=entry.file_name)
+            if key in results:
+                result.user_id, result.in_trend = results[key].user_id, True
+            results[key] = result
             ranks[key] = entry.rank
     return sorted(ranks, key=ranks.__getitem__)
 
@@ -137,8 +149,24 @@ def _renamed(record: Record, renamed: dict[str, str | None]) -> Record:
 
 
 def _carried_on(record: Record, old: Record) -> Record:
-    """A trend says nothing of the ranking, so it can't restore a result that left it."""
-    return replace(record, state=old.state, reason=old.reason, memory=record.memory | {"ranked": True})
+    """A trend says nothing of the ranking, so it restores only a result that had left the trend."""
+    fate = record if old.reason == _LEFT_TREND else old
+    return replace(record, state=fate.state, reason=fate.reason, memory=record.memory | {"ranked": True})
+
+
+def _was_in_a_trend(record: Record) -> bool:
+    return bool(record.memory.get("in_trend", (record.reply or "").endswith("trend")))
+
+
+def _gone_from_trends(records: dict[str, Record], results: dict[str, Result]) -> Iterator[str]:
+    """A trend is a running minimum, so a record leaves it only if it is hidden, or an earlier one as good turns up."""
+    for key, record in records.items():
+        if record.state == "active" and key not in results and _was_in_a_trend(record):
+            shown = [result for result in results.values() if result.runner == record.gpu]
+            trend = [result for result in shown if result.in_trend]
+            beaten = any(r.observed_at <= record.observed_at and r.score <= (record.value or 0) for r in trend)
+            if not beaten and (trend or not shown):  # a trend that is empty beside a ranking is at fault itself
+                yield key
 
 
 def _judge_departures(records: dict[str, Record], results: dict[str, Result], known: Known, out: Normalised) -> None:

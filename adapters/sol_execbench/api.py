@@ -215,7 +215,7 @@ def fetch(get: Get, partition: Partition) -> None:
             break
         ids |= new_ids
     for path in board_paths(partition, stacks).values():
-        get(path)
+        get(path, optional=True)
 
 
 def _glance(reply: Reply) -> tuple[list[Any], int]:

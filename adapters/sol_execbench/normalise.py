@@ -3,7 +3,7 @@
 from adapters.contract import Known, Normalised, Replies, SourceError
 from adapters.sol_execbench import api, mapping, removals
 from adapters.sol_execbench.merge import Merge
-from adapters.sol_execbench.rows import read_boards, read_window
+from adapters.sol_execbench.rows import Window, read_boards, read_window
 from adapters.wire import Required
 from manifests.source import Partition
 
@@ -13,7 +13,7 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     problems, definition = _read_definition(partition, replies, known, out)
     window = read_window(partition, replies, out)
     stacks = {*known.memory.get("stacks", ()), *(stack for stack in window.stacks if stack.isprintable())}
-    rankings = read_boards(partition, replies, stacks, out)
+    rankings = read_boards(partition, replies, stacks, _occupied(known, window), out)
 
     merge = Merge(source, partition.id, known, problems, definition, out)
     merge.take_window(window)
@@ -35,6 +35,15 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     if remembered_ids or out.whole or "window" in known.memory:
         out.memory["window"] = sorted(remembered_ids)
     return out
+
+
+def _occupied(known: Known, window: Window) -> set[tuple[str, str]]:
+    results = (seen.row for seen in window.rows.values() if seen.row.is_result and not seen.row.is_disqualified)
+    return (
+        {(record.gpu, record.stack) for record in known.records.values()}
+        | {(board.id.gpu, board.id.stack) for board in known.boards.values() if board.rows}
+        | {(row.gpu_type or "", row.evaluation_stack_version or "") for row in results}
+    )
 
 
 def _read_definition(

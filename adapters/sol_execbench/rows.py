@@ -76,11 +76,19 @@ def _read_window_row(partition: Partition, reply: Reply, raw: Any, window: Windo
         window.unread_ids.add(raw["id"])
 
 
-def read_boards(partition: Partition, replies: Replies, stacks: set[str], out: Normalised) -> list[BoardReply]:
-    rankings = []
-    for (gpu, stack), path in api.board_paths(partition, stacks).items():
+def read_boards(
+    partition: Partition, replies: Replies, stacks: set[str], occupied: set[tuple[str, str]], out: Normalised
+) -> list[BoardReply]:
+    """`occupied` are the GPUs and stacks that have ever had a result."""
+    rankings, paths = [], api.board_paths(partition, stacks)
+    some_arrived = any(path in replies and replies[path].ok for path in paths.values())
+    for (gpu, stack), path in paths.items():
         if path not in replies:
             out.fault("fetch-failed", "this board was not fetched", path)
+            continue
+        if replies[path].status == 404:  # a stack that nobody entered may have been retired
+            if (gpu, stack) in occupied or not some_arrived:
+                out.missing(replies[path])
             continue
         with ReplyGuard(out, replies[path]):
             board = api.Leaderboard.read(api.data_of(replies[path], saved=api.is_saved(partition)), out)

@@ -65,10 +65,11 @@ def test_a_rename_is_followed_to_the_authors_older_results(tool):
     assert applied(tool.day([])) == {"removed": 2}
 
 
-def test_the_unnamed_and_those_only_in_a_trend_are_never_removed(tool):
-    tool.day([(1, None, 0.001)], [(5, None, 0.005, "55")])
+def test_the_unnamed_are_not_removed_for_leaving_the_ranking(tool):
+    trend = [(5, None, 0.005, "55")]
+    tool.day([(1, None, 0.001)], trend)
     assert tool.json("show", 5)["author"] == {"id": "55", "name": None}
-    assert applied(tool.day([])) == {}
+    assert applied(tool.day([], trend)) == {}
 
 
 def test_a_trend_does_not_restore_what_left_the_ranking(tool):
@@ -107,3 +108,38 @@ def test_a_renamed_board_keeps_its_keys_and_digests(tool):
     tool.day([ANN, BO])
     summary = tool.day([ANN, BO], name="another_name")
     assert applied(summary) == summary["findings"] == {}
+
+
+CHEAT, EARLIER_CHEAT = (11, "Made-up C", 0.0001), (10, "Made-up C", 0.0005)
+
+
+def in_trend(*rows):
+    return [(*row, row[1][-1]) for row in rows]
+
+
+def test_a_hidden_cheats_earlier_record_is_removed_too_and_can_come_back(tool):
+    tool.day([ANN, CHEAT], in_trend(ANN, EARLIER_CHEAT, CHEAT))
+    assert applied(tool.day([ANN], in_trend(ANN))) == {"removed": 2}
+    assert applied(tool.day([ANN, CHEAT], in_trend(ANN, EARLIER_CHEAT, CHEAT))) == {"restored": 2}
+
+
+def test_a_record_that_an_earlier_entry_pushes_out_of_the_trend_stays(tool):
+    tool.day([CHEAT], in_trend(EARLIER_CHEAT, CHEAT))
+    assert applied(tool.day([CHEAT], in_trend((9, "Made-up C", 0.0004), CHEAT))) == {"added": 1}
+
+
+def test_a_trend_that_is_empty_beside_a_ranking_removes_nothing(tool):
+    tool.day([CHEAT], in_trend(EARLIER_CHEAT, CHEAT))
+    assert applied(tool.day([CHEAT], [])) == {}
+
+
+def test_a_score_of_zero_is_no_result_and_the_board_goes_on(tool):
+    tool.day([ANN, BO])
+    summary = tool.day([(3, "Made-up D", 0.0), ANN])
+    assert (applied(summary), summary["findings"]) == ({"removed": 1}, {"impossible-score": 1})
+    assert [(row["rank"], row["active_rank"]) for row in tool.json("board", 1)["rows"]] == [(2, 1)]
+
+
+def test_a_result_that_its_own_users_zero_has_replaced_stays(tool):
+    tool.day([ANN, BO])
+    assert applied(tool.day([(3, "Made-up B", 0.0), ANN])) == {}
