@@ -5,11 +5,11 @@ import re
 import tomllib
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from adapters import registry
 from adapters.contract import Adapter, Options
@@ -57,6 +57,7 @@ def _shaped(pattern: str, in_words: str) -> AfterValidator:
 
 Age = Annotated[timedelta, BeforeValidator(lambda age: age if isinstance(age, timedelta) else parse_age(str(age)))]
 Text = Annotated[str, _shaped(r"[^\x00-\x1f]+", "a path, with no control characters")]
+Word = Annotated[str, _shaped(r"[^\x00-\x1f]+", "a name, with no control characters")]
 Count = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -71,6 +72,7 @@ class SourceConfig(Table):
     rate: Annotated[float, Field(ge=0)] | None = None
     timeout: Annotated[float, Field(gt=0, le=86400)] = 60
     retries: Annotated[int, Field(ge=0, le=100)] = 4
+    wait_for_network: Age = timedelta(0)
     max_age: Age = timedelta(days=3)
     stale_after: Age = timedelta(days=2)
     folder: Annotated[Text | None, Field(alias="from")] = None
@@ -90,11 +92,26 @@ class Thresholds(Table):
 
 class JobConfig(Table):
     name: Annotated[str, _shaped("[A-Za-z0-9_.-]{1,100}", "ASCII letters, digits, _, . and -, as it names unit files")]
-    source: str
-    mode: Literal["sync", "backfill"] = "sync"
+    source: str = ""
+    mode: Literal["sync", "backfill", "backup"] = "sync"
+    only: list[Word | int] = Field(default_factory=list)
+    tags: list[Word] = Field(default_factory=list)
+    folder: Text | None = None
+    keep: Annotated[int, Field(ge=1)] = 7
     cron: Annotated[str, AfterValidator(five_fields)]
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
     deadline: Annotated[Age, Field(gt=timedelta(0))] = timedelta(hours=2)
+
+    @model_validator(mode="after")
+    def _fits_its_mode(self) -> Self:
+        needed, others = (
+            ("folder", ("source", "only", "tags")) if self.mode == "backup" else ("source", ("folder", "keep"))
+        )
+        if not getattr(self, needed):
+            raise ValueError(f"a {self.mode} job needs a {needed}")
+        if misplaced := self.model_fields_set.intersection(others):
+            raise ValueError(f"a {self.mode} job takes no {min(misplaced)}")
+        return self
 
 
 class Notify(Table):
@@ -132,7 +149,7 @@ class Config:
         file = validated(File, self._read(), f"{self.path}: ")
         self.gate, self.jobs, self.webhook = file.gate, file.jobs, file.notify.webhook
         self.watch = list(map(str, file.notify.watch))
-        self.db = db or (self._beside(file.db) if file.db else Path(DEFAULT_STORE))
+        self.db = db or (self.beside(file.db) if file.db else Path(DEFAULT_STORE))
         self.sources: dict[str, SourceConfig] = {}
         self.options: dict[str, Options] = {}
         for name, table in file.sources.items():
@@ -145,7 +162,8 @@ class Config:
         except (ValueError, RecursionError) as error:
             raise UsageError(f"{self.path} is not valid TOML: {error}") from None
 
-    def _beside(self, path: str) -> Path:
+    def beside(self, path: str) -> Path:
+        """A path in the file is relative to the file."""
         return (self.path or Path()).parent / _expanded(path)
 
     def _check_source(self, name: str, where: str) -> bool:
@@ -164,17 +182,18 @@ class Config:
             own = {key: value for key, value in table.items() if key not in common}
             self.options[name] = validated(adapter_named(name).options, own, where, also=common)
         source = validated(SourceConfig, {key: value for key, value in table.items() if key in common}, where)
-        self.sources[name] = source.model_copy(update={"folder": source.folder and str(self._beside(source.folder))})
+        self.sources[name] = source.model_copy(update={"folder": source.folder and str(self.beside(source.folder))})
 
     def _check_jobs(self) -> None:
         names = [job.name for job in self.jobs]
         for job in self.jobs:
-            self._check_source(job.source, f"job {job.name}")
+            if job.source:
+                self._check_source(job.source, f"job {job.name}")
             if names.count(job.name) > 1:
                 raise UsageError(f"{self.path}: two jobs are named {job.name}: rename one")
 
     def source_names(self) -> list[str]:
-        return [*self.sources, *(job.source for job in self.jobs)]
+        return [*self.sources, *(job.source for job in self.jobs if job.source)]
 
     def options_of(self, adapter: Adapter) -> Options:
         return self.options.get(adapter.name) or adapter.options()

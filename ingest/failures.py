@@ -20,5 +20,9 @@ def finding_from_error(error: Exception) -> Finding:
 
 
 def in_words(finding: Finding) -> str:
-    text = f"{finding.subject}: {finding.message}" if finding.subject else finding.message
+    return printable(f"{finding.subject}: {finding.message}" if finding.subject else finding.message)
+
+
+def printable(text: str) -> str:
+    """A finding may quote the very text that could not be used."""
     return text[:500].encode(errors="backslashreplace").decode()

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,15 +14,10 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_EXPORT_STARTS = (
-    b'{"key":',
-    b'{"digest":',
-    b'[\n {"key":',
-    b'[\n {"digest":',
-    b"[\n]",
-    b"key,source,",
-    b"digest,",
-    b"PAR1",
+EXPORT_STARTS = rb'(\[\n )?\{"(key|digest)":|\[\n\]|key,source,|digest,|PAR1'
+STATUS_STARTS = (
+    rb'# HELP ingest_|\{"ok":|source,enabled,|No source has|% Needs \\usepackage'
+    rb"|(## )?[\w\\-]+: (fresh|stale|disabled|failing|partial)\n"
 )
 
 
@@ -51,15 +47,15 @@ def read_text(path: Path, most_mib: int) -> str:
     raise UsageError(f"{path} is not a text file: save it as UTF-8 text")
 
 
-def check_replaceable_export(path: Path, store: Path) -> None:
-    """An export replaces only an earlier export, of any format."""
+def check_replaceable(path: Path, store: Path, starts: bytes, what: str) -> None:
+    """An output replaces only an earlier one of its kind, in any format. `starts` is a pattern of how those begin."""
     if path.resolve() == store.resolve():
         raise UsageError(f"{path} is the store itself: name another file with --output")
     if path.is_file():
         with path.open("rb") as file:
-            start = file.read(32).removeprefix(codecs.BOM_UTF8)
-        if start and not start.startswith(_EXPORT_STARTS):
-            raise IngestError(f"{path} exists and is not an export, so it was left untouched: name another file")
+            start = file.read(200).removeprefix(codecs.BOM_UTF8)
+        if start and not re.match(starts, start):
+            raise IngestError(f"{path} exists and is not {what}, so it was left untouched: name another file")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Starting a run: its settings, its lock, its entry in the ledger and its notification."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -80,7 +81,9 @@ def settings_for(config: Config, request: Request, adapter: Adapter) -> SourceCo
     try:
         flags = validated(SourceConfig, given, "--")
     except UsageError as error:
-        raise UsageError(str(error).replace("_", "-", 1)) from None  # spelt as the flag is
+        raise UsageError(
+            re.sub(r"^--\w+", lambda flag: flag[0].replace("_", "-"), str(error))
+        ) from None  # spelt as the flag is
     changes = {name: getattr(flags, name) for name in flags.model_fields_set}
     settings = config.source(adapter.name).model_copy(update=changes | ({"folder": None} if flags.base_url else {}))
     if not settings.enabled:
@@ -97,6 +100,21 @@ def settings_for(config: Config, request: Request, adapter: Adapter) -> SourceCo
     if not is_loopback(base_url) and not 0 < rate <= adapter.rate:
         raise UsageError(f"off loopback, the rate for {adapter.name} must be above 0 and at most {adapter.rate:g}")
     return settings.model_copy(update={"base_url": base_url, "rate": rate})
+
+
+def transport_for(settings: SourceConfig, adapter: Adapter) -> Transport:
+    if settings.folder:
+        folder = Path(settings.folder).resolve()
+        from_git = settings.revision and git.is_repository(folder)
+        return git.Tree(git.Repository(folder), settings.revision or "") if from_git else Folder(folder)
+    return Client(
+        settings.base_url or "",
+        rate=settings.rate or 0,
+        timeout=settings.timeout,
+        retries=settings.retries,
+        redirect_origins=adapter.redirect_origins,
+        wait_for_network=settings.wait_for_network.total_seconds(),
+    )
 
 
 @contextmanager
@@ -128,21 +146,8 @@ def _work(
     )
 
     def read(run: RunWriter, progress: Progress) -> tuple[str, str | None]:
-        transport: Transport
-        if scope.revision and scope.folder and git.is_repository(Path(scope.folder)):
-            transport = git.Tree(git.Repository(Path(scope.folder)), scope.revision)
-        elif scope.folder:
-            transport = Folder(Path(scope.folder))
-        else:
-            transport = Client(
-                settings.base_url or "",
-                rate=settings.rate or 0,
-                timeout=settings.timeout,
-                retries=settings.retries,
-                redirect_origins=adapter.redirect_origins,
-            )
-        with closing(transport):
-            return read_source(LiveCollector(run.store, adapter, transport, scope), Intake(run, config.gate), progress)
+        with closing(LiveCollector(run.store, adapter, transport_for(settings, adapter), scope)) as collector:
+            return read_source(collector, Intake(run, config.gate), progress)
 
     return read
 

@@ -2,8 +2,7 @@
 
 import math
 import shlex
-import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -16,8 +15,9 @@ def _quote(word: str) -> str:
     return "\\%".join(shlex.quote(part) if part else "" for part in word.split("%"))
 
 
-def crontab(jobs: Sequence[Job]) -> str:
-    timeout = shutil.which("timeout")
+def crontab(jobs: Sequence[Job], environment: Mapping[str, str], timeout: str | None) -> str:
+    """`timeout` is the path of that program. The environment is on each line, so that no other job gets it."""
+    settings = [f"{name}={_quote(value)}" for name, value in environment.items()]
     lines = ["# Debian's and BSD's cron ignore CRON_TZ, and read these times in the machine's own zone."]
     zone = None
     for job in jobs:
@@ -27,8 +27,8 @@ def crontab(jobs: Sequence[Job]) -> str:
         limit = (
             [str(Path(timeout).absolute()), "-k", str(GRACE_SECONDS), str(math.ceil(job.deadline))] if timeout else []
         )
-        lines.append(f"# {job.name}")
-        lines.append(f"{job.schedule.expression} {' '.join(map(_quote, [*limit, *job.command]))}")
+        lines.append(f"# {job.name}" + ("" if timeout else " (with no deadline, for want of the `timeout` program)"))
+        lines.append(f"{job.schedule.expression} {' '.join([*settings, *map(_quote, [*limit, *job.command])])}")
     return "\n".join(lines) + "\n"
 
 

@@ -1,7 +1,7 @@
 """Jobs as systemd services and timers."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import cast
 
@@ -30,19 +30,22 @@ def calendars(schedule: Schedule) -> list[str]:
     return [f"*-{months}-{days} {time}", f"{weekdays}*-{months}-* {time}"]
 
 
-def _quote(word: str, *, program: bool) -> str:
+def _quote(word: str, *, expanded: bool) -> str:
     escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
-    return f'"{escaped if program else escaped.replace("$", "$$")}"'  # only arguments have variables expanded
+    return f'"{escaped.replace("$", "$$") if expanded else escaped}"'  # only arguments have variables expanded
 
 
-def units(jobs: Sequence[Job]) -> dict[str, str]:
+def units(jobs: Sequence[Job], environment: Mapping[str, str]) -> dict[str, str]:
     """By file name."""
     files = {}
+    settings = "".join(
+        f"Environment={_quote(f'{name}={value}', expanded=False)}\n" for name, value in environment.items()
+    )
     for job in jobs:
-        command = " ".join(_quote(word, program=position == 0) for position, word in enumerate(job.command))
+        command = " ".join(_quote(word, expanded=position > 0) for position, word in enumerate(job.command))
         files[f"ingest-{job.name}.service"] = (
-            f"[Unit]\nDescription=ingest job {job.name}\nWants=network-online.target\nAfter=network-online.target\n\n"
-            f"[Service]\nType=oneshot\nExecStart={command}\n"
+            f"[Unit]\nDescription=ingest job {job.name}\n\n"
+            f"[Service]\nType=oneshot\n{settings}ExecStart={command}\n"
             f"TimeoutStartSec={math.ceil(job.deadline)}\nTimeoutStopSec={GRACE_SECONDS}\n"
             "# 4 means that changes are held for review, which is no failure.\nSuccessExitStatus=4\n"
         )

@@ -1,3 +1,4 @@
+import os
 import socket
 
 import pytest
@@ -23,8 +24,9 @@ def isolated(monkeypatch, tmp_path):
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
     monkeypatch.chdir(tmp_path)
-    for name in ("INGEST_DB", "INGEST_CONFIG", "INGEST_WEBHOOK"):
-        monkeypatch.delenv(name, raising=False)
+    for name in list(os.environ):
+        if name.startswith(("INGEST_", "SSL_CERT_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -3,16 +3,19 @@
 import io
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from adapters.demo.loopback import serving
 from ingest import __version__, config
+from tests.support.git import commit
 from tests.support.reference import reference
-from tests.support.sources import Files
+from tests.support.sources import SERVED, Files, kernelbench_folder, write_folder
 from tests.support.tool import ROOT, Tool
 
 
@@ -81,7 +84,7 @@ def test_the_nightly_consumer(tool, site):
     assert tool.other("copy.db").query("SELECT count(*) FROM items WHERE type = 'record'") == [(22,)]
 
 
-@pytest.mark.parametrize("name", ["sources/gpumode.md", "sources/mlperf-inference.md"])
+@pytest.mark.parametrize("name", ["sources/gpumode.md", "sources/mlperf-inference.md", "sources/kernelbench.md"])
 def test_the_examples_of_settings(name, tmp_path):
     (tmp_path / "ingest.toml").write_text(blocks(name, "toml")[0])
     assert len(config.Config.find().options) == 1
@@ -105,12 +108,29 @@ def installed(project, tmp_path):
     return run
 
 
-def test_the_example_adapter_installs_and_runs_beside_a_broken_one(tmp_path):
+def test_the_example_adapter_installs_and_reads_a_git_history(tmp_path):
     example = ROOT / "docs/example_adapter"
-    assert len((example / "toy_board.py").read_text().splitlines()) < 80
+    assert len((example / "toy_csv.py").read_text().splitlines()) <= 30
     run = installed(example, tmp_path)
+    for day, rows in enumerate([b"1,Made-up A,12.5,2026-01-01", b"2,Made-up B,9,2026-01-02\n3,C,10,2026-01-02"], 1):
+        commit(
+            write_folder(tmp_path / "board", {"results.csv": b"id,team,micros,date\n" + rows}),
+            f"2026-01-0{day}T12:00:00Z",
+        )
+    assert run("-m", "ingest", "import", "board").returncode == 0
+    assert re.search(r"1  Made-up B +9.000 µs", run("-m", "ingest", "board", "sort").stdout)
+    assert Tool(tmp_path / "ingest.db").states() == {
+        "toy-csv/1": "removed",
+        "toy-csv/2": "active",
+        "toy-csv/3": "active",
+    }
+
+
+def test_the_released_example_adapter_still_runs_beside_a_broken_one(tmp_path):
+    run = installed(ROOT / "docs/example_adapter", tmp_path)
+    shutil.copy(ROOT / "tests/support/released_example.py", tmp_path / "site-packages")
     with next((tmp_path / "site-packages").glob("*/entry_points.txt")).open("a") as points:
-        points.write("broken = no_such_module:ADAPTER\n")
+        points.write("toy-board = released_example:ADAPTER\nbroken = no_such_module:ADAPTER\n")
     rows = [(1, "Made-up A", "12.5", "2026-01-01"), (2, "Made-up B", "9", "2026-01-02"), (3, "Made-up C", "n/a", "")]
     table = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) for row in rows)
     with serving(Files({"results.html": f'<table id="results">{table}</table>'})) as url:
@@ -128,6 +148,12 @@ def test_the_wheel_has_all_that_it_needs(tmp_path):
     assert "site-packages/store" in run("-c", "import store; print(store.__file__)").stdout
     for command in ("demo", "--db demo.db report site", "init"):
         assert run("-m", "ingest", *command.split()).returncode == 0
+    folders = {name: SERVED[name]() for name in ("liger-kernel", "kernelindex")} | {"kernelbench": kernelbench_folder()}
+    for name, files in folders.items():
+        assert (
+            run("-m", "ingest", "backfill", "--source", name, "--from", write_folder(tmp_path / name, files)).returncode
+            == 0
+        )
     assert list((tmp_path / "site-packages").glob(f"leaderboard_ingest-{__version__}.dist-info"))
 
 
@@ -141,3 +167,31 @@ def test_help_is_light_and_completion_works():
     assert run("--version").stdout == f"ingest {__version__}\n"
     assert "_INGEST_COMPLETE" in run("completion", "bash").stdout
     assert run(_INGEST_COMPLETE="bash_complete", COMP_WORDS="ingest backf", COMP_CWORD="1").stdout == "plain,backfill\n"
+
+
+STAND_IN_FOR_GH = """#!/bin/sh
+case "$2" in
+  view) ls ../release ;;
+  download) cp "../release/$5" "$7" ;;
+  upload) cp "$4" ../release ;;
+  delete-asset) rm "../release/$5" ;;
+esac
+"""
+
+
+def test_the_workflow_carries_its_store_from_one_runner_to_the_next(tool, site, tmp_path):
+    tool.backfill()
+    tool("backup", "ingest.db")
+    for _ in range(8):
+        tool.other("ingest.db")("backup", "release", "--keep", 8)
+    site.submit(1, 11, 0.9)
+    (runner := tmp_path / "runner").mkdir()
+    (runner / "ingest.toml").write_text(f'[sources.sol-execbench]\nbase_url = "{tool.url}"\nrate = 0\n')
+    (runner / "gh").write_text(STAND_IN_FOR_GH)
+    (runner / "gh").chmod(0o755)
+    scripts = re.findall(r"run: \|\n((?: {10}.*\n)+)", blocks("github-actions.md", "yaml")[0])
+    path = os.pathsep.join([str(runner), str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "INGEST_WEBHOOK": ""}
+    subprocess.run(["bash", "-eo", "pipefail", "-c", "".join(scripts)], cwd=runner, env=environment, check=True)
+    copies = sorted((tmp_path / "release").glob("*.db"))
+    assert [len(Tool(copy).records()) for copy in copies] == [20] * 7 + [21]

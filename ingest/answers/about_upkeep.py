@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from ingest.answers.about_changes import Summary
+from ingest.answers.about_changes import FindingGroup, Summary
 
 
 class LastRun(TypedDict):
@@ -76,6 +76,8 @@ class SourceRow(TypedDict):
     credit: str
     terms: str
     checked: str
+    notice: str
+    """The text of a licence that must go with any copy of its data, if there is one."""
 
 
 class BrokenAdapter(TypedDict):
@@ -90,6 +92,24 @@ class Sources(TypedDict):
 
     sources: list[SourceRow]
     broken: list[BrokenAdapter]
+
+
+class Probed(TypedDict):
+    """What a source's listing and one of its partitions came to. `outcome` is `ok`, `partial` or `failed`."""
+
+    source: str
+    outcome: str
+    requests: int
+    partitions: int
+    partition: str | None
+    results: int
+    findings: list[FindingGroup]
+
+
+class Probes(TypedDict):
+    """What `probe` prints."""
+
+    sources: list[Probed]
 
 
 class Fault(TypedDict):
@@ -123,6 +143,8 @@ class BackedUp(TypedDict):
 
     file: str
     bytes: int
+    removed: list[str]
+    """The older copies that were deleted."""
 
 
 class Pruned(TypedDict):
@@ -181,7 +203,8 @@ class JobTimes(TypedDict):
     """A job, and when it next fires."""
 
     name: str
-    source: str
+    source: str | None
+    """None for a backup."""
     cron: str
     timezone: str
     next: list[str]

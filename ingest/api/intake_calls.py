@@ -5,12 +5,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TypedDict, Unpack, overload
 
-from ingest import demonstration
+from adapters import registry
+from ingest import demonstration, probing
 from ingest.answers.about_changes import Summary
-from ingest.answers.about_upkeep import Demonstrated, Rebuilt, Sources
+from ingest.answers.about_upkeep import Demonstrated, Probes, Rebuilt, Sources
 from ingest.api.arguments import Location, actor, as_list
 from ingest.config import Config
-from ingest.errors import IngestError
+from ingest.errors import IngestError, UsageError
 from ingest.importing import rebuilder
 from ingest.importing.importer import ImportRequest, importing
 from ingest.known_sources import adapter_named, describe_sources
@@ -31,6 +32,7 @@ class RunOptions(TypedDict, total=False):
     rate: float
     timeout: float
     retries: int
+    wait_for_network: str | timedelta
     folder: str | Path
     revision: str
 
@@ -38,7 +40,8 @@ class RunOptions(TypedDict, total=False):
 def _run(mode: Mode, source: str, options: RunOptions, max_age: str | timedelta | None = None) -> list[Summary]:
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"{mode}() got an unexpected keyword argument {min(unknown)!r}")
-    overrides: Json = {name: options.get(name) for name in ("base_url", "rate", "timeout", "retries", "revision")}
+    settings = ("base_url", "rate", "timeout", "retries", "wait_for_network", "revision")
+    overrides: Json = {name: options.get(name) for name in settings}
     overrides |= {"from": str(options["folder"]) if "folder" in options else None, "max_age": max_age}
     only, tags = as_list(options.get("only", ())), as_list(options.get("tags", ()))
     request = Request(mode, source, only, tags, options.get("dry_run", False), overrides)
@@ -109,6 +112,28 @@ def rebuild(into: str | Path, *, db: Location = None, config: Location = None) -
 def demo(db: str | Path = "demo.db") -> Demonstrated:
     """Play a few days of a made-up leaderboard into a store. An earlier demo's store is replaced."""
     return demonstration.play(Path(db))
+
+
+def probe(
+    *sources: str,
+    all: bool = False,
+    only: str | int | None = None,
+    base_url: str | None = None,
+    rate: float | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
+    config: Location = None,
+) -> Probes:
+    """Read the listing and one partition of these sources, or of `all` that are enabled. No store is written."""
+    if bool(sources) == all:
+        raise UsageError("say which sources to contact: --source S, or --all")
+    settings = Config.find(config)
+    names = sources or [name for name in registry.names() if settings.source(name).enabled]
+    if len(names) > 1 and (base_url or only is not None):
+        raise UsageError("--base-url and --only are for one source: name it with --source")
+    overrides = {"base_url": base_url, "rate": rate, "timeout": timeout, "retries": retries}
+    wanted = [] if only is None else [str(only)]
+    return {"sources": [probing.probe(settings, Request("sync", name, wanted, overrides=overrides)) for name in names]}
 
 
 def sources() -> Sources:

@@ -1,6 +1,7 @@
 """The jobs of ingest.toml."""
 
 import logging
+import shutil
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Literal
@@ -9,7 +10,7 @@ from ingest.answers.about_upkeep import Jobs, JobTimes
 from ingest.api.arguments import Location
 from ingest.config import Config
 from ingest.errors import UsageError
-from ingest.jobs import jobs_of, last_runs
+from ingest.jobs import environment_to_export, jobs_of, last_runs
 from manifests.instants import format_instant, parse_instant
 from schedules.crontab import crontab, jobs_in_other_zones
 from schedules.job import Job
@@ -20,8 +21,8 @@ from store.locks import lock, lock_folder
 log = logging.getLogger(__name__)
 
 
-def _some_jobs(config: Config, log_format: str) -> list[Job]:
-    if jobs := jobs_of(config, log_format):
+def _some_jobs(config: Config, log_format: str, *, wait_for_network: bool = False) -> list[Job]:
+    if jobs := jobs_of(config, log_format, wait_for_network=wait_for_network):
         return jobs
     raise UsageError(
         "no job is configured for an enabled source: add [[jobs]] to ingest.toml (`ingest init` writes one)"
@@ -50,7 +51,11 @@ def schedule_list(*, after: str | None = None, count: int = 3, db: Location = No
     return {
         "jobs": [
             JobTimes(
-                name=job.name, source=job.queue, cron=job.schedule.expression, timezone=job.schedule.zone, next=slots
+                name=job.name,
+                source=job.queue or None,
+                cron=job.schedule.expression,
+                timezone=job.schedule.zone,
+                next=slots,
             )
             for job, slots in zip(jobs, times, strict=True)
         ]
@@ -61,9 +66,12 @@ def schedule_export(
     to: Literal["cron", "systemd"], *, log_format: str = "text", db: Location = None, config: Location = None
 ) -> dict[str, str]:
     """The jobs for the system's scheduler, by file name: one `crontab`, or a service and a timer for each job."""
-    jobs = _some_jobs(Config.find(config, db), log_format)
+    # systemd catches up at boot, and has no target by which a user's unit could wait for the network.
+    jobs = _some_jobs(Config.find(config, db), log_format, wait_for_network=to == "systemd")
     if to == "systemd":
-        return units(jobs)
+        return units(jobs, environment_to_export())
+    if not (timeout := shutil.which("timeout") or shutil.which("gtimeout")):
+        log.warning("there is no `timeout` program, so cron will not stop a job at its deadline: install coreutils")
     for job in jobs_in_other_zones(jobs):
         log.warning("job %s is in %s, and Debian's cron would use this machine's zone", job.name, job.schedule.zone)
-    return {"crontab": crontab(jobs)}
+    return {"crontab": crontab(jobs, environment_to_export(), timeout)}

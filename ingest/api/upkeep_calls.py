@@ -8,13 +8,13 @@ from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 
+from ingest import backups
 from ingest.answers.about_upkeep import BackedUp, Bundled, Fault, Pruned, Verified
 from ingest.api.arguments import Location, When, age
 from ingest.bundles.checking import Checker
 from ingest.bundles.writing import write_bundle
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
-from ingest.files import replacing
 from ingest.opening import opened
 from ingest.queries.view import View
 from manifests.instants import format_instant
@@ -66,16 +66,20 @@ def bundle(
         return write_bundle(view, Path(file), source, collection)
 
 
-def backup(file: str | Path, *, db: Location = None, config: Location = None) -> BackedUp:
-    """Copy the store consistently, even during a run. Only an earlier copy of this store is replaced."""
-    file = Path(file)
+def backup(file: str | Path, *, keep: int | None = None, db: Location = None, config: Location = None) -> BackedUp:
+    """Copy the store consistently, even during a run. Only an earlier copy of this store is replaced.
+
+    With `keep`, `file` is a folder. The copy gets a dated name in it, and only that many of the newest stay.
+    """
+    if keep is not None and keep < 1:
+        raise UsageError("--keep must be 1 or more")
+    file, removed = Path(file), list[Path]()
     with opened(Config.find(config, db).db) as store:
-        if file.exists() and file.samefile(store.path):
-            raise UsageError(f"{file} is the store itself: name another file")
-        maintenance.check_replaceable(store, file)
-        with replacing(file) as draft:
-            maintenance.copy(store, draft)
-    return {"file": str(file), "bytes": file.stat().st_size}
+        if keep is None:
+            backups.copy_to(store, file)
+        else:
+            file, removed = backups.copy_into(store, file, keep)
+    return {"file": str(file), "bytes": file.stat().st_size, "removed": list(map(str, removed))}
 
 
 def prune(

@@ -29,7 +29,7 @@ def _begun(lines: Iterator[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
 def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> None:
     """Stream the active records, in key order."""
     from ingest.cli.output import write
-    from ingest.files import check_replaceable_export, replacing
+    from ingest.files import EXPORT_STARTS, check_replaceable, replacing
     from ingest.reports import data, parquet
 
     if form == "parquet" and not output:
@@ -37,7 +37,7 @@ def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> 
     if excel and form not in (None, "csv"):
         raise UsageError("--excel is a kind of CSV: leave out --format")
     if output:
-        check_replaceable_export(output, load_config().db)
+        check_replaceable(output, load_config().db, EXPORT_STARTS, "an export")
     with reader() as store:
         lines = _begun(store.export(**asked))
         rows = lines if asked["manifests"] else map(data.record_row, lines)

@@ -32,18 +32,24 @@ if TYPE_CHECKING:
     from ingest.running import Request
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the real diff, and write nothing.")
-_run_options = options(
-    click.option("--only", metavar="BENCHMARK", multiple=True, help="Read only this one. Repeatable."),
-    click.option("--tag", "tags", metavar="T", multiple=True, help="Read only those with this tag. Repeatable."),
-    dry_run_option,
+_network_options = options(
     click.option("--base-url", metavar="URL", help="Read from here in place of the source's own address."),
-    click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder."),
-    click.option("--revision", metavar="SHA", help="The commit of a file-based source."),
     click.option("--rate", type=float, metavar="N", help="Requests a second. 0, for no limit, only on loopback."),
     click.option(
         "--timeout", type=float, metavar="SECONDS", help="For one request, from start to finish. Default: 60."
     ),
     click.option("--retries", type=int, metavar="N", help="Default: 4."),
+)
+_run_options = options(
+    click.option("--only", metavar="BENCHMARK", multiple=True, help="Read only this one. Repeatable."),
+    click.option("--tag", "tags", metavar="T", multiple=True, help="Read only those with this tag. Repeatable."),
+    dry_run_option,
+    click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder."),
+    click.option("--revision", metavar="SHA", help="The commit of a file-based source."),
+    _network_options,
+    click.option(
+        "--wait-for-network", type=Age(), help="How long to go on trying a source that can't be reached at all."
+    ),
     format_option(),
 )
 
@@ -184,4 +190,23 @@ def sources(form: str) -> None:
         complain(f"the adapter {broken['name']} failed to load: {broken['error']}", 0)
 
 
-COMMANDS = [backfill, sync, replay, demo, sources]
+@command()
+@click.option("--source", "names", metavar="S", multiple=True, help="Repeatable.")
+@click.option("--all", is_flag=True, help="Every source that is not disabled.")
+@click.option("--only", metavar="BENCHMARK", help="The partition to read. Default: the last that is listed.")
+@options(_network_options, format_option())
+def probe(names: tuple[str, ...], form: str, **asked: Any) -> int:
+    """Check that a live source is understood, with no store.
+
+    It reads the listing and one partition, and reports whatever it could not use or did not expect.
+    """
+    from ingest.api import intake_calls
+    from ingest.cli.output import emit
+    from ingest.reports.health_layout import probes_report
+
+    answer = intake_calls.probe(*names, **asked, config=common("config"))
+    emit(answer, form, probes_report)
+    return worst([EXIT_CODES[row["outcome"]] for row in answer["sources"]])
+
+
+COMMANDS = [backfill, sync, replay, demo, sources, probe]

@@ -24,18 +24,23 @@ from ingest.cli.base import (
 @command()
 @source_option
 @click.option("--stale-after", type=Age(), help="Default: each source's setting, or 2d.")
+@click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Written whole, stale or not.")
 @format_option("csv", "md", "latex", "prometheus")
-def status(form: str, **asked: Any) -> int:
+def status(output: Path | None, form: str, **asked: Any) -> int:
     """Say how each source is doing. Exits 1 if one is stale."""
-    from ingest.cli.output import emit, write
+    from ingest.cli.output import emit, redirected_to, write
+    from ingest.files import STATUS_STARTS, check_replaceable
     from ingest.reports.health_layout import status_metrics, status_report
 
     with reader() as store:
         answer = store.status(**asked)
-    if form == "prometheus":
-        write([status_metrics(answer)])
-    elif not (common("quiet") and answer["ok"]):
-        emit(answer, form, status_report, "sources")
+    if output:
+        check_replaceable(output, load_config().db, STATUS_STARTS, "a status")
+    with redirected_to(output):
+        if form == "prometheus":
+            write([status_metrics(answer)])
+        elif output or not (common("quiet") and answer["ok"]):
+            emit(answer, form, status_report, "sources")
     return 0 if answer["ok"] else 1
 
 
@@ -67,8 +72,9 @@ def verify(bundle: Path | None, expect: str | None, form: str) -> int:
 
 @command()
 @click.argument("file", type=click.Path(path_type=Path))
+@click.option("--keep", type=click.IntRange(1), metavar="N", help="FILE is a folder, which keeps N dated copies.")
 @format_option()
-def backup(file: Path, form: str) -> None:
+def backup(file: Path, keep: int | None, form: str) -> None:
     """Copy the store consistently, even during a run.
 
     An earlier backup of this store at FILE is replaced. Any other file there is left alone.
@@ -76,8 +82,8 @@ def backup(file: Path, form: str) -> None:
     from ingest.api import upkeep_calls
     from ingest.cli.output import say
 
-    copied = upkeep_calls.backup(file, **located())
-    say(copied, form, f"Copied {load_config().db} to {file} ({copied['bytes'] / 1e6:,.1f} MB).")
+    copied = upkeep_calls.backup(file, keep=keep, **located())
+    say(copied, form, f"Copied {load_config().db} to {copied['file']} ({copied['bytes'] / 1e6:,.1f} MB).")
 
 
 @command()

@@ -3,15 +3,18 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import click
 
 from ingest.answers.common import Provenance
 from ingest.cli.base import common, store_in_use
+from ingest.files import replacing
 from ingest.reports.blocks import Block, Bullets, Code, Facts, Paragraph, clean
 from ingest.reports.data import csv_table, json_line
 from ingest.reports.words import provenance
@@ -26,6 +29,16 @@ def write(chunks: Iterable[bytes]) -> None:
     sys.stdout.flush()
     sys.stdout.buffer.writelines(chunks)
     sys.stdout.buffer.flush()
+
+
+@contextmanager
+def redirected_to(file: Path | None) -> Iterator[None]:
+    """What is printed goes to the file, whole or not at all."""
+    if file is None:
+        yield
+        return
+    with replacing(file) as draft, draft.open("w", encoding="utf-8") as opened, redirect_stdout(opened):
+        yield
 
 
 def _with_the_store_named(block: Block) -> Block:

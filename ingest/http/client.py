@@ -1,6 +1,7 @@
 """Fetching from one source: politely, with retries, and only from where its adapter allows."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -42,6 +43,7 @@ class Client:
         timeout: float,
         retries: int,
         redirect_origins: Sequence[str] = (),
+        wait_for_network: float = 0,
         sleep: Callable[[float], object] | None = None,
         now: Callable[[], float] = time.monotonic,
     ) -> None:
@@ -55,6 +57,7 @@ class Client:
         self._pacer = Pacer(rate, self._sleep, now)
         self._lock = threading.Lock()
         self._refusal: str | None = None
+        self._now, self._patient_until = now, now() + wait_for_network
 
     def close(self) -> None:
         self._connections.close()
@@ -82,9 +85,11 @@ class Client:
         if response.status != 200:
             return Reply(path, url, response.status, error=f"HTTP {response.status}")
         etag, modified = (_ascii(response.headers.get(name)) for name in ("ETag", "Last-Modified"))
-        return Reply(path, url, 200, response.body, etag=etag, last_modified=modified)
+        return Reply(path, url, 200, response.body, etag=etag, last_modified=modified, next_link=_next_link(response))
 
     def _has_tried_enough(self, state: tenacity.RetryCallState) -> bool:
+        if _fault(state).unreachable and self._now() < self._patient_until:
+            return False
         out_of_time = _GIVE_UP_IF_UNREACHABLE if _fault(state).unreachable else _GIVE_UP
         return state.attempt_number > self._retries or out_of_time(state)
 
@@ -114,6 +119,7 @@ class Client:
         with self._lock:
             self.requests += 1
         response = self._connections.exchange("GET", url, headers)
+        self._patient_until = 0  # the network is there
         if response.status not in (408, 429) and response.status < 500:
             return response
         wait = asked_wait(response.status, response.headers)
@@ -124,6 +130,11 @@ class Client:
             raise RequestFailed(self._refusal)
         self._pacer.pause(wait)
         raise PassingFault(f"HTTP {response.status}", wait=wait)
+
+
+def _next_link(response: Response) -> str | None:
+    links = re.findall(r"<([^>]*)>([^<]*)", response.headers.get("Link", ""))
+    return next((url for url, rest in links if re.search(r"""(?i);\s*rel\s*=\s*["']?([\w ]* )?next\b""", rest)), None)
 
 
 def _ascii(header: str | None) -> str | None:

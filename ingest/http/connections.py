@@ -62,6 +62,12 @@ def proxy_for(url: str) -> str | None:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
+def _certificate_fault(error: BaseException | None) -> str | None:
+    if error is None or isinstance(error, ssl.SSLCertVerificationError):
+        return error.verify_message if error else None
+    return _certificate_fault(error.__cause__ or error.__context__)
+
+
 class Connections:
     """For requests to one URL's origin, and to where it redirects.
 
@@ -100,9 +106,8 @@ class Connections:
                     self._tls = self._tls or httpx.create_ssl_context()
                 self._lines[thread] = _Line(httpx.HTTPTransport(self._tls, proxy=proxy_for(self._url)))
             except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-                raise RequestFailed(
-                    f"the proxy or certificate settings can't be used ({type(error).__name__})"
-                ) from None
+                why = error.strerror if isinstance(error, OSError) else type(error).__name__
+                raise RequestFailed(f"HTTPS_PROXY, SSL_CERT_FILE or their like can't be used ({why})") from None
         return self._lines[thread]
 
     def exchange(self, method: str, url: str, headers: Mapping[str, str], content: bytes | None = None) -> Response:
@@ -120,6 +125,9 @@ class Connections:
             with closing(line.transport.handle_request(request)) as reply:
                 body = read_body(reply.iter_raw(), reply.headers.get("Content-Encoding", ""))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            if why := _certificate_fault(error):
+                remedy = "if your network has its own certificate authority, set SSL_CERT_FILE to its bundle"
+                raise RequestFailed(f"the server's certificate is not trusted ({why}): {remedy}") from None
             raise PassingFault(f"can't connect ({error}); check the network", unreachable=True) from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
             raise RequestFailed("not a valid address") from None

@@ -144,7 +144,7 @@ def heading_of(kind: str, diff: Diff) -> str:
     return {"approved": kind.capitalize(), "open": f"Would be {kind}"}.get(state, f"Would have been {kind}")
 
 
-def _finding_line(finding: FindingGroup) -> str:
+def finding_line(finding: FindingGroup) -> str:
     where = joined(finding["partition"], finding["subject"], by=", ")
     if finding["count"] > 1:
         where = joined(f"{finding['count']:,} times", where, by="; first in ")
@@ -247,7 +247,7 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
     richer = sum(change["detail_only"] for change in changes) if limit else 0
     out.add(heading_of("changed", diff), edits, line, f"{count(richer, 'record')} only gained detail" if richer else "")
     out.add("Added", [], str, *_additions(diff))
-    out.add("Findings", diff["findings"], _finding_line)
+    out.add("Findings", diff["findings"], finding_line)
     if not out.blocks and not diff["run"] and "hold" not in diff:
         out.blocks.append(Paragraph("Nothing changed."))
     return [*_opening(diff), *words.warnings(diff), *out.blocks]

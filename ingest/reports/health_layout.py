@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ingest.answers.about_changes import Diff, FindingRow, HoldRow, Summary
 from ingest.answers.about_competing import Brief
-from ingest.answers.about_upkeep import Demonstrated, Jobs, Rebuilt, Sources, SourceStatus, Status
+from ingest.answers.about_upkeep import Demonstrated, Jobs, Probes, Rebuilt, Sources, SourceStatus, Status
 from ingest.durations import format_age
 from ingest.errors import UsageError
 from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, table
 from ingest.reports.competitor_layout import brief_report
-from ingest.reports.diff_layout import SHOWN, changes_in_words, diff_report
+from ingest.reports.diff_layout import SHOWN, TONES, changes_in_words, diff_report, finding_line
 from ingest.reports.words import count, joined, moment
 from manifests.instants import parse_instant
 
@@ -144,6 +144,16 @@ def sources_report(described: Sources) -> list[Block]:
     return blocks
 
 
+def probes_report(answer: Probes) -> list[Block]:
+    blocks: list[Block] = []
+    for row in answer["sources"]:
+        read = row["partition"] and f"{row['partition']} gave {count(row['results'], 'result')}"
+        said = joined(f"{count(row['partitions'], 'partition')} listed", read, count(row["requests"], "request"))
+        blocks += [Heading(f"{row['source']}: {row['outcome']}"), Paragraph(said, TONES[row["outcome"]])]
+        blocks += [Bullets(list(map(finding_line, row["findings"])))] if row["findings"] else []
+    return blocks
+
+
 def rebuilt_report(rebuilt: Rebuilt) -> list[Block]:
     wrote = f"Wrote {rebuilt['into']}: {count(rebuilt['records'], 'record')}, from {count(rebuilt['runs'], 'run')}."
     if not rebuilt["lost"]:
@@ -154,7 +164,7 @@ def rebuilt_report(rebuilt: Rebuilt) -> list[Block]:
 
 def jobs_report(answer: Jobs) -> list[Block]:
     lines = [
-        [*([job["name"], job["source"], job["cron"], job["timezone"]] if at == 0 else [""] * 4), slot]
+        [*([job["name"], job["source"] or "(backup)", job["cron"], job["timezone"]] if at == 0 else [""] * 4), slot]
         for job in answer["jobs"]
         for at, slot in enumerate(job["next"])
     ]

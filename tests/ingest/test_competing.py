@@ -87,7 +87,7 @@ def test_progress_counts_active_results_by_their_day_of_submission(tool, site):
 
 def test_the_figure_is_sound_svg_with_labels_and_credit(tool, site):
     site.best(1)[0]["username"] = "<Made-up & \x1b odd>"
-    tool.backfill()
+    tool.backfill("--only", 1)
     figure = ElementTree.fromstring(tool("progress", 1, "--user", 10, "--format", "svg").out)
     texts = " ".join(figure.itertext())
     assert all(part in texts for part in ("Best SOL score", "Day of submission", "NVIDIA SOL-ExecBench", "<Made-up &"))
