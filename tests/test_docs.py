@@ -1,8 +1,10 @@
 """The docs say what the product does."""
 
+import functools
 import io
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from adapters.demo.loopback import serving
-from ingest import __version__, config
+from ingest import __version__, cli, config
+from ingest.cli.examples import EXAMPLES
 from tests.support.git import commit
 from tests.support.reference import reference
 from tests.support.sources import SERVED, Files, kernelbench_folder, write_folder
@@ -29,6 +32,18 @@ def blocks(name, language):
 
 def test_the_command_reference_is_current():
     assert page("commands.md") == reference(), "run `make docs`"
+
+
+def test_every_command_has_an_example_in_its_help():
+    helps = re.findall(r"## (ingest .*)\n\n```\n((?s:.*?))```", reference())
+    assert len(helps) > 40 and [name for name, text in helps if f":\n  {name} " not in text] == []
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_commands_examples_are_valid_usage(name):
+    command = functools.reduce(lambda group, word: group.commands[word], name.split(), cli.cli)
+    for example in EXAMPLES[name]:
+        assert command.make_context(name, shlex.split(example.partition(">")[0])).args == []
 
 
 def test_every_setting_and_finding_is_documented():

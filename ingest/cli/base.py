@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 import click
 
+from ingest.cli.examples import write_examples
 from ingest.errors import IngestError, UsageError, suggestion
 from ingest.suggested_commands import naming_the_store
 from store.errors import SourceBusy, StoreError
@@ -71,6 +72,9 @@ class Command(click.Command):
         super().__init__(*args, **settings)
         self.params += _common_options(hidden=True)
 
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_examples(ctx, formatter)
+
     def invoke(self, ctx: click.Context) -> Any:
         from ingest import logs
 
@@ -87,6 +91,9 @@ class Group(click.Group):
     def __init__(self, *args: Any, **settings: Any) -> None:
         super().__init__(*args, **settings)
         self.params += _common_options(hidden=self.name != "ingest")
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_examples(ctx, formatter)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
