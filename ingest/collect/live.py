@@ -9,7 +9,7 @@ from functools import partial
 from adapters.contract import Adapter, Normalised, Options
 from ingest.collect import selection
 from ingest.collect.fetching import Fetcher, Transport, as_completed, read_listing, read_partition
-from ingest.collect.helper import WORTH_STARTING, Helper
+from ingest.collect.worker import WORTH_STARTING, Helper
 from ingest.collect.spool import Spool
 from manifests.canonical import Json
 from manifests.source import Partition, Read, Roster
