@@ -18,6 +18,7 @@ _WRITER_SETTINGS = (
     "foreign_keys = ON",
     "synchronous = NORMAL",
     "cache_size = -16000",
+    "temp_store = MEMORY",
     "wal_autocheckpoint = 8000",
     "journal_size_limit = 67108864",
 )
@@ -26,7 +27,9 @@ _IMMUTABLE = "immutable=1&mode=ro"
 
 def _connect(path: Path, query: str = "mode=rw") -> sqlite3.Connection:
     uri = f"{path.absolute().as_uri()}?{query}"
-    return sqlite3.connect(uri, uri=True, timeout=WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(
+        uri, uri=True, timeout=WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False, cached_statements=256
+    )
 
 
 def exists(path: Path) -> bool:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ Clock = Callable[[], datetime]
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 WAIT_FOR_WRITER = 300
+_MOST_ROWS = 128
 
 
 def system_clock() -> datetime:
@@ -53,6 +55,19 @@ class Store:
 
     def execute_many(self, sql: str, rows: Iterable[Parameters]) -> None:
         self.connection.executemany(sql, rows)
+
+    def insert_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        """Run an INSERT that has `{rows}` after its VALUES, with many rows to each statement.
+
+        `execute_many` would give up the interpreter's lock for every row, and wait for the fetching threads each time.
+        The sizes are powers of two, so that only a few statements are ever compiled.
+        """
+        done = 0
+        while left := len(rows) - done:
+            size = min(_MOST_ROWS, 1 << (left.bit_length() - 1))
+            marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * size)
+            self.execute(sql.format(rows=marks), list(chain.from_iterable(rows[done : done + size])))
+            done += size
 
     def insert(self, sql: str, parameters: Parameters) -> int:
         return self.execute(sql, parameters).lastrowid or 0

@@ -10,7 +10,7 @@ from store.versions import RECORD_COLUMNS, SELECT, Version, row_from_record, ver
 
 _INSERT = (
     "INSERT INTO change_log (id, commit_id, hold_id, previous_id, kind, origin, detail_only, retraction, reply_set_id,"
-    f" {RECORD_COLUMNS}) VALUES ({', '.join('?' * 28)})"
+    f" {RECORD_COLUMNS}) VALUES {{rows}}"
 )
 _FROM = "FROM change_log c JOIN records r USING (key) JOIN partitions p ON p.id = r.partition_id"
 
@@ -34,7 +34,7 @@ def _write(
         head = (id_, commit, hold, last and last.id, change.kind, change.origin, change.detail_only)
         rows.append((*head, retraction, reply_set, *row_from_record(change.new)))
         written.append((id_, change.new.state if retraction is None else "retracted"))
-    store.execute_many(_INSERT, rows)
+    store.insert_many(_INSERT, rows)
     return written
 
 
@@ -58,16 +58,16 @@ def apply(
         return {}
     written = _write(store, commit, changes, current, hold, retraction)
     rows = [(id_, state, partition, change.new.key) for (id_, state), change in zip(written, changes, strict=True)]
-    store.execute_many(
-        "INSERT INTO records (change_id, state, partition_id, key) VALUES (?, ?, ?, ?)",
+    store.insert_many(
+        "INSERT INTO records (change_id, state, partition_id, key) VALUES {rows}",
         [row for row in rows if row[3] not in current],
     )
     store.execute_many(
         "UPDATE records SET change_id = ?, state = ? WHERE partition_id = ? AND key = ?",
         [row for row in rows if row[3] in current],
     )
-    store.execute_many(
-        "INSERT OR IGNORE INTO external_ids VALUES (?, ?)",
+    store.insert_many(
+        "INSERT OR IGNORE INTO external_ids VALUES {rows}",
         [
             (name.rpartition("/")[2], change.new.key)
             for change in changes

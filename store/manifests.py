@@ -12,8 +12,8 @@ from store.errors import StoreError
 
 def save(store: Store, commit: int, source: str, manifests: Iterable[Manifest], records: Iterable[Record]) -> None:
     sources, keys = to_json([source]), {record.digest: record.key for record in records}
-    store.execute_many(
-        "INSERT INTO manifests VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+    store.insert_many(
+        "INSERT INTO manifests VALUES {rows} ON CONFLICT DO UPDATE"
         " SET sources = json_insert(sources, '$[#]', json_extract(excluded.sources, '$[0]'))"
         " WHERE NOT instr(sources, trim(excluded.sources, '[]'))",
         [
