@@ -8,7 +8,7 @@ from types import FrameType
 
 import click
 
-from ingest import __version__
+from ingest import __version__, process
 from ingest.cli import asking, competing, handing_on, importing, ingesting, operating, reviewing, scheduling
 from ingest.cli.base import Group, Stopped, explain_failure, store_in_use
 
@@ -52,6 +52,7 @@ def main() -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
     gc.set_threshold(50_000)  # a run makes millions of short-lived objects, and hardly any cycles
+    process.is_ours.set(True)
     code = run(sys.argv[1:])
     if code > 128:  # a thread that is still looking up a host must not hold up the exit
         sys.stderr.flush()

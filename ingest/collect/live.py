@@ -1,7 +1,6 @@
 """The reads of a backfill or a sync: one pass over a source, through the network or a folder."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -9,8 +8,8 @@ from functools import partial
 from adapters.contract import Adapter, Normalised, Options
 from ingest.collect import selection
 from ingest.collect.fetching import Fetcher, Transport, as_completed, read_listing, read_partition
-from ingest.collect.worker import WORTH_STARTING, Helper
 from ingest.collect.spool import Spool
+from ingest.collect.worker import Worker, worker_for
 from manifests.canonical import Json
 from manifests.source import Partition, Read, Roster
 from store import holds, partitions, replies, rosters
@@ -18,7 +17,7 @@ from store.database import Store
 from store.partitions import StoredPartition
 
 Collected = tuple[Read, Normalised | None]
-"""A read, and what the helper made of it, if anything."""
+"""A read, and what the worker made of it, if anything."""
 
 
 @dataclass(frozen=True)
@@ -87,19 +86,17 @@ class LiveCollector:
         )
 
     def reads(self, choice: Choice) -> Generator[Collected, None, None]:
-        with ExitStack() as stack:
-            first_reads = sum(not stored.read_at for _, stored in choice.due)
-            helper = stack.enter_context(closing(Helper(self.adapter.name))) if first_reads >= WORTH_STARTING else None
-            yield from stack.enter_context(closing(as_completed(self._tasks(choice, helper))))
+        first_reads = sum(not stored.read_at for _, stored in choice.due)
+        with worker_for(self.adapter.name, first_reads) as worker:
+            yield from as_completed(self._tasks(choice, worker))
 
-    def _tasks(self, choice: Choice, helper: Helper | None) -> Iterator[Callable[[], Collected]]:
+    def _tasks(self, choice: Choice, worker: Worker | None) -> Iterator[Callable[[], Collected]]:
         for listed, stored in choice.due:
             with self.store.reading():
                 fetcher = self._fetcher(stored.reply_set_id, partitions.memory(self.store, stored.id))
-            yield partial(self._fetch, listed, fetcher, None if stored.read_at else helper)
+            yield partial(self._fetch, listed, fetcher, None if stored.read_at else worker)
 
-    def _fetch(self, listed: Partition, fetcher: Fetcher, helper: Helper | None) -> Collected:
+    def _fetch(self, listed: Partition, fetcher: Fetcher, worker: Worker | None) -> Collected:
         """Runs on a fetching thread, so it must not touch the store's connection."""
         read = read_partition(self.adapter, fetcher, listed, self.store.now)
-        assert read.partition is not None
-        return read, helper.normalise(read.partition, read.replies) if helper and not read.failure else None
+        return read, worker.result(worker.submit(read)) if worker else None

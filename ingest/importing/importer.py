@@ -13,6 +13,7 @@ from ingest.answers.about_changes import Summary
 from ingest.apply.operator_verdicts import decide
 from ingest.apply.replay import Progress
 from ingest.collect.passes import Input, Pass
+from ingest.collect.worker import with_normalised, worker_for
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.importing.inputs import Inputs
@@ -23,7 +24,7 @@ from ingest.summary import added_up
 from ingest.webhook import announcing
 from manifests.instants import format_instant
 from manifests.source import Finding, Read
-from store import holds, ledger, reads, replies
+from store import holds, ledger, partitions, reads, replies
 from store.database import Store, system_clock
 from store.ledger import Span
 from store.timeline import Timeline
@@ -93,9 +94,11 @@ class _Import:
         for each, first, rest in news:
             clock.advance(first.at)
             playback = self._start(each.source)
-            for read in chain([first], rest):
-                clock.advance(read.at)
-                playback.apply(read, each.folders, is_latest=latest.admit(read))
+            first_reads = 0 if partitions.active_records(self.store, each.source) else len(each.folders)
+            with worker_for(each.source, first_reads) as worker:
+                for read, ahead in with_normalised(worker, chain([first], rest)):
+                    clock.advance(read.at)
+                    playback.apply(read, each.folders, is_latest=latest.admit(read), ahead=ahead)
             playback.intake.finish()
             self._finish(playback)
         for source in self.adapters:

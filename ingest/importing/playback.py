@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from adapters.contract import Adapter
+from adapters.contract import Adapter, Normalised
 from ingest.answers.about_changes import Summary
 from ingest.apply.intake import BeforeEach, Intake
 from ingest.apply.keeping import keep_listing, keep_partition
@@ -51,7 +51,15 @@ class Playback:
                 self.run.report(commit, found)
             self.faults += len(found) * faults
 
-    def apply(self, read: Read, folders: Mapping[str, str], *, is_latest: bool, was_held: bool | None = None) -> None:
+    def apply(
+        self,
+        read: Read,
+        folders: Mapping[str, str],
+        *,
+        is_latest: bool,
+        was_held: bool | None = None,
+        ahead: Normalised | None = None,
+    ) -> None:
         """A read that is not the latest of its partition, or is this run's second of it, is staged instead."""
         name = read.partition.id if read.partition else ""
         if not is_latest or name in self._seen:
@@ -65,7 +73,7 @@ class Playback:
                 known = partitions.of_source(self.store, self.source).get(name)
                 folder = folders.get(name, known.folder if known else "")
                 partitions.mark_listed(self.store, self.source, folder, [read.partition])
-        self.faults += bool(self.intake.apply(read, was_held=was_held) and read.partition is None)
+        self.faults += bool(self.intake.apply(read, ahead=ahead, was_held=was_held) and read.partition is None)
 
     def stage(self, read: Read, folders: Mapping[str, str]) -> None:
         """Keep a read, which `merge_staged` will put in its place."""

@@ -1,10 +1,16 @@
-from dataclasses import replace
+"""The second process of a first backfill or an import."""
+
+import os
+import signal
+from multiprocessing import active_children
+from pathlib import Path
 
 import pytest
 
-from adapters import sol_execbench
 from adapters.demo.loopback import Answer
-from tests.support.tool import small_site
+from ingest import process
+from ingest.collect.worker import Worker
+from tests.support.tool import small_site, wait_for
 
 
 @pytest.fixture
@@ -15,20 +21,61 @@ def site():
     return site
 
 
-@pytest.mark.parametrize("helper, done_here", [("working", 2), ("missing", 50), ("broken", 50)])
-def test_the_store_is_the_same_whatever_becomes_of_the_helper(tool, monkeypatch, helper, done_here):
-    alone = replace(tool, db=tool.db.with_name("alone.db"))
-    with monkeypatch.context() as never:
-        never.setattr("ingest.collect.live.WORTH_STARTING", 51)
-        expected = alone.backfill(expect=3)
-    calls = []
+@pytest.fixture
+def workers(monkeypatch):
+    """Lets runs in this process have a worker, which is ready before the first read. Gives what each read came to."""
+    results, start, result = [], Worker.__init__, Worker.result
 
-    def counted(*arguments):
-        calls.append(arguments)
-        return sol_execbench.normalise(*arguments)
+    def ready(worker, source):
+        start(worker, source)
+        worker.started.result()
 
-    monkeypatch.setattr(sol_execbench, "ADAPTER", replace(sol_execbench.ADAPTER, normalise=counted))
-    if helper != "working":
-        monkeypatch.setattr("sys.executable", "/no/such/python" if helper == "missing" else "/bin/echo")
-    assert tool.backfill(expect=3)["findings"] == expected["findings"]
-    assert len(calls) == done_here and tool.records() == alone.records()
+    monkeypatch.setattr(Worker, "__init__", ready)
+    monkeypatch.setattr(Worker, "result", lambda *given: results.append(found := result(*given)) or found)
+    allowed = process.is_ours.set(True)
+    yield results
+    process.is_ours.reset(allowed)
+
+
+@pytest.fixture
+def alone(tool):
+    alone = tool.other("alone.db")
+    alone.backfill(expect=3)
+    return alone
+
+
+def test_a_backfill_gives_the_same_store_with_a_worker(alone, workers, tool):
+    assert tool.backfill(expect=3)["findings"] == alone.json("runs")["runs"][0]["findings"]
+    assert sum(map(bool, workers)) == 49 and tool.records() == alone.records()
+
+
+def test_an_import_gives_the_same_store_with_a_worker(alone, workers, tool):
+    tool("import", alone.db, expect=3)
+    assert sum(map(bool, workers)) == 49 and tool.records() == alone.records()
+
+
+def test_a_run_says_that_its_worker_died_and_goes_on(alone, workers, tool, monkeypatch):
+    submit = Worker.submit
+
+    def kill_and_submit(worker, read):
+        for child in active_children():
+            child.kill()
+        return submit(worker, read)
+
+    monkeypatch.setattr(Worker, "submit", kill_and_submit)
+    assert "the worker process failed" in tool("backfill", *tool.where, expect=3).err
+    assert tool.records() == alone.records()
+
+
+def test_a_program_that_calls_the_api_gets_no_worker(tool, monkeypatch):
+    monkeypatch.setattr(Worker, "__init__", lambda *_: pytest.fail("it would run the program's script again"))
+    assert tool.backfill(expect=3)["partitions"]["read"] == 49
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_the_worker_ends_with_its_run(tool, how):
+    run = tool.start("backfill", *tool.where, "--rate", 20, start_new_session=True)
+    children = Path(f"/proc/{run.pid}/task/{run.pid}/children")
+    wait_for(lambda: len(children.read_text().split()) == 2)  # the worker, and Python's tracker of its resources
+    (os.kill if how == signal.SIGKILL else os.killpg)(run.pid, how)
+    assert "Traceback" not in run.communicate(timeout=30)[1]  # which waits for all who share its pipes
