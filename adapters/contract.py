@@ -96,7 +96,7 @@ class Listing(Findings):
     passed_over: set[str] = field(default_factory=set)
     """Ids that this listing says nothing about. They have not vanished."""
     complete: bool = True
-    """False if it says nothing of any partition that it lacks."""
+    """False if the listing may leave out partitions that still exist. No partition is then taken to have vanished."""
     memory: Json | None = None
     """To be handed to the next listing. It may be lost, so it is only for saving requests."""
 
@@ -111,10 +111,12 @@ class Known:
     """Each as of the last whole read whose board was applied."""
     memory: Json = field(default_factory=dict)
     may_be_whole: bool = True
-    """False when replaying a read that was not whole: absence then shows nothing."""
+    """False if the read is already known not to be whole, as when a reply failed. Absence then proves nothing."""
     later: Mapping[str, Record] = field(default_factory=dict)
-    """When history is gone through again: the records as they stand at its end. Where a result's key depends on how
-    it was first seen, a new record that is one of these must take its key."""
+    """The partition's records as they stand at the end of its history. Set only when that history is applied again.
+
+    If a result's key depends on how it was first seen, and the result is among these records, reuse the key here.
+    """
 
 
 @dataclass
@@ -167,7 +169,7 @@ class SavedReplies:
     recognise: Callable[[Reply], list[Recognised]]
     """Nothing for an unrelated file. Raises SourceError for one of the source's that is damaged."""
     definition_path: Callable[[str], str]
-    """Of the reply without which a partition's others can't be used."""
+    """Gives the path of a partition's definition: the reply without which its other replies can't be used."""
     partition: Callable[[str, Replies], Partition]
 
 

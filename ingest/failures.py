@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 def finding_from_error(error: Exception) -> Finding:
-    """Raises the error again if it is the store's own, which no partition would survive."""
+    """Turn a partition's error into a finding. Re-raise a store error that would fail every partition."""
     if isinstance(error, StoreError) and not isinstance(error, Inconsistent):
         raise error
     if isinstance(error, SourceError):
@@ -24,5 +24,5 @@ def in_words(finding: Finding) -> str:
 
 
 def printable(text: str) -> str:
-    """A finding may quote the very text that could not be used."""
+    """Cut text to 500 characters and escape what UTF-8 can't encode, since a finding may quote bad input."""
     return text[:500].encode(errors="backslashreplace").decode()

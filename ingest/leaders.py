@@ -20,7 +20,7 @@ class Snapshot(NamedTuple):
 
 
 def cause_in_changes(old: str | None, new: str | None, changes: Mapping[str, Change]) -> str | None:
-    """The cause, where what happened to the two records shows it."""
+    """Return why the lead passed from key `old` to key `new`, or None if the records' changes don't explain it."""
     of_old, of_new = changes.get(old or ""), changes.get(new or "")
     if of_old and of_old.kind in ("disqualified", "removed", "retracted"):
         return of_old.kind

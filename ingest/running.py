@@ -131,7 +131,7 @@ def _store_for(config: Config, request: Request, clock: Clock) -> Iterator[Store
 def _work(
     config: Config, request: Request, adapter: Adapter
 ) -> Callable[[RunWriter, Progress], tuple[str, str | None]]:
-    """Wrong settings are raised here, before the store is touched."""
+    """Check the settings, and return the function that does the run. A wrong setting raises before any write."""
     options = config.options_of(adapter)
     if request.mode == "replay":
         return lambda run, progress: replay(Intake(run, config.gate), options, progress, every_read=request.every_read)
@@ -198,7 +198,7 @@ def _run(store: Store, adapter: Adapter, mode: Mode, work: Callable[[RunWriter],
 
 
 def _report_wrong_clock(run: RunWriter) -> None:
-    """Only the order of two runs can show it, and it can't show which of their clocks was wrong."""
+    """Report `clock-wrong` if this run is dated before the previous one. Either run's clock may be the wrong one."""
     this, last = ledger.get_run(run.store, run.id), ledger.get_run(run.store, run.id - 1)
     if this and last and parse_instant(last.started_at) - parse_instant(this.started_at) > _CLOCK_SLACK:
         message = f"this run is dated {this.started_at}, before run {last.id} at {last.started_at}: check the clock"
@@ -207,7 +207,7 @@ def _report_wrong_clock(run: RunWriter) -> None:
 
 
 def printed_summary(store: Store, summary: Summary, span: Span | None = None, *, dry_run: bool) -> Summary:
-    """A dry run has no number, and brings its diff with it, as there will be none to ask for."""
+    """Return the summary to print. For a dry run, drop the run number and add the diff, as neither is stored."""
     if not dry_run:
         return summary
     with store.reading():

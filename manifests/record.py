@@ -86,7 +86,7 @@ class Statement:
 
 
 Rejections = dict[tuple[str, str], Record | None]
-"""By key and kind of change. An edit comes with the record that it would have made."""
+"""Rejected changes, by record key and kind. The value is the rejected version for an edit, and otherwise None."""
 
 
 def is_edit(old: Record, new: Record) -> bool:

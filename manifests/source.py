@@ -75,8 +75,11 @@ class Roster:
 
 
 Extent = Literal["full", "cut", "saved", "vanished"]
-"""What a read covers: all that the adapter asks for, that up to an error, some replies that a person saved, or the
-partition's absence from a listing. Only a full one can be whole."""
+"""What a read covers. Only a `full` read can be whole.
+
+`full`: everything that the adapter asked for. `cut`: the replies fetched before an error. `saved`: some replies that a
+person saved. `vanished`: no replies, only the partition's absence from a listing.
+"""
 
 
 COMMIT_PASS = "git "

@@ -15,9 +15,10 @@ class Name(NamedTuple):
 def save_names(
     store: Store, commit: int, source: str, names: Mapping[str, Name], timeline: Timeline | None
 ) -> list[tuple[str, str]]:
-    """The name fetched last wins. Returns the old and new name of each author who was renamed.
+    """Store authors' names, and return the old and new name of each author who was renamed.
 
-    With no timeline, these are of the latest read, whatever the clocks say.
+    With a `timeline`, a name replaces the stored one only if it was fetched no earlier. Pass None when the names come
+    from the latest read: they then always replace the stored ones, whatever the clocks say.
     """
     rows = store.execute(
         "SELECT author_id, name, fetched_at, (SELECT run_id FROM commits WHERE id = commit_id), max(commit_id)"

@@ -53,7 +53,7 @@ def every(store: Store, upto: int, source: str | None = None) -> list[StoredBenc
 
 
 def with_id(store: Store, source: str, benchmark_id: str, upto: int) -> list[StoredBenchmark]:
-    """One for each partition that has it."""
+    """Return the benchmark with this id as of commit `upto`, once for each partition that has it."""
     rows = "SELECT partition_id FROM benchmark_log WHERE benchmark_id = :id"
     where = f"b.partition_id IN ({rows}) AND b.benchmark_id = :id AND p.source = :source"
     return _newest(store, where, upto, id=benchmark_id, source=source)

@@ -67,7 +67,7 @@ def ids_in(store: Store, partitions: Collection[int], upto: int) -> set[BoardId]
 
 
 def baselines(store: Store, partition: int, current: Mapping[BoardId, Board]) -> dict[BoardId, Board]:
-    """The boards that the next whole read reasons from. Most are the `current` ones."""
+    """Return the boards that the next whole read is compared with. Most are the same as those in `current`."""
     rows = store.execute(
         "SELECT b.benchmark_id, b.gpu, b.stack, coalesce(b.baseline, iif(l.id = b.board_id, NULL, l.board))"
         " FROM current_boards b LEFT JOIN board_log l ON l.id = b.whole_board_id"
@@ -183,7 +183,7 @@ def placings(store: Store, partitions: Collection[int], upto: int) -> dict[Board
 
 
 def partitions_reranked(store: Store, after: int, upto: int) -> set[int]:
-    """Those in which a board or a record changed between two commits."""
+    """Return the ids of the partitions in which a board or a record changed between two commits."""
     rows = store.execute(
         "SELECT partition_id FROM commits m WHERE id > ? AND id <= ? AND partition_id IS NOT NULL"
         " AND (EXISTS (SELECT 1 FROM change_log WHERE commit_id = m.id)"

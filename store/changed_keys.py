@@ -17,12 +17,15 @@ UNION ALL SELECT r.key FROM benchmark_log b INDEXED BY benchmarks_by_commit
 
 
 def keys_changed_since(store: Store, commit: int) -> list[str]:
-    """In order."""
+    """Return the sorted keys of the records whose exported line may have changed after this commit."""
     return sorted({key for (key,) in store.execute(_CHANGED, {"after": commit})})
 
 
 def last_lasting_commit(store: Store) -> tuple[int, str]:
-    """The id and time of the last that wrote to a partition. A later one may yet be discarded with its run."""
+    """Return the id and time of the last commit that wrote to a partition, or (0, "") if there is none.
+
+    Any later commit may still be deleted by `ledger.discard_run`.
+    """
     query = "SELECT id, at FROM commits WHERE +partition_id IS NOT NULL ORDER BY id DESC LIMIT 1"
     for commit, at in store.execute(query).fetchall():
         return commit, at

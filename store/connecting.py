@@ -98,7 +98,10 @@ def _is_outdated(path: Path, connection: sqlite3.Connection) -> bool:
 
 
 def _is_owner(path: Path) -> bool:
-    """SQLite gives the side files that root makes to the store's owner. Anyone else's would lock the owner out."""
+    """Whether this process can write the store and its folder, and runs as the store's owner or as root.
+
+    Any other user's `-wal` and `-shm` files would lock the owner out. SQLite gives root's to the owner.
+    """
     real = path.resolve()
     writable = all(os.access(each, os.W_OK, effective_ids=True) for each in (real, real.parent))
     return writable and os.geteuid() in (0, real.stat().st_uid)
@@ -144,7 +147,10 @@ class _GuestStore(Store):
 
 
 def _as_guest(path: Path, clock: Clock, stack: ExitStack, after_upgrade: Callable[[Store], None]) -> Store:
-    """What can't be read in place, being of an old format or having a log to recover, is read from a copy."""
+    """Open the store for reading, without changing it or making any file beside it.
+
+    A store that needs a migration, or whose write-ahead log needs recovery, is read from a temporary copy.
+    """
     log, index = side_files(path)
     guest = _GuestStore(path, clock)
     stack.callback(lambda: guest.connection.close())
@@ -175,7 +181,10 @@ def opened(
     clock: Clock = system_clock,
     after_upgrade: Callable[[Store], None] = lambda store: None,
 ) -> Iterator[Store]:
-    """With `untouched`, the file is left as it is even by its owner, and so in its own format."""
+    """Open the store, read-only unless `write` or `create` is set, and migrate it if its format is old.
+
+    With `untouched`, even the owner leaves the file unchanged: an old format is migrated in a temporary copy.
+    """
     with plain_errors(path), ExitStack() as stack:
         if not exists(path):
             if not create:

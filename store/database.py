@@ -108,7 +108,10 @@ class Store:
 
     @contextmanager
     def writing(self, *, durable: bool = False) -> Iterator[None]:
-        """One transaction, which waits its turn. A durable one, and so all before it, survives a power cut."""
+        """Run the block in one write transaction, waiting for any other writer first.
+
+        With `durable`, the commit is synced to disk, so it and all earlier commits survive a power cut.
+        """
         if durable:
             self.execute("PRAGMA synchronous = FULL")
         try:

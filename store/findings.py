@@ -21,7 +21,7 @@ def _text(text: str | None) -> str | None:
 
 
 def save(store: Store, commit: int, findings: Iterable[Finding]) -> None:
-    """A finding that an earlier read had costs only a reference."""
+    """Log findings under a commit. A finding that is already stored is only referred to, not stored again."""
     rows = [
         (f.code, _text(f.message) or "", _text(f.subject), f.raw.decode(errors="backslashreplace") if f.raw else None)
         for f in findings

@@ -101,7 +101,7 @@ def of_partition(store: Store, partition: int) -> Iterator[Version]:
 
 
 def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:
-    """Applied or only proposed."""
+    """Return the newest version with this digest, whether it was applied or only proposed in a hold, or None."""
     rows = store.execute(
         f"{SELECT} {_FROM} WHERE c.key = (SELECT record FROM manifests WHERE digest = :digest)"
         " AND c.digest = :digest AND coalesce(c.commit_id, 0) <= :names ORDER BY +c.id DESC LIMIT 1",

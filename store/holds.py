@@ -88,7 +88,7 @@ def next_of_partition(store: Store, hold: Hold) -> int | None:
 
 
 def items(store: Store, hold: int) -> set[Item]:
-    """What it proposes, by content."""
+    """Return the key, kind and new digest of each change that the hold proposes."""
     query = "SELECT key, kind, digest FROM change_log WHERE hold_id = ? AND +commit_id IS NULL"
     return set(store.execute(query, (hold,)))
 

@@ -6,13 +6,16 @@ import sqlite3
 
 
 def derived_identity(db: sqlite3.Connection) -> str:
-    """Format 1 had none, so it is made from how the store began, which all of its backups share."""
+    """Make an identity for a store of format 1, which recorded none.
+
+    It is a hash of the first run, so a store and its backups get the same one. With no run, it is random.
+    """
     first = db.execute("SELECT source, mode, started_at FROM runs ORDER BY id LIMIT 1").fetchone()
     return hashlib.sha256(" ".join(first).encode()).hexdigest()[:32] if first else secrets.token_hex(16)
 
 
 def identity_of(db: sqlite3.Connection) -> str:
-    """Of a store in any format."""
+    """Return the id that a store shares with its backups. This works on a store of any format."""
     if db.execute("PRAGMA user_version").fetchone()[0] == 1:
         return derived_identity(db)
     return str(db.execute("SELECT id FROM identity").fetchone()[0])

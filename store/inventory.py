@@ -33,7 +33,11 @@ _OF_NOTES = "SELECT r.partition_id, max(n.id) FROM note_log n CROSS JOIN records
 
 
 def partition_marks(store: Store) -> dict[int, list[Any]]:
-    """Reading a partition again leaves its mark alone. It covers the partitions that its records rank with."""
+    """Return, for each partition, a value that changes whenever the data on its pages may have changed.
+
+    Reading a partition again with the same outcome leaves the value as it was. The value also covers the partitions
+    that share a comparison key with this one, since their records affect its ranks.
+    """
     own = {partition: rest for partition, *rest in store.execute(_OF_A_PARTITION)}
     sharing: dict[str, set[int]] = defaultdict(set)
     for partition, comparison_key, *marks in store.execute(_OF_RECORDS):
@@ -50,7 +54,7 @@ def partition_marks(store: Store) -> dict[int, list[Any]]:
 
 
 def renaming_mark(store: Store) -> tuple[int, int]:
-    """It differs once an author or a benchmark has a new name."""
+    """Return a value that changes whenever an author or a benchmark is renamed."""
     return (
         store.value("SELECT count(*) - count(DISTINCT source || '/' || author_id) FROM author_log"),
         store.value(
@@ -97,6 +101,6 @@ def authors_of_source(store: Store, source: str) -> list[tuple[str | None, str |
 
 
 def numbered_results(store: Store) -> list[tuple[str, str]]:
-    """The key of each record that goes by a number such as 787 or 6.0-0012, after that number."""
+    """Return (number, key) for each record whose external id or alias ends in a number such as 787 or 6.0-0012."""
     query = "SELECT ending, key FROM external_ids WHERE ending GLOB '[0-9]*' AND ending NOT GLOB '*[^0-9.-]*'"
     return store.execute(query).fetchall()

@@ -134,7 +134,10 @@ def runs_in(store: Store, span: Span) -> list[Run]:
 def last_run(
     store: Store, source: str, modes: tuple[str, ...], outcomes: tuple[str, ...], *, whole: bool = False
 ) -> Run | None:
-    """With `whole`, one whose filter left something out doesn't count."""
+    """Return the source's newest run with one of these modes and outcomes, or None.
+
+    With `whole`, skip runs whose filter left out a partition that had been read before.
+    """
     newest = (
         "SELECT max(id) FROM runs WHERE source = ? AND outcome IN (SELECT value FROM json_each(?))"
         " AND mode IN (SELECT value FROM json_each(?)) AND NOT (? AND filtered)"
@@ -149,7 +152,7 @@ def read_before(store: Store, run: Run) -> Run | None:
 
 
 def bounds(store: Store, span: Span) -> tuple[int, int]:
-    """The commit before its first, and its last."""
+    """Return the id of the commit just before the span, and the id of the span's last commit."""
     if span.run is None:
         return span.after, span.upto
     first, last = store.execute("SELECT min(id), max(id) FROM commits WHERE run_id = ?", (span.run,)).fetchall()[0]
@@ -180,7 +183,7 @@ def sources(store: Store) -> list[str]:
 
 
 def last_commit(store: Store) -> list[tuple[int, str]]:
-    """Its id and time, which together tell one state of a store from any other."""
+    """Return a list with the newest commit's id and time, or an empty list. The pair identifies a store's state."""
     return store.execute("SELECT id, at FROM commits ORDER BY id DESC LIMIT 1").fetchall()
 
 

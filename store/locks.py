@@ -17,7 +17,10 @@ def lock_folder(store_path: Path) -> Path:
 
 @contextmanager
 def lock(store_path: Path, name: str, *, wait: float = 0.2) -> Iterator[None]:
-    """The default wait outlasts a reader's `is_held`."""
+    """Hold the named lock during the block. Raises SourceBusy if it isn't free within `wait` seconds.
+
+    `is_held` takes the lock for an instant, and the default wait is long enough to outlast that.
+    """
     from filelock import FileLock, Timeout  # slow to import, and most readers never lock
 
     folder = lock_folder(store_path)
@@ -41,7 +44,10 @@ def lock(store_path: Path, name: str, *, wait: float = 0.2) -> Iterator[None]:
 
 
 def is_held(store_path: Path, name: str) -> bool:
-    """It writes nothing, so any reader can ask. One that is not allowed to look takes the lock to be held."""
+    """Whether some process holds the named lock. Returns True if this user may not open the lock file.
+
+    It writes nothing, so any reader can call it.
+    """
     try:
         with (lock_folder(store_path) / f"{name}.lock").open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -72,7 +72,10 @@ class Pruned(NamedTuple):
 
 
 def _sets_to_keep(store: Store, fetched_before: str) -> tuple[set[int], int]:
-    """Those of recent reads, of reads yet to be applied and of each last usable read. And how many others are kept."""
+    """Return the ids of reply sets that must not be pruned, and the number of old sets that were not understood.
+
+    The ids are those of recent reads, of reads not yet applied, and of each partition's last usable read.
+    """
     timeline, kept, not_understood = Timeline(store), set(), 0
     for source in ledger.sources(store):
         every = reads.of_source(timeline, source)
@@ -84,7 +87,7 @@ def _sets_to_keep(store: Store, fetched_before: str) -> tuple[set[int], int]:
 
 
 def prune(store: Store, fetched_before: str, *, dry_run: bool) -> Pruned:
-    """The replies' hashes stay, for the history."""
+    """Drop the bodies of old replies that nothing depends on. Their hashes stay, since the history refers to them."""
     with store.reading() if dry_run else store.writing(durable=True):
         kept, not_understood = _sets_to_keep(store, fetched_before)
         rows = store.execute(_PRUNABLE, (to_json(list(kept)),)).fetchall()

@@ -42,7 +42,7 @@ def set_not_before(store: Store, time: float) -> None:
 
 
 def refusal(store: Store) -> Refusal | None:
-    """Of the last message, if it was dropped."""
+    """Return the status and time of the webhook's last refusal, or None if there was none since the last delivery."""
     status, at = store.execute("SELECT refused_status, refused_at FROM webhook").fetchall()[0]
     return Refusal(status, at) if status else None
 

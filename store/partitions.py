@@ -30,7 +30,7 @@ class StoredPartition:
 
 
 def of_source(store: Store, source: str) -> dict[str, StoredPartition]:
-    """By the source's own id."""
+    """Return the source's partitions by `ref`, which is the id that the source itself gives each one."""
     rows = store.execute("SELECT * FROM partitions WHERE source = ? ORDER BY id", (source,))
     return {row[2]: StoredPartition(*row) for row in rows}
 
@@ -49,7 +49,10 @@ def mark_listed(store: Store, source: str, folder: str, listed: Iterable[Partiti
 
 
 def find_or_add(store: Store, source: str, partition: Partition, folder: str = "") -> StoredPartition:
-    """For a read that came with no listing, or with one that is not the latest."""
+    """Return the stored partition, adding it if it is new.
+
+    It can be new when a read came with no listing, or with a listing that is not the latest.
+    """
     query, named = "SELECT * FROM partitions WHERE source = ? AND ref = ?", (source, partition.id)
     if not (rows := store.execute(query, named).fetchall()):
         mark_listed(store, source, folder, [partition])

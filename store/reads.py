@@ -36,7 +36,7 @@ class Freshness:
 
 
 def add(store: Store, commit: int, read: Read, partition: int | None, reply_set: int) -> int:
-    """It is pending until `conclude` is called."""
+    """Log a read, and return its id. Its result is `pending` until `conclude` is called."""
     return store.insert(
         "INSERT INTO reads"
         " (commit_id, partition_id, reply_set_id, extent, result, fetched_at, placed_at, imported_pass)"
@@ -48,7 +48,12 @@ def add(store: Store, commit: int, read: Read, partition: int | None, reply_set:
 def conclude(
     store: Store, read: int, commit: int, result: Result, *, held: bool | None = None, behind: bool = False
 ) -> None:
-    """One of the store's own that a later run merges in stays with its own run, which gives it its place in time."""
+    """Record a read's result, and attach the read to `commit`.
+
+    The exception is a read that this store made itself and that the gate did not judge alone (`held` is None). It keeps
+    its original commit, because that commit's run gives it its place in time. `behind` means that the store already had
+    a later read of the partition.
+    """
     store.execute(
         "UPDATE reads SET commit_id = iif(imported_pass IS NULL AND :held IS NULL, commit_id, :commit),"
         " result = :result, held = :held, behind = :behind WHERE id = :id",

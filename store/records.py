@@ -56,7 +56,7 @@ def authors_of(store: Store, keys: Iterable[str], upto: int) -> list[tuple[str, 
 
 
 def mark_seen(store: Store, keys: Iterable[str], reply_set: int) -> None:
-    """Note the last replies to show these records, so that no older read is taken for news of them."""
+    """Record the latest reply set that showed these records, so that an older read can't override it."""
     store.execute(
         "UPDATE records SET seen_in = :set WHERE key IN (SELECT value FROM json_each(:keys)) AND seen_in IS NOT :set",
         {"set": reply_set, "keys": to_json(list(keys))},
@@ -69,7 +69,7 @@ class LastSeen(NamedTuple):
 
 
 def last_seen(store: Store, keys: Iterable[str]) -> dict[str, LastSeen]:
-    """Of those that the store has."""
+    """Return, by key, each record's partition and the last reply set that showed it. Unknown keys are left out."""
     rows = store.execute(
         "SELECT r.key, r.partition_id, coalesce(r.seen_in, (SELECT reply_set_id FROM change_log WHERE key = r.key"
         " ORDER BY id LIMIT 1)) FROM json_each(?) j CROSS JOIN records r ON r.key = j.value",
@@ -79,7 +79,7 @@ def last_seen(store: Store, keys: Iterable[str]) -> dict[str, LastSeen]:
 
 
 def move(store: Store, commit: int, left: Mapping[str, int], partition: int) -> None:
-    """`left` has each key's partition until now."""
+    """Move records into `partition`. `left` maps each key to the partition that it is leaving."""
     store.execute_many("INSERT INTO move_log VALUES (?, ?, ?)", [(key, commit, old) for key, old in left.items()])
     store.execute_many("UPDATE records SET partition_id = ? WHERE key = ?", [(partition, key) for key in left])
     store.execute_many(

@@ -34,7 +34,10 @@ def _for_reuse(reply: Reply) -> tuple[str | None, str | None, bool, str | None]:
 
 
 def save(store: Store, read: Read, partition_id: int | None, last: int | None) -> int:
-    """Store one read's replies, and return their set. That is `last` if they are the same as its."""
+    """Store one read's replies, and return the id of their reply set.
+
+    If they equal the replies of the set `last`, that set is reused.
+    """
     replies, content = list(read.replies.values()), _content(read)
     hashes = [row[3] for row in content]
     listed_as = _listed_as(read)
@@ -145,10 +148,11 @@ def _doubted(store: Store, reply_set: int | None) -> set[tuple[str, str]]:
 
 
 def reusable(store: Store, reply_set: int | None) -> dict[str, Reply]:
-    """The replies that need not be sent again, by URL and by content id.
+    """Return the replies of a set that can save a download, keyed by URL and by content id.
 
-    One that never changes is used as it is, even a 404, unless the adapter found fault with it as a whole: that may
-    have been a proxy's page. One with a validator can be asked for conditionally, if its read was whole.
+    An immutable reply, even a 404, is reused without a request. The exception is a reply that a finding names, since
+    that may have been a proxy's page. A reply with an ETag or Last-Modified is included for a conditional request, if
+    its read was whole.
     """
     where = (
         "s.error IS NULL AND (s.immutable OR s.content_id IS NOT NULL"
@@ -168,7 +172,10 @@ def is_pruned(store: Store, reply_set: int) -> bool:
 
 
 def load(store: Store, stored: StoredRead) -> Read:
-    """A listing whose replies were pruned comes without them, since its roster says all that matters."""
+    """Rebuild a Read from the store. Raises Inconsistent if a partition's reply is damaged or pruned.
+
+    A listing whose replies were pruned is returned without them, since its roster is all that is needed.
+    """
     query = "SELECT source, listed_as FROM reply_sets WHERE id = ?"
     source, listed_as = store.execute(query, (stored.reply_set,)).fetchall()[0]
     read = Read(
@@ -196,7 +203,7 @@ def load(store: Store, stored: StoredRead) -> Read:
 
 
 def one(store: Store, reply_set: int, path: str) -> Reply | None:
-    """If it arrived, and is still there."""
+    """Return the set's reply for this path, or None if that reply failed, was pruned or is damaged."""
     found = (reply for reply, intact in _replies(store, reply_set, "1") if intact and reply.ok and reply.path == path)
     return next(found, None)
 
@@ -213,7 +220,10 @@ def results_without_replies(store: Store, source: str) -> int:
 
 
 def describe(store: Store, reply_set: int, path: str | None) -> Json:
-    """Where a version came from. With no path, it was inferred from the read as a whole."""
+    """Return the URL, hash and fetch time of the reply that a record's version came from, and whether it was pruned.
+
+    `path` is None for a version that was inferred from the whole read, such as a removal. There is then no URL or hash.
+    """
     (found,) = store.dicts(
         "SELECT s.url, s.hash, t.fetched_at, r.hash IS NOT NULL AND r.body IS NULL AS pruned FROM reply_sets t"
         " LEFT JOIN set_replies s ON s.reply_set_id = t.id AND s.path = ? LEFT JOIN replies r USING (hash)"

@@ -17,7 +17,7 @@ def _body(roster: Roster) -> bytes:
 
 
 def reference(roster: Roster) -> Json:
-    """What a listing must keep to find it again."""
+    """Return what a listing's reply set stores so that `load` can find its roster again."""
     return {"roster": sha256(_body(roster)), "folder": roster.folder, "complete": roster.complete}
 
 

@@ -7,7 +7,10 @@ from store.database import LATEST, Store, to_json
 
 
 def _longest_in_order(stamps: Sequence[str], among: Sequence[int]) -> set[int]:
-    """The most positions whose stamps never go back. Of two that conflict, the later one is kept."""
+    """Return the largest subset of the positions in `among` whose stamps never decrease.
+
+    Where either of two positions could be kept, the later one is.
+    """
     ends: list[int] = []
     before: dict[int, int | None] = {}
     for position in among:
@@ -22,10 +25,10 @@ def _longest_in_order(stamps: Sequence[str], among: Sequence[int]) -> set[int]:
 
 
 def corrected_times(stamps: Sequence[str], now: str) -> dict[int, str]:
-    """By position, the times of those that were stamped by a wrong clock. `stamps` are in the order of making.
+    """Return a corrected time, by position, for each stamp that came from a wrong clock.
 
-    The most stamps that agree with that order are believed. One that conflicts with them takes the time of its next
-    believed successor, or the present, so that nothing is ever dated before it happened.
+    `stamps` are in the order in which they were made. The largest subset that agrees with that order is trusted. Any
+    other stamp takes the time of the next trusted one, or `now`, so that nothing is dated before it happened.
     """
     if list(stamps) == sorted(stamps):
         return {}
@@ -52,11 +55,14 @@ class Timeline:
         self.misdated = {runs[position]: time for position, time in corrected.items()}
 
     def place(self, run: int | None, stamp: str) -> str:
-        """The time in history of something that a run stamped."""
+        """Return a timestamp that `run` wrote, corrected for a wrong clock and never later than now."""
         return min(self.now, self.misdated.get(run or 0) or max(stamp, self._started.get(run or 0, stamp)))
 
     def last_commit_by(self, at: str) -> int:
-        """0 if the store had not begun. A note has no run, so its stamp is believed only if it follows the last."""
+        """Return the id of the last commit made by the time `at`, or 0 if the store had none yet.
+
+        A note's commit has no run, so its time is trusted only if it is no earlier than the last trusted run's commit.
+        """
         if self.misdated and at >= self.now:
             return int(self.store.value("SELECT max(id) FROM commits") or LATEST)
         found = self.store.value(

@@ -22,7 +22,11 @@ class HoldVerdict:
     placed_at: str
 
     def is_about(self, signature: str, items: Iterable[Item]) -> bool:
-        """Whether a hold has any of the changes that this decided. A mended adapter may have given them new digests."""
+        """Whether this verdict applies to the hold that has this signature and these items.
+
+        One shared change is enough. Changes are matched by key and kind alone, because a mended adapter may have given
+        them new digests. A verdict on boards alone applies to any hold on boards alone.
+        """
         changes = {item[:2] for item in items}
         if signature == self.signature or not (changes or self.items):
             return True

@@ -34,7 +34,10 @@ def estimate(cases: Sequence[Case], latencies_ms: Sequence[float]) -> Estimate:
 
 
 def latency_to_score(cases: Sequence[Case], latency_ms: float, score: float, wanted: float) -> float | None:
-    """The source shows no timings by case, so this scales the latency as one that scores alike in each would scale."""
+    """Estimate the latency that would raise a result's score from `score` to `wanted`, or return None.
+
+    The source shows no timings by case, so this assumes that the result has the same score in every case.
+    """
     anchors = [(case.bound_ms or 0, case.baseline_ms or 0) for case in cases]
     if not anchors or not 0 < score <= wanted <= 1 or min(anchors)[0] <= 0:
         return None

@@ -15,7 +15,11 @@ class BrokenContract(Exception):
 def check(
     store: Store, source: str, normalised: Normalised, known: Collection[str], kept: Collection[str] = ()
 ) -> None:
-    """`known` are the partition's keys, and `kept` the digests of manifests that have yet to be stored."""
+    """Raise BrokenContract if the adapter's output has a bad key, or refers to a missing record or manifest.
+
+    `known` are the keys that the partition already has. `kept` are the digests of manifests that count as present
+    though they are not in the store yet.
+    """
     keys = {record.key for record in normalised.records}
     if len(keys) < len(normalised.records) or not all(key.startswith(f"{source}/") for key in keys):
         raise BrokenContract(f"the adapter gave a key twice, or one that doesn't start with {source}/")

@@ -26,7 +26,10 @@ class Gate:
     def reason_to_hold(
         self, state: PartitionState, sighting: Sighting, proposal: Proposal, too_many_removals: str | None = None
     ) -> str | None:
-        """`too_many_removals` is the verdict of the rule for a whole run."""
+        """Return the reason to hold the proposal, or None if it can be applied.
+
+        `too_many_removals` is what `thresholds.run_reason` returned for the run as a whole.
+        """
         if not proposal.changes and not proposal.departures:
             return None
         reason = None
@@ -56,7 +59,10 @@ class Gate:
 
 
 def keep_waiting(state: PartitionState, sighting: Sighting) -> None:
-    """For a read that may only add."""
+    """Leave any open hold as it is, and mark the boards that this read would change as kept back by the hold.
+
+    This takes the place of `settle` for a read that may only add records.
+    """
     for board in sighting.boards if state.hold else ():
         if board != state.boards.get(board.id):
             state.kept_back.setdefault(board.id, "held")
@@ -70,7 +76,7 @@ def settle(state: PartitionState, sighting: Sighting, proposal: Proposal, reason
         state.close_hold("replaced" if reason or proposal.changes else "recovered")
     boards = proposal.boards
     if state.hold:
-        # A hold takes in new entrants, but no loss that a reviewer may not have seen.
+        # Update the hold's boards only if they drop no further entrant, since a reviewer may not have seen that loss.
         seen = {key for board in state.hold.boards for key in state.leaving(board)}
         boards = boards if proposal.departures <= seen else state.hold.boards
     elif reason:

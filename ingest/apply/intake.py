@@ -27,7 +27,7 @@ from store.timeline import Timeline
 log = logging.getLogger(__name__)
 
 Done = Callable[[PartitionWriter], None]
-"""Called in the commit in which a sighting has passed the gate."""
+"""A callback that runs once the gate has applied or held a sighting, inside the same commit."""
 BeforeEach = Callable[[int], None]
 """Called with a partition before its commit, so that a rebuild can set the clock."""
 
@@ -53,7 +53,7 @@ class Intake:
         self.doubted: Mapping[str, str] = {}
         """Keys whose changes are to be held whatever the thresholds say."""
         self.later: Callable[[int], Mapping[str, Record]] = lambda partition: {}
-        """In a rebuild: a partition's records in the old store, whose keys are to be kept."""
+        """Gives a partition's records in the old store during a rebuild, so that the new store uses the same keys."""
         self._listing: tuple[Read, Kept] | None = None
         self._visited: set[int] = set()
         self._waiting: list[_Waiting] = []
@@ -72,7 +72,7 @@ class Intake:
                 kept = keep_partition(self.store, commit, read, stored, stored.reply_set_id, listing_set)
                 self._visited.add(stored.id)
                 if kept.reply_set == stored.reply_set_id and stored.settled and read.extent == "full":
-                    self._count(read, stored.id, "whole", None)  # these very replies have all been applied
+                    self._count(read, stored.id, "whole", None)  # the same replies were fully applied before
                     reads.conclude(self.store, kept.read, commit, "whole", held=False)
                     return None
                 if read.extent != "vanished":
@@ -138,7 +138,10 @@ class Intake:
     def _sight(
         self, writer: PartitionWriter, read: Read, normalised: Normalised, reply_set: int, origin: str
     ) -> tuple[PartitionWriter, Sighting]:
-        """Store all that a read brings besides records and boards. None of that is gated."""
+        """Store a read's manifests, benchmarks, names and findings, none of which go through the gate.
+
+        Returns the writer to go on with, and a sighting of the read's records and boards.
+        """
         check(self.store, self.source, normalised, writer.state.accepted)
         manifests.save(self.store, writer.commit, self.source, normalised.manifests.values(), normalised.records)
         names = {author: Name(name, read.at) for author, name in names_in(normalised).items()}
@@ -169,9 +172,11 @@ class Intake:
     def adopt(
         self, writer: PartitionWriter, sighting: Sighting, seen_at: Callable[[str], str] | None
     ) -> tuple[PartitionWriter, Sighting]:
-        """A record belongs to its key, and passes to whichever partition showed it last.
+        """Move into this partition the records that the sighting shows but that another partition has.
 
-        `seen_at` gives the time of each sighting, where it may not be the latest.
+        A record belongs to the partition that showed it last. If the sighting may not be the latest, pass `seen_at`,
+        which gives the time when each key was seen; a record that the other partition has shown since then stays there.
+        Returns the writer to go on with, and the sighting without the records that stayed.
         """
         unknown = (s.record.key for s in sighting.statements if s.record.key not in writer.state.accepted)
         elsewhere = records.last_seen(self.store, unknown)
@@ -210,7 +215,11 @@ class Intake:
         done(writer)
 
     def finish(self, before_each: BeforeEach = lambda partition: None, *, infer: bool = True) -> None:
-        """Note what has vanished. Then, with the whole run's removals known, gate the partitions that have any."""
+        """Apply the absence of partitions that the listing lacks, then gate each partition that would remove records.
+
+        Those partitions wait until now because one threshold counts the whole run's removals. With `infer=False`, no
+        partition is taken to have vanished.
+        """
         for read in self._vanished() if infer else ():
             self.apply(read)
         waiting, self._waiting = self._waiting, []

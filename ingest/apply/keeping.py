@@ -15,7 +15,7 @@ class Kept(NamedTuple):
 
 
 def keep_listing(store: Store, commit: int, read: Read, *, latest: bool) -> Kept:
-    """The latest listing also says which partitions are listed, and under what names."""
+    """Store a listing's read and its replies. If it is the `latest`, also mark the partitions it names as listed."""
     reply_set = replies.save(store, read, None, replies.last_listing(store, read.source))
     kept = Kept(reads.add(store, commit, read, None, reply_set), reply_set)
     if read.failure:
@@ -43,7 +43,10 @@ def note_listed(store: Store, commit: int, source: str, roster: Roster) -> None:
 def keep_partition(
     store: Store, commit: int, read: Read, partition: StoredPartition, last_set: int | None, listing_set: int | None
 ) -> Kept:
-    """A partition that has vanished rests on the listing that lacked it."""
+    """Store a partition's read and its replies, without applying them.
+
+    A vanished partition has no replies of its own, so its read points at the replies of the listing that lacked it.
+    """
     if read.extent != "vanished":
         reply_set = replies.save(store, read, partition.id, last_set)
     elif listing_set is None:

@@ -45,7 +45,11 @@ def merge(intake: Intake, partition: int, origin: str, *, approve: bool = False)
 
 
 def _report(intake: Intake, commit: int, outcomes: Iterable[Outcome], origin: str) -> None:
-    """What was wrong with a read is told once, unless it is still not understood."""
+    """Record the findings and counts of the reads that were gone through again.
+
+    A new read's findings are always reported. An old read's are reported again only in a replay, and only if the
+    adapter still can't understand that read.
+    """
     run, tried = intake.run, []
     for outcome in outcomes:
         is_new = outcome.read.result == "pending"
@@ -63,7 +67,10 @@ def _report(intake: Intake, commit: int, outcomes: Iterable[Outcome], origin: st
 
 
 def _difference(folded: Refolded, stored: PartitionState, origin: str, ranks_by: Metric) -> Sighting:
-    """A record that the reads don't mention stays as it is."""
+    """Build one sighting of all that differs between the recomputed partition and the stored one.
+
+    A stored record that no read mentions is left out, so it stays as it is.
+    """
     state, last = folded.state, folded.last
     assert last is not None
     held = state.held_changes()
@@ -98,7 +105,7 @@ def _same_figures(old: Record, new: Record, ranks_by: Metric) -> bool:
 
 
 def _save_manifests(store: Store, commit: int, source: str, folded: Refolded, used: list[Record]) -> None:
-    """The runs of versions that the store never has are left out."""
+    """Store the recomputed manifests, except the run manifests of record versions that are not in `used`."""
     unused = folded.runs - {record.digest for record in used}
     manifests.save(store, commit, source, (m for m in folded.manifests.values() if m.digest not in unused), used)
 
@@ -113,7 +120,10 @@ def _mark_seen(store: Store, folded: Refolded, state: PartitionState) -> None:
 
 
 def _conclude(store: Store, commit: int, partition: int, outcomes: list[Outcome]) -> None:
-    """If the partition's latest read is among the new ones, it is also the one that the next sync follows on from."""
+    """Record the result of each newly merged read.
+
+    A new read that is later than all the old ones also becomes the partition's last read, which the next sync uses.
+    """
     pending = [outcome.read.result == "pending" for outcome in outcomes]
     last_old = max((position for position, is_new in enumerate(pending) if not is_new), default=-1)
     for position, outcome in enumerate(outcomes):

@@ -13,7 +13,11 @@ from manifests.source import Finding, Read
 def normalise(
     adapter: Adapter, read: Read, known: Known, *, may_be_whole: bool = True, ahead: Normalised | None = None
 ) -> Normalised:
-    """`ahead` is what the same replies were found to give when nothing is known."""
+    """Run the adapter on a partition's read, then add findings for failed replies and fill in default units.
+
+    `ahead` is a result that was computed in advance from the same replies, with an empty `Known`. It is used in place
+    of calling the adapter if `known` is empty too.
+    """
     assert read.partition is not None
     failed = [Finding("fetch-failed", reply.error, reply.path) for reply in read.replies.values() if reply.error]
     known = replace(known, may_be_whole=may_be_whole and read.extent == "full" and not failed)
@@ -30,14 +34,17 @@ def normalise(
 
 
 def is_understood(read: Read, error: Exception | Finding) -> bool:
-    """A read that failed holds nothing that a better adapter could use if the reply that it needed never arrived."""
+    """Whether a failed read counts as understood, meaning that a mended adapter could get nothing more from it.
+
+    That is so if the reply that the error names never arrived, or if no reply arrived at all.
+    """
     path = error.path if isinstance(error, SourceError) else error.subject if isinstance(error, Finding) else None
     needed = read.replies.get(path or "")
     return (needed is not None and not needed.ok) or not any(reply.ok for reply in read.replies.values())
 
 
 def benchmarks_in(normalised: Normalised) -> dict[str, Benchmark]:
-    """Those that it describes, and those that only its records name, each with its operations."""
+    """Return, by id, the benchmarks that the adapter described or that its records name, with their operations."""
     described = {benchmark.id: benchmark for benchmark in normalised.benchmarks}
     for record in normalised.records:
         if record.benchmark_id not in described:

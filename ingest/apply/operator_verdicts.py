@@ -57,7 +57,10 @@ def _by_partition(
     done: list[Summary],
     before_each: BeforeEach,
 ) -> Iterator[tuple[PartitionWriter, list[Subject]]]:
-    """One run for each source, whose summaries go into `done`, and one commit for each partition."""
+    """Yield a writer for each partition, with the holds or record versions that belong to that partition.
+
+    Each source gets one run, whose summary is appended to `done`. Each partition gets one commit.
+    """
     ordered = sorted(subjects, key=lambda subject: (subject.source, subject.partition_id))
     for source, of_source in groupby(ordered, lambda subject: subject.source):
         run = RunWriter(store, adapter_or_stand_in(store, source), mode, actor, reason)
@@ -95,7 +98,7 @@ def set_retraction(
     reason: str | None,
     before_each: BeforeEach = lambda partition: None,
 ) -> list[Summary]:
-    """Records that are already as asked are left alone."""
+    """Retract or reinstate the records that `find` returns, skipping any that are already in that state."""
     retracting = verdict == "retract"
     done: list[Summary] = []
     with store.writing(durable=True):

@@ -22,22 +22,29 @@ class Proposal:
     departures: set[str]
     """The keys of the rows whose entrants would leave a board."""
     kept_back: dict[BoardId, WhyKeptBack]
-    """The read's boards that are no part of it."""
+    """The read's boards that are left out of the proposal, each with the reason."""
     rejections: Rejections
-    """Those that have not lapsed."""
+    """The operator's earlier rejections that still apply after this read."""
 
     @property
     def removals(self) -> int:
         return sum(change.kind == "removed" for change in self.changes)
 
     def signature(self) -> str:
-        """Equal for proposals that are one hold. With no record changes, it is of the rows that would leave."""
+        """Return a digest that identifies the proposal, so that a repeat of it is recognised as the same hold.
+
+        It covers the record changes or, if there are none, the keys of the rows that would leave a board.
+        """
         items: set[Item] = {change.item for change in self.changes}
         return digest_of([list(item) for item in sorted(items or {(key, LEFT_BOARD, "") for key in self.departures})])
 
 
 def repeats_edit(said: Record, edit: Record, accepted: Record, ranks_by: Metric) -> bool:
-    """Whether the source still says any of an edit's figures, under whatever digest."""
+    """Whether `said`, the source's latest version of a record, repeats an edit that was held or rejected.
+
+    It does if it has any value, author id or score that `edit` changed from `accepted`, even under another digest. If
+    the edit changed none of those three, the digests are compared.
+    """
 
     def figures(record: Record) -> tuple[object, ...]:
         return record.value, record.author_id or accepted.author_id, record.fields.get(ranks_by.field)
@@ -78,10 +85,11 @@ class _Removal(NamedTuple):
 
 
 def _removals(state: PartitionState, sighting: Sighting) -> dict[str, _Removal]:
-    """Those that this read proves, and the held ones that still stand.
+    """Return the removals to propose, by key: those that this read proves, and held ones that still apply.
 
-    Absence is an inference, and one bad reply can imply a great deal of it. So the removals that one read proved
-    stand after their proof has aged out, but only until the source shows any of those results again.
+    A removal is only inferred from absence, and one bad reply can make many results look absent. So the removals that
+    one read proved stay held even when later reads can no longer prove them, but the whole group is dropped once the
+    source shows any of those results again.
     """
     removals = {
         key: _Removal(proof, sighting.origin, sighting.reply_set)
@@ -101,7 +109,11 @@ def _removals(state: PartitionState, sighting: Sighting) -> dict[str, _Removal]:
 def _change(
     state: PartitionState, key: str, removal: _Removal | None, rejections: Rejections, ranks_by: Metric
 ) -> Change | None:
-    """A record's figures and its state are accepted or rejected apart from each other."""
+    """Return the change to propose for one record, or None if there is nothing to propose.
+
+    An edit of the figures and a change of state are checked against the rejections separately, so one can be proposed
+    while the other stays rejected.
+    """
     old = new = state.accepted[key]
     origin, reply_set, detail_only = "source", None, False
     if said := state.said.get(key):
@@ -161,7 +173,7 @@ def _shows(row: BoardRow, edit: Record, accepted: Record) -> bool:
 
 
 def rejections_of(state: PartitionState, changes: list[Change], boards: list[Board]) -> Rejections:
-    """What it means to reject these."""
+    """Return the rejections to store when an operator rejects a hold with these changes and boards."""
     found: Rejections = {(key, LEFT_BOARD): None for board in boards for key in state.leaving(board)}
     for change in changes:
         if change.kind != "changed":

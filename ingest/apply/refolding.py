@@ -48,7 +48,7 @@ class Refolded:
     benchmarks: dict[str, Benchmark] = field(default_factory=dict)
     names: dict[str, Name] = field(default_factory=dict)
     made_by: dict[str, int] = field(default_factory=dict)
-    """The reply set that each accepted record's last version came of."""
+    """By key, the id of the reply set that produced the record's latest accepted version."""
     last_seen: dict[str, StoredRead] = field(default_factory=dict)
     doubted: dict[str, str] = field(default_factory=dict)
     """The keys of changes that the gate would have held, with its reasons."""
@@ -66,7 +66,10 @@ class Refolder:
         self.partition, self.stored, self.out = partition, stored, Refolded()
 
     def refold(self, *, approve: bool = False) -> Refolded:
-        """With `approve`, whatever a read that was never gated would have held is taken as approved."""
+        """Apply the partition's reads and hold verdicts in time order to an empty state, and return the outcome.
+
+        With `approve`, a hold that arises from a read that the gate has never judged is treated as approved.
+        """
         events: Iterable[StoredRead | HoldVerdict] = heapq.merge(
             reads.of_partition(self.timeline, self.partition),
             verdicts.on_holds(self.timeline, partition=self.partition),
@@ -85,9 +88,11 @@ class Refolder:
         return self.out
 
     def _pass_over_hold(self, approve: bool) -> None:
-        """No operator was there to decide, so the fold goes on, and the doubt is left for the store's own gate.
+        """Deal with a hold that arose from a read that the gate never judged, and so no operator could decide.
 
-        Only a loss stays held, since the source may yet recover from it.
+        The hold is approved in memory so that later reads can be applied. Its keys go into `doubted`, so the store's
+        own gate will still hold their changes. Unless `approve` is set, it stays open if it affects only boards, or
+        would remove a record that the store has not removed, since a later read may show the source recovering.
         """
         state = self.out.state
         assert state.hold is not None
@@ -149,7 +154,7 @@ class Refolder:
             holding.settle(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal))
 
     def _recall(self, stored: StoredRead) -> None:
-        """What the store concluded from a read at the time stands in for replies that are gone, or no longer usable."""
+        """Apply what the store concluded from this read at the time, as its replies are pruned or no longer usable."""
         state = self.out.state
         for record in self._concluded.get(stored.reply_set, {}).values():
             state.accepted[record.key] = record
@@ -165,7 +170,7 @@ class Refolder:
 
     @cached_property
     def _concluded(self) -> Mapping[int, Mapping[str, Record]]:
-        """By reply set: the versions that came of it, and the records that it was the last to show."""
+        """By reply set and key: the record versions that the set produced, and the records that it was last to show."""
         found: dict[int, dict[str, Record]] = defaultdict(dict)
         for version in history.of_partition(self.store, self.partition):
             found[version.reply_set_id][version.record.key] = version.record
@@ -176,7 +181,7 @@ class Refolder:
 
 
 def _filled_in(memory: Json, fallback: Json) -> Json:
-    """An adapter's memory, with whatever it lacks, at any depth, from the other."""
+    """Return an adapter's `memory`, with any keys that it lacks, at any depth, taken from `fallback`."""
     return fallback | {
         name: _filled_in(value, fallback[name])
         if isinstance(value, dict) and isinstance(fallback.get(name), dict)

@@ -43,7 +43,7 @@ def replay(intake: Intake, options: Options, progress: Progress, *, every_read: 
 
 
 def _replay_last(intake: Intake, partition: int) -> None:
-    """The last usable read. One that had failed at the source, and still does, is passed over."""
+    """Replay the partition's last usable read. Skip a read that failed originally and still can't be used."""
     store = intake.store
     with store.reading():
         every = [read for read in reads.of_partition(intake.timeline, partition) if read.extent != "vanished"]
@@ -70,7 +70,10 @@ def _would_undo_an_approval(intake: Intake, stored: StoredRead) -> bool:
 
 
 def _replay_listings(intake: Intake, options: Options) -> None:
-    """A listing has no results, so all there is to learn is whether it can now be pruned."""
+    """Give the adapter the stored listings that it did not understand, and mark those that it now does.
+
+    A listing has no results, so the only effect is that its replies can then be pruned.
+    """
     store = intake.store
     with intake.run.commit():
         for stored in {r.reply_set: r for r in reads.of_listings(intake.timeline, intake.source)}.values():

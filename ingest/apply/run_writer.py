@@ -32,7 +32,10 @@ class RunWriter:
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
-        """Or the caller's, if it has one open: a verdict is one transaction from start to finish."""
+        """Open a write transaction, or join the one that is already open.
+
+        Joining lets a verdict be a single transaction from start to finish.
+        """
         with nullcontext() if self.store.in_transaction else self.store.writing(durable=durable):
             yield
 
@@ -54,7 +57,7 @@ class RunWriter:
 
     def finish(self, outcome: str | None = None, error: str | None = None) -> Summary:
         with self.transaction(durable=True):
-            if outcome != "interrupted":  # which can come between counting something and committing it
+            if outcome != "interrupted":  # an interrupt can leave uncommitted work in the tally
                 ledger.save_tally(self.store, self.id, self.tally.as_json())
             ledger.finish_run(self.store, self.id, outcome or self.tally.outcome(), error)
             run = ledger.get_run(self.store, self.id)

@@ -25,12 +25,12 @@ class Sighting:
     vanished: bool = False
     saved: bool = False
     merged: bool = False
-    """It is the net outcome of many reads, and not of one."""
+    """True if the sighting is the net outcome of many reads, as `merging.merge` builds it."""
     only_adds: bool = False
     doubted: Mapping[str, str] = field(default_factory=dict)
     """Keys whose changes must be held whatever the thresholds say, each with the reason."""
     was_held: bool | None = None
-    """When history is gone through again: what the gate made of this read at the time."""
+    """Whether the gate held this read when it was first applied. None if the gate has not judged it before."""
 
     @property
     def may_remove(self) -> bool:
@@ -78,7 +78,7 @@ def take_in(state: PartitionState, sighting: Sighting) -> Sighting:
             state.said[record.key] = _following_on(state, statement)
     state.accept(at_once)
     for statement in () if sighting.may_remove else sighting.statements:
-        # Such a read leaves the hold alone. If the hold is then approved, this is what the source has said since.
+        # A read that isn't whole leaves the hold alone. Keep what it says of held records, for after an approval.
         if change := held.get(key := statement.record.key):
             state.said[key] = replace(state.said.get(key, statement), revived=change.kind == "removed")
     for key in sighting.gone.keys() & state.said.keys():
@@ -94,7 +94,10 @@ def take_in(state: PartitionState, sighting: Sighting) -> Sighting:
 
 
 def _following_on(state: PartitionState, new: Statement) -> Statement:
-    """It only adds detail if each step from the accepted record did."""
+    """Return the statement to keep for a record, given the source's `new` one.
+
+    It is `detail_only` only if every edit since the accepted version has merely added detail.
+    """
     key = new.record.key
     accepted, last = state.accepted[key], state.said.get(key)
     if last and kind_of_change(last.record, new.record) is None:
@@ -105,7 +108,10 @@ def _following_on(state: PartitionState, new: Statement) -> Statement:
 
 
 def _with_earlier_rows(saved: Board, earlier: Board | None) -> Board:
-    """A saved board proves nothing gone, so the rows that it lacks are left for the next whole read to judge."""
+    """Return the saved board, plus the rows of the earlier baseline that it lacks.
+
+    A saved board can't prove a result gone, so those rows stay in the baseline for the next whole read to judge.
+    """
     if earlier is None:
         return saved
     keys, entrants = {row.key for row in saved.rows}, {row.entrant for row in saved.rows}

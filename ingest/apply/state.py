@@ -19,7 +19,7 @@ class Held:
     id: int | None = None
     """None until it is stored."""
 
-    # The rest is of the last read that proposed it.
+    # The fields below describe the last read that proposed this hold.
     boards: list[Board] = field(default_factory=list)
     reply_set: int = 0
     whole: bool = True
@@ -28,7 +28,7 @@ class Held:
 
 @dataclass
 class Journal:
-    """What has been done to a state, for whoever stores it."""
+    """The changes made to a PartitionState in memory, which `PartitionWriter.save` then writes to the store."""
 
     applied: list[Change] = field(default_factory=list)
     closed: tuple[Held, str] | None = None
@@ -57,7 +57,10 @@ class PartitionState:
         return self.accepted | {key: statement.record for key, statement in self.said.items()}
 
     def known(self) -> Known:
-        """An adapter reasons from what the source said, so that a held change is neither forgotten nor seen as new."""
+        """Return what the adapter is told of the partition: each record as the source last showed it.
+
+        If it were given the accepted versions, a held change would be forgotten, or seen as new on every read.
+        """
         return Known(self.as_said(), dict(self.baselines), self.memory)
 
     def is_active(self, key: str) -> bool:
@@ -67,7 +70,10 @@ class PartitionState:
         return {change.new.key: change for change in self.hold.changes} if self.hold else {}
 
     def leaving(self, board: Board) -> list[str]:
-        """The keys of the stored board's rows whose entrants this one lacks. A record that has moved is no loss."""
+        """Return the keys of the stored board's rows whose entrants are missing from `board`.
+
+        A record that has moved to another partition doesn't count.
+        """
         stored = self.boards.get(board.id)
         return [key for key in stored.leaving(board) if key in self.accepted] if stored else []
 
@@ -81,7 +87,7 @@ class PartitionState:
             self.forget_if_accepted(key)
 
     def note_gone(self, key: str) -> None:
-        """What was said of a removed record before it went must not bring it back."""
+        """Mark a removed record's pending statement as removed too, so that the statement can't restore the record."""
         gone = replace(self.said[key].record, state="removed", reason=self.accepted[key].reason)
         self.said[key] = replace(self.said[key], record=gone, revived=False)
 

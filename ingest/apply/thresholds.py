@@ -32,7 +32,10 @@ def partition_reason(state: PartitionState, sighting: Sighting, proposal: Propos
 
 
 def run_reason(removals: int, active: int, limits: Thresholds) -> str | None:
-    """`removals` counts the whole run's, with those in the source's other open holds."""
+    """Return the reason to hold a run's removals, or None if they are within the limits.
+
+    `removals` counts the whole run's removals, plus those in the source's other open holds.
+    """
     if removals > max(limits.run_count, limits.run_share * active):
         return f"it is among {removals} removals across the source, which has {active} active records"
     return None

@@ -50,7 +50,7 @@ def files_in(repository: Repository, now: str) -> Iterator[SavedFile]:
 
 
 class SavedCollector:
-    """It looks at each file once to learn what it is, and loads it again when its turn comes."""
+    """Turns saved files into reads. It loads each file once to identify it, and again when the read is needed."""
 
     def __init__(self, adapter: Adapter, store: Callable[[], Store], now: str) -> None:
         assert adapter.saved is not None
@@ -134,7 +134,7 @@ class SavedCollector:
         return found and replace(found, url=f"{_BORROWED}{path}", etag=None, last_modified=None)
 
     def _stored_definition(self, read: reads.StoredRead, path: str) -> Reply | None:
-        """One that a saved read only borrowed is no evidence of that read's time."""
+        """Return the definition in a stored read, or None if that read only borrowed it from another time."""
         found = replies.one(self.store(), read.reply_set, path)
         return None if found is None or found.url.startswith(_BORROWED) else found
 
@@ -143,5 +143,8 @@ _BORROWED = "nearest:"
 
 
 def _as_reply(path: str, file: SavedFile) -> Reply:
-    """It is known by what it is, so that a renamed copy is the same read and no page shows where it was kept."""
+    """Load a saved file as a reply, named by its path at the source and not by its file name.
+
+    So a renamed copy counts as the same read, and no page shows where the file was kept.
+    """
     return replace(file.load(), path=path, url=f"saved:{path}")

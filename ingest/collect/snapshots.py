@@ -46,7 +46,7 @@ def times_of(commits: list[Commit], now: str) -> list[str]:
 
 
 class _History:
-    """It learns which files are the source's from what the adapter asks for, and passes over other commits."""
+    """Turns a repository's commits into reads, skipping those that touch no path that the adapter has asked for."""
 
     def __init__(self, adapter: Adapter, options: Options, repository: Repository) -> None:
         self.adapter, self.options, self.repository = adapter, options, repository

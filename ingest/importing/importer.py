@@ -61,20 +61,24 @@ class _Import:
             self._faults[each.adapter.name] += each.faults
 
     def play(self) -> None:
-        """The oldest new read decides. If nothing in the store is later, history can be written as it happened."""
+        """Import every read that the store doesn't have yet.
+
+        If the oldest new read is no earlier than the store's last write, each pass becomes a run under its own time.
+        Otherwise the reads are merged into the existing history, in one run for each source, dated now.
+        """
         ended, news = Timeline(self.store).ended(), self._news()
         first = next(news, None)
         if first and ended and first[1].at < ended:
             self._merge_in(chain([first], news))
             return
         clock = PastClock(self.store, ended or (self.passes[0].at if self.passes else self.store.now()))
-        for source in self.adapters:  # what an import that was killed had kept
+        for source in self.adapters:  # first merge any reads that a killed import stored but didn't apply
             if reads.awaiting_merge(self.store, source):
                 self._finish(self._start(source))
         self._play_in_turn(chain([first] if first else [], news), clock)
 
     def _news(self) -> Iterator[tuple[Pass, Read, Iterator[Read]]]:
-        """Each pass that has any new read, with the first of those and the rest."""
+        """Yield each pass that has reads the store lacks, with its first new read and an iterator over the others."""
         for done, each in enumerate(self.passes):
             self.progress(done, len(self.passes))
             new = self._new_reads(each)

@@ -1,4 +1,4 @@
-"""Giving past reads to the intake: under their own times, or behind what the store has seen since."""
+"""Giving past reads to the intake. Each is applied under its own time, or merged in if the store has later ones."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -43,7 +43,7 @@ class Playback:
         self._staged_sets: dict[int | None, int] = {}
         self._newest_listing: str | None = None
         self._folder = ""
-        """Of the last listing that was staged."""
+        """The folder that the last staged listing was read from, or "" for the network."""
 
     def report(self, found: list[Finding], *, faults: bool) -> None:
         if found:
@@ -60,7 +60,11 @@ class Playback:
         was_held: bool | None = None,
         ahead: Normalised | None = None,
     ) -> None:
-        """A read that is not the latest of its partition, or is this run's second of it, is staged instead."""
+        """Apply a past read as if it were live.
+
+        It is staged instead if it is not the latest read of its partition, or if this run has already applied a read of
+        that partition.
+        """
         name = read.partition.id if read.partition else ""
         if not is_latest or name in self._seen:
             self.stage(read, folders)
@@ -103,7 +107,11 @@ class Playback:
         self.faults += bool(read.failure or read.findings) and not read.whole
 
     def stage_vanished(self) -> None:
-        """A listing that one store read shows the absence of a partition that only another had read."""
+        """Stage a `vanished` read for each partition that is missing from the newest complete listing.
+
+        This is needed when stores are joined: the listing may come from one store, and the partition from the other. A
+        partition that has been read since that listing is left alone.
+        """
         store, timeline = self.store, self.intake.timeline
         for stored in reversed(reads.of_listings(timeline, self.source)):
             listing = replies.load(store, stored)
@@ -130,7 +138,7 @@ class Playback:
         self.intake.finish(infer=False)
 
     def outcome(self) -> str:
-        """A reply that failed to arrive long ago is no fault of the import's."""
+        """Return the run's outcome. A reply that failed to arrive in the original read doesn't make it partial."""
         partial = self.faults or self.intake.not_understood
         return "partial" if partial else "held" if self.run.tally.holds else "ok"
 
@@ -139,7 +147,7 @@ class Playback:
 
 
 class Latest:
-    """The time of the last read that was played of each partition. Passes of two stores can overlap."""
+    """Tracks the newest read played so far for each partition, since two stores' passes can overlap in time."""
 
     def __init__(self) -> None:
         self._times: dict[tuple[str, str | None], str] = {}

@@ -57,7 +57,7 @@ class _Rebuild:
         return sorted([*events, *self._own_events(own)], key=lambda event: event[:2])
 
     def _own_events(self, own: dict[int, list[StoredRead]]) -> Iterator[_Event]:
-        """These keep the order in which they were made, whatever their clocks said."""
+        """Yield the old store's own runs, verdicts and notes in the order they were made, even if a clock was wrong."""
         found = [(note.commit, None, note.at, partial(self._note, note)) for note in notes.every(self.old)]
         steps: list[tuple[int, int | None, str, Callable[[], None]]] = list(found)
         for run in ledger.recent_runs(self.old):
@@ -75,7 +75,7 @@ class _Rebuild:
             yield _Event(at, commit, step)
 
     def _clock_setter(self, run: Run) -> Callable[[int], None]:
-        """Sets the clock to when the run last wrote one of the new store's partitions."""
+        """Return a function that advances the new store's clock to when `run` last wrote a given partition."""
         refs = {stored.id: ref for ref, stored in partitions.of_source(self.old, run.source).items()}
         times = {refs.get(c.partition_id or 0): c.at for c in ledger.commits_of_run(self.old, run.id)}
 
@@ -130,7 +130,11 @@ class _Rebuild:
         self._approve_what_needed_no_verdict(source)
 
     def _approve_what_needed_no_verdict(self, source: str) -> None:
-        """A read that was merged in never met the gate alone, so in its own place it can be held for the first time."""
+        """Approve the holds that arise only in the rebuild, where the old store had already applied their changes.
+
+        The old store gated a merged read only as part of a net change. The rebuild gates that read alone, so it can be
+        held for the first time.
+        """
         theirs = partitions.of_source(self.old, source) if self._imported_holds else {}
         for hold in holds.open_holds(self.new, source) if theirs else ():
             original, items = theirs[partitions.get(self.new, hold.partition_id).ref].id, holds.items(self.new, hold.id)

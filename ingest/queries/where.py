@@ -38,11 +38,11 @@ class Where:
         return Where(gpu, max(sorted(stacks), key=version_order, default=None) if stack is None else stack)
 
     def admits(self, gpu: str, stack: str) -> bool:
-        """As a filter, with no defaults."""
+        """Whether this GPU and stack match the flags. Short spellings match, and an absent flag matches anything."""
         return _means(self.gpu, gpu) and _means(self.stack, stack)
 
     def has(self, gpu: str, stack: str) -> bool:
-        """After `with_defaults`."""
+        """Whether this GPU and stack match exactly. Call it on what `with_defaults` returns, which has full names."""
         return self.gpu in (None, gpu) and self.stack in (None, stack)
 
     def as_json(self) -> Place:

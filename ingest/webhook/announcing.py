@@ -74,7 +74,10 @@ def after_run(store: Store, config: Config, source: str) -> None:
 
 
 def about_crash(config: Config, source: str, error: Exception) -> None:
-    """A store that can't be written can't queue anything either, so a file beside it says that this was announced."""
+    """Post a crash straight to the webhook, since the store may not be able to queue a message.
+
+    A marker file beside the store keeps a lasting failure from being announced twice.
+    """
     mark = _crash_mark(config, source)
     if config.webhook and not mark.exists():
         text = message([f"ingest ({source}) failed: {error}"], summary={"source": source, "outcome": "failed"})
