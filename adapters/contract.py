@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
-
-from pydantic import BaseModel, ConfigDict
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from adapters.scoring import Scoring
 from manifests.board import Benchmark, Board, BoardId
 from manifests.canonical import Json, Manifest
 from manifests.record import Record
 from manifests.source import Finding, Partition, Reply
+
+if TYPE_CHECKING:
+    from adapters.options import Options
 
 Replies = Mapping[str, Reply]
 """By path, in the order fetched."""
@@ -23,12 +24,6 @@ class SourceError(Exception):
     def __init__(self, why: str, path: str | None = None) -> None:
         super().__init__(f"{path}: {why}" if path else why)
         self.why, self.path = why, path
-
-
-class Options(BaseModel):
-    """The base of a source's own settings in `[sources.<name>]`."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
 
 class Get(Protocol):
@@ -195,7 +190,8 @@ class Adapter:
     redirect_origins: tuple[str, ...] = ()
     """Where a redirect may lead besides the base URL's origin, as `https://host` or `https://*.host`."""
     reads_folders: bool = False
-    options: type[Options] = Options
+    options: "type[Options] | None" = None
+    """The model of its own settings, if it has any."""
     scoring: Scoring = field(default_factory=Scoring)
     saved: SavedReplies | None = None
     second_hand: bool = False

@@ -6,9 +6,10 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
-from ingest.config import Config, JobConfig
+from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
+from ingest.settings import JobConfig
 from manifests.instants import parse_instant
 from schedules.cron import Schedule
 from schedules.job import Job

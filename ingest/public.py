@@ -5,7 +5,6 @@ from adapters.contract import Get as Get
 from adapters.contract import Known as Known
 from adapters.contract import Listing as Listing
 from adapters.contract import Normalised as Normalised
-from adapters.contract import Options as Options
 from adapters.contract import Recognised as Recognised
 from adapters.contract import Replies as Replies
 from adapters.contract import SavedReplies as SavedReplies
@@ -20,6 +19,7 @@ from adapters.kernels import nanoseconds as nanoseconds
 from adapters.kernels import token as token
 from adapters.markup import select as select
 from adapters.markup import text_of as text_of
+from adapters.options import Options as Options
 from adapters.parsing import body_of as body_of
 from adapters.parsing import content_of as content_of
 from adapters.parsing import json_of as json_of

@@ -19,14 +19,15 @@ from ingest.collect import git
 from ingest.collect.fetching import Transport
 from ingest.collect.folder import Folder
 from ingest.collect.live import LiveCollector, Scope
-from ingest.config import Config, SourceConfig, validated
+from ingest.config import Config
 from ingest.errors import IngestError, UsageError
 from ingest.http.addresses import is_loopback
-from ingest.http.client import Client
 from ingest.known_sources import adapter_named
 from ingest.live_pass import read_source
-from ingest.opening import opened, opened_for_run
+from ingest.opening import opened
 from ingest.queries.diffs import diff_of_span
+from ingest.run_store import opened_for_run
+from ingest.settings import SourceConfig, validated
 from ingest.webhook import announcing
 from manifests.instants import parse_instant
 from manifests.source import Finding
@@ -107,6 +108,8 @@ def transport_for(settings: SourceConfig, adapter: Adapter) -> Transport:
         folder = Path(settings.folder).resolve()
         from_git = settings.revision and git.is_repository(folder)
         return git.Tree(git.Repository(folder), settings.revision or "") if from_git else Folder(folder)
+    from ingest.http.client import Client  # httpx is slow to import, and folders and imports need none
+
     return Client(
         settings.base_url or "",
         rate=settings.rate or 0,

@@ -1,17 +1,14 @@
 """Opening a store: making it, bringing it up to date, and reading it safely as another user."""
 
 import os
-import shutil
 import sqlite3
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from store.database import WAIT_FOR_WRITER, Clock, Store, plain_errors, side_files, system_clock
+from store.database import APPLICATION_ID, FORMAT, WAIT_FOR_WRITER, Clock, Store, plain_errors, side_files, system_clock
 from store.errors import StoreError
 from store.locks import lock
-from store.migrations import APPLICATION_ID, FORMAT, migrate
 
 _WRITER_SETTINGS = (
     "journal_mode = WAL",
@@ -32,6 +29,12 @@ def _connect(path: Path, query: str = "mode=rw") -> sqlite3.Connection:
     )
 
 
+def _migrate(connection: sqlite3.Connection) -> None:
+    from store.migrations import migrate  # sqlite-utils is slow to import, and seldom needed
+
+    migrate(connection)
+
+
 def exists(path: Path) -> bool:
     """An empty file, such as mktemp leaves, counts as none."""
     return path.exists() and (not path.is_file() or path.stat().st_size > 0)
@@ -50,7 +53,7 @@ def _create(path: Path) -> None:
             with closing(_connect(draft, "mode=rwc")) as connection:
                 connection.execute("PRAGMA journal_mode = MEMORY")
                 connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-                migrate(connection)
+                _migrate(connection)
                 connection.execute("PRAGMA journal_mode = WAL")
             draft.replace(real)
         finally:
@@ -157,6 +160,9 @@ def _as_guest(path: Path, clock: Clock, stack: ExitStack, after_upgrade: Callabl
     to_recover = log.exists() and log.stat().st_size and not index.exists()
     if not to_recover and not _is_outdated(path, guest.connection):
         return guest
+    import shutil  # these two are slow to import, and seldom needed
+    import tempfile
+
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ingest-")), "copy.db")
     if to_recover:
         shutil.copyfile(path, copy)
@@ -166,7 +172,7 @@ def _as_guest(path: Path, clock: Clock, stack: ExitStack, after_upgrade: Callabl
         with guest.reading():
             guest.connection.backup(store.connection)
     if _is_outdated(path, store.connection):
-        migrate(store.connection)
+        _migrate(store.connection)
         after_upgrade(store)
     return store
 
@@ -200,7 +206,7 @@ def opened(
             store = Store(stack.enter_context(closing(_connect(path))), path, clock)
             if _is_outdated(path, store.connection):
                 with lock(path, "_format", wait=WAIT_FOR_WRITER):
-                    migrate(store.connection)
+                    _migrate(store.connection)
                     after_upgrade(store)
         for setting in _WRITER_SETTINGS if writes else ("query_only = ON",):
             store.execute(f"PRAGMA {setting}")

@@ -15,6 +15,9 @@ import orjson
 from manifests.instants import format_instant
 from store.errors import Inconsistent, StoreError
 
+APPLICATION_ID = 0x494E4753  # "INGS"
+FORMAT = 2
+
 LATEST = 2**62
 """Stands for the newest commit wherever one is asked for."""
 

@@ -1,7 +1,7 @@
 """Telling one store, and its copies, from every other."""
 
 import hashlib
-import secrets
+import os
 import sqlite3
 
 
@@ -11,7 +11,7 @@ def derived_identity(db: sqlite3.Connection) -> str:
     It is a hash of the first run, so a store and its backups get the same one. With no run, it is random.
     """
     first = db.execute("SELECT source, mode, started_at FROM runs ORDER BY id LIMIT 1").fetchone()
-    return hashlib.sha256(" ".join(first).encode()).hexdigest()[:32] if first else secrets.token_hex(16)
+    return hashlib.sha256(" ".join(first).encode()).hexdigest()[:32] if first else os.urandom(16).hex()
 
 
 def identity_of(db: sqlite3.Connection) -> str:

@@ -9,11 +9,9 @@ from importlib.resources import files
 from sqlite_utils import Database, Migrations
 
 from store import upgrade_to_2
+from store.database import APPLICATION_ID
 
 migrations = Migrations("ingest")
-
-APPLICATION_ID = 0x494E4753  # "INGS"
-FORMAT = 2
 
 
 def _script(number: int) -> str:

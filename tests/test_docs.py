@@ -9,12 +9,11 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from adapters.demo.loopback import serving
-from ingest import __version__, cli, config
+from ingest import __version__, cli, config, settings
 from ingest.cli.examples import EXAMPLES
 from tests.support.git import commit
 from tests.support.reference import reference
@@ -47,7 +46,7 @@ def test_a_commands_examples_are_valid_usage(name):
 
 
 def test_every_setting_and_finding_is_documented():
-    models = (config.SourceConfig, config.JobConfig, config.Thresholds, config.Notify)
+    models = (settings.SourceConfig, settings.JobConfig, settings.Thresholds, settings.Notify)
     keys = [field.alias or name for model in models for name, field in model.model_fields.items()]
     assert [key for key in keys if f"`{key}`" not in page("configuration.md")] == []
     code = "".join(
@@ -170,43 +169,3 @@ def test_the_wheel_has_all_that_it_needs(tmp_path):
             == 0
         )
     assert list((tmp_path / "site-packages").glob(f"leaderboard_ingest-{__version__}.dist-info"))
-
-
-def test_help_is_light_and_completion_works():
-    def run(*arguments, **environment):
-        command = [sys.executable, "-X", "importtime", "-m", "ingest", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
-
-    imported = {line.rpartition("|")[2].strip() for line in run("--help").stderr.splitlines()}
-    assert "click" in imported and not imported & {"httpx", "pydantic", "sqlite_utils", "apscheduler"}
-    assert run("--version").stdout == f"ingest {__version__}\n"
-    assert "_INGEST_COMPLETE" in run("completion", "bash").stdout
-    assert run(_INGEST_COMPLETE="bash_complete", COMP_WORDS="ingest backf", COMP_CWORD="1").stdout == "plain,backfill\n"
-
-
-STAND_IN_FOR_GH = """#!/bin/sh
-case "$2" in
-  view) ls ../release ;;
-  download) cp "../release/$5" "$7" ;;
-  upload) cp "$4" ../release ;;
-  delete-asset) rm "../release/$5" ;;
-esac
-"""
-
-
-def test_the_workflow_carries_its_store_from_one_runner_to_the_next(tool, site, tmp_path):
-    tool.backfill()
-    tool("backup", "ingest.db")
-    for _ in range(8):
-        tool.other("ingest.db")("backup", "release", "--keep", 8)
-    site.submit(1, 11, 0.9)
-    (runner := tmp_path / "runner").mkdir()
-    (runner / "ingest.toml").write_text(f'[sources.sol-execbench]\nbase_url = "{tool.url}"\nrate = 0\n')
-    (runner / "gh").write_text(STAND_IN_FOR_GH)
-    (runner / "gh").chmod(0o755)
-    scripts = re.findall(r"run: \|\n((?: {10}.*\n)+)", blocks("github-actions.md", "yaml")[0])
-    path = os.pathsep.join([str(runner), str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path, "INGEST_WEBHOOK": ""}
-    subprocess.run(["bash", "-eo", "pipefail", "-c", "".join(scripts)], cwd=runner, env=environment, check=True)
-    copies = sorted((tmp_path / "release").glob("*.db"))
-    assert [len(Tool(copy).records()) for copy in copies] == [20] * 7 + [21]

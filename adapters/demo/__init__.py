@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from adapters import sol_execbench
-from adapters.sol_execbench.normalise import normalise
+from adapters.deferring import deferred
 
 ADAPTER = replace(
     sol_execbench.ADAPTER,
@@ -15,5 +15,5 @@ ADAPTER = replace(
     page=lambda record: None,
     credit="Made up for ingest's demo",
     terms="None: nothing in it is real.",
-    normalise=partial(normalise, source="demo"),
+    normalise=partial(deferred("adapters.sol_execbench.normalise", "normalise"), source="demo"),
 )

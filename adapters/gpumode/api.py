@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from adapters.contract import Get, Listing, Options, SourceError
+from adapters.contract import Get, Listing, SourceError
 from adapters.gpumode.ranking_by import RANKING_BY
+from adapters.options import Options
 from adapters.parsing import json_of
 from adapters.wire import Count, Required, RowGuard, Wire
 from manifests.board import Benchmark

@@ -8,7 +8,8 @@ from urllib.parse import quote, unquote
 
 from pydantic import AfterValidator, Field
 
-from adapters.contract import Get, Listing, Options, SourceError
+from adapters.contract import Get, Listing, SourceError
+from adapters.options import Options
 from adapters.package_data import json_file
 from adapters.parsing import json_of
 from manifests.canonical import Json

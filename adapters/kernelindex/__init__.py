@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from adapters.contract import Adapter
-from adapters.kernelindex.export import partitions
-from adapters.kernelindex.normalise import SOURCE, normalise
+from adapters.deferring import deferred
 from adapters.mlperf_notice import Quoted, footnote
 from adapters.scoring import Metric, Scoring
 from manifests.record import Record
+
+SOURCE = "kernelindex"
 
 
 def _footnote(records: Sequence[Record], retrieved: str) -> str:
@@ -44,6 +45,6 @@ ADAPTER = Adapter(
         group=_group,
         footnote=_footnote,
     ),
-    partitions=partitions,
-    normalise=normalise,
+    partitions=deferred(f"{__name__}.export", "partitions"),
+    normalise=deferred(f"{__name__}.normalise", "normalise"),
 )

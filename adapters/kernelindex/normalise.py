@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from adapters.contract import Known, Normalised, Replies
-from adapters.kernelindex import rows
+from adapters.kernelindex import SOURCE, rows
 from adapters.kernelindex.export import RUNS, parse_line
 from adapters.kernels import measured
 from adapters.scoring import present
@@ -15,8 +15,6 @@ from manifests.instants import instant
 from manifests.record import Record
 from manifests.references import referenced_digests
 from manifests.source import Partition
-
-SOURCE = "kernelindex"
 
 _DIGEST_COLUMNS = {
     "operations": "semanticDigest",

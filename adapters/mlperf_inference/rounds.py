@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 from pydantic import AfterValidator, Field
 
-from adapters.contract import Get, Listing, Options, SourceError
+from adapters.contract import Get, Listing, SourceError
 from adapters.mlperf_inference.rows import reason_to_skip
+from adapters.options import Options
 from adapters.parsing import json_of
 from manifests.instants import format_instant, parse_instant
 from manifests.source import Partition

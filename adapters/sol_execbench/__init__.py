@@ -2,10 +2,8 @@
 
 from urllib.parse import quote
 
-from adapters.contract import Adapter
-from adapters.sol_execbench.api import fetch, partitions
-from adapters.sol_execbench.normalise import normalise
-from adapters.sol_execbench.saved import SAVED
+from adapters.contract import Adapter, SavedReplies
+from adapters.deferring import deferred
 from adapters.sol_execbench.scores import SCORING
 from manifests.record import Record
 
@@ -33,11 +31,15 @@ ADAPTER = Adapter(
     "Never run against the live site.",
     rate=4,
     scoring=SCORING,
-    saved=SAVED,
+    saved=SavedReplies(
+        recognise=deferred(f"{__name__}.saved", "recognise"),
+        definition_path=deferred(f"{__name__}.api", "definition_path"),
+        partition=deferred(f"{__name__}.saved", "partition_of"),
+    ),
     page=_page,
     remarks=_remarks,
     unpublished=("its correctness policy (tolerances and test inputs)", "the submitted code", "timings by case"),
-    partitions=partitions,
-    fetch=fetch,
-    normalise=normalise,
+    partitions=deferred(f"{__name__}.api", "partitions"),
+    fetch=deferred(f"{__name__}.api", "fetch"),
+    normalise=deferred(f"{__name__}.normalise", "normalise"),
 )

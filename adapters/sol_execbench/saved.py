@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from adapters.contract import Recognised, Replies, SavedReplies, SourceError
+from adapters.contract import Recognised, Replies, SourceError
 from adapters.parsing import body_of
 from adapters.sol_execbench import api
 from adapters.wire import Required
@@ -26,7 +26,7 @@ def _latest(rows: list[Any]) -> str:
     return max(times)
 
 
-def _recognise(reply: Reply) -> list[Recognised]:
+def recognise(reply: Reply) -> list[Recognised]:
     try:
         data = api.data_of(reply, saved=True)
     except SourceError:
@@ -55,10 +55,7 @@ def _recognise(reply: Reply) -> list[Recognised]:
     return []
 
 
-def _partition(kernel: str, replies: Replies) -> Partition:
+def partition_of(kernel: str, replies: Replies) -> Partition:
     boards = [list(map(unquote, match.groups())) for path in replies if (match := _BOARD_PATH.fullmatch(path))]
     name = api.data_of(replies[api.definition_path(kernel)], saved=True)["name"]
     return Partition(kernel, name, data={"saved_boards": boards})
-
-
-SAVED = SavedReplies(recognise=_recognise, definition_path=api.definition_path, partition=_partition)

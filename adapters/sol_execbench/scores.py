@@ -1,7 +1,6 @@
 """What SOL-ExecBench's scores mean."""
 
 import math
-import statistics
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +18,8 @@ def case_score(latency: float, baseline: float, bound: float) -> float:
 
 
 def estimate(cases: Sequence[Case], latencies_ms: Sequence[float]) -> Estimate:
+    import statistics  # slow to import, and most questions estimate nothing
+
     scores = []
     for case, taken in zip(cases, latencies_ms, strict=True):
         if case.baseline_ms is None or case.bound_ms is None:

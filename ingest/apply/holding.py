@@ -7,7 +7,7 @@ from ingest.apply import thresholds
 from ingest.apply.proposal import Proposal, propose, rejections_of, repeats_edit
 from ingest.apply.sighting import Sighting
 from ingest.apply.state import Held, PartitionState
-from ingest.config import Thresholds
+from ingest.settings import Thresholds
 from manifests.record import Change, is_edit
 
 VANISHED = "it has vanished from the source's listing"

@@ -14,8 +14,8 @@ from ingest.apply.normalising import benchmarks_in, is_understood, names_in, nor
 from ingest.apply.partition_writer import PartitionWriter
 from ingest.apply.run_writer import RunWriter
 from ingest.apply.sighting import Sighting, sighting_of, sighting_of_absence, take_in
-from ingest.config import Thresholds
 from ingest.failures import finding_from_error, in_words
+from ingest.settings import Thresholds
 from manifests.board import Benchmark
 from manifests.record import Record
 from manifests.source import Finding, Partition, Read

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from adapters.contract import Options, SourceError
+from adapters.contract import SourceError
+from adapters.options import Options
 from ingest.apply.intake import Intake
 from ingest.apply.merging import merge
 from ingest.collect.fetching import listing_again

@@ -5,7 +5,7 @@ from collections import Counter
 from ingest.apply.proposal import Proposal
 from ingest.apply.sighting import Sighting
 from ingest.apply.state import PartitionState
-from ingest.config import Thresholds
+from ingest.settings import Thresholds
 from manifests.record import Kind
 
 _VERBS: dict[Kind, str] = {"removed": "remove", "disqualified": "disqualify", "changed": "edit"}

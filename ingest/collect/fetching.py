@@ -7,7 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
-from adapters.contract import Adapter, Listing, Options
+from adapters.contract import Adapter, Listing
+from adapters.options import Options
 from ingest.collect.spool import Spool
 from ingest.failures import finding_from_error
 from manifests.canonical import Json

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from adapters.contract import Adapter, Normalised, Options
+from adapters.contract import Adapter, Normalised
+from adapters.options import Options
 from ingest.collect import selection
 from ingest.collect.fetching import Fetcher, Transport, as_completed, read_listing, read_partition
 from ingest.collect.spool import Spool

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import orjson
 
-from adapters.contract import Adapter, Options
+from adapters.contract import Adapter
+from adapters.options import Options
 from ingest.collect.fetching import Fetcher, Transport, read_listing, read_partition
 from ingest.collect.folder import Folder
 from ingest.collect.git import Commit, Repository, Tree

@@ -12,7 +12,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from adapters import registry
 from adapters.contract import Known, Normalised, Replies
@@ -37,7 +37,8 @@ def _prepare(source: str) -> None:
 
     threading.Thread(target=end_with_the_run, daemon=True).start()
     gc.set_threshold(50_000)
-    registry.find(source)
+    with suppress(Exception):  # an empty read fails, but loads the parsers before any real one waits for them
+        _normalise(source, Partition("", ""), {})
 
 
 def _normalise(source: str, partition: Partition, replies: Replies) -> Normalised | None:

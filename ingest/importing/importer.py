@@ -18,8 +18,8 @@ from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.importing.inputs import Inputs
 from ingest.importing.playback import Latest, PastClock, Playback
-from ingest.opening import opened_for_run
 from ingest.queries.view import moment_of
+from ingest.run_store import opened_for_run
 from ingest.summary import added_up
 from ingest.webhook import announcing
 from manifests.instants import format_instant

@@ -9,8 +9,8 @@ from ingest.apply.intake import BeforeEach, Intake
 from ingest.apply.keeping import keep_listing, keep_partition
 from ingest.apply.merging import merge
 from ingest.apply.run_writer import RunWriter
-from ingest.config import Thresholds
 from ingest.failures import finding_from_error
+from ingest.settings import Thresholds
 from manifests.instants import parse_instant
 from manifests.source import Finding, Partition, Read
 from store import ledger, partitions, reads, replies

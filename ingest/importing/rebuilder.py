@@ -14,12 +14,13 @@ from ingest.answers.about_upkeep import Lost, Rebuilt
 from ingest.apply.operator_verdicts import decide, set_retraction
 from ingest.apply.replay import Progress
 from ingest.collect.other_store import VERDICT_MODES, grouped, load
-from ingest.config import Config, Thresholds
+from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.importing.comparing import in_effect, records_that_differ
 from ingest.importing.playback import Latest, PastClock, Playback
 from ingest.known_sources import adapter_or_stand_in
 from ingest.opening import opened
+from ingest.settings import Thresholds
 from manifests.record import Record
 from manifests.source import Read
 from store import history, holds, ledger, notes, partitions, reads, records, verdicts, verify

@@ -8,11 +8,11 @@ from typing import Literal
 Tone = Literal["plain", "good", "warning", "bad", "quiet"]
 
 # Control characters, the line and paragraph separators, the marks that reorder text, and lone surrogates.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def clean(text: str) -> str:
-    return _CONTROLS.sub(lambda match: " " if match[0] in "\t\n\r" else "", text)
+    return text if text.isprintable() else re.sub(_CONTROLS, lambda match: " " if match[0] in "\t\n\r" else "", text)
 
 
 @dataclass(frozen=True)

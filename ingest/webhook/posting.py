@@ -7,7 +7,6 @@ from urllib.parse import parse_qsl, urlsplit
 
 from ingest import __version__
 from ingest.http.body import RequestFailed
-from ingest.http.connections import Connections
 from ingest.http.pacing import asked_wait
 
 INTERVAL = 1.0
@@ -41,6 +40,8 @@ def _address(webhook: str) -> str:
 
 def post(webhook: str, message: str) -> Outcome:
     """After a short Retry-After, it sends again."""
+    from ingest.http.connections import Connections  # httpx is slow to import, and most runs send nothing
+
     with closing(Connections(webhook, _SECONDS)) as connections:
         for tries_left in reversed(range(_TRIES)):
             try:

@@ -9,7 +9,7 @@ from adapters.scoring import Metric
 from ingest.apply import holding
 from ingest.apply.sighting import sighting_of, sighting_of_absence, take_in
 from ingest.apply.state import Journal, PartitionState
-from ingest.config import Thresholds
+from ingest.settings import Thresholds
 from manifests.board import Board, BoardId, BoardRow
 from manifests.record import Record
 

@@ -6,6 +6,7 @@ import pytest
 
 from adapters import sol_execbench
 from adapters.demo.loopback import Answer
+from adapters.sol_execbench.normalise import normalise
 from tests.support.tool import age_out, applied, clock_at, data, key, small_site
 
 WINDOW, BOARD = "submissions?kernel_id=1", "kernel/1/B200?evaluation_stack_version=v1.1"
@@ -170,7 +171,7 @@ def test_a_retraction_outlives_runs_and_changes_the_leader(tool, site):
 
 def test_replay_mends_what_a_faulty_adapter_did(tool, site, monkeypatch):
     def crashes_on_one(partition, replies, known):
-        return sol_execbench.normalise(partition, replies, known) if partition.id == "2" else 1 / 0
+        return normalise(partition, replies, known) if partition.id == "2" else 1 / 0
 
     with monkeypatch.context() as faulty:
         faulty.setattr(sol_execbench, "ADAPTER", replace(sol_execbench.ADAPTER, normalise=crashes_on_one))

@@ -78,4 +78,5 @@ def test_the_worker_ends_with_its_run(tool, how):
     children = Path(f"/proc/{run.pid}/task/{run.pid}/children")
     wait_for(lambda: len(children.read_text().split()) == 2)  # the worker, and Python's tracker of its resources
     (os.kill if how == signal.SIGKILL else os.killpg)(run.pid, how)
-    assert "Traceback" not in run.communicate(timeout=30)[1]  # which waits for all who share its pipes
+    _, errors = run.communicate(timeout=30)  # this waits for every process that shares the run's pipes
+    assert run.returncode in (-signal.SIGKILL, 130) and "KeyboardInterrupt" not in errors

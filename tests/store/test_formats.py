@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from store.migrations import FORMAT
+from store.database import FORMAT
 from tests.support.dump import FORMATS
 from tests.support.tool import Tool, applied
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from adapters.demo.loopback import Answer, serving
-from store.migrations import APPLICATION_ID, FORMAT
+from store.database import APPLICATION_ID, FORMAT
 from tests.support.sources import SERVED, Files
 from tests.support.tool import ROOT, Tool, small_site
 
