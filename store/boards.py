@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from manifests.board import Board, BoardId, BoardRow, Lead, ReferenceLine
-from store import records
-from store.checksums import board_checksum
+from store import board_log, records
 from store.database import LATEST, Store, to_json
 from store.ledger import Span
 
@@ -43,17 +42,21 @@ def board_from_json(stored: dict[str, Any]) -> Board:
     )
 
 
+def _parsed(text: str | bytes) -> Board:
+    return board_from_json(orjson.loads(text))
+
+
 def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[BoardId, Board]:
     newest = (
         "(SELECT id FROM board_log WHERE (partition_id, benchmark_id, gpu, stack)"
         " = (b.partition_id, b.benchmark_id, b.gpu, b.stack) AND commit_id <= :upto ORDER BY commit_id DESC LIMIT 1)"
     )
     rows = store.execute(
-        f"SELECT l.board FROM current_boards b CROSS JOIN board_log l ON l.id = {newest}"
-        " WHERE b.partition_id = :partition",
+        f"SELECT {newest} FROM current_boards b WHERE b.partition_id = :partition",
         {"partition": partition, "upto": upto},
     )
-    return {board.id: board for board in (board_from_json(orjson.loads(text)) for (text,) in rows)}
+    found = (_parsed(board_log.load(store, row)) for (row,) in rows.fetchall() if row)
+    return {board.id: board for board in found}
 
 
 def ids_in(store: Store, partitions: Collection[int], upto: int) -> set[BoardId]:
@@ -69,22 +72,18 @@ def ids_in(store: Store, partitions: Collection[int], upto: int) -> set[BoardId]
 def baselines(store: Store, partition: int, current: Mapping[BoardId, Board]) -> dict[BoardId, Board]:
     """Return the boards that the next whole read is compared with. Most are the same as those in `current`."""
     rows = store.execute(
-        "SELECT b.benchmark_id, b.gpu, b.stack, coalesce(b.baseline, iif(l.id = b.board_id, NULL, l.board))"
-        " FROM current_boards b LEFT JOIN board_log l ON l.id = b.whole_board_id"
-        " WHERE b.partition_id = ? AND (l.id IS NOT NULL OR b.baseline IS NOT NULL)",
+        "SELECT benchmark_id, gpu, stack, baseline, nullif(whole_board_id, board_id) FROM current_boards"
+        " WHERE partition_id = ? AND (whole_board_id IS NOT NULL OR baseline IS NOT NULL)",
         (partition,),
     )
     return {
-        BoardId(*id_): board_from_json(orjson.loads(text)) if text else current[BoardId(*id_)] for *id_, text in rows
+        BoardId(*id_): _parsed(text or board_log.load(store, older)) if text or older else current[BoardId(*id_)]
+        for *id_, text, older in rows.fetchall()
     }
 
 
 def save(store: Store, commit: int, partition: int, board: Board) -> None:
-    text = to_json(board_as_json(board))
-    row = store.insert(
-        "INSERT INTO board_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-        (commit, partition, *board.id, text, board_checksum(text)),
-    )
+    row = board_log.append(store, commit, partition, board.id, orjson.dumps(board_as_json(board)))
     store.execute(
         "INSERT INTO current_boards VALUES (?, ?, ?, ?, ?, NULL, NULL)"
         " ON CONFLICT DO UPDATE SET board_id = excluded.board_id",
@@ -180,6 +179,34 @@ def placings(store: Store, partitions: Collection[int], upto: int) -> dict[Board
     for (partition, *board_id), own in groupby(rows, itemgetter(0, 1, 2, 3)):
         found[partition, BoardId(*board_id)] = [Placing._make(row[4:]) for row in own]
     return found
+
+
+class Top(NamedTuple):
+    """How many active rows a board has, and the first of them."""
+
+    entrants: int
+    key: str | None
+    score: float | None
+
+
+def tops(store: Store, partitions: Collection[int], upto: int) -> dict[BoardKey, Top]:
+    """For each board of these partitions."""
+    if upto != LATEST:
+        return {
+            board: Top(len(rows), rows[0].key, rows[0].score) if rows else Top(0, None, None)
+            for board, rows in placings(store, partitions, upto).items()
+        }
+    active = (
+        f"FROM board_rows WHERE ({_BOARD_KEY}) = (b.partition_id, b.benchmark_id, b.gpu, b.stack)"
+        " AND key NOT IN (SELECT key FROM records WHERE state != 'active')"
+    )
+    rows = store.execute(
+        f"SELECT {_BOARD_KEY}, (SELECT count(*) {active}), (SELECT key {active} ORDER BY position),"
+        f" (SELECT score {active} ORDER BY position)"
+        " FROM current_boards b WHERE partition_id IN (SELECT value FROM json_each(?))",
+        (to_json(list(partitions)),),
+    )
+    return {(row[0], BoardId._make(row[1:4])): Top._make(row[4:]) for row in rows}
 
 
 def partitions_reranked(store: Store, after: int, upto: int) -> set[int]:

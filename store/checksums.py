@@ -5,9 +5,9 @@ import hashlib
 import orjson
 
 
-def board_checksum(text: str) -> str:
+def board_checksum(text: bytes) -> str:
     """Boards have no digest, so this is how `verify` knows that one was edited."""
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(text).hexdigest()[:16]
 
 
 def finding_hash(code: str, message: str, subject: str | None, raw: str | None) -> bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from manifests.record import Change
-from store import partitions
+from store import active_counts
 from store.database import LATEST, Store
 from store.ledger import Span
 from store.versions import RECORD_COLUMNS, SELECT, Version, row_from_record, version_from_row
@@ -74,7 +74,7 @@ def apply(
             for name in (change.new.external_id, *change.new.aliases)
         ],
     )
-    partitions.count_active(store, partition)
+    active_counts.recount(store, partition)
     return {key: state for _, state, _, key in rows}
 
 

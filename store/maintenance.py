@@ -24,9 +24,11 @@ WITH kept (id) AS (
     -- A record that was only annotated, retracted or removed since still rests on what made its manifest.
     UNION SELECT c.reply_set_id FROM records r JOIN change_log now ON now.id = r.change_id
         JOIN change_log c ON c.key = r.key AND c.digest = now.digest AND c.commit_id IS NOT NULL
+), needed (hash) AS (
+    SELECT hash FROM set_replies WHERE reply_set_id IN kept AND hash IS NOT NULL
 )
-SELECT hash, length(body) FROM replies WHERE body IS NOT NULL AND hash NOT IN (
-    SELECT hash FROM set_replies WHERE reply_set_id IN kept AND hash IS NOT NULL)
+SELECT hash, length(body) FROM replies WHERE body IS NOT NULL AND hash NOT IN needed
+    AND hash NOT IN (SELECT base FROM replies WHERE hash IN needed AND base IS NOT NULL AND body IS NOT NULL)
 """
 
 

@@ -60,14 +60,6 @@ def find_or_add(store: Store, source: str, partition: Partition, folder: str = "
     return StoredPartition(*rows[0])
 
 
-def count_active(store: Store, partition: int) -> None:
-    store.execute(
-        "UPDATE partitions SET active = (SELECT count(*) FROM records WHERE partition_id = :id AND state = 'active')"
-        " WHERE id = :id",
-        {"id": partition},
-    )
-
-
 def mark_vanished(store: Store, partition: int) -> None:
     store.execute(
         "UPDATE partitions SET listed = 0, finished = 0, settled = 0, error = NULL WHERE id = ?", (partition,)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from store import partitions
+from store import active_counts
 from store.database import LATEST, Store, to_json
 from store.versions import AUTHOR_NAME, SELECT, Version, version_from_row
 
@@ -87,7 +87,7 @@ def move(store: Store, commit: int, left: Mapping[str, int], partition: int) -> 
         [(partition, old, key) for key, old in left.items()],
     )
     for each in {partition, *left.values()}:
-        partitions.count_active(store, each)
+        active_counts.recount(store, each)
 
 
 def stream(store: Store, upto: int, source: str | None, *, active_only: bool) -> Iterator[Version]:
@@ -181,19 +181,3 @@ def unnumbered_authors(store: Store, upto: int) -> list[tuple[str, str]]:
         f" WHERE c.author_id IS NULL AND c.author_name NOT NULL AND c.id = ({_NEWEST.format('c.key')})"
     )
     return store.execute(query, {"upto": upto}).fetchall()
-
-
-class Count(NamedTuple):
-    gpu: str
-    stack: str
-    records: int
-    authors: list[str | None]
-
-
-def active_counts(store: Store, partition: int, benchmark_id: str, upto: int) -> list[Count]:
-    rows = store.execute(
-        "SELECT c.gpu, c.stack, count(*), json_group_array(DISTINCT coalesce(c.author_id, c.author_name))"
-        f" {_from(upto)} WHERE {_in_partition(upto)} AND c.benchmark_id = :benchmark AND {_ACTIVE} GROUP BY 1, 2",
-        {"partition": partition, "benchmark": benchmark_id, "upto": upto},
-    )
-    return [Count(gpu, stack, count, orjson.loads(authors)) for gpu, stack, count, authors in rows]

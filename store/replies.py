@@ -1,13 +1,12 @@
 """Raw replies: compressed, keyed by their hash, and grouped by the read that fetched them."""
 
 import hashlib
-import zlib
 
 import orjson
 
 from manifests.canonical import Json, sha256
 from manifests.source import COMMIT_PASS, Partition, Read, Reply
-from store import rosters
+from store import reply_bodies, rosters
 from store.database import Store, to_json
 from store.errors import Inconsistent
 from store.reads import StoredRead
@@ -45,11 +44,8 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
         rosters.save(store, read.roster)
     fingerprint = _fingerprint(listed_as, content)
     for reply, hash_ in zip(replies, hashes, strict=True):
-        if hash_ and body(store, hash_) is None:  # new, pruned or damaged
-            store.execute(
-                "INSERT INTO replies VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
-                (hash_, len(reply.body), zlib.compress(reply.body, 3)),
-            )
+        if hash_:  # a listing is no base for the next, so that it can be pruned
+            reply_bodies.save(store, hash_, reply.body, reply.path, last if partition_id else None)
     if last is not None and fingerprint == store.value("SELECT fingerprint FROM reply_sets WHERE id = ?", (last,)):
         store.execute_many(
             "UPDATE set_replies SET (etag, last_modified, immutable, content_id) = (?, ?, ?, ?)"
@@ -110,26 +106,17 @@ def last_listing(store: Store, source: str) -> int | None:
     return found
 
 
-def inflate(hash_: str, compressed: bytes | None) -> bytes | None:
-    """A stored reply's bytes, or None if they are pruned or not what was stored."""
-    try:
-        body = zlib.decompress(compressed or b"")
-    except zlib.error:
-        return None
-    return body if sha256(body) == hash_ else None
-
-
 def _replies(store: Store, reply_set: int | None, where: str) -> list[tuple[Reply, bool]]:
     """Each with whether its bytes are intact."""
     rows = store.execute(
-        "SELECT s.path, s.url, s.status, s.hash, r.body, s.error, s.etag, s.last_modified, s.immutable, s.content_id"
-        " FROM reply_sets t JOIN set_replies s ON s.reply_set_id = t.id LEFT JOIN replies r USING (hash)"
+        "SELECT s.path, s.url, s.status, s.hash, s.error, s.etag, s.last_modified, s.immutable, s.content_id"
+        " FROM reply_sets t JOIN set_replies s ON s.reply_set_id = t.id"
         f" WHERE t.id = ? AND {where} ORDER BY s.position",
         (reply_set,),
     )
     found = []
-    for path, url, status, hash_, compressed, error, etag, modified, immutable, content_id in rows:
-        body = inflate(hash_, compressed) if hash_ else b""
+    for path, url, status, hash_, error, etag, modified, immutable, content_id in rows:
+        body = reply_bodies.load(store, hash_) if hash_ else b""
         reply = Reply(path, url, status, body or b"", error, etag, modified, bool(immutable), content_id)
         found.append((reply, body is not None))
     return found
@@ -231,7 +218,3 @@ def describe(store: Store, reply_set: int, path: str | None) -> Json:
         (path, reply_set),
     )
     return found | {"pruned": bool(found["pruned"])}
-
-
-def body(store: Store, hash_: str) -> bytes | None:
-    return inflate(hash_, store.value("SELECT body FROM replies WHERE hash = ?", (hash_,)))

@@ -22,7 +22,7 @@ def fill(db: sqlite3.Connection) -> None:
     _share_findings(db)
     _list_board_rows(db)
     db.create_function("board_checksum", 1, board_checksum)
-    db.execute("UPDATE board_log SET checksum = board_checksum(board)")
+    db.execute("UPDATE board_log SET checksum = board_checksum(CAST(board AS BLOB))")
     for table in ("read_log", "old_rejections", "old_finding_log"):
         db.execute(f"DROP TABLE {table}")
 

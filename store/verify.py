@@ -8,10 +8,8 @@ import orjson
 
 from manifests.canonical import sha256
 from manifests.references import references
-from store import boards, manifests
-from store.checksums import board_checksum
-from store.database import Store
-from store.replies import inflate
+from store import active_counts, board_log, boards, manifests, reply_bodies
+from store.database import Store, to_json
 
 
 class Fault(NamedTuple):
@@ -51,17 +49,22 @@ def _boards(store: Store) -> Iterator[Fault]:
 
 
 def _logged_boards(store: Store) -> Iterator[Fault]:
-    for *name, text, checksum in store.execute("SELECT benchmark_id, gpu, stack, board, checksum FROM board_log"):
-        if board_checksum(text) != checksum:
+    unknown = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT key FROM records)"
+    missing: set[str] = set()
+    for row, *name in store.execute("SELECT id, benchmark_id, gpu, stack FROM board_log"):
+        if not (text := board_log.text_of(store, row)):
             yield Fault("edited-board", f"the board {' '.join(name).strip()} is not as it was stored")
-        elif orjson.loads(text)["id"] != name:
+        elif (board := orjson.loads(text))["id"] != name:
             yield Fault("edited-board", f"the board {' '.join(name).strip()} is another benchmark's")
+        else:
+            missing.update(key for (key,) in store.execute(unknown, (to_json([r["key"] for r in board["rows"]]),)))
+    for key in sorted(missing):
+        yield Fault("dangling-reference", f"a board has a row for the missing record {key}")
 
 
 def _replies(store: Store) -> Iterator[Fault]:
-    for hash_, compressed in store.execute("SELECT hash, body FROM replies WHERE body IS NOT NULL"):
-        if inflate(hash_, compressed) is None:
-            yield Fault("edited-reply", f"the raw reply {hash_} no longer has that hash")
+    for hash_ in reply_bodies.damaged(store):
+        yield Fault("edited-reply", f"the raw reply {hash_} no longer has that hash")
 
 
 _NEWEST_CHANGE = "SELECT max(id) FROM change_log WHERE key = r.key AND commit_id IS NOT NULL"
@@ -97,7 +100,8 @@ _QUERIES = (
         "state-disagrees",
         "the count of active records of {} is wrong",
         "SELECT name FROM partitions p"
-        " WHERE active != (SELECT count(*) FROM records WHERE partition_id = p.id AND state = 'active')",
+        " WHERE active != (SELECT count(*) FROM records WHERE partition_id = p.id AND state = 'active')"
+        f" OR id IN ({active_counts.PARTITIONS_MISCOUNTED})",
     ),
     (
         "state-disagrees",
@@ -110,17 +114,12 @@ _QUERIES = (
         "state-disagrees",
         "the board {} is led by another record than its history ends in",
         "SELECT b.benchmark_id || ' ' || b.gpu || ' ' || b.stack FROM current_boards b"
-        " JOIN board_log l ON l.id = b.board_id WHERE b.partition_id NOT IN (SELECT left_partition_id FROM move_log)"
-        " AND (SELECT r.key FROM json_each(l.board, '$.rows') row CROSS JOIN records r"
-        "   ON r.key = json_extract(row.value, '$.key') WHERE r.state = 'active' ORDER BY row.key LIMIT 1)"
+        " WHERE b.partition_id NOT IN (SELECT left_partition_id FROM move_log)"
+        " AND (SELECT r.key FROM board_rows w CROSS JOIN records r ON r.key = w.key"
+        "   WHERE (w.partition_id, w.benchmark_id, w.gpu, w.stack) = (b.partition_id, b.benchmark_id, b.gpu, b.stack)"
+        "   AND r.state = 'active' ORDER BY w.position LIMIT 1)"
         " IS NOT (SELECT new FROM leader_log WHERE (partition_id, benchmark_id, gpu, stack)"
         "   = (b.partition_id, b.benchmark_id, b.gpu, b.stack) ORDER BY id DESC LIMIT 1)",
-    ),
-    (
-        "dangling-reference",
-        "a board has a row for the missing record {}",
-        "SELECT DISTINCT json_extract(row.value, '$.key') AS listed FROM board_log l, json_each(l.board, '$.rows') row"
-        " WHERE listed NOT IN (SELECT key FROM records)",
     ),
     (
         "dangling-reference",

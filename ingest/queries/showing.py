@@ -18,7 +18,7 @@ from ingest.queries.exporting import Exporter
 from ingest.queries.record_changes import changed_fields
 from ingest.queries.record_standing import group_standing, official_standing
 from ingest.queries.view import WITHDRAWN, View
-from store import benchmarks, history, ledger, notes, replies
+from store import benchmarks, history, ledger, notes, replies, reply_bodies
 from store.versions import Version
 
 
@@ -102,6 +102,6 @@ def show(view: View, version: Version, asked: str = "", exporter: Exporter | Non
 
 
 def raw_reply(view: View, shown: Shown) -> bytes:
-    if body := replies.body(view.store, shown["reply"]["hash"] or ""):
+    if body := reply_bodies.load(view.store, shown["reply"]["hash"] or ""):
         return body
     raise NotFound(f"the raw reply of {shown['key']} is no longer in the store: look in a backup")

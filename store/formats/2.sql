@@ -89,7 +89,11 @@ CREATE INDEX benchmarks_by_partition  -- it covers all but the cases, which are 
 ON benchmark_log (partition_id, benchmark_id, commit_id, name, withdrawn, collections, tags, operations);
 UPDATE partitions SET settled = 0;  -- so that the next read fills those columns, even from the same replies
 
+ALTER TABLE replies ADD COLUMN base TEXT REFERENCES replies;  -- the body is the difference from it: store/packing.py
+
 ALTER TABLE board_log ADD COLUMN checksum TEXT;
+ALTER TABLE board_log ADD COLUMN packed BLOB;  -- the JSON, where `board` is empty
+ALTER TABLE board_log ADD COLUMN base_id INTEGER REFERENCES board_log;  -- `packed` is the difference from it
 ALTER TABLE current_boards ADD COLUMN baseline TEXT;  -- stands in for whole_board_id, where that was never stored
 
 ALTER TABLE finding_log RENAME TO old_finding_log;
@@ -136,6 +140,20 @@ CREATE TABLE board_rows (  -- those of the current boards, which board_log can r
     metrics TEXT NOT NULL,
     PRIMARY KEY (partition_id, benchmark_id, gpu, stack, position)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE active_counts (  -- of the current records, which can rebuild it
+    partition_id INTEGER NOT NULL REFERENCES partitions,
+    benchmark_id TEXT NOT NULL,
+    gpu TEXT NOT NULL,
+    stack TEXT NOT NULL,
+    records INTEGER NOT NULL,
+    authors TEXT NOT NULL,  -- JSON array of their ids, or else names
+    PRIMARY KEY (partition_id, benchmark_id, gpu, stack)
+) STRICT, WITHOUT ROWID;
+INSERT INTO active_counts
+SELECT r.partition_id, c.benchmark_id, c.gpu, c.stack, count(*),
+    json_group_array(DISTINCT coalesce(c.author_id, c.author_name))
+FROM records r JOIN change_log c ON c.id = r.change_id WHERE r.state = 'active' GROUP BY 1, 2, 3, 4;
 
 -- The documented views. Their columns are kept from release to release.
 -- DuckDB runs a view's SQL itself, so these use only what it shares with SQLite. A computed number is CAST, which
