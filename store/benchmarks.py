@@ -1,8 +1,7 @@
 """Benchmarks and their cases, through time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -10,8 +9,7 @@ from manifests.board import Benchmark, Case
 from store.database import LATEST, Store, to_json
 
 
-@dataclass(frozen=True, slots=True)
-class StoredBenchmark:
+class StoredBenchmark(NamedTuple):
     row: int
     source: str
     partition_id: int
@@ -68,7 +66,9 @@ def _cases_json(store: Store, stored: StoredBenchmark) -> str:
 
 
 def cases(store: Store, stored: StoredBenchmark) -> list[Case]:
-    return [Case(**case) for case in orjson.loads(_cases_json(store, stored))]
+    return [
+        Case(case["axes"], case["baseline_ms"], case["bound_ms"]) for case in orjson.loads(_cases_json(store, stored))
+    ]
 
 
 def save(store: Store, commit: int, partition: int, benchmarks: Iterable[Benchmark]) -> None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import groupby
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -15,6 +13,7 @@ from store.ledger import Span
 
 _BOARD_KEY = "partition_id, benchmark_id, gpu, stack"
 _ONE_BOARD = f"({_BOARD_KEY}) = (?, ?, ?, ?)"
+_IS_ACTIVE = "key NOT IN (SELECT key FROM records WHERE state != 'active')"
 # A leader on a board that has had one before, and has been empty since, is not its first.
 _CAUSE = """iif(l.cause = 'first' AND EXISTS (SELECT 1 FROM leader_log e WHERE e.id < l.id
     AND (e.partition_id, e.benchmark_id, e.gpu, e.stack) = (l.partition_id, l.benchmark_id, l.gpu, l.stack)),
@@ -167,17 +166,13 @@ def placings(store: Store, partitions: Collection[int], upto: int) -> dict[Board
                 active = (row for row in board.rows if versions[row.key].state == "active")
                 found[partition, board.id] = [Placing(row.rank, row.key, row.entrant, row.score) for row in active]
         return found
-    wanted = "partition_id IN (SELECT value FROM json_each(?))"
-    ids = (to_json(list(partitions)),)
-    for partition, *board_id in store.execute(f"SELECT {_BOARD_KEY} FROM current_boards WHERE {wanted}", ids):
-        found[partition, BoardId(*board_id)] = []
-    rows = store.execute(
-        f"SELECT {_BOARD_KEY}, rank, key, entrant, score FROM board_rows WHERE {wanted}"
-        f" AND key NOT IN (SELECT key FROM records WHERE state != 'active') ORDER BY {_BOARD_KEY}, position",
-        ids,
-    )
-    for (partition, *board_id), own in groupby(rows, itemgetter(0, 1, 2, 3)):
-        found[partition, BoardId(*board_id)] = [Placing._make(row[4:]) for row in own]
+    query = f"SELECT {_BOARD_KEY} FROM current_boards WHERE partition_id IN (SELECT value FROM json_each(?))"
+    for board in store.execute(query, (to_json(list(partitions)),)).fetchall():
+        rows = store.execute(
+            f"SELECT rank, key, entrant, score FROM board_rows WHERE {_ONE_BOARD} AND {_IS_ACTIVE} ORDER BY position",
+            board,
+        )
+        found[board[0], BoardId._make(board[1:])] = list(map(Placing._make, rows))
     return found
 
 
@@ -196,10 +191,7 @@ def tops(store: Store, partitions: Collection[int], upto: int) -> dict[BoardKey,
             board: Top(len(rows), rows[0].key, rows[0].score) if rows else Top(0, None, None)
             for board, rows in placings(store, partitions, upto).items()
         }
-    active = (
-        f"FROM board_rows WHERE ({_BOARD_KEY}) = (b.partition_id, b.benchmark_id, b.gpu, b.stack)"
-        " AND key NOT IN (SELECT key FROM records WHERE state != 'active')"
-    )
+    active = f"FROM board_rows WHERE ({_BOARD_KEY}) = (b.partition_id, b.benchmark_id, b.gpu, b.stack) AND {_IS_ACTIVE}"
     rows = store.execute(
         f"SELECT {_BOARD_KEY}, (SELECT count(*) {active}), (SELECT key {active} ORDER BY position),"
         f" (SELECT score {active} ORDER BY position)"

@@ -46,3 +46,8 @@ def count(store: Store, source: str) -> int:
         " WHERE p.source = ? AND k.ended_commit_id IS NULL"
     )
     return int(store.value(query, (source,)))
+
+
+def partitions_ever(store: Store) -> set[int]:
+    """Return the partitions that have ever had a board kept back."""
+    return {partition for (partition,) in store.execute("SELECT DISTINCT partition_id FROM kept_back")}

@@ -1,10 +1,11 @@
 """The log of reads: which replies each had, when it was made, and what came of it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from manifests.source import Extent, Read
-from store.database import Store
+from store.database import Store, to_json
 from store.timeline import Timeline
 
 Result = Literal["pending", "whole", "partial", "failed"]
@@ -27,8 +28,7 @@ class StoredRead:
     understood: bool
 
 
-@dataclass(frozen=True)
-class Freshness:
+class Freshness(NamedTuple):
     read_at: str | None
     """The last read that gave anything."""
     whole: bool
@@ -103,15 +103,17 @@ def awaiting_merge(store: Store, source: str) -> list[int]:
     return [partition for (partition,) in rows]
 
 
-def freshness(store: Store, partition: int, upto: int) -> Freshness:
-    reads = (
-        "FROM reads WHERE partition_id = ? AND commit_id <= ? AND result != 'pending' AND extent != 'vanished'"
-        " AND NOT behind"
+_APPLIED = (
+    "FROM reads WHERE partition_id = p.value AND commit_id <= :upto AND result != 'pending' AND extent != 'vanished'"
+    " AND NOT behind"
+)
+
+
+def freshness(store: Store, partitions: Collection[int], upto: int) -> list[Freshness]:
+    """One for each partition."""
+    rows = store.execute(
+        f"SELECT (SELECT coalesce(placed_at, fetched_at) {_APPLIED} AND result != 'failed' ORDER BY id DESC),"
+        f" (SELECT result {_APPLIED} ORDER BY id DESC) FROM json_each(:ids) p",
+        {"ids": to_json(list(partitions)), "upto": upto},
     )
-    newest = "ORDER BY id DESC LIMIT 1"
-    return Freshness(
-        store.value(
-            f"SELECT coalesce(placed_at, fetched_at) {reads} AND result != 'failed' {newest}", (partition, upto)
-        ),
-        store.value(f"SELECT result {reads} {newest}", (partition, upto)) == "whole",
-    )
+    return [Freshness(read_at, result == "whole") for read_at, result in rows]

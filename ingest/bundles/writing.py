@@ -104,7 +104,7 @@ class _Contents:
         view = self.view
         adapters = [view.adapter(source) for source in sorted({record.source for record in self.records.values()})]
         provenance = view.provenance((adapter.name for adapter in adapters), self.partitions, self.credited)
-        read_at = max(reads.freshness(view.store, partition, view.upto).read_at or "" for partition in self.partitions)
+        read_at = max(read.read_at or "" for read in reads.freshness(view.store, self.partitions, view.upto))
         terms = [
             f"**{a.title}.** {f'{a.homepage} ' if a.homepage else ''}Credit {a.credit}. {a.terms}" for a in adapters
         ]

@@ -34,7 +34,7 @@ class Exporter:
     def __init__(self, view: View) -> None:
         self.view, self.store = view, view.store
         self._manifest = lru_cache(256)(lambda digest: manifests.get(view.store, digest))
-        self._read_at = lru_cache(256)(lambda partition: reads.freshness(view.store, partition, view.upto).read_at)
+        self._read_at = lru_cache(256)(lambda partition: reads.freshness(view.store, [partition], view.upto)[0].read_at)
         self._benchmarks = lru_cache(1024)(lambda partition: benchmarks.of_partition(view.store, partition, view.upto))
 
     def line(self, version: Version) -> RecordLine:

@@ -96,9 +96,13 @@ def targets_of(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
     return [FoundBenchmark(source, id_, parts[-1].name, parts) for (source, id_), parts in grouped.items()]
 
 
-def every_benchmark(view: View, source: str | None = None) -> list[FoundBenchmark]:
+def _every_benchmark(view: View, source: str | None) -> list[FoundBenchmark]:
     view.check_source(source)
     return targets_of(benchmarks.every(view.store, view.upto, source))
+
+
+def every_benchmark(view: View, source: str | None = None) -> list[FoundBenchmark]:
+    return list(view.remembered(_every_benchmark)(source))
 
 
 def listed_benchmarks(view: View, source: str | None = None) -> list[FoundBenchmark]:

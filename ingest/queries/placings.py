@@ -22,7 +22,7 @@ class Contest(NamedTuple):
 
     def rank_of(self, row: Placing) -> int:
         """The source's rank, less the rows above it that are not active."""
-        return 1 + sum(other.rank < row.rank for other in self.rows)
+        return 1 + len([other for other in self.rows if other.rank < row.rank])
 
     def row_among(self, keys: set[str]) -> Placing | None:
         return next((row for row in self.rows if row.key in keys), None)

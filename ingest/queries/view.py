@@ -123,7 +123,7 @@ class View:
     def _kept_back(self, partition_ids: frozenset[int]) -> list[str]:
         """One line for each reason for which boards are not the source's latest."""
         by_reason = defaultdict(list)
-        for partition in sorted(partition_ids):
+        for partition in sorted(partition_ids & kept_back.partitions_ever(self.store)):
             for board, kept in kept_back.of_partition(self.store, partition, self.upto).items():
                 whose = f"of {partitions.get(self.store, partition).name}" if len(partition_ids) > 1 else ""
                 name = " ".join(filter(None, (board.gpu, board.stack, "board", whose)))
@@ -137,7 +137,7 @@ class View:
 
     def _doubts(self, ids: frozenset[int]) -> tuple[str | None, bool, list[str]]:
         """When these partitions were read, whether that was whole, and what is doubtful about them."""
-        reads = [freshness(self.store, partition, self.upto) for partition in ids]
+        reads = freshness(self.store, ids, self.upto)
         times = [read.read_at for read in reads if read.read_at]
         warnings = [too_early] if (too_early := self.too_early()) else []
 

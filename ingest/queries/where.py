@@ -3,14 +3,16 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ingest.answers.common import Place
 from ingest.errors import NotFound, suggestion
 
 
-def version_order(stack: str) -> list[int]:
+@lru_cache
+def version_order(stack: str) -> tuple[int, ...]:
     """v1.10 is newer than v1.9, and a stack with no number is older than any."""
-    return [int(number[:18]) for number in re.findall(r"[0-9]+", stack)]
+    return tuple(int(number[:18]) for number in re.findall(r"[0-9]+", stack))
 
 
 def _means(asked: str | None, name: str) -> bool:
