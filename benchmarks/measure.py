@@ -10,6 +10,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+SOURCE = "sol-execbench"
+
 Command = Sequence[str | Path]
 
 
@@ -17,13 +19,23 @@ def tool(db: Path, *arguments: str | Path) -> Command:
     return [sys.executable, "-P", "-m", "ingest", "--db", db, *arguments]
 
 
+def backfill(db: Path, url: str, *more: str) -> Command:
+    return tool(db, "backfill", "--source", SOURCE, "--base-url", url, "--format", "json", *(more or ("--rate", "0")))
+
+
 def say(measure: str, figure: str) -> None:
-    print(f"{measure:<46}{figure}", flush=True)
+    print(f"{measure:<52}{figure}", flush=True)
 
 
 def seconds(command: Command) -> float:
     start = time.perf_counter()
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
+def call_seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
     return time.perf_counter() - start
 
 
@@ -45,7 +57,11 @@ def medians(rounds: int, *trials: Callable[[], float]) -> list[float]:
 
 
 def peak_mib(command: Command) -> float:
-    """The peak resident sizes of the command and its children, added up. Linux only."""
+    return sum(peaks_mib(command))
+
+
+def peaks_mib(command: Command) -> list[float]:
+    """The peak resident size of the command, and then of each of its children. Linux only."""
     peaks: dict[str, int] = {}
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -56,7 +72,7 @@ def peak_mib(command: Command) -> float:
             time.sleep(0.01)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return sum(peaks.values()) / 1024
+    return [peak / 1024 for peak in peaks.values()]
 
 
 @contextmanager

@@ -1,0 +1,113 @@
+"""Questions, pages and reports."""
+
+import itertools
+import shutil
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import ingest
+from benchmarks.measure import (
+    SOURCE,
+    Command,
+    call_seconds,
+    medians,
+    page_seconds,
+    peak_mib,
+    say,
+    seconds,
+    server,
+    tool,
+)
+
+
+def _leader(db: Path, benchmark: int) -> ingest.RankedRow:
+    with ingest.open_store(db) as store:
+        return next(row for row in store.board(benchmark)["rows"] if row["state"] == "active")
+
+
+def measure_memory(db: Path) -> None:
+    parquet = ["export", "--format", "parquet", "--output", str(db.with_name("all.parquet"))]
+    for arguments in (["export"], ["export", "--manifests"], parquet, ["verify"]):
+        say(f"Peak memory, {' '.join(arguments[:3])}", f"{peak_mib(tool(db, *arguments)):.0f} MiB")
+
+
+def measure_report(db: Path, rounds: int) -> None:
+    """A kernel is changed by retracting its leader, which moves everyone on its board."""
+    report, start = tool(db, "report", db.with_name("site")), time.perf_counter()
+    peak, first = peak_mib(report), time.perf_counter() - start
+    say("First report", f"{first:.1f} s, {peak:.0f} MiB")
+
+    def after_a_change() -> float:
+        ingest.retract(_leader(db, 5)["key"], reason="made up for a benchmark", db=db)
+        return seconds(report)
+
+    again = medians(rounds, partial(seconds, report), after_a_change)
+    for name, taken in zip(("nothing", "one kernel"), again, strict=True):
+        say(f"Report again, with {name} changed", f"{taken:.2f} s, {taken / first:.3f} times the first")
+    shutil.rmtree(db.with_name("site"))
+
+
+def compare_show(db: Path, rounds: int) -> None:
+    key, program = _leader(db, 1)["key"], Path(sys.executable).with_name
+    one_row: Command = [
+        program("sqlite-utils"),
+        "query",
+        db,
+        "SELECT * FROM results WHERE key = :key",
+        "-p",
+        "key",
+        key,
+    ]
+    ours, theirs = medians(
+        rounds, partial(seconds, [program("ingest"), "--db", db, "show", key]), partial(seconds, one_row)
+    )
+    say("show", f"{ours * 1000:.0f} ms, {ours / theirs:.2f} times sqlite-utils reading one row")
+
+
+def measure_after_a_commit(db: Path, rounds: int) -> None:
+    """The feed and the brief are timed through the API, so Python's start-up is left out."""
+    leader = _leader(db, 1)
+    with ingest.open_store(db) as store, server(tool(db, "serve", "--port", "0")) as home:
+        cursor = next(line["cursor"] for line in store.feed() if line["type"] == "cursor")
+        ingest.retract(leader["key"], reason="made up for a benchmark", db=db)
+
+        def list_page() -> float:
+            ingest.note(leader["key"], "made up for a benchmark", db=db)
+            return page_seconds(f"{home}/benchmarks.html")
+
+        feed = partial(call_seconds, lambda: list(store.feed(cursor)))
+        user = partial(call_seconds, lambda: store.user(leader["author"]["id"] or ""))
+        times = medians(rounds, feed, user, list_page)
+    for name, taken in zip(("feed --after, with one change", "user", "Served list of benchmarks"), times, strict=True):
+        say(name, f"{taken * 1000:.1f} ms")
+
+
+def compare_with_the_demo(url: str, db: Path, rounds: int) -> None:
+    demo = db.with_name("demo.db")
+    seconds(tool(demo, "demo"))
+    with ingest.open_store(db) as big, ingest.open_store(demo) as small:
+        keys = [store.board(1)["rows"][0]["key"] for store in (small, big)]
+        kernels = itertools.cycle(row["benchmark_id"] for row in big.benchmarks()["rows"])
+    stores = list(zip((demo, db), keys, strict=True))
+
+    def compare(name: str, little: float, large: float) -> None:
+        say(name, f"{large * 1000:.1f} ms, {large / little:.2f} times the demo store's")
+
+    compare(
+        "diff of the first backfill",
+        *medians(rounds, partial(seconds, tool(demo, "diff", "1")), partial(seconds, tool(db, "diff", "1"))),
+    )
+    for _ in range(200):
+        ingest.sync(SOURCE, db=db, base_url=url, rate=0, max_age="0s", only=list(itertools.islice(kernels, 10)))
+    for command in ("show KEY", "board 1", "diff", "status"):
+        trials = (partial(seconds, tool(store, *command.replace("KEY", key).split())) for store, key in stores)
+        compare(f"{command}, after 200 runs", *medians(rounds, *trials))
+    with server(tool(demo, "serve", "--port", "0")) as one, server(tool(db, "serve", "--port", "0")) as other:
+        for page in ("index", "records/KEY", "benchmarks/SOURCE/1"):
+            paths = [page.replace("KEY", key).replace("SOURCE", key.split("/")[0]) for key in keys]
+            pages = [
+                partial(page_seconds, f"{home}/{path}.html") for home, path in zip((one, other), paths, strict=True)
+            ]
+            compare(f"Served {page}.html", *medians(5 * rounds, *pages))
