@@ -103,7 +103,7 @@ class Known:
     records: Mapping[str, Record] = field(default_factory=dict)
     """As the source last showed each, whether or not the operator has accepted that."""
     boards: Mapping[BoardId, Board] = field(default_factory=dict)
-    """Each as of the last whole read whose board was applied."""
+    """Each as of the last whole read whose board was applied, with any rows that saved boards have shown since."""
     memory: Json = field(default_factory=dict)
     may_be_whole: bool = True
     """False if the read is already known not to be whole, as when a reply failed. Absence then proves nothing."""

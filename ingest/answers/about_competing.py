@@ -51,6 +51,8 @@ class Brief(Place, Provenance):
     source: str
     author: Author
     since: str
+    since_first_run: bool
+    """True if the default start was before the source's first run, so that moves are counted from that run."""
     standings: list[OwnStanding]
     rows: list[BriefRow]
     moves: list[Move]

@@ -11,6 +11,8 @@ class LastRun(TypedDict):
     run: int
     outcome: str
     error: str | None
+    filtered: bool
+    """Its filter left out a partition that had been read before, so it is not counted as a success."""
 
 
 class FailingPartition(TypedDict):

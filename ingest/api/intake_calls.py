@@ -118,6 +118,7 @@ def probe(
     *sources: str,
     all: bool = False,
     only: str | int | None = None,
+    folder: str | Path | None = None,
     base_url: str | None = None,
     rate: float | None = None,
     timeout: float | None = None,
@@ -129,9 +130,15 @@ def probe(
         raise UsageError("say which sources to contact: --source S, or --all")
     settings = Config.find(config)
     names = sources or [name for name in registry.names() if settings.source(name).enabled]
-    if len(names) > 1 and (base_url or only is not None):
-        raise UsageError("--base-url and --only are for one source: name it with --source")
-    overrides = {"base_url": base_url, "rate": rate, "timeout": timeout, "retries": retries}
+    if len(names) > 1 and (base_url or folder or only is not None):
+        raise UsageError("--base-url, --from and --only are for one source: name it with --source")
+    overrides = {
+        "from": folder and str(folder),
+        "base_url": base_url,
+        "rate": rate,
+        "timeout": timeout,
+        "retries": retries,
+    }
     wanted = [] if only is None else [str(only)]
     return {"sources": [probing.probe(settings, Request("sync", name, wanted, overrides=overrides)) for name in names]}
 

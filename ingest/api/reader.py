@@ -36,10 +36,16 @@ from store.database import Store
 log = logging.getLogger(__name__)
 
 Line = TypeVar("Line")
+Ranked = TypeVar("Ranked", Ranking, Standings)
 
 
 def _text(value: str | int | None) -> str | None:
     return None if value is None else str(value)
+
+
+def _top(answer: Ranked, top: int | None) -> Ranked:
+    answer["rows"] = [row for row in answer["rows"] if top is None or row["rank"] <= top]
+    return answer
 
 
 class Reader:
@@ -47,6 +53,7 @@ class Reader:
 
     Most questions take the commands' flags as keywords. `as_of` is a run number, a date or time, or an age such as
     "7d". `source` settles a name that two sources share. `stack` defaults to the newest, and `gpu` to every one.
+    `top` keeps only the rows of that rank or better.
     """
 
     def __init__(self, config: Config) -> None:
@@ -173,6 +180,7 @@ class Reader:
         benchmark: str | int,
         *,
         all: bool = False,
+        top: int | None = None,
         source: str | None = None,
         gpu: str | None = None,
         stack: str | None = None,
@@ -181,12 +189,13 @@ class Reader:
         """A benchmark's official board. With `all`, or where it has none, every active record by its value."""
         with self._view(as_of) as view:
             target = find_benchmark(view, str(benchmark), source)
-            return queries.board_rankings.board(view, target, Where(gpu, stack), everything=all)
+            return _top(queries.board_rankings.board(view, target, Where(gpu, stack), everything=all), top)
 
     def standings(
         self,
         collection: str,
         *,
+        top: int | None = None,
         source: str | None = None,
         gpu: str | None = None,
         stack: str | None = None,
@@ -195,7 +204,7 @@ class Reader:
         """Users over a collection, by the source's formula."""
         with self._view(as_of) as view:
             found = queries.collection_standings.find_collection(view, collection, source)
-            return queries.collection_standings.standings(view, found, Where(gpu, stack))
+            return _top(queries.collection_standings.standings(view, found, Where(gpu, stack)), top)
 
     @overload
     def history(

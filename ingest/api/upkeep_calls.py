@@ -94,6 +94,7 @@ def prune(
 def init(config: Location = None) -> Path:
     """Write a commented ingest.toml, and return its path. An existing file is refused."""
     path = Path(config or os.environ.get("INGEST_CONFIG") or "ingest.toml")
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
         path.touch(mode=0o600, exist_ok=False)  # it may come to hold a webhook's address
     except FileExistsError:

@@ -19,6 +19,7 @@ places = options(
     as_of_option,
 )
 question = options(places, table_format)
+top_option = click.option("--top", type=click.IntRange(1), metavar="N", help="Only the rows of rank N or better.")
 groupings = options(
     click.option("--collection", metavar="C", help="Only this collection's."),
     click.option(
@@ -94,7 +95,7 @@ def workloads(benchmark: str, form: str, gpu: str | None, stack: str | None, **a
 @command()
 @click.argument("names", metavar="BENCHMARK...", nargs=-1, required=True)
 @click.option("--all", is_flag=True, help="Rank every active record by its primary measurement.")
-@question
+@options(top_option, question)
 def board(names: tuple[str, ...], form: str, **asked: Any) -> None:
     """Show the official board of each benchmark.
 
@@ -110,7 +111,7 @@ def board(names: tuple[str, ...], form: str, **asked: Any) -> None:
 
 @command()
 @click.option("--collection", metavar="C", required=True, help="As `ingest benchmarks` lists them.")
-@question
+@options(top_option, question)
 def standings(form: str, **asked: Any) -> None:
     """Rank users over a collection, by the source's formula."""
     from ingest.cli.output import emit

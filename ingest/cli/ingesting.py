@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ingest.running import Request
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the real diff, and write nothing.")
+_folder_option = click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder.")
 _network_options = options(
     click.option("--base-url", metavar="URL", help="Read from here in place of the source's own address."),
     click.option("--rate", type=float, metavar="N", help="Requests a second. 0, for no limit, only on loopback."),
@@ -44,7 +45,7 @@ _run_options = options(
     click.option("--only", metavar="BENCHMARK", multiple=True, help="Read only this one. Repeatable."),
     click.option("--tag", "tags", metavar="T", multiple=True, help="Read only those with this tag. Repeatable."),
     dry_run_option,
-    click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder."),
+    _folder_option,
     click.option("--revision", metavar="SHA", help="The commit of a file-based source."),
     _network_options,
     click.option(
@@ -194,7 +195,7 @@ def sources(form: str) -> None:
 @click.option("--source", "names", metavar="S", multiple=True, help="Repeatable.")
 @click.option("--all", is_flag=True, help="Every source that is not disabled.")
 @click.option("--only", metavar="BENCHMARK", help="The partition to read. Default: the last that is listed.")
-@options(_network_options, format_option())
+@options(_folder_option, _network_options, format_option())
 def probe(names: tuple[str, ...], form: str, **asked: Any) -> int:
     """Check that a live source is understood, with no store.
 

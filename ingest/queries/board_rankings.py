@@ -60,7 +60,10 @@ def active_rows(view: View, board: Board) -> list[tuple[BoardRow, Version]]:
 
 def require_boards(view: View, source: str, command: str) -> None:
     if view.scoring(source).score is None:
-        raise UsageError(f"{command} needs an official ranking, and {source} publishes none: try `ingest board`")
+        raise UsageError(
+            f"{command} needs an official ranking, and {source} publishes none: "
+            "try `ingest board`, or first read a source that has boards"
+        )
 
 
 def group_name(view: View, source: str, record: Record) -> str:

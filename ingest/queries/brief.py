@@ -17,6 +17,8 @@ from manifests.board import Case
 from store import ledger, records
 from store.boards import Placing
 
+_TOO_EARLY = "The store had not yet read these boards at that moment, so it knows of no moves. Try a later --since."
+
 
 def _rival(contest: Contest, own: Placing | None) -> Placing | None:
     return next((row for row in reversed(contest.rows) if row.rank < own.rank), None) if own else None
@@ -48,6 +50,7 @@ class Briefer:
     ) -> None:
         require_boards(view, source, "user")
         self.view, self.scoring, self.since, self.then = view, view.scoring(source), since, _then(view, source, since)
+        self.first_run = ledger.end_of_first_run(view.store, source)
         self.targets, self.collection = listed_benchmarks(view, source), None
         if collection is not None:
             self.collection, self.targets = in_collection(self.targets, collection)
@@ -127,15 +130,18 @@ class Briefer:
                 standings += [self._standing(group.name, group, formula, keys)] if group.name and formula else []
                 found = self._rows(group.name, placed if group.name else [*entered])
                 rows = {(row["benchmark_id"], row["gpu"]): row for row in found} | rows
+        provenance = provenance_of(self.view, author.source, self.targets)
+        provenance["warnings"] += [_TOO_EARLY] * (self.since is not None and self.then.upto < self.first_run)
         return {
             "author": author.as_json(),
             "source": author.source,
             **self.where.as_json(),
             "since": self.since or "1d",
+            "since_first_run": self.since is None and self.view.a_day_before() < self.first_run,
             "standings": standings,
             "rows": sorted(rows.values(), key=lambda r: (-(r["gain"] or 0), r["rank"] is None, r["rank"] == 1)),
             "moves": list(moves_of(author, self.then, self.view, self.before, self.contests)),
-            **provenance_of(self.view, author.source, self.targets),
+            **provenance,
         }
 
 

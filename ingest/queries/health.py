@@ -48,7 +48,9 @@ def status(store: Store, config: Config, source: str | None = None, stale_after:
                 "age_seconds": age,
                 "stale_after_seconds": limit,
                 "last_change": ledger.last_change_at(store, name),
-                "last_run": {"run": last.id, "outcome": last.outcome, "error": last.error} if last else None,
+                "last_run": {"run": last.id, "outcome": last.outcome, "error": last.error, "filtered": last.filtered}
+                if last
+                else None,
                 "records": partitions.active_records(store, name),
                 "open_holds": len(holds.open_holds(store, name)),
                 "boards_kept_back": kept_back.count(store, name),

@@ -77,7 +77,10 @@ class View:
                 yield view
             except NotFound:
                 if too_early := view.too_early():
-                    raise NotFound(f"nothing was known as of {as_of}. {too_early} Give a later --as-of") from None
+                    raise NotFound(
+                        f"nothing was known as of {as_of}. {too_early} "
+                        "Give a later --as-of, or bring in older history with `ingest import`"
+                    ) from None
                 raise
 
     def remembered(self, question: Callable[Concatenate["View", Asked], Answer]) -> Callable[Asked, Answer]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Tone = Literal["plain", "good", "warning", "bad", "quiet"]
+Tone = Literal["plain", "good", "warning", "bad", "quiet", "hint"]
+"""A hint is for whoever typed the command, and has no place in a paper."""
 
 # Control characters, the line and paragraph separators, the marks that reorder text, and lone surrogates.
 _CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"

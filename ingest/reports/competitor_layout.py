@@ -22,6 +22,10 @@ def standing_in_words(standing: OwnStanding) -> str:
     return f"{place}{was} with {standing['score']:.4f}; {entered}"
 
 
+def start_of_moves(answer: Brief) -> str:
+    return "the store's first run" if answer["since_first_run"] else words.when(answer["since"])
+
+
 def speed_needed(row: BriefRow) -> float | None:
     """The share of their latency that a user must lose to pass the next rival."""
     latency, to_pass = row["latency_ms"], row["latency_to_pass_ms"]
@@ -29,10 +33,13 @@ def speed_needed(row: BriefRow) -> float | None:
 
 
 def _boards(rows: Sequence[BriefRow], metric: Metric, *, name_gpus: bool) -> Block:
+    name_collections = len({row["collection"] for row in rows}) > 1
+
     def cells(row: BriefRow) -> list[str]:
         rival, needed = row["next"], speed_needed(row)
         return [
             row["benchmark"],
+            (row["collection"] or "") if name_collections else "",
             (row["gpu"] or "") if name_gpus else "",
             str(row["rank"] or "–"),
             amount(metric, row["score"]) or "–",
@@ -41,15 +48,23 @@ def _boards(rows: Sequence[BriefRow], metric: Metric, *, name_gpus: bool) -> Blo
             "" if needed is None else f"{duration(row['latency_to_pass_ms'], 'ms')} (−{needed:.1%})",
         ]
 
-    return table(["Benchmark", "GPU", ">Rank", ">Score", ">Gain", "Next", ">To pass"], list(map(cells, rows)))
+    return table(["Benchmark", "In", "GPU", ">Rank", ">Score", ">Gain", "Next", ">To pass"], list(map(cells, rows)))
+
+
+def _most_to_gain(rows: Sequence[BriefRow]) -> list[BriefRow]:
+    """Boards that the user has not entered nearly always gain most, so they get only some of the places."""
+    open_to_gain = [row for row in rows if row["rank"] != 1 and row["gain"] != 0]
+    entered = [row for row in open_to_gain if row["rank"]]
+    others = [row for row in open_to_gain if not row["rank"]][: max(2, _FEW + 1 - len(entered))]
+    return sorted([*entered, *others], key=lambda row: -(row["gain"] or 0))[: _FEW + 1]
 
 
 def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
     """What to do comes first. Unless `everything` is asked for, it fits one screen."""
     metric, rows, limit = scoring_in(answer, answer["source"]).ranks_by, answer["rows"], None if everything else _FEW
-    name_gpus = answer["gpu"] is None
-    blocks: list[Block] = [title(answer, name_of(answer["author"]))]
-    shown = rows if everything else [row for row in rows if row["rank"] != 1 and row["gain"] != 0][: _FEW + 1]
+    name_gpus, author = answer["gpu"] is None, answer["author"]
+    blocks: list[Block] = [title(answer, joined(name_of(author), author["id"] and f"(id {author['id']})", by=" "))]
+    shown = rows if everything else _most_to_gain(rows)
     if shown:
         blocks += [
             Heading("Boards" if shown[0]["gain"] is None else "Most to gain"),
@@ -68,7 +83,7 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
         lines.append(
             f"… and {len(moves) - len(lines)} more; {sum(map(is_a_loss, moves))} of all {len(moves)} are losses"
         )
-    blocks += [Heading(f"Moves since {words.when(answer['since'])}"), Bullets(lines or ["None"])]
+    blocks += [Heading(f"Moves since {start_of_moves(answer)}"), Bullets(lines or ["None"])]
     if answer["standings"]:
         places = [
             (joined(s["collection"], name_gpus and s["gpu"], by=" "), standing_in_words(s)) for s in answer["standings"]

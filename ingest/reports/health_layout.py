@@ -87,6 +87,10 @@ def status_report(status: Status) -> list[Block]:
             *(("", f"{partition['partition']}: {partition['error']}") for partition in failing[:SHOWN]),
         ]
         blocks += [Heading(f"{row['source']}: {freshness(row)}"), Facts(facts)]
+        if row["stale"] and last and last["filtered"]:
+            blocks.append(
+                Paragraph("Its last run read only some benchmarks, which is not counted as a success.", "warning")
+            )
         if row["dated_in_the_future"]:
             blocks.append(Paragraph("Its last run is dated in the future: check the clock.", "warning"))
     blocks += [Paragraph(text, "warning") for text in webhook_warnings(status)]
@@ -98,7 +102,9 @@ def status_metrics(status: Status) -> bytes:
     try:
         from prometheus_client import CollectorRegistry, Gauge, generate_latest
     except ImportError:
-        raise UsageError("this format needs prometheus-client: install ingest with its `prometheus` extra") from None
+        raise UsageError(
+            "this format needs prometheus-client: install the `prometheus` extra, or `pip install` it"
+        ) from None
 
     def seconds(instant: str | None) -> float:
         return parse_instant(instant).timestamp() if instant else 0

@@ -27,6 +27,8 @@ _COMMANDS = {
     "™": r"\texttrademark{}",
     "…": r"\dots{}",
 }
+_NOT_FOR_PRINT = ("Id", "Record")
+"""These columns of a ranking would make it wider than a page."""
 _PLAIN_LETTERS = set("ßøØæÆœŒłŁ–—‘’“”")
 _ACCENTS = set("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327")
 
@@ -66,6 +68,8 @@ def _latex(block: Block) -> str:
     match block:
         case Heading(text):
             return rf"\textbf{{{escaped(text)}}}"
+        case Paragraph(text, "hint"):
+            return f"% {escaped(text)}"
         case Paragraph(text):
             return rf"{{\footnotesize {escaped(text)}\par}}"
         case Bullets(items):
@@ -73,7 +77,9 @@ def _latex(block: Block) -> str:
         case Facts(pairs):
             return _tabular("ll", None, pairs)
         case Table(headers, rows, numeric):
-            return _tabular("".join("r" if at in numeric else "l" for at in range(len(headers))), headers, rows)
+            kept = [at for at, header in enumerate(headers) if headers[0] != "Rank" or header not in _NOT_FOR_PRINT]
+            columns = "".join("r" if at in numeric else "l" for at in kept)
+            return _tabular(columns, [headers[at] for at in kept], ([row[at] for at in kept] for row in rows))
         case Code(text):
             return "\n\n".join(rf"\texttt{{{escaped(line)}}}" for line in text.splitlines())
 

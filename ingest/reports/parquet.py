@@ -57,7 +57,7 @@ def write_parquet(
         import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise UsageError("Parquet needs pyarrow: install ingest with its `parquet` extra") from None
+        raise UsageError("Parquet needs pyarrow: run `pip install pyarrow`, or install the `parquet` extra") from None
     types = {
         "text": pyarrow.string(),
         "texts": pyarrow.list_(pyarrow.string()),

@@ -104,7 +104,7 @@ def board_report(answer: Ranking) -> list[Block]:
     )
     blocks.append(Paragraph(how, "quiet"))
     if answer["other_stacks"]:
-        blocks.append(Paragraph(f"There are also results for --stack {' and '.join(answer['other_stacks'])}.", "quiet"))
+        blocks.append(Paragraph(f"There are also results for --stack {' and '.join(answer['other_stacks'])}.", "hint"))
     return [*blocks, *provenance(answer)]
 
 
@@ -284,6 +284,8 @@ def audit_report(answer: Audit) -> list[Block]:
         lines.append([row["key"], row["twin"], row["benchmark"], *values, why])
     if not answer["credit"]:
         return [Paragraph("There is no catalog to audit: load it with `ingest backfill --source kernelindex`.")]
-    summary = f"Of {count(answer['compared'], 'run')} with a twin, the source now says otherwise of {len(lines):,}."
+    summary = (
+        f"{len(lines):,} of {count(answer['compared'], 'run')} that this store has also read first-hand now differ."
+    )
     listed = [table(["Catalog's run", "Twin", "Benchmark", ">Catalog", ">Source", "Why"], lines)] if lines else []
     return [*listed, Paragraph(summary), *provenance(answer)]

@@ -31,7 +31,7 @@ def _lines(block: Block) -> Iterator[str]:
         case Heading(text):
             yield click.style(clean(text), bold=True)
         case Paragraph(text, tone):
-            yield click.style(clean(text), fg=_COLOURS.get(tone), dim=tone == "quiet" or None)
+            yield click.style(clean(text), fg=_COLOURS.get(tone), dim=tone in ("quiet", "hint") or None)
         case Bullets(items):
             yield from (f"  {clean(item)}" for item in items)
         case Facts(pairs):

@@ -11,8 +11,8 @@ from ingest.suggested_commands import naming_the_store
 from ingest.summary import summary_of
 from ingest.webhook import posting
 from ingest.webhook.messages import about_run, message
-from store import ledger, outbox
-from store.database import Store
+from store import authors, ledger, outbox
+from store.database import LATEST, Store
 from store.errors import StoreError
 from store.locks import lock, lock_folder
 
@@ -57,10 +57,20 @@ def _crash_mark(config: Config, source: str) -> Path:
     return lock_folder(config.db) / f"{source}.crashed"
 
 
+def _warn_of_watched_names(store: Store, config: Config, source: str) -> None:
+    known = (
+        [(id_, name) for own, id_, name in authors.all_names(store, LATEST) if own == source] if config.watch else []
+    )
+    for id_, name in known:
+        if name in config.watch and all(name != other for other, _ in known):
+            log.warning("notify.watch takes user ids, so %r is not watched: write %r", name, id_)
+
+
 def after_run(store: Store, config: Config, source: str) -> None:
     """Queue what the source's last run has to say, and any killed run before it. Then send all that waits."""
     with suppress(StoreError, OSError):  # among them SourceBusy: another process is sending
         with store.writing():
+            _warn_of_watched_names(store, config, source)
             for ended in ledger.unannounced_runs(store, source):
                 text = config.webhook and _message_about(store, config, ended)
                 if config.webhook and _crash_mark(config, source).exists():

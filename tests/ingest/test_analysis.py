@@ -125,3 +125,12 @@ def test_a_suggested_command_names_the_store(tool, site):
     assert f"ingest --db {tool.db} approve 1" in tool("review", 1).out
     assert f"`ingest --db {tool.db} runs`" in tool("diff", 9, expect=1).err
     assert "`ingest runs`" in Tool(shutil.copy(tool.db, "ingest.db"))("diff", 9, expect=1).err
+
+
+def test_a_ranking_for_a_paper_is_short_and_narrow_and_has_no_hints(tool, site):
+    site.submit(1, 1, 0.5, evaluation_stack_version="v1.0")
+    tool.backfill()
+    typeset = [line for line in tool("board", 1, "--top", 3, "--format", "latex").out.splitlines() if line[:1] != "%"]
+    assert [line[0] for line in typeset if line[:1].isdigit()] == ["1", "2", "3"]
+    assert not any("sol-execbench/" in line or "stack v1.0" in line for line in typeset)
+    assert len(tool.json("standings", "--collection", "L1", "--top", 2)["rows"]) == 2

@@ -172,3 +172,25 @@ def test_several_boards_are_one_table_in_csv(tool):
     tool.backfill()
     rows = list(csv.DictReader(io.StringIO(tool("board", 1, 2, "--format", "csv").out)))
     assert [row["benchmark"][:3] for row in rows] == ["101"] * 10 + ["102"] * 10
+
+
+def test_boards_not_entered_leave_room_for_those_that_were(tool, site):
+    for kernel in range(3, 9):
+        site.add_kernel(kernel, f"not_entered_{kernel}")
+        site.submit(kernel, 1, 0.9)
+    tool.backfill()
+    most_to_gain = tool("user", 5).out.partition("Moves since")[0]
+    assert (most_to_gain.count("not_entered"), most_to_gain.count("_made_up_")) == (3, 2)
+    assert "Closest to passing" not in most_to_gain
+
+
+def test_a_young_store_says_since_when_it_knows_of_moves(tool):
+    tool.backfill()
+    assert "Moves since the store's first run" in tool("user", 5).out
+    assert "knows of no moves" in tool.json("user", 5, "--since", "7d")["warnings"][0]
+
+
+def test_a_name_among_the_watched_ids_is_pointed_out(tool, site):
+    name = site.best(1)[0]["username"]
+    Path("ingest.toml").write_text(f'[notify]\nwatch = ["{name}"]')
+    assert "is not watched: write '10'" in tool("backfill", *tool.where).err

@@ -86,3 +86,9 @@ def test_a_cron_export_says_when_it_has_no_deadline(tool, job, monkeypatch):
     monkeypatch.setenv("PATH", "/nowhere")
     done = tool("schedule", "export", "--to", "cron")
     assert "`timeout`" in done.err and "no deadline" in done.out
+
+
+def test_status_says_that_a_filtered_run_is_no_success(tool):
+    tool.backfill()
+    tool.backfill("--only", 1)
+    assert "read only some benchmarks" in tool("status", "--stale-after", "0s", expect=1).out
