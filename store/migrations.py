@@ -18,9 +18,19 @@ def _script(number: int) -> str:
     return files("store").joinpath("formats", f"{number}.sql").read_text(encoding="utf-8")
 
 
+def _run_script(db: Database, number: int) -> None:
+    """Run it statement by statement, to stay in one transaction. sqlite-utils splits a file far more slowly."""
+    statement = ""
+    for line in _script(number).splitlines(keepends=True):
+        statement += line
+        if ";" in line and sqlite3.complete_statement(statement):
+            db.execute(statement)
+            statement = ""
+
+
 @migrations()
 def m001_first_format(db: Database) -> None:
-    db.executescript(_script(1))
+    _run_script(db, 1)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")
 
@@ -28,7 +38,7 @@ def m001_first_format(db: Database) -> None:
 @migrations()
 def m002_dated_reads(db: Database) -> None:
     db.execute("PRAGMA user_version = 2")  # a write first, so that the rest waits for any other writer
-    db.executescript(_script(2))
+    _run_script(db, 2)
     upgrade_to_2.fill(db.conn)
 
 
