@@ -1,6 +1,7 @@
 # Each target sets up its own environment. PYTHON must be 3.11 or newer.
 PYTHON ?= python3
 PIP = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PACKAGES = ingest adapters store schedules manifests
 
 .PHONY: demo test lint bench docs clean
 
@@ -9,6 +10,7 @@ demo: .venv/.base
 	@echo; echo "To run those commands: source .venv/bin/activate"
 
 test: .venv/.test
+	.venv/bin/python -m compileall -q $(PACKAGES)
 	.venv/bin/pytest -q --numprocesses auto --maxprocesses 4
 
 lint: .venv/.test .venv/.lint
@@ -19,7 +21,7 @@ lint: .venv/.test .venv/.lint
 
 # ARGS="--copies 10" measures ten times the size. dlt stays out of the main environment.
 bench: .venv-bench/.ready
-	.venv-bench/bin/python -m compileall -q ingest adapters store schedules manifests
+	.venv-bench/bin/python -m compileall -q $(PACKAGES)
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 
 docs: .venv/.base

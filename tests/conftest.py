@@ -1,5 +1,8 @@
+import gc
 import os
 import socket
+import tempfile
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +14,20 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+gc.set_threshold(50_000)  # as the command sets it
+
+
+def _has_room_in_memory():
+    """There, no test waits for a disk. Some tests run a script, which a mount can forbid."""
+    with suppress(OSError):
+        mount = os.statvfs("/dev/shm")
+        return mount.f_bavail * mount.f_frsize > 4 * 2**30 and not mount.f_flag & os.ST_NOEXEC
+
+
+if _has_room_in_memory():
+    os.environ.setdefault("TMPDIR", "/dev/shm")
+    tempfile.tempdir = None
 
 
 @pytest.fixture(autouse=True)

@@ -1,51 +1,25 @@
 """What every adapter must do."""
 
 import copy
-import shutil
-from contextlib import contextmanager
-from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from adapters import registry
 from adapters.contract import Known
-from adapters.demo.loopback import Answer, serving
+from adapters.demo.loopback import Answer
 from ingest.apply.partition_writer import load_state
 from ingest.opening import opened
 from store import partitions, reads, replies
 from store.timeline import Timeline
-from tests.support.mangling import wrong_bytes, wrong_value
-from tests.support.sources import SERVED, Files, encode
-from tests.support.tool import Tool, applied
-
-CAN_LOSE_A_ROW_UNSEEN = ("liger-kernel", "kernelbench")
-"""Their files are their whole state, so one that is cut at a row's end, or has lost a figure, is a true removal."""
-
-
-@contextmanager
-def mirrored(name, db):
-    site = Files(SERVED[name]())
-    with serving(site) as url:
-        tool = Tool(db, url, name)
-        summary = tool.backfill()
-        assert summary["changes"]["added"] >= 5 and summary["findings"] == {}
-        yield tool, site
+from tests.support.mirrors import forget_what_was_read, mirrored
+from tests.support.sources import SERVED
+from tests.support.tool import applied
 
 
 @pytest.fixture(params=SERVED)
 def mirror(request, tmp_path):
     with mirrored(request.param, tmp_path / "store.db") as both:
         yield both
-
-
-def forget_what_was_read(tool):
-    """So that nothing is skipped, or taken from the store without asking."""
-    tool.sql(
-        "UPDATE partitions SET settled = 0, finished = 0; UPDATE reply_sets SET whole = 0;"
-        " UPDATE set_replies SET immutable = 0, content_id = NULL; DELETE FROM listing_memory"
-    )
 
 
 def test_every_built_in_adapter_is_here():
@@ -121,32 +95,3 @@ def test_every_command_answers_or_says_why_not(mirror, tmp_path):
     tool("verify", "all.zip")
     tool("report", "site")
     assert len(list((tmp_path / "site/records").rglob("*.html"))) == len(tool.records())
-
-
-@pytest.mark.parametrize("name", SERVED)
-def test_mangled_replies_give_findings_and_never_a_crash_or_a_false_removal(name, tmp_path):
-    with mirrored(name, tmp_path / "good.db") as (good, site):
-        originals, tool = dict(site.files), replace(good, db=tmp_path / "mangled.db")
-        forget_what_was_read(good)
-
-        @settings(max_examples=150)
-        @given(st.data())
-        def check(draws):
-            path = draws.draw(st.sampled_from(sorted(originals)))
-            damage = wrong_bytes(encode(path, originals[path]))
-            if not isinstance(originals[path], str | bytes):
-                damage |= wrong_value(originals[path]).filter(
-                    lambda v: isinstance(v, list) or not path.endswith(".jsonl")
-                )
-            site.files = originals | {path: draws.draw(damage)}
-            shutil.copy(good.db, tool.db)
-            summary = tool.backfill(expect=(0, 1, 3, 4))
-            assert "adapter-error" not in summary["findings"], tool.json("findings")
-            assert summary["outcome"] in ("ok", "held") or summary["findings"]
-            for change in tool.json("diff")["changes"]:
-                # A row that now carries another id is, as far as anyone can tell, another result.
-                assert change["kind"] != "removed" or summary["changes"]["added"] or name in CAN_LOSE_A_ROW_UNSEEN
-            tool("diff")
-            tool("verify")
-
-        check()

@@ -1,5 +1,6 @@
 """Real processes: killed, stopped, out of space, and running side by side."""
 
+import copy
 import random
 import resource
 import signal
@@ -9,18 +10,36 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.tool import applied, small_site, wait_for
+from adapters.demo.loopback import serving
+from tests.support.tool import Tool, applied, small_site, wait_for
 
 
-@pytest.fixture
-def site():
+@pytest.fixture(scope="module")
+def original():
     return small_site(kernels=12, users=30)
 
 
-def undisturbed(tool):
-    other = replace(tool, db=tool.db.with_name("undisturbed.db"))
-    other.backfill()
-    return other.records()
+@pytest.fixture
+def site(original):
+    return copy.deepcopy(original)
+
+
+def edit(site):
+    for rows in site.submissions.values():
+        rows.pop()
+        rows[0]["sol_score"] = 0.2
+
+
+@pytest.fixture(scope="module")
+def undisturbed(original, tmp_path_factory):
+    """The records of a store whose runs nothing disturbed: after a first run, and after another that saw edits."""
+    with serving(site := copy.deepcopy(original)) as url:
+        tool = Tool(tmp_path_factory.mktemp("undisturbed") / "store.db", url)
+        tool.backfill()
+        first = tool.records()
+        edit(site)
+        tool.backfill()
+    return {"first": first, "edited": tool.records()}
 
 
 def stall(site, path):
@@ -31,14 +50,11 @@ def stall(site, path):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_a_kill_at_any_moment_damages_nothing(tool, site, seed):
+def test_a_kill_at_any_moment_damages_nothing(tool, site, undisturbed, seed):
     chance = random.Random(seed)
     if seed % 3 == 0:  # then the killed run has removals and edits to apply as well
         tool.backfill()
-        replace(tool, db=tool.db.with_name("undisturbed.db")).backfill()
-        for rows in site.submissions.values():
-            rows.pop()
-            rows[0]["sol_score"] = 0.2
+        edit(site)
         site.requests.clear()
     requests = chance.randrange(49)
     with tool.start("backfill", *tool.where) as run:
@@ -47,12 +63,12 @@ def test_a_kill_at_any_moment_damages_nothing(tool, site, seed):
         run.kill()
     tool("verify")
     tool.sync("--max-age", "0s" if seed % 3 == 0 else "1d")
-    assert tool.records() == undisturbed(tool)
+    assert tool.records() == undisturbed["first" if seed % 3 else "edited"]
     assert "running" not in [run["outcome"] for run in tool.json("runs")["runs"]]
 
 
 @pytest.mark.parametrize("limit", [50_000, 300_000, 900_000, 2_000_000])
-def test_a_full_disk_is_named_and_damages_nothing(tool, limit):
+def test_a_full_disk_is_named_and_damages_nothing(tool, undisturbed, limit):
     def limited():
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
@@ -62,7 +78,7 @@ def test_a_full_disk_is_named_and_damages_nothing(tool, limit):
     if tool.db.exists():
         tool("verify")
     tool.sync()
-    assert tool.records() == undisturbed(tool)
+    assert tool.records() == undisturbed["first"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

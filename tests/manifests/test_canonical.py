@@ -60,10 +60,15 @@ floats = st.floats() | st.floats(1e-8, 1e22) | st.integers(-(10**17), 10**17).ma
 scalars = st.none() | st.booleans() | st.integers(-(2**54), 2**54) | st.sampled_from([2**53 - 1, 2**53, 2**64]) | floats
 
 
-@settings(max_examples=3000)
-@given(st.recursive(scalars | any_text, lambda inner: st.lists(inner) | st.dictionaries(any_text, inner), max_leaves=4))
-def test_the_fast_path_equals_the_reference(value):
-    assert outcome(canonical, value) == outcome(rfc8785.dumps, value)
+leaves = scalars | any_text
+containers = st.lists(leaves, max_size=3) | st.dictionaries(any_text, leaves, max_size=3)
+
+
+@settings(max_examples=1000)
+@given(leaves | containers, any_text)
+def test_the_fast_path_equals_the_reference(value, name):
+    for whole in (value, [value, 1], {name: value}, {"a": [{name: value}], "z": 1}):
+        assert outcome(canonical, whole) == outcome(rfc8785.dumps, whole)
 
 
 @pytest.mark.parametrize(

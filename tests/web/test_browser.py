@@ -21,6 +21,7 @@ PAGES = [
     *("benchmarks/sol-execbench/1", "benchmarks/mlperf-inference/llama3.1-8b", "records/sol-execbench/1/1031"),
     *("users/sol-execbench/77", "collections/sol-execbench/L1"),
 ]
+SCHEMES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
 OUT_OF_VIEW = """[...document.querySelectorAll("main td, main th, main .n, main .badge")]
     .filter((cell) => cell.getBoundingClientRect().right > innerWidth).length"""
 
@@ -89,7 +90,7 @@ def test_every_kind_of_page_is_accessible_and_fits(tab, homes, way):
             tab.set_viewport_size({"width": width, "height": 800})
             assert tab.evaluate("document.documentElement.scrollWidth") <= width, (path, width)
             assert tab.evaluate(OUT_OF_VIEW) == 0, (path, width)
-            for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]})):
+            for scheme, rules in SCHEMES.items() if way == "static" else ():  # served pages have the same bytes
                 tab.emulate_media(color_scheme=scheme)
                 found = tab.evaluate("(o) => axe.run(o)", rules | {"resultTypes": ["violations"], "preload": False})
                 assert [(v["id"], v["nodes"][0]["html"]) for v in found["violations"]] == [], (path, width, scheme)

@@ -1,0 +1,25 @@
+"""A store of any source's made-up copy."""
+
+from contextlib import contextmanager
+
+from adapters.demo.loopback import serving
+from tests.support.sources import SERVED, Files
+from tests.support.tool import Tool
+
+
+@contextmanager
+def mirrored(name, db):
+    site = Files(SERVED[name]())
+    with serving(site) as url:
+        tool = Tool(db, url, name)
+        summary = tool.backfill()
+        assert summary["changes"]["added"] >= 5 and summary["findings"] == {}
+        yield tool, site
+
+
+def forget_what_was_read(tool):
+    """So that nothing is skipped, or taken from the store without asking."""
+    tool.sql(
+        "UPDATE partitions SET settled = 0, finished = 0; UPDATE reply_sets SET whole = 0;"
+        " UPDATE set_replies SET immutable = 0, content_id = NULL; DELETE FROM listing_memory"
+    )
