@@ -45,10 +45,13 @@ def test_a_commands_examples_are_valid_usage(name):
         assert command.make_context(name, shlex.split(example.partition(">")[0])).args == []
 
 
-def test_every_setting_and_finding_is_documented():
+def test_every_setting_is_documented():
     models = (settings.SourceConfig, settings.JobConfig, settings.Thresholds, settings.Notify)
     keys = [field.alias or name for model in models for name, field in model.model_fields.items()]
     assert [key for key in keys if f"`{key}`" not in page("configuration.md")] == []
+
+
+def test_every_finding_is_documented():
     code = "".join(
         path.read_text(encoding="utf-8") for name in ("adapters", "ingest") for path in (ROOT / name).rglob("*.py")
     )

@@ -32,9 +32,6 @@ def read(tool, tmp_path):
 
 def test_failed_runs_are_kept_and_never_ranked(tool, read):
     files = flashinfer_folder()
-    files["solutions/made-up-model/norm/toy_norm/clever.json"]["description"] = (
-        "m optimized kernel for toy_norm (round 3)"
-    )
     errors = {"max_absolute_error": "Infinity", "max_relative_error": 0.5}
     files[TRACES] += [
         trace("plain", 1, 0.0001, status="INCORRECT_NUMERICAL", correctness=errors, timestamp="2026-02-01T00:00:00"),
@@ -51,7 +48,16 @@ def test_failed_runs_are_kept_and_never_ranked(tool, read):
     assert tool.json("show", wrong["key"])["group_rank"] is None
     board = tool.json("board", "toy_norm")
     assert board["unranked"] == 2
-    assert [(row["rank"], row["flags"]) for row in board["rows"]] == [(1, ["machine-written"]), (2, [])] * 3
+    assert [row["rank"] for row in board["rows"]] == [1, 2] * 3
+
+
+def test_a_solution_with_the_generators_mark_is_machine_written(tool, read):
+    files = flashinfer_folder()
+    files["solutions/made-up-model/norm/toy_norm/clever.json"]["description"] = (
+        "m optimized kernel for toy_norm (round 3)"
+    )
+    read(files)
+    assert [row["flags"] for row in tool.json("board", "toy_norm")["rows"]] == [["machine-written"], []] * 3
 
 
 def test_an_authors_folder_is_no_sign_of_a_machine(tool, read):

@@ -30,13 +30,22 @@ def read(tool, tmp_path):
     return read
 
 
-def test_higher_wins_and_results_carry_their_facts_and_footnote(tool, read):
+def test_higher_throughput_wins(tool, read):
     assert applied(read(mlperf_folder())) == {"added": 5}
     board = tool.json("board", "llama3.1-8b")
     assert [row["author"]["name"] for row in board["rows"]] == [f"MadeUp{n}" for n in (5, 4, 3, 2, 1)]
     shown = tool.json("show", FIRST)
     assert shown["group_rank"] == 5 and shown["author"] == {"id": None, "name": "MadeUp1"}
+
+
+def test_a_result_has_the_facts_that_its_page_states(tool, read):
+    read(mlperf_folder())
+    shown = tool.json("show", FIRST)
     assert shown["details"]["accelerator_memory_capacity"] == "96 GB" and "cooling" not in shown["details"]
+
+
+def test_every_output_has_the_footnote(tool, read):
+    read(mlperf_folder())
     for text in (
         tool("show", FIRST).out,
         tool("board", "8b").out,

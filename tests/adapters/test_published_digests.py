@@ -100,9 +100,15 @@ def test_case_ids_sort_keys_as_kernelindex_does():
     assert mapping.case_id({"c": 5, "B": 4, "aa": 3, "a1": 2, "a_": 1}) == expected
 
 
-def test_conversions():
+def test_half_a_nanosecond_goes_up():
     assert kernels.nanoseconds(0.0000025) == 3
+
+
+def test_an_arguments_name_starts_with_a_letter():
     assert [kernels.argument_name(name) for name in ("Q.k", "2d", "_x")] == ["q_k", "x_2d", "x__x"]
+
+
+def test_only_a_listed_gpu_has_an_architecture():
     assert kernels.hardware("NVIDIA_H100").architecture == "sm_90"
     assert kernels.hardware("RTX_4090").as_json() == {
         "vendor": "nvidia",

@@ -66,10 +66,17 @@ def test_approval_applies_what_was_shown_with_no_network_and_is_on_record(tool, 
     )
     assert (done["run"]["mode"], done["run"]["actor"], done["run"]["reason"]) == ("approve", "operator", "confirmed")
     assert tool.json("board", 1)["rows"][-1]["key"] == key(newcomer)
+
+
+def test_a_hold_is_approved_only_once(tool, site):
+    tool.backfill()
+    hide(site.submissions[1][5:])
+    tool.backfill(expect=4)
+    tool("approve", 1)
     assert "already approved" in tool("approve", 1, expect=1).err
 
 
-def test_another_proposal_replaces_a_hold_and_recovery_closes_it(tool, site):
+def test_another_proposal_replaces_a_hold(tool, site):
     tool.backfill()
     hide(site.submissions[1][:5])
     tool.backfill(expect=4)
@@ -77,6 +84,12 @@ def test_another_proposal_replaces_a_hold_and_recovery_closes_it(tool, site):
     tool.backfill(expect=4)
     assert tool.holds() == [2] and "replaced" in tool("approve", 1, 2, expect=1).err
     assert "replaced" in tool("approve", "--run", 2, expect=1).err
+
+
+def test_a_hold_closes_when_the_source_recovers(tool, site):
+    tool.backfill()
+    hide(site.submissions[1][:5])
+    tool.backfill(expect=4)
     show(site.submissions[1])
     assert applied(tool.backfill()) == {} and tool.holds() == []
     assert set(tool.states().values()) == {"active"}
@@ -119,12 +132,18 @@ def test_a_board_alone_can_be_held_and_rejected(tool, site):
 
 def test_a_vanished_partition_is_held_unless_the_listing_is_filtered_or_bad(tool, site):
     tool.backfill()
-    kernel = site.kernels.pop(1)
+    del site.kernels[1]
     assert tool.backfill("--tag", "l1")["held"] == 0
     site.faults["kernels"] = lambda request: data({"kernels": [{"id": "one"}]})
     assert tool.backfill(expect=3)["held"] == 0
     site.faults.clear()
     assert [tool.sync(expect=4)["holds"] for _ in range(2)] == [[1], [1]]
+
+
+def test_a_partition_whose_removal_was_approved_is_gone_until_it_is_listed_again(tool, site):
+    tool.backfill()
+    kernel = site.kernels.pop(1)
+    tool.sync(expect=4)
     tool("approve", 1)
     assert applied(tool.replay()) == applied(tool.sync()) == {}
     assert tool.json("standings", "--collection", "L1")["benchmarks"] == 1
@@ -158,14 +177,17 @@ def test_a_retraction_outlives_runs_and_changes_the_leader(tool, site):
     tool.backfill()
     tool.replay()
     assert tool.states()[key(row)] == "retracted" and key(row) not in tool("export").out
+
+
+def test_a_reinstated_record_has_what_the_source_said_meanwhile(tool, site):
+    tool.backfill()
+    row = site.submissions[1][-1]
+    tool("retract", row["id"], "--reason", "a request")
+    row["sol_score"] = 0.7
+    tool.backfill()
     tool("reinstate", row["id"])
-    tool("note", row["id"], "it was a mistake")
     shown = tool.json("show", row["id"])
-    assert (shown["state"], shown["fields"]["sol_score"], shown["notes"][0]["text"]) == (
-        "active",
-        0.7,
-        "it was a mistake",
-    )
+    assert (shown["state"], shown["fields"]["sol_score"]) == ("active", 0.7)
     assert [version["kind"] for version in shown["versions"]] == ["added", "retracted", "changed", "reinstated"]
 
 
@@ -296,3 +318,9 @@ def test_a_board_with_a_row_that_cannot_be_read_is_kept_back(tool, site):
     site.faults[BOARD] = data(board)
     tool.backfill(expect=3)
     assert "some of whose rows can't be read" in tool("board", 1).out
+
+
+def test_a_note_is_shown_with_its_record(tool):
+    tool.backfill()
+    tool("note", 1001, "it was a mistake")
+    assert [note["text"] for note in tool.json("show", 1001)["notes"]] == ["it was a mistake"]

@@ -66,11 +66,16 @@ def test_it_speaks_only_when_a_person_is_needed(tool, site, hook):
     assert hook[1]["allowed_mentions"] == {"parse": []} and hook[1]["leaders"][0]["cause"] == "overtaken"
 
 
-def test_a_failing_webhook_is_tried_again_and_its_address_stays_secret(tool, hook):
+def test_a_failing_webhook_is_logged_and_its_address_stays_secret(tool, hook):
     hook.status = 500
     done = tool("backfill", *tool.where, "--log-format", "json", "--verbose")
     assert "webhook-failed" in [json.loads(line)["event"] for line in done.err.splitlines()]
     assert "made-up-secret" not in done.out + done.err and b"made-up-secret" not in tool.db.read_bytes()
+
+
+def test_a_message_that_failed_is_sent_once_after_a_later_run(tool, hook):
+    hook.status = 500
+    tool.backfill()
     assert tool.json("status")["undelivered_notifications"] == 1
     hook.status = 200
     tool.sync()

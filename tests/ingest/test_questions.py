@@ -12,16 +12,21 @@ from tests.support.tool import key
 def test_the_board_ranks_by_score_and_all_by_latency(tool, site):
     quickest = site.submit(1, 1, 0.45, latency_ms=0.06)
     site.submit(1, 2, 0.44, latency_ms=0.06)
-    old_stack = site.submit(1, 3, 0.99, evaluation_stack_version="v1.0")
+    site.submit(1, 3, 0.99, evaluation_stack_version="v1.0")
     tool.backfill()
     board = tool.json("board", "made_up_b")
     assert [row["author"]["id"] for row in board["rows"]] == [str(user) for user in range(10, 0, -1)]
     assert (board["benchmark"], board["stack"], len(board["references"])) == ("101_made_up_b1", "v1.1", 2)
     assert [row["rank"] for row in tool.json("board", 1, "--all")["rows"]][:3] == [1, 1, 2]
-    assert [row["key"] for row in tool.json("board", 1, "--stack", "v1.0")["rows"]] == [key(old_stack)]
-    assert list(tool.records("--stack", "1.0", "--gpu", "b200")) == [key(old_stack)]
     shown = tool.json("show", f"submission/{quickest['id']}")
     assert (shown["group_rank"], shown["official_rank"]) == (1, None)
+
+
+def test_an_older_stack_can_be_asked_for(tool, site):
+    old_stack = site.submit(1, 3, 0.99, evaluation_stack_version="v1.0")
+    tool.backfill()
+    assert [row["key"] for row in tool.json("board", 1, "--stack", "v1.0")["rows"]] == [key(old_stack)]
+    assert list(tool.records("--stack", "1.0", "--gpu", "b200")) == [key(old_stack)]
 
 
 def test_show_reads_well(tool, site):
@@ -76,19 +81,34 @@ def test_standings_count_a_kernel_not_entered_or_not_read_as_zero(tool, site):
     assert answer["warnings"] == ["1 of 3 partitions have never been read."]
 
 
-def test_history_and_comparisons(tool, site):
+@pytest.fixture
+def overtaken(tool, site):
+    """User 9 has passed user 10 on kernel 1."""
     tool.backfill()
     site.submit(1, 9, 0.9)
     tool.backfill()
+
+
+def test_a_boards_history_says_who_led_and_why(tool, overtaken):
     assert [(row["new_author"]["id"], row["cause"]) for row in tool.json("history", 1)["rows"]] == [
         ("10", "first"),
         ("9", "overtaken"),
     ]
+
+
+def test_a_users_history_says_which_leads_they_took_and_lost(tool, overtaken):
     assert [row["event"] for row in tool.json("history", "--user", 10)["rows"]] == ["took", "took", "lost"]
+
+
+def test_two_users_are_compared_board_by_board(tool, overtaken):
     assert {row["benchmark_id"]: row["ahead"] for row in tool.json("compare", 9, "Made-up Team 10")["rows"]} == {
         "1": "a",
         "2": "b",
     }
+
+
+def test_two_records_are_ranked_only_under_one_comparison_key(tool):
+    tool.backfill()
     assert tool.json("compare", 1001, 1002)["winner"] == "sol-execbench/1/1002"
     apart = tool.json("compare", 1001, 1011)
     assert (apart["comparable"], apart["winner"]) == (False, None) and "can't be ranked" in tool(
@@ -147,7 +167,7 @@ def test_source_text_stays_text(tool, site):
     assert tool.json("board", 1)["rows"][0]["author"]["name"] == name
 
 
-def test_exports_agree_and_are_written_whole_or_not_at_all(tool, tmp_path):
+def test_every_format_of_export_agrees(tool, tmp_path):
     tool.backfill()
     records = tool.records()
     assert list(records) == sorted(records)
@@ -161,9 +181,17 @@ def test_exports_agree_and_are_written_whole_or_not_at_all(tool, tmp_path):
     ]
     manifests = {line["digest"]: line["manifest"] for line in tool.json("export", "--manifests")}
     assert all(manifests[line["digest"]] == line["manifest"]["run"] for line in records.values())
+
+
+def test_an_export_that_fails_leaves_the_earlier_file(tool, tmp_path):
+    tool.backfill()
     tool("export", "--output", "out.jsonl")
     before = (tmp_path / "out.jsonl").read_text()
     tool.sql("UPDATE manifests SET body = 'damaged' WHERE record = 'sol-execbench/2/1020'")
     assert "verify" in tool("export", "--output", "out.jsonl", expect=1).err
     assert (tmp_path / "out.jsonl").read_text() == before and not list(tmp_path.glob(".*part"))
+
+
+def test_an_export_does_not_replace_the_store(tool):
+    tool.backfill()
     assert "store itself" in tool("export", "--output", tool.db, expect=2).err

@@ -73,16 +73,23 @@ def test_sync_with_no_source_takes_those_that_are_configured_and_enabled(tool, t
     assert [row["stale"] for row in tool.json("status")["sources"]] == [False, False]
 
 
-def test_status_for_people_monitors_and_prometheus(tool, site):
+def test_status_names_a_failing_partition_and_calls_the_source_stale(tool, site):
     site.faults["kernels/1"] = Answer(500)
     tool.backfill(expect=3)
     assert "101_made_up_b1: kernels/1: HTTP 500" in tool("status", expect=1).out
     assert 'ingest_stale{source="sol-execbench"} 1.0' in tool("status", "--format", "prometheus", expect=1).out
-    site.faults.clear()
-    tool.sync()
+
+
+def test_a_quiet_status_of_a_fresh_source_prints_nothing(tool):
+    tool.backfill()
     assert tool("status", "--quiet").out == ""
+
+
+def test_a_replay_does_not_make_a_source_fresh(tool):
+    tool.backfill()
+    read_at = tool.json("status")["sources"][0]["last_success"]
     tool.replay()
-    tool("status", "--stale-after", "0s", expect=1)
+    assert tool.json("status", "--stale-after", "0s", expect=1)["sources"][0]["last_success"] == read_at
 
 
 def test_the_python_api_returns_what_the_commands_print(tool):

@@ -113,15 +113,26 @@ def test_verify_survives_a_damaged_file(tool, start):
     assert "damaged" in done.out + done.err
 
 
-def test_a_backup_is_whole_and_replaces_only_a_store(tool, tmp_path):
+def test_a_backup_is_whole_and_can_be_made_again(tool, tmp_path):
     tool.backfill()
     for _ in range(2):
         tool("backup", "copy.db")
     copy = replace(tool, db=tmp_path / "copy.db")
     assert copy.json("verify")["ok"] and copy.records() == tool.records() and applied(copy.sync()) == {}
+
+
+def test_a_backup_replaces_neither_a_foreign_file_nor_the_store(tool, tmp_path):
+    tool.backfill()
     (tmp_path / "thesis.tex").write_text("precious")
     assert "left untouched" in tool("backup", "thesis.tex", expect=1).err
     assert "store itself" in tool("backup", tool.db, expect=2).err
+
+
+def test_a_backup_does_not_replace_a_copy_that_is_in_use(tool):
+    tool.backfill()
+    tool("backup", "copy.db")
+    copy = tool.other("copy.db")
+    copy.sync()
     with closing(sqlite3.connect(copy.db)) as writer:
         writer.executescript("CREATE TABLE mine (a)")
         assert "in use" in tool("backup", "copy.db", expect=1).err
