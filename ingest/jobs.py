@@ -67,7 +67,9 @@ def last_runs(config: Config) -> dict[str, datetime]:
         return {}
     with opened(config.db) as store:
         runs = {
-            job.name: ledger.last_run(store, job.source, ("backfill", job.mode), ("ok", "held", "partial"), whole=True)
+            job.name: ledger.last_run(
+                store, job.source, ("backfill", job.mode), ("ok", "held", "partial"), unfiltered=True
+            )
             for job in _enabled(config)
         }
         now = store.now()

@@ -140,7 +140,7 @@ def additions_by_partition(store: Store, span: Span) -> list[tuple[str, int]]:
     ).fetchall()
 
 
-def edits(store: Store, span: Span) -> list[Version]:
+def all_but_additions(store: Store, span: Span) -> list[Version]:
     """Every change but additions and annotations, oldest first."""
     kinds = "('changed', 'disqualified', 'removed', 'restored', 'retracted', 'reinstated')"
     rows = store.execute(

@@ -102,7 +102,7 @@ def create(
     )
 
 
-def confirm(
+def record_proposal(
     store: Store, commit: int, hold: int, reply_set: int, boards: Iterable[Board], *, whole: bool, vanished: bool
 ) -> None:
     """Note that a read proposes this hold. Its boards become that read's, which may have new entrants."""

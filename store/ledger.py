@@ -7,7 +7,7 @@ import orjson
 
 from manifests.canonical import Json
 from store.database import LATEST, Store, to_json
-from store.locks import is_held
+from store.locks import is_locked
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _runs(store: Store, where: str, parameters: tuple[object, ...], limit: int =
     rows = store.dicts(f"SELECT * FROM runs WHERE {where} ORDER BY id DESC LIMIT {limit:d}", parameters)
     for row in rows:
         row["tally"] = orjson.loads(row["tally"])
-        if row["outcome"] == "running" and not is_held(store.path, row["source"]):
+        if row["outcome"] == "running" and not is_locked(store.path, row["source"]):
             row["outcome"] = "interrupted"  # which the source's next run will write down
     return [Run(**row) for row in rows]
 
@@ -132,20 +132,20 @@ def runs_in(store: Store, span: Span) -> list[Run]:
 
 
 def last_run(
-    store: Store, source: str, modes: tuple[str, ...], outcomes: tuple[str, ...], *, whole: bool = False
+    store: Store, source: str, modes: tuple[str, ...], outcomes: tuple[str, ...], *, unfiltered: bool = False
 ) -> Run | None:
     """Return the source's newest run with one of these modes and outcomes, or None.
 
-    With `whole`, skip runs whose filter left out a partition that had been read before.
+    With `unfiltered`, skip runs whose filter left out a partition that had been read before.
     """
     newest = (
         "SELECT max(id) FROM runs WHERE source = ? AND outcome IN (SELECT value FROM json_each(?))"
         " AND mode IN (SELECT value FROM json_each(?)) AND NOT (? AND filtered)"
     )
-    return next(iter(_runs(store, f"id = ({newest})", (source, to_json(outcomes), to_json(modes), whole))), None)
+    return next(iter(_runs(store, f"id = ({newest})", (source, to_json(outcomes), to_json(modes), unfiltered))), None)
 
 
-def read_before(store: Store, run: Run) -> Run | None:
+def previous_sync(store: Store, run: Run) -> Run | None:
     """The last backfill or sync of the whole source that ended before this run."""
     where = "source = ? AND id < ? AND mode IN ('backfill', 'sync') AND outcome NOT IN ('running', 'interrupted')"
     return next(iter(_runs(store, f"{where} AND (NOT filtered OR outcome != 'ok')", (run.source, run.id), 1)), None)

@@ -19,7 +19,7 @@ def lock_folder(store_path: Path) -> Path:
 def lock(store_path: Path, name: str, *, wait: float = 0.2) -> Iterator[None]:
     """Hold the named lock during the block. Raises SourceBusy if it isn't free within `wait` seconds.
 
-    `is_held` takes the lock for an instant, and the default wait is long enough to outlast that.
+    `is_locked` takes the lock for an instant, and the default wait is long enough to outlast that.
     """
     from filelock import FileLock, Timeout  # slow to import, and most readers never lock
 
@@ -43,7 +43,7 @@ def lock(store_path: Path, name: str, *, wait: float = 0.2) -> Iterator[None]:
         held.release()
 
 
-def is_held(store_path: Path, name: str) -> bool:
+def is_locked(store_path: Path, name: str) -> bool:
     """Whether some process holds the named lock. Returns True if this user may not open the lock file.
 
     It writes nothing, so any reader can call it.

@@ -61,14 +61,14 @@ class Gate:
 def keep_waiting(state: PartitionState, sighting: Sighting) -> None:
     """Leave any open hold as it is, and mark the boards that this read would change as kept back by the hold.
 
-    This takes the place of `settle` for a read that may only add records.
+    This takes the place of `apply_or_hold` for a read that may only add records.
     """
     for board in sighting.boards if state.hold else ():
         if board != state.boards.get(board.id):
             state.kept_back.setdefault(board.id, "held")
 
 
-def settle(state: PartitionState, sighting: Sighting, proposal: Proposal, reason: str | None) -> None:
+def apply_or_hold(state: PartitionState, sighting: Sighting, proposal: Proposal, reason: str | None) -> None:
     """Hold the proposal if there is a reason to, or if it is held already. Apply it if not."""
     state.rejections = proposal.rejections
     signature = proposal.signature() if state.hold or reason else ""

@@ -145,7 +145,7 @@ class Intake:
         check(self.store, self.source, normalised, writer.state.accepted)
         manifests.save(self.store, writer.commit, self.source, normalised.manifests.values(), normalised.records)
         names = {author: Name(name, read.at) for author, name in names_in(normalised).items()}
-        self.describe(writer, benchmarks_in(normalised).values(), names, latest=origin == "source")
+        self.save_benchmarks_and_names(writer, benchmarks_in(normalised).values(), names, latest=origin == "source")
         partitions.remember(self.store, writer.partition, normalised.memory, normalised.in_flight)
         self.run.report(writer.commit, normalised.findings)
         self.run.tally.ignored.update(normalised.ignored)
@@ -155,7 +155,7 @@ class Intake:
         records.mark_seen(self.store, sighting.shown & writer.state.accepted.keys(), reply_set)
         return writer, sighting
 
-    def describe(
+    def save_benchmarks_and_names(
         self, writer: PartitionWriter, described: Iterable[Benchmark], names: Mapping[str, Name], *, latest: bool
     ) -> None:
         """Store benchmarks and authors' names."""
@@ -210,7 +210,7 @@ class Intake:
             self._waiting.append(_Waiting(writer.partition, proposal.removals, packed, done))
             return
         else:
-            holding.settle(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal))
+            holding.apply_or_hold(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal))
         writer.save()
         done(writer)
 
@@ -237,7 +237,9 @@ class Intake:
                 writer = PartitionWriter(self.run, commit, entry.partition)  # with any verdict given in the meantime
                 state, sighting = writer.state, pickle.loads(zlib.decompress(entry.packed))
                 proposal = self.gate.propose(state, sighting)
-                holding.settle(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal, too_many))
+                holding.apply_or_hold(
+                    state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal, too_many)
+                )
                 writer.save()
                 entry.done(writer)
 

@@ -31,7 +31,7 @@ def merge(intake: Intake, partition: int, origin: str, *, approve: bool = False)
         _save_manifests(store, commit, intake.source, folded, [statement.record for statement in sighting.statements])
         known = benchmarks.of_partition(store, partition)
         described = [b for b in folded.benchmarks.values() if not sighting.vanished or b.id not in known]
-        intake.describe(writer, described, folded.names, latest=False)
+        intake.save_benchmarks_and_names(writer, described, folded.names, latest=False)
         partitions.remember(store, partition, folded.state.memory, folded.in_flight)
         partitions.unsettle(store, partition)
         writer, sighting = intake.adopt(

@@ -84,7 +84,7 @@ class PartitionWriter:
                     store, self.commit, self.partition, hold.reason, hold.signature, *counts, hold.reply_set
                 )
                 history.propose(store, hold.changes, self._versions, hold.id)
-            holds.confirm(
+            holds.record_proposal(
                 store, self.commit, hold.id, hold.reply_set, hold.boards, whole=hold.whole, vanished=hold.vanished
             )
             self.run.tally.held += len(hold.changes)

@@ -80,14 +80,14 @@ class Refolder:
             if isinstance(event, StoredRead):
                 self._read(event)
                 if event.held is None and state.hold and state.journal.proposed:
-                    self._pass_over_hold(approve)
+                    self._approve_provisionally(approve)
             elif state.hold and event.is_about(state.hold.signature, (c.item for c in state.hold.changes)):
                 (holding.approve if event.approved else holding.reject)(state)
             self.out.made_by.update((c.new.key, c.reply_set or 0) for c in state.journal.applied)
             state.journal = Journal()
         return self.out
 
-    def _pass_over_hold(self, approve: bool) -> None:
+    def _approve_provisionally(self, approve: bool) -> None:
         """Deal with a hold that arose from a read that the gate never judged, and so no operator could decide.
 
         The hold is approved in memory so that later reads can be applied. Its keys go into `doubted`, so the store's
@@ -151,7 +151,7 @@ class Refolder:
         self.out.last = sighting = take_in(state, replace(sighting, was_held=stored.held))
         if not sighting.only_adds:
             proposal = self.gate.propose(state, sighting)
-            holding.settle(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal))
+            holding.apply_or_hold(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal))
 
     def _recall(self, stored: StoredRead) -> None:
         """Apply what the store concluded from this read at the time, as its replies are pruned or no longer usable."""

@@ -148,7 +148,7 @@ class _Rebuild:
     def _verdict(self, run: Run) -> None:
         actor, set_clock = run.actor or "", self._clock_setter(run)
         if run.mode in ("retract", "reinstate"):
-            keys = [version.record.key for version in history.edits(self.old, Span(run=run.id))]
+            keys = [version.record.key for version in history.all_but_additions(self.old, Span(run=run.id))]
             found = records.with_keys(self.new, keys, LATEST)
             self.lost += [
                 Lost(kind="verdict", subject=key, why=f"run {run.id} ({run.mode}) finds no such record")

@@ -74,7 +74,7 @@ class NetChanges:
         self.edits: list[NetChange] = []
         self._added_and_edited: dict[str, Version] = {}
         by_key = defaultdict(list)
-        for version in history.edits(store, span):
+        for version in history.all_but_additions(store, span):
             by_key[version.record.key].append(version)
         for key, versions in by_key.items():
             if span.run is None and history.added_in(store, span, key):

@@ -25,7 +25,7 @@ def _message_about(store: Store, config: Config, run: ledger.Run) -> str | None:
     follows_on = (
         run.mode in ("backfill", "sync") and run.outcome != "interrupted" and not (run.filtered and run.outcome == "ok")
     )
-    last = ledger.read_before(store, run) if follows_on else None
+    last = ledger.previous_sync(store, run) if follows_on else None
     diff = diff_of_run(store, run.id, brief=True, watch=config.watch, every_leader=True)
     command = naming_the_store("ingest diff", config.db, is_command=True).removesuffix(" diff")
     return about_run(summary_of(run), summary_of(last) if last else None, diff, config.watch, command)

@@ -57,7 +57,7 @@ class Partition(PartitionState):
         sighting = take_in(self, sighting)
         if not sighting.only_adds:
             proposal = GATE.propose(self, sighting)
-            holding.settle(self, sighting, proposal, GATE.reason_to_hold(self, sighting, proposal))
+            holding.apply_or_hold(self, sighting, proposal, GATE.reason_to_hold(self, sighting, proposal))
         return [change.kind for change in self.journal.applied]
 
     def held(self):
