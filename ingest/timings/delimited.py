@@ -80,7 +80,7 @@ def sheet_from_table(text: str, axes: Collection[str], column: str | None) -> Sh
     if body and not _has_number(body[0]) and any(unit_in(cell) for cell in body[0][1]):  # units on a row of their own
         units = body.pop(0)[1] + [""] * len(header)
         header = [f"{name} {unit}" if unit_in(unit) else name for name, unit in zip(header, units, strict=False)]
-    names = [normalised(name) for name in header]
+    names = ["no" if name == "#" else normalised(name) for name in header]
     for name in names:
         if name and names.count(name) > 1:
             raise Unreadable(f"line {lines[at][0]}: two columns are called {name}: rename one")

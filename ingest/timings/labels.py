@@ -7,6 +7,9 @@ from ingest.timings.sheet import Row, Sheet, normalised
 
 _KERNEL_COLUMNS = ("definition", "kernel", "kernel_name", "benchmark", "problem")
 _GPU_COLUMNS = ("hardware", "gpu", "gpu_type", "gpu_name", "device")
+LABEL_COLUMNS = (*_KERNEL_COLUMNS, *_GPU_COLUMNS)
+_PASSED = ("passed", "pass", "ok", "success", "successful", "completed", "done", "true")
+_VERDICT_COLUMNS = ("result", "outcome", "correct", "is_correct", "passed", "ok")
 _FAILURE = re.compile(r"fail(ed|ure)?|timeout|timed out|\w*error|incorrect\w*|invalid\w*|reward_hack", re.IGNORECASE)
 _AXIS = re.compile(r"([^\W\d]\w*) *[=:] *([0-9]+(?:,[0-9]{3}(?![0-9]))*)")
 
@@ -38,7 +41,10 @@ def with_axes_spread(sheet: Sheet) -> Sheet:
 
 def has_failed(row: Row, column: str) -> bool:
     status = str(row.cells.get("status") or "").strip()
-    if status and status.lower() not in ("passed", "pass", "ok", "success", "completed", "true"):
+    if status and status.lower() not in _PASSED:
+        return True
+    verdicts = (str(row.cells.get(name)).strip() for name in _VERDICT_COLUMNS)
+    if any(verdict.lower() in ("false", "no", "0") or _FAILURE.fullmatch(verdict) for verdict in verdicts):
         return True
     return bool(_FAILURE.fullmatch(str(row.cells.get(column)).strip()))
 

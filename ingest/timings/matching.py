@@ -6,9 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ingest.errors import suggestion
-from ingest.timings.labels import has_failed
-from ingest.timings.numbers import decimal_mark, split_number, to_float, to_size
-from ingest.timings.sheet import MILLISECONDS_IN, Row, Sheet, Unreadable, normalised, squeezed, time_likeness, unit_in
+from ingest.timings.labels import LABEL_COLUMNS, has_failed
+from ingest.timings.numbers import could_be_thousands, decimal_mark, split_number, to_float, to_size
+from ingest.timings.sheet import (
+    MILLISECONDS_IN,
+    Row,
+    Sheet,
+    Unreadable,
+    is_another_quantity,
+    normalised,
+    squeezed,
+    time_likeness,
+    unit_in,
+)
 from manifests.board import Case
 
 _CASE_NUMBERS = ("case", "index", "idx", "workload", "case_id", "workload_id", "id", "no")
@@ -22,15 +32,28 @@ class Matched:
     warnings: list[str]
 
 
+def _other_columns(sheet: Sheet, axes: set[str]) -> list[str]:
+    spoken_for = (*_CASE_NUMBERS, *LABEL_COLUMNS, "unit", "status")
+    return [name for name in sheet.columns if squeezed(name) not in axes and name not in spoken_for]
+
+
+def _rival_columns(sheet: Sheet, axes: set[str], chosen: str) -> list[str]:
+    """Those that were not chosen, though they hold fractions and their names don't rule them out."""
+
+    def is_fraction(cell: object) -> bool:
+        return bool(split_number(str(cell))) and to_size(cell) is None
+
+    others = (name for name in _other_columns(sheet, axes) if name != chosen and not is_another_quantity(name))
+    return [name for name in others if any(is_fraction(row.cells.get(name)) for row in sheet.rows)]
+
+
 def _timing_column(sheet: Sheet, axes: set[str], asked: str | None) -> str:
     if asked:
         if normalised(asked) not in sheet.columns:
             remedy = f"choose from {', '.join(sheet.columns)}"
             raise Unreadable(f"it has no column {asked!r}: {suggestion(asked, sheet.columns, remedy)}")
         return normalised(asked)
-    rest = [
-        name for name in sheet.columns if squeezed(name) not in axes and name not in (*_CASE_NUMBERS, "unit", "status")
-    ]
+    rest = _other_columns(sheet, axes)
     best = max(map(time_likeness, rest), default=0)
     likely = [name for name in rest if time_likeness(name) == best]
     if len(likely) != 1 or (best == 0 and unit_in(likely[0])):
@@ -63,6 +86,8 @@ def _milliseconds(sheet: Sheet, column: str, asked: str | None) -> list[float]:
         unit = (parts and parts[1]) or unit_in(str(row.cells.get("unit", ""))) or stated or asked or sheet.usual_unit
         if not unit:
             raise Unreadable(f"the unit of {column} is ambiguous: name the column like latency_ms, or give --unit")
+        if unit == "ns" and parts and mark is None and could_be_thousands(parts[0]):
+            raise Unreadable(f"{row.place}: {parts[0]} ns could have a thousands point: write it without one")
         if not 0 < value * MILLISECONDS_IN[unit] < 1e300:
             raise Unreadable(f"{row.place}: {column} is {value:g}: a timing must be above 0")
         values.append(value * MILLISECONDS_IN[unit])
@@ -114,6 +139,8 @@ def _by_order(sheet: Sheet, count: int) -> list[int]:
         for first in (0, 1):
             if set(numbers) == set(range(first, first + count)):
                 return [numbers.index(first + at) for at in range(count)]
+        if name.startswith("case") and None not in numbers and len(set(numbers)) < count:
+            raise Unreadable(f"its column {name} has a number twice: give one timing for each case")
     if sheet.usual_unit:  # its keys are all that tells its cases apart
         raise Unreadable(f"its cases are not numbered from 0 or 1 to the last of {count} (see `ingest workloads`)")
     return list(range(count))
@@ -123,11 +150,14 @@ def match(sheet: Sheet, cases: Sequence[Case], unit: str | None, column: str | N
     if not sheet.rows:
         raise Unreadable("it holds no timings: give one for each case")
     axes = {squeezed(name): name for case in cases for name in case.axes}
-    values = _milliseconds(sheet, _timing_column(sheet, set(axes), column), unit)
+    chosen = _timing_column(sheet, set(axes), column)
+    values = _milliseconds(sheet, chosen, unit)
     columns = {axes[squeezed(name)]: name for name in sheet.columns if squeezed(name) in axes}
     order, how = (_by_axes(sheet.rows, cases, columns), "axes") if columns else (_by_order(sheet, len(cases)), "order")
     latencies = [values[at] for at in order]
     warnings = list(sheet.remarks)
+    if not column and (rivals := _rival_columns(sheet, set(axes), chosen)):
+        warnings.append(f"The timings were taken from {chosen}, not {' or '.join(rivals)}: --column names another.")
     if sheet.usual_unit and not (unit or sheet.unit):
         warnings.append(f"The file names no unit, so its timings were taken to be in {sheet.usual_unit}.")
     if failed := [str(number) for number, latency in enumerate(latencies, 1) if latency == math.inf]:

@@ -20,6 +20,10 @@ def split_number(text: str) -> tuple[str, str | None] | None:
     return match[1].strip(), unit_in(match[2])
 
 
+def could_be_thousands(number: str) -> bool:
+    return bool(_COULD_BE_THOUSANDS.fullmatch(number))
+
+
 def decimal_mark(numbers: Iterable[str]) -> str | None:
     """The mark that a column's numbers prove to be decimal. One like 1,234 proves nothing."""
     marks = set()

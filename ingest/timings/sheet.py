@@ -20,6 +20,7 @@ _TIME_WORDS = {"latency", "latencies", "time", "times", "timing", "timings", "ru
 _STATISTIC_WORDS = {"mean", "median", "avg", "average"}
 _OTHER_WORDS = {
     *("baseline", "reference", "ref", "bound", "sol", "std", "stddev", "stdev", "error", "err", "variance"),
+    *("spread", "jitter", "iqr"),
     *("speedup", "score", "timestamp", "date", "compile", "warmup", "per", "flops", "tflops", "gflops", "gb", "tb"),
 }
 
@@ -68,7 +69,11 @@ def unit_in(name: str) -> str | None:
 
 def time_likeness(name: str) -> int:
     """How surely a column holds the user's own timings. 0 is not at all."""
-    words = set(name.split("_"))
-    if words & _OTHER_WORDS:
+    if is_another_quantity(name):
         return 0
-    return 2 if unit_in(name) else 1 if words & (_TIME_WORDS | _STATISTIC_WORDS) else 0
+    return 2 if unit_in(name) else 1 if set(name.split("_")) & (_TIME_WORDS | _STATISTIC_WORDS) else 0
+
+
+def is_another_quantity(name: str) -> bool:
+    """Whether a column's name says that it does not hold the user's timings."""
+    return bool(set(name.split("_")) & _OTHER_WORDS)

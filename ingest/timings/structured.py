@@ -5,6 +5,7 @@ from typing import Any
 
 from adapters.contract import SourceError
 from adapters.parsing import RepeatedKeys, parse_json
+from ingest.timings.labels import LABEL_COLUMNS
 from ingest.timings.sheet import Row, Sheet, Unreadable, normalised, unit_in
 from manifests.canonical import Json
 
@@ -12,19 +13,24 @@ ReadTrace = Callable[[Json], Json | None]
 
 
 def _flattened(value: dict[str, Any], place: str) -> dict[str, object]:
-    """An object's leaves by their own names, so that `workload.axes.n` and `n` are the same."""
-    cells: dict[str, object] = {}
+    """An object's leaves by their own names, so that `workload.axes.n` and `n` are the same.
+
+    A leaf keeps its outer name where that says what it is, as under `baseline`, or tells it from another leaf.
+    """
+    found: list[tuple[str, str, object]] = []
     for name, child in value.items():
         if isinstance(child, RepeatedKeys):
             raise Unreadable(f"{place}: {name} gives a key twice: keep one")
-        if isinstance(child, dict):
-            leaves = _flattened(child, place)
-            # Under `baseline` or `latency_ms`, the outer name says what the leaves are.
-            keep_outer = normalised(name) in ("baseline", "reference") or unit_in(name)
-            cells |= {f"{normalised(name)}_{leaf}": cell for leaf, cell in leaves.items()} if keep_outer else leaves
-        else:
-            cells[normalised(name)] = child
-    return cells
+        outer = normalised(name)
+        if not isinstance(child, dict):
+            found.append((outer, outer, child))
+            continue
+        says_what = outer in ("baseline", "reference") or unit_in(name)
+        for leaf, cell in _flattened(child, place).items():
+            found.append((f"{outer}_{leaf}" if says_what else leaf, f"{outer}_{leaf}", cell))
+    last = {short: cell for short, _, cell in found}
+    clashing = {short for short, _, cell in found if cell is not last[short] and cell != last[short]}
+    return {full if short in clashing else short: cell for short, full, cell in found}
 
 
 def _row(item: Any, place: str, name: str, read_trace: ReadTrace) -> Row | None:
@@ -57,8 +63,9 @@ def _values(text: str) -> tuple[Any, list[str] | None]:
 
 def sheet_from_json(text: str, read_trace: ReadTrace) -> Sheet:
     value, places = _values(text)
-    name, unit = "latency", None
+    name, unit, labels = "latency", None, {}
     if isinstance(value, dict):
+        labels = {normalised(key): item for key, item in value.items() if normalised(key) in LABEL_COLUMNS}
         stated = [item for key, item in value.items() if normalised(key).endswith(("unit", "units"))]
         unit = unit_in(str(stated[0])) if stated else None
         lists = {normalised(key): item for key, item in value.items() if isinstance(item, list)}
@@ -69,7 +76,7 @@ def sheet_from_json(text: str, read_trace: ReadTrace) -> Sheet:
                 Row(f"case {key}", {"case": key, **(_flattened(item, key) if isinstance(item, dict) else {name: item})})
                 for key, item in numbered.items()
             )
-            return Sheet(list(rows_by_case), unit, usual_unit="ms")
+            return Sheet([Row(row.place, labels | row.cells) for row in rows_by_case], unit, usual_unit="ms")
         if len(lists) == 1 or len(of_objects) == 1:
             name = (of_objects or list(lists))[0]
             value = lists[name]
@@ -80,4 +87,4 @@ def sheet_from_json(text: str, read_trace: ReadTrace) -> Sheet:
     if not isinstance(value, list):
         raise Unreadable("it gives a key twice: keep one")
     rows = (_row(item, places[at] if places else f"item {at + 1}", name, read_trace) for at, item in enumerate(value))
-    return Sheet([row for row in rows if row], unit)
+    return Sheet([Row(row.place, labels | row.cells) for row in rows if row], unit)

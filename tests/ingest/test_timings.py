@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from adapters.sol_execbench.scores import read_trace
 from ingest.errors import UsageError
 from ingest.timings import latencies_from
+from ingest.timings.labels import Subject
 from manifests.board import Case
 from tests.support.mangling import wrong_bytes, wrong_value
 
@@ -153,3 +154,44 @@ def test_score_says_where_timings_would_rank_and_what_to_work_on(tool, tmp_path)
     assert answer["score"] == pytest.approx((1 + 0.5 + 0.5 + 0.25) / 4)
     assert (answer["rank"], answer["most_to_gain"]["case"]) == (5, 4)
     assert "estimate" in tool("score", 1, "mine.csv").out
+
+
+def warnings_of(content, tmp_path, subject=Subject()):  # noqa: B008
+    (file := tmp_path / "timings").write_text(content)
+    return " ".join(latencies_from(file, CASES, read_trace, unit=None, column=None, subject=subject).warnings)
+
+
+def test_nested_timings_with_one_name_must_be_chosen_between(read):
+    content = json.dumps([{"mine": {"latency_ms": n}, "torch": {"latency_ms": 9}} for n in (1, 2, 3)])
+    with pytest.raises(UsageError, match="mine_latency_ms or torch_latency_ms"):
+        read(content)
+    assert read(content, column="mine_latency_ms") == [1, 2, 3]
+
+
+def test_a_column_that_was_passed_over_is_named(tmp_path):
+    assert "from torch_ms, not mine" in warnings_of("torch_ms,mine\n1.5,0.5\n2.5,0.5\n3.5,0.5", tmp_path)
+
+
+def test_a_kernel_that_is_named_once_for_a_whole_json_file_is_checked(tmp_path):
+    content = json.dumps({"kernel": "made_up_other", "latency_ms": [1, 2, 3]})
+    assert "timed on made_up_other" in warnings_of(content, tmp_path, Subject("made_up_own"))
+
+
+@pytest.mark.parametrize(
+    "column, good, bad", [("correct", "True", "False"), ("result", "fine", "FAILED"), ("status", "done", "OOM")]
+)
+def test_a_failure_can_be_marked_in_several_ways(read, column, good, bad):
+    assert read(f"latency_ms,{column}\n1,{good}\n2,{bad}\n3,{good}") == [1, float("inf"), 3]
+
+
+def test_a_column_headed_by_a_number_sign_numbers_the_cases(read):
+    assert read("#,latency_ms\n3,30\n2,20\n1,10") == [10, 20, 30]
+
+
+@pytest.mark.parametrize(
+    "content, why",
+    [("case,latency_ms\n1,1\n1,2\n3,3", "a number twice"), ("latency_ns\n11.500\n25.250\n90.125", "thousands point")],
+)
+def test_what_would_be_misread_is_refused(read, content, why):
+    with pytest.raises(UsageError, match=why):
+        read(content)
