@@ -54,4 +54,5 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
                     "unbound-kernel", "the shapes of a kernel's rows are not known, so they claim none", row.kernel
                 )
     out.remove_the_rest(known, "its row is no longer in the table")
+    out.gone |= dict.fromkeys(sorted(out.gone.keys() & latest.keys()), "its row no longer has a positive median")
     return out

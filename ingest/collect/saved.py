@@ -1,5 +1,6 @@
 """Replies that people saved from a live API, as files or in a repository."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from adapters.contract import Adapter, SourceError
+from adapters.contract import Adapter, Recognised, SourceError
 from ingest.collect.folder import Folder
 from ingest.collect.git import Repository
 from ingest.collect.passes import Input, Pass
@@ -19,6 +20,8 @@ from manifests.source import COMMIT_PASS, Finding, Read, Reply
 from store import partitions, reads, replies
 from store.database import Store
 from store.timeline import Timeline
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ class SavedCollector:
         self._faults: list[Finding] = []
         self._definitions: dict[str, list[SavedFile]] = defaultdict(list)
         self._times: dict[str, str] = {}
-        self._files: dict[str, dict[str, list[tuple[str, SavedFile]]]] = defaultdict(lambda: defaultdict(list))
-        """By pass and partition, each with its path at the source."""
+        self._files: dict[str, dict[str, list[tuple[Recognised, SavedFile]]]] = defaultdict(lambda: defaultdict(list))
+        """By pass and partition, each file with what it was recognised as."""
 
     def add(self, files: Iterable[SavedFile]) -> bool:
         """Whether any of them is the source's. Raises UsageError for one with no believable date."""
@@ -81,12 +84,16 @@ class SavedCollector:
             raise UsageError(f"{file.name} has no date in its path: say when it was saved with --at")
         if file.at > self.now:
             raise UsageError(f"the date in the path of {file.name} is in the future: rename it, or give --at")
+        if (latest := max(r.latest for r in found))[:10] > file.at[:10]:
+            log.warning(
+                "%s is dated %s, but has a submission of %s: check its date", file.name, file.at[:10], latest[:10]
+            )
         name = f"{COMMIT_PASS}{file.commit}" if file.commit else f"saved {file.at}"
         # A date alone says only the day, and the file was saved after all that it shows of that day.
         shown = (r.latest for r in found if file.at.endswith("T00:00:00.000Z") and r.latest[:10] == file.at[:10])
         self._times[name] = min(self.now, max([self._times.get(name, file.at), *shown]))
         for recognised in found:
-            self._files[name][recognised.partition].append((recognised.path, file))
+            self._files[name][recognised.partition].append((recognised, file))
             if recognised.path == self.saved.definition_path(recognised.partition):
                 self._definitions[recognised.partition].append(file)
         return True
@@ -100,7 +107,7 @@ class SavedCollector:
         at = self._times[name]
         for partition, files in self._files[name].items():
             turns: list[dict[str, SavedFile]] = []  # two copies of one reply with one date are read in turn
-            for path, file in files:
+            for (_, path, _), file in sorted(files, key=lambda pair: pair[0].latest):  # the older content first
                 if (turn := next((each for each in turns if path not in each), None)) is None:
                     turns.append(turn := {})
                 turn[path] = file

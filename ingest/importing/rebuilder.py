@@ -42,7 +42,7 @@ class _Rebuild:
         self.clock, self.latest = PastClock(new, "1970-01-01T00:00:00.000Z"), Latest()
         self.lost: list[Lost] = []
         self.verdicts = verdicts.on_holds(self.timeline)
-        self._imported_holds: set[int] = set()
+        self._merged_partitions: set[int] = set()
         """The old partitions on which a read that was merged in may have opened a hold."""
 
     def events(self) -> list[_Event]:
@@ -126,8 +126,8 @@ class _Rebuild:
         playback = self._play(source, "import", group, lambda read: read.placed_at)
         playback.intake.finish(infer=False)
         playback.merge_staged()
-        if playback.finish()["holds"] and any(read.held is None for read in group):
-            self._imported_holds.update(r.partition_id for r in group if r.partition_id)
+        playback.finish()
+        self._merged_partitions.update(read.partition_id for read in group if read.partition_id and read.held is None)
         self._approve_what_needed_no_verdict(source)
 
     def _approve_what_needed_no_verdict(self, source: str) -> None:
@@ -136,12 +136,12 @@ class _Rebuild:
         The old store gated a merged read only as part of a net change. The rebuild gates that read alone, so it can be
         held for the first time.
         """
-        theirs = partitions.of_source(self.old, source) if self._imported_holds else {}
+        theirs = partitions.of_source(self.old, source) if self._merged_partitions else {}
         for hold in holds.open_holds(self.new, source) if theirs else ():
             original, items = theirs[partitions.get(self.new, hold.partition_id).ref].id, holds.items(self.new, hold.id)
             decided = any(v.partition_id == original and v.is_about(hold.signature, items) for v in self.verdicts)
             settled = in_effect(self.old, items) if items else not holds.open_hold_of(self.old, original)
-            if original in self._imported_holds and settled and not decided:
+            if original in self._merged_partitions and settled and not decided:
                 why = "the store that was rebuilt had applied this already"
                 self._silence(decide(self.new, "approve", [hold.id], None, "ingest rebuild", why))
 

@@ -146,3 +146,9 @@ def test_its_notice_goes_with_exports_and_bundles(tool, read):
     tool("bundle", "all.zip")
     assert "Copyright 2024 LinkedIn" in only(tool)["footnote"]
     assert b"Redistribution and use" in zipfile.ZipFile("all.zip").read("README.md")
+
+
+def test_a_row_that_has_lost_its_median_is_not_said_to_have_left(tool, read):
+    read([liger_row()])
+    read([liger_row(y_value_50="nan")])
+    assert (only(tool)["state"], only(tool)["reason"]) == ("removed", "its row no longer has a positive median")

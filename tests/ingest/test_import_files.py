@@ -198,3 +198,16 @@ def test_a_large_file_that_is_checked_out_stands_for_its_pointer(toy):
     assert applied(toy.tool.json("backfill", "--source", "toy", "--from", toy.folder, "--revision", revision)) == {
         "added": 1
     }
+
+
+@pytest.mark.parametrize("older, newer", [("a.json", "b.json"), ("z.json", "b.json")])
+def test_of_two_boards_with_one_date_the_one_with_the_later_submission_stands(tool, site, tmp_path, older, newer):
+    files = {"k.json": site.kernels[1], older: site.board(1)}
+    leader = site.submit(1, 11, 0.9)
+    tool("import", write_folder(tmp_path / "boards", files | {newer: site.board(1)}), "--at", "2026-03-01")
+    assert tool.json("board", 1)["rows"][0]["key"] == key(leader)
+
+
+def test_a_date_before_what_a_file_shows_is_pointed_out(tool, site, tmp_path):
+    folder = write_folder(tmp_path / "boards", {"k.json": site.kernels[1], "b.json": site.board(1)})
+    assert "check its date" in tool("import", folder, "--at", "2020-01-01").err

@@ -83,3 +83,13 @@ def test_what_did_not_carry_over_is_named(tool):
     with broken_adapter():
         lost = tool.json("rebuild", "--into", "new.db", expect=3)["lost"]
     assert len(lost) == 21 and (lost[-1]["kind"], lost[-1]["subject"]) == ("verdict", "sol-execbench/1/1001")
+
+
+def test_what_an_import_merged_in_as_already_removed_is_not_held_by_a_rebuild(tool, site):
+    earlier = tool.other("earlier.db")
+    earlier.backfill()
+    site.submissions[1].clear()
+    tool.backfill()
+    tool("import", earlier.db)
+    new = rebuilt(tool)
+    assert new.outcome() == tool.outcome() and new.holds() == tool.holds()
