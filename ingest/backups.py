@@ -12,6 +12,8 @@ from store.errors import StoreError
 
 
 def copy_to(store: Store, file: Path) -> None:
+    if file.is_dir():
+        raise UsageError(f"{file} is a folder: name a file in it, or add --keep N for dated copies")
     if file.exists() and file.samefile(store.path):
         raise UsageError(f"{file} is the store itself: name another file")
     maintenance.check_replaceable(store, file)

@@ -14,10 +14,10 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-EXPORT_STARTS = rb'(\[\n )?\{"(key|digest)":|\[\n\]|key,source,|digest,|PAR1'
+EXPORT_STARTS = rb'(\[\n )?\{"(key":"[\w-]+/|digest":"sha256:)|\[\n\]|key,source,benchmark,|digest,manifest|PAR1'
 STATUS_STARTS = (
-    rb'# HELP ingest_|\{"ok":|source,enabled,|No source has|% Needs \\usepackage'
-    rb"|(## )?[\w\\-]+: (fresh|stale|disabled|failing|partial)\n"
+    rb'# HELP ingest_|\{"ok":\w+,"sources":|source,enabled,|(% Needs .*\n\n\{\\footnotesize )?No source has'
+    rb"|(## |% Needs .*\n\n\\textbf\{)?[\w\\-]+: (fresh|stale|disabled|failing|partial)\}?\n"
 )
 
 

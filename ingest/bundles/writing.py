@@ -14,7 +14,7 @@ from ingest.errors import IngestError, NotFound
 from ingest.files import replacing
 from ingest.queries.board_rankings import boards_of
 from ingest.queries.exporting import Exporter, Selection
-from ingest.queries.lookup import listed_benchmarks, narrowed
+from ingest.queries.lookup import every_benchmark, in_collection, listed_benchmarks, narrowed
 from ingest.queries.view import View
 from ingest.reports.data import csv_lines, json_line
 from ingest.reports.words import count, moment
@@ -57,7 +57,8 @@ To cite one result, also give its `key` and `digest`.
 
 class _Contents:
     def __init__(self, view: View, source: str | None, collection: str | None) -> None:
-        self.view, self.exporter, self.collection = view, Exporter(view), collection
+        self.view, self.exporter = view, Exporter(view)
+        self.collection = collection and in_collection(every_benchmark(view, source), collection)[0]
         self.versions = Selection(source, collection=collection, everything=True).versions(view)
         self.benchmarks = narrowed(listed_benchmarks(view, source), collection, ())
         self.records: dict[str, tables.OnBoard] = {}

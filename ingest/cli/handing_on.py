@@ -13,11 +13,6 @@ from ingest.cli.base import as_of_option, command, format_option, load_config, l
 from ingest.errors import UsageError
 
 
-def _begun(lines: Iterator[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
-    """So that a misspelt name is raised before any header is printed."""
-    return chain(list(islice(lines, 1)), lines)
-
-
 @command()
 @click.option("--all", is_flag=True, help="Also records that are not active.")
 @click.option("--manifests", is_flag=True, help="Every manifest of every kind, in place of records.")
@@ -28,7 +23,7 @@ def _begun(lines: Iterator[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
 @click.option("--excel", is_flag=True, help="CSV with a byte order mark, without which Excel garbles names.")
 def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> None:
     """Stream the active records, in key order."""
-    from ingest.cli.output import write
+    from ingest.cli.output import log, write
     from ingest.files import EXPORT_STARTS, check_replaceable, replacing
     from ingest.reports import data, parquet
 
@@ -38,8 +33,14 @@ def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> 
         raise UsageError("--excel is a kind of CSV: leave out --format")
     if output:
         check_replaceable(output, load_config().db, EXPORT_STARTS, "an export")
+        if output.suffix in (".csv", ".parquet") and not (form or excel):
+            log.warning("%s gets JSON lines, which is the default: add --format %s", output, output.suffix[1:])
     with reader() as store:
-        lines = _begun(store.export(**asked))
+        stream: Iterator[Mapping[str, Any]] = store.export(**asked)
+        first = list(islice(stream, 1))  # so that a misspelt name is raised before any header is printed
+        if not first and (asked["gpu"] or asked["stack"]):
+            log.warning("no record has that GPU and stack: `ingest benchmarks` lists them")
+        lines = chain(first, stream)
         rows = lines if asked["manifests"] else map(data.record_row, lines)
         columns = ("digest", "manifest") if asked["manifests"] else data.RECORD_COLUMNS
         chunks = data.json_array(lines) if form == "json" else map(data.json_line, lines)

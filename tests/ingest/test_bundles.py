@@ -128,3 +128,8 @@ def test_a_mangled_bundle_never_crashes_the_check(tool, paper):
 def test_someone_elses_file_is_not_replaced(tool, paper, command):
     Path("mine").write_text("mine")
     assert "left untouched" in tool(*command, "mine", expect=1).err and Path("mine").read_text() == "mine"
+
+
+def test_a_bundles_digest_does_not_depend_on_how_its_collection_was_typed(tool):
+    tool.backfill()
+    assert len({tool.json("bundle", f"{name}.zip", "--collection", name)["digest"] for name in ("l1", "L1")}) == 1

@@ -195,3 +195,22 @@ def test_an_export_that_fails_leaves_the_earlier_file(tool, tmp_path):
 def test_an_export_does_not_replace_the_store(tool):
     tool.backfill()
     assert "store itself" in tool("export", "--output", tool.db, expect=2).err
+
+
+@pytest.mark.parametrize(
+    "command, forms", [("status", "text json csv md latex prometheus"), ("export", "jsonl json csv parquet")]
+)
+def test_an_output_replaces_its_own_kind_in_any_format_and_nothing_else(tool, tmp_path, command, forms):
+    tool.backfill()
+    for form in [*forms.split(), "json"]:
+        tool(command, "--format", form, "--output", "out")
+    others = [tool("board", 1, "--format", "latex").out, tool("verify", "--format", "json").out, '{"key":"mine"}']
+    for text in others:
+        (tmp_path / "out").write_text(text)
+        assert "left untouched" in tool(command, "--output", "out", expect=1).err
+
+
+@pytest.mark.parametrize("flags, hint", [("--gpu H100", "no record has that GPU"), ("-o all.csv", "add --format csv")])
+def test_an_export_points_out_a_likely_slip(tool, flags, hint):
+    tool.backfill()
+    assert hint in tool("export", *flags.split()).err
