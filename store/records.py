@@ -55,6 +55,13 @@ def authors_of(store: Store, keys: Iterable[str], upto: int) -> list[tuple[str, 
     return store.execute(query, {"keys": to_json(list(keys)), "upto": upto, "names": upto}).fetchall()
 
 
+def field_of(store: Store, keys: Iterable[str], name: str, upto: int) -> dict[str, Any]:
+    """Return one of the source's own fields for each key, without loading the records."""
+    query = f"SELECT r.key, c.fields {_from(upto)} WHERE r.key IN (SELECT value FROM json_each(:keys))"
+    rows = store.execute(query, {"keys": to_json(list(keys)), "upto": upto})
+    return {key: orjson.loads(fields).get(name) for key, fields in rows}
+
+
 def mark_seen(store: Store, keys: Iterable[str], reply_set: int) -> None:
     """Record the latest reply set that showed these records, so that an older read can't override it."""
     store.execute(

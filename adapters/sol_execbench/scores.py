@@ -43,9 +43,8 @@ def latency_to_score(cases: Sequence[Case], latency_ms: float, score: float, wan
     if not anchors or not 0 < score <= wanted <= 1 or min(anchors)[0] <= 0:
         return None
     own, needed = 1 / score - 1, 1 / wanted - 1
-    rooms = ((bound, max(baseline - bound, 0)) for bound, baseline in anchors)
-    logs = [math.log((bound + room * needed) / (bound + room * own)) for bound, room in rooms]
-    return latency_ms * math.exp(sum(logs) / len(logs))
+    logs = [math.log((s + (b - s) * needed) / (s + (b - s) * own)) for s, b in anchors if b > s]
+    return latency_ms * math.exp(sum(logs) / len(anchors))
 
 
 def read_trace(line: Json) -> Json | None:

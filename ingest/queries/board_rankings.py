@@ -13,7 +13,7 @@ from ingest.queries.lookup import FoundBenchmark
 from ingest.queries.view import WITHDRAWN, View, author_of
 from ingest.queries.where import Where
 from ingest.reports import words
-from manifests.board import Board, BoardRow
+from manifests.board import Board, BoardId, BoardRow
 from manifests.canonical import Json
 from manifests.record import Record
 from store import boards, records
@@ -33,10 +33,14 @@ def places_of(found: Iterable[Board]) -> set[tuple[str, str]]:
     return {(board.id.gpu, board.id.stack) for board in found}
 
 
+def _board_ids(view: View, partitions: tuple[int, ...]) -> set[BoardId]:
+    return boards.ids_in(view.store, partitions, view.upto)
+
+
 def places_with_boards(view: View, targets: Sequence[FoundBenchmark]) -> set[tuple[str, str]]:
     """Each GPU and stack, without loading the boards."""
     ids = {target.id for target in targets}
-    found = boards.ids_in(view.store, [part for target in targets for part in target.listed_partitions], view.upto)
+    found = view.remembered(_board_ids)(tuple(part for target in targets for part in target.listed_partitions))
     return {(board.gpu, board.stack) for board in found if board.benchmark_id in ids}
 
 

@@ -25,7 +25,10 @@ class Contest(NamedTuple):
         return 1 + len([other for other in self.rows if other.rank < row.rank])
 
     def row_among(self, keys: set[str]) -> Placing | None:
-        return next((row for row in self.rows if row.key in keys), None)
+        for row in self.rows:
+            if row.key in keys:
+                return row
+        return None
 
 
 def contests_of(view: View, targets: Iterable[FoundBenchmark]) -> list[Contest]:
@@ -52,5 +55,13 @@ def authors_of(view: View, keys: Iterable[str]) -> dict[str, Author]:
 
 
 def keys_of(view: View, author: FoundAuthor) -> set[str]:
-    by_name = records.has_unnumbered_authors(view.store, author.source)
+    return view.remembered(_keys_of)(author)
+
+
+def _has_unnumbered_authors(view: View, source: str) -> bool:
+    return records.has_unnumbered_authors(view.store, source)
+
+
+def _keys_of(view: View, author: FoundAuthor) -> set[str]:
+    by_name = view.remembered(_has_unnumbered_authors)(author.source)
     return records.keys_by(view.store, author.source, author.id, author.name, view.upto, by_name=by_name)

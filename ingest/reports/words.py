@@ -71,7 +71,9 @@ def name_of(author: Author | None) -> str:
     if not author:
         return ""
     name = clean(author["name"] or "").strip()
-    if any(unicodedata.category(letter)[0] not in "CMZ" and letter not in _BLANKS for letter in name):
+    if (name and name.isascii()) or any(
+        unicodedata.category(letter)[0] not in "CMZ" and letter not in _BLANKS for letter in name
+    ):
         return name
     return f"user {author['id']}" if author["id"] else "(unnamed)"
 

@@ -1,6 +1,7 @@
 """Where each page lives. A source's names go into paths reversibly, and can never climb out of the site."""
 
 import re
+from functools import lru_cache
 
 from ingest.answers.common import Author
 
@@ -27,6 +28,7 @@ def record_path(key: str, kind: str = "html") -> str:
     return f"records/{encoded(key)}.{kind}"
 
 
+@lru_cache(4096)
 def benchmark_path(source: str, benchmark_id: str) -> str:
     return f"benchmarks/{encoded(f'{source}/{benchmark_id}')}.html"
 

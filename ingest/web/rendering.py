@@ -1,8 +1,9 @@
 """Filling the templates. All text is cleaned and escaped, and each name is isolated from its neighbours."""
 
+import html
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import jinja2
@@ -29,7 +30,7 @@ def marked_name(author: Author | None) -> str:
 
 
 def _prose(text: str) -> Markup:
-    parts = (escape(clean(part)) for part in _ISOLATED.split(text))
+    parts = (html.escape(clean(part)) for part in _ISOLATED.split(text))
     return Markup("".join(f"<bdi>{part}</bdi>" if at % 2 else part for at, part in enumerate(parts)))
 
 
@@ -41,6 +42,7 @@ def _lines(text: str) -> Markup:
     return Markup("\n".join(escape(clean(line)) for line in text.strip().split("\n")))
 
 
+@lru_cache(4096)
 def _breakable(name: str) -> Markup:
     """A long name with underscores wraps at those."""
     return Markup(f"<bdi>{str(escape(clean(name))).replace('_', '_<wbr>')}</bdi>")
