@@ -28,7 +28,7 @@ def _counted(view: View, targets: list[FoundBenchmark], where: Where, user: Foun
     versions: Iterable[Version] = (version for target in targets for version in records_of(view, target))
     if user:
         owned = {(partition, target.id) for target in targets for partition in target.partitions}
-        theirs = view.remembered(_records_by)(user)
+        theirs = view.remembered(_records_by, most=1)(user)
         versions = (version for version in theirs if (version.partition_id, version.record.benchmark_id) in owned)
     return (v.record for v in versions if v.state == "active" and where.has(v.record.gpu, v.record.stack))
 

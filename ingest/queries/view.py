@@ -83,10 +83,12 @@ class View:
                     ) from None
                 raise
 
-    def remembered(self, question: Callable[Concatenate["View", Asked], Answer]) -> Callable[Asked, Answer]:
+    def remembered(
+        self, question: Callable[Concatenate["View", Asked], Answer], most: int = 16
+    ) -> Callable[Asked, Answer]:
         """The question, asked of this view, with its last few answers kept. They must not be altered."""
         if question not in self._remembered:
-            self._remembered[question] = lru_cache(16)(partial(question, self))
+            self._remembered[question] = lru_cache(most)(partial(question, self))
         return cast(Callable[Asked, Answer], self._remembered[question])
 
     def adapter(self, source: str) -> Adapter:
