@@ -9,6 +9,7 @@ from adapters.scoring import Scoring
 from manifests.canonical import Json
 
 _DATE = "{retrieved}"
+_FIELD_NAMES = ("latency_field", "submitted_field")
 
 
 def general_footnote(adapter: Adapter, retrieved: str) -> str | None:
@@ -27,6 +28,7 @@ def describe(adapter: Adapter) -> Json:
         "homepage": adapter.homepage,
         "second_hand": adapter.second_hand,
         **adapter.scoring.as_json(),
+        **{name: getattr(adapter.scoring, name) for name in _FIELD_NAMES},
         "footnote": general_footnote(adapter, _DATE),
     }
 
@@ -43,6 +45,7 @@ def stand_in(name: str, description: Json | None) -> Adapter:
         footnote = description["footnote"]
         scoring = replace(
             Scoring.from_json(description),
+            **{name: description.get(name) for name in _FIELD_NAMES},
             footnote=footnote and (lambda records, retrieved: footnote.replace(_DATE, retrieved)),
         )
     return Adapter(

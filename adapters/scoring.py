@@ -61,6 +61,11 @@ class Scoring:
     latency_to_score: Callable[[Sequence[Case], float, float, float], float | None] | None = None
     """Given a result's latency and score, about the latency at which it would reach another score."""
 
+    latency_field: str | None = None
+    """The field that has a result's latency in milliseconds, which a competitor's brief shows."""
+    submitted_field: str | None = None
+    """The field that has the time of submission, by which `progress` goes. Without one, it goes by `observed_at`."""
+
     read_trace: Callable[[Json], Json | None] = lambda line: line
     """A line of the source's own trace files as axes and `latency_ms`, or None if it times nothing.
 

@@ -93,5 +93,7 @@ SCORING = Scoring(
     standing=lambda scores, kernels: sum(scores) / kernels,  # a kernel not entered counts 0
     estimate=estimate,
     latency_to_score=latency_to_score,
+    latency_field="latency_ms",
+    submitted_field="submitted_at",
     read_trace=read_trace,
 )

@@ -17,9 +17,9 @@ from store import records
 from store.versions import Version
 
 
-def _submitted(record: Record) -> str:
+def _submitted(record: Record, field: str | None) -> str:
     try:
-        return instant(record.fields["submitted_at"])
+        return instant(record.fields[field]) if field else record.observed_at
     except (KeyError, ValueError, TypeError):
         return record.observed_at
 
@@ -47,9 +47,10 @@ def progress(
     where = where.with_defaults(places, subject.name)
     if len(gpus := sorted({gpu for gpu, stack in places if where.has(gpu, stack)})) > 1:
         raise UsageError(f"{subject.name} has boards for {', '.join(gpus)}: choose with --gpu")
-    metric = view.scoring(subject.source).ranks_by
+    scoring = view.scoring(subject.source)
+    metric = scoring.ranks_by
     steps = sorted(
-        (_submitted(record), record.key, record.benchmark_id, score, author_of(record))
+        (_submitted(record, scoring.submitted_field), record.key, record.benchmark_id, score, author_of(record))
         for record in _counted(view, targets, where, user)
         if isinstance(score := record.fields.get(metric.field), int | float)
     )

@@ -95,11 +95,12 @@ class Briefer:
     def _rows(self, name: str | None, placed: list[tuple[Contest, Placing | None]]) -> Iterator[BriefRow]:
         view, formula = self.view, self.scoring.standing
         rivals = [_rival(contest, own) for contest, own in placed]
-        latencies = records.field_of(view.store, (own.key for _, own in placed if own), "latency_ms", view.upto)
+        keys, field = (own.key for _, own in placed if own), self.scoring.latency_field
+        latencies = records.field_of(view.store, keys, field, view.upto) if field else {}
         named = authors_of(view, (rival.key for rival in rivals if rival))
         for (contest, own), rival in zip(placed, rivals, strict=True):
             leader = contest.rows[0].score if contest.rows else None
-            latency = latencies[own.key] if own else None
+            latency = latencies.get(own.key) if own else None
             gain = to_pass = None
             if name and formula:  # a standing is a sum over boards, so each board's part is its own
                 gain = formula([leader or 0], self.sizes[name]) - formula([own.score if own else 0], self.sizes[name])
