@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from adapters.scoring import Scoring
 from manifests.board import Benchmark, Board, BoardId
@@ -168,6 +168,20 @@ class SavedReplies:
     partition: Callable[[str, Replies], Partition]
 
 
+class _OptionsModel:
+    """A field whose default is `Options`. That is imported only when the field is read, since it needs pydantic."""
+
+    def __get__(self, adapter: object, owner: object) -> "type[Options]":
+        if adapter is None:  # the dataclass is asking for the default
+            return cast("type[Options]", None)
+        from adapters.options import Options
+
+        return vars(adapter)["options"] or Options
+
+    def __set__(self, adapter: object, model: "type[Options]") -> None:
+        vars(adapter)["options"] = model
+
+
 def _fetch_files(get: Get, partition: Partition) -> None:
     for path in partition.data.get("files", ()):
         get(path)
@@ -190,8 +204,8 @@ class Adapter:
     redirect_origins: tuple[str, ...] = ()
     """Where a redirect may lead besides the base URL's origin, as `https://host` or `https://*.host`."""
     reads_folders: bool = False
-    options: "type[Options] | None" = None
-    """The model of its own settings, if it has any."""
+    options: _OptionsModel = _OptionsModel()
+    """The model of its own settings: a subclass of `Options`."""
     scoring: Scoring = field(default_factory=Scoring)
     saved: SavedReplies | None = None
     second_hand: bool = False

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ingest.errors import UsageError
+from ingest.errors import IngestError, UsageError
 from ingest.files import replacing
 from store import maintenance
 from store.database import Store
@@ -13,7 +13,7 @@ from store.errors import StoreError
 
 def copy_to(store: Store, file: Path) -> None:
     if file.is_dir():
-        raise UsageError(f"{file} is a folder: name a file in it, or add --keep N for dated copies")
+        raise IngestError(f"{file} is a folder: name a file in it, or add --keep N for dated copies")
     if file.exists() and file.samefile(store.path):
         raise UsageError(f"{file} is the store itself: name another file")
     maintenance.check_replaceable(store, file)

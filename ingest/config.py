@@ -92,14 +92,13 @@ class Config:
             raise UsageError(f"{self.path}: {where}: {error}") from None
 
     def _add_source(self, name: str, table: dict[str, Any]) -> None:
-        from adapters.options import Options
         from ingest.settings import SourceConfig, keys_of, validated
 
         common = keys_of(SourceConfig)
         where = f"{self.path}: sources.{name}."
         if self._check_source(name, "sources"):
             own = {key: value for key, value in table.items() if key not in common}
-            self.options[name] = validated(adapter_named(name).options or Options, own, where, also=common)
+            self.options[name] = validated(adapter_named(name).options, own, where, also=common)
         source = validated(SourceConfig, {key: value for key, value in table.items() if key in common}, where)
         self.sources[name] = source.model_copy(update={"folder": source.folder and str(self.beside(source.folder))})
 
@@ -115,9 +114,7 @@ class Config:
         return [*self.sources, *(job.source for job in self.jobs if job.source)]
 
     def options_of(self, adapter: Adapter) -> Options:
-        from adapters.options import Options
-
-        return self.options.get(adapter.name) or (adapter.options or Options)()
+        return self.options.get(adapter.name) or adapter.options()
 
     def source(self, name: str) -> SourceConfig:
         from ingest.settings import SourceConfig

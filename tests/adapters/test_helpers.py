@@ -3,6 +3,7 @@
 import pytest
 
 import ingest
+from tests.support import released_example
 
 
 def result(**given):
@@ -56,3 +57,7 @@ def test_a_broken_row_is_named_by_its_line_and_the_others_go_on(broken):
 def test_a_file_without_its_columns_is_refused(body):
     with pytest.raises(ingest.SourceError):
         rows(body)
+
+
+def test_an_adapter_with_no_settings_of_its_own_has_the_plain_options():
+    assert released_example.ADAPTER.options is ingest.Options

@@ -188,3 +188,8 @@ def test_only_a_regular_file_is_ever_replaced(tool, tmp_path):
     (tmp_path / "link").symlink_to("real.jsonl")
     tool("export", "--output", "link")
     assert (tmp_path / "link").is_symlink() and (tmp_path / "real.jsonl").read_text() == tool("export").out
+
+
+def test_a_backup_to_a_folder_points_to_keep(tool, tmp_path):
+    tool.backfill()
+    assert "--keep" in tool("backup", tmp_path, expect=1).err
