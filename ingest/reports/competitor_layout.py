@@ -32,6 +32,10 @@ def speed_needed(row: BriefRow) -> float | None:
     return 1 - to_pass / latency if latency and to_pass else None
 
 
+def saving(share: float) -> str:
+    return f"−{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
 def _boards(rows: Sequence[BriefRow], metric: Metric, *, name_gpus: bool) -> Block:
     name_collections = len({row["collection"] for row in rows}) > 1
 
@@ -45,7 +49,7 @@ def _boards(rows: Sequence[BriefRow], metric: Metric, *, name_gpus: bool) -> Blo
             amount(metric, row["score"]) or "–",
             "" if row["gain"] is None else f"{row['gain']:+.4f}",
             f"{name_of(rival['author'])} ({amount(metric, rival['score'])})" if rival else "",
-            "" if needed is None else f"{duration(row['latency_to_pass_ms'], 'ms')} (−{needed:.1%})",
+            "" if needed is None else f"{duration(row['latency_to_pass_ms'], 'ms')} ({saving(needed)})",
         ]
 
     return table(["Benchmark", "In", "GPU", ">Rank", ">Score", ">Gain", "Next", ">To pass"], list(map(cells, rows)))

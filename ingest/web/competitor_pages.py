@@ -17,7 +17,7 @@ from ingest.queries.lookup import FoundAuthor, benchmark_with_id, listed_benchma
 from ingest.queries.view import View
 from ingest.queries.where import Where, version_order
 from ingest.reports import words
-from ingest.reports.competitor_layout import speed_needed
+from ingest.reports.competitor_layout import saving, speed_needed
 from ingest.reports.diff_layout import is_a_loss
 from ingest.web import charts, paths
 from ingest.web.rendering import Page, marked_name
@@ -48,7 +48,7 @@ def _cells(row: BriefRow, metric: Metric, *, name_the_gpu: bool) -> tuple[object
     standing = "leads" if row["rank"] else "not entered"
     if rival:
         standing = f"behind {marked_name(rival['author'])} ({words.amount(metric, rival['score'])})"
-    to_pass = needed is not None and f"{words.duration(row['latency_to_pass_ms'], 'ms')} would pass (−{needed:.1%})"
+    to_pass = needed is not None and f"{words.duration(row['latency_to_pass_ms'], 'ms')} would pass ({saving(needed)})"
     return (
         row["rank"] or "–",
         paths.benchmark_path(row["source"], row["benchmark_id"]),

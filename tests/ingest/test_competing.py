@@ -201,3 +201,9 @@ def test_progress_goes_by_the_day_of_submission_with_the_adapter_uninstalled(too
     tool.backfill()
     monkeypatch.setattr("adapters.registry.find", lambda name: None)
     assert tool.json("progress", 1)["rows"][-1]["date"] == "2026-03-01"
+
+
+def test_a_tiny_lead_is_not_shown_as_none(tool, site):
+    site.submit(1, 11, 0.59999)
+    tool.backfill()
+    assert "(under 0.1%)" in tool("user", 11).out
