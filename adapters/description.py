@@ -9,7 +9,6 @@ from adapters.scoring import Scoring
 from manifests.canonical import Json
 
 _DATE = "{retrieved}"
-_FIELD_NAMES = ("latency_field", "submitted_field")
 
 
 def general_footnote(adapter: Adapter, retrieved: str) -> str | None:
@@ -28,7 +27,8 @@ def describe(adapter: Adapter) -> Json:
         "homepage": adapter.homepage,
         "second_hand": adapter.second_hand,
         **adapter.scoring.as_json(),
-        **{name: getattr(adapter.scoring, name) for name in _FIELD_NAMES},
+        "latency_field": adapter.scoring.latency_field,
+        "submitted_field": adapter.scoring.submitted_field,
         "footnote": general_footnote(adapter, _DATE),
     }
 
@@ -45,7 +45,8 @@ def stand_in(name: str, description: Json | None) -> Adapter:
         footnote = description["footnote"]
         scoring = replace(
             Scoring.from_json(description),
-            **{name: description.get(name) for name in _FIELD_NAMES},
+            latency_field=description.get("latency_field"),
+            submitted_field=description.get("submitted_field"),
             footnote=footnote and (lambda records, retrieved: footnote.replace(_DATE, retrieved)),
         )
     return Adapter(
