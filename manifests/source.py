@@ -42,6 +42,8 @@ class Reply:
     """The source's own name for these bytes, under which they can be used again."""
     next_link: str | None = None
     """The address in its header `Link: <…>; rel="next"`. It is not stored."""
+    age: int = field(default=0, compare=False)
+    """How many seconds a cache had kept it, by its header `Age`."""
 
     @property
     def ok(self) -> bool:

@@ -80,12 +80,14 @@ class Client:
             response = retrying(self._follow, url, {name: value for name, value in conditions.items() if value})
         except RequestFailed as error:
             return Reply(path, url, None, error=str(error))
+        age = _age(response)
         if response.status == 304 and stored:
-            return replace(stored, path=path)
+            return replace(stored, path=path, age=age)
         if response.status != 200:
             return Reply(path, url, response.status, error=f"HTTP {response.status}")
         etag, modified = (_ascii(response.headers.get(name)) for name in ("ETag", "Last-Modified"))
-        return Reply(path, url, 200, response.body, etag=etag, last_modified=modified, next_link=_next_link(response))
+        link = _next_link(response)
+        return Reply(path, url, 200, response.body, etag=etag, last_modified=modified, next_link=link, age=age)
 
     def _has_tried_enough(self, state: tenacity.RetryCallState) -> bool:
         if _fault(state).unreachable and self._now() < self._patient_until:
@@ -130,6 +132,11 @@ class Client:
             raise RequestFailed(self._refusal)
         self._pacer.pause(wait)
         raise PassingFault(f"HTTP {response.status}", wait=wait)
+
+
+def _age(response: Response) -> int:
+    seconds = response.headers.get("Age", "").partition(",")[0].strip()
+    return int(seconds) if re.fullmatch("[0-9]{1,10}", seconds) else 0
 
 
 def _next_link(response: Response) -> str | None:
