@@ -38,6 +38,10 @@ class Get(Protocol):
     local: bool
     """Whether paths are files in a `--from` folder."""
 
+    @property
+    def shared(self) -> dict[str, Any]:
+        """Return the scratch space that all of this run's fetches share, from several threads. It is not stored."""
+
     def __call__(
         self, path: str, *, optional: bool = False, immutable: bool = False, content_id: str | None = None
     ) -> Reply:
@@ -174,11 +178,12 @@ class _OptionsModel:
     def __get__(self, adapter: object, owner: object) -> "type[Options]":
         if adapter is None:  # the dataclass is asking for the default
             return cast("type[Options]", None)
-        from adapters.options import Options
+        from pkgutil import resolve_name
 
-        return vars(adapter)["options"] or Options
+        model = vars(adapter)["options"] or "adapters.options:Options"
+        return cast("type[Options]", resolve_name(model) if isinstance(model, str) else model)
 
-    def __set__(self, adapter: object, model: "type[Options]") -> None:
+    def __set__(self, adapter: object, model: "type[Options] | str") -> None:
         vars(adapter)["options"] = model
 
 
@@ -205,7 +210,7 @@ class Adapter:
     """Where a redirect may lead besides the base URL's origin, as `https://host` or `https://*.host`."""
     reads_folders: bool = False
     options: _OptionsModel = _OptionsModel()
-    """The model of its own settings: a subclass of `Options`."""
+    """The model of its own settings: a subclass of `Options`, or its `module:name` to put off the import."""
     scoring: Scoring = field(default_factory=Scoring)
     saved: SavedReplies | None = None
     second_hand: bool = False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any, Protocol, TypeVar, runtime_checkable
+from weakref import WeakKeyDictionary
 
 from adapters.contract import Adapter, Listing
 from adapters.options import Options
@@ -37,6 +38,10 @@ class Files(Protocol):
     def files(self, folder: str) -> list[str]: ...
 
 
+_SHARED: WeakKeyDictionary[Transport, dict[str, Any]] = WeakKeyDictionary()
+"""Each run's `Get.shared`, by its transport, which lasts exactly as long as the run."""
+
+
 @dataclass
 class Fetcher:
     """Meets `adapters.contract.Get`, and keeps every reply."""
@@ -53,6 +58,10 @@ class Fetcher:
 
     def __post_init__(self) -> None:
         self.local = self.transport.local
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        return _SHARED.setdefault(self.transport, {})
 
     def _by_content(self, path: str, content_id: str | None) -> Reply:
         if content_id is None or self.local:
@@ -119,7 +128,7 @@ def read_partition(adapter: Adapter, get: Fetcher, partition: Partition, now: Ca
     return read
 
 
-@dataclass
+@dataclass(eq=False)
 class _Stored:
     """A transport that can only repeat one read's replies."""
 
