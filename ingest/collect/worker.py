@@ -1,18 +1,23 @@
 """A second process that normalises first reads while this one writes.
 
 Nothing is known of a partition that was never read, so normalising it needs no store and can go ahead on another core.
-This is only a shortcut. If the worker fails, the run says so and normalises the replies itself.
+This is only a shortcut. If the worker dies or stops answering, the run says so and normalises the replies itself.
 """
 
 import gc
 import logging
 import os
+import pickle
 import signal
+import subprocess
+import sys
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Future
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import IO
 
 from adapters import registry
 from adapters.contract import Known, Normalised, Replies
@@ -23,81 +28,125 @@ log = logging.getLogger(__name__)
 
 WORTH_STARTING = 50
 """The number of first reads that repays a worker's start."""
+PATIENCE = 20
+"""The seconds that the run waits for a result before it gives up on the worker."""
 _READS_AHEAD = 4
 
+Pending = Future[Normalised | None]
 
-def _prepare(source: str) -> None:
-    """Runs in the worker, which must end with the run even if that is killed."""
-    import multiprocessing
 
-    def end_with_the_run() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
-
-    threading.Thread(target=end_with_the_run, daemon=True).start()
+def serve(source: str) -> None:
+    """Be the worker: answer each pickled read on stdin with a pickled result on stdout, until the run ends."""
+    results, sys.stdout = sys.stdout.buffer, sys.stderr  # an adapter's `print` must not get among the results
     gc.set_threshold(50_000)
-    with suppress(Exception):  # an empty read fails, but loads the parsers before any real one waits for them
-        _normalise(source, Partition("", ""), {})
+    # An empty read loads the parsers before any real one waits for them. Its answer tells the run that we are ready.
+    request: tuple[Partition, Replies] = (Partition("", ""), {})
+    while True:
+        results.write(_answer(source, *request))
+        results.flush()
+        request = pickle.load(sys.stdin.buffer)
 
 
-def _normalise(source: str, partition: Partition, replies: Replies) -> Normalised | None:
-    adapter = registry.find(source)
-    return adapter.normalise(partition, replies, Known()) if adapter else None
+def _answer(source: str, partition: Partition, replies: Replies) -> bytes:
+    signal.alarm(3 * PATIENCE)  # this ends a stuck worker even if its run was killed
+    try:
+        adapter = registry.find(source)
+        return pickle.dumps(adapter.normalise(partition, replies, Known()) if adapter else None)
+    except Exception:  # the run will meet the same error, and report it
+        return pickle.dumps(None)
+    finally:
+        signal.alarm(0)
 
 
 class Worker:
-    """Any thread may use it."""
+    """A thread-safe handle on the worker process.
+
+    Only two daemon threads touch its pipes, so the run itself waits only in `result` and `close`, each with a limit.
+    A process pool won't do: it waits for ever if its process dies in the middle of a reply.
+    """
 
     def __init__(self, source: str) -> None:
-        from concurrent.futures import ProcessPoolExecutor
-        from multiprocessing import get_context
-
-        # A forked worker would inherit the run's locks, its threads' state and its connection to the store.
-        self._pool = ProcessPoolExecutor(1, get_context("spawn"), _prepare, (source,))
-        self._source, self._has_failed = source, False
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})  # Ctrl-C is for the run to handle
+        self._lock, self._closed = threading.Lock(), False
+        self._requests: SimpleQueue[bytes | None] = SimpleQueue()
+        self._pending: SimpleQueue[Pending | None] = SimpleQueue()
+        self.started = Pending()
+        self._pending.put(self.started)
+        # The worker inherits this mask, so a signal to the whole process group is left to the run.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
         try:
-            self.started = self._pool.submit(int)
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({source!r})"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            )
+            threading.Thread(target=self._send, args=(self.process.stdin,), daemon=True).start()
+            threading.Thread(target=self._receive, args=(self.process.stdout,), daemon=True).start()
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+    def _send(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:  # if the worker has died, `_receive` finds that out too
+            while request := self._requests.get():
+                pipe.write(request)
+                pipe.flush()
 
-    def submit(self, read: Read) -> Future[Normalised | None] | None:
-        """Nothing is submitted while the worker is starting, since the run would only wait."""
-        if not self.started.done() or read.partition is None or read.failure or read.extent != "full":
+    def _receive(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while pending := self._pending.get():
+                try:
+                    pending.set_result(None if self._closed else pickle.load(pipe))
+                except Exception as error:
+                    self.close(failure=error)
+                    pending.set_result(None)
+
+    def close(self, failure: Exception | None = None) -> None:
+        """Kill the worker, which has nothing to save. Reads that it has not answered are left to the run."""
+        with self._lock:
+            if self._closed:
+                return
+            self._closed = True
+            self._requests.put(None)
+            self._pending.put(None)
+        self.process.kill()
+        if failure:
+            facts = {"event": "worker-failed", "error": repr(failure)}
+            log.warning("the worker process failed, so this run goes on without it", extra=facts)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(1)
+
+    def submit(self, read: Read) -> Pending | None:
+        """Hand a read to the worker. Return None if it can't take the read, or is starting and would only delay it."""
+        if self._closed or not self.started.done() or read.partition is None or read.failure or read.extent != "full":
             return None
         try:
-            return self._pool.submit(_normalise, self._source, read.partition, read.replies)
-        except RuntimeError as error:  # it is broken or closed
-            self._note(error)
+            request = pickle.dumps((read.partition, read.replies))
+        except Exception:  # an adapter may have put anything in the partition's data
             return None
+        with self._lock:
+            if self._closed:
+                return None
+            self._requests.put(request)
+            self._pending.put(pending := Pending())
+        return pending
 
-    def result(self, future: Future[Normalised | None] | None) -> Normalised | None:
-        """What the adapter gives when nothing is known, or None if the run must work that out itself."""
+    def result(self, pending: Pending | None) -> Normalised | None:
+        """Return what the adapter gives when nothing is known, or None if the run must work that out itself."""
         try:
-            return future.result() if future else None
-        except Exception as error:
-            self._note(error)
+            return pending.result(0 if self._closed else PATIENCE) if pending else None
+        except TimeoutError as error:
+            self.close(failure=error)
             return None
-
-    def _note(self, error: Exception) -> None:
-        if isinstance(error, BrokenExecutor) and not self._has_failed:
-            self._has_failed = True
-            log.warning("the worker process failed, so this run goes on without it", extra={"event": "worker-failed"})
-        elif not isinstance(error, CancelledError):  # the run will meet an adapter's error again, and report it
-            log.debug("the worker gave a read back", exc_info=error)
 
 
 @contextmanager
 def worker_for(source: str, first_reads: int) -> Iterator[Worker | None]:
-    """A worker, if one is worth starting. Starting one runs the main script again, so the API never has one."""
+    """Yield a worker, if one is worth starting. Only the command starts one, never a program that calls the API."""
     worker = None
     try:
         worker = Worker(source) if process.is_ours.get() and first_reads >= WORTH_STARTING else None
-    except (OSError, NotImplementedError) as error:
+    except OSError as error:
         log.warning("no worker process could be started (%s)", error, extra={"event": "worker-failed"})
     try:
         yield worker
@@ -107,14 +156,14 @@ def worker_for(source: str, first_reads: int) -> Iterator[Worker | None]:
 
 
 def with_normalised(worker: Worker | None, reads: Iterable[Read]) -> Iterator[tuple[Read, Normalised | None]]:
-    """The reads in order, each with what the worker made of it while earlier ones were being written."""
+    """Yield the reads in order, each with what the worker made of it while earlier ones were being written."""
     if worker is None:
         yield from ((read, None) for read in reads)
         return
-    waiting: deque[tuple[Read, Future[Normalised | None] | None]] = deque()
+    waiting: deque[tuple[Read, Pending | None]] = deque()
     for read in reads:
         waiting.append((read, worker.submit(read)))
         if len(waiting) > _READS_AHEAD:
-            oldest, future = waiting.popleft()
-            yield oldest, worker.result(future)
-    yield from ((read, worker.result(future)) for read, future in waiting)
+            oldest, pending = waiting.popleft()
+            yield oldest, worker.result(pending)
+    yield from ((read, worker.result(pending)) for read, pending in waiting)

@@ -2,7 +2,7 @@
 
 import os
 import signal
-from multiprocessing import active_children
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +10,12 @@ import pytest
 from adapters.demo.loopback import Answer
 from ingest import process
 from ingest.collect.worker import Worker
+from manifests.source import Partition, Read, Reply
 from tests.support.tool import small_site, wait_for
+
+LARGE_READ = Read(
+    source="demo", fetched_at="", replies={"p": Reply("p", "p", 200, bytes(1_000_000))}, partition=Partition("1", "one")
+)
 
 
 @pytest.fixture
@@ -54,29 +59,74 @@ def test_an_import_gives_the_same_store_with_a_worker(alone, workers, tool):
     assert sum(map(bool, workers)) == 49 and tool.records() == alone.records()
 
 
-def test_a_run_says_that_its_worker_died_and_goes_on(alone, workers, tool, monkeypatch):
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_run_says_that_its_worker_died_or_froze_and_goes_on(alone, workers, tool, monkeypatch, how):
     submit = Worker.submit
 
-    def kill_and_submit(worker, read):
-        for child in active_children():
-            child.kill()
+    def signal_and_submit(worker, read):
+        worker.process.send_signal(how)
         return submit(worker, read)
 
-    monkeypatch.setattr(Worker, "submit", kill_and_submit)
-    assert "the worker process failed" in tool("backfill", *tool.where, expect=3).err
+    monkeypatch.setattr("ingest.collect.worker.PATIENCE", 0.2)
+    monkeypatch.setattr(Worker, "submit", signal_and_submit)
+    assert tool("backfill", *tool.where, expect=3).err.count("the worker process failed") == 1
     assert tool.records() == alone.records()
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param("load(); send(reply[:500_000])", id="dies in mid-reply"),
+        pytest.param("load(); send(reply[:500_000]); time.sleep(600)", id="sticks in mid-reply"),
+        pytest.param("time.sleep(600)", id="reads nothing"),
+        pytest.param("load(); send(b'not a pickle'); time.sleep(600)", id="sends junk"),
+    ],
+)
+def test_a_faulty_worker_gives_its_reads_back_and_is_ended(tmp_path, monkeypatch, script):
+    program = tmp_path / "faulty"
+    program.write_text(
+        "import pickle, sys, time\n"
+        "def load(): pickle.load(sys.stdin.buffer)\n"
+        "def send(data): sys.stdout.buffer.write(data); sys.stdout.flush()\n"
+        f"reply = pickle.dumps(bytes(1_000_000)); send(pickle.dumps(None)); {script}"
+    )
+    start = subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **options: start([command[0], program], **options))
+    monkeypatch.setattr("ingest.collect.worker.PATIENCE", 0.5)
+    worker = Worker("demo")
+    worker.started.result(60)
+    pending = [worker.submit(LARGE_READ) for _ in range(3)]
+    assert pending[0] and [worker.result(each) for each in pending] == [None] * 3
+    assert worker.submit(LARGE_READ) is None and worker.process.wait(60) in (0, -signal.SIGKILL)
+
+
+def test_a_worker_that_freezes_as_it_starts_holds_nothing_up():
+    worker = Worker("demo")
+    worker.process.send_signal(signal.SIGSTOP)
+    assert worker.submit(LARGE_READ) is None
+    worker.close()
+    assert worker.process.wait(60) == -signal.SIGKILL
+
+
 def test_a_program_that_calls_the_api_gets_no_worker(tool, monkeypatch):
-    monkeypatch.setattr(Worker, "__init__", lambda *_: pytest.fail("it would run the program's script again"))
+    monkeypatch.setattr(Worker, "__init__", lambda *_: pytest.fail("a library must start no process"))
     assert tool.backfill(expect=3)["partitions"]["read"] == 49
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_the_worker_ends_with_its_run(tool, how):
+def has_ended(pid):
+    try:
+        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+
+
+@pytest.mark.parametrize("how, code", [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_the_worker_ends_with_its_run(tool, how, code):
     run = tool.start("backfill", *tool.where, "--rate", 20, start_new_session=True)
     children = Path(f"/proc/{run.pid}/task/{run.pid}/children")
-    wait_for(lambda: len(children.read_text().split()) == 2)  # the worker, and Python's tracker of its resources
+    wait_for(children.read_text)
+    (worker,) = children.read_text().split()
     (os.kill if how == signal.SIGKILL else os.killpg)(run.pid, how)
-    _, errors = run.communicate(timeout=30)  # this waits for every process that shares the run's pipes
-    assert run.returncode in (-signal.SIGKILL, 130) and "KeyboardInterrupt" not in errors
+    _, errors = run.communicate(timeout=30)
+    assert run.returncode == code and "Traceback" not in errors and "worker" not in errors
+    wait_for(lambda: has_ended(worker))
