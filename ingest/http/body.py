@@ -11,7 +11,7 @@ class RequestFailed(Exception):
     """Trying again would not help."""
 
 
-class PassingFault(RequestFailed):
+class TransientError(RequestFailed):
     """Trying again might help."""
 
     def __init__(self, message: str, *, wait: float = 0, unreachable: bool = False) -> None:
@@ -38,11 +38,11 @@ def _inflate(compressed: bytes) -> bytes:
         try:
             members.append(inflater.decompress(compressed, MAX_BYTES + 1 - size))
         except zlib.error:
-            raise PassingFault("the compressed reply is corrupt") from None
+            raise TransientError("the compressed reply is corrupt") from None
         size += len(members[-1])
         if size > MAX_BYTES:
             raise RequestFailed(f"{TOO_LARGE} once inflated")
         if not inflater.eof:
-            raise PassingFault("the compressed reply was cut short")
+            raise TransientError("the compressed reply was cut short")
         compressed = inflater.unused_data
     return b"".join(members)

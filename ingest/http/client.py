@@ -11,7 +11,7 @@ from urllib.parse import urljoin, urlsplit
 import tenacity
 
 from ingest.http.addresses import is_loopback, is_within
-from ingest.http.body import PassingFault, RequestFailed
+from ingest.http.body import RequestFailed, TransientError
 from ingest.http.connections import Connections, Response
 from ingest.http.pacing import Pacer, asked_wait
 from manifests.source import Reply
@@ -26,9 +26,9 @@ _GIVE_UP = tenacity.stop_before_delay(1200)
 _GIVE_UP_IF_UNREACHABLE = tenacity.stop_before_delay(20)
 
 
-def _fault(state: tenacity.RetryCallState) -> PassingFault:
+def _fault(state: tenacity.RetryCallState) -> TransientError:
     fault = state.outcome and state.outcome.exception()
-    assert isinstance(fault, PassingFault)
+    assert isinstance(fault, TransientError)
     return fault
 
 
@@ -70,7 +70,7 @@ class Client:
         url = self.url(path)
         conditions = {"If-None-Match": stored.etag, "If-Modified-Since": stored.last_modified} if stored else {}
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(PassingFault),
+            retry=tenacity.retry_if_exception_type(TransientError),
             wait=lambda state: max(_fault(state).wait, _BACK_OFF(state)),
             stop=self._has_tried_enough,
             sleep=lambda seconds: self._back_off(path, seconds),
@@ -131,7 +131,7 @@ class Client:
             )
             raise RequestFailed(self._refusal)
         self._pacer.pause(wait)
-        raise PassingFault(f"HTTP {response.status}", wait=wait)
+        raise TransientError(f"HTTP {response.status}", wait=wait)
 
 
 def _age(response: Response) -> int:

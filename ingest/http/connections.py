@@ -20,7 +20,7 @@ import httpx
 
 from ingest import __version__
 from ingest.http.addresses import is_loopback
-from ingest.http.body import PassingFault, RequestFailed, read_body
+from ingest.http.body import RequestFailed, TransientError, read_body
 
 USER_AGENT = f"leaderboard-ingest/{__version__} (an automated mirror of public benchmark results)"
 _HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
@@ -112,7 +112,7 @@ class Connections:
 
     def exchange(self, method: str, url: str, headers: Mapping[str, str], content: bytes | None = None) -> Response:
         """Raises RequestFailed, whose message never holds the URL. Redirects are returned, not followed."""
-        late = PassingFault(f"no whole reply within {self._timeout:g} s")
+        late = TransientError(f"no whole reply within {self._timeout:g} s")
         line = self._line()
         deadline = line.deadline = time.monotonic() + self._timeout
         try:
@@ -128,11 +128,11 @@ class Connections:
             if why := _certificate_fault(error):
                 remedy = "if your network has its own certificate authority, set SSL_CERT_FILE to its bundle"
                 raise RequestFailed(f"the server's certificate is not trusted ({why}): {remedy}") from None
-            raise PassingFault(f"can't connect ({error}); check the network", unreachable=True) from None
+            raise TransientError(f"can't connect ({error}); check the network", unreachable=True) from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
             raise RequestFailed("not a valid address") from None
         except httpx.HTTPError as error:
-            raise late if time.monotonic() >= deadline else PassingFault(f"the connection broke ({error})") from None
+            raise late if time.monotonic() >= deadline else TransientError(f"the connection broke ({error})") from None
         finally:
             line.deadline = math.inf
             if self.closed.is_set():
