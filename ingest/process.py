@@ -1,6 +1,6 @@
-"""Whose process this is."""
+"""Whether this process is the command, or a program that calls the API."""
 
 from contextvars import ContextVar
 
-is_ours = ContextVar("is_ours", default=False)
+running_as_cli = ContextVar("running_as_cli", default=False)
 """True under the `ingest` command, and False in a program that calls the API."""

@@ -52,7 +52,7 @@ def main() -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
     gc.set_threshold(50_000)  # a run makes millions of short-lived objects, and hardly any cycles
-    process.is_ours.set(True)
+    process.running_as_cli.set(True)
     code = run(sys.argv[1:])
     if code > 128:  # a thread that is still looking up a host must not hold up the exit
         sys.stderr.flush()

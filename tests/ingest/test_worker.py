@@ -37,9 +37,9 @@ def workers(monkeypatch):
 
     monkeypatch.setattr(Worker, "__init__", ready)
     monkeypatch.setattr(Worker, "result", lambda *given: results.append(found := result(*given)) or found)
-    allowed = process.is_ours.set(True)
+    allowed = process.running_as_cli.set(True)
     yield results
-    process.is_ours.reset(allowed)
+    process.running_as_cli.reset(allowed)
 
 
 @pytest.fixture
