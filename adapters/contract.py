@@ -206,6 +206,8 @@ class Adapter:
     homepage: str | None = None
     rate: float = 1
     """Requests a second: the default, and the most that is allowed off loopback."""
+    timeout: float = 60
+    """The seconds that one request may take, unless the user sets `timeout`."""
     redirect_origins: tuple[str, ...] = ()
     """Where a redirect may lead besides the base URL's origin, as `https://host` or `https://*.host`."""
     reads_folders: bool = False

@@ -113,7 +113,7 @@ def transport_for(settings: SourceConfig, adapter: Adapter) -> Transport:
     return Client(
         settings.base_url or "",
         rate=settings.rate or 0,
-        timeout=settings.timeout,
+        timeout=settings.timeout or adapter.timeout,
         retries=settings.retries,
         redirect_origins=adapter.redirect_origins,
         wait_for_network=settings.wait_for_network.total_seconds(),

@@ -59,7 +59,7 @@ class SourceConfig(Table):
     enabled: bool = True
     base_url: Annotated[str, AfterValidator(_base_url)] | None = None
     rate: Annotated[float, Field(ge=0)] | None = None
-    timeout: Annotated[float, Field(gt=0, le=86400)] = 60
+    timeout: Annotated[float, Field(gt=0, le=86400)] | None = None
     retries: Annotated[int, Field(ge=0, le=100)] = 4
     wait_for_network: Age = timedelta(0)
     max_age: Age = timedelta(days=3)

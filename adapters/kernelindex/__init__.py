@@ -34,6 +34,7 @@ ADAPTER = Adapter(
     terms="Each result keeps its original source's terms. Credit KernelIndex and that source together.",
     checked="All 5,125 runs of a cut of the export of 2026-08-16 load under their stated digests. "
     "Never run against the live host.",
+    timeout=600,  # enough for the largest reply that is accepted, 64 MiB, at 1 Mbit/s
     reads_folders=True,
     second_hand=True,
     page=lambda record: record.details.get("page"),

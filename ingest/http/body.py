@@ -1,5 +1,7 @@
 """Reading a reply's body under a size cap. httpx would inflate without one, and accept a cut-off stream."""
 
+import gzip
+import io
 import zlib
 from collections.abc import Iterable
 
@@ -21,7 +23,7 @@ class TransientError(RequestFailed):
 
 def read_body(chunks: Iterable[bytes], encoding: str) -> bytes:
     encoding = encoding.strip().lower()
-    if encoding not in ("", "identity", "gzip", "x-gzip", "deflate"):
+    if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise RequestFailed(f"encoded as {encoding!r}, which was not asked for")
     body = bytearray()
     for chunk in chunks:
@@ -32,17 +34,13 @@ def read_body(chunks: Iterable[bytes], encoding: str) -> bytes:
 
 
 def _inflate(compressed: bytes) -> bytes:
-    members, size = [], 0
-    while compressed:
-        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # gzip or zlib, by its header
-        try:
-            members.append(inflater.decompress(compressed, MAX_BYTES + 1 - size))
-        except zlib.error:
-            raise TransientError("the compressed reply is corrupt") from None
-        size += len(members[-1])
-        if size > MAX_BYTES:
-            raise RequestFailed(f"{TOO_LARGE} once inflated")
-        if not inflater.eof:
-            raise TransientError("the compressed reply was cut short")
-        compressed = inflater.unused_data
-    return b"".join(members)
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(compressed)) as file:
+            body = file.read(MAX_BYTES + 1)
+    except EOFError:
+        raise TransientError("the compressed reply was cut short") from None
+    except (gzip.BadGzipFile, zlib.error):
+        raise TransientError("the compressed reply is corrupt") from None
+    if len(body) > MAX_BYTES:
+        raise RequestFailed(f"{TOO_LARGE} once inflated")
+    return body

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 LONGEST_WAIT = 330
 """A source that asks for longer is left alone for the rest of the run."""
 _MOST_REDIRECTS = 5
+_RAISE_THE_TIMEOUT = ": on a slow link, raise the source's `timeout` setting, or give --timeout"
 _BACK_OFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.5)
 _GIVE_UP = tenacity.stop_before_delay(1200)
 _GIVE_UP_IF_UNREACHABLE = tenacity.stop_before_delay(20)
@@ -52,7 +53,7 @@ class Client:
         # A stand-in on loopback, which may be read with no rate limit, can't send us on to real hosts.
         named = [origin for origin in redirect_origins if is_loopback(origin) or not is_loopback(base_url)]
         self._origins = [base_url, *named]
-        self._connections = Connections(base_url, timeout)
+        self._connections = Connections(base_url, timeout, when_late=_RAISE_THE_TIMEOUT)
         self._sleep = sleep or self._connections.closed.wait
         self._pacer = Pacer(rate, self._sleep, now)
         self._lock = threading.Lock()
@@ -86,7 +87,7 @@ class Client:
         if response.status != 200:
             return Reply(path, url, response.status, error=f"HTTP {response.status}")
         etag, modified = (_ascii(response.headers.get(name)) for name in ("ETag", "Last-Modified"))
-        link = _next_link(response)
+        link = response.next_link
         return Reply(path, url, 200, response.body, etag=etag, last_modified=modified, next_link=link, age=age)
 
     def _has_tried_enough(self, state: tenacity.RetryCallState) -> bool:
@@ -137,11 +138,6 @@ class Client:
 def _age(response: Response) -> int:
     seconds = response.headers.get("Age", "").partition(",")[0].strip()
     return int(seconds) if re.fullmatch("[0-9]{1,10}", seconds) else 0
-
-
-def _next_link(response: Response) -> str | None:
-    links = re.findall(r"<([^>]*)>([^<]*)", response.headers.get("Link", ""))
-    return next((url for url, rest in links if re.search(r"""(?i);\s*rel\s*=\s*["']?([\w ]* )?next\b""", rest)), None)
 
 
 def _ascii(header: str | None) -> str | None:

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
+from socksio import SOCKSError
 
 from ingest import __version__
 from ingest.http.addresses import is_loopback
@@ -32,13 +33,15 @@ class Response:
     status: int
     headers: Mapping[str, str]
     body: bytes
+    next_link: str | None
 
 
 class _Line:
     """One thread's connections."""
 
-    def __init__(self, transport: httpx.HTTPTransport) -> None:
-        self.transport = transport
+    def __init__(self) -> None:
+        self.transports: dict[str | None, httpx.HTTPTransport] = {}
+        """By proxy, since a redirect may lead to a host that has another one, or none."""
         self.deadline = math.inf
         self._sockets: list[socket.socket] = []
 
@@ -52,14 +55,27 @@ class _Line:
             with suppress(OSError, TypeError):
                 socket.socket.shutdown(sock, socket.SHUT_RDWR)  # below TLS, whose state is its reader's
 
+    def close(self) -> None:
+        for transport in list(self.transports.values()):
+            transport.close()
+
 
 def proxy_for(url: str) -> str | None:
-    """By HTTPS_PROXY, NO_PROXY and their like. Loopback never goes through one."""
+    """Return the proxy that HTTPS_PROXY, NO_PROXY and their like give a URL. Loopback never goes through one.
+
+    The standard library reads these variables. httpx's client would raise on an IPv6 range in NO_PROXY, and would
+    ignore `host:443` there.
+    """
     parts, proxies = urlsplit(url), getproxies()
-    if is_loopback(url) or proxy_bypass(parts.hostname or ""):
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    if is_loopback(url) or proxy_bypass(f"{parts.hostname}:{port}"):
         return None
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def _next_link(reply: httpx.Response) -> str | None:
+    return next((link["url"] for link in reply.links.values() if "next" in link.get("rel", "").lower().split()), None)
 
 
 def _certificate_fault(error: BaseException | None) -> str | None:
@@ -74,8 +90,9 @@ class Connections:
     It uses httpx's transport without its client, which would keep cookies and log each URL, a webhook's too.
     """
 
-    def __init__(self, url: str, timeout: float) -> None:
-        self._url, self._timeout = url, timeout
+    def __init__(self, url: str, timeout: float, when_late: str = "") -> None:
+        """Set up the connections. `when_late` is advice that is added to the message of a timeout."""
+        self._timeout, self._late = timeout, f"no whole reply within {timeout:g} s{when_late}"
         self._timeouts = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)).as_dict()
         self._lines: dict[int, _Line] = {}
         self._lock = threading.Lock()
@@ -96,24 +113,27 @@ class Connections:
         for line in list(self._lines.values()):
             line.cut()
             if line.deadline == math.inf:
-                line.transport.close()
+                line.close()
 
-    def _line(self) -> _Line:
-        thread = threading.get_ident()
-        if thread not in self._lines:
+    def _transport(self, line: _Line, url: str) -> httpx.HTTPTransport:
+        proxy = proxy_for(url)
+        if proxy not in line.transports:
             try:
                 with self._lock:
                     self._tls = self._tls or httpx.create_ssl_context()
-                self._lines[thread] = _Line(httpx.HTTPTransport(self._tls, proxy=proxy_for(self._url)))
-            except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-                why = error.strerror if isinstance(error, OSError) else type(error).__name__
-                raise RequestFailed(f"HTTPS_PROXY, SSL_CERT_FILE or their like can't be used ({why})") from None
-        return self._lines[thread]
+                line.transports[proxy] = httpx.HTTPTransport(self._tls, proxy=proxy)
+            except OSError as error:
+                raise RequestFailed(f"SSL_CERT_FILE or SSL_CERT_DIR can't be used ({error.strerror})") from None
+            except (ValueError, httpx.InvalidURL):  # not quoted, as it may hold a password
+                forms = "http://, https://, socks5:// or socks5h://"
+                raise RequestFailed(f"HTTPS_PROXY, HTTP_PROXY or ALL_PROXY must be an {forms} address") from None
+        return line.transports[proxy]
 
     def exchange(self, method: str, url: str, headers: Mapping[str, str], content: bytes | None = None) -> Response:
         """Raises RequestFailed, whose message never holds the URL. Redirects are returned, not followed."""
-        late = TransientError(f"no whole reply within {self._timeout:g} s")
-        line = self._line()
+        late = TransientError(self._late)
+        line = self._lines.setdefault(threading.get_ident(), _Line())
+        transport = self._transport(line, url)
         deadline = line.deadline = time.monotonic() + self._timeout
         try:
             extensions = {"timeout": self._timeouts, "trace": line.trace}
@@ -122,7 +142,7 @@ class Connections:
             )
             if request.url.userinfo:
                 request = next(httpx.BasicAuth(request.url.username, request.url.password).auth_flow(request))
-            with closing(line.transport.handle_request(request)) as reply:
+            with closing(transport.handle_request(request)) as reply:
                 body = read_body(reply.iter_raw(), reply.headers.get("Content-Encoding", ""))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             if why := _certificate_fault(error):
@@ -131,12 +151,12 @@ class Connections:
             raise TransientError(f"can't connect ({error}); check the network", unreachable=True) from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
             raise RequestFailed("not a valid address") from None
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, SOCKSError) as error:  # httpx lets the second through
             raise late if time.monotonic() >= deadline else TransientError(f"the connection broke ({error})") from None
         finally:
             line.deadline = math.inf
             if self.closed.is_set():
-                line.transport.close()
+                line.close()
         if time.monotonic() >= deadline:  # a body with no stated length just ends when its socket is cut
             raise late
-        return Response(reply.status_code, reply.headers, body)
+        return Response(reply.status_code, reply.headers, body, _next_link(reply))

@@ -1,5 +1,6 @@
 import gzip
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -99,7 +100,35 @@ def test_requests_are_spaced_and_say_who_asks():
     [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\nContent-Length: 600\r\n\r\n", b"HTTP/1.0 200 OK\r\n\r\n"],
 )
 def test_the_deadline_covers_the_whole_request(start):
-    assert Script(raw(start, drip=b"x")).get(timeout=0.3, retries=0).error == "no whole reply within 0.3 s"
+    assert Script(raw(start, drip=b"x")).get(timeout=0.3, retries=0).error == (
+        "no whole reply within 0.3 s: on a slow link, raise the source's `timeout` setting, or give --timeout"
+    )
+
+
+def test_an_adapter_has_a_default_timeout_and_the_users_wins(tool, monkeypatch, tmp_path):
+    seen, start = [], Client.__init__
+    monkeypatch.setattr(
+        Client, "__init__", lambda *args, **given: seen.append(given["timeout"]) or start(*args, **given)
+    )
+    tool.backfill()
+    catalog = replace(tool, source="kernelindex")
+    catalog.backfill(expect=1)
+    (tmp_path / "ingest.toml").write_text("[sources.kernelindex]\ntimeout = 60\n")
+    catalog.backfill(expect=1)
+    catalog.backfill("--timeout", 7, expect=1)
+    assert seen == [60, 600, 60, 7]
+
+
+@pytest.mark.parametrize(
+    "header, link",
+    [
+        ('</a>; rel="first", </b?x=1,2>; rel="next"', "/b?x=1,2"),
+        ('</b>; rel="last next"', "/b"),
+        ("</a>; rel=up", None),
+    ],
+)
+def test_the_next_link_is_found(header, link):
+    assert Script(Answer(200, b"", {"Link": header})).get().next_link == link
 
 
 def test_gzip_is_inflated_under_a_cap_and_must_be_whole():
@@ -108,6 +137,7 @@ def test_gzip_is_inflated_under_a_cap_and_must_be_whole():
 
     assert get(gzip.compress(b"one") + gzip.compress(b"two")).body == b"onetwo"
     assert "cut short" in get(gzip.compress(b"fine")[:-4]).error
+    assert "corrupt" in get(b"not gzip").error
     assert "64 MiB" in get(gzip.compress(bytes(MAX_BYTES + 1), 1)).error
 
 
