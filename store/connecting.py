@@ -8,7 +8,7 @@ from pathlib import Path
 
 from store.database import APPLICATION_ID, FORMAT, WAIT_FOR_WRITER, Clock, Store, plain_errors, side_files, system_clock
 from store.errors import StoreError
-from store.locks import lock
+from store.locks import WriteLock, lock
 
 _WRITER_SETTINGS = (
     "journal_mode = WAL",
@@ -20,9 +20,16 @@ _WRITER_SETTINGS = (
     "journal_size_limit = 67108864",
 )
 _IMMUTABLE = "immutable=1&mode=ro"
+_OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
 
 
 def _connect(path: Path, query: str = "mode=rw") -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        needed = ".".join(map(str, _OLDEST_SQLITE))
+        raise StoreError(
+            f"ingest needs SQLite {needed} or newer, and this Python has {sqlite3.sqlite_version}:"
+            " upgrade the system's SQLite, or use a Python that has a newer one"
+        )
     uri = f"{path.absolute().as_uri()}?{query}"
     return sqlite3.connect(
         uri, uri=True, timeout=WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False, cached_statements=256
@@ -203,10 +210,12 @@ def opened(
         else:
             if not os.access(path, os.W_OK, effective_ids=True):  # SQLite would make side files, and then refuse
                 raise StoreError(f"this user can't write {path}: run the command as its owner")
-            store = Store(stack.enter_context(closing(_connect(path))), path, clock)
+            write_lock = stack.enter_context(closing(WriteLock(path)))
+            store = Store(stack.enter_context(closing(_connect(path))), path, clock, write_lock)
             if _is_outdated(path, store.connection):
                 with lock(path, "_format", wait=WAIT_FOR_WRITER):
-                    _migrate(store.connection)
+                    with store.write_lock():
+                        _migrate(store.connection)
                     after_upgrade(store)
         for setting in _WRITER_SETTINGS if writes else ("query_only = ON",):
             store.execute(f"PRAGMA {setting}")

@@ -4,7 +4,7 @@ import resource
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,7 @@ import orjson
 
 from manifests.instants import format_instant
 from store.errors import Inconsistent, StoreError
+from store.locks import WriteLock
 
 APPLICATION_ID = 0x494E4753  # "INGS"
 FORMAT = 2
@@ -43,8 +44,9 @@ def side_files(path: Path) -> tuple[Path, Path]:
 
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection, path: Path, clock: Clock) -> None:
-        self.connection, self.path, self.clock = connection, path, clock
+    def __init__(self, connection: sqlite3.Connection, path: Path, clock: Clock, lock: WriteLock | None = None) -> None:
+        """Wrap a connection. Only a reader, or a private copy of a store, may go without the `lock`."""
+        self.connection, self.path, self.clock, self._lock = connection, path, clock, lock
 
     @property
     def in_transaction(self) -> bool:
@@ -85,6 +87,10 @@ class Store:
         names = [column[0] for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in cursor]
 
+    def write_lock(self) -> AbstractContextManager[None]:
+        """Keep our other processes from writing. `writing` does this itself; any other write needs it too."""
+        return self._lock.held(WAIT_FOR_WRITER) if self._lock else nullcontext()
+
     def _begin_writing(self) -> None:
         """Wait in short spells, since no signal is handled while SQLite waits."""
         give_up = time.monotonic() + WAIT_FOR_WRITER
@@ -118,7 +124,7 @@ class Store:
         if durable:
             self.execute("PRAGMA synchronous = FULL")
         try:
-            with self._transaction(self._begin_writing):
+            with self.write_lock(), self._transaction(self._begin_writing):
                 yield
         finally:
             if durable:

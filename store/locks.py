@@ -43,6 +43,57 @@ def lock(store_path: Path, name: str, *, wait: float = 0.2) -> Iterator[None]:
         held.release()
 
 
+class WriteLock:
+    """A lock that one connection at a time holds, from before a write until after the checkpoint that may follow it.
+
+    SQLite frees its own write lock before it checkpoints. Before 3.51.3, a write by another process at that instant
+    can corrupt the file. This lock is taken for every commit, so it keeps its file open and writes no pid.
+    """
+
+    def __init__(self, store_path: Path) -> None:
+        self._store_path = store_path
+        self._file: int | None = None
+
+    def _open(self) -> int:
+        folder = lock_folder(self._store_path)
+        try:
+            folder.mkdir(exist_ok=True)
+            return os.open(folder / "_write.lock", os.O_RDONLY | os.O_CREAT, 0o644)
+        except OSError as error:
+            raise StoreError(f"can't write in {folder} ({error.strerror}): choose another --db") from None
+
+    @contextmanager
+    def held(self, wait: float) -> Iterator[None]:
+        """Hold the lock during the block. Raises StoreError if it isn't free within `wait` seconds."""
+        if self._file is None:
+            self._file = self._open()
+        give_up = time.monotonic() + wait
+        try:
+            while not _try_lock(self._file):
+                if time.monotonic() > give_up:
+                    raise StoreError(
+                        f"another ingest process has kept a write open on {self._store_path} for minutes:"
+                        " wait for it to end, or stop it"
+                    )
+                time.sleep(0.005)
+            yield
+        finally:
+            fcntl.flock(self._file, fcntl.LOCK_UN)
+
+    def close(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None
+
+
+def _try_lock(file: int) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
 def is_locked(store_path: Path, name: str) -> bool:
     """Whether some process holds the named lock. Returns True if this user may not open the lock file.
 
