@@ -65,27 +65,60 @@ class Get(Protocol):
         """The paths of the files below a local folder, sorted, and quoted as in a URL."""
 
 
+MOST_FINDINGS = 1000
+"""How many findings of one code a read keeps."""
+
+
+@dataclass(frozen=True)
+class Overflow(Finding):
+    """The finding that stands for all those of a read that were only counted."""
+
+    code: str = "too-many-findings"
+    message: str = f"only the first {MOST_FINDINGS:,} findings of a code are kept: the raw replies have the rest"
+    counts: Counter[str] = field(default_factory=Counter, compare=False)
+    """The number that were left out, by code."""
+
+
 @dataclass
 class Findings:
-    """Collects what is wrong with some replies."""
+    """Collects what is wrong with some replies. It keeps MOST_FINDINGS distinct ones of a code, and counts the rest."""
 
     findings: list[Finding] = field(default_factory=list)
     whole: bool = True
     understood: bool = field(default=True, kw_only=True)
     """False once something that did arrive could not be used. Such replies are never pruned."""
+    _kept: dict[str, set[Finding]] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _overflow: Overflow = field(default_factory=Overflow, init=False, repr=False, compare=False)
+
+    def add(self, finding: Finding) -> None:
+        """Keep a finding unless it is a repeat. If its code has reached the limit, only count it."""
+        if isinstance(finding, Overflow):
+            self._count(finding.counts)
+        elif finding not in (kept := self._kept.setdefault(finding.code, set())):
+            if len(kept) < MOST_FINDINGS:
+                kept.add(finding)
+                self.findings.append(finding)
+            else:
+                self._count({finding.code: 1})
+
+    def _count(self, left_out: Mapping[str, int]) -> None:
+        if not self._overflow.counts:
+            self.findings.append(self._overflow)
+        self._overflow.counts.update(left_out)
 
     def report(self, code: str, message: str, subject: str | None = None) -> None:
         """Note something that cost no data."""
-        self.findings.append(Finding(code, message, subject))
+        self.add(Finding(code, message, subject))
 
     def fault(self, code: str, message: str, subject: str | None = None, raw: bytes | None = None) -> None:
         """Note something that could not be used. The read is then not whole, and proves nothing gone."""
-        self.findings.append(Finding(code, message, subject, raw))
+        self.add(Finding(code, message, subject, raw))
         self.whole = self.understood = False
 
     def missing(self, reply: Reply) -> None:
         """Note that an `optional` reply was needed after all. The read is then not whole."""
-        self.findings += [] if reply.error else [Finding("fetch-failed", f"HTTP {reply.status}", reply.path)]
+        if not reply.error:  # the pipeline reports the others
+            self.add(Finding("fetch-failed", f"HTTP {reply.status}", reply.path))
         self.whole = False
 
 

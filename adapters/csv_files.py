@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePosixPath
 from types import TracebackType
@@ -37,6 +38,7 @@ class CsvRow(dict[str, str]):
 def _raw_rows(text: str) -> Iterator[tuple[int, bytes, list[str] | csv.Error]]:
     """Each row that is not blank: the number of its first line, its bytes, and its cells or what is wrong with it."""
     lines = io.StringIO(text, newline="").readlines()
+    csv.field_size_limit(sys.maxsize)  # the limit on a reply's size is enough
     reader = csv.reader(lines, strict=True)
     while (start := reader.line_num) < len(lines):
         try:

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from adapters.contract import SourceError
 from manifests.source import Reply
 
 MAX_DEPTH = 100
+_TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
 _LFS_POINTER = b"version https://git-lfs"
 _WEB_PAGE = re.compile(rb"\s*<(!doctype|!--|\?xml|html|head|body|title|meta|script|div|form|h1|p)", re.IGNORECASE)
 
@@ -20,6 +21,9 @@ class RepeatedKeys:
     """Stands in for an object that gives one key twice. No model accepts it, so only its own row is lost."""
 
     pairs: list[tuple[str, Any]]
+
+
+_CONTAINERS = frozenset({dict, list, RepeatedKeys})
 
 
 def _object(pairs: list[tuple[str, Any]]) -> object:
@@ -56,7 +60,6 @@ def content_of(reply: Reply) -> bytes:
 
 
 def parse_json(body: bytes, first_line: int = 1) -> Any:
-    too_deep = SourceError(f"nested more than {MAX_DEPTH} deep")
     try:
         value = _DECODER.decode(body.decode())
     except json.JSONDecodeError as error:
@@ -67,24 +70,28 @@ def parse_json(body: bytes, first_line: int = 1) -> Any:
     except ValueError:
         raise SourceError("holds a number that is too long") from None
     except RecursionError:
-        raise too_deep from None
-    if body.count(b"{") + body.count(b"[") > MAX_DEPTH and _is_too_deep(value):
-        raise too_deep
+        raise SourceError(_TOO_DEEP) from None
+    check_depth(value, body)
     return value
 
 
-def _is_too_deep(value: Any) -> bool:
-    level = [value] if type(value) in (dict, list) else []
+def check_depth(value: Any, body: bytes) -> None:
+    """Raise SourceError if a value, which was parsed from `body`, is nested more than MAX_DEPTH deep."""
+    if body.count(b"{") + body.count(b"[") <= MAX_DEPTH:
+        return
+    level = [value] if type(value) in _CONTAINERS else []
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
+        level = [child for parent in level for child in _children(parent) if type(child) in _CONTAINERS]
         if not level:
-            return False
-    return True
+            return
+    raise SourceError(_TOO_DEEP)
+
+
+def _children(parent: Any) -> Iterable[Any]:
+    if type(parent) is RepeatedKeys:
+        return [child for _, child in parent.pairs]
+    children: Iterable[Any] = parent.values() if type(parent) is dict else parent
+    return children
 
 
 def json_of(reply: Reply) -> Any:

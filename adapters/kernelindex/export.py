@@ -18,7 +18,7 @@ import orjson
 
 from adapters.contract import Get, Listing
 from adapters.kernelindex.packing import Pointer, lines_in
-from adapters.parsing import content_of, json_of
+from adapters.parsing import check_depth, content_of, json_of
 from adapters.wire import Required, RowGuard
 from manifests.source import Partition, Reply
 
@@ -81,6 +81,7 @@ class _Spool:
         table, row = parse_line(line)
         if table not in LINKS:
             return
+        check_depth({"row": row}, line)
         name = row["name"] if table == "operations" else None
         if table == "serving_runs":
             name = row["manifest"]["spec"]["sourceNative"]["benchmark"]

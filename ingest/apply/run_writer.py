@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
 
-from adapters.contract import Adapter
+from adapters.contract import Adapter, Findings, Overflow
 from adapters.description import describe
 from ingest.answers.about_changes import Summary
 from ingest.summary import Tally, summary_of
@@ -51,9 +51,13 @@ class RunWriter:
             raise
 
     def report(self, commit: int, found: Iterable[Finding]) -> None:
-        distinct = list(dict.fromkeys(found))
-        findings.save(self.store, commit, distinct)
-        self.tally.findings.update(finding.code for finding in distinct)
+        """Store one read's findings, up to the limit for each code, and count them all in the summary."""
+        limited = Findings()
+        for finding in found:
+            limited.add(finding)
+        findings.save(self.store, commit, limited.findings)
+        for finding in limited.findings:
+            self.tally.findings.update(finding.counts if isinstance(finding, Overflow) else [finding.code])
 
     def finish(self, outcome: str | None = None, error: str | None = None) -> Summary:
         with self.transaction(durable=True):

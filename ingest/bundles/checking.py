@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import sys
 import zipfile
 import zlib
 from collections import Counter, defaultdict
@@ -36,6 +37,11 @@ _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Runti
 
 def _fault(code: str, message: str) -> Fault:
     return {"code": code, "message": message[:500]}
+
+
+def _csv_rows(table: bytes) -> Iterator[dict[str, str]]:
+    csv.field_size_limit(sys.maxsize)  # the limit on a member's size is enough
+    return csv.DictReader(io.StringIO(table.decode(), newline=""))
 
 
 def _body(envelope: Json) -> bytes:
@@ -158,11 +164,11 @@ class Checker:
             yield _fault("edited-record", f"{key} differs from its manifest in {', '.join(differing)}")
 
     def _table(self, name: str) -> list[dict[str, str]]:
-        return list(csv.DictReader(io.StringIO(self._archive.read(name).decode(), newline="")))
+        return list(_csv_rows(self._archive.read(name)))
 
     def _compare(self, name: str, columns: Sequence[str], rows: Iterable[Json], against: str) -> Iterator[Fault]:
         """Only the first difference, since one edit can move every row below it."""
-        made = csv.DictReader(io.StringIO(b"".join(csv_lines(columns, rows)).decode(), newline=""))
+        made = _csv_rows(b"".join(csv_lines(columns, rows)))
         for number, (ours, theirs) in enumerate(zip_longest(made, self._table(name)), 1):
             if ours is None or theirs is None or any(theirs.get(column) != cell for column, cell in ours.items()):
                 yield _fault("edited-table", f"row {number} of {name} does not follow from {against}")

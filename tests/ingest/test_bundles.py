@@ -1,5 +1,6 @@
 """Bundles, and what `verify` finds in them."""
 
+import csv
 import hashlib
 import json
 import zipfile
@@ -133,3 +134,11 @@ def test_someone_elses_file_is_not_replaced(tool, paper, command):
 def test_a_bundles_digest_does_not_depend_on_how_its_collection_was_typed(tool):
     tool.backfill()
     assert len({tool.json("bundle", f"{name}.zip", "--collection", name)["digest"] for name in ("l1", "L1")}) == 1
+
+
+def test_a_bundle_with_a_very_long_name_is_sound(tool, site):
+    site.submissions[1][0]["username"] = "n" * 140_000
+    tool.backfill()
+    tool("bundle", "long.zip")
+    csv.field_size_limit(128 * 1024)  # as in a new process
+    assert b"n" * 140_000 in members("long.zip")["boards.csv"] and tool.json("verify", "long.zip")["ok"]
