@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,11 +12,6 @@ _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
-)
-EXPORT_STARTS = rb'(\[\n )?\{"(key":"[\w-]+/|digest":"sha256:)|\[\n\]|key,source,benchmark,|digest,manifest|PAR1'
-STATUS_STARTS = (
-    rb'# HELP ingest_|\{"ok":\w+,"sources":|source,enabled,|(% Needs .*\n\n\{\\footnotesize )?No source has'
-    rb"|(## |% Needs .*\n\n\\textbf\{)?[\w\\-]+: (fresh|stale|disabled|failing|partial)\}?\n"
 )
 
 
@@ -45,17 +39,6 @@ def read_text(path: Path, most_mib: int) -> str:
         if "\0" not in text:
             return text.replace("\r\n", "\n").replace("\r", "\n")
     raise UsageError(f"{path} is not a text file: save it as UTF-8 text")
-
-
-def check_replaceable(path: Path, store: Path, starts: bytes, what: str) -> None:
-    """An output replaces only an earlier one of its kind, in any format. `starts` is a pattern of how those begin."""
-    if path.resolve() == store.resolve():
-        raise UsageError(f"{path} is the store itself: name another file with --output")
-    if path.is_file():
-        with path.open("rb") as file:
-            start = file.read(200).removeprefix(codecs.BOM_UTF8)
-        if start and not re.match(starts, start):
-            raise IngestError(f"{path} exists and is not {what}, so it was left untouched: name another file")
 
 
 @contextmanager

@@ -24,7 +24,8 @@ from ingest.errors import UsageError
 def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> None:
     """Stream the active records, in key order."""
     from ingest.cli.output import log, write
-    from ingest.files import EXPORT_STARTS, check_replaceable, replacing
+    from ingest.files import replacing
+    from ingest.outputs import check_replaceable, is_export
     from ingest.reports import data, parquet
 
     if form == "parquet" and not output:
@@ -32,7 +33,7 @@ def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> 
     if excel and form not in (None, "csv"):
         raise UsageError("--excel is a kind of CSV: leave out --format")
     if output:
-        check_replaceable(output, load_config().db, EXPORT_STARTS, "an export")
+        check_replaceable(output, load_config().db, is_export, "an export")
         if output.suffix in (".csv", ".parquet") and not (form or excel):
             log.warning("%s gets JSON lines, which is the default: add --format %s", output, output.suffix[1:])
     with reader() as store:
@@ -42,7 +43,7 @@ def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> 
             log.warning("no record has that GPU and stack: `ingest benchmarks` lists them")
         lines = chain(first, stream)
         rows = lines if asked["manifests"] else map(data.record_row, lines)
-        columns = ("digest", "manifest") if asked["manifests"] else data.RECORD_COLUMNS
+        columns = data.MANIFEST_COLUMNS if asked["manifests"] else data.RECORD_COLUMNS
         chunks = data.json_array(lines) if form == "json" else map(data.json_line, lines)
         if form == "csv" or excel:
             chunks = chain([codecs.BOM_UTF8] * excel, data.csv_lines(columns, rows))

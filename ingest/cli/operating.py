@@ -29,13 +29,13 @@ from ingest.cli.base import (
 def status(output: Path | None, form: str, **asked: Any) -> int:
     """Say how each source is doing. Exits 1 if one is stale."""
     from ingest.cli.output import emit, redirected_to, write
-    from ingest.files import STATUS_STARTS, check_replaceable
+    from ingest.outputs import check_replaceable, is_status
     from ingest.reports.health_layout import status_metrics, status_report
 
     with reader() as store:
         answer = store.status(**asked)
     if output:
-        check_replaceable(output, load_config().db, STATUS_STARTS, "a status")
+        check_replaceable(output, load_config().db, is_status, "a status")
     with redirected_to(output):
         if form == "prometheus":
             write([status_metrics(answer)])

@@ -19,6 +19,7 @@ RECORD_COLUMNS = (
     *("author_id", "author_name", "gpu", "stack", "observed_at", "value", "unit", "flags", "fields", "credit"),
     *("footnote", "higher_wins", "collections", "tags"),
 )
+MANIFEST_COLUMNS = ("digest", "manifest")
 
 
 def json_line(value: Any, *, indent: bool = False) -> bytes:

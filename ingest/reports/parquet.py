@@ -10,9 +10,10 @@ from typing import Any
 
 import orjson
 
-from ingest.errors import UsageError
+from ingest.errors import IngestError, UsageError
 from manifests.instants import parse_instant
 
+MAGIC = b"PAR1"
 _MOST_FIELDS = 200
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}")
 _KINDS = {"value": "float", "higher_wins": "bool", "flags": "texts", "collections": "texts", "tags": "texts"}
@@ -47,6 +48,22 @@ def _converted(value: Any, kind: str) -> Any:
     if value is None or kind not in ("time", "text"):
         return value
     return _as_time(value) if kind == "time" else value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def columns_of(path: Path) -> list[str]:
+    """Return the names of a Parquet file's columns, or none if it is not a sound one."""
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise IngestError(
+            f"{path} was left untouched, as it takes pyarrow to tell whether a Parquet file is an export:"
+            " run `pip install pyarrow`, or name another file"
+        ) from None
+    try:
+        with path.open("rb") as file:
+            return list(pyarrow.parquet.read_schema(file).names)
+    except (pyarrow.ArrowException, OSError, ValueError):
+        return []
 
 
 def write_parquet(
