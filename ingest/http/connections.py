@@ -66,10 +66,11 @@ def proxy_for(url: str) -> str | None:
     The standard library reads these variables. httpx's client would raise on an IPv6 range in NO_PROXY, and would
     ignore `host:443` there.
     """
-    parts, proxies = urlsplit(url), getproxies()
+    parts = urlsplit(url)
     port = parts.port or (443 if parts.scheme == "https" else 80)
     if is_loopback(url) or proxy_bypass(f"{parts.hostname}:{port}"):
         return None
+    proxies = getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 

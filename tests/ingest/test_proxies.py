@@ -2,7 +2,8 @@
 
 import logging
 from contextlib import closing
-from socketserver import StreamRequestHandler, ThreadingTCPServer
+from http.server import ThreadingHTTPServer
+from socketserver import StreamRequestHandler
 
 import pytest
 
@@ -43,7 +44,7 @@ class NotSocks(StreamRequestHandler):
 
 
 def get_through(handler, scheme, monkeypatch, timeout=20):
-    with running(ThreadingTCPServer(("127.0.0.1", 0), handler)) as port:
+    with running(ThreadingHTTPServer(("127.0.0.1", 0), handler)) as port:
         monkeypatch.setenv("ALL_PROXY", f"{scheme}127.0.0.1:{port}")
         with closing(Client("http://source.invalid", rate=0, timeout=timeout, retries=0)) as client:
             return client.get("thing")
@@ -87,7 +88,7 @@ def test_no_proxy_may_name_a_port(monkeypatch, no_proxy, url, direct):
 
 
 def test_a_redirect_gets_the_proxy_of_its_own_host(monkeypatch):
-    with running(ThreadingTCPServer(("127.0.0.1", 0), HttpProxy)) as direct:
+    with running(ThreadingHTTPServer(("127.0.0.1", 0), HttpProxy)) as direct:
         target = f"http://127.0.0.1:{direct}"
 
         class Redirecting(HttpProxy):
@@ -96,7 +97,7 @@ def test_a_redirect_gets_the_proxy_of_its_own_host(monkeypatch):
                     pass
                 self.wfile.write(f"HTTP/1.0 302 Found\r\nLocation: {target}/moved\r\n\r\n".encode())
 
-        with running(ThreadingTCPServer(("127.0.0.1", 0), Redirecting)) as port:
+        with running(ThreadingHTTPServer(("127.0.0.1", 0), Redirecting)) as port:
             monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{port}")
             client = Client("http://source.invalid", rate=0, timeout=20, retries=0, redirect_origins=[target])
             with closing(client):
@@ -104,7 +105,7 @@ def test_a_redirect_gets_the_proxy_of_its_own_host(monkeypatch):
 
 
 def test_a_webhook_goes_through_the_proxy_and_its_address_is_not_logged(monkeypatch, caplog):
-    with running(ThreadingTCPServer(("127.0.0.1", 0), SocksProxy)) as port, caplog.at_level(logging.DEBUG):
+    with running(ThreadingHTTPServer(("127.0.0.1", 0), SocksProxy)) as port, caplog.at_level(logging.DEBUG):
         monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{port}")
         assert post("http://hook.invalid/secret", "").status == 200
     assert "secret" not in caplog.text
