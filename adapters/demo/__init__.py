@@ -12,6 +12,7 @@ ADAPTER = replace(
     title="A made-up leaderboard",
     base_url="",
     homepage=None,
+    options="adapters.sol_execbench.api:SolOptions",
     page=lambda record: None,
     credit="Made up for ingest's demo",
     terms="None: nothing in it is real.",

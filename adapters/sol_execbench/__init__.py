@@ -30,6 +30,7 @@ ADAPTER = Adapter(
     checked="600 digests and comparison keys equal KernelIndex's, and captured replies parse. "
     "Never run against the live site.",
     rate=4,
+    options=f"{__name__}.api:SolOptions",
     scoring=SCORING,
     saved=SavedReplies(
         recognise=deferred(f"{__name__}.saved", "recognise"),

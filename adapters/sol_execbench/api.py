@@ -1,5 +1,6 @@
 """SOL-ExecBench's endpoints: what to ask for, and the shape of the answers."""
 
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Any, Literal
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from adapters.contract import Get, Listing, SourceError
 from adapters.kernels import Signature
+from adapters.options import Options
 from adapters.parsing import json_of
 from adapters.wire import Count, Required, RowGuard, Wire
 from manifests.board import Benchmark
@@ -19,10 +21,20 @@ from manifests.source import Partition, Reply
 WINDOW_SIZE = 50
 STACKS = ("v1.0", "v1.1")
 COLLECTIONS = {name.lower(): name for name in ("L1", "L2", "Quant", "FlashInfer-Bench")}
+LOGIN_STATUSES = (401, 403)
 _MOST_PAGES = 200
+_MOST_REFUSALS = 3
 
 Label = Annotated[str, Field(min_length=1)]
 Size = Annotated[int, Field(ge=-SAFE_INTEGER, le=SAFE_INTEGER)]
+
+
+class SolOptions(Options):
+    window: bool = True
+
+    @property
+    def reads_boards_only(self) -> bool:
+        return not self.window
 
 
 class Kernels(Wire):
@@ -153,6 +165,11 @@ def is_saved(partition: Partition) -> bool:
     return "saved_boards" in partition.data
 
 
+def is_boards_only(partition: Partition) -> bool:
+    """Tell whether the read was made with `window = false`. That is stored with it, so today's setting has no say."""
+    return "boards_only" in partition.data
+
+
 def collections_of(tags: Iterable[str]) -> list[str]:
     return sorted({COLLECTIONS[tag.lower()] for tag in tags if tag.lower() in COLLECTIONS})
 
@@ -181,6 +198,7 @@ def board_paths(partition: Partition, named_stacks: Iterable[str]) -> dict[tuple
 def partitions(get: Get) -> Listing:
     out = Listing()
     reply = get("kernels")
+    extent = {} if get.options.window else {"boards_only": True}
     with Required(reply):
         for row in Kernels.read(data_of(reply), out).kernels:
             with RowGuard(out, reply.path, row):
@@ -192,21 +210,60 @@ def partitions(get: Get) -> Listing:
                         kernel.name,
                         tags,
                         activity=None if count is None else str(count),
-                        data={"gpu_types": kernel.gpu_types},
+                        data={"gpu_types": kernel.gpu_types, **extent},
                         benchmark=Benchmark(str(kernel.id), kernel.name, collections_of(tags), tags=tags),
                     )
                 )
     return out
 
 
+class _WindowRequests:
+    """One run's requests for window pages, which stop after three refusals in a row."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._refusals = 0
+        self._is_open = False
+
+    def ask(self, get: Get, path: str) -> Reply | None:
+        """Fetch a page, or return None if the run has given up on the window."""
+        # Until the window is seen to be open, ask one at a time, or other threads would overshoot the limit.
+        with self._lock:
+            if self._refusals >= _MOST_REFUSALS:
+                return None
+            if not self._is_open:
+                return self._count(get(path))
+        return self._count(get(path))
+
+    def _count(self, reply: Reply) -> Reply:
+        with self._lock:
+            if self._refusals < _MOST_REFUSALS:
+                self._is_open = reply.status not in LOGIN_STATUSES
+                self._refusals = 0 if self._is_open else self._refusals + 1
+        return reply
+
+
 def fetch(get: Get, partition: Partition) -> None:
     if not get(definition_path(partition.id)).ok:
         return
     stacks = set(get.memory.get("stacks", ()))
+    if not is_boards_only(partition):
+        stacks |= _fetch_window(get, partition.id)
+    for path in board_paths(partition, stacks).values():
+        get(path, optional=True)
+
+
+def _fetch_window(get: Get, kernel: str) -> set[str]:
+    """Fetch a kernel's window page by page, and return the stacks that it names."""
+    requests = get.shared.setdefault("window", _WindowRequests())
+    stacks: set[str] = set()
     received = 0
     ids: set[str] = set()
     for _ in range(_MOST_PAGES):
-        rows, total = _glance(get(f"{window_prefix(partition.id)}{received}"))
+        reply = requests.ask(get, f"{window_prefix(kernel)}{received}")
+        if reply is None:
+            break
+        rows, total = _glance(reply)
         named = (row.get("evaluation_stack_version") for row in rows if isinstance(row, dict))
         stacks.update(stack for stack in named if stack and isinstance(stack, str) and stack.isprintable())
         received += len(rows)  # `limit` is clamped silently, so only the rows say where the next page starts
@@ -214,8 +271,7 @@ def fetch(get: Get, partition: Partition) -> None:
         if not new_ids or received >= total:  # a window that ignores `offset` gives the same page for ever
             break
         ids |= new_ids
-    for path in board_paths(partition, stacks).values():
-        get(path, optional=True)
+    return stacks
 
 
 def _glance(reply: Reply) -> tuple[list[Any], int]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from adapters.contract import Known, Normalised
-from adapters.sol_execbench.api import METRICS, BoardEntry, Entry, WindowRow
+from adapters.sol_execbench.api import METRICS, BoardEntry, Entry, WindowRow, window_prefix
 from adapters.sol_execbench.mapping import UNKNOWN_STACK, Problem, Result, Setting
 from adapters.sol_execbench.rows import BoardReply, Seen, Window
 from adapters.wire import RowGuard
@@ -118,8 +118,9 @@ class Merge:
             from_board = not old.memory["windowed"]
             if not (_rescored(old.fields, fields) if from_board else _rescored(old.fields, fields, METRICS)):
                 definition = old.memory["definition"]
-                if from_board:
-                    self.out.detail_only.add(old.key)
+            # The window's `avg_speedup` also differs a little from one that a board gave in its absence.
+            if (from_board or not self._rests_on_the_window(old)) and not _rescored(old.fields, fields):
+                self.out.detail_only.add(old.key)
         key = old.key if old else self._new_key(row.id, row.collection_submission_id, row.gpu_type, stack)
         self.spoken_for.add(key)
         result = Result(
@@ -139,6 +140,9 @@ class Merge:
         else:
             self._add(result, "active", None)
 
+    def _rests_on_the_window(self, record: Record) -> bool:
+        return (record.reply or "").startswith(window_prefix(self.kernel_id))
+
     def _take_other_row(self, row: WindowRow, old: Record | None, path: str) -> None:
         self.out.ignored["in flight" if row.in_flight else "failed or wrong" if row.failed else "no latency"] += 1
         if row.in_flight:
@@ -151,14 +155,14 @@ class Merge:
         elif row.failed or row.is_disqualified:
             self._failed[row.id] = self._failed[row.collection_submission_id or row.id] = row
 
-    def take_board(self, ranking: BoardReply, window_ids: set[int]) -> Board:
+    def take_board(self, ranking: BoardReply, window_ids: set[int], *, boards_only: bool = False) -> Board:
         """`window_ids` are those that no whole read has yet shown to have left the window."""
         rows: dict[str, BoardRow] = {}
         for seen in ranking.entries:
             entry = seen.row
             self._name(entry)
             with RowGuard(self.out, seen.path, seen.raw):
-                key = self._take_board_entry(seen, ranking, window_ids, rows)
+                key = self._take_board_entry(seen, ranking, window_ids, rows, boards_only)
                 rows[key] = BoardRow(entry.rank, key, str(entry.user_id), entry.sol_score, entry.metrics())
         return Board(
             BoardId(self.kernel_id, ranking.gpu, ranking.stack),
@@ -169,7 +173,12 @@ class Merge:
         )
 
     def _take_board_entry(
-        self, seen: Seen[BoardEntry], ranking: BoardReply, window_ids: set[int], taken: dict[str, BoardRow]
+        self,
+        seen: Seen[BoardEntry],
+        ranking: BoardReply,
+        window_ids: set[int],
+        taken: dict[str, BoardRow],
+        boards_only: bool,
     ) -> str:
         entry, gpu, stack = seen.row, ranking.gpu, ranking.stack
         number, fields = entry.submission_id, _fields(entry)
@@ -185,7 +194,8 @@ class Merge:
         if old.key in taken:
             raise ValueError("submission_id: the board lists it twice")
         window_has_spoken = old.memory["windowed"] or old.state != "active"
-        if old.key in self.spoken_for or (window_has_spoken and old.memory["id"] in window_ids):
+        may_lag = window_has_spoken and old.memory["id"] in window_ids
+        if old.key in self.spoken_for or (may_lag and not (boards_only and self._is_news(old, entry, ranking))):
             return old.key  # the window's word stands over a board that may lag
         result = replace(Result.of(old), user_id=str(entry.user_id), reply=seen.path)
         rescored = _rescored(old.fields, fields)
@@ -198,6 +208,21 @@ class Merge:
             result.definition = self.definition
         self._add(result, "active", None)
         return old.key
+
+    def _is_news(self, old: Record, entry: BoardEntry, ranking: BoardReply) -> bool:
+        """Tell whether a board's row overrides what the window said of a result before it was switched off.
+
+        A row that hasn't moved since the last whole read may still be lagging, and no board lifts a ban or a failure.
+        """
+        if old.state != "active":
+            return old.state == "removed" and old.reason != FAILED
+        before = self.known.boards.get(BoardId(self.kernel_id, ranking.gpu, ranking.stack))
+        if before is None or not self._rests_on_the_window(old):
+            return True
+        return not any(
+            row.key == old.key and row.entrant == str(entry.user_id) and not _rescored(row.metrics, entry.metrics())
+            for row in before.rows
+        )
 
     def _first_state(self, number: int, stack: str) -> tuple[State, str | None]:
         """A lagging board can show a submission that the window already calls failed."""

@@ -21,18 +21,20 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     window_ids = window.rows.keys() | window.unread_ids
     if len(window_ids) >= api.WINDOW_SIZE and "window" in known.memory and not window_ids & earlier_ids:
         out.report("window-gap", "the window shares no row with the last one: submissions may have passed unseen")
-    remembered_ids = window_ids if out.whole and known.may_be_whole else window_ids | earlier_ids
-    out.boards = [merge.take_board(ranking, remembered_ids) for ranking in rankings]
+    whole, boards_only = out.whole and known.may_be_whole, api.is_boards_only(partition)
+    remembered_ids = window_ids if whole and not boards_only else window_ids | earlier_ids
+    out.boards = [merge.take_board(ranking, remembered_ids, boards_only=boards_only) for ranking in rankings]
     out.records = list(merge.records.values())
 
     if out.whole and known.may_be_whole:
         present = merge.spoken_for | {row.key for board in out.boards for row in board.rows}
         absent = {key: record for key, record in known.records.items() if key not in present}
         out.gone |= removals.gone_from_boards(absent, known.boards, out.boards)
-        out.gone |= removals.gone_from_window(absent.values(), window)
+        if not boards_only:
+            out.gone |= removals.gone_from_window(absent.values(), window)
 
     out.memory = {"definition": definition, "problems": problems, "stacks": sorted(stacks)}
-    if remembered_ids or out.whole or "window" in known.memory:
+    if remembered_ids or (out.whole and not boards_only) or "window" in known.memory:
         out.memory["window"] = sorted(remembered_ids)
     return out
 

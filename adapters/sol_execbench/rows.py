@@ -12,6 +12,8 @@ from manifests.source import Partition, Reply
 
 Row = TypeVar("Row", api.WindowRow, api.BoardEntry)
 
+_LOGIN = "the window asks for a login: to read the boards alone, set `window = false` for this source in ingest.toml"
+
 
 class Seen(NamedTuple, Generic[Row]):
     row: Row
@@ -39,6 +41,8 @@ class BoardReply:
 
 def read_window(partition: Partition, replies: Replies, out: Normalised) -> Window:
     window = Window()
+    if api.is_boards_only(partition):
+        return window
     prefix, saved = api.window_prefix(partition.id), api.is_saved(partition)
     totals = set()
     faults = len(out.findings)
@@ -52,6 +56,9 @@ def read_window(partition: Partition, replies: Replies, out: Normalised) -> Wind
     explained = any(finding.code != "unknown-field" for finding in out.findings[faults:])
     if saved:
         out.whole = False
+    elif not pages or any(reply.status in api.LOGIN_STATUSES for reply in pages):
+        out.whole = False  # no page is asked for once other kernels' windows have been refused
+        out.report("window-refused", _LOGIN)
     elif totals != {len(window.rows)}:
         out.whole = False
         if not explained and all(reply.ok for reply in pages):
