@@ -10,10 +10,11 @@ from weakref import WeakKeyDictionary
 
 from adapters.contract import Adapter, Listing
 from adapters.options import Options
+from ingest.collect.git import lacks_version
 from ingest.collect.spool import Spool
 from ingest.failures import finding_from_error
 from manifests.canonical import Json
-from manifests.source import Partition, Read, Reply, Roster
+from manifests.source import Finding, Partition, Read, Reply, Roster
 
 IN_FLIGHT = 4
 
@@ -55,6 +56,8 @@ class Fetcher:
     spool: Spool | None = None
     may_peek: bool = True
     replies: dict[str, Reply] = field(default_factory=dict)
+    history_missing: Finding | None = None
+    """Set once a partial clone lacks a file's content. That is no missing file, so the whole read fails."""
 
     def __post_init__(self) -> None:
         self.local = self.transport.local
@@ -62,6 +65,11 @@ class Fetcher:
     @property
     def shared(self) -> dict[str, Any]:
         return _SHARED.setdefault(self.transport, {})
+
+    def _checked(self, reply: Reply) -> Reply:
+        if lacks_version(reply):
+            self.history_missing = Finding("history-missing", reply.error or "", reply.path)
+        return reply
 
     def _by_content(self, path: str, content_id: str | None) -> Reply:
         if content_id is None or self.local:
@@ -83,12 +91,12 @@ class Fetcher:
         reply.immutable = immutable and not self.local
         if optional and reply.status == 404:
             reply.error = None
-        self.replies[path] = reply
+        self.replies[path] = self._checked(reply)
         return reply
 
     def peek(self, files: Mapping[str, str | None]) -> Iterator[Reply]:
         if self.local:
-            return map(self.transport.get, files)
+            return (self._checked(self.transport.get(path)) for path in files)
         return as_completed(partial(self._by_content, *file) for file in files.items() if self.may_peek)
 
     def has(self, folder: str) -> bool:
@@ -110,6 +118,8 @@ def read_listing(adapter: Adapter, get: Fetcher, folder: str, now: Callable[[], 
         read.findings, read.whole, read.memory = listing.findings, listing.whole, listing.memory
     except Exception as error:
         read.failure = finding_from_error(error)
+    if get.history_missing:
+        read.roster, read.memory, read.failure = None, None, get.history_missing
     read.fetched_at = now()
     return read
 
@@ -124,6 +134,7 @@ def read_partition(adapter: Adapter, get: Fetcher, partition: Partition, now: Ca
             adapter.fetch(get, partition)
     except Exception as error:
         read.extent, read.failure = "cut", finding_from_error(error)
+    read.failure = get.history_missing or read.failure
     read.fetched_at = now()
     return read
 

@@ -13,9 +13,9 @@ from adapters.contract import Adapter
 from adapters.options import Options
 from ingest.collect.fetching import Fetcher, Transport, read_listing, read_partition
 from ingest.collect.folder import Folder
-from ingest.collect.git import Commit, Repository, Tree
+from ingest.collect.git import Commit, Repository, Tree, lacks_version
 from ingest.collect.passes import Input, Pass
-from manifests.source import COMMIT_PASS, Read
+from manifests.source import COMMIT_PASS, Finding, Read
 
 
 def _reads(
@@ -30,7 +30,7 @@ def _reads(
 def has_layout(adapter: Adapter, options: Options, files: Transport) -> bool:
     """Whether any of the source's files are there."""
     every = _reads(adapter, options, files, Path(), "", None)
-    return any(reply.ok for read in every if read.partition for reply in read.replies.values())
+    return any(reply.ok or lacks_version(reply) for read in every if read.partition for reply in read.replies.values())
 
 
 def folder_input(adapter: Adapter, options: Options, folder: Path, at: str) -> Input:
@@ -44,6 +44,12 @@ def folder_input(adapter: Adapter, options: Options, folder: Path, at: str) -> I
 def times_of(commits: list[Commit], now: str) -> list[str]:
     """Commits keep their order: one that is dated later than its successor takes the successor's time."""
     return list(accumulate(reversed([commit.at for commit in commits]), min, initial=now))[:0:-1]
+
+
+def _missing_history(read: Read, commit: Commit) -> Finding | None:
+    if read.failure and read.failure.code == "history-missing":
+        return replace(read.failure, subject=f"commit {commit.id[:12]}")
+    return None
 
 
 class _History:
@@ -69,7 +75,8 @@ class _History:
             return False
         return last != content.digest()
 
-    def reads(self, commit: Commit, placed_at: str) -> Iterator[Read]:
+    def reads(self, commit: Commit, placed_at: str) -> Iterator[Read | Finding]:
+        """Yield a commit's new reads. One that a partial clone can't give is left for a later import."""
         if not self._touches_the_source(commit):
             return
         tree, stamp = Tree(self.repository, commit.id), f"{COMMIT_PASS}{commit.id}"
@@ -77,13 +84,17 @@ class _History:
         dated = (replace(read, placed_at=placed_at, imported_pass=stamp) for read in every)
         listing = next(dated)
         waiting = [listing]
-        if listing.roster and (vanished := self._contents.keys() - listing.roster.present()):
+        if fault := _missing_history(listing, commit):
+            yield fault
+        elif listing.roster and (vanished := self._contents.keys() - listing.roster.present()):
             self._contents = {name: content for name, content in self._contents.items() if name not in vanished}
             yield waiting.pop()
         elif listing.failure and self._contents:
             yield waiting.pop()
         for read in dated:
-            if self._is_news(read, commit):
+            if fault := _missing_history(read, commit):
+                yield fault
+            elif self._is_news(read, commit):
                 yield from waiting
                 waiting = []
                 yield read
@@ -93,4 +104,6 @@ class _History:
 def history_input(adapter: Adapter, options: Options, repository: Repository, now: str) -> Input:
     commits, history = repository.history(), _History(adapter, options, repository)
     dated = zip(commits, times_of(commits, now), strict=True)
-    return Input(adapter, [Pass(adapter.name, at, partial(history.reads, commit, at)) for commit, at in dated])
+    passes = [Pass(adapter.name, at, partial(history.reads, commit, at)) for commit, at in dated]
+    faults = [Finding("history-missing", repository.how_to_mend)] if repository.lacks_trees else []
+    return Input(adapter, passes, repository.cut_short(), faults)

@@ -79,8 +79,12 @@ class Inputs:
         head = repository and repository.resolve("HEAD")
         adapter = self._file_based(git.Tree(repository, head) if repository and head else Folder(path), path)
         if adapter is None:
-            files = saved.files_in(repository, self.now) if repository and head else saved.files_at(path, self.at)
-            if not self._saved_collector().add(files):
+            collector = self._saved_collector()
+            if repository and head:
+                found = collector.add_history(repository)
+            else:
+                found = collector.add(saved.files_at(path, self.at))
+            if not found:
                 raise IngestError(f"{path} has no saved reply and no source's files, so nothing was imported")
             return []
         options = self.config.options_of(adapter)

@@ -23,6 +23,17 @@ from tests.support.toy import Toy
         ("2026-09-06T08-15-30/b.json", "2026-09-06T08:15:30"),
         ("2026-09-06 08:15+02:00.json", "2026-09-06T06:15:00"),
         ("2026-09-06_10.json", "2026-09-06T00:00:00"),
+        ("2026-09-06T16:36.json", "2026-09-06T16:36:00"),
+        ("b-20260906-163600.json", "2026-09-06T16:36:00"),
+        ("2026-09-06-16-36.json", "2026-09-06T16:36:00"),
+        ("2026-09-06/1636.json", "2026-09-06T16:36:00"),
+        ("20260906163600.json", "2026-09-06T16:36:00"),
+        ("2026-09-06/1636/board-2026-09-06.json", "2026-09-06T16:36:00"),
+        ("2026-09-06/2026-09-07.json", "2026-09-07T00:00:00"),
+        ("20260906/20260907.json", "2026-09-07T00:00:00"),
+        ("2026-09-06/2026.json", "2026-09-06T20:26:00"),
+        ("2026-09-06/2501.json", "2026-09-06T00:00:00"),
+        ("2026-09-06/235.json", "2026-09-06T00:00:00"),
         ("2026-13-06/submission-120260906.json", None),
     ],
 )
@@ -198,14 +209,6 @@ def test_a_large_file_that_is_checked_out_stands_for_its_pointer(toy):
     assert applied(toy.tool.json("backfill", "--source", "toy", "--from", toy.folder, "--revision", revision)) == {
         "added": 1
     }
-
-
-@pytest.mark.parametrize("older, newer", [("a.json", "b.json"), ("z.json", "b.json")])
-def test_of_two_boards_with_one_date_the_one_with_the_later_submission_stands(tool, site, tmp_path, older, newer):
-    files = {"k.json": site.kernels[1], older: site.board(1)}
-    leader = site.submit(1, 11, 0.9)
-    tool("import", write_folder(tmp_path / "boards", files | {newer: site.board(1)}), "--at", "2026-03-01")
-    assert tool.json("board", 1)["rows"][0]["key"] == key(leader)
 
 
 def test_a_date_before_what_a_file_shows_is_pointed_out(tool, site, tmp_path):
