@@ -57,6 +57,7 @@ __all__ = [
     "IngestError",
     "JobTimes",
     "Jobs",
+    "KeptBackBoard",
     "Known",
     "LastRun",
     "LeaderChange",

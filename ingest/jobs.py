@@ -3,17 +3,20 @@
 import logging
 import os
 import sys
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
+from adapters import registry
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
 from ingest.settings import JobConfig
 from manifests.instants import parse_instant
 from schedules.cron import Schedule
-from schedules.job import Job
+from schedules.job import EVERY_QUEUE, Job
 from store import connecting, ledger
+from store.database import Store
+from store.errors import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +33,16 @@ def _enabled(config: Config) -> list[JobConfig]:
 def _work(config: Config, job: JobConfig, more: tuple[str, ...]) -> tuple[str, ...]:
     if job.mode == "backup":
         return "backup", str(config.beside(job.folder or "").absolute()), "--keep", str(job.keep)
+    if job.syncs_every_source:
+        return "sync", *more
     filters = (*(f"--only={name}" for name in job.only), *(f"--tag={tag}" for tag in job.tags))
     return job.mode, "--source", job.source, *filters, *more
+
+
+def _sets_its_own_wait(config: Config, job: JobConfig) -> bool:
+    """Tell whether one of the job's sources sets `wait_for_network`, which the flag would override."""
+    sources = map(config.source, config.sources if job.syncs_every_source else [job.source])
+    return any(source.enabled and "wait_for_network" in source.model_fields_set for source in sources)
 
 
 def jobs_of(config: Config, log_format: str = "text", *, wait_for_network: bool = False) -> list[Job]:
@@ -41,11 +52,12 @@ def jobs_of(config: Config, log_format: str = "text", *, wait_for_network: bool 
     output = ("--log-format", "json", "--format", "json") if log_format == "json" else ("--quiet",)
     jobs = []
     for job in _enabled(config):
-        waits = wait_for_network and "wait_for_network" not in config.source(job.source).model_fields_set
-        command = (*start, *_work(config, job, ("--wait-for-network", "5m") * waits), *output)
+        waiting = ("--wait-for-network", "5m") if wait_for_network and not _sets_its_own_wait(config, job) else ()
+        command = (*start, *_work(config, job, waiting), *output)
         if not all(word.isprintable() for word in command):
             raise UsageError("a scheduler can't be given a path with a line break or control character: rename it")
-        jobs.append(Job(job.name, Schedule(job.cron, job.timezone), command, job.deadline.total_seconds(), job.source))
+        queue = EVERY_QUEUE if job.syncs_every_source else job.source
+        jobs.append(Job(job.name, Schedule(job.cron, job.timezone), command, job.deadline.total_seconds(), queue))
     return jobs
 
 
@@ -61,16 +73,58 @@ def environment_to_export() -> dict[str, str]:
     return {name: value for name, value in found.items() if name not in secret}
 
 
+def _enabled_sources(config: Config, stored: list[str]) -> list[str]:
+    return [name for name in dict.fromkeys([*config.source_names(), *stored]) if config.source(name).enabled]
+
+
+def _stored_sources(config: Config) -> list[str]:
+    try:
+        if connecting.exists(config.db):
+            with opened(config.db) as store:
+                return ledger.sources(store)
+    except StoreError as error:
+        log.warning("only the configured sources were checked against the jobs: %s", error)
+    return []
+
+
+def check_coverage(config: Config) -> list[str]:
+    """Warn of each enabled source that no job reads, and return their names. Also warn of a job with nothing to read.
+
+    A catalog that was loaded without being configured needs no job, as it never goes stale.
+    """
+    sources = _enabled_sources(config, _stored_sources(config))
+    if general := next((job for job in config.jobs if job.syncs_every_source), None):
+        if not sources:
+            log.warning("job %s has no source to sync: add a [sources.NAME] table to %s", general.name, config.path)
+        return []
+    scheduled = {job.source for job in config.jobs}
+    unscheduled = [
+        name
+        for name in sources
+        if name not in scheduled and (name in config.sources or not getattr(registry.find(name), "second_hand", False))
+    ]
+    for name in unscheduled:
+        log.warning("no job reads %s: add a job for it or one with no `source`, or set its enabled = false", name)
+    return unscheduled
+
+
+def _last_begun(store: Store, source: str, mode: str) -> datetime | None:
+    run = ledger.last_run(store, source, ("backfill", mode), ("ok", "held", "partial"), unfiltered=True)
+    return parse_instant(run.started_at) if run and run.started_at <= store.now() else None
+
+
 def last_runs(config: Config) -> dict[str, datetime]:
-    """When each job's work was last begun and carried through, by whatever means. A backfill does a sync's."""
+    """Return when each job's work was last begun and carried through, by whatever means. A backfill does a sync's.
+
+    A job for every source goes by the one that has waited longest.
+    """
     if not connecting.exists(config.db):
         return {}
+    found, never = {}, datetime.fromtimestamp(0, UTC)
     with opened(config.db) as store:
-        runs = {
-            job.name: ledger.last_run(
-                store, job.source, ("backfill", job.mode), ("ok", "held", "partial"), unfiltered=True
-            )
-            for job in _enabled(config)
-        }
-        now = store.now()
-    return {name: parse_instant(run.started_at) for name, run in runs.items() if run and run.started_at <= now}
+        for job in _enabled(config):
+            sources = _enabled_sources(config, ledger.sources(store)) if job.syncs_every_source else [job.source]
+            begun = [_last_begun(store, source, job.mode) for source in sources]
+            if any(begun):
+                found[job.name] = min(at or never for at in begun)
+    return found

@@ -98,6 +98,7 @@ from ingest.answers.about_upkeep import FailingPartition as FailingPartition
 from ingest.answers.about_upkeep import Fault as Fault
 from ingest.answers.about_upkeep import Jobs as Jobs
 from ingest.answers.about_upkeep import JobTimes as JobTimes
+from ingest.answers.about_upkeep import KeptBackBoard as KeptBackBoard
 from ingest.answers.about_upkeep import LastRun as LastRun
 from ingest.answers.about_upkeep import Lost as Lost
 from ingest.answers.about_upkeep import Noted as Noted

@@ -91,13 +91,19 @@ class JobConfig(Table):
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
     deadline: Annotated[Age, Field(gt=timedelta(0))] = timedelta(hours=2)
 
+    @property
+    def syncs_every_source(self) -> bool:
+        return self.mode == "sync" and not self.source
+
     @model_validator(mode="after")
     def _fits_its_mode(self) -> Self:
-        needed, others = (
-            ("folder", ("source", "only", "tags")) if self.mode == "backup" else ("source", ("folder", "keep"))
-        )
-        if not getattr(self, needed):
-            raise ValueError(f"a {self.mode} job needs a {needed}")
+        if self.mode == "backup" and not self.folder:
+            raise ValueError("a backup job needs a folder")
+        if self.mode == "backfill" and not self.source:
+            raise ValueError("a backfill job needs a source")
+        if self.syncs_every_source and (self.only or self.tags):
+            raise ValueError("a job with `only` or `tags` needs a source")
+        others = ("source", "only", "tags") if self.mode == "backup" else ("folder", "keep")
         if misplaced := self.model_fields_set.intersection(others):
             raise ValueError(f"a {self.mode} job takes no {min(misplaced)}")
         return self

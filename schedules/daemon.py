@@ -5,7 +5,8 @@ import logging
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from schedules.cron import Schedule
-from schedules.job import GRACE_SECONDS, Job
+from schedules.job import EVERY_QUEUE, GRACE_SECONDS, Job
 
 log = logging.getLogger("ingest.schedule")
 
@@ -87,9 +88,18 @@ class Daemon:
             if scheduler.running:
                 scheduler.shutdown()
 
+    @contextmanager
+    def _turn(self, job: Job) -> Iterator[None]:
+        """Wait until the job's queues are free, and hold them. Taking them in order rules out a deadlock."""
+        queues = sorted(filter(None, self._queues)) if job.queue == EVERY_QUEUE else [job.queue]
+        with ExitStack() as stack:
+            for queue in queues:
+                stack.enter_context(self._queues[queue])
+            yield
+
     def run_job(self, job: Job) -> int | None:
         """The child's exit code, or None if it was never started."""
-        with self._queues[job.queue]:
+        with self._turn(job):
             if self._stopping.is_set():
                 return None
             started, deadline = datetime.now(UTC), time.monotonic() + job.deadline

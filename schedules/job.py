@@ -6,6 +6,8 @@ from schedules.cron import Schedule
 
 GRACE_SECONDS = 15
 """Between asking a job to stop and killing it."""
+EVERY_QUEUE = "*"
+"""The queue of a job that never runs together with a job of any named queue. The queue "" has no name."""
 
 
 @dataclass(frozen=True)

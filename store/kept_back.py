@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from manifests.board import BoardId, WhyKeptBack
+from manifests.canonical import Json
 from store.database import LATEST, Store
 
 
@@ -40,12 +41,15 @@ def save(
             )
 
 
-def count(store: Store, source: str) -> int:
-    query = (
-        "SELECT count(*) FROM kept_back k JOIN partitions p ON p.id = k.partition_id"
-        " WHERE p.source = ? AND k.ended_commit_id IS NULL"
+def of_source(store: Store, source: str) -> list[Json]:
+    """Return the source's boards that are kept back now, with their benchmarks' names, the longest kept first."""
+    return store.dicts(
+        "SELECT k.benchmark_id, coalesce((SELECT name FROM benchmark_log b WHERE b.partition_id = p.id"
+        "   AND b.benchmark_id = k.benchmark_id ORDER BY commit_id DESC LIMIT 1), p.name) AS benchmark,"
+        " k.gpu, k.stack, k.why, k.since FROM kept_back k JOIN partitions p ON p.id = k.partition_id"
+        " WHERE p.source = ? AND k.ended_commit_id IS NULL ORDER BY k.since, k.id",
+        (source,),
     )
-    return int(store.value(query, (source,)))
 
 
 def partitions_ever(store: Store) -> set[int]:

@@ -212,3 +212,8 @@ def commits_of_run(store: Store, run: int) -> list[Commit]:
 def commit_time(store: Store, commit: int) -> str | None:
     at: str | None = store.value("SELECT at FROM commits WHERE id = ?", (commit,))
     return at
+
+
+def last_two_reads(store: Store, source: str) -> list[Run]:
+    """Return the source's two newest backfills or syncs, newest first. Only the newest can still be running."""
+    return _runs(store, "source = ? AND mode IN ('backfill', 'sync')", (source,), 2)

@@ -74,9 +74,16 @@ def start_read(store: Store, partition: int, reply_set: int) -> None:
 
 
 def note_attempt(store: Store, partition: int, at: str, activity: str | None, error: str | None, failed: bool) -> None:
+    """Record how the partition's newest read went. An imported read doesn't clear a failure of the store's own."""
+    reads = "FROM reads WHERE partition_id = :id"
+    still_failing = (
+        f"(SELECT imported_pass IS NOT NULL {reads} ORDER BY id DESC LIMIT 1)"
+        f" AND (SELECT result != 'whole' {reads} AND imported_pass IS NULL ORDER BY id DESC LIMIT 1)"
+    )
     store.execute(
         "UPDATE partitions SET tried_at = :at, read_at = iif(:failed, read_at, :at), activity = :activity,"
-        " error = :error, finished = finished AND NOT :failed WHERE id = :id",
+        f" error = coalesce(:error, CASE WHEN error IS NOT NULL AND {still_failing} THEN error END),"
+        " finished = finished AND NOT :failed WHERE id = :id",
         {"at": at, "failed": failed, "activity": activity, "error": error, "id": partition},
     )
 
@@ -109,6 +116,12 @@ def failing(store: Store, source: str) -> list[Json]:
         " WHERE source = ? AND error IS NOT NULL ORDER BY id",
         (source,),
     )
+
+
+def oldest_read(store: Store, source: str) -> str | None:
+    """Return when the listed partition that has waited longest was last read, or None if none has been read."""
+    at: str | None = store.value("SELECT min(read_at) FROM partitions WHERE source = ? AND listed", (source,))
+    return at
 
 
 def active_records(store: Store, source: str) -> int:

@@ -6,7 +6,7 @@ from ingest.answers.about_changes import FindingGroup, Summary
 
 
 class LastRun(TypedDict):
-    """A source's last backfill or sync."""
+    """One of a source's backfills or syncs."""
 
     run: int
     outcome: str
@@ -23,6 +23,18 @@ class FailingPartition(TypedDict):
     tried_at: str | None
 
 
+class KeptBackBoard(TypedDict):
+    """A board that stays as stored, though the source shows a newer one."""
+
+    benchmark_id: str
+    benchmark: str
+    gpu: str
+    stack: str
+    why: str
+    """`held`, `rejected` or `unreadable`."""
+    since: str
+
+
 class SourceStatus(TypedDict):
     """How one source is doing."""
 
@@ -34,6 +46,7 @@ class SourceStatus(TypedDict):
     stale_after_seconds: float
     last_change: str | None
     last_run: LastRun | None
+    """Its newest backfill or sync, which may still be running."""
     records: int
     open_holds: int
     boards_kept_back: int
@@ -42,6 +55,16 @@ class SourceStatus(TypedDict):
     credit: str
     watched: bool
     """Whether it can go stale."""
+    state: str
+    """`fresh`, `partial`, `failing`, `stale` or `disabled`."""
+    last_finished: LastRun | None
+    """Its newest backfill or sync that has ended, or was killed. The state goes by this one."""
+    kept_back: list[KeptBackBoard]
+    oldest_read: str | None
+    """When the listed partition that has waited longest was last read."""
+    oldest_read_age_seconds: float | None
+    boards_only: bool
+    """Whether its settings leave out everything but its boards."""
 
 
 class WebhookRefusal(TypedDict):
@@ -206,13 +229,16 @@ class JobTimes(TypedDict):
 
     name: str
     source: str | None
-    """None for a backup."""
+    """None for a backup, and for a sync of every source."""
     cron: str
     timezone: str
     next: list[str]
+    mode: str
 
 
 class Jobs(TypedDict):
     """What `schedule list` prints."""
 
     jobs: list[JobTimes]
+    unscheduled: list[str]
+    """The enabled sources that no job reads."""

@@ -10,7 +10,7 @@ from ingest.answers.about_upkeep import Jobs, JobTimes
 from ingest.api.arguments import Location
 from ingest.config import Config
 from ingest.errors import UsageError
-from ingest.jobs import environment_to_export, jobs_of, last_runs
+from ingest.jobs import check_coverage, environment_to_export, jobs_of, last_runs
 from manifests.instants import format_instant, parse_instant
 from schedules.crontab import crontab, jobs_in_other_zones
 from schedules.job import Job
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 def _some_jobs(config: Config, log_format: str, *, wait_for_network: bool = False) -> list[Job]:
     if jobs := jobs_of(config, log_format, wait_for_network=wait_for_network):
+        check_coverage(config)
         return jobs
     raise UsageError(
         "no job is configured for an enabled source: add [[jobs]] to ingest.toml (`ingest init` writes one)"
@@ -42,7 +43,8 @@ def schedule_run(*, log_format: str = "text", db: Location = None, config: Locat
 
 def schedule_list(*, after: str | None = None, count: int = 3, db: Location = None, config: Location = None) -> Jobs:
     """The next `count` times at which each job fires, after an ISO time or now."""
-    jobs = jobs_of(Config.find(config, db))
+    settings = Config.find(config, db)
+    jobs, configured = jobs_of(settings), {job.name: job for job in settings.jobs}
     try:
         start = parse_instant(after) if after else datetime.now(UTC)
         times = [[format_instant(slot, "seconds") for slot in islice(job.schedule.slots(start), count)] for job in jobs]
@@ -52,13 +54,15 @@ def schedule_list(*, after: str | None = None, count: int = 3, db: Location = No
         "jobs": [
             JobTimes(
                 name=job.name,
-                source=job.queue or None,
+                source=configured[job.name].source or None,
                 cron=job.schedule.expression,
                 timezone=job.schedule.zone,
                 next=slots,
+                mode=configured[job.name].mode,
             )
             for job, slots in zip(jobs, times, strict=True)
-        ]
+        ],
+        "unscheduled": check_coverage(settings),
     }
 
 

@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ingest.answers.about_changes import Diff, FindingRow, HoldRow, Summary
 from ingest.answers.about_competing import Brief
-from ingest.answers.about_upkeep import Demonstrated, Jobs, Probes, Rebuilt, Sources, SourceStatus, Status
+from ingest.answers.about_upkeep import (
+    Demonstrated,
+    Jobs,
+    JobTimes,
+    KeptBackBoard,
+    Probes,
+    Rebuilt,
+    Sources,
+    SourceStatus,
+    Status,
+)
 from ingest.durations import format_age
 from ingest.errors import UsageError
 from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, table
@@ -12,6 +22,13 @@ from ingest.reports.competitor_layout import brief_report
 from ingest.reports.diff_layout import SHOWN, TONES, changes_in_words, diff_report, finding_line
 from ingest.reports.words import count, joined, moment
 from manifests.instants import parse_instant
+
+BOARDS_ONLY = "It reads boards only, so it sees each user's best and no disqualifications."
+_WHY_KEPT_BACK = {
+    "held": "a newer one awaits review",
+    "rejected": "a newer one was rejected",
+    "unreadable": "a newer one can't all be read",
+}
 
 
 def runs_table(runs: Sequence[Summary]) -> Block:
@@ -48,14 +65,9 @@ def findings_table(findings: Sequence[FindingRow]) -> Block:
     return table([">Run", "Code", "Partition", "Where", "Message"], rows) if rows else Paragraph("No findings.")
 
 
-def freshness(row: SourceStatus) -> str:
-    """In a word. A source whose last success is recent is still not fresh if its last run went wrong."""
-    if not row["enabled"] or row["stale"]:
-        return "stale" if row["enabled"] else "disabled"
-    outcome = row["last_run"]["outcome"] if row["last_run"] else None
-    if outcome in ("failed", "interrupted"):
-        return "failing"
-    return "partial" if outcome == "partial" or row["failing_partitions"] else "fresh"
+def kept_back_line(board: KeptBackBoard) -> str:
+    name = joined(board["benchmark"], board["gpu"], board["stack"], by=" ")
+    return f"{name}, since {moment(board['since'])}: {_WHY_KEPT_BACK[board['why']]}"
 
 
 def webhook_warnings(status: Status) -> Iterator[str]:
@@ -68,25 +80,52 @@ def webhook_warnings(status: Status) -> Iterator[str]:
         )
 
 
-def status_report(status: Status) -> list[Block]:
-    blocks: list[Block] = []
-    for row in status["sources"]:
-        last, failing = row["last_run"], row["failing_partitions"]
-        age = "" if row["age_seconds"] is None else f", {format_age(row['age_seconds'])} ago"
-        facts = [
-            (
-                "Last success",
-                f"{moment(row['last_success'])}{age} (stale after {format_age(row['stale_after_seconds'])})",
-            ),
-            ("Last run", joined(f"{last['run']}, {last['outcome']}", last["error"], by=": ") if last else "none"),
+def _moment_and_age(at: str | None, age: float | None) -> str:
+    return moment(at) if age is None else f"{moment(at)}, {format_age(age)} ago"
+
+
+def _first_few(lines: list[str]) -> list[tuple[str, str]]:
+    """Lay out the lines that go under a count, and say how many more there are."""
+    facts = [("", line) for line in lines[:SHOWN]]
+    if len(lines) > SHOWN:
+        facts.append(("", f"and {len(lines) - SHOWN:,} more (`ingest status --format json` lists them)"))
+    return facts
+
+
+def _source_facts(row: SourceStatus) -> Facts:
+    last, newest, failing = row["last_finished"], row["last_run"], row["failing_partitions"]
+    success = _moment_and_age(row["last_success"], row["age_seconds"])
+    last_run = joined(f"{last['run']}, {last['outcome']}", last["error"], by=": ") if last else "none"
+    if last and last["outcome"] == "partial":
+        last_run += f" (see `ingest findings {last['run']}`)"
+    facts = [
+        ("Last success", f"{success} (stale after {format_age(row['stale_after_seconds'])})"),
+        ("Last run", last_run),
+    ]
+    if newest and newest["outcome"] == "running":
+        facts.append(("In progress", f"run {newest['run']}"))
+    return Facts(
+        [
+            *facts,
             ("Last change", moment(row["last_change"])),
+            ("Oldest read", _moment_and_age(row["oldest_read"], row["oldest_read_age_seconds"])),
             ("Active records", f"{row['records']:,}"),
             ("Open holds", f"{row['open_holds']}{' (see `ingest review`)' if row['open_holds'] else ''}"),
             ("Boards kept back", f"{row['boards_kept_back']:,}"),
+            *_first_few([kept_back_line(board) for board in row["kept_back"]]),
             ("Failing", count(len(failing), "partition") if failing else "none"),
-            *(("", f"{partition['partition']}: {partition['error']}") for partition in failing[:SHOWN]),
+            *_first_few([f"{partition['partition']}: {partition['error']}" for partition in failing]),
         ]
-        blocks += [Heading(f"{row['source']}: {freshness(row)}"), Facts(facts)]
+    )
+
+
+def status_report(status: Status) -> list[Block]:
+    blocks: list[Block] = []
+    for row in status["sources"]:
+        last = row["last_finished"]
+        blocks += [Heading(f"{row['source']}: {row['state']}"), _source_facts(row)]
+        if row["boards_only"]:
+            blocks.append(Paragraph(BOARDS_ONLY))
         if row["stale"] and last and last["filtered"]:
             blocks.append(
                 Paragraph("Its last run read only some benchmarks, which is not counted as a success.", "warning")
@@ -95,6 +134,10 @@ def status_report(status: Status) -> list[Block]:
             blocks.append(Paragraph("Its last run is dated in the future: check the clock.", "warning"))
     blocks += [Paragraph(text, "warning") for text in webhook_warnings(status)]
     return blocks or [Paragraph("No source has been read yet: run `ingest backfill`.", "bad")]
+
+
+def _ended_well(row: SourceStatus) -> bool:
+    return row["last_finished"] is not None and row["last_finished"]["outcome"] in ("ok", "held")
 
 
 def status_metrics(status: Status) -> bytes:
@@ -121,6 +164,12 @@ def status_metrics(status: Status) -> bytes:
         "open_holds": ("Holds that await review.", lambda row: row["open_holds"]),
         "boards_kept_back": ("Boards that are not the source's latest.", lambda row: row["boards_kept_back"]),
         "failing_partitions": ("Partitions whose last read was not whole.", lambda row: len(row["failing_partitions"])),
+        "last_finished_ok": ("1 if the last backfill or sync to end was ok or held.", _ended_well),
+        "oldest_read_timestamp_seconds": (
+            "When the partition that has waited longest was last read.",
+            lambda row: seconds(row["oldest_read"]),
+        ),
+        "boards_only": ("1 if only the source's boards are read.", lambda row: row["boards_only"]),
     }
     for name, (meaning, value) in gauges.items():
         gauge = Gauge(f"ingest_{name}", meaning, ["source"], registry=registry)
@@ -168,9 +217,13 @@ def rebuilt_report(rebuilt: Rebuilt) -> list[Block]:
     return [Paragraph(wrote), Heading(f"{len(lost):,} did not carry over"), Bullets(lost)]
 
 
+def _subject(job: JobTimes) -> str:
+    return job["source"] or ("(backup)" if job["mode"] == "backup" else "(every source)")
+
+
 def jobs_report(answer: Jobs) -> list[Block]:
     lines = [
-        [*([job["name"], job["source"] or "(backup)", job["cron"], job["timezone"]] if at == 0 else [""] * 4), slot]
+        [*([job["name"], _subject(job), job["cron"], job["timezone"]] if at == 0 else [""] * 4), slot]
         for job in answer["jobs"]
         for at, slot in enumerate(job["next"])
     ]

@@ -16,7 +16,7 @@ from ingest.queries import diffs, health, held_changes
 from ingest.queries.view import View
 from ingest.reports import words
 from ingest.reports.diff_layout import is_a_loss
-from ingest.reports.health_layout import freshness, webhook_warnings
+from ingest.reports.health_layout import BOARDS_ONLY, kept_back_line, webhook_warnings
 from ingest.suggested_commands import start_of_command
 from ingest.web.rendering import Page
 
@@ -80,7 +80,7 @@ def _last_day(view: View, config: Config) -> dict[str, Any]:
 def _problems(status: Status) -> Iterator[tuple[str, str]]:
     """Each with its tone."""
     for row in status["sources"]:
-        name, condition, last = row["source"], freshness(row), row["last_run"]
+        name, condition, last = row["source"], row["state"], row["last_finished"]
         if condition == "stale":
             yield "bad", f"{name} is stale. Its last success: {words.moment(row['last_success'])}."
         if row["enabled"] and last and last["outcome"] in ("failed", "interrupted"):
@@ -98,7 +98,7 @@ def _problems(status: Status) -> Iterator[tuple[str, str]]:
 def overview(view: View, config: Config) -> Page:
     status, runs = health.status(view.store, config), health.runs(view.store, limit=_RECENT_RUNS)["runs"]
     values = {
-        "sources": [(row, freshness(row), view.adapter(row["source"]).title) for row in status["sources"]],
+        "sources": [(row, row["state"], view.adapter(row["source"]).title) for row in status["sources"]],
         "problems": sorted(_problems(status), key=lambda problem: problem[0] != "bad"),
         "holds": held_changes.open_holds(view.store)["holds"],
         "runs": runs,
@@ -106,6 +106,8 @@ def overview(view: View, config: Config) -> Page:
         "most_events": _RECENT_EVENTS,
         "now": view.store.now(),
         "format_age": format_age,
+        "kept_back_line": kept_back_line,
+        "boards_only": BOARDS_ONLY,
     }
     sources = (row["source"] for row in status["sources"])
     return Page("overview.html", values | _last_day(view, config) | _credit(view, sources, view.store.now()))

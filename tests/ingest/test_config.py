@@ -22,6 +22,7 @@ def test_init_writes_a_valid_file_that_switches_nothing_on_and_overwrites_nothin
     assert (Config.find().jobs, Config.find().sources) == ([], {})
     Path("ingest.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     config = Config.find()
+    assert config.jobs[0].syncs_every_source
     assert len(config.jobs) == 2 and config.gate == Config(None, None).gate
     assert "exists" in tool("init", expect=1).err
 

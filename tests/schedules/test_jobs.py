@@ -1,13 +1,19 @@
 """What the configured jobs run, and what their exports carry."""
 
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from ingest import cli
 from ingest.config import Config
-from ingest.jobs import jobs_of
+from ingest.jobs import jobs_of, last_runs
+from schedules.cron import Schedule
+from schedules.daemon import Daemon
+from schedules.job import EVERY_QUEUE, Job
+from tests.support.sources import flashinfer_folder, write_folder
 from tests.support.tool import Tool, clock_at
 
 SYNC = 'source = "sol-execbench"'
@@ -47,7 +53,13 @@ def test_a_backup_job_keeps_its_newest_copies_and_nobody_elses_files(tool, job):
 
 
 @pytest.mark.parametrize(
-    "settings, said", [("", "needs a source"), ('mode = "backup"', "needs a folder"), (f"{SYNC}\nkeep = 2", "no keep")]
+    "settings, said",
+    [
+        ('mode = "backfill"', "needs a source"),
+        ("only = [1]", "needs a source"),
+        ('mode = "backup"', "needs a folder"),
+        (f"{SYNC}\nkeep = 2", "no keep"),
+    ],
 )
 def test_a_job_must_fit_its_mode(tool, job, settings, said):
     job(settings)
@@ -92,3 +104,51 @@ def test_status_says_that_a_filtered_run_is_no_success(tool):
     tool.backfill()
     tool.backfill("--only", 1)
     assert "read only some benchmarks" in tool("status", "--stale-after", "0s", expect=1).out
+
+
+@pytest.fixture
+def traces(tmp_path):
+    write_folder(tmp_path / "traces", flashinfer_folder())
+    return '\n[sources.flashinfer-bench]\nfrom = "traces"\n'
+
+
+def test_a_job_with_no_source_syncs_them_all(tool, job, traces):
+    job(traces)
+    run_job(tool)
+    assert {record["source"] for record in tool.records().values()} == {"sol-execbench", "flashinfer-bench"}
+    listed = tool("schedule", "list")
+    assert "(every source)" in listed.out and listed.err == ""
+    assert " sync --quiet" in tool("schedule", "export", "--to", "cron").out
+    assert '"sync" "--wait-for-network" "5m"' in tool("schedule", "export", "--to", "systemd").out
+    job(f'{traces}wait_for_network = "1m"')
+    assert '"sync" "--quiet"' in tool("schedule", "export", "--to", "systemd").out
+
+
+def test_a_job_for_every_source_catches_up_by_the_one_that_has_waited_longest(tool, job, traces):
+    job(traces)
+    with clock_at("2026-03-01T12:00"):
+        tool("sync")
+    tool.sync()
+    assert f"{last_runs(Config.find(db=tool.db))['night']:%F}" == "2026-03-01"
+
+
+def test_a_source_that_no_job_reads_is_pointed_out(tool, job, traces):
+    job(SYNC + traces)
+    assert "no job reads flashinfer-bench" in tool("schedule", "list").err
+    tool("sync")
+    job(SYNC)
+    assert tool.json("schedule", "list")["unscheduled"] == ["flashinfer-bench"]
+    job(f"{SYNC}{traces}enabled = false")
+    assert tool("schedule", "list").err == ""
+
+
+def test_a_job_with_nothing_to_sync_is_pointed_out(tool):
+    Path("ingest.toml").write_text('[[jobs]]\nname = "all"\ncron = "@daily"\n')
+    assert "job all has no source" in tool("schedule", "list").err
+
+
+def test_a_job_for_every_source_never_runs_beside_a_job_for_one(tmp_path):
+    code = "import os, time; os.mkdir('busy'); time.sleep(0.1); os.rmdir('busy')"
+    jobs = [Job(queue, Schedule("0 * * * *"), (sys.executable, "-c", code), 60, queue) for queue in ("a", EVERY_QUEUE)]
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(Daemon(jobs, tmp_path / "coverage.json", {}).run_job, jobs)) == [0, 0]
