@@ -23,7 +23,9 @@ def count_runs(store: Store) -> int:
 
 
 def _described(run: ledger.Run | None) -> LastRun | None:
-    return {"run": run.id, "outcome": run.outcome, "error": run.error, "filtered": run.filtered} if run else None
+    if run is None:
+        return None
+    return {"run": run.id, "outcome": run.outcome, "error": run.error, "filtered": bool(run.filtered)}
 
 
 def _age(store: Store, at: str | None) -> float | None:

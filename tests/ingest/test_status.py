@@ -47,6 +47,7 @@ def test_a_run_in_progress_clears_no_warning(tool, failed):
             "failed",
             "running",
         )
+        assert row["last_finished"]["filtered"] is False
         assert "sol-execbench: failing" in tool("status").out
         assert 'ingest_last_finished_ok{source="sol-execbench"} 0.0' in tool("status", "--format", "prometheus").out
         assert "The last run of sol-execbench failed" in overview(tool) and "Nothing is wrong" not in overview(tool)
