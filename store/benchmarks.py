@@ -7,6 +7,7 @@ import orjson
 
 from manifests.board import Benchmark, Case
 from store.database import LATEST, Store, to_json
+from store.rows import typed
 
 
 class StoredBenchmark(NamedTuple):
@@ -43,7 +44,7 @@ def _newest(store: Store, where: str, upto: int, **parameters: Any) -> list[Stor
         " GROUP BY b.partition_id, b.benchmark_id",
         parameters | {"upto": upto},
     )
-    return [StoredBenchmark(*row[:-1]) for row in rows]
+    return typed(StoredBenchmark, (row[:-1] for row in rows))
 
 
 def every(store: Store, upto: int, source: str | None = None) -> list[StoredBenchmark]:

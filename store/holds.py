@@ -11,6 +11,7 @@ from manifests.record import Item
 from store.boards import board_as_json, board_from_json
 from store.database import LATEST, Store, to_json
 from store.ledger import Span
+from store.rows import typed
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def _holds(store: Store, where: str, parameters: Sequence[Any] | Mapping[str, An
         f" LEFT JOIN commits closed ON closed.id = h.closed_commit_id WHERE {where} ORDER BY +h.id",
         parameters,
     )
-    return [Hold(*row) for row in rows]
+    return typed(Hold, rows)
 
 
 def get(store: Store, hold: int) -> Hold | None:

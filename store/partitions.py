@@ -8,6 +8,7 @@ import orjson
 from manifests.canonical import Json
 from manifests.source import Partition
 from store.database import Store, to_json
+from store.rows import typed
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +33,11 @@ class StoredPartition:
 def of_source(store: Store, source: str) -> dict[str, StoredPartition]:
     """Return the source's partitions by `ref`, which is the id that the source itself gives each one."""
     rows = store.execute("SELECT * FROM partitions WHERE source = ? ORDER BY id", (source,))
-    return {row[2]: StoredPartition(*row) for row in rows}
+    return {stored.ref: stored for stored in typed(StoredPartition, rows)}
 
 
 def get(store: Store, partition: int) -> StoredPartition:
-    return StoredPartition(*store.execute("SELECT * FROM partitions WHERE id = ?", (partition,)).fetchall()[0])
+    return typed(StoredPartition, store.execute("SELECT * FROM partitions WHERE id = ?", (partition,)))[0]
 
 
 def mark_listed(store: Store, source: str, folder: str, listed: Iterable[Partition]) -> None:
@@ -57,7 +58,7 @@ def find_or_add(store: Store, source: str, partition: Partition, folder: str = "
     if not (rows := store.execute(query, named).fetchall()):
         mark_listed(store, source, folder, [partition])
         rows = store.execute(query, named).fetchall()
-    return StoredPartition(*rows[0])
+    return typed(StoredPartition, rows)[0]
 
 
 def mark_vanished(store: Store, partition: int) -> None:

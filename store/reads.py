@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from manifests.source import Extent, Read
 from store.database import Store, to_json
+from store.rows import typed
 from store.timeline import Timeline
 
 Result = Literal["pending", "whole", "partial", "failed"]
@@ -68,7 +69,7 @@ def _in_order(timeline: Timeline, where: str, **parameters: Any) -> list[StoredR
         f" CROSS JOIN reply_sets s ON s.id = r.reply_set_id WHERE {where} ORDER BY r.id DESC",
         parameters,
     )
-    found = [StoredRead(*row) for row in rows]
+    found = typed(StoredRead, rows)
     following: dict[int | None, str] = {}
     for read in found:
         if read.imported_pass is None:  # the store's own keep the order in which it made them

@@ -20,7 +20,7 @@ def _open_hold(store: Store, partition: int, versions: Mapping[str, Version]) ->
         for v in history.proposed(store, hold.id, LATEST)
         if v.record.key in versions  # or it has moved to another partition
     ]
-    last = (holds.boards(store, hold.id), hold.reply_set_id, bool(hold.whole), bool(hold.vanished))
+    last = (holds.boards(store, hold.id), hold.reply_set_id, hold.whole, hold.vanished)
     return Held(hold.reason, hold.signature, changes, hold.id, *last)
 
 
