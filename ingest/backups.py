@@ -19,6 +19,11 @@ def copy_to(store: Store, file: Path) -> None:
     maintenance.check_replaceable(store, file)
     with replacing(file) as draft:
         maintenance.copy(store, draft)
+        if fault := maintenance.first_fault(draft, store):
+            raise IngestError(
+                f"the copy of {store.path} is damaged ({fault.message}), so no backup was written or deleted:"
+                " run `ingest verify`, and restore the last backup if the store is at fault"
+            )
 
 
 def copy_into(store: Store, folder: Path, keep: int) -> tuple[Path, list[Path]]:

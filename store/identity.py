@@ -19,3 +19,14 @@ def identity_of(db: sqlite3.Connection) -> str:
     if db.execute("PRAGMA user_version").fetchone()[0] == 1:
         return derived_identity(db)
     return str(db.execute("SELECT id FROM identity").fetchone()[0])
+
+
+def mark_of_commit(db: sqlite3.Connection, commit: int) -> str | None:
+    """Return what tells this commit from one with the same id in another history, or None if there is no such commit.
+
+    A restored backup goes on to reuse ids, and an import can repeat times too, so each commit has a random number.
+    One that was made before format 3 has only its time. This works on a store of any format.
+    """
+    for _, _, _, at, *nonce in db.execute("SELECT * FROM commits WHERE id = ?", (commit,)).fetchall():
+        return f"{at} {nonce[0]}" if nonce and nonce[0] is not None else str(at)
+    return None

@@ -5,13 +5,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from store import ledger, reads
+from store import ledger, reads, verify
 from store.connecting import check_is_ours, exists, glancing
 from store.database import Store, plain_errors, side_files, to_json
 from store.errors import StoreError
-from store.identity import identity_of
+from store.identity import identity_of, mark_of_commit
 from store.timeline import Timeline
+from store.verify import Fault
 
+_WRITE_ERRORS = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_FSYNC, sqlite3.SQLITE_IOERR_TRUNCATE)
 _PRUNABLE = """
 WITH kept (id) AS (
     SELECT value FROM json_each(?)
@@ -32,6 +34,17 @@ SELECT hash, length(body) FROM replies WHERE body IS NOT NULL AND hash NOT IN ne
 """
 
 
+def _is_contained(theirs: sqlite3.Connection, ours: sqlite3.Connection) -> bool:
+    """Check whether our history begins with all of theirs.
+
+    Commits from before format 3 can have the same mark in two histories, so the replies are compared as well.
+    """
+    (last,) = theirs.execute("SELECT coalesce(max(id), 0) FROM commits").fetchone()
+    replies = "SELECT id, fingerprint FROM reply_sets"
+    same_commit = mark_of_commit(theirs, last) == mark_of_commit(ours, last)
+    return same_commit and set(theirs.execute(replies)) <= set(ours.execute(replies))
+
+
 def check_replaceable(store: Store, target: Path) -> None:
     """A backup replaces only an earlier copy of this store, whose history this one contains."""
     if not exists(target):
@@ -47,22 +60,34 @@ def check_replaceable(store: Store, target: Path) -> None:
         raise StoreError(f"{target} is in use, or was not closed ({log.name} is there): name another file")
     with plain_errors(target), glancing(target) as theirs:
         same_store = identity_of(theirs) == identity_of(store.connection)
-        last = theirs.execute("SELECT id, at FROM commits ORDER BY id DESC LIMIT 1").fetchone()
+        contained = _is_contained(theirs, store.connection)
     if not same_store:
         raise StoreError(f"{target} is another store, not a copy of {store.path}, and was left untouched: name another")
-    if last and ledger.commit_time(store, last[0]) != last[1]:
+    if not contained:
         raise StoreError(f"{target} has history that {store.path} lacks, and was left untouched: name another file")
 
 
 def copy(store: Store, target: Path) -> None:
     """Write a consistent copy to a new or empty file, while other processes go on writing.
 
-    The copy is not in WAL mode, so it needs no side files and a read-only folder can serve it.
+    The copy is not in WAL mode, so it needs no side files and a read-only folder can serve it. Raises OSError if the
+    copy can't be written, since that is no fault of the store's.
     """
-    with plain_errors(target), closing(sqlite3.connect(target)) as destination:
-        with store.reading():
-            store.connection.backup(destination)
-        destination.execute("PRAGMA journal_mode = DELETE")
+    with store.reading():
+        try:
+            with closing(sqlite3.connect(target)) as destination:
+                store.connection.backup(destination)
+                destination.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_FULL or error.sqlite_errorcode in _WRITE_ERRORS:
+                raise OSError(f"the disk that it is on is full or failing ({error}): make space there") from error
+            raise
+
+
+def first_fault(copied: Path, store: Store) -> Fault | None:
+    """Check a new copy of the store as `verify` would, and return the first fault in it."""
+    with glancing(copied) as connection, closing(verify.faults(Store(connection, store.path, store.clock))) as faults:
+        return next(faults, None)
 
 
 class Pruned(NamedTuple):

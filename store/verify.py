@@ -1,7 +1,7 @@
 """Checks of a whole store. Each yields the faults that it finds."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 import orjson
@@ -136,7 +136,7 @@ def _state(store: Store) -> Iterator[Fault]:
             yield Fault(code, sentence.format(subject))
 
 
-def faults(store: Store) -> Iterator[Fault]:
+def faults(store: Store) -> Generator[Fault, None, None]:
     checks: tuple[Callable[[Store], Iterator[Fault]], ...] = (_file, _manifests, _boards, _replies, _state)
     for check in checks:
         with store.reading():
