@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from manifests.board import Board, BoardId, BoardRow, Lead
-from manifests.record import Change
+from manifests.record import Change, has_new_owner
 
 
 class Snapshot(NamedTuple):
@@ -20,8 +20,13 @@ class Snapshot(NamedTuple):
 
 
 def cause_in_changes(old: str | None, new: str | None, changes: Mapping[str, Change]) -> str | None:
-    """Return why the lead passed from key `old` to key `new`, or None if the records' changes don't explain it."""
+    """Return why the lead passed from key `old` to key `new`, or None if the records' changes don't explain it.
+
+    Where the two are the same key, the lead passes only if that result has passed to another user.
+    """
     of_old, of_new = changes.get(old or ""), changes.get(new or "")
+    if old == new:
+        return "changed" if of_new and of_new.old and has_new_owner(of_new.old, of_new.new) else None
     if of_old and of_old.kind in ("disqualified", "removed", "retracted"):
         return of_old.kind
     if of_new and of_new.kind in ("restored", "reinstated"):
@@ -59,8 +64,8 @@ def changes_of_leader(
     for board in after.boards:
         old, new = before.leader(board), after.leader(board)
         old_key, new_key = old.key if old else None, new.key if new else None
-        if old_key != new_key:
-            cause = cause_in_changes(old_key, new_key, changes)
+        cause = cause_in_changes(old_key, new_key, changes)
+        if cause or old_key != new_key:
             if cause is None:
                 assert old is not None
                 cause = _cause_in_boards(old, new, before.boards[board], after.boards[board], higher_wins)

@@ -89,10 +89,13 @@ Rejections = dict[tuple[str, str], Record | None]
 """Rejected changes, by record key and kind. The value is the rejected version for an edit, and otherwise None."""
 
 
+def has_new_owner(old: Record, new: Record) -> bool:
+    """Check whether a result has passed to another user. Learning an id, where none was known, doesn't count."""
+    return old.author_id != new.author_id and None not in (old.author_id, new.author_id)
+
+
 def is_edit(old: Record, new: Record) -> bool:
-    """Learning an author's id, where none was known, is no edit."""
-    other_author = old.author_id != new.author_id and None not in (old.author_id, new.author_id)
-    return old.digest != new.digest or old.value != new.value or other_author
+    return old.digest != new.digest or old.value != new.value or has_new_owner(old, new)
 
 
 def change_of_state(old: Record, new: Record) -> Kind | None:

@@ -28,6 +28,8 @@ class LoggedLead:
     commit: int
     run: int
     at: str
+    since: int | None = None
+    """Where this stands for several changes of leader, the commit of the first."""
 
 
 def board_as_json(board: Board) -> dict[str, Any]:

@@ -176,6 +176,16 @@ def keys_by(store: Store, source: str, author_id: str | None, name: str, upto: i
     return {key for (key,) in rows}
 
 
+def keys_ever_by(store: Store, keys: Iterable[str], author_id: str | None, name: str) -> set[str]:
+    """Return those of the keys whose records have ever had this author's id or name."""
+    rows = store.execute(
+        "SELECT key FROM change_log WHERE key IN (SELECT value FROM json_each(?))"
+        " AND (+author_id = ? OR author_name = ?)",
+        (to_json(list(keys)), author_id, name),
+    )
+    return {key for (key,) in rows}
+
+
 def has_unnumbered_authors(store: Store, source: str) -> bool:
     query = "SELECT 1 FROM change_log WHERE author_id IS NULL AND +key BETWEEN ? || '/' AND ? || '0' LIMIT 1"
     return bool(store.value(query, (source, source)))

@@ -26,9 +26,13 @@ def _leads(view: View, chosen: list[tuple[FoundBenchmark, Board]]) -> list[Logge
 
 
 def _with_score_now(view: View, logged: LoggedLead) -> LeaderChange:
-    key, scoring = logged.lead.new, view.scoring(logged.source)
-    now = score_of(scoring, records.with_keys(view.store, [key], view.upto)[key].record) if key else None
-    return {**leader_change(view, logged), "new_score_now": now}
+    """Describe a change of leader, with the result's score today unless it has since passed to another user."""
+    change, now = leader_change(view, logged), None
+    if change["new"] and change["new_author"]:
+        record = records.with_keys(view.store, [change["new"]], view.upto)[change["new"]].record
+        if change["new_author"]["id"] in (None, record.author_id):
+            now = score_of(view.scoring(logged.source), record)
+    return {**change, "new_score_now": now}
 
 
 def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> BenchmarkHistory:
@@ -45,15 +49,13 @@ def user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
     where, chosen = chosen_boards(view, targets, where, author.source)
     leads = _leads(view, chosen)
     keys = {key for logged in leads for key in (logged.lead.old, logged.lead.new) if key}
-    theirs = {
-        key for key, version in records.with_keys(view.store, keys, view.upto).items() if author.wrote(version.record)
-    }
+    ever_theirs = records.keys_ever_by(view.store, keys, author.id, author.name)
     rows: list[UserLead] = []
     for logged in leads:
-        had, has = logged.lead.old in theirs, logged.lead.new in theirs
-        if had or has:
-            rows.append(
-                {"event": "kept" if had and has else "took" if has else "lost", **_with_score_now(view, logged)}
-            )
+        if logged.lead.old in ever_theirs or logged.lead.new in ever_theirs:
+            change = _with_score_now(view, logged)
+            had, has = author.is_same(change["old_author"]), author.is_same(change["new_author"])
+            if had or has:
+                rows.append({"event": "kept" if had and has else "took" if has else "lost", **change})
     provenance = provenance_of(view, author.source, targets)
     return {"source": author.source, "user": author.as_json(), **where.as_json(), "rows": rows, **provenance}

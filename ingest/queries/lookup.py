@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ingest.answers.common import Author, BenchmarkName
 from ingest.benchmark_names import pick
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
-from ingest.queries.view import View
+from ingest.queries.view import View, author_of
 from ingest.queries.where import ANYWHERE, Where
 from manifests.record import Record
 from store import authors, benchmarks, partitions, records
@@ -62,7 +62,7 @@ class FoundBenchmark:
 
     @property
     def withdrawn(self) -> bool:
-        return bool(self.parts[-1].withdrawn)
+        return self.parts[-1].withdrawn
 
     @property
     def listed_partitions(self) -> list[int]:
@@ -152,7 +152,7 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
         )
 
     def standing(target: FoundBenchmark) -> tuple[bool, ...]:
-        return not target.withdrawn, bool(target.parts[-1].listed)
+        return not target.withdrawn, target.parts[-1].listed
 
     every = every_benchmark(view, source)
     first_hand = [target for target in every if not view.is_second_hand(target.source)]
@@ -168,9 +168,14 @@ class FoundAuthor:
     id: str | None
     name: str
 
+    def is_same(self, other: Author | None) -> bool:
+        """Compare by id, or else by name, since a source can give one person's id with only some of their results."""
+        if other is None:
+            return False
+        return other["id"] == self.id if self.id and other["id"] else other["name"] == self.name
+
     def wrote(self, record: Record) -> bool:
-        """A source can give one person's id with some results, and only their name with others."""
-        return record.author_id == self.id if self.id and record.author_id else record.author_name == self.name
+        return self.is_same(author_of(record))
 
     def as_json(self) -> Author:
         return {"id": self.id, "name": self.name}

@@ -7,6 +7,7 @@ from ingest.queries.lookup import FoundAuthor, FoundBenchmark, every_benchmark
 from ingest.queries.placings import Contest, authors_of, contests_of, keys_of
 from ingest.queries.view import View
 from manifests.board import BoardId
+from manifests.record import has_new_owner
 from store import authors, boards, records
 from store.boards import Placing
 
@@ -19,8 +20,12 @@ def contests_then(then: View, now: View, targets: Iterable[FoundBenchmark]) -> d
 
 
 def _cause(then: View, now: View, old: Placing | None, new: Placing | None, *, fell: bool) -> str:
-    if old and (state := records.with_keys(now.store, [old.key], now.upto)[old.key].state) != "active":
-        return state
+    if old:
+        was, current = (records.with_keys(view.store, [old.key], view.upto)[old.key] for view in (then, now))
+        if current.state != "active":
+            return current.state
+        if has_new_owner(was.record, current.record):
+            return "changed"
     if new is None:
         return "left-board"
     if old and old.key == new.key:
