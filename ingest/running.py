@@ -54,6 +54,8 @@ class Request:
     """Settings of `[sources.<name>]` that were given as flags. None means not given."""
     every_read: bool = False
     """For a replay: all stored reads, and not only the last."""
+    command: str = field(default_factory=ledger.new_command)
+    """Shared by the runs that this request leads to, one for each source."""
 
 
 def each_source(config: Config, request: Request) -> list[Request]:
@@ -165,7 +167,7 @@ def run_source(
     with ExitStack() as stack:
         try:
             store = stack.enter_context(_store_for(config, request, clock))
-            summary = _run(store, adapter, request.mode, lambda run: work(run, progress))
+            summary = _run(store, adapter, request, lambda run: work(run, progress))
         except (IngestError, SourceBusy):
             raise
         except Exception as error:
@@ -177,10 +179,13 @@ def run_source(
         yield store, summary
 
 
-def _run(store: Store, adapter: Adapter, mode: Mode, work: Callable[[RunWriter], tuple[str, str | None]]) -> Summary:
+def _run(
+    store: Store, adapter: Adapter, request: Request, work: Callable[[RunWriter], tuple[str, str | None]]
+) -> Summary:
+    mode = request.mode
     with store.writing():
         ledger.mark_interrupted(store, adapter.name)
-        run = RunWriter(store, adapter, mode)
+        run = RunWriter(store, adapter, mode, request.command)
     log.info(
         "run %d started", run.id, extra={"event": "run-started", "run": run.id, "source": adapter.name, "mode": mode}
     )
@@ -216,6 +221,6 @@ def printed_summary(store: Store, summary: Summary, span: Span | None = None, *,
     with store.reading():
         diff = diff_of_span(store, span or Span(run=summary["run"]), "Dry run (nothing was written)")
     printed = summary.copy()
-    printed["run"], printed["diff"] = None, {**diff, "run": None}
+    printed["run"], printed["diff"] = None, {**diff, "run": None, "runs": []}
     printed.pop("runs", None)
     return printed

@@ -21,12 +21,9 @@ def keys_changed_since(store: Store, commit: int) -> list[str]:
     return sorted({key for (key,) in store.execute(_CHANGED, {"after": commit})})
 
 
-def last_lasting_commit(store: Store) -> tuple[int, str]:
-    """Return the id and time of the last commit that wrote to a partition, or (0, "") if there is none.
+def last_lasting_commit(store: Store) -> int:
+    """Return the id of the last commit that wrote to a partition, or 0 if there is none.
 
     Any later commit may still be deleted by `ledger.discard_run`.
     """
-    query = "SELECT id, at FROM commits WHERE +partition_id IS NOT NULL ORDER BY id DESC LIMIT 1"
-    for commit, at in store.execute(query).fetchall():
-        return commit, at
-    return 0, ""
+    return int(store.value("SELECT id FROM commits WHERE +partition_id IS NOT NULL ORDER BY id DESC LIMIT 1") or 0)

@@ -17,7 +17,7 @@ from store.errors import Inconsistent, StoreError
 from store.locks import WriteLock
 
 APPLICATION_ID = 0x494E4753  # "INGS"
-FORMAT = 2
+FORMAT = 3
 
 LATEST = 2**62
 """Stands for the newest commit wherever one is asked for."""

@@ -1,5 +1,6 @@
 """The ledger of runs, and the commits that order everything else."""
 
+import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import orjson
 from manifests.canonical import Json
 from store.database import LATEST, Store, to_json
 from store.locks import is_locked
+from store.rows import typed
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,19 @@ class Run:
     tally: Json
     filtered: bool
     """Its filter left out a partition that the store had read before."""
+    command: str | None
+    """Shared by the runs that one command made."""
 
 
 @dataclass(frozen=True)
 class Span:
-    """Some commits: those after `after`, up to and with `upto`, and optionally of one run or source alone."""
+    """Some commits: those after `after`, up to and with `upto`, and optionally of one run, source or command."""
 
     after: int = 0
     upto: int = LATEST
     run: int | None = None
     source: str | None = None
+    command: str | None = None
 
     def sql(self) -> str:
         """A subquery of their ids, whose parameters are this span's fields."""
@@ -43,14 +48,23 @@ class Span:
             query += " AND run_id = :run"
         if self.source is not None:
             query += " AND run_id IN (SELECT id FROM runs WHERE source = :source)"
+        if self.command is not None:
+            query += " AND run_id IN (SELECT id FROM runs WHERE command = :command)"
         return query
 
 
-def start_run(store: Store, source: str, mode: str, actor: str | None = None, reason: str | None = None) -> int:
+def new_command() -> str:
+    """Return a name for one command's runs to share."""
+    return os.urandom(8).hex()
+
+
+def start_run(
+    store: Store, source: str, mode: str, command: str | None, actor: str | None = None, reason: str | None = None
+) -> int:
     run = store.insert(
-        "INSERT INTO runs (source, mode, outcome, started_at, actor, reason, tally)"
-        " VALUES (?, ?, 'running', ?, ?, ?, '{}')",
-        (source, mode, store.now(), actor, reason),
+        "INSERT INTO runs (source, mode, outcome, started_at, command, actor, reason, tally)"
+        " VALUES (?, ?, 'running', ?, ?, ?, ?, '{}')",
+        (source, mode, store.now(), command, actor, reason),
     )
     new_commit(store, run)
     return run
@@ -85,7 +99,8 @@ def finish_run(store: Store, run: int, outcome: str, error: str | None) -> None:
 
 def new_commit(store: Store, run: int | None, partition: int | None = None) -> int:
     return store.insert(
-        "INSERT INTO commits (run_id, partition_id, at) VALUES (?, ?, ?)", (run, partition, store.now())
+        "INSERT INTO commits (run_id, partition_id, at, nonce) VALUES (?, ?, ?, random())",
+        (run, partition, store.now()),
     )
 
 
@@ -95,7 +110,7 @@ def _runs(store: Store, where: str, parameters: tuple[object, ...], limit: int =
         row["tally"] = orjson.loads(row["tally"])
         if row["outcome"] == "running" and not is_locked(store.path, row["source"]):
             row["outcome"] = "interrupted"  # which the source's next run will write down
-    return [Run(**row) for row in rows]
+    return typed(Run, (list(row.values()) for row in rows))
 
 
 def recent_runs(store: Store, source: str | None = None, limit: int = -1) -> list[Run]:
@@ -182,9 +197,17 @@ def sources(store: Store) -> list[str]:
     return [name for (name,) in store.execute("SELECT DISTINCT source FROM runs ORDER BY source")]
 
 
-def last_commit(store: Store) -> list[tuple[int, str]]:
-    """Return a list with the newest commit's id and time, or an empty list. The pair identifies a store's state."""
-    return store.execute("SELECT id, at FROM commits ORDER BY id DESC LIMIT 1").fetchall()
+def last_commit(store: Store) -> int:
+    """Return the newest commit's id, or 0 if there is none."""
+    return int(store.value("SELECT max(id) FROM commits") or 0)
+
+
+def span_of_command(store: Store, run: Run, source: str | None) -> Span:
+    """Return the span of all the runs that the same command made as this run, or of those of one source."""
+    siblings = _runs(store, "command = ? AND (? IS NULL OR source = ?)", (run.command, source, source))
+    if len(siblings) < 2:
+        return Span(run=run.id)
+    return Span(bounds(store, Span(run=siblings[-1].id))[0], source=source, command=run.command)
 
 
 def last_commit_of_run(store: Store, run: int) -> int | None:

@@ -42,5 +42,11 @@ def m002_dated_reads(db: Database) -> None:
     upgrade_to_2.fill(db.conn)
 
 
+@migrations()
+def m003_lasting_history(db: Database) -> None:
+    db.execute("PRAGMA user_version = 3")
+    _run_script(db, 3)
+
+
 def migrate(connection: sqlite3.Connection) -> None:
     migrations.apply(Database(connection, execute_plugins=False))

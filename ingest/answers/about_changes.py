@@ -185,4 +185,7 @@ class Diff(Explained):
     first_leaders: int
     """How many boards gained their first leader. A brief diff has only this count where there are many."""
     run: Summary | None
+    """The last of `runs`."""
+    runs: list[Summary]
+    """Oldest first, where the diff is of one run or one command. Empty for a range or a period."""
     hold: NotRequired[HoldDetail]

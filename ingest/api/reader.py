@@ -340,7 +340,7 @@ class Reader:
     def diff(
         self, run: str | int | None = None, *, since: When = None, source: str | None = None, brief: bool = False
     ) -> Diff:
-        """What changed in a run, in a range such as "3..7", `since` a moment, or by default in the last run.
+        """What changed in a run, in a range such as "3..7", `since` a moment, or else in the last command's runs.
 
         A `brief` one only counts additions and first leaders where there are many.
         """

@@ -6,7 +6,7 @@ from typing import Literal
 from ingest.answers.about_changes import Summary
 from ingest.answers.about_upkeep import Noted
 from ingest.api.arguments import Location, actor
-from ingest.apply.operator_verdicts import decide, set_retraction
+from ingest.apply.operator_verdicts import Decider, decide, set_retraction
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
@@ -43,7 +43,7 @@ def _decide(
 ) -> list[Summary]:
     if bool(holds) + (run is not None) + every != 1:
         raise UsageError(f"say what to {verdict}: hold ids, or --run N, or --all (see `ingest review`)")
-    return _give(config, reason, lambda store: decide(store, verdict, holds, run, actor(by), reason))
+    return _give(config, reason, lambda store: decide(store, verdict, holds, run, Decider(actor(by), reason)))
 
 
 def approve(
@@ -89,7 +89,9 @@ def _set_retraction(
             return [find_record(view, str(record), source)]
         return records_by(view, find_author(view, str(user), source, exact=True))
 
-    return _give(config, reason, lambda s: set_retraction(s, verdict, lambda: find(View(s)), actor(by), reason))
+    return _give(
+        config, reason, lambda s: set_retraction(s, verdict, lambda: find(View(s)), Decider(actor(by), reason))
+    )
 
 
 def retract(

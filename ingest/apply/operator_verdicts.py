@@ -1,6 +1,7 @@
 """An operator's decisions. Each is a run of its own, in one transaction, with no network."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal, TypeVar
 
@@ -19,6 +20,16 @@ from store.holds import Hold
 from store.versions import Version
 
 Subject = TypeVar("Subject", Hold, Version)
+
+
+@dataclass(frozen=True)
+class Decider:
+    """Who gives a verdict, why, and in which command."""
+
+    actor: str
+    reason: str | None
+    command: str | None = field(default_factory=ledger.new_command)
+
 
 _WHY_CLOSED = {
     "approved": "was already approved",
@@ -52,8 +63,7 @@ def _by_partition(
     store: Store,
     subjects: Iterable[Subject],
     mode: str,
-    actor: str,
-    reason: str | None,
+    by: Decider,
     done: list[Summary],
     before_each: BeforeEach,
 ) -> Iterator[tuple[PartitionWriter, list[Subject]]]:
@@ -63,7 +73,7 @@ def _by_partition(
     """
     ordered = sorted(subjects, key=lambda subject: (subject.source, subject.partition_id))
     for source, of_source in groupby(ordered, lambda subject: subject.source):
-        run = RunWriter(store, adapter_or_stand_in(store, source), mode, actor, reason)
+        run = RunWriter(store, adapter_or_stand_in(store, source), mode, by.command, by.actor, by.reason)
         for partition, group in groupby(of_source, lambda subject: subject.partition_id):
             before_each(partition)
             with run.commit(partition) as commit:
@@ -78,13 +88,12 @@ def decide(
     verdict: Literal["approve", "reject"],
     ids: Sequence[int],
     run: int | None,
-    actor: str,
-    reason: str | None,
+    by: Decider,
     before_each: BeforeEach = lambda partition: None,
 ) -> list[Summary]:
     done: list[Summary] = []
     with store.writing(durable=True):
-        for writer, _ in _by_partition(store, choose_holds(store, ids, run), verdict, actor, reason, done, before_each):
+        for writer, _ in _by_partition(store, choose_holds(store, ids, run), verdict, by, done, before_each):
             (holding.approve if verdict == "approve" else holding.reject)(writer.state)
             writer.save()
     return done
@@ -94,8 +103,7 @@ def set_retraction(
     store: Store,
     verdict: Literal["retract", "reinstate"],
     find: Callable[[], list[Version]],
-    actor: str,
-    reason: str | None,
+    by: Decider,
     before_each: BeforeEach = lambda partition: None,
 ) -> list[Summary]:
     """Retract or reinstate the records that `find` returns, skipping any that are already in that state."""
@@ -103,8 +111,8 @@ def set_retraction(
     done: list[Summary] = []
     with store.writing(durable=True):
         chosen = [version for version in find() if (version.retraction is None) == retracting]
-        for writer, versions in _by_partition(store, chosen, verdict, actor, reason, done, before_each):
+        for writer, versions in _by_partition(store, chosen, verdict, by, done, before_each):
             kind: Kind = "retracted" if retracting else "reinstated"
             writer.state.journal.applied += [Change(kind, v.record, v.record, origin="operator") for v in versions]
-            writer.save(retraction=reason if retracting else None)
+            writer.save(retraction=by.reason if retracting else None)
     return done

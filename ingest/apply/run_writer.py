@@ -18,13 +18,19 @@ class RunWriter:
     """One entry in the ledger, whose tally always agrees with what has been committed."""
 
     def __init__(
-        self, store: Store, adapter: Adapter, mode: str, actor: str | None = None, reason: str | None = None
+        self,
+        store: Store,
+        adapter: Adapter,
+        mode: str,
+        command: str | None,
+        actor: str | None = None,
+        reason: str | None = None,
     ) -> None:
         self.store, self.adapter, self.mode = store, adapter, mode
         self.tally = Tally()
         with self.transaction():
             descriptions.save(store, adapter.name, describe(adapter))
-            self.id = ledger.start_run(store, adapter.name, mode, actor, reason)
+            self.id = ledger.start_run(store, adapter.name, mode, command, actor, reason)
 
     @cached_property
     def timeline(self) -> Timeline:

@@ -53,7 +53,7 @@ def runs(form: str, **asked: Any) -> None:
 @click.option("--all", "everything", is_flag=True, help="List every change, with nothing folded.")
 @_diff_format
 def diff(everything: bool, form: str, **asked: Any) -> None:
-    """Show what changed, by default in the last run.
+    """Show what changed, by default in the last command's runs.
 
     A..B is the net change from the store after run A to the store after run B.
     """
@@ -72,7 +72,7 @@ def diff(everything: bool, form: str, **asked: Any) -> None:
 @_span
 @table_format
 def findings(form: str, **asked: Any) -> None:
-    """List each finding, by default of the last run.
+    """List each finding, by default of the last command's runs.
 
     JSON and CSV include the rows that were set aside.
     """

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from ingest.answers.about_changes import Summary
-from ingest.apply.operator_verdicts import decide
+from ingest.apply.operator_verdicts import Decider, decide
 from ingest.apply.replay import Progress
 from ingest.collect.passes import Input, Pass
 from ingest.collect.worker import with_normalised, worker_for
@@ -51,6 +51,7 @@ class _Import:
         self.adapters = {each.adapter.name: each.adapter for each in inputs}
         self.passes = list(heapq.merge(*(each.passes for each in inputs), key=lambda each: each.at))
         self.runs: dict[str, list[Summary]] = {source: [] for source in self.adapters}
+        self.command = ledger.new_command()
         self.newest: dict[str, str] = {}
         """By source, the time of the last read that was new."""
         self._remarks: dict[str, list[Finding]] = defaultdict(list)
@@ -121,7 +122,7 @@ class _Import:
             self._finish(playback, reads.awaiting_merge(self.store, source))
 
     def _start(self, source: str) -> Playback:
-        return Playback(self.store, self.adapters[source], self.limits)
+        return Playback(self.store, self.adapters[source], self.limits, self.command)
 
     def _finish(self, playback: Playback, staged: Sequence[int] = ()) -> None:
         source, positions = playback.source, {partition: n for n, partition in enumerate(staged)}
@@ -134,7 +135,8 @@ class _Import:
         self.runs[source].append(playback.finish())
         arisen = [hold.id for hold in holds.open_holds(self.store, source) if hold.id not in self._held_before]
         if self.approver and arisen:
-            for verdict in decide(self.store, "approve", arisen, None, self.approver, "imported with --approve"):
+            by = Decider(self.approver, "imported with --approve", self.command)
+            for verdict in decide(self.store, "approve", arisen, None, by):
                 self.runs[source].append(verdict)
                 with self.store.writing():
                     ledger.mark_announced(self.store, verdict["run"] or 0)
@@ -172,7 +174,7 @@ def importing(
         inputs = Inputs(config, request.source, _moment(request.at, now), now, lambda: store).open(request.paths, stack)
         sources = sorted({each.adapter.name for each in inputs})
         store: Store = stack.enter_context(opened_for_run(config.db, sources, dry_run=request.dry_run))
-        start = max((commit for commit, _ in ledger.last_commit(store)), default=0)
+        start = ledger.last_commit(store)
         work = _Import(store, config, inputs, request.approver, progress)
         work.play()
         store.clock = system_clock

@@ -31,10 +31,12 @@ class PastClock:
 class Playback:
     """One run of past reads. It sends no notification."""
 
-    def __init__(self, store: Store, adapter: Adapter, limits: Thresholds, mode: str = "import") -> None:
+    def __init__(
+        self, store: Store, adapter: Adapter, limits: Thresholds, command: str | None, mode: str = "import"
+    ) -> None:
         with store.writing():
             ledger.mark_interrupted(store, adapter.name)
-            self.run = RunWriter(store, adapter, mode)
+            self.run = RunWriter(store, adapter, mode, command)
             ledger.mark_announced(store, self.run.id)
         self.store, self.source, self.intake = store, adapter.name, Intake(self.run, limits)
         self.faults = 0

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from ingest.answers.about_changes import Summary
 from ingest.answers.about_upkeep import Lost, Rebuilt
-from ingest.apply.operator_verdicts import decide, set_retraction
+from ingest.apply.operator_verdicts import Decider, decide, set_retraction
 from ingest.apply.replay import Progress
 from ingest.collect.other_store import VERDICT_MODES, grouped, load
 from ingest.config import Config
@@ -87,7 +87,7 @@ class _Rebuild:
         return set_clock
 
     def _play(self, source: str, mode: str, group: list[StoredRead], time_of: Callable[[StoredRead], str]) -> Playback:
-        playback = Playback(self.new, adapter_or_stand_in(self.old, source), self.limits, mode)
+        playback = Playback(self.new, adapter_or_stand_in(self.old, source), self.limits, None, mode)
         theirs = partitions.of_source(self.old, source)
         folders = {ref: stored.folder for ref, stored in theirs.items()}
 
@@ -143,10 +143,10 @@ class _Rebuild:
             settled = in_effect(self.old, items) if items else not holds.open_hold_of(self.old, original)
             if original in self._merged_partitions and settled and not decided:
                 why = "the store that was rebuilt had applied this already"
-                self._silence(decide(self.new, "approve", [hold.id], None, "ingest rebuild", why))
+                self._silence(decide(self.new, "approve", [hold.id], None, Decider("ingest rebuild", why)))
 
     def _verdict(self, run: Run) -> None:
-        actor, set_clock = run.actor or "", self._clock_setter(run)
+        by, set_clock = Decider(run.actor or "", run.reason, run.command), self._clock_setter(run)
         if run.mode in ("retract", "reinstate"):
             keys = [version.record.key for version in history.all_but_additions(self.old, Span(run=run.id))]
             found = records.with_keys(self.new, keys, LATEST)
@@ -156,13 +156,9 @@ class _Rebuild:
                 if key not in found
             ]
             mode: Literal["retract", "reinstate"] = "retract" if run.mode == "retract" else "reinstate"
-            self._silence(set_retraction(self.new, mode, lambda: list(found.values()), actor, run.reason, set_clock))
+            self._silence(set_retraction(self.new, mode, lambda: list(found.values()), by, set_clock))
         elif ids := self._holds_decided_by(run):
-            self._silence(
-                decide(
-                    self.new, "approve" if run.mode == "approve" else "reject", ids, None, actor, run.reason, set_clock
-                )
-            )
+            self._silence(decide(self.new, "approve" if run.mode == "approve" else "reject", ids, None, by, set_clock))
 
     def _holds_decided_by(self, run: Run) -> list[int]:
         open_holds = {partitions.get(self.new, h.partition_id).ref: h for h in holds.open_holds(self.new, run.source)}

@@ -13,7 +13,7 @@ from ingest.queries.exporting import Exporter
 from ingest.queries.view import View
 from manifests.canonical import digest_of
 from store import changed_keys, ledger, records
-from store.identity import identity_of
+from store.identity import identity_of, mark_of_commit
 from store.versions import Version
 
 _BATCH = 200
@@ -23,8 +23,8 @@ _BATCH = 200
 class _Cursor:
     store: str
     commit: int
-    at: str
-    """The commit's time. After a restore, another commit can take the same id."""
+    mark: str
+    """Tells the commit from another that has taken the same id after a restore."""
     source: str | None
     wordings: dict[str, str]
     """By source, a hash of what an upgrade can change in its lines with no commit: credit, units, the keys."""
@@ -48,14 +48,15 @@ def _cursor_now(view: View, source: str | None) -> _Cursor:
         name: digest_of([describe(view.adapter(name)), sorted(RecordLine.__annotations__)])[7:15]
         for name in ([source] if source else ledger.sources(view.store))
     }
-    return _Cursor(identity_of(view.store.connection), *changed_keys.last_lasting_commit(view.store), source, wordings)
+    db, commit = view.store.connection, changed_keys.last_lasting_commit(view.store)
+    return _Cursor(identity_of(db), commit, mark_of_commit(db, commit) or "", source, wordings)
 
 
 def _check(view: View, last: _Cursor, now: _Cursor) -> None:
     remedy = "empty your copy, and start again with no --after"
     if last.store != now.store:
         raise IngestError(f"that cursor is another store's: {remedy}")
-    if last.commit and ledger.commit_time(view.store, last.commit) != last.at:
+    if last.commit and mark_of_commit(view.store.connection, last.commit) != last.mark:
         raise IngestError(f"that cursor is from changes that a restore has undone: {remedy}")
     if last.source not in (None, now.source):
         raise IngestError(f"that cursor is of {last.source} alone: give the same --source")

@@ -114,6 +114,7 @@ def diff_of_hold(store: Store, hold: Hold) -> Diff:
         "closed_holds": [],
         "findings": [],
         "run": None,
+        "runs": [],
         "hold": _detail(store, hold, list(_leaving(stored, held, current))),
         "title": f"Hold {hold.id}",
         "added": [],

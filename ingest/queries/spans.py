@@ -11,8 +11,17 @@ from store.database import Store
 from store.ledger import Span
 
 
+def title_of_runs(numbers: list[int]) -> str:
+    """Name some runs by their numbers, which are in ascending order."""
+    if len(numbers) == 1:
+        return f"Run {numbers[0]}"
+    if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"Runs {numbers[0]} to {numbers[-1]}"
+    return f"Runs {', '.join(map(str, numbers[:-1]))} and {numbers[-1]}"
+
+
 def choose_span(store: Store, which: str | None, since: str | None, source: str | None) -> tuple[Span, str]:
-    """A run, `A..B` (after A, up to and with B), a period or, by default, the last run. With a title for it."""
+    """A run, `A..B` (after A, up to and with B), a period or, by default, the last command. With a title for it."""
     View(store).check_source(source)
     if which and since:
         raise UsageError("give a run or a range, or --since, but not both")
@@ -27,7 +36,8 @@ def choose_span(store: Store, which: str | None, since: str | None, source: str 
         return span, f"Changes after {when(start or '0')}, up to {when(end) if end else 'now'}"
     if which is None:
         for run in ledger.recent_runs(store, source, 1):
-            return Span(run=run.id), f"Run {run.id}"
+            span = ledger.span_of_command(store, run, source)
+            return span, title_of_runs(sorted(each.id for each in ledger.runs_in(store, span)))
         raise NotFound("there has been no run yet: run `ingest backfill` first")
     if not re.fullmatch(r"[0-9]{1,18}", which):
         raise UsageError(f"{which!r} is not a run number or a range such as 3..7: for a period, use --since")

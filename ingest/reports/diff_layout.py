@@ -35,6 +35,7 @@ _BECAUSE = {
     "disqualified": "because the old one, {old}, was disqualified",
     "removed": "because the old one, {old}, was removed",
     "retracted": "because the old one, {old}, was retracted",
+    "changed": "as the leading result passed to them from {old}",
     "restored": "restored at the source",
     "reinstated": "reinstated by an operator",
     "left-board": "because the old one, {old}, has left the board",
@@ -75,6 +76,8 @@ def move_in_words(move: Move, name: Naming = name_of) -> str:
     old, new = (words.ordinal(rank) if rank else "off the board" for rank in (move["old_rank"], move["new_rank"]))
     passed = move["by"] and f"passed by {words.some(list(map(name, move['by'])))}"
     cause = _MOVED.get(move["cause"], f"their result was {move['cause']}")
+    if move["cause"] == "changed" and move["new_rank"] is None:
+        cause = "their result passed to another user"
     return joined(f"{old} → {new}" if move["old_rank"] else f"entered {new}", cause, passed, by=", ")
 
 
@@ -206,12 +209,26 @@ def _hold_opening(hold: HoldDetail) -> list[Block]:
     ]
 
 
+def _outcomes(runs: list[Summary]) -> list[Block]:
+    """Say how each of a command's runs went. Of many, only those that were not ok get a line."""
+    listed = runs if len(runs) <= 2 * SHOWN else [run for run in runs if run["outcome"] != "ok"][-SHOWN:]
+    blocks: list[Block] = []
+    for run in listed:
+        line = f"Run {run['run']}, {run['source']} {run['mode']}, {run['outcome']}: {run['error'] or run_in_words(run)}"
+        blocks.append(Paragraph(line, TONES.get(run["outcome"], "plain")))
+    if len(listed) < len(runs):
+        blocks.append(Paragraph(f"`ingest runs` lists all {len(runs):,}.", "hint"))
+    return blocks
+
+
 def _opening(diff: Diff) -> list[Block]:
     if "hold" in diff:
         return _hold_opening(diff["hold"])
     run = diff["run"]
     if not run:
         return [Heading(diff["title"], 1)]
+    if len(diff["runs"]) > 1:
+        return [Heading(joined(diff["title"], moment(diff["runs"][0]["started_at"])), 1), *_outcomes(diff["runs"])]
     blocks: list[Block] = [
         Heading(joined(diff["title"], run["source"], run["mode"], moment(run["started_at"])), 1),
         Paragraph(f"{run['outcome']}: {run_in_words(run)}", TONES.get(run["outcome"], "plain")),

@@ -17,6 +17,7 @@ from ingest.reports.words import moment
 from ingest.web import batches
 from ingest.web.site import COPY_NOTICE, content, is_route
 from store import ledger
+from store.identity import mark_of_commit
 
 _STAMPS = ".ingest-report"
 _FOLDERS = ("records", "benchmarks", "users", "names", "collections", "runs", "holds")
@@ -52,15 +53,14 @@ def _stamps_that_stand(folder: Path, view: View, everything: str) -> dict[str, s
     """There are none if the report is of other code, another store, or a history that a restore has undone."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         last = orjson.loads((folder / _STAMPS).read_bytes())
-        if last["everything"] == everything and all(
-            ledger.commit_time(view.store, n) == at for n, at in last["commit"]
-        ):
+        if last["everything"] == everything and last["mark"] == mark_of_commit(view.store.connection, last["commit"]):
             return dict(last["batches"])
     return {}
 
 
 def _save_stamps(folder: Path, view: View, everything: str, done: list[batches.Batch]) -> None:
-    stamps = {"everything": everything, "commit": ledger.last_commit(view.store)}
+    commit = ledger.last_commit(view.store)
+    stamps = {"everything": everything, "commit": commit, "mark": mark_of_commit(view.store.connection, commit)}
     _write(folder / _STAMPS, orjson.dumps(stamps | {"batches": {batch.name: batch.stamp for batch in done}}))
 
 

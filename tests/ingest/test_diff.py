@@ -1,5 +1,7 @@
 import pytest
 
+from adapters.demo.loopback import Answer, serving
+from tests.support.sources import SERVED, Files
 from tests.support.tool import key, small_site
 
 
@@ -109,3 +111,46 @@ def test_a_leader_after_a_wipe_is_not_the_first(tool, site):
     site.submit(1, 11, 0.4)
     assert "the first" not in tool("backfill", *tool.where).out
     assert causes(tool.json("diff")) == causes(tool.json("diff", "3..4")) == ["added"]
+
+
+def test_the_default_is_every_run_of_the_last_command(tool, site, tmp_path):
+    files = Files(SERVED["gpumode"]())
+    with serving(files) as url:
+        tables = (
+            f'[sources.{name}]\nbase_url = "{at}"\nrate = 0\nretries = 0\n'
+            for name, at in (("sol-execbench", tool.url), ("gpumode", url))
+        )
+        (tmp_path / "ingest.toml").write_text("".join(tables))
+        tool("sync")
+        row = site.submit(1, 77, 0.9)
+        site.submit(2, 77, 0.1)
+        site.faults["kernels/2"] = Answer(500)
+        tool("sync", expect=3)
+    diff = tool.json("diff")
+    assert [change["key"] for change in diff["changes"]] == [key(row)] and causes(diff) == ["overtaken"]
+    assert [(run["run"], run["outcome"]) for run in diff["runs"]] == [(3, "partial"), (4, "ok")]
+    assert "Run 3, sol-execbench sync, partial: 1 added" in tool("diff").out
+    assert [finding["code"] for finding in tool.json("findings")["findings"]] == ["fetch-failed"]
+    assert tool.json("diff", "--source", "gpumode")["title"] == "Run 4"
+    tool("retract", row["id"], "--reason", "made-up")
+    assert tool.json("diff")["title"] == "Run 5"
+
+
+def test_a_leading_result_that_passes_to_another_user_is_a_change_of_leader(tool, site):
+    tool.backfill()
+    site.submissions[1][-1].update(user_id=52, username="Made-up Team 52", sol_score=0.9)
+    tool.backfill()
+    tool.backfill()
+
+    def owners(lead):
+        return lead["old_author"] and lead["old_author"]["id"], lead["new_author"]["id"], lead["cause"]
+
+    for span in ("2", "1..3"):
+        assert list(map(owners, tool.json("diff", span)["leaders"])) == [("10", "52", "changed")]
+    first, second = tool.json("history", 1)["rows"]
+    assert (owners(first), first["new_score"], first["new_score_now"]) == ((None, "10", "first"), 0.6, None)
+    assert (owners(second), second["new_score_now"]) == (("10", "52", "changed"), 0.9)
+    assert [row["event"] for row in tool.json("history", "--user", 10)["rows"]] == ["took", "took", "lost"]
+    assert [row["event"] for row in tool.json("history", "--user", 52)["rows"]] == ["took"]
+    assert tool.query("SELECT author_id FROM leaders WHERE benchmark_id = '1' ORDER BY id") == [("10",), ("52",)]
+    assert "passed to another user" in tool("user", 10, "--since", 1).out

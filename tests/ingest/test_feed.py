@@ -10,6 +10,7 @@ import ingest
 from adapters import sol_execbench
 from ingest.apply.intake import Intake
 from tests.support.consumer import Consumer
+from tests.support.sources import write_folder
 from tests.support.tool import key
 
 
@@ -24,6 +25,26 @@ def consumer(tool):
 def test_a_run_that_changes_nothing_sends_nothing(tool, consumer):
     tool.backfill()
     assert consumer.pull() == []
+
+
+def test_another_history_with_the_same_commit_numbers_and_times_is_told_apart(tool, site, tmp_path):
+    for user, name in enumerate(("first", "wrong", "right"), 50):
+        site.submit(1, user, 0.7)
+        write_folder(tmp_path / name, {"kernel.json": site.data("kernels/1"), "board.json": site.board(1)})
+    tool("import", "first", "--at", "2026-09-02")
+    tool("backup", "early.db")
+    tool("import", "wrong", "--at", "2026-09-03")
+    (consumer := Consumer(tool)).pull()
+    tool("backup", "late.db")
+    tool("report", "site")
+    shutil.copy("early.db", tool.db)
+    tool("import", "right", "--at", "2026-09-03")
+    assert tool.query("SELECT id, at FROM commits") == tool.other("late.db").query("SELECT id, at FROM commits")
+
+    assert "a restore has undone" in tool("feed", "--after", consumer.cursor, expect=1).err
+    assert "has history that" in tool("backup", "late.db", expect=1).err
+    tool("report", "site")
+    assert "Made-up Team 52" in (tmp_path / "site/benchmarks/sol-execbench/1.html").read_text()
 
 
 def test_a_new_name_reaches_all_of_its_users_records(tool, site, consumer):

@@ -1,10 +1,14 @@
 import os
+import resource
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
+from store import partitions, reads
+from store.connecting import opened
+from store.timeline import Timeline
 from tests.support.tool import age_out, applied
 
 
@@ -193,3 +197,34 @@ def test_only_a_regular_file_is_ever_replaced(tool, tmp_path):
 def test_a_backup_to_a_folder_points_to_keep(tool, tmp_path):
     tool.backfill()
     assert "--keep" in tool("backup", tmp_path, expect=1).err
+
+
+def test_a_damaged_store_replaces_and_pushes_out_no_backup(tool, tmp_path):
+    tool.backfill()
+    tool("backup", "copy.db")
+    tool("backup", "copies", "--keep", 1)
+    before = {file: file.read_bytes() for file in (tmp_path / "copy.db", *(tmp_path / "copies").iterdir())}
+    tool.sql("UPDATE manifests SET body = replace(body, 'latency', 'lateness')")
+    for arguments in (["copy.db"], ["copies", "--keep", 1]):
+        assert "no backup was written or deleted" in tool("backup", *arguments, expect=1).err
+    assert {file: file.read_bytes() for file in (tmp_path / "copy.db", *(tmp_path / "copies").iterdir())} == before
+
+
+def test_a_full_destination_is_not_blamed_on_the_store(tool, tmp_path):
+    tool.backfill()
+
+    def limited():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    with tool.start("backup", "copy.db", preexec_fn=limited) as run:
+        _, message = run.communicate()
+    assert run.returncode == 1 and "can't write copy.db" in message and tool.db.name not in message
+    assert not list(tmp_path.glob("*copy*"))
+
+
+def test_flags_are_loaded_as_booleans(tool):
+    tool.backfill()
+    with opened(tool.db) as store:
+        (read,) = reads.of_partition(Timeline(store), 1)
+        assert read.held is False and read.understood is True and partitions.get(store, 1).listed is True
+    assert tool.json("status")["sources"][0]["last_run"]["filtered"] is False

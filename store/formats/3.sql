@@ -1,0 +1,58 @@
+-- Format 3.
+
+-- Random. After a restore, another commit can have the same id and time. Null in commits of earlier formats.
+ALTER TABLE commits ADD COLUMN nonce INTEGER;
+
+-- Shared by the runs that one command made. Null in runs of earlier formats.
+ALTER TABLE runs ADD COLUMN command TEXT;
+
+ALTER TABLE reads RENAME TO old_reads;
+CREATE TABLE reads (
+    id INTEGER PRIMARY KEY,
+    commit_id INTEGER NOT NULL REFERENCES commits,
+    partition_id INTEGER REFERENCES partitions,  -- null for a listing
+    reply_set_id INTEGER NOT NULL REFERENCES reply_sets,  -- the listing's, if the partition had vanished
+    extent TEXT NOT NULL CHECK (extent IN ('full', 'cut', 'saved', 'vanished', 'stale')),
+    result TEXT NOT NULL CHECK (result IN ('pending', 'whole', 'partial', 'failed')),
+    fetched_at TEXT NOT NULL,  -- by the clock of whoever made it
+    placed_at TEXT,  -- its time in history, where it was made elsewhere
+    imported_pass TEXT,  -- shared by the imported reads that were made in one go
+    held INTEGER,  -- whether the gate held it. Null until the gate has judged it.
+    behind INTEGER NOT NULL DEFAULT 0,  -- the store already had a later read of the partition
+    merged_in INTEGER REFERENCES commits,  -- the commit that applied it together with others, if it was not applied alone
+    ages TEXT  -- JSON: by path, the seconds for which a cache had kept a reply
+) STRICT;
+INSERT INTO reads
+SELECT *, iif(held IS NULL AND imported_pass IS NOT NULL AND partition_id IS NOT NULL AND result IN ('whole', 'partial'),
+    commit_id, NULL), NULL
+FROM old_reads;
+DROP TABLE old_reads;
+CREATE INDEX reads_by_partition ON reads (partition_id);
+CREATE INDEX reads_by_time ON reads (partition_id, fetched_at);
+
+-- The documented views. Their columns are kept from release to release.
+-- DuckDB runs a view's SQL itself, so these use only what it shares with SQLite. A computed number is CAST, which
+-- gives it the affinity that lets Datasette's filters match it.
+
+DROP VIEW leaders;
+CREATE VIEW leaders AS
+SELECT l.id, m.run_id AS run, m.at, p.source,
+    (SELECT n.name FROM benchmark_log n WHERE n.partition_id = l.partition_id AND n.benchmark_id = l.benchmark_id
+     ORDER BY n.commit_id DESC LIMIT 1) AS benchmark,
+    l.benchmark_id, nullif(l.gpu, '') AS gpu, nullif(l.stack, '') AS stack,
+    l.new AS key, c.author_id,
+    coalesce((SELECT a.name FROM author_log a WHERE a.source = p.source AND a.author_id = c.author_id
+              ORDER BY a.commit_id DESC LIMIT 1), c.author_name) AS author,
+    l.new_score AS score,
+    CASE WHEN l.cause = 'first' AND l.id NOT IN (SELECT min(id) FROM leader_log GROUP BY partition_id, benchmark_id, gpu, stack)
+        THEN 'added' ELSE l.cause END AS cause,
+    l.old AS old_key, l.old_score,
+    CAST(l.id IN (SELECT max(id) FROM leader_log GROUP BY partition_id, benchmark_id, gpu, stack) AS BIGINT) AS is_current
+FROM (
+    -- The version that names who led: the one at that time or, if that had no author's id, the current one.
+    SELECT e.*, coalesce(
+        (SELECT max(v.id) FROM change_log v WHERE v.key = e.new AND v.commit_id <= e.commit_id AND v.author_id IS NOT NULL),
+        (SELECT r.change_id FROM records r WHERE r.key = e.new)) AS version
+    FROM leader_log e
+) AS l JOIN commits m ON m.id = l.commit_id JOIN partitions p ON p.id = l.partition_id
+LEFT JOIN change_log c ON c.id = l.version;
