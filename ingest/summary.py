@@ -62,8 +62,8 @@ def summary_of(run: Run) -> Summary:
 
 
 def added_up(runs: Sequence[Summary]) -> Summary:
-    """Several runs as one, under the number of the last that read anything."""
-    total: Summary = next(run for run in reversed(runs) if run["mode"] == runs[0]["mode"]).copy()
+    """Add up an import's runs and approvals, under the number of the last run that read anything."""
+    total: Summary = next(run for run in reversed(runs) if run["mode"] == "import").copy()
     total["started_at"], total["finished_at"] = runs[0]["started_at"], runs[-1]["finished_at"]
     total["holds"] = list(dict.fromkeys(hold for run in runs for hold in run["holds"]))
     total["runs"] = [run["run"] or 0 for run in runs]

@@ -44,6 +44,8 @@ class Reply:
     """The address in its header `Link: <…>; rel="next"`. It is not stored."""
     age: int = field(default=0, compare=False)
     """How many seconds a cache had kept it, by its header `Age`."""
+    pruned_hash: str | None = None
+    """The hash of its body, if `prune` has dropped the body."""
 
     @property
     def ok(self) -> bool:
@@ -76,11 +78,12 @@ class Roster:
         return self.passed_over | {partition.id for partition in self.partitions}
 
 
-Extent = Literal["full", "cut", "saved", "vanished"]
+Extent = Literal["full", "cut", "saved", "vanished", "stale"]
 """What a read covers. Only a `full` read can be whole.
 
 `full`: everything that the adapter asked for. `cut`: the replies fetched before an error. `saved`: some replies that a
-person saved. `vanished`: no replies, only the partition's absence from a listing.
+person saved. `vanished`: no replies, only the partition's absence from a listing. `stale`: a cache served a reply
+from before the last read, or served the listing that led to this read.
 """
 
 
@@ -114,6 +117,10 @@ class Read:
     """Its time in history, if it comes from elsewhere. That is `fetched_at`, unless a clock was wrong."""
     imported_pass: str | None = None
     """Set on an imported read, and shared by those that were made in one go."""
+
+    @property
+    def is_pruned(self) -> bool:
+        return any(reply.pruned_hash for reply in self.replies.values())
 
     @property
     def at(self) -> str:

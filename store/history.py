@@ -94,10 +94,14 @@ def of_record(store: Store, key: str, upto: int) -> list[tuple[Version, int, str
     return [(version_from_row(row[:-2]), row[-2], row[-1]) for row in rows]
 
 
-def of_partition(store: Store, partition: int) -> Iterator[Version]:
-    """Every version that was applied, oldest first."""
-    query = f"{SELECT} {_FROM} WHERE r.partition_id = :partition AND c.commit_id IS NOT NULL ORDER BY +c.id"
-    return map(version_from_row, store.execute(query, {"partition": partition, "names": LATEST}))
+def made_by_read(store: Store, partition: int, reply_set: int, run: int | None) -> list[Version]:
+    """Return the partition's applied versions that came of these replies or were applied by this run, oldest first."""
+    rows = store.execute(
+        f"{SELECT} {_FROM} JOIN commits m ON m.id = c.commit_id"
+        " WHERE r.partition_id = :partition AND (c.reply_set_id = :set OR +m.run_id = :run) ORDER BY +c.id",
+        {"partition": partition, "set": reply_set, "run": run, "names": LATEST},
+    )
+    return [version_from_row(row) for row in rows]
 
 
 def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:

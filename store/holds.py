@@ -72,6 +72,18 @@ def proposed_in(store: Store, span: Span) -> list[Hold]:
     return _holds(store, f"h.id IN (SELECT hold_id FROM hold_log WHERE commit_id IN ({span.sql()}))", vars(span))
 
 
+def proposed_by_run(store: Store, run: int, partition: int) -> Hold | None:
+    """Return the last hold that a run opened or proposed again on a partition."""
+    where = "h.id IN (SELECT hold_id FROM hold_log JOIN commits m ON m.id = commit_id WHERE m.run_id = ?) AND p.id = ?"
+    return next(reversed(_holds(store, where, (run, partition))), None)
+
+
+def lapsed_in_run(store: Store, run: int, partition: int) -> bool:
+    """Check whether a run closed a partition's hold with no verdict."""
+    where = "h.state IN ('replaced', 'recovered') AND closed.run_id = ? AND h.partition_id = ?"
+    return bool(_holds(store, where, (run, partition)))
+
+
 def closed_in(store: Store, span: Span) -> list[Hold]:
     return _holds(store, f"h.closed_commit_id IN ({span.sql()})", vars(span))
 

@@ -1,37 +1,17 @@
-"""Copying a store, and dropping the raw replies that nothing rests on."""
+"""Copying a store."""
 
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
-from store import ledger, reads, verify
+from store import verify
 from store.connecting import check_is_ours, exists, glancing
-from store.database import Store, plain_errors, side_files, to_json
+from store.database import Store, plain_errors, side_files
 from store.errors import StoreError
 from store.identity import identity_of, mark_of_commit
-from store.timeline import Timeline
 from store.verify import Fault
 
 _WRITE_ERRORS = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_FSYNC, sqlite3.SQLITE_IOERR_TRUNCATE)
-_PRUNABLE = """
-WITH kept (id) AS (
-    SELECT value FROM json_each(?)
-    UNION SELECT c.reply_set_id FROM records r JOIN change_log c ON c.id = r.change_id
-    UNION SELECT reply_set_id FROM holds WHERE state = 'open'
-    UNION SELECT c.reply_set_id FROM holds h JOIN change_log c ON c.hold_id = h.id WHERE h.state = 'open'
-    UNION SELECT reply_set_id FROM statements
-    UNION SELECT reply_set_id FROM partitions
-    UNION SELECT id FROM reply_sets WHERE NOT understood
-    -- A record that was only annotated, retracted or removed since still rests on what made its manifest.
-    UNION SELECT c.reply_set_id FROM records r JOIN change_log now ON now.id = r.change_id
-        JOIN change_log c ON c.key = r.key AND c.digest = now.digest AND c.commit_id IS NOT NULL
-), needed (hash) AS (
-    SELECT hash FROM set_replies WHERE reply_set_id IN kept AND hash IS NOT NULL
-)
-SELECT hash, length(body) FROM replies WHERE body IS NOT NULL AND hash NOT IN needed
-    AND hash NOT IN (SELECT base FROM replies WHERE hash IN needed AND base IS NOT NULL AND body IS NOT NULL)
-"""
 
 
 def _is_contained(theirs: sqlite3.Connection, ours: sqlite3.Connection) -> bool:
@@ -88,39 +68,3 @@ def first_fault(copied: Path, store: Store) -> Fault | None:
     """Check a new copy of the store as `verify` would, and return the first fault in it."""
     with glancing(copied) as connection, closing(verify.faults(Store(connection, store.path, store.clock))) as faults:
         return next(faults, None)
-
-
-class Pruned(NamedTuple):
-    replies: int
-    size: int
-    """Their stored bytes."""
-    not_understood: int
-    """The old reads that were kept because the adapter could not use all of them."""
-
-
-def _sets_to_keep(store: Store, fetched_before: str) -> tuple[set[int], int]:
-    """Return the ids of reply sets that must not be pruned, and the number of old sets that were not understood.
-
-    The ids are those of recent reads, of reads not yet applied, and of each partition's last usable read.
-    """
-    timeline, kept, not_understood = Timeline(store), set(), 0
-    for source in ledger.sources(store):
-        every = reads.of_source(timeline, source)
-        kept |= {read.reply_set for read in every if read.placed_at >= fetched_before or read.result == "pending"}
-        usable = (read for read in every if read.result in ("whole", "partial") and read.extent != "vanished")
-        kept |= set({read.partition_id: read.reply_set for read in usable}.values())
-        not_understood += len({r.reply_set for r in every if not r.understood and r.placed_at < fetched_before})
-    return kept, not_understood
-
-
-def prune(store: Store, fetched_before: str, *, dry_run: bool) -> Pruned:
-    """Drop the bodies of old replies that nothing depends on. Their hashes stay, since the history refers to them."""
-    with store.reading() if dry_run else store.writing(durable=True):
-        kept, not_understood = _sets_to_keep(store, fetched_before)
-        rows = store.execute(_PRUNABLE, (to_json(list(kept)),)).fetchall()
-        if not dry_run:
-            hashes = to_json([hash_ for hash_, _ in rows])
-            store.execute("UPDATE replies SET body = NULL WHERE hash IN (SELECT value FROM json_each(?))", (hashes,))
-    if rows and not dry_run:
-        store.connection.executescript("PRAGMA incremental_vacuum")
-    return Pruned(len(rows), sum(size for _, size in rows), not_understood)

@@ -6,6 +6,7 @@ import orjson
 
 from manifests.canonical import Json, Manifest
 from manifests.record import Record
+from manifests.references import references
 from store.database import Store, to_json
 from store.errors import StoreError
 
@@ -45,6 +46,15 @@ def get(store: Store, digest: str) -> Manifest:
     ):
         return _manifest(*row)
     raise StoreError(f"{store.path} lacks the manifest {digest}: run `ingest verify`, and restore a backup")
+
+
+def with_parts(store: Store, digest: str) -> dict[str, Manifest]:
+    """Return a manifest and all that it refers to, directly or not, by digest."""
+    manifest = get(store, digest)
+    found = {digest: manifest}
+    for part in references(manifest.body).values():
+        found |= with_parts(store, part)
+    return found
 
 
 def stream(store: Store, upto: int, source: str | None) -> Iterator[Manifest]:

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+import orjson
+
 from manifests.source import Extent, Read
 from store.database import Store, to_json
 from store.rows import typed
@@ -27,6 +29,8 @@ class StoredRead:
     imported_pass: str | None
     held: bool | None
     understood: bool
+    merged_in: int | None
+    """The commit that applied it together with other reads, if it was not applied alone."""
 
 
 class Freshness(NamedTuple):
@@ -38,12 +42,53 @@ class Freshness(NamedTuple):
 
 def add(store: Store, commit: int, read: Read, partition: int | None, reply_set: int) -> int:
     """Log a read, and return its id. Its result is `pending` until `conclude` is called."""
+    cached = {reply.path: reply.age for reply in read.replies.values() if reply.age}
     return store.insert(
         "INSERT INTO reads"
-        " (commit_id, partition_id, reply_set_id, extent, result, fetched_at, placed_at, imported_pass)"
-        " VALUES (?, ?, ?, ?, 'pending', ?, ?, ?)",
-        (commit, partition, reply_set, read.extent, read.fetched_at, read.placed_at, read.imported_pass),
+        " (commit_id, partition_id, reply_set_id, extent, result, fetched_at, placed_at, imported_pass, ages)"
+        " VALUES (?, ?, ?, ?, 'pending', ?, ?, ?, ?)",
+        (
+            *(commit, partition, reply_set, read.extent, read.fetched_at, read.placed_at, read.imported_pass),
+            to_json(cached) if cached else None,
+        ),
     )
+
+
+def ages(store: Store, read: int) -> dict[str, int]:
+    """Return, by path, the seconds for which a cache had kept each of a read's replies that it served."""
+    return dict(orjson.loads(store.value("SELECT ages FROM reads WHERE id = ?", (read,)) or "{}"))
+
+
+def mark_judged(store: Store, read: int, *, held: bool, merged_in: int | None = None) -> None:
+    """Record whether a read that was not applied alone counted as held, and which commit applied it."""
+    store.execute("UPDATE reads SET held = ?, merged_in = coalesce(merged_in, ?) WHERE id = ?", (held, merged_in, read))
+
+
+def merged_under_a_hold(store: Store) -> dict[int, int]:
+    """Find the reads that were merged into a partition which had a rejected or undecided hold, or thereby got one.
+
+    Return the run that merged each, by the read's id. Such a read can't be moved to its own time in history, because
+    the operator decided on the net change.
+    """
+    rows = store.execute(
+        "SELECT r.id, m.run_id FROM reads r JOIN commits m ON m.id = r.merged_in WHERE r.partition_id IN"
+        " (SELECT partition_id FROM holds WHERE state != 'approved') AND EXISTS ("
+        "   SELECT 1 FROM holds h JOIN commits opened ON opened.id = h.opened_commit_id"
+        "   LEFT JOIN commits closed ON closed.id = h.closed_commit_id"
+        "   WHERE h.partition_id = r.partition_id AND opened.run_id <= m.run_id AND h.state != 'approved'"
+        "   AND (h.state IN ('open', 'rejected') OR closed.run_id > m.run_id))"
+    )
+    return dict(rows)
+
+
+def runs_that_applied(store: Store, partition: int, passes: Collection[str]) -> set[int]:
+    """Return the runs that applied a partition's reads from any of these imported passes."""
+    rows = store.execute(
+        "SELECT m.run_id FROM reads r JOIN commits m ON m.id = r.commit_id"
+        " WHERE r.partition_id = ? AND r.imported_pass IN (SELECT value FROM json_each(?))",
+        (partition, to_json(list(passes))),
+    )
+    return {run for (run,) in rows}
 
 
 def conclude(
@@ -65,7 +110,8 @@ def conclude(
 def _in_order(timeline: Timeline, where: str, **parameters: Any) -> list[StoredRead]:
     rows = timeline.store.execute(
         "SELECT r.id, r.commit_id, m.run_id, r.partition_id, r.reply_set_id, r.extent, r.result, r.fetched_at,"
-        " r.placed_at, r.imported_pass, r.held, s.understood FROM reads r CROSS JOIN commits m ON m.id = r.commit_id"
+        " r.placed_at, r.imported_pass, r.held, s.understood, r.merged_in"
+        " FROM reads r CROSS JOIN commits m ON m.id = r.commit_id"
         f" CROSS JOIN reply_sets s ON s.id = r.reply_set_id WHERE {where} ORDER BY r.id DESC",
         parameters,
     )

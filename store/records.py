@@ -85,6 +85,12 @@ def last_seen(store: Store, keys: Iterable[str]) -> dict[str, LastSeen]:
     return {key: LastSeen(partition, reply_set) for key, partition, reply_set in rows}
 
 
+def last_shown_by(store: Store, partition: int, reply_set: int) -> dict[str, Version]:
+    """Return the partition's records that no read since this one has shown."""
+    where = "r.partition_id = :partition AND r.seen_in = :set"
+    return _by_key(_select(store, where, LATEST, partition=partition, set=reply_set))
+
+
 def move(store: Store, commit: int, left: Mapping[str, int], partition: int) -> None:
     """Move records into `partition`. `left` maps each key to the partition that it is leaving."""
     store.execute_many("INSERT INTO move_log VALUES (?, ?, ?)", [(key, commit, old) for key, old in left.items()])

@@ -15,7 +15,10 @@ _Content = list[tuple[str, str, int | None, str | None, str | None]]
 
 
 def _content(read: Read) -> _Content:
-    return [(r.path, r.url, r.status, sha256(r.body) if r.ok else None, r.error) for r in read.replies.values()]
+    return [
+        (r.path, r.url, r.status, (r.pruned_hash or sha256(r.body)) if r.ok else None, r.error)
+        for r in read.replies.values()
+    ]
 
 
 def _listed_as(read: Read) -> str | None:
@@ -44,7 +47,9 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
         rosters.save(store, read.roster)
     fingerprint = _fingerprint(listed_as, content)
     for reply, hash_ in zip(replies, hashes, strict=True):
-        if hash_:  # a listing is no base for the next, so that it can be pruned
+        if reply.pruned_hash:
+            reply_bodies.save_as_pruned(store, reply.pruned_hash)
+        elif hash_:  # a listing is no base for the next, so that it can be pruned
             reply_bodies.save(store, hash_, reply.body, reply.path, last if partition_id else None)
     if last is not None and fingerprint == store.value("SELECT fingerprint FROM reply_sets WHERE id = ?", (last,)):
         store.execute_many(
@@ -118,6 +123,7 @@ def _replies(store: Store, reply_set: int | None, where: str) -> list[tuple[Repl
     for path, url, status, hash_, error, etag, modified, immutable, content_id in rows:
         body = reply_bodies.load(store, hash_) if hash_ else b""
         reply = Reply(path, url, status, body or b"", error, etag, modified, bool(immutable), content_id)
+        reply.pruned_hash = hash_ if body is None else None
         found.append((reply, body is not None))
     return found
 
@@ -158,9 +164,18 @@ def is_pruned(store: Store, reply_set: int) -> bool:
     return bool(store.value(query, (reply_set,)))
 
 
-def load(store: Store, stored: StoredRead) -> Read:
-    """Rebuild a Read from the store. Raises Inconsistent if a partition's reply is damaged or pruned.
+def hash_of(store: Store, reply_set: int, path: str) -> str | None:
+    """Return the hash of the set's reply for this path, or None if it has none that arrived."""
+    found: str | None = store.value(
+        "SELECT hash FROM set_replies WHERE reply_set_id = ? AND path = ?", (reply_set, path)
+    )
+    return found
 
+
+def load(store: Store, stored: StoredRead) -> Read:
+    """Rebuild a Read from the store. Raises Inconsistent if a partition's reply is damaged.
+
+    A partition's reply that was pruned has a `pruned_hash` and no body.
     A listing whose replies were pruned is returned without them, since its roster is all that is needed.
     """
     query = "SELECT source, listed_as FROM reply_sets WHERE id = ?"
@@ -181,11 +196,12 @@ def load(store: Store, stored: StoredRead) -> Read:
     if stored.partition_id is None:
         read.roster = rosters.load(store, orjson.loads(listed_as)) if listed_as else None
         read.whole = stored.result == "whole"
-    elif lost:
+        found = [] if lost else found
+    elif lost and not is_pruned(store, stored.reply_set):
         raise Inconsistent(f"the stored reply of {lost[0]} is damaged: a backfill fetches it again")
     else:
         read.partition = Partition(**orjson.loads(listed_as))
-    read.replies = {} if lost else {reply.path: reply for reply, _ in found}
+    read.replies = {reply.path: reply for reply, _ in found}
     return read
 
 

@@ -38,6 +38,10 @@ def save(store: Store, hash_: str, body: bytes, path: str, earlier_set: int | No
         store.execute("UPDATE replies SET body = ?, base = NULL WHERE hash = ?", (pack(body)[0], hash_))
 
 
+def save_as_pruned(store: Store, hash_: str) -> None:
+    store.execute("INSERT OR IGNORE INTO replies VALUES (?, 0, NULL, NULL)", (hash_,))
+
+
 def damaged(store: Store) -> Iterator[str]:
     """Yield the hash of each reply whose stored bytes no longer have it."""
     for (hash_,) in store.execute("SELECT hash FROM replies WHERE body IS NOT NULL"):

@@ -11,6 +11,7 @@ from pathlib import Path
 from ingest import backups
 from ingest.answers.about_upkeep import BackedUp, Bundled, Fault, Pruned, Verified
 from ingest.api.arguments import Location, When, age
+from ingest.apply import pruning
 from ingest.bundles.checking import Checker
 from ingest.bundles.writing import write_bundle
 from ingest.config import Config
@@ -18,7 +19,6 @@ from ingest.errors import IngestError, UsageError
 from ingest.opening import opened
 from ingest.queries.view import View
 from manifests.instants import format_instant
-from store import maintenance
 from store import verify as checks
 
 _MOST_FAULTS = 1000
@@ -86,9 +86,9 @@ def prune(
     older_than: str | timedelta, *, dry_run: bool = False, db: Location = None, config: Location = None
 ) -> Pruned:
     """Drop the raw replies that are older than an age such as "90d", and that nothing current rests on."""
-    with opened(Config.find(config, db).db, write=True) as store:
-        replies, size, kept = maintenance.prune(store, format_instant(store.clock() - age(older_than)), dry_run=dry_run)
-    return {"replies": replies, "bytes": size, "kept_not_understood": kept, "dry_run": dry_run}
+    settings = Config.find(config, db)
+    with opened(settings.db, write=True) as store:
+        return pruning.prune(store, settings.gate, format_instant(store.clock() - age(older_than)), dry_run=dry_run)
 
 
 def init(config: Location = None) -> Path:

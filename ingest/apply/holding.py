@@ -1,5 +1,6 @@
 """The gate: a proposal is applied or held, and only a verdict applies or drops what was held. Pure."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from adapters.scoring import Metric
@@ -12,7 +13,6 @@ from manifests.record import Change, is_edit
 
 VANISHED = "it has vanished from the source's listing"
 STILL_STANDS = "it has changes that were held before, and have had no verdict"
-HELD_AT_THE_TIME = "it was held when it was first read"
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class Gate:
         """
         if not proposal.changes and not proposal.departures:
             return None
-        reason = None
-        if sighting.was_held is not False:
+        if sighting.ruling:
+            reason = sighting.ruling.held_because
+        elif sighting.vanished and proposal.removals:
+            reason = VANISHED
+        else:
             reason = thresholds.partition_reason(state, sighting, proposal, self.limits)
             if proposal.removals:
                 reason = reason or too_many_removals
-            reason = reason or (HELD_AT_THE_TIME if sighting.was_held else None)
-        if sighting.vanished and proposal.removals:
-            return VANISHED
         doubts = (sighting.doubted[c.new.key] for c in proposal.changes if c.new.key in sighting.doubted)
         return reason or (STILL_STANDS if self._hold_stands(state, proposal) else next(doubts, None))
 
@@ -109,6 +109,14 @@ def approve(state: PartitionState) -> None:
     state.kept_back = {board: why for board, why in state.kept_back.items() if why != "held"}
     state.journal.withdrawn = hold.vanished
     state.close_hold("approved")
+
+
+def approve_some(state: PartitionState, chosen: Collection[tuple[str, str]]) -> None:
+    """Apply the held changes that have these keys and kinds, and leave the others held."""
+    hold = state.hold
+    assert hold is not None
+    state.accept(change for change in hold.changes if change.item[:2] in chosen)
+    state.hold = replace(hold, changes=[change for change in hold.changes if change.item[:2] not in chosen])
 
 
 def reject(state: PartitionState) -> None:

@@ -12,12 +12,13 @@ from ingest.apply.adapter_checks import check
 from ingest.apply.keeping import Kept, keep_listing, keep_partition
 from ingest.apply.normalising import benchmarks_in, is_understood, names_in, normalise
 from ingest.apply.partition_writer import PartitionWriter
+from ingest.apply.precedents import Precedent
 from ingest.apply.run_writer import RunWriter
 from ingest.apply.sighting import Sighting, sighting_of, sighting_of_absence, take_in
+from ingest.apply.stale_replies import checked_for_staleness
 from ingest.failures import finding_from_error, in_words
 from ingest.settings import Thresholds
 from manifests.board import Benchmark
-from manifests.record import Record
 from manifests.source import Finding, Partition, Read
 from store import authors, benchmarks, holds, manifests, partitions, reads, records, replies
 from store.authors import Name
@@ -50,23 +51,21 @@ class Intake:
         self.run, self.store, self.source = run, run.store, run.adapter.name
         self.gate = holding.Gate(limits, run.adapter.scoring.ranks_by)
         self.not_understood = 0
-        self.doubted: Mapping[str, str] = {}
-        """Keys whose changes are to be held whatever the thresholds say."""
-        self.later: Callable[[int], Mapping[str, Record]] = lambda partition: {}
-        """Gives a partition's records in the old store during a rebuild, so that the new store uses the same keys."""
         self._listing: tuple[Read, Kept] | None = None
         self._visited: set[int] = set()
         self._waiting: list[_Waiting] = []
 
-    def apply(self, read: Read, *, ahead: Normalised | None = None, was_held: bool | None = None) -> Finding | None:
+    def apply(self, read: Read, *, ahead: Normalised | None = None, earlier: Precedent | None = None) -> Finding | None:
         """Commit a read's replies, and then what they say. Returns the failure, if it failed.
 
-        It must be the latest read of its partition. Older ones go through `ingest.apply.merging`.
+        It must be the latest read of its partition. Older ones go through `ingest.apply.merging`. In a rebuild,
+        `earlier` is what the old store made of the same read.
         """
         if read.partition is None:
-            return self._apply_listing(read)
+            return self._apply_listing(self._checked(read, None))
         with self.run.transaction():
             stored = partitions.find_or_add(self.store, self.source, read.partition)
+            read = self._checked(read, stored.id)
             with self.run.commit(stored.id) as commit:
                 listing_set = self._listing[1].reply_set if self._listing else None
                 kept = keep_partition(self.store, commit, read, stored, stored.reply_set_id, listing_set)
@@ -81,10 +80,16 @@ class Intake:
             return self._fail(read, stored.id, kept, read.failure)
         try:
             with self.run.commit(stored.id) as commit:
-                self._apply_partition(PartitionWriter(self.run, commit, stored.id), read, kept, ahead, was_held)
+                self._apply_partition(PartitionWriter(self.run, commit, stored.id), read, kept, ahead, earlier)
         except Exception as error:
             return self._fail(read, stored.id, kept, error)
         return None
+
+    def _checked(self, read: Read, partition: int | None) -> Read:
+        """Mark a read as stale if a cache served an old reply, or the old listing that chose which files to read."""
+        if self._listing and self._listing[0].extent == "stale" and read.extent == "full":
+            return replace(read, extent="stale")
+        return checked_for_staleness(self.timeline, read, partition)
 
     def _apply_listing(self, read: Read) -> Finding | None:
         with self.run.commit() as commit:
@@ -94,7 +99,7 @@ class Intake:
         return read.failure
 
     def _apply_partition(
-        self, writer: PartitionWriter, read: Read, kept: Kept, ahead: Normalised | None, was_held: bool | None
+        self, writer: PartitionWriter, read: Read, kept: Kept, ahead: Normalised | None, earlier: Precedent | None
     ) -> None:
         commit, partition = writer.commit, writer.partition
         result: reads.Result = "whole"
@@ -102,8 +107,11 @@ class Intake:
             partitions.mark_vanished(self.store, partition)
             sighting = sighting_of_absence(writer.state, kept.reply_set)
         else:
-            known = replace(writer.state.known(), later=self.later(partition))
-            normalised = normalise(self.run.adapter, read, known, ahead=ahead)
+            if earlier and read.is_pruned:
+                normalised: Normalised = earlier.recall(writer.state)
+            else:
+                known = replace(writer.state.known(), later=earlier.final_records() if earlier else {})
+                normalised = normalise(self.run.adapter, read, known, ahead=ahead)
             writer, sighting = self._sight(writer, read, normalised, kept.reply_set, "source")
             replies.mark(self.store, kept.reply_set, whole=normalised.whole, understood=normalised.understood)
             result = "whole" if normalised.whole else "partial"
@@ -119,7 +127,7 @@ class Intake:
                 settled = not (state.hold or state.said or state.rejections)
                 partitions.finish(self.store, partition, whole=result == "whole", settled=settled)
 
-        self.offer(writer, replace(sighting, was_held=was_held), done)
+        self.offer(writer, replace(sighting, ruling=earlier.ruling() if earlier else None), done)
 
     def replay(self, read: Read, stored: StoredRead, *, only_adds: bool) -> None:
         """Apply one of the store's own reads again, as the adapter now understands it. Raises if it can't."""
@@ -133,7 +141,12 @@ class Intake:
             self.run.tally.partitions["read"] += 1
             arrived = all(reply.error is None for reply in read.replies.values())
             self.run.tally.partial |= not (normalised.understood and arrived)
-            self.offer(writer, replace(sighting, only_adds=only_adds))
+
+            def done(last: PartitionWriter) -> None:
+                if stored.held is None:
+                    reads.mark_judged(self.store, stored.id, held=False, merged_in=last.commit)
+
+            self.offer(writer, replace(sighting, only_adds=only_adds), done)
 
     def _sight(
         self, writer: PartitionWriter, read: Read, normalised: Normalised, reply_set: int, origin: str
@@ -144,14 +157,18 @@ class Intake:
         """
         check(self.store, self.source, normalised, writer.state.accepted)
         manifests.save(self.store, writer.commit, self.source, normalised.manifests.values(), normalised.records)
-        names = {author: Name(name, read.at) for author, name in names_in(normalised).items()}
-        self.save_benchmarks_and_names(writer, benchmarks_in(normalised).values(), names, latest=origin == "source")
+        described, is_stale = benchmarks_in(normalised), read.extent == "stale"
+        if is_stale:
+            known = benchmarks.of_partition(self.store, writer.partition)
+            described = {id_: benchmark for id_, benchmark in described.items() if id_ not in known}
+        latest = origin == "source" and not is_stale
+        self.save_benchmarks_and_names(writer, described.values(), names_in(normalised, read), latest=latest)
         partitions.remember(self.store, writer.partition, normalised.memory, normalised.in_flight)
         self.run.report(writer.commit, normalised.findings)
         self.run.tally.ignored.update(normalised.ignored)
         self.not_understood += not normalised.understood
-        sighting = sighting_of(normalised, reply_set, origin, saved=read.extent == "saved")
-        writer, sighting = self.adopt(writer, sighting, None if origin == "source" else lambda key: read.at)
+        sighting = sighting_of(writer.state, read, normalised, reply_set, origin)
+        writer, sighting = self.adopt(writer, sighting, None if latest else lambda key: "" if is_stale else read.at)
         records.mark_seen(self.store, sighting.shown & writer.state.accepted.keys(), reply_set)
         return writer, sighting
 
@@ -200,8 +217,6 @@ class Intake:
         """Apply a sighting's additions and gate the rest. If the rest removes anything, it waits for `finish`."""
         state = writer.state
         sighting = take_in(state, sighting)
-        if doubted := self.doubted.keys() & state.accepted.keys():
-            sighting = replace(sighting, doubted={**sighting.doubted, **{key: self.doubted[key] for key in doubted}})
         if sighting.only_adds:
             holding.keep_waiting(state, sighting)
         elif (proposal := self.gate.propose(state, sighting)).removals:

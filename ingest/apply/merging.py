@@ -2,27 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from adapters.scoring import Metric
 from ingest.apply.intake import Intake
 from ingest.apply.partition_writer import PartitionWriter
 from ingest.apply.refolding import Outcome, Refolded, Refolder
-from ingest.apply.sighting import Sighting
+from ingest.apply.sighting import Ruling, Sighting
 from ingest.apply.state import PartitionState
-from manifests.record import Record, Statement, kind_of_change
+from manifests.record import Record, Rejections, Statement, kind_of_change
 from store import benchmarks, manifests, partitions, reads, records, replies
 from store.database import Store
 
 
-def merge(intake: Intake, partition: int, origin: str, *, approve: bool = False) -> None:
+def merge(intake: Intake, partition: int, origin: str, *, approve: bool = False, ruling: Ruling | None = None) -> None:
     """Work the partition out afresh, and offer the gate whatever differs from the store.
 
     `origin` is `source` when there are new reads to take in, and `adapter` when only the adapter may have changed.
+    In a rebuild, `ruling` is what the old store's gate made of the same merge.
     """
     run, store = intake.run, intake.store
     with run.commit(partition) as commit:
         writer = PartitionWriter(run, commit, partition)
-        folded = Refolder(intake.timeline, run.adapter, intake.gate, partition, writer.state).refold(approve=approve)
+        folded = Refolder(intake.timeline, run.adapter, intake.gate, partition, writer.state, approve=approve).refold()
         _report(intake, commit, folded.outcomes, origin)
         if folded.last is None:
             _conclude(store, commit, partition, folded.outcomes)
@@ -39,8 +41,9 @@ def merge(intake: Intake, partition: int, origin: str, *, approve: bool = False)
         )
         if not folded.state.hold and not writer.state.hold and not writer.state.rejections:
             writer.state.baselines |= folded.state.baselines
+        writer.state.rejections = _rejected_in(folded, sighting) | writer.state.rejections
         outcomes = folded.outcomes
-        intake.offer(writer, sighting, lambda _: _conclude(store, commit, partition, outcomes))
+        intake.offer(writer, replace(sighting, ruling=ruling), lambda _: _conclude(store, commit, partition, outcomes))
         _mark_seen(store, folded, writer.state)
 
 
@@ -100,6 +103,16 @@ def _difference(folded: Refolded, stored: PartitionState, origin: str, ranks_by:
     )
 
 
+def _rejected_in(folded: Refolded, difference: Sighting) -> Rejections:
+    """Return the rejections that still stand on the records that differ.
+
+    The store can lack one. Format 1 forgot a rejection as soon as another change was proposed for the same record.
+    """
+    keys = {key for verdict in folded.verdicts if not verdict.approved for key, _, _ in verdict.items}
+    keys &= {statement.record.key for statement in difference.statements}
+    return {(key, kind): edit for (key, kind), edit in folded.state.rejections.items() if key in keys}
+
+
 def _same_figures(old: Record, new: Record, ranks_by: Metric) -> bool:
     return old.value == new.value and old.fields.get(ranks_by.field) == new.fields.get(ranks_by.field)
 
@@ -130,6 +143,9 @@ def _conclude(store: Store, commit: int, partition: int, outcomes: list[Outcome]
         read = outcome.read
         if pending[position]:
             reads.conclude(store, read.id, commit, outcome.result, behind=position < last_old)
+        if outcome.held is not None and (pending[position] or read.held is None):
+            reads.mark_judged(store, read.id, held=outcome.held, merged_in=commit)
+        if pending[position]:
             if position > last_old and read.extent == "vanished":
                 partitions.mark_vanished(store, partition)
             elif position > last_old:

@@ -1,13 +1,14 @@
 """Giving a read to its adapter, and what the outcome says of the read."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from adapters.contract import Adapter, Known, Normalised, SourceError
+from ingest.apply.stale_replies import stale_reply
+from ingest.failures import blaming_the_adapter
 from manifests.board import Benchmark
-from manifests.record import Record
 from manifests.references import references
 from manifests.source import Finding, Read
+from store.authors import Name
 
 
 def normalise(
@@ -21,15 +22,18 @@ def normalise(
     assert read.partition is not None
     failed = [Finding("fetch-failed", reply.error, reply.path) for reply in read.replies.values() if reply.error]
     known = replace(known, may_be_whole=may_be_whole and read.extent == "full" and not failed)
-    normalised = ahead if ahead and known == Known() else adapter.normalise(read.partition, read.replies, known)
-    normalised.findings[:0] = failed
-    normalised.whole = normalised.whole and known.may_be_whole
-    only_reply = next(iter(read.replies)) if len(read.replies) == 1 else None
-    for record in normalised.records:
-        record.reply = record.reply or only_reply
-        if record.unit is None or record.higher_wins is None:
-            measure = adapter.scoring.measure_of(record)
-            record.unit, record.higher_wins = measure.unit, measure.higher_wins
+    with blaming_the_adapter():
+        normalised = ahead if ahead and known == Known() else adapter.normalise(read.partition, read.replies, known)
+        normalised.findings[:0] = failed
+        normalised.whole = normalised.whole and known.may_be_whole
+        only_reply = next(iter(read.replies)) if len(read.replies) == 1 else None
+        for record in normalised.records:
+            record.reply = record.reply or only_reply
+            if record.unit is None or record.higher_wins is None:
+                measure = adapter.scoring.measure_of(record)
+                record.unit, record.higher_wins = measure.unit, measure.higher_wins
+    if read.extent == "stale":
+        normalised.findings.append(stale_reply())
     return normalised
 
 
@@ -65,6 +69,8 @@ def _part(normalised: Normalised, digest: str | None, name: str) -> str | None:
     return references(manifest.body).get(name) if manifest else None
 
 
-def names_in(normalised: Normalised) -> dict[str, str]:
-    records: Iterable[Record] = normalised.records
-    return normalised.authors or {r.author_id: r.author_name for r in records if r.author_id and r.author_name}
+def names_in(normalised: Normalised, read: Read) -> dict[str, Name]:
+    """Return the authors' names that a read gives, by id. A stale read's are undated, so they replace no other."""
+    named = {r.author_id: r.author_name for r in normalised.records if r.author_id and r.author_name}
+    at = "" if read.extent == "stale" else read.at
+    return {author: Name(name, at) for author, name in (normalised.authors or named).items()}

@@ -5,23 +5,22 @@ mended adapter, the partition is worked out afresh, and the outcome is compared 
 """
 
 import heapq
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
-from adapters.contract import Adapter
+from adapters.contract import Adapter, Normalised
 from ingest.apply import holding
 from ingest.apply.adapter_checks import check
 from ingest.apply.normalising import benchmarks_in, is_understood, names_in, normalise
-from ingest.apply.sighting import Sighting, sighting_of, sighting_of_absence, take_in
+from ingest.apply.precedents import Precedent
+from ingest.apply.proposal import Proposal
+from ingest.apply.sighting import Ruling, Sighting, sighting_of, sighting_of_absence, take_in
 from ingest.apply.state import Journal, PartitionState
 from ingest.failures import finding_from_error
 from manifests.board import Benchmark
-from manifests.canonical import Json, Manifest
-from manifests.record import Record
-from manifests.source import Finding
-from store import boards, history, ledger, reads, records, replies, verdicts
+from manifests.canonical import Manifest
+from manifests.source import Finding, Read
+from store import reads, replies, verdicts
 from store.authors import Name
 from store.database import Store
 from store.reads import Result, StoredRead
@@ -37,6 +36,8 @@ class Outcome:
     result: Result
     understood: bool
     findings: list[Finding]
+    held: bool | None = None
+    """Whether it was left held. None if it failed."""
 
 
 @dataclass
@@ -53,23 +54,34 @@ class Refolded:
     doubted: dict[str, str] = field(default_factory=dict)
     """The keys of changes that the gate would have held, with its reasons."""
     outcomes: list[Outcome] = field(default_factory=list)
+    verdicts: list[HoldVerdict] = field(default_factory=list)
+    """Those that found their hold."""
     last: Sighting | None = None
     in_flight: bool = False
 
 
 class Refolder:
+    """Works one partition out from nothing. `stored` is the partition as the store has it."""
+
     def __init__(
-        self, timeline: Timeline, adapter: Adapter, gate: holding.Gate, partition: int, stored: PartitionState
+        self,
+        timeline: Timeline,
+        adapter: Adapter,
+        gate: holding.Gate,
+        partition: int,
+        stored: PartitionState,
+        *,
+        approve: bool = False,
+        as_if_pruned: Collection[int] = (),
     ) -> None:
+        """With `approve`, a read that the gate has never judged is not left held. `as_if_pruned` are reply sets."""
         self.timeline, self.adapter, self.gate = timeline, adapter, gate
         self.store: Store = timeline.store
         self.partition, self.stored, self.out = partition, stored, Refolded()
+        self.approve, self.as_if_pruned = approve, as_if_pruned
 
-    def refold(self, *, approve: bool = False) -> Refolded:
-        """Apply the partition's reads and hold verdicts in time order to an empty state, and return the outcome.
-
-        With `approve`, a hold that arises from a read that the gate has never judged is treated as approved.
-        """
+    def refold(self) -> Refolded:
+        """Apply the partition's reads and hold verdicts in time order to an empty state, and return the outcome."""
         events: Iterable[StoredRead | HoldVerdict] = heapq.merge(
             reads.of_partition(self.timeline, self.partition),
             verdicts.on_holds(self.timeline, partition=self.partition),
@@ -79,40 +91,22 @@ class Refolder:
         for event in events:
             if isinstance(event, StoredRead):
                 self._read(event)
-                if event.held is None and state.hold and state.journal.proposed:
-                    self._approve_provisionally(approve)
             elif state.hold and event.is_about(state.hold.signature, (c.item for c in state.hold.changes)):
                 (holding.approve if event.approved else holding.reject)(state)
+                self.out.verdicts.append(event)
             self.out.made_by.update((c.new.key, c.reply_set or 0) for c in state.journal.applied)
             state.journal = Journal()
         return self.out
 
-    def _approve_provisionally(self, approve: bool) -> None:
-        """Deal with a hold that arose from a read that the gate never judged, and so no operator could decide.
-
-        The hold is approved in memory so that later reads can be applied. Its keys go into `doubted`, so the store's
-        own gate will still hold their changes. Unless `approve` is set, it stays open if it affects only boards, or
-        would remove a record that the store has not removed, since a later read may show the source recovering.
-        """
-        state = self.out.state
-        assert state.hold is not None
-        removed = [change.new.key for change in state.hold.changes if change.kind == "removed"]
-        accepted = self.stored.accepted
-        if approve or (state.hold.changes and all(k in accepted and accepted[k].state == "removed" for k in removed)):
-            self.out.doubted |= dict.fromkeys(state.held_changes(), state.hold.reason)
-            holding.approve(state)
-
     def _read(self, stored: StoredRead) -> None:
         state = self.out.state
         if stored.extent == "vanished":
-            self.out.outcomes.append(Outcome(stored, "whole", True, []))
-            self._gate(sighting_of_absence(state, stored.reply_set), stored)
-        elif replies.is_pruned(self.store, stored.reply_set):
+            held = self._gate(sighting_of_absence(state, stored.reply_set), stored)
+            self.out.outcomes.append(Outcome(stored, "whole", True, [], held))
+        elif stored.reply_set in self.as_if_pruned or replies.is_pruned(self.store, stored.reply_set):
             self._recall(stored)
         elif not self._repeats_the_last(stored):
-            result = self._normalise(stored)
-            if (result != "whole" and stored.result == "whole") or (result == "failed" and stored.result == "partial"):
-                self._recall(stored)
+            self._normalise(stored)
 
     def _repeats_the_last(self, stored: StoredRead) -> bool:
         state, last = self.out.state, self.out.outcomes[-1] if self.out.outcomes else None
@@ -120,11 +114,12 @@ class Refolder:
             return False
         if state.hold or state.said or state.rejections or stored.extent != "full":
             return False
-        self.out.outcomes.append(replace(last, read=stored, findings=[]))
+        self.out.outcomes.append(replace(last, read=stored, findings=[], held=False))
         self.out.last_seen |= {key: stored for key, seen in self.out.last_seen.items() if seen is last.read}
         return True
 
-    def _normalise(self, stored: StoredRead) -> Result:
+    def _normalise(self, stored: StoredRead) -> None:
+        """Give a read to the adapter. If that gets less from it than it once did, keep the earlier conclusions."""
         out, read = self.out, None
         try:
             read = replies.load(self.store, stored)
@@ -133,58 +128,63 @@ class Refolder:
         except Exception as error:
             understood = read is not None and is_understood(read, error)
             out.outcomes.append(Outcome(stored, "failed", understood, [finding_from_error(error)]))
-            return "failed"
+            self._recall(stored)
+            return
         result: Result = "whole" if normalised.whole else "partial"
-        out.outcomes.append(Outcome(stored, result, normalised.understood, normalised.findings))
+        held = self._take(stored, read, normalised)
+        out.outcomes.append(Outcome(stored, result, normalised.understood, normalised.findings, held))
+        if result != "whole" and stored.result == "whole":
+            self._recall(stored, sparing={record.key for record in normalised.records})
+
+    def _recall(self, stored: StoredRead, sparing: Collection[str] = ()) -> None:
+        """Apply what the store concluded from this read at the time, except of the keys in `sparing`."""
+        if stored.result in ("failed", "pending") and stored.held is None:
+            return
+        normalised = Precedent(self.store, stored).recall(self.out.state)
+        normalised.records = [record for record in normalised.records if record.key not in sparing]
+        read = Read(source=self.adapter.name, fetched_at=stored.placed_at, extent=stored.extent)
+        self._take(stored, read, normalised)
+
+    def _take(self, stored: StoredRead, read: Read, normalised: Normalised) -> bool:
+        """Apply what a read says, and return whether it was left held."""
+        out = self.out
         out.manifests |= normalised.manifests
         out.runs.update(record.digest for record in normalised.records)
-        out.benchmarks |= benchmarks_in(normalised)
-        out.names |= {author: Name(name, stored.placed_at) for author, name in names_in(normalised).items()}
+        described, names = benchmarks_in(normalised), names_in(normalised, read)
+        if stored.extent == "stale":
+            out.benchmarks, out.names = described | out.benchmarks, names | out.names
+        else:
+            out.benchmarks |= described
+            out.names |= names
         out.state.memory, out.in_flight = normalised.memory, normalised.in_flight
-        sighting = sighting_of(normalised, stored.reply_set, saved=stored.extent == "saved")
+        sighting = sighting_of(out.state, read, normalised, stored.reply_set, "source")
         out.last_seen |= dict.fromkeys(sighting.shown, stored)
-        self._gate(sighting, stored)
-        return result
+        return self._gate(sighting, stored)
 
-    def _gate(self, sighting: Sighting, stored: StoredRead) -> None:
-        state = self.out.state
-        self.out.last = sighting = take_in(state, replace(sighting, was_held=stored.held))
-        if not sighting.only_adds:
-            proposal = self.gate.propose(state, sighting)
-            holding.apply_or_hold(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal))
+    def _gate(self, sighting: Sighting, stored: StoredRead) -> bool:
+        state, earlier = self.out.state, Precedent(self.store, stored)
+        ruling = earlier.ruling()
+        self.out.last = sighting = take_in(state, replace(sighting, ruling=ruling))
+        if sighting.only_adds:
+            return False
+        proposal = self.gate.propose(state, sighting)
+        reason = self.gate.reason_to_hold(state, sighting, proposal)
+        if reason and ruling is None and self._may_pass_for_now(proposal):
+            self.out.doubted |= {change.new.key: reason for change in proposal.changes}
+            reason = self.gate.reason_to_hold(state, replace(sighting, ruling=Ruling(None)), proposal)
+        holding.apply_or_hold(state, sighting, proposal, reason)
+        if state.hold and stored.held is False:  # it has joined a hold that an older, imported read opened
+            holding.approve_some(state, earlier.applied())
+        return state.journal.proposed
 
-    def _recall(self, stored: StoredRead) -> None:
-        """Apply what the store concluded from this read at the time, as its replies are pruned or no longer usable."""
-        state = self.out.state
-        for record in self._concluded.get(stored.reply_set, {}).values():
-            state.accepted[record.key] = record
-            state.said.pop(record.key, None)
-            self.out.made_by[record.key], self.out.last_seen[record.key] = stored.reply_set, stored
-        if stored.held is False:
-            then = boards.of_partition(
-                self.store, self.partition, ledger.last_commit_of_run(self.store, stored.run) or 0
-            )
-            usable = (board for board in then.values() if all(row.key in state.accepted for row in board.rows))
-            state.accept_boards(usable, whole=stored.result == "whole")
-        state.memory = _filled_in(state.memory, self.stored.memory)
+    def _may_pass_for_now(self, proposal: Proposal) -> bool:
+        """Decide whether to go on past changes that the gate would hold, and that no operator has had a chance to see.
 
-    @cached_property
-    def _concluded(self) -> Mapping[int, Mapping[str, Record]]:
-        """By reply set and key: the record versions that the set produced, and the records that it was last to show."""
-        found: dict[int, dict[str, Record]] = defaultdict(dict)
-        for version in history.of_partition(self.store, self.partition):
-            found[version.reply_set_id][version.record.key] = version.record
-        now = self.stored.as_said()
-        for key, seen in records.last_seen(self.store, now).items():
-            found[seen.reply_set][key] = now[key]
-        return found
-
-
-def _filled_in(memory: Json, fallback: Json) -> Json:
-    """Return an adapter's `memory`, with any keys that it lacks, at any depth, taken from `fallback`."""
-    return fallback | {
-        name: _filled_in(value, fallback[name])
-        if isinstance(value, dict) and isinstance(fallback.get(name), dict)
-        else value
-        for name, value in memory.items()
-    }
+        They are applied in memory so that later reads can be, and the store's own gate then holds what is left of them.
+        Unless `approve` is set, a proposal stays held if it affects only boards, or would remove a record that the
+        store has not removed, since a later read may show the source recovering.
+        """
+        removed = (change.new.key for change in proposal.changes if change.kind == "removed")
+        accepted = self.stored.accepted
+        known_to_be_gone = all(key in accepted and accepted[key].state == "removed" for key in removed)
+        return self.approve or (bool(proposal.changes) and known_to_be_gone)

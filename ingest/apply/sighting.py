@@ -7,8 +7,20 @@ from adapters.contract import Normalised
 from ingest.apply.state import PartitionState
 from manifests.board import Board
 from manifests.record import Change, Statement, is_edit, kind_of_change
+from manifests.source import Read
 
 NO_LONGER_LISTED = "its benchmark is no longer listed"
+
+
+class Recalled(Normalised):
+    """What a read said, as far as the store's history tells. It has only the results that the read changed."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What the gate decided when it first judged a read. It takes the place of the thresholds from then on."""
+
+    held_because: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,31 +37,34 @@ class Sighting:
     vanished: bool = False
     saved: bool = False
     merged: bool = False
-    """True if the sighting is the net outcome of many reads, as `merging.merge` builds it."""
+    """True if the sighting has only what changed: the net outcome of many reads, or of one that was pruned."""
     only_adds: bool = False
     doubted: Mapping[str, str] = field(default_factory=dict)
     """Keys whose changes must be held whatever the thresholds say, each with the reason."""
-    was_held: bool | None = None
-    """Whether the gate held this read when it was first applied. None if the gate has not judged it before."""
+    ruling: Ruling | None = None
 
     @property
     def may_remove(self) -> bool:
         return self.whole or self.merged
 
 
-def sighting_of(normalised: Normalised, reply_set: int, origin: str = "source", *, saved: bool = False) -> Sighting:
+def sighting_of(state: PartitionState, read: Read, normalised: Normalised, reply_set: int, origin: str) -> Sighting:
     gone = normalised.gone if normalised.whole else {}
     records = [record for record in normalised.records if record.key not in normalised.gone]
-    on_boards = {row.key for board in normalised.boards for row in board.rows}
+    boards = normalised.boards
+    if read.extent == "stale":  # what it says of known results is out of date
+        records, boards = [record for record in records if record.key not in state.accepted], []
+    on_boards = {row.key for board in boards for row in board.rows}
     return Sighting(
         reply_set=reply_set,
         origin=origin,
         whole=normalised.whole,
         statements=[Statement(r, reply_set, origin, r.key in normalised.detail_only) for r in records],
-        boards=normalised.boards,
+        boards=boards,
         shown=frozenset((on_boards - gone.keys()).union(record.key for record in records)),
         gone=gone,
-        saved=saved,
+        saved=read.extent == "saved",
+        merged=isinstance(normalised, Recalled) and normalised.whole,
     )
 
 

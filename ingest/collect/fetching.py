@@ -12,7 +12,7 @@ from adapters.contract import Adapter, Listing
 from adapters.options import Options
 from ingest.collect.git import lacks_version
 from ingest.collect.spool import Spool
-from ingest.failures import finding_from_error
+from ingest.failures import blaming_the_adapter, finding_from_error
 from manifests.canonical import Json
 from manifests.source import Finding, Partition, Read, Reply, Roster
 
@@ -109,11 +109,12 @@ class Fetcher:
 def read_listing(adapter: Adapter, get: Fetcher, folder: str, now: Callable[[], str]) -> Read:
     read = Read(source=adapter.name, fetched_at="", replies=get.replies)
     try:
-        listing = adapter.partitions(get)
+        with blaming_the_adapter():
+            listing = adapter.partitions(get)
+            distinct = list({partition.id: partition for partition in listing.partitions}.values())
         for reply in get.replies.values():
             if reply.error:
                 listing.fault("fetch-failed", reply.error, reply.path)
-        distinct = list({partition.id: partition for partition in listing.partitions}.values())
         read.roster = Roster(distinct, folder, listing.passed_over, complete=listing.whole and listing.complete)
         read.findings, read.whole, read.memory = listing.findings, listing.whole, listing.memory
     except Exception as error:
@@ -127,11 +128,12 @@ def read_listing(adapter: Adapter, get: Fetcher, folder: str, now: Callable[[], 
 def read_partition(adapter: Adapter, get: Fetcher, partition: Partition, now: Callable[[], str]) -> Read:
     read = Read(source=adapter.name, fetched_at="", replies=get.replies, partition=replace(partition, excerpt=None))
     try:
-        if partition.excerpt:
-            reply = partition.excerpt()
-            get.replies[reply.path] = reply
-        else:
-            adapter.fetch(get, partition)
+        with blaming_the_adapter():
+            if partition.excerpt:
+                reply = partition.excerpt()
+                get.replies[reply.path] = reply
+            else:
+                adapter.fetch(get, partition)
     except Exception as error:
         read.extent, read.failure = "cut", finding_from_error(error)
     read.failure = get.history_missing or read.failure

@@ -26,6 +26,7 @@ from manifests.instants import format_instant
 from manifests.source import Finding, Read
 from store import holds, ledger, partitions, reads, replies
 from store.database import Store, system_clock
+from store.holds import Hold
 from store.ledger import Span
 from store.timeline import Timeline
 
@@ -56,6 +57,7 @@ class _Import:
         """By source, the time of the last read that was new."""
         self._remarks: dict[str, list[Finding]] = defaultdict(list)
         self._faults: dict[str, list[Finding]] = defaultdict(list)
+        self._passes_seen: set[str] = set()
         self._held_before = {hold.id for hold in holds.open_holds(store)}
         for each in inputs:
             self._remarks[each.adapter.name] += each.remarks
@@ -76,6 +78,7 @@ class _Import:
         for source in self.adapters:  # first merge any reads that a killed import stored but didn't apply
             if reads.awaiting_merge(self.store, source):
                 self._finish(self._start(source))
+            self._approve(source)
         self._play_in_turn(chain([first] if first else [], news), clock)
 
     def _news(self) -> Iterator[tuple[Pass, Read, Iterator[Read]]]:
@@ -90,7 +93,9 @@ class _Import:
         for read in each.reads():
             if isinstance(read, Finding):
                 self._faults[each.source].append(read)
-            elif not replies.is_kept(self.store, read):
+                continue
+            self._passes_seen.add(read.imported_pass or "")
+            if not replies.is_kept(self.store, read):
                 self.newest[each.source] = read.at
                 yield read
 
@@ -107,7 +112,7 @@ class _Import:
             playback.intake.finish()
             self._finish(playback)
         for source in self.adapters:
-            if not self.runs[source] or self._faults[source]:
+            if all(run["mode"] != "import" for run in self.runs[source]) or self._faults[source]:
                 playback = self._start(source)
                 playback.stage_vanished()
                 self._finish(playback)
@@ -133,10 +138,19 @@ class _Import:
         playback.report(self._remarks.pop(source, []), faults=False)
         playback.report(self._faults.pop(source, []), faults=True)
         self.runs[source].append(playback.finish())
-        arisen = [hold.id for hold in holds.open_holds(self.store, source) if hold.id not in self._held_before]
-        if self.approver and arisen:
+        self._approve(source)
+
+    def _is_ours(self, hold: Hold) -> bool:
+        """Check whether this import opened a hold, or an earlier import of the same reads did."""
+        if hold.id not in self._held_before:
+            return True
+        return hold.run in reads.runs_that_applied(self.store, hold.partition_id, self._passes_seen)
+
+    def _approve(self, source: str) -> None:
+        ours = [hold.id for hold in holds.open_holds(self.store, source) if self._is_ours(hold)]
+        if self.approver and ours:
             by = Decider(self.approver, "imported with --approve", self.command)
-            for verdict in decide(self.store, "approve", arisen, None, by):
+            for verdict in decide(self.store, "approve", ours, None, by):
                 self.runs[source].append(verdict)
                 with self.store.writing():
                     ledger.mark_announced(self.store, verdict["run"] or 0)

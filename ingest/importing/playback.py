@@ -1,6 +1,6 @@
 """Giving past reads to the intake. Each is applied under its own time, or merged in if the store has later ones."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from adapters.contract import Adapter, Normalised
@@ -8,7 +8,9 @@ from ingest.answers.about_changes import Summary
 from ingest.apply.intake import BeforeEach, Intake
 from ingest.apply.keeping import keep_listing, keep_partition
 from ingest.apply.merging import merge
+from ingest.apply.precedents import Precedent
 from ingest.apply.run_writer import RunWriter
+from ingest.apply.sighting import Ruling
 from ingest.failures import finding_from_error
 from ingest.settings import Thresholds
 from manifests.instants import parse_instant
@@ -59,7 +61,7 @@ class Playback:
         folders: Mapping[str, str],
         *,
         is_latest: bool,
-        was_held: bool | None = None,
+        earlier: Precedent | None = None,
         ahead: Normalised | None = None,
     ) -> None:
         """Apply a past read as if it were live.
@@ -69,7 +71,7 @@ class Playback:
         """
         name = read.partition.id if read.partition else ""
         if not is_latest or name in self._seen:
-            self.stage(read, folders)
+            self.stage(read, folders, earlier)
             return
         self._seen.add(name)
         if read.roster:
@@ -79,9 +81,9 @@ class Playback:
                 known = partitions.of_source(self.store, self.source).get(name)
                 folder = folders.get(name, known.folder if known else "")
                 partitions.mark_listed(self.store, self.source, folder, [read.partition])
-        self.faults += bool(self.intake.apply(read, ahead=ahead, was_held=was_held) and read.partition is None)
+        self.faults += bool(self.intake.apply(read, ahead=ahead, earlier=earlier) and read.partition is None)
 
-    def stage(self, read: Read, folders: Mapping[str, str]) -> None:
+    def stage(self, read: Read, folders: Mapping[str, str], earlier: Precedent | None = None) -> None:
         """Keep a read, which `merge_staged` will put in its place."""
         if read.partition is None:
             self._stage_listing(read)
@@ -92,6 +94,8 @@ class Playback:
             with self.run.commit(stored.id) as commit:
                 last_set, listing_set = self._staged_sets.get(stored.id), self._staged_sets.get(None)
                 kept = keep_partition(self.store, commit, read, stored, last_set, listing_set)
+                if earlier and earlier.read.held is not None:
+                    reads.mark_judged(self.store, kept.read, held=earlier.read.held)
         if read.extent != "vanished":
             self._staged_sets[stored.id] = kept.reply_set
 
@@ -130,11 +134,17 @@ class Playback:
                     absent = Partition(partition.ref, partition.name)
                     self.stage(replace(listing, partition=absent, extent="vanished", roster=None, replies={}), {})
 
-    def merge_staged(self, *, approve: bool = False, each: BeforeEach = lambda partition: None) -> None:
+    def merge_staged(
+        self,
+        *,
+        approve: bool = False,
+        each: BeforeEach = lambda partition: None,
+        ruling: Callable[[int], Ruling | None] = lambda partition: None,
+    ) -> None:
         for partition in reads.awaiting_merge(self.store, self.source):
             each(partition)
             try:
-                merge(self.intake, partition, "source", approve=approve)
+                merge(self.intake, partition, "source", approve=approve, ruling=ruling(partition))
             except Exception as error:
                 self.report([finding_from_error(error)], faults=True)
         self.intake.finish(infer=False)

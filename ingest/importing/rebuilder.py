@@ -4,6 +4,8 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -11,9 +13,14 @@ from typing import Literal, NamedTuple
 
 from ingest.answers.about_changes import Summary
 from ingest.answers.about_upkeep import Lost, Rebuilt
+from ingest.apply.holding import Gate
 from ingest.apply.operator_verdicts import Decider, decide, set_retraction
+from ingest.apply.partition_writer import load_state
+from ingest.apply.precedents import Precedent
+from ingest.apply.refolding import Refolder
 from ingest.apply.replay import Progress
-from ingest.collect.other_store import VERDICT_MODES, grouped, load
+from ingest.apply.sighting import Ruling
+from ingest.collect.other_store import VERDICT_MODES, grouped
 from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.importing.comparing import in_effect, records_that_differ
@@ -21,10 +28,10 @@ from ingest.importing.playback import Latest, PastClock, Playback
 from ingest.known_sources import adapter_or_stand_in
 from ingest.opening import opened
 from ingest.settings import Thresholds
-from manifests.record import Record
 from manifests.source import Read
-from store import history, holds, ledger, notes, partitions, reads, records, verdicts, verify
+from store import history, holds, ledger, notes, partitions, reads, records, replies, verdicts, verify
 from store.database import LATEST, Store
+from store.errors import Inconsistent
 from store.ledger import Run, Span
 from store.reads import StoredRead
 from store.timeline import Timeline
@@ -42,14 +49,19 @@ class _Rebuild:
         self.clock, self.latest = PastClock(new, "1970-01-01T00:00:00.000Z"), Latest()
         self.lost: list[Lost] = []
         self.verdicts = verdicts.on_holds(self.timeline)
-        self._merged_partitions: set[int] = set()
-        """The old partitions on which a read that was merged in may have opened a hold."""
+        self._merged_by = reads.merged_under_a_hold(old)
+        self._late: dict[int, list[StoredRead]] = defaultdict(list)
+        """By run, the reads that it merged in and that can't be moved to their own times."""
+        self._held: dict[int, dict[int, bool | None]] = {}
 
     def events(self) -> list[_Event]:
         own: dict[int, list[StoredRead]] = defaultdict(list)
         events = []
         for source in ledger.sources(self.old):
-            for group in grouped(reads.of_source(self.timeline, source)):
+            movable: list[StoredRead] = []
+            for read in reads.of_source(self.timeline, source):
+                (self._late[self._merged_by[read.id]] if read.id in self._merged_by else movable).append(read)
+            for group in grouped(movable):
                 if group[0].imported_pass:
                     at, commit = min(read.placed_at for read in group), min(read.commit for read in group)
                     events.append(_Event(at, commit, partial(self._imported, source, group)))
@@ -62,7 +74,7 @@ class _Rebuild:
         found = [(note.commit, None, note.at, partial(self._note, note)) for note in notes.every(self.old)]
         steps: list[tuple[int, int | None, str, Callable[[], None]]] = list(found)
         for run in ledger.recent_runs(self.old):
-            if run.mode != "import" or own[run.id]:
+            if run.mode != "import" or own[run.id] or self._late[run.id]:
                 play = (
                     partial(self._verdict, run) if run.mode in VERDICT_MODES else partial(self._run, run, own[run.id])
                 )
@@ -86,29 +98,66 @@ class _Rebuild:
 
         return set_clock
 
-    def _play(self, source: str, mode: str, group: list[StoredRead], time_of: Callable[[StoredRead], str]) -> Playback:
-        playback = Playback(self.new, adapter_or_stand_in(self.old, source), self.limits, None, mode)
-        theirs = partitions.of_source(self.old, source)
-        folders = {ref: stored.folder for ref, stored in theirs.items()}
+    def _precedent(self, source: str, stored: StoredRead, read: Read) -> Precedent:
+        """Find what the old store made of a read.
 
-        def old_records(partition: int) -> dict[str, Record]:
-            versions = records.of_partition(self.old, theirs[partitions.get(self.new, partition).ref].id)
-            return {key: version.record for key, version in versions.items()}
+        Before format 3, no ruling was kept for a read that was merged in with others. It is worked out as `replay
+        --all` would.
+        """
+        arrived = stored.understood and all(reply.error is None for reply in read.replies.values())
+        if (
+            stored.partition_id
+            and stored.held is None
+            and (stored.merged_in or (stored.result == "failed" and arrived))
+        ):
+            if stored.partition_id not in self._held:
+                adapter, partition = adapter_or_stand_in(self.old, source), stored.partition_id
+                gate, state = Gate(self.limits, adapter.scoring.ranks_by), load_state(self.old, partition)
+                outcomes = Refolder(self.timeline, adapter, gate, partition, state).refold().outcomes
+                self._held[partition] = {outcome.read.id: outcome.held for outcome in outcomes}
+            stored = replace(stored, held=self._held[stored.partition_id].get(stored.id))
+        return Precedent(self.old, stored)
 
-        playback.intake.later = old_records
+    def _loaded(self, source: str, group: list[StoredRead]) -> Iterator[tuple[Read, Precedent]]:
+        """Yield each read that can be used: from its replies or, if they were pruned, from what was made of it."""
         for stored in group:
-            if isinstance(read := load(self.old, stored), Read):
-                self.clock.advance(time_of(stored))
-                playback.apply(read, folders, is_latest=self.latest.admit(read), was_held=stored.held)
-        return playback
+            with suppress(Inconsistent):
+                read = replies.load(self.old, stored)
+                if not read.is_pruned or stored.result in ("whole", "partial") or stored.held is not None:
+                    yield read, self._precedent(source, stored, read)
+
+    def _play(self, playback: Playback, group: list[StoredRead], time_of: Callable[[StoredRead], str]) -> None:
+        folders = {ref: stored.folder for ref, stored in partitions.of_source(self.old, playback.source).items()}
+        for read, earlier in self._loaded(playback.source, group):
+            self.clock.advance(time_of(earlier.read))
+            playback.apply(read, folders, is_latest=self.latest.admit(read), earlier=earlier)
+
+    def _start(self, source: str, mode: str, run: Run | None) -> Playback:
+        return Playback(
+            self.new, adapter_or_stand_in(self.old, source), self.limits, run.command if run else None, mode
+        )
+
+    def _merge_as_it_was_merged(self, playback: Playback, run: Run) -> None:
+        """Merge in the reads that had to wait for this run, and hold the net change wherever the run held it."""
+        theirs = partitions.of_source(self.old, run.source)
+        folders = {ref: stored.folder for ref, stored in theirs.items()}
+        for read, earlier in self._loaded(run.source, self._late[run.id]):
+            playback.stage(replace(read, imported_pass=read.imported_pass or f"run {run.id}"), folders, earlier)
+
+        def ruling(partition: int) -> Ruling:
+            hold = holds.proposed_by_run(self.old, run.id, theirs[partitions.get(self.new, partition).ref].id)
+            return Ruling(hold.reason if hold else None)
+
+        playback.merge_staged(ruling=ruling)
 
     def _run(self, run: Run, group: list[StoredRead]) -> None:
         def time_of(read: StoredRead) -> str:
             return self.timeline.place(run.id, ledger.commit_time(self.old, read.commit) or read.fetched_at)
 
-        playback = self._play(run.source, run.mode, group, time_of)
+        playback = self._start(run.source, run.mode, run)
+        self._play(playback, group, time_of)
         playback.intake.finish(self._clock_setter(run), infer=False)
-        playback.merge_staged()
+        self._merge_as_it_was_merged(playback, run)
         tally = playback.run.tally
         tally.requests, tally.partitions["skipped"] = (
             run.tally.get("requests", 0),
@@ -120,30 +169,13 @@ class _Rebuild:
         self.clock.advance(self.timeline.place(run.id, run.finished_at or run.started_at))
         ended_early = {"failed": "failed", "interrupted": "interrupted", "running": "interrupted"}.get(run.outcome)
         playback.run.finish(ended_early, run.error)
-        self._approve_what_needed_no_verdict(run.source)
 
     def _imported(self, source: str, group: list[StoredRead]) -> None:
-        playback = self._play(source, "import", group, lambda read: read.placed_at)
+        playback = self._start(source, "import", ledger.get_run(self.old, group[0].run))
+        self._play(playback, group, lambda read: read.placed_at)
         playback.intake.finish(infer=False)
-        playback.merge_staged()
+        playback.merge_staged(ruling=lambda partition: Ruling(None))
         playback.finish()
-        self._merged_partitions.update(read.partition_id for read in group if read.partition_id and read.held is None)
-        self._approve_what_needed_no_verdict(source)
-
-    def _approve_what_needed_no_verdict(self, source: str) -> None:
-        """Approve the holds that arise only in the rebuild, where the old store had already applied their changes.
-
-        The old store gated a merged read only as part of a net change. The rebuild gates that read alone, so it can be
-        held for the first time.
-        """
-        theirs = partitions.of_source(self.old, source) if self._merged_partitions else {}
-        for hold in holds.open_holds(self.new, source) if theirs else ():
-            original, items = theirs[partitions.get(self.new, hold.partition_id).ref].id, holds.items(self.new, hold.id)
-            decided = any(v.partition_id == original and v.is_about(hold.signature, items) for v in self.verdicts)
-            settled = in_effect(self.old, items) if items else not holds.open_hold_of(self.old, original)
-            if original in self._merged_partitions and settled and not decided:
-                why = "the store that was rebuilt had applied this already"
-                self._silence(decide(self.new, "approve", [hold.id], None, Decider("ingest rebuild", why)))
 
     def _verdict(self, run: Run) -> None:
         by, set_clock = Decider(run.actor or "", run.reason, run.command), self._clock_setter(run)

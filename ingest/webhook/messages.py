@@ -12,7 +12,7 @@ from ingest.reports.words import scoring_in
 _LONGEST_TEXT = 1900  # Discord refuses more than 2,000 characters
 _LINES, _ITEMS = 4, 50
 _FAILURES = ("failed", "partial")
-_FAULTS = {"fetch-failed", "bad-row", "adapter-error", "source-down"}
+_FAULTS = {"fetch-failed", "bad-row", "adapter-error", "internal-error", "store-error", "source-down", "stale-reply"}
 _LOOK_ALIKES = str.maketrans("@<>[]`*~|&#", "＠‹›［］ˋ∗∼ǀ＆＃")
 
 

@@ -1,6 +1,7 @@
 """Joining stores."""
 
 import random
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from unittest import mock
@@ -189,3 +190,31 @@ def test_a_stores_own_backup_of_format_1_brings_nothing_new(tmp_path):
 def test_one_source_can_be_taken_alone(tool, tmp_path):
     tool("import", restored(1, tmp_path / "old.db").db, "--source", "gpumode")
     assert {record["source"] for record in replace(tool, source="gpumode").records().values()} == {"gpumode"}
+
+
+def test_approve_takes_up_the_holds_of_an_earlier_import_and_no_others(tool, site):
+    theirs = tool.other("theirs.db")
+    theirs.backfill()
+    for row in site.submissions[1][:5]:
+        row["is_disqualified"] = True
+    theirs.backfill(expect=4)
+    tool("import", theirs.db, expect=4)
+    site.submissions[2].clear()
+    tool.backfill(expect=4)
+    assert applied(tool.json("import", theirs.db, "--approve")) == {"disqualified": 5}
+    assert [hold["partition"] for hold in tool.json("review")["holds"]] == ["102_made_up_c2"]
+
+
+def test_an_import_that_was_killed_before_an_approval_ends_as_if_it_had_not_been(tool, site):
+    theirs, undisturbed = tool.other("theirs.db"), tool.other("undisturbed.db")
+    for banned in (False, True, False):
+        for row in site.submissions[1][:5]:
+            row["is_disqualified"] = banned
+        theirs.backfill(expect=(0, 4))
+    with mock.patch("ingest.importing.importer.decide", side_effect=KeyboardInterrupt), suppress(BaseException):
+        tool("import", theirs.db, "--approve")
+    assert len(tool.holds()) == 1
+    for each in (tool, undisturbed):
+        each("import", theirs.db, "--approve")
+    changes = "SELECT key, kind FROM changes ORDER BY id"
+    assert tool.holds() == [] and tool.query(changes) == undisturbed.query(changes)

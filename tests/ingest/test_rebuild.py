@@ -93,3 +93,17 @@ def test_what_an_import_merged_in_as_already_removed_is_not_held_by_a_rebuild(to
     tool("import", earlier.db)
     new = rebuilt(tool)
     assert new.outcome() == tool.outcome() and new.holds() == tool.holds()
+
+
+@pytest.mark.parametrize("then, now, hidden", [(3, 1, 3), (1, 3, 3)])
+def test_new_thresholds_do_not_judge_the_past(tool, site, tmp_path, then, now, hidden):
+    (tmp_path / "ingest.toml").write_text(f"[gate]\npartition_count = {then}\n")
+    tool.backfill()
+    del site.submissions[1][:hidden]
+    tool.backfill(expect=0 if hidden <= then else 4)
+    (tmp_path / "ingest.toml").write_text(f"[gate]\npartition_count = {now}\n")
+    new = rebuilt(tool)
+    assert (new.outcome(), new.query("SELECT reason FROM holds")) == (
+        tool.outcome(),
+        tool.query("SELECT reason FROM holds"),
+    )

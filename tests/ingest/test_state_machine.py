@@ -1,6 +1,8 @@
 """Whatever happens at the source and whatever the operator decides, nothing is lost or invented."""
 
+import copy
 import json
+import shutil
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,6 +23,12 @@ FAULTS = st.sampled_from(
 )
 
 
+def conclusions(tool):
+    held = {(c["key"], c["kind"], c["new_digest"]) for n in tool.holds() for c in tool.json("review", n)["changes"]}
+    boards = set(tool.query("SELECT benchmark_id, stack, rank, key, score FROM boards"))
+    return {"results": tool.outcome(), "held": held, "holds": len(tool.holds()), "boards": boards}
+
+
 class Mirror(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
@@ -37,6 +45,8 @@ class Mirror(RuleBasedStateMachine):
         """Keys that have had a change rejected."""
         self.not_understood = False
         self.consumer, self.laptop = Consumer(self.tool), self.tool.other("laptop.db")
+        self.backed_up = None
+        self.set_thresholds(3, 0.2)
         self.read("backfill", None)
 
     def teardown(self):
@@ -44,6 +54,7 @@ class Mirror(RuleBasedStateMachine):
             if self.not_understood:
                 self.mend_the_adapter()
             self.read("backfill", None)
+            self.replay_and_rebuild()
             self.tool("verify")
             self.pull_the_feed()
 
@@ -146,9 +157,20 @@ class Mirror(RuleBasedStateMachine):
         self.check()
 
     @precondition(lambda self: not self.not_understood)
-    @rule(everything=st.booleans())
-    def replay(self, everything):
-        assert applied(self.tool.replay(*["--all"] * everything, expect=(1, *ANY))) == {}
+    @rule()
+    def replay_the_last_reads(self):
+        assert applied(self.tool.replay(expect=(1, *ANY))) == {}
+
+    @precondition(lambda self: not self.not_understood)
+    @rule()
+    def replay_and_rebuild(self):
+        """With an unchanged adapter, neither changes a result, a board or what is held."""
+        before, rebuilt = conclusions(self.tool), self.tool.other("rebuilt.db")
+        rebuilt.db.unlink(missing_ok=True)
+        self.tool("rebuild", "--into", rebuilt.db)
+        assert conclusions(rebuilt) == before
+        assert applied(self.tool.replay("--all", expect=(1, *ANY))) == {}
+        assert conclusions(self.tool) == before
 
     @precondition(lambda self: not self.not_understood)
     @rule(later=st.booleans())
@@ -175,6 +197,27 @@ class Mirror(RuleBasedStateMachine):
     @rule()
     def prune(self):
         self.tool("prune", "--older-than", "0s")
+
+    @rule(count=st.sampled_from([0, 3, 100]), share=st.sampled_from([0.0, 0.2, 1.0]))
+    def set_thresholds(self, count, share):
+        limits = (f"{what}_count = {count}\n{what}_share = {share}\n" for what in ("partition", "board"))
+        Path("ingest.toml").write_text("[gate]\n" + "".join(limits))
+
+    @rule()
+    def back_up(self):
+        self.tool("backup", self.tool.other("backup.db").db)
+        self.backed_up = copy.deepcopy((self.shown, self.retracted, self.rejected, self.not_understood))
+
+    @precondition(lambda self: self.backed_up)
+    @rule()
+    def restore(self):
+        shutil.copy(self.tool.other("backup.db").db, self.tool.db)
+        self.shown, self.retracted, self.rejected, self.not_understood = copy.deepcopy(self.backed_up)
+        self.look("sync", {})
+        if self.consumer.cursor and self.tool("feed", "--after", self.consumer.cursor, expect=(0, 1)).code:
+            self.consumer = Consumer(self.tool)
+        self.pull_the_feed()
+        self.check()
 
     @rule(verdict=st.sampled_from(["approve", "reject"]))
     def decide(self, verdict):

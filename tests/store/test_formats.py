@@ -1,5 +1,6 @@
 """A store of each released format opens whole, and answers as it did."""
 
+import base64
 import json
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 import pytest
 
 from store.database import FORMAT
+from tests.support.consumer import Consumer
 from tests.support.dump import FORMATS
 from tests.support.tool import Tool, applied
 
@@ -91,3 +93,13 @@ def test_a_migration_that_is_killed_loses_nothing(tmp_path, journal):
     assert subprocess.run([sys.executable, "-c", KILLED_IN_THE_MIDDLE, tool.db], check=False).returncode == 9
     assert tool.query("PRAGMA user_version") == [(1,)]
     assert tool.json("verify")["ok"] and tool.records() == restored(1, tmp_path / "undisturbed.db").records()
+
+
+def test_a_cursor_of_format_2_goes_on_working(tmp_path):
+    tool = restored(2, tmp_path / "old.db")
+    ((identity,),) = tool.query("SELECT id FROM identity")
+    (commit,) = tool.query("SELECT id, at FROM commits WHERE partition_id IS NOT NULL ORDER BY id DESC LIMIT 1")
+    consumer = Consumer(tool)
+    consumer.cursor = base64.urlsafe_b64encode(json.dumps([identity, *commit, None, {}]).encode()).decode()
+    consumer.pull()
+    assert consumer.records == tool.records()
