@@ -37,7 +37,10 @@ _network_options = options(
     click.option("--base-url", metavar="URL", help="Read from here in place of the source's own address."),
     click.option("--rate", type=float, metavar="N", help="Requests a second. 0, for no limit, only on loopback."),
     click.option(
-        "--timeout", type=float, metavar="SECONDS", help="For one request, from start to finish. Default: 60."
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="For one request, from start to finish. Default: 60, or 600 for kernelindex.",
     ),
     click.option("--retries", type=int, metavar="N", help="Default: 4."),
 )

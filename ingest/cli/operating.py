@@ -34,12 +34,13 @@ def status(output: Path | None, form: str, **asked: Any) -> int:
 
     with reader() as store:
         answer = store.status(**asked)
+    all_is_well = answer["ok"] and all(row["state"] in ("fresh", "disabled") for row in answer["sources"])
     if output:
         check_replaceable(output, load_config().db, is_status, "a status")
     with redirected_to(output):
         if form == "prometheus":
             write([status_metrics(answer)])
-        elif output or not (common("quiet") and answer["ok"]):
+        elif output or not (common("quiet") and all_is_well):
             emit(answer, form, status_report, "sources")
     return 0 if answer["ok"] else 1
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any, Protocol, TypeVar, runtime_checkable
-from weakref import WeakKeyDictionary
 
 from adapters.contract import Adapter, Listing
 from adapters.options import Options
@@ -39,10 +38,6 @@ class Files(Protocol):
     def files(self, folder: str) -> list[str]: ...
 
 
-_SHARED: WeakKeyDictionary[Transport, dict[str, Any]] = WeakKeyDictionary()
-"""Each run's `Get.shared`, by its transport, which lasts exactly as long as the run."""
-
-
 @dataclass
 class Fetcher:
     """Meets `adapters.contract.Get`, and keeps every reply."""
@@ -55,16 +50,13 @@ class Fetcher:
     """Stored replies, by URL and by content id."""
     spool: Spool | None = None
     may_peek: bool = True
+    shared: dict[str, Any] = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)
     history_missing: Finding | None = None
     """Set once a partial clone lacks a file's content. That is no missing file, so the whole read fails."""
 
     def __post_init__(self) -> None:
         self.local = self.transport.local
-
-    @property
-    def shared(self) -> dict[str, Any]:
-        return _SHARED.setdefault(self.transport, {})
 
     def _checked(self, reply: Reply) -> Reply:
         if lacks_version(reply):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from adapters.contract import Adapter, Normalised
 from adapters.options import Options
@@ -49,6 +50,7 @@ class LiveCollector:
     def __init__(self, store: Store, adapter: Adapter, transport: Transport, scope: Scope) -> None:
         self.store, self.adapter, self.transport, self.scope = store, adapter, transport, scope
         self._spool = Spool()
+        self._shared: dict[str, Any] = {}
 
     def close(self) -> None:
         self.transport.close()
@@ -57,7 +59,9 @@ class LiveCollector:
     def _fetcher(self, last_set: int | None, memory: Json) -> Fetcher:
         scope, reusable = self.scope, replies.reusable(self.store, last_set)
         filtered = bool(scope.only or scope.tags)
-        return Fetcher(self.transport, scope.options, scope.revision, memory, reusable, self._spool, not filtered)
+        return Fetcher(
+            self.transport, scope.options, scope.revision, memory, reusable, self._spool, not filtered, self._shared
+        )
 
     def listing(self) -> Read:
         """Raises UsageError for a misspelt filter."""

@@ -1,6 +1,6 @@
 """Reads from the past, grouped as they were made."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from adapters.contract import Adapter
@@ -17,6 +17,8 @@ class Pass:
     """Loads them one by one, any listing first. A finding stands for a read that can't be had."""
     folders: Mapping[str, str] = field(default_factory=dict)
     """By partition, the folder that it was read from, where no listing says."""
+    former_names: Collection[str] = ()
+    """The passes in which the release with store format 2 would have imported the same files."""
 
 
 @dataclass

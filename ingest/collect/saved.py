@@ -179,9 +179,10 @@ class SavedCollector:
             self._report_ties(copies)
             for copy in copies:
                 by_pass[copy.in_pass][partition].append(copy)
-        passes = [
-            Pass(self.adapter.name, at, partial(self._reads, name, by_pass[name])) for name, at in self._times.items()
-        ]
+        passes = []
+        for name, at in self._times.items():
+            former = {copy.file.former_pass for copies in by_pass[name].values() for copy in copies}
+            passes.append(Pass(self.adapter.name, at, partial(self._reads, name, by_pass[name]), former_names=former))
         remarks, faults = (list(dict.fromkeys(found)) for found in (self._remarks, self._faults))
         return Input(self.adapter, sorted(passes, key=lambda each: each.at), remarks, faults)
 

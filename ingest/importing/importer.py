@@ -57,7 +57,7 @@ class _Import:
         """By source, the time of the last read that was new."""
         self._remarks: dict[str, list[Finding]] = defaultdict(list)
         self._faults: dict[str, list[Finding]] = defaultdict(list)
-        self._passes_seen: set[str] = set()
+        self._passes_seen = {name for each in self.passes for name in each.former_names}
         self._held_before = {hold.id for hold in holds.open_holds(store)}
         for each in inputs:
             self._remarks[each.adapter.name] += each.remarks

@@ -107,3 +107,11 @@ def test_the_oldest_read_is_that_of_a_quiet_partition_that_is_still_listed(tool,
         del site.kernels[2]
         tool.sync(expect=4)
         assert source(tool)["oldest_read"].startswith("2026-03-03T12:30")
+
+
+def test_quiet_is_silent_only_while_all_is_well(tool, site):
+    tool.backfill()
+    assert tool("status", "--quiet").out == ""
+    site.faults["kernels"] = Answer(503)
+    tool.sync(expect=1)
+    assert "failing" in tool("status", "--quiet").out
