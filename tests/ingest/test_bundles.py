@@ -137,7 +137,8 @@ def test_a_bundles_digest_does_not_depend_on_how_its_collection_was_typed(tool):
 
 
 def test_a_bundle_with_a_very_long_name_is_sound(tool, site):
-    site.submissions[1][0]["username"] = "n" * 140_000
+    for rows in site.submissions.values():
+        rows[0]["username"] = "n" * 140_000
     tool.backfill()
     tool("bundle", "long.zip")
     csv.field_size_limit(128 * 1024)  # as in a new process

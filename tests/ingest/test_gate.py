@@ -12,9 +12,11 @@ from ingest.apply.state import Journal, PartitionState
 from ingest.settings import Thresholds
 from manifests.board import Board, BoardId, BoardRow
 from manifests.record import Record
+from manifests.source import Read
 
 GATE = holding.Gate(Thresholds(), Metric("score", "Score", higher_wins=True))
 BOARD = BoardId("b", "", "")
+READ = Read(source="toy", fetched_at="", replies={})
 
 
 def result(number, score=0.5, *, state="active", endpoint="window", user=None):
@@ -50,7 +52,7 @@ class Partition(PartitionState):
         self.reads += 1
         shown = Normalised(records=records, whole=whole, boards=[] if board is None else [board_of(board)])
         shown.gone, shown.detail_only = {f"toy/{n}": "proof" for n in gone}, {f"toy/{n}" for n in detail_only}
-        return self.see(sighting_of(shown, self.reads))
+        return self.see(sighting_of(self, READ, shown, self.reads, "source"))
 
     def see(self, sighting):
         self.journal = Journal()

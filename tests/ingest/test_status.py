@@ -27,7 +27,7 @@ def sync_in_progress(tool):
     """Leave the block, and the run is as if it had been killed."""
     with lock(tool.db, tool.source):
         with opened(tool.db, write=True) as store, store.writing():
-            ledger.start_run(store, tool.source, "sync")
+            ledger.start_run(store, tool.source, "sync", ledger.new_command())
         yield
 
 

@@ -15,7 +15,7 @@ from store.errors import StoreError
 from tests.store.test_formats import restored
 
 OWNER, GUEST = 60001, 60002
-SCRIPTS = {2: migrations._script(2)}
+SCRIPTS = {number: migrations._script(number) for number in (2, 3)}
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 
