@@ -1,1 +1,1 @@
-"""One package for each source, and the contract that they meet."""
+"""One package for each source. `common` holds what they share."""

@@ -11,14 +11,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adapters import registry
-from adapters.contract import Adapter
+from adapters.common import registry
+from adapters.common.contract import Adapter
 from ingest.errors import UsageError
 from ingest.files import read_text
 from ingest.known_sources import adapter_named
 
 if TYPE_CHECKING:
-    from adapters.options import Options
+    from adapters.common.options import Options
     from ingest.settings import File, JobConfig, SourceConfig, Thresholds
 
 DEFAULT_FILE = "ingest.toml"

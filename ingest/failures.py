@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from adapters.contract import SourceError
+from adapters.common.contract import SourceError
 from manifests.source import Finding
 from store.errors import Inconsistent, StoreError
 

@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from adapters import registry
+from adapters.common import registry
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened

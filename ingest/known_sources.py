@@ -1,8 +1,8 @@
 """Adapters as the commands need them."""
 
-from adapters import registry
-from adapters.contract import Adapter
-from adapters.description import stand_in
+from adapters.common import registry
+from adapters.common.contract import Adapter
+from adapters.common.description import stand_in
 from ingest.answers.about_upkeep import SourceRow, Sources
 from ingest.errors import UsageError, suggestion
 from store import descriptions

@@ -3,8 +3,8 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from adapters import registry
-from adapters.description import describe
+from adapters.common import registry
+from adapters.common.description import describe
 from store import connecting, descriptions, ledger
 from store.database import Clock, Store, system_clock
 

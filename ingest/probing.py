@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
 
-from adapters.contract import Adapter, Known
+from adapters.common.contract import Adapter, Known
 from ingest.answers.about_changes import FindingGroup
 from ingest.answers.about_upkeep import Probed
 from ingest.apply.normalising import normalise

@@ -9,8 +9,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-from adapters import registry
-from adapters.contract import Adapter
+from adapters.common import registry
+from adapters.common.contract import Adapter
 from ingest.answers.about_changes import Summary
 from ingest.apply.intake import Intake
 from ingest.apply.replay import Progress, replay

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from adapters import sol_execbench
-from adapters.deferring import deferred
+from adapters.common.deferring import deferred
 
 ADAPTER = replace(
     sol_execbench.ADAPTER,

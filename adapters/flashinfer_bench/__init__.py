@@ -1,11 +1,11 @@
 """FlashInfer-Bench's trace dataset: per-shape timings and failures. A partition is one definition."""
 
-from adapters.contract import Adapter
+from adapters.common.contract import Adapter
+from adapters.common.scoring import Metric, Scoring
 from adapters.flashinfer_bench.files import fetch, partitions
 from adapters.flashinfer_bench.hub import DATASET
 from adapters.flashinfer_bench.mapping import SOURCE
 from adapters.flashinfer_bench.normalise import normalise
-from adapters.scoring import Metric, Scoring
 from manifests.canonical import Json
 from manifests.record import Record
 

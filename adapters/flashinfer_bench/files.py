@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from adapters.contract import Get, Listing, SourceError
+from adapters.common.contract import Get, Listing, SourceError
+from adapters.common.parsing import json_of, lines_of, parse_json
 from adapters.flashinfer_bench import hub
 from adapters.flashinfer_bench.hub import FOLDERS, File
-from adapters.parsing import json_of, lines_of, parse_json
 from manifests.canonical import digest_of
 from manifests.source import Partition, Reply
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from adapters.kernels import Signature
-from adapters.wire import Positive, Wire
+from adapters.common.kernels import Signature
+from adapters.common.wire import Positive, Wire
 
 Label = Annotated[str, Field(min_length=1)]
 

@@ -5,9 +5,9 @@ from urllib.parse import quote, urljoin
 
 from pydantic import Field
 
-from adapters.contract import Get, Listing, SourceError
-from adapters.parsing import json_of
-from adapters.wire import Count, ReplyGuard, Required, RowGuard, Wire
+from adapters.common.contract import Get, Listing, SourceError
+from adapters.common.parsing import json_of
+from adapters.common.wire import Count, ReplyGuard, Required, RowGuard, Wire
 from manifests.source import Reply
 
 DATASET = "flashinfer-ai/flashinfer-trace"

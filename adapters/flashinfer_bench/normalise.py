@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
-from adapters.contract import Known, Normalised, Replies, SourceError
+from adapters.common.contract import Known, Normalised, Replies, SourceError
+from adapters.common.kernels import kebab, measured, vendor_of
+from adapters.common.parsing import json_of, lines_of, parse_json
+from adapters.common.scoring import present
+from adapters.common.wire import ReplyGuard, Required, RowGuard
 from adapters.flashinfer_bench import mapping
 from adapters.flashinfer_bench.formats import Definition, Evaluation, Solution, Trace
-from adapters.kernels import kebab, measured, vendor_of
-from adapters.parsing import json_of, lines_of, parse_json
-from adapters.scoring import present
-from adapters.wire import ReplyGuard, Required, RowGuard
 from manifests import kernel
 from manifests.board import Benchmark, Case
 from manifests.canonical import Manifest, digest_of

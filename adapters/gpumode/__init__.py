@@ -1,10 +1,10 @@
 """GPU MODE's kernel competitions. A partition is one board."""
 
-from adapters.contract import Adapter
+from adapters.common.contract import Adapter
+from adapters.common.scoring import Metric, Scoring
 from adapters.gpumode.api import GpuModeOptions, fetch, partitions
 from adapters.gpumode.mapping import SOURCE
 from adapters.gpumode.normalise import normalise
-from adapters.scoring import Metric, Scoring
 
 _TIME = Metric("score", "Time", "s")
 

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from adapters.contract import Get, Listing, SourceError
+from adapters.common.contract import Get, Listing, SourceError
+from adapters.common.options import Options
+from adapters.common.parsing import json_of
+from adapters.common.wire import Count, Required, RowGuard, Wire
 from adapters.gpumode.ranking_by import RANKING_BY
-from adapters.options import Options
-from adapters.parsing import json_of
-from adapters.wire import Count, Required, RowGuard, Wire
 from manifests.board import Benchmark
 from manifests.source import Partition, Reply
 

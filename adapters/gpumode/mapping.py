@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
-from adapters.contract import Normalised
-from adapters.kernels import kebab
-from adapters.results import kernel_result
-from adapters.scoring import present
+from adapters.common.contract import Normalised
+from adapters.common.kernels import kebab
+from adapters.common.results import kernel_result
+from adapters.common.scoring import present
 from manifests import kernel
 from manifests.canonical import Json, canonical
 from manifests.record import Record

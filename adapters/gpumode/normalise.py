@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from adapters.contract import Known, Normalised, Replies, SourceError
+from adapters.common.contract import Known, Normalised, Replies, SourceError
+from adapters.common.wire import ReplyGuard, Required, RowGuard
 from adapters.gpumode import api, authors
 from adapters.gpumode.mapping import (
     Problem,
@@ -13,7 +14,6 @@ from adapters.gpumode.mapping import (
     record_from_result,
     timed_cases,
 )
-from adapters.wire import ReplyGuard, Required, RowGuard
 from manifests.board import Benchmark, Board, BoardId, BoardRow, Case
 from manifests.canonical import digest_of
 from manifests.instants import instant

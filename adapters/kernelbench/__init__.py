@@ -1,11 +1,11 @@
 """Stanford's KernelBench: how long PyTorch takes on its problems. A partition is one file of timings."""
 
-from adapters.contract import Adapter
+from adapters.common.contract import Adapter
+from adapters.common.package_data import text_file
+from adapters.common.scoring import Metric, Scoring
 from adapters.kernelbench.files import KernelBenchOptions, fetch, partitions
 from adapters.kernelbench.mapping import HOME, SOURCE
 from adapters.kernelbench.normalise import normalise
-from adapters.package_data import text_file
-from adapters.scoring import Metric, Scoring
 from manifests.record import Record
 
 

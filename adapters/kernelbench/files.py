@@ -8,10 +8,10 @@ from urllib.parse import quote, unquote
 
 from pydantic import AfterValidator, Field
 
-from adapters.contract import Get, Listing, SourceError
-from adapters.options import Options
-from adapters.package_data import json_file
-from adapters.parsing import json_of
+from adapters.common.contract import Get, Listing, SourceError
+from adapters.common.options import Options
+from adapters.common.package_data import json_file
+from adapters.common.parsing import json_of
 from manifests.canonical import Json
 from manifests.instants import instant
 from manifests.source import Partition, Reply

@@ -6,13 +6,13 @@ from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field
 
-from adapters import named_gpus
-from adapters.contract import Normalised
+from adapters.common import named_gpus
+from adapters.common.contract import Normalised
+from adapters.common.kernels import kebab, nanoseconds, token
+from adapters.common.results import NOT_ASSERTED, kernel_result
+from adapters.common.scoring import present
+from adapters.common.wire import Count, Positive, Wire
 from adapters.kernelbench.files import MODES, table
-from adapters.kernels import kebab, nanoseconds, token
-from adapters.results import NOT_ASSERTED, kernel_result
-from adapters.scoring import present
-from adapters.wire import Count, Positive, Wire
 from manifests import kernel
 from manifests.canonical import Json, Manifest, sha256
 from manifests.record import Record

@@ -1,10 +1,10 @@
 """One file of timings to records."""
 
-from adapters.contract import Known, Normalised, Replies, SourceError
+from adapters.common.contract import Known, Normalised, Replies, SourceError
+from adapters.common.parsing import content_of
+from adapters.common.wire import ReplyGuard, Required, RowGuard
 from adapters.kernelbench import files
 from adapters.kernelbench.mapping import SOURCE, Entry, Module, add_result, mode_of, module_of
-from adapters.parsing import content_of
-from adapters.wire import ReplyGuard, Required, RowGuard
 from manifests.board import Benchmark, Case
 from manifests.source import Partition
 

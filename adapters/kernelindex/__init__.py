@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from adapters.contract import Adapter
-from adapters.deferring import deferred
-from adapters.mlperf_notice import Quoted, footnote
-from adapters.scoring import Metric, Scoring
+from adapters.common.contract import Adapter
+from adapters.common.deferring import deferred
+from adapters.common.mlperf_notice import Quoted, footnote
+from adapters.common.scoring import Metric, Scoring
 from manifests.record import Record
 
 SOURCE = "kernelindex"

@@ -16,10 +16,10 @@ from urllib.parse import quote
 
 import orjson
 
-from adapters.contract import Get, Listing
+from adapters.common.contract import Get, Listing
+from adapters.common.parsing import check_depth, content_of, json_of
+from adapters.common.wire import Required, RowGuard
 from adapters.kernelindex.packing import Pointer, lines_in
-from adapters.parsing import check_depth, content_of, json_of
-from adapters.wire import Required, RowGuard
 from manifests.source import Partition, Reply
 
 FOLDER = "registry/exports"

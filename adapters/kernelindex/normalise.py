@@ -3,12 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
-from adapters.contract import Known, Normalised, Replies
+from adapters.common.contract import Known, Normalised, Replies
+from adapters.common.kernels import measured
+from adapters.common.scoring import present
+from adapters.common.wire import RowGuard
 from adapters.kernelindex import SOURCE, rows
 from adapters.kernelindex.export import RUNS, parse_line
-from adapters.kernels import measured
-from adapters.scoring import present
-from adapters.wire import RowGuard
 from manifests.board import Benchmark
 from manifests.canonical import Json, Manifest, canonical, digest_of, sha256
 from manifests.instants import instant

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from adapters.contract import SourceError
-from adapters.wire import Count, Wire
+from adapters.common.contract import SourceError
+from adapters.common.wire import Count, Wire
 
 MOST_INFLATED = 2**30
 LONGEST_LINE = 16 * 2**20

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from adapters.wire import Positive, Wire
+from adapters.common.wire import Positive, Wire
 from manifests.spec import Digest
 
 Label = Annotated[str, Field(min_length=1)]

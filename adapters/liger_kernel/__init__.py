@@ -1,10 +1,10 @@
 """LinkedIn's Liger-Kernel: time and peak memory of training kernels. A partition is one of its three tables."""
 
-from adapters.contract import Adapter
+from adapters.common.contract import Adapter
+from adapters.common.package_data import text_file
+from adapters.common.scoring import Metric, Scoring
 from adapters.liger_kernel.mapping import SOURCE
 from adapters.liger_kernel.tables import FILES, fetch, normalise, partitions
-from adapters.package_data import text_file
-from adapters.scoring import Metric, Scoring
 from manifests.canonical import Json
 from manifests.record import Record
 

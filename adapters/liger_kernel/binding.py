@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from adapters.common.package_data import json_file
 from adapters.liger_kernel.rows import Row
-from adapters.package_data import json_file
 from manifests.canonical import SAFE_INTEGER, Json
 
 _DTYPES = {"torch.bfloat16": "bf16", "torch.float16": "fp16", "torch.float32": "fp32"}

@@ -4,12 +4,12 @@ import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from adapters import named_gpus
-from adapters.contract import Normalised
-from adapters.kernels import kebab, nanoseconds, token
+from adapters.common import named_gpus
+from adapters.common.contract import Normalised
+from adapters.common.kernels import kebab, nanoseconds, token
+from adapters.common.results import NOT_ASSERTED, kernel_result
 from adapters.liger_kernel.binding import Binding, facts
 from adapters.liger_kernel.rows import Row
-from adapters.results import NOT_ASSERTED, kernel_result
 from manifests import kernel
 from manifests.canonical import Manifest, canonical
 from manifests.spec import Measurement, SourceNative

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from adapters.parsing import parse_json
+from adapters.common.parsing import parse_json
 from manifests.canonical import Json, canonical
 from manifests.instants import instant
 

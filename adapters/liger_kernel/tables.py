@@ -1,7 +1,7 @@
 """The three tables: which there are, and one of them to records."""
 
-from adapters.contract import Get, Known, Listing, Normalised, Replies, SourceError
-from adapters.csv_files import CsvRow, csv_rows
+from adapters.common.contract import Get, Known, Listing, Normalised, Replies, SourceError
+from adapters.common.csv_files import CsvRow, csv_rows
 from adapters.liger_kernel.binding import bind
 from adapters.liger_kernel.mapping import SOURCE, add_result
 from adapters.liger_kernel.rows import COLUMNS, Row, read_row

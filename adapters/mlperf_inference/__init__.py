@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from adapters.contract import Adapter
+from adapters.common.contract import Adapter
+from adapters.common.mlperf_notice import Quoted, footnote
+from adapters.common.scoring import Metric, Scoring
 from adapters.mlperf_inference.mapping import SOURCE
 from adapters.mlperf_inference.normalise import normalise
 from adapters.mlperf_inference.rounds import MlperfOptions, fetch, partitions
-from adapters.mlperf_notice import Quoted, footnote
-from adapters.scoring import Metric, Scoring
 from manifests.canonical import Json
 from manifests.record import Record
 

@@ -2,10 +2,10 @@
 
 import re
 
-from adapters.contract import Normalised
-from adapters.kernels import kebab
+from adapters.common.contract import Normalised
+from adapters.common.kernels import kebab
+from adapters.common.scoring import present
 from adapters.mlperf_inference.rows import TASKS, ResultRow
-from adapters.scoring import present
 from manifests import serving
 from manifests.kernel import Harness, ProjectRevision
 from manifests.record import Record

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from adapters.contract import SourceError
-from adapters.markup import html_of, select, text_of
+from adapters.common.contract import SourceError
+from adapters.common.markup import html_of, select, text_of
 from manifests.source import Reply
 
 

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from pydantic import AfterValidator, Field
 
-from adapters.contract import Get, Listing, SourceError
+from adapters.common.contract import Get, Listing, SourceError
+from adapters.common.options import Options
+from adapters.common.parsing import json_of
 from adapters.mlperf_inference.rows import reason_to_skip
-from adapters.options import Options
-from adapters.parsing import json_of
 from manifests.instants import format_instant, parse_instant
 from manifests.source import Partition
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
-from adapters.wire import Count, Positive, Wire
+from adapters.common.wire import Count, Positive, Wire
 
 
 class Task(NamedTuple):

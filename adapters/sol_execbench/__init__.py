@@ -2,8 +2,8 @@
 
 from urllib.parse import quote
 
-from adapters.contract import Adapter, SavedReplies
-from adapters.deferring import deferred
+from adapters.common.contract import Adapter, SavedReplies
+from adapters.common.deferring import deferred
 from adapters.sol_execbench.scores import SCORING
 from manifests.record import Record
 

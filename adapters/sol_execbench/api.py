@@ -9,11 +9,11 @@ from urllib.parse import quote
 import orjson
 from pydantic import Field
 
-from adapters.contract import Get, Listing, SourceError
-from adapters.kernels import Signature
-from adapters.options import Options
-from adapters.parsing import json_of
-from adapters.wire import Count, Required, RowGuard, Wire
+from adapters.common.contract import Get, Listing, SourceError
+from adapters.common.kernels import Signature
+from adapters.common.options import Options
+from adapters.common.parsing import json_of
+from adapters.common.wire import Count, Required, RowGuard, Wire
 from manifests.board import Benchmark
 from manifests.canonical import SAFE_INTEGER
 from manifests.source import Partition, Reply

@@ -7,8 +7,8 @@ from typing import TypedDict
 
 import orjson
 
-from adapters.contract import Normalised
-from adapters.kernels import hardware, kebab, nanoseconds
+from adapters.common.contract import Normalised
+from adapters.common.kernels import hardware, kebab, nanoseconds
 from adapters.sol_execbench.api import COLLECTIONS, METRICS, Definition, collections_of
 from manifests import kernel
 from manifests.board import Benchmark, Case

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from adapters.contract import Known, Normalised
+from adapters.common.contract import Known, Normalised
+from adapters.common.wire import RowGuard
 from adapters.sol_execbench.api import METRICS, BoardEntry, Entry, WindowRow, window_prefix
 from adapters.sol_execbench.mapping import UNKNOWN_STACK, Problem, Result, Setting
 from adapters.sol_execbench.rows import BoardReply, Seen, Window
-from adapters.wire import RowGuard
 from manifests.board import Board, BoardId, BoardRow
 from manifests.canonical import Json
 from manifests.record import Record, State

@@ -1,10 +1,10 @@
 """One kernel's replies to records, boards and findings."""
 
-from adapters.contract import Known, Normalised, Replies, SourceError
+from adapters.common.contract import Known, Normalised, Replies, SourceError
+from adapters.common.wire import Required
 from adapters.sol_execbench import api, mapping, removals
 from adapters.sol_execbench.merge import Merge
 from adapters.sol_execbench.rows import Window, read_boards, read_window
-from adapters.wire import Required
 from manifests.source import Partition
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from adapters.contract import Normalised, Replies, SourceError
+from adapters.common.contract import Normalised, Replies, SourceError
+from adapters.common.wire import ReplyGuard, RowGuard
 from adapters.sol_execbench import api
-from adapters.wire import ReplyGuard, RowGuard
 from manifests.board import ReferenceLine
 from manifests.instants import parse_instant
 from manifests.source import Partition, Reply

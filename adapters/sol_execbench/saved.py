@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from adapters.contract import Recognised, Replies, SourceError
-from adapters.parsing import body_of
+from adapters.common.contract import Recognised, Replies, SourceError
+from adapters.common.parsing import body_of
+from adapters.common.wire import Required
 from adapters.sol_execbench import api
-from adapters.wire import Required
 from manifests.instants import instant
 from manifests.source import Partition, Reply
 

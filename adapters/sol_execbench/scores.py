@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from adapters.scoring import Estimate, Metric, Scoring
+from adapters.common.scoring import Estimate, Metric, Scoring
 from manifests.board import Case
 from manifests.canonical import Json
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TypedDict, Unpack, overload
 
-from adapters import registry
+from adapters.common import registry
 from ingest import demonstration, probing
 from ingest.answers.about_changes import Summary
 from ingest.answers.about_upkeep import Demonstrated, Probes, Rebuilt, Sources

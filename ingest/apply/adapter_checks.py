@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from adapters.contract import Normalised
+from adapters.common.contract import Normalised
 from ingest.failures import AdapterFailed
 from manifests.references import referenced_digests
 from store import manifests

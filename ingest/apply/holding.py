@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from adapters.scoring import Metric
+from adapters.common.scoring import Metric
 from ingest.apply import thresholds
 from ingest.apply.proposal import Proposal, propose, rejections_of, repeats_edit
 from ingest.apply.sighting import Sighting

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from adapters.contract import Normalised
+from adapters.common.contract import Normalised
 from ingest.apply import holding, thresholds
 from ingest.apply.adapter_checks import check
 from ingest.apply.keeping import Kept, keep_listing, keep_partition

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from adapters.scoring import Metric
+from adapters.common.scoring import Metric
 from ingest.apply.intake import Intake
 from ingest.apply.partition_writer import PartitionWriter
 from ingest.apply.refolding import Outcome, Refolded, Refolder

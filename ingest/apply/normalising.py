@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from adapters.contract import Adapter, Known, Normalised, SourceError
+from adapters.common.contract import Adapter, Known, Normalised, SourceError
 from ingest.apply.stale_replies import stale_reply
 from ingest.failures import blaming_the_adapter
 from manifests.board import Benchmark

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from adapters.scoring import Metric
+from adapters.common.scoring import Metric
 from ingest.apply.sighting import NO_LONGER_LISTED, Sighting
 from ingest.apply.state import PartitionState
 from manifests.board import Board, BoardId, BoardRow, WhyKeptBack

@@ -8,7 +8,7 @@ import heapq
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
-from adapters.contract import Adapter, Normalised
+from adapters.common.contract import Adapter, Normalised
 from ingest.apply import holding
 from ingest.apply.adapter_checks import check
 from ingest.apply.normalising import benchmarks_in, is_understood, names_in, normalise

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from adapters.contract import SourceError
-from adapters.options import Options
+from adapters.common.contract import SourceError
+from adapters.common.options import Options
 from ingest.apply.intake import Intake
 from ingest.apply.merging import merge
 from ingest.collect.fetching import listing_again

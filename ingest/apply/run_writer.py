@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
 
-from adapters.contract import Adapter, Findings, Overflow
-from adapters.description import describe
+from adapters.common.contract import Adapter, Findings, Overflow
+from adapters.common.description import describe
 from ingest.answers.about_changes import Summary
 from ingest.summary import Tally, summary_of
 from manifests.source import Finding

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from adapters.contract import Normalised
+from adapters.common.contract import Normalised
 from ingest.apply.state import PartitionState
 from manifests.board import Board
 from manifests.record import Change, Statement, is_edit, kind_of_change

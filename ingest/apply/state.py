@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from adapters.contract import Known
+from adapters.common.contract import Known
 from manifests.board import Board, BoardId, WhyKeptBack
 from manifests.canonical import Json
 from manifests.record import Change, Record, Rejections, Statement, kind_of_change

@@ -15,8 +15,8 @@ from typing import Any
 
 import orjson
 
-from adapters import registry
-from adapters.scoring import Scoring
+from adapters.common import registry
+from adapters.common.scoring import Scoring
 from ingest.answers.about_records import RecordLine
 from ingest.answers.about_upkeep import Fault
 from ingest.bundles import tables

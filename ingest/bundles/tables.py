@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from adapters.scoring import Scoring
+from adapters.common.scoring import Scoring
 from ingest.answers.about_records import RecordLine
 from ingest.answers.common import Author
 from ingest.queries.collection_standings import rank_entrants

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
-from adapters.contract import Adapter, Listing
-from adapters.options import Options
+from adapters.common.contract import Adapter, Listing
+from adapters.common.options import Options
 from ingest.collect.git import lacks_version
 from ingest.collect.spool import Spool
 from ingest.failures import blaming_the_adapter, finding_from_error

@@ -6,8 +6,8 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from adapters.contract import Adapter, Normalised
-from adapters.options import Options
+from adapters.common.contract import Adapter, Normalised
+from adapters.common.options import Options
 from ingest.collect import selection
 from ingest.collect.fetching import Fetcher, Transport, as_completed, read_listing, read_partition
 from ingest.collect.spool import Spool

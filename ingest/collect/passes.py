@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from adapters.contract import Adapter
+from adapters.common.contract import Adapter
 from manifests.source import Finding, Read
 
 

@@ -10,7 +10,7 @@ from itertools import takewhile, zip_longest
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from adapters.contract import Adapter, SourceError
+from adapters.common.contract import Adapter, SourceError
 from ingest.collect.folder import Folder
 from ingest.collect.git import Commit, Repository, lacks_version
 from ingest.collect.passes import Input, Pass

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import orjson
 
-from adapters.contract import Adapter
-from adapters.options import Options
+from adapters.common.contract import Adapter
+from adapters.common.options import Options
 from ingest.collect.fetching import Fetcher, Transport, read_listing, read_partition
 from ingest.collect.folder import Folder
 from ingest.collect.git import Commit, Repository, Tree, lacks_version

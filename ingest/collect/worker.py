@@ -19,8 +19,8 @@ from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import IO
 
-from adapters import registry
-from adapters.contract import Known, Normalised, Replies
+from adapters.common import registry
+from adapters.common.contract import Known, Normalised, Replies
 from ingest import process
 from manifests.source import Partition, Read
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from adapters import registry
-from adapters.contract import Adapter
+from adapters.common import registry
+from adapters.common.contract import Adapter
 from ingest.collect import git, saved, snapshots
 from ingest.collect.fetching import Transport
 from ingest.collect.folder import Folder

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from adapters.contract import Adapter, Normalised
+from adapters.common.contract import Adapter, Normalised
 from ingest.answers.about_changes import Summary
 from ingest.apply.intake import BeforeEach, Intake
 from ingest.apply.keeping import keep_listing, keep_partition

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from adapters.scoring import Metric, Scoring
+from adapters.common.scoring import Metric, Scoring
 from ingest.answers.about_records import Rescoring
 from ingest.queries.record_standing import board_of
 from ingest.queries.view import View

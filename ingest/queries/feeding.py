@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 
 import orjson
 
-from adapters.description import describe
+from adapters.common.description import describe
 from ingest.answers.about_records import FeedLine, RecordLine
 from ingest.errors import IngestError
 from ingest.queries.exporting import Exporter

@@ -9,8 +9,8 @@ from datetime import date, timedelta
 from functools import lru_cache, partial
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from adapters.contract import Adapter
-from adapters.scoring import Scoring
+from adapters.common.contract import Adapter
+from adapters.common.scoring import Scoring
 from ingest.answers.common import Author, Provenance, SourceMeaning
 from ingest.durations import parse_age
 from ingest.errors import NotFound, UsageError

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from adapters.scoring import Metric
+from adapters.common.scoring import Metric
 from ingest.answers.about_competing import Brief, BriefRow, OwnStanding, Progress
 from ingest.answers.about_rankings import ScoreEstimate, StandingEffect
 from ingest.reports import words

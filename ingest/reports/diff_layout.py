@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from adapters.scoring import Metric
+from adapters.common.scoring import Metric
 from ingest.answers.about_changes import (
     Diff,
     FindingGroup,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from html import escape
 
-from adapters.scoring import Metric
+from adapters.common.scoring import Metric
 from ingest.answers.about_competing import Progress
 from ingest.reports import axes, words
 from ingest.reports.blocks import clean

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import TypeVar, cast
 
-from adapters.scoring import Metric, Scoring
+from adapters.common.scoring import Metric, Scoring
 from ingest.answers.about_changes import LeaderChange
 from ingest.answers.about_rankings import (
     BenchmarkHistory,

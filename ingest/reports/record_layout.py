@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from adapters.scoring import Metric, Scoring
+from adapters.common.scoring import Metric, Scoring
 from ingest.answers.about_records import First, ManifestLine, RecordVersion, Shown
 from ingest.reports import words
 from ingest.reports.blocks import Block, Bullets, Facts, Heading, Paragraph, table

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from adapters.scoring import Metric, Scoring
+from adapters.common.scoring import Metric, Scoring
 from ingest.answers.common import Author, Explained, Provenance
 from ingest.reports.blocks import Paragraph, clean
 from manifests.canonical import Json

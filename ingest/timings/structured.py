@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from adapters.contract import SourceError
-from adapters.parsing import RepeatedKeys, parse_json
+from adapters.common.contract import SourceError
+from adapters.common.parsing import RepeatedKeys, parse_json
 from ingest.timings.labels import LABEL_COLUMNS
 from ingest.timings.sheet import Row, Sheet, Unreadable, normalised, unit_in
 from manifests.canonical import Json

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
-from adapters.description import describe
+from adapters.common.description import describe
 from ingest.config import Config
 from ingest.queries import directory
 from ingest.queries.brief import default_start

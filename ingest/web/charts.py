@@ -5,7 +5,7 @@ import statistics
 
 from markupsafe import Markup
 
-from adapters.scoring import Metric
+from adapters.common.scoring import Metric
 from ingest.answers.about_competing import Progress
 from ingest.answers.about_rankings import CaseRow, Ranking
 from ingest.reports import axes, figures, words

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any
 
-from adapters.scoring import Metric
+from adapters.common.scoring import Metric
 from ingest.answers.about_competing import Brief, BriefRow, Progress
 from ingest.config import Config
 from ingest.errors import NotFound

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from adapters.description import general_footnote
-from adapters.scoring import Scoring
+from adapters.common.description import general_footnote
+from adapters.common.scoring import Scoring
 from ingest.answers.about_changes import Diff
 from ingest.answers.about_upkeep import Status
 from ingest.config import Config

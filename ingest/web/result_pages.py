@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from adapters.scoring import Metric, Scoring
+from adapters.common.scoring import Metric, Scoring
 from ingest.answers.about_rankings import BenchmarkDetail, RankedRow, Ranking
 from ingest.answers.about_records import Shown
 from ingest.config import Config

@@ -4,8 +4,8 @@ import copy
 
 import pytest
 
-from adapters import registry
-from adapters.contract import Known
+from adapters.common import registry
+from adapters.common.contract import Known
 from adapters.demo.loopback import Answer
 from ingest.apply.partition_writer import load_state
 from ingest.opening import opened

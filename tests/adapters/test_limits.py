@@ -9,9 +9,9 @@ import pickle
 import pytest
 import zstandard
 
-from adapters.contract import Findings, SourceError
-from adapters.csv_files import csv_rows
-from adapters.parsing import parse_json
+from adapters.common.contract import Findings, SourceError
+from adapters.common.csv_files import csv_rows
+from adapters.common.parsing import parse_json
 from manifests.source import Reply
 from tests.support.catalog import export_files, runs_in
 from tests.support.sources import catalog_lines, write_folder

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapters import registry
-from adapters.contract import Known, SourceError
+from adapters.common import registry
+from adapters.common.contract import Known, SourceError
 from ingest.apply.normalising import normalise
 from ingest.apply.partition_writer import load_state
 from ingest.collect.fetching import Fetcher, read_listing, read_partition

@@ -1,6 +1,6 @@
 import pytest
 
-from adapters.contract import SourceError
+from adapters.common.contract import SourceError
 from adapters.demo.loopback import Answer, serving
 from adapters.mlperf_inference.pages import read_page
 from manifests.source import Reply

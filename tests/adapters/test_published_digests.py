@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
-from adapters import kernels
-from adapters.contract import Normalised
+from adapters.common import kernels
+from adapters.common.contract import Normalised
 from adapters.flashinfer_bench import formats
 from adapters.flashinfer_bench import mapping as flashinfer
 from adapters.mlperf_inference.mapping import record_from_row

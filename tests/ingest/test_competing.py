@@ -199,7 +199,7 @@ def test_a_name_among_the_watched_ids_is_pointed_out(tool, site):
 def test_progress_goes_by_the_day_of_submission_with_the_adapter_uninstalled(tool, site, monkeypatch):
     site.submit(1, 11, 0.9, submitted_at="2026-03-01T23:59:00", finished_at="2026-03-02T00:05:00")
     tool.backfill()
-    monkeypatch.setattr("adapters.registry.find", lambda name: None)
+    monkeypatch.setattr("adapters.common.registry.find", lambda name: None)
     assert tool.json("progress", 1)["rows"][-1]["date"] == "2026-03-01"
 
 

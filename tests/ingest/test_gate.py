@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from adapters.contract import Normalised
-from adapters.scoring import Metric
+from adapters.common.contract import Normalised
+from adapters.common.scoring import Metric
 from ingest.apply import holding
 from ingest.apply.sighting import sighting_of, sighting_of_absence, take_in
 from ingest.apply.state import Journal, PartitionState

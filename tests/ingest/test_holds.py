@@ -197,7 +197,7 @@ def test_replay_mends_what_a_faulty_adapter_did(tool, site, monkeypatch):
 
     with monkeypatch.context() as faulty:
         faulty.setattr(sol_execbench, "ADAPTER", replace(sol_execbench.ADAPTER, normalise=crashes_on_one))
-        faulty.setattr("adapters.kernels._DTYPES", {})
+        faulty.setattr("adapters.common.kernels._DTYPES", {})
         assert tool.backfill(expect=3)["findings"] == {"adapter-error": 1}
     site.requests.clear()
     summary = tool.replay(expect=4)

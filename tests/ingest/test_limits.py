@@ -2,8 +2,8 @@
 
 import pytest
 
-from adapters.contract import Normalised
-from adapters.wire import RowGuard
+from adapters.common.contract import Normalised
+from adapters.common.wire import RowGuard
 from tests.support.tool import data
 
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from adapters import registry
+from adapters.common import registry
 from adapters.demo.loopback import Answer, serving
 from ingest.http.client import Client
 from tests.support.pages import running

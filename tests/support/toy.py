@@ -5,7 +5,7 @@ import shutil
 from unittest import mock
 
 import ingest
-from adapters import registry
+from adapters.common import registry
 from ingest import kernel
 from tests.support.tool import Tool
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
-from adapters.scoring import Scoring
+from adapters.common.scoring import Scoring
 from manifests.board import Benchmark, Board, BoardId
 from manifests.canonical import Json, Manifest
 from manifests.record import Record
 from manifests.source import Finding, Partition, Reply
 
 if TYPE_CHECKING:
-    from adapters.options import Options
+    from adapters.common.options import Options
 
 Replies = Mapping[str, Reply]
 """By path, in the order fetched."""
@@ -213,7 +213,7 @@ class _OptionsModel:
             return cast("type[Options]", None)
         from pkgutil import resolve_name
 
-        model = vars(adapter)["options"] or "adapters.options:Options"
+        model = vars(adapter)["options"] or "adapters.common.options:Options"
         return cast("type[Options]", resolve_name(model) if isinstance(model, str) else model)
 
     def __set__(self, adapter: object, model: "type[Options] | str") -> None:

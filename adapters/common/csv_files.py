@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 from types import TracebackType
 from typing import Self
 
-from adapters.contract import Findings, Get, Listing, SourceError
-from adapters.parsing import content_of
-from adapters.wire import Required, RowGuard
+from adapters.common.contract import Findings, Get, Listing, SourceError
+from adapters.common.parsing import content_of
+from adapters.common.wire import Required, RowGuard
 from manifests.source import Partition, Reply
 
 

@@ -1,7 +1,7 @@
 """GPUs by the names that their drivers give, as KernelIndex maps them for Liger-Kernel and KernelBench."""
 
-from adapters.kernels import kebab, vendor_of
-from adapters.package_data import json_file
+from adapters.common.kernels import kebab, vendor_of
+from adapters.common.package_data import json_file
 from manifests import kernel
 from manifests.canonical import Manifest
 

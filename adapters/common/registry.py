@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from adapters.contract import Adapter
+from adapters.common.contract import Adapter
 
 ENTRY_POINT_GROUP = "ingest.adapters"
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from adapters.contract import Findings, SourceError
-from adapters.parsing import RepeatedKeys, as_bytes
+from adapters.common.contract import Findings, SourceError
+from adapters.common.parsing import RepeatedKeys, as_bytes
 from manifests.canonical import SAFE_INTEGER
 from manifests.source import Reply
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
-from adapters.contract import Normalised
-from adapters.kernels import kebab, vendor_of
+from adapters.common.contract import Normalised
+from adapters.common.kernels import kebab, vendor_of
 from manifests import kernel
 from manifests.canonical import Json, Manifest
 from manifests.instants import instant

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from adapters.contract import SourceError
+from adapters.common.contract import SourceError
 from manifests.source import Reply
 
 MAX_DEPTH = 100

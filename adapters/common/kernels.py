@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from adapters.wire import Wire
+from adapters.common.wire import Wire
 from manifests import kernel
 from manifests.canonical import Json
 from manifests.kernel import Argument, Hardware, OperationSpec, Reference, Scalar, Semantics, Tensor

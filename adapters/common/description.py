@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NoReturn
 
-from adapters.contract import Adapter, SourceError
-from adapters.scoring import Scoring
+from adapters.common.contract import Adapter, SourceError
+from adapters.common.scoring import Scoring
 from manifests.canonical import Json
 
 _DATE = "{retrieved}"

@@ -2,8 +2,8 @@
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from adapters.contract import SourceError
-from adapters.parsing import body_of
+from adapters.common.contract import SourceError
+from adapters.common.parsing import body_of
 from manifests.source import Reply
 
 

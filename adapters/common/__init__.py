@@ -1,0 +1,1 @@
+"""The contract that every adapter meets, and the helpers that adapters share."""
