@@ -8,8 +8,8 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from ingest.durations import parse_age
 from ingest.errors import UsageError, suggestion
+from ingest.times import parse_age
 from schedules.cron import five_fields
 
 

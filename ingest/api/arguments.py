@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 
-from ingest.durations import parse_age
 from ingest.errors import UsageError
+from ingest.times import parse_age
 
 When = str | int | None
 Location = str | Path | None

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import TypedDict, Unpack, overload
 
 from adapters.common import registry
-from ingest import demonstration, probing
 from ingest.answers.about_changes import Summary
 from ingest.answers.about_upkeep import Demonstrated, Probes, Rebuilt, Sources
 from ingest.api.arguments import Location, actor, as_list
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
-from ingest.importing import rebuilder
-from ingest.importing.importer import ImportRequest, importing
+from ingest.history import rebuild as rebuilder
+from ingest.history.importer import ImportRequest, importing
 from ingest.known_sources import adapter_named, describe_sources
-from ingest.running import Mode, Request, each_source, printed_summary, run_source
+from ingest.pipeline import demo as demonstration
+from ingest.pipeline import probe as probing
+from ingest.pipeline.run import Mode, Request, each_source, printed_summary, run_source
 from manifests.canonical import Json
 from store.errors import SourceBusy
 

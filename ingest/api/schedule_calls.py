@@ -10,7 +10,7 @@ from ingest.answers.about_upkeep import Jobs, JobTimes
 from ingest.api.arguments import Location
 from ingest.config import Config
 from ingest.errors import UsageError
-from ingest.jobs import check_coverage, environment_to_export, jobs_of, last_runs
+from ingest.operate.jobs import check_coverage, environment_to_export, jobs_of, last_runs
 from manifests.instants import format_instant, parse_instant
 from schedules.crontab import crontab, jobs_in_other_zones
 from schedules.job import Job

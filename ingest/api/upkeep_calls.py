@@ -8,15 +8,15 @@ from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 
-from ingest import backups
 from ingest.answers.about_upkeep import BackedUp, Bundled, Fault, Pruned, Verified
 from ingest.api.arguments import Location, When, age
-from ingest.apply import pruning
 from ingest.bundles.checking import Checker
 from ingest.bundles.writing import write_bundle
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
+from ingest.history import prune as pruning
 from ingest.opening import opened
+from ingest.operate import backups
 from ingest.queries.view import View
 from manifests.instants import format_instant
 from store import verify as checks

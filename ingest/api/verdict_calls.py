@@ -6,13 +6,13 @@ from typing import Literal
 from ingest.answers.about_changes import Summary
 from ingest.answers.about_upkeep import Noted
 from ingest.api.arguments import Location, actor
-from ingest.apply.operator_verdicts import Decider, decide, set_retraction
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
+from ingest.operate.webhook import announcing
+from ingest.pipeline.verdicts import Decider, decide, set_retraction
 from ingest.queries.lookup import find_author, find_record, records_by
 from ingest.queries.view import View
-from ingest.webhook import announcing
 from store import notes
 from store.database import Store
 from store.versions import Version

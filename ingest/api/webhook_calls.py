@@ -5,7 +5,7 @@ from ingest.api.arguments import Location
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
 from ingest.opening import opened
-from ingest.webhook import announcing, messages, posting
+from ingest.operate.webhook import announcing, messages, posting
 from store import connecting, outbox
 
 

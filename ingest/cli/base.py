@@ -76,7 +76,7 @@ class Command(click.Command):
         write_examples(ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from ingest import logs
+        from ingest.operate import logs
 
         meta = ctx.meta
         logs.configure(
@@ -132,7 +132,7 @@ class Age(click.ParamType):  # type: ignore[type-arg]
     name = "age"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
-        from ingest.durations import parse_age
+        from ingest.times import parse_age
 
         try:
             return parse_age(value)

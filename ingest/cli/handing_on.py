@@ -24,8 +24,8 @@ from ingest.errors import UsageError
 def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> None:
     """Stream the active records, in key order."""
     from ingest.cli.output import log, write
+    from ingest.cli.replaceable import check_replaceable, is_export
     from ingest.files import replacing
-    from ingest.outputs import check_replaceable, is_export
     from ingest.reports import data, parquet
 
     if form == "parquet" and not output:

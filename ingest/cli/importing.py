@@ -26,11 +26,11 @@ def import_(
     """
     from ingest.api.arguments import actor
     from ingest.cli.output import print_blocks, write
-    from ingest.importing.importer import ImportRequest, importing
+    from ingest.history.importer import ImportRequest, importing
+    from ingest.pipeline.run import printed_summary
     from ingest.queries.diffs import diff_of_span
     from ingest.reports.data import json_line
     from ingest.reports.diff_layout import diff_report
-    from ingest.running import printed_summary
 
     request = ImportRequest(paths, source, at, actor(by) if approve else None, dry_run)
     with ExitStack() as stack:
@@ -69,7 +69,7 @@ def rebuild(into: Path, form: str) -> int:
     Each goes in under its own time, so imported reads take their place in history. This store is left alone.
     """
     from ingest.cli.output import emit
-    from ingest.importing import rebuilder
+    from ingest.history import rebuild as rebuilder
     from ingest.reports.health_layout import rebuilt_report
 
     with progress_bar("rebuild") as progress:

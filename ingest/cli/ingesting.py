@@ -29,7 +29,7 @@ from store.errors import SourceBusy
 
 if TYPE_CHECKING:
     from ingest.config import Config
-    from ingest.running import Request
+    from ingest.pipeline.run import Request
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the real diff, and write nothing.")
 _folder_option = click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder.")
@@ -78,10 +78,10 @@ def progress_bar(source: str) -> Iterator[Callable[[int, int], None]]:
 
 def _run(config: Config, request: Request, form: str) -> int:
     from ingest.cli.output import print_blocks, write
+    from ingest.pipeline.run import printed_summary, run_source
     from ingest.queries.diffs import diff_of_run
     from ingest.reports.data import json_line
     from ingest.reports.diff_layout import diff_report
-    from ingest.running import printed_summary, run_source
 
     with ExitStack() as stack:
         with progress_bar(request.source) as progress:
@@ -110,7 +110,7 @@ def _request(
     folder: str | None,
     **flags: Any,
 ) -> Request:
-    from ingest.running import Request
+    from ingest.pipeline.run import Request
 
     return Request(mode, source, only, tags, dry_run, {"from": folder, **flags})
 
@@ -129,7 +129,7 @@ def backfill(source: str, form: str, **flags: Any) -> int:
 @_run_options
 def sync(source: str | None, form: str, **flags: Any) -> int:
     """Read only what is new, active, unfinished or old."""
-    from ingest.running import each_source
+    from ingest.pipeline.run import each_source
 
     config, codes = load_config(), []
     for request in each_source(config, _request("sync", source or "", **flags)):
@@ -151,7 +151,7 @@ def replay(source: str, every_read: bool, dry_run: bool, form: str) -> int:
     Run this after an upgrade that mends an adapter. Its changes are marked as the adapter's, and go through the gate.
     With --all, it also recovers results that have since left the source.
     """
-    from ingest.running import Request
+    from ingest.pipeline.run import Request
 
     return _run(load_config(), Request("replay", source, dry_run=dry_run, every_read=every_read), form)
 
@@ -166,7 +166,7 @@ def demo(form: str) -> None:
     from ingest.api.reader import Reader
     from ingest.cli.output import emit
     from ingest.config import Config
-    from ingest.demonstration import play
+    from ingest.pipeline.demo import play
     from ingest.reports.health_layout import demo_report
 
     path = Path(common("db") or "demo.db")

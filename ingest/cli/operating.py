@@ -29,7 +29,7 @@ from ingest.cli.base import (
 def status(output: Path | None, form: str, **asked: Any) -> int:
     """Say how each source is doing. Exits 1 if one is stale."""
     from ingest.cli.output import emit, redirected_to, write
-    from ingest.outputs import check_replaceable, is_status
+    from ingest.cli.replaceable import check_replaceable, is_status
     from ingest.reports.health_layout import status_metrics, status_report
 
     with reader() as store:

@@ -5,12 +5,12 @@ from typing import cast
 
 from ingest.answers.about_changes import Diff, FindingGroup, FindingRow, Findings, RecordChange
 from ingest.errors import NotFound
+from ingest.pipeline.tally import summary_of
 from ingest.queries.held_changes import hold_row
 from ingest.queries.leader_changes import leader_change, net_leads
 from ingest.queries.rank_moves import watched_moves
 from ingest.queries.record_changes import NetChange, NetChanges
 from ingest.queries.view import View
-from ingest.summary import summary_of
 from store import boards, findings, history, holds, ledger
 from store.database import Store
 from store.ledger import Span

@@ -6,8 +6,8 @@ from typing import cast
 from ingest.answers.about_changes import Runs
 from ingest.answers.about_upkeep import FailingPartition, KeptBackBoard, LastRun, SourceStatus, Status
 from ingest.config import Config
+from ingest.pipeline.tally import summary_of
 from ingest.queries.view import View
-from ingest.summary import summary_of
 from manifests.instants import parse_instant
 from store import holds, kept_back, ledger, outbox, partitions
 from store.database import Store

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ingest.answers.about_changes import Diff, HoldDetail, HoldRow, Holds, LeavingRow
 from ingest.errors import NotFound
-from ingest.leaders import Snapshot, changes_of_leader
+from ingest.gate.leaders import Snapshot, changes_of_leader
 from ingest.queries.leader_changes import leader_change
 from ingest.queries.record_changes import NetChange
 from ingest.queries.view import View, author_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ingest.answers.about_changes import LeaderChange
-from ingest.leaders import as_overtaking, cause_in_changes
+from ingest.gate.leaders import as_overtaking, cause_in_changes
 from ingest.queries.record_changes import NetChange
 from ingest.queries.view import View, author_of
 from store import benchmarks, boards, records

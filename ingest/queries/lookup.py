@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ingest.answers.common import Author, BenchmarkName
-from ingest.benchmark_names import pick
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
+from ingest.names import pick
 from ingest.queries.view import View, author_of
 from ingest.queries.where import ANYWHERE, Where
 from manifests.record import Record

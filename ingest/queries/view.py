@@ -12,9 +12,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from adapters.common.contract import Adapter
 from adapters.common.scoring import Scoring
 from ingest.answers.common import Author, Provenance, SourceMeaning
-from ingest.durations import parse_age
 from ingest.errors import NotFound, UsageError
 from ingest.known_sources import adapter_named, adapter_or_stand_in
+from ingest.times import parse_age
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
 from store import holds, kept_back, ledger, partitions

@@ -10,7 +10,6 @@ from adapters.common.scoring import Scoring
 from ingest.answers.about_changes import Diff
 from ingest.answers.about_upkeep import Status
 from ingest.config import Config
-from ingest.durations import format_age
 from ingest.errors import NotFound
 from ingest.queries import diffs, health, held_changes
 from ingest.queries.view import View
@@ -18,6 +17,7 @@ from ingest.reports import words
 from ingest.reports.diff_layout import is_a_loss
 from ingest.reports.health_layout import BOARDS_ONLY, kept_back_line, webhook_warnings
 from ingest.suggested_commands import start_of_command
+from ingest.times import format_age
 from ingest.web.rendering import Page
 
 ADDITIONS_A_PAGE = 500

@@ -7,8 +7,8 @@ import pytest
 from adapters.common import registry
 from adapters.common.contract import Known
 from adapters.demo.loopback import Answer
-from ingest.apply.partition_writer import load_state
 from ingest.opening import opened
+from ingest.pipeline.partition_writer import load_state
 from store import partitions, reads, replies
 from store.timeline import Timeline
 from tests.support.mirrors import forget_what_was_read, mirrored

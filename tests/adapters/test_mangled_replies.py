@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 
 from adapters.common import registry
 from adapters.common.contract import Known, SourceError
-from ingest.apply.normalising import normalise
-from ingest.apply.partition_writer import load_state
-from ingest.collect.fetching import Fetcher, read_listing, read_partition
 from ingest.config import Config
+from ingest.fetch.fetcher import Fetcher, read_listing, read_partition
 from ingest.opening import opened
+from ingest.pipeline.normalise import normalise
+from ingest.pipeline.partition_writer import load_state
 from manifests.source import Reply
 from store import partitions
 from tests.support.mangling import wrong_bytes, wrong_value

@@ -8,7 +8,7 @@ import pytest
 
 import ingest
 from adapters import sol_execbench
-from ingest.apply.intake import Intake
+from ingest.pipeline.intake import Intake
 from tests.support.consumer import Consumer
 from tests.support.sources import write_folder
 from tests.support.tool import key

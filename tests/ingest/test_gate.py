@@ -6,9 +6,9 @@ import pytest
 
 from adapters.common.contract import Normalised
 from adapters.common.scoring import Metric
-from ingest.apply import holding
-from ingest.apply.sighting import sighting_of, sighting_of_absence, take_in
-from ingest.apply.state import Journal, PartitionState
+from ingest.gate import holding
+from ingest.gate.sighting import sighting_of, sighting_of_absence, take_in
+from ingest.gate.state import Journal, PartitionState
 from ingest.settings import Thresholds
 from manifests.board import Board, BoardId, BoardRow
 from manifests.record import Record

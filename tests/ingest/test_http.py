@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from adapters.demo.loopback import Answer, serving
-from ingest.http.body import MAX_BYTES
-from ingest.http.client import Client
-from ingest.http.connections import proxy_for
-from ingest.http.pacing import asked_wait
+from ingest.fetch.http.body import MAX_BYTES
+from ingest.fetch.http.client import Client
+from ingest.fetch.http.connections import proxy_for
+from ingest.fetch.http.pacing import asked_wait
 
 
 class Script:

@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from ingest.collect import path_dates, saved
+from ingest.fetch import path_dates, saved
 from store import replies
 from tests.support.git import clone, commit
 from tests.support.sources import write_folder

@@ -9,8 +9,8 @@ from unittest import mock
 import pytest
 
 from adapters.demo.loopback import Answer
-from ingest.apply.intake import Intake
-from ingest.importing import playback
+from ingest.history import playback
+from ingest.pipeline.intake import Intake
 from tests.store.test_formats import restored
 from tests.support.tool import ANY, age_out, applied, clock_at, key
 
@@ -211,7 +211,7 @@ def test_an_import_that_was_killed_before_an_approval_ends_as_if_it_had_not_been
         for row in site.submissions[1][:5]:
             row["is_disqualified"] = banned
         theirs.backfill(expect=(0, 4))
-    with mock.patch("ingest.importing.importer.decide", side_effect=KeyboardInterrupt), suppress(BaseException):
+    with mock.patch("ingest.history.importer.decide", side_effect=KeyboardInterrupt), suppress(BaseException):
         tool("import", theirs.db, "--approve")
     assert len(tool.holds()) == 1
     for each in (tool, undisturbed):

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from adapters.demo.loopback import Answer, serving
-from ingest.webhook import announcing, posting
-from ingest.webhook.messages import defused
+from ingest.operate.webhook import announcing, posting
+from ingest.operate.webhook.messages import defused
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_a_hold_that_a_killed_run_opened_is_still_announced(tool, site, hook, mo
     tool.backfill()
     site.submissions[2].clear()
     with monkeypatch.context() as killed:
-        killed.setattr("ingest.webhook.announcing.after_run", lambda *_: None)
+        killed.setattr("ingest.operate.webhook.announcing.after_run", lambda *_: None)
         tool.backfill(expect=4)
     tool.backfill(expect=4)
     assert [len(body["holds"]) for body in hook] == [0, 1]

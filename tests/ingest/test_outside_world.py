@@ -9,7 +9,7 @@ import pytest
 
 from adapters.common import registry
 from adapters.demo.loopback import Answer, serving
-from ingest.http.client import Client
+from ingest.fetch.http.client import Client
 from tests.support.pages import running
 from tests.support.sources import SERVED, Files
 from tests.support.tool import applied

@@ -7,9 +7,9 @@ from socketserver import StreamRequestHandler
 
 import pytest
 
-from ingest.http.client import Client
-from ingest.http.connections import proxy_for
-from ingest.webhook.posting import post
+from ingest.fetch.http.client import Client
+from ingest.fetch.http.connections import proxy_for
+from ingest.operate.webhook.posting import post
 from tests.support.pages import running
 
 

@@ -6,7 +6,7 @@ import ingest
 from adapters.demo.loopback import Answer
 from ingest.config import Config
 from ingest.known_sources import adapter_named
-from ingest.running import Request, run_source, settings_for
+from ingest.pipeline.run import Request, run_source, settings_for
 from tests.support.tool import applied, small_site
 
 
@@ -29,7 +29,7 @@ def test_sync_comes_back_for_what_was_in_flight_or_failed(tool, site):
 
 
 def test_old_partitions_are_read_again_stalest_first(tool, site, monkeypatch):
-    monkeypatch.setattr("ingest.collect.fetching.IN_FLIGHT", 1)
+    monkeypatch.setattr("ingest.fetch.fetcher.IN_FLIGHT", 1)
     site.add_kernel(3, "third")
     for kernel, days in ((2, 9), (1, 5), (3, 1)):
         request = Request("backfill", tool.source, only=[str(kernel)], overrides={"base_url": tool.url, "rate": 0})

@@ -9,7 +9,7 @@ import pytest
 
 from adapters.demo.loopback import Answer
 from ingest import process
-from ingest.collect.worker import Worker
+from ingest.fetch.worker import Worker
 from manifests.source import Partition, Read, Reply
 from tests.support.tool import small_site, wait_for
 
@@ -67,7 +67,7 @@ def test_a_run_says_that_its_worker_died_or_froze_and_goes_on(alone, workers, to
         worker.process.send_signal(how)
         return submit(worker, read)
 
-    monkeypatch.setattr("ingest.collect.worker.PATIENCE", 0.2)
+    monkeypatch.setattr("ingest.fetch.worker.PATIENCE", 0.2)
     monkeypatch.setattr(Worker, "submit", signal_and_submit)
     assert tool("backfill", *tool.where, expect=3).err.count("the worker process failed") == 1
     assert tool.records() == alone.records()
@@ -92,7 +92,7 @@ def test_a_faulty_worker_gives_its_reads_back_and_is_ended(tmp_path, monkeypatch
     )
     start = subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda command, **options: start([command[0], program], **options))
-    monkeypatch.setattr("ingest.collect.worker.PATIENCE", 0.5)
+    monkeypatch.setattr("ingest.fetch.worker.PATIENCE", 0.5)
     worker = Worker("demo")
     worker.started.result(60)
     pending = [worker.submit(LARGE_READ) for _ in range(3)]

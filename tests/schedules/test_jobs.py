@@ -9,7 +9,7 @@ import pytest
 
 from ingest import cli
 from ingest.config import Config
-from ingest.jobs import jobs_of, last_runs
+from ingest.operate.jobs import jobs_of, last_runs
 from schedules.cron import Schedule
 from schedules.daemon import Daemon
 from schedules.job import EVERY_QUEUE, Job

@@ -15,7 +15,8 @@ from unittest import mock
 from adapters import sol_execbench
 from adapters.demo.loopback import Answer
 from adapters.demo.simulator import Simulator
-from ingest import cli, logs
+from ingest import cli
+from ingest.operate import logs
 
 ROOT = Path(__file__).parents[2]
 ANY = (0, 3, 4)

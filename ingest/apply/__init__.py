@@ -1,1 +1,0 @@
-"""The one way into a store: a read is normalised, compared, gated and committed."""

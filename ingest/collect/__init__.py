@@ -1,1 +1,0 @@
-"""Where reads come from. Collectors yield dated reads, and write nothing."""

@@ -1,0 +1,1 @@
+"""Where dated reads come from: the network, a folder, git, saved files or another store."""

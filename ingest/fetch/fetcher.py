@@ -1,0 +1,180 @@
+"""The `get` that adapters are given, and the reads that come of it."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol, TypeVar, runtime_checkable
+
+from adapters.common.contract import Adapter, Listing
+from adapters.common.options import Options
+from ingest.fetch.failures import blaming_the_adapter, finding_from_error
+from ingest.fetch.git import lacks_version
+from ingest.fetch.spool import Spool
+from manifests.canonical import Json
+from manifests.source import Finding, Partition, Read, Reply, Roster
+
+IN_FLIGHT = 4
+
+
+class Transport(Protocol):
+    """Where replies come from: the network, a folder or a git commit."""
+
+    @property
+    def requests(self) -> int: ...
+    @property
+    def local(self) -> bool: ...
+    def url(self, path: str) -> str: ...
+    def get(self, path: str, stored: Reply | None = None) -> Reply: ...
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Files(Protocol):
+    """A transport that can also list what it has."""
+
+    def has(self, folder: str) -> bool: ...
+    def files(self, folder: str) -> list[str]: ...
+
+
+@dataclass
+class Fetcher:
+    """Meets `adapters.contract.Get`, and keeps every reply."""
+
+    transport: Transport
+    options: Any
+    revision: str | None
+    memory: Json
+    reusable: dict[str, Reply]
+    """Stored replies, by URL and by content id."""
+    spool: Spool | None = None
+    may_peek: bool = True
+    shared: dict[str, Any] = field(default_factory=dict)
+    replies: dict[str, Reply] = field(default_factory=dict)
+    history_missing: Finding | None = None
+    """Set once a partial clone lacks a file's content. That is no missing file, so the whole read fails."""
+
+    def __post_init__(self) -> None:
+        self.local = self.transport.local
+
+    def _checked(self, reply: Reply) -> Reply:
+        if lacks_version(reply):
+            self.history_missing = Finding("history-missing", reply.error or "", reply.path)
+        return reply
+
+    def _by_content(self, path: str, content_id: str | None) -> Reply:
+        if content_id is None or self.local:
+            return self.transport.get(path)
+        fetch = partial(self.transport.get, path)
+        reply = self.reusable.get(content_id) or (self.spool.get(content_id, fetch) if self.spool else fetch())
+        return replace(reply, path=path, content_id=content_id if reply.ok else None)
+
+    def __call__(
+        self, path: str, *, optional: bool = False, immutable: bool = False, content_id: str | None = None
+    ) -> Reply:
+        stored = self.reusable.get(self.transport.url(path))
+        if stored and immutable:
+            reply = replace(stored, path=path)
+        elif content_id:
+            reply = self._by_content(path, content_id)
+        else:
+            reply = self.transport.get(path, stored if stored and stored.ok else None)
+        reply.immutable = immutable and not self.local
+        if optional and reply.status == 404:
+            reply.error = None
+        self.replies[path] = self._checked(reply)
+        return reply
+
+    def peek(self, files: Mapping[str, str | None]) -> Iterator[Reply]:
+        if self.local:
+            return (self._checked(self.transport.get(path)) for path in files)
+        return as_completed(partial(self._by_content, *file) for file in files.items() if self.may_peek)
+
+    def has(self, folder: str) -> bool:
+        return isinstance(self.transport, Files) and self.transport.has(folder)
+
+    def files(self, folder: str) -> list[str]:
+        return self.transport.files(folder) if isinstance(self.transport, Files) else []
+
+
+def read_listing(adapter: Adapter, get: Fetcher, folder: str, now: Callable[[], str]) -> Read:
+    read = Read(source=adapter.name, fetched_at="", replies=get.replies)
+    try:
+        with blaming_the_adapter():
+            listing = adapter.partitions(get)
+            distinct = list({partition.id: partition for partition in listing.partitions}.values())
+        for reply in get.replies.values():
+            if reply.error:
+                listing.fault("fetch-failed", reply.error, reply.path)
+        read.roster = Roster(distinct, folder, listing.passed_over, complete=listing.whole and listing.complete)
+        read.findings, read.whole, read.memory = listing.findings, listing.whole, listing.memory
+    except Exception as error:
+        read.failure = finding_from_error(error)
+    if get.history_missing:
+        read.roster, read.memory, read.failure = None, None, get.history_missing
+    read.fetched_at = now()
+    return read
+
+
+def read_partition(adapter: Adapter, get: Fetcher, partition: Partition, now: Callable[[], str]) -> Read:
+    read = Read(source=adapter.name, fetched_at="", replies=get.replies, partition=replace(partition, excerpt=None))
+    try:
+        with blaming_the_adapter():
+            if partition.excerpt:
+                reply = partition.excerpt()
+                get.replies[reply.path] = reply
+            else:
+                adapter.fetch(get, partition)
+    except Exception as error:
+        read.extent, read.failure = "cut", finding_from_error(error)
+    read.failure = get.history_missing or read.failure
+    read.fetched_at = now()
+    return read
+
+
+@dataclass(eq=False)
+class _Stored:
+    """A transport that can only repeat one read's replies."""
+
+    replies: Mapping[str, Reply]
+    requests = 0
+    local = False
+
+    def url(self, path: str) -> str:
+        return path
+
+    def get(self, path: str, stored: Reply | None = None) -> Reply:
+        return replace(self.replies[path])
+
+    def close(self) -> None:
+        pass
+
+
+def listing_again(adapter: Adapter, options: Options, read: Read) -> Listing | None:
+    """What the adapter now makes of a stored listing's replies, if anything."""
+    try:
+        return adapter.partitions(Fetcher(_Stored(read.replies), options, None, {}, {}))
+    except Exception:
+        return None
+
+
+Result = TypeVar("Result")
+
+
+def as_completed(tasks: Iterable[Callable[[], Result]]) -> Generator[Result, None, None]:
+    """Run tasks on a few threads, and never get far ahead of the consumer: that is what bounds memory.
+
+    `tasks` is advanced on the calling thread.
+    """
+    waiting = iter(tasks)
+    pool = ThreadPoolExecutor(IN_FLIGHT, thread_name_prefix="fetch")
+    running: list[Future[Result]] = []
+    try:
+        while running := running + [pool.submit(task) for task in islice(waiting, IN_FLIGHT + 2 - len(running))]:
+            done, _ = wait(running, return_when=FIRST_COMPLETED)
+            first = next(future for future in running if future in done)
+            running.remove(first)
+            yield first.result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,1 @@
+"""The HTTP client. Nothing else imports httpx."""

@@ -1,0 +1,107 @@
+"""The reads of a backfill or a sync: one pass over a source, through the network or a folder."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from adapters.common.contract import Adapter, Normalised
+from adapters.common.options import Options
+from ingest.fetch import selection
+from ingest.fetch.fetcher import Fetcher, Transport, as_completed, read_listing, read_partition
+from ingest.fetch.spool import Spool
+from ingest.fetch.worker import Worker, worker_for
+from manifests.canonical import Json
+from manifests.source import Partition, Read, Roster
+from store import holds, partitions, replies, rosters
+from store.database import Store
+from store.partitions import StoredPartition
+
+Collected = tuple[Read, Normalised | None]
+"""A read, and what the worker made of it, if anything."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What to read of a source."""
+
+    options: Options
+    folder: str = ""
+    revision: str | None = None
+    only: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    max_age: timedelta | None = None
+    """None reads every partition, due or not."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    due: list[tuple[Partition, StoredPartition]]
+    """The stalest first."""
+    skipped: int
+    filtered: bool
+    """The filter left out a partition that the store has read before."""
+
+
+class LiveCollector:
+    """It looks at the store only to know what is due, and which replies need not be sent again."""
+
+    def __init__(self, store: Store, adapter: Adapter, transport: Transport, scope: Scope) -> None:
+        self.store, self.adapter, self.transport, self.scope = store, adapter, transport, scope
+        self._spool = Spool()
+        self._shared: dict[str, Any] = {}
+
+    def close(self) -> None:
+        self.transport.close()
+        self._spool.close()
+
+    def _fetcher(self, last_set: int | None, memory: Json) -> Fetcher:
+        scope, reusable = self.scope, replies.reusable(self.store, last_set)
+        filtered = bool(scope.only or scope.tags)
+        return Fetcher(
+            self.transport, scope.options, scope.revision, memory, reusable, self._spool, not filtered, self._shared
+        )
+
+    def listing(self) -> Read:
+        """Raises UsageError for a misspelt filter."""
+        with self.store.reading():
+            source = self.adapter.name
+            fetcher = self._fetcher(replies.last_listing(self.store, source), rosters.memory(self.store, source))
+        read = read_listing(self.adapter, fetcher, self.scope.folder, self.store.now)
+        if read.roster:
+            selection.filtered(read.roster.partitions, self.scope.only, self.scope.tags)
+            read.roster.complete &= not self.scope.only and not self.scope.tags
+        return read
+
+    def choose(self, roster: Roster) -> Choice:
+        """Call it once the listing has been applied."""
+        scope = self.scope
+        with self.store.reading():
+            stored = partitions.of_source(self.store, self.adapter.name)
+            held = {hold.partition_id for hold in holds.open_holds(self.store, self.adapter.name)}
+        chosen = [(p, stored[p.id]) for p in selection.filtered(roster.partitions, scope.only, scope.tags)]
+        now = self.store.clock()
+        due = [pair for pair in chosen if scope.max_age is None or selection.is_due(*pair, held, now, scope.max_age)]
+        left_out = {p.id for p in roster.partitions} - {p.id for p, _ in chosen}
+        return Choice(
+            sorted(due, key=lambda pair: selection.staleness(pair[1])),
+            len(chosen) - len(due),
+            any(stored[ref].read_at for ref in left_out),
+        )
+
+    def reads(self, choice: Choice) -> Generator[Collected, None, None]:
+        first_reads = sum(not stored.read_at for _, stored in choice.due)
+        with worker_for(self.adapter.name, first_reads) as worker:
+            yield from as_completed(self._tasks(choice, worker))
+
+    def _tasks(self, choice: Choice, worker: Worker | None) -> Iterator[Callable[[], Collected]]:
+        for listed, stored in choice.due:
+            with self.store.reading():
+                fetcher = self._fetcher(stored.reply_set_id, partitions.memory(self.store, stored.id))
+            yield partial(self._fetch, listed, fetcher, None if stored.read_at else worker)
+
+    def _fetch(self, listed: Partition, fetcher: Fetcher, worker: Worker | None) -> Collected:
+        """Runs on a fetching thread, so it must not touch the store's connection."""
+        read = read_partition(self.adapter, fetcher, listed, self.store.now)
+        return read, worker.result(worker.submit(read)) if worker else None

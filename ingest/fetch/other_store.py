@@ -1,0 +1,62 @@
+"""Another store's reads."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from ingest.fetch.passes import Input, Pass
+from ingest.known_sources import adapter_or_stand_in
+from ingest.reports.words import count
+from manifests.source import Finding, Read
+from store import ledger, notes, partitions, reads, replies
+from store.database import Store
+from store.errors import Inconsistent
+from store.identity import identity_of
+from store.reads import StoredRead
+from store.timeline import Timeline
+
+VERDICT_MODES = ("approve", "reject", "retract", "reinstate")
+
+
+def grouped(every: Iterable[StoredRead]) -> list[list[StoredRead]]:
+    """By the run or the imported pass that made them, each group with its listing first."""
+    groups: dict[str | int, list[StoredRead]] = defaultdict(list)
+    for read in every:
+        groups[read.imported_pass or read.run].append(read)
+    return [sorted(group, key=lambda read: read.partition_id is not None) for group in groups.values()]
+
+
+def load(store: Store, stored: StoredRead) -> Read | Finding | None:
+    """None if its replies were pruned."""
+    if stored.partition_id and stored.extent != "vanished" and replies.is_pruned(store, stored.reply_set):
+        return None
+    try:
+        return replies.load(store, stored)
+    except Inconsistent:
+        name = partitions.get(store, stored.partition_id or 0).name
+        return Finding("replies-gone", f"a stored reply in {store.path} is damaged", f"{name}, {stored.fetched_at}")
+
+
+def _reads(store: Store, group: list[StoredRead]) -> Iterator[Read | Finding]:
+    for stored in group:
+        read = load(store, stored)
+        if isinstance(read, Read):
+            read.imported_pass = stored.imported_pass or f"{identity_of(store.connection)}/{stored.run}"
+        if read:
+            yield read
+
+
+def store_input(store: Store, source: str) -> Input:
+    folders = {ref: stored.folder for ref, stored in partitions.of_source(store, source).items()}
+    found = Input(adapter_or_stand_in(store, source), [])
+    for group in grouped(reads.of_source(Timeline(store), source)):
+        found.passes.append(Pass(source, min(r.placed_at for r in group), partial(_reads, store, group), folders))
+    verdicts = sum(run.mode in VERDICT_MODES for run in ledger.recent_runs(store, source))
+    remarks = sum(note.key.startswith(f"{source}/") for note in notes.every(store))
+    if verdicts or remarks:
+        left = f"{count(verdicts, 'verdict')} and {count(remarks, 'note')} stay behind: only reads are imported"
+        found.remarks.append(Finding("left-behind", left, str(store.path)))
+    if gone := replies.results_without_replies(store, source):
+        lost = f"the replies of {count(gone, 'result')} are gone, so they can't be imported"
+        found.faults.append(Finding("replies-gone", lost, str(store.path)))
+    return found

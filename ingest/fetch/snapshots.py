@@ -1,0 +1,109 @@
+"""A file-based source as it once was: a folder with a date, or each commit of a repository."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+import orjson
+
+from adapters.common.contract import Adapter
+from adapters.common.options import Options
+from ingest.fetch.fetcher import Fetcher, Transport, read_listing, read_partition
+from ingest.fetch.folder import Folder
+from ingest.fetch.git import Commit, Repository, Tree, lacks_version
+from ingest.fetch.passes import Input, Pass
+from manifests.source import COMMIT_PASS, Finding, Read
+
+
+def _reads(
+    adapter: Adapter, options: Options, files: Transport, folder: Path, at: str, revision: str | None
+) -> Iterator[Read]:
+    listing = read_listing(adapter, Fetcher(files, options, revision, {}, {}), str(folder.resolve()), lambda: at)
+    yield listing
+    for partition in listing.roster.partitions if listing.roster else ():
+        yield read_partition(adapter, Fetcher(files, options, revision, {}, {}), partition, lambda: at)
+
+
+def has_layout(adapter: Adapter, options: Options, files: Transport) -> bool:
+    """Whether any of the source's files are there."""
+    every = _reads(adapter, options, files, Path(), "", None)
+    return any(reply.ok or lacks_version(reply) for read in every if read.partition for reply in read.replies.values())
+
+
+def folder_input(adapter: Adapter, options: Options, folder: Path, at: str) -> Input:
+    def reads() -> Iterator[Read]:
+        for read in _reads(adapter, options, Folder(folder), folder, at, None):
+            yield replace(read, placed_at=at, imported_pass=f"{folder.resolve()} {at}")
+
+    return Input(adapter, [Pass(adapter.name, at, reads)])
+
+
+def times_of(commits: list[Commit], now: str) -> list[str]:
+    """Commits keep their order: one that is dated later than its successor takes the successor's time."""
+    return list(accumulate(reversed([commit.at for commit in commits]), min, initial=now))[:0:-1]
+
+
+def _missing_history(read: Read, commit: Commit) -> Finding | None:
+    if read.failure and read.failure.code == "history-missing":
+        return replace(read.failure, subject=f"commit {commit.id[:12]}")
+    return None
+
+
+class _History:
+    """Turns a repository's commits into reads, skipping those that touch no path that the adapter has asked for."""
+
+    def __init__(self, adapter: Adapter, options: Options, repository: Repository) -> None:
+        self.adapter, self.options, self.repository = adapter, options, repository
+        self._watched: set[str] = set()
+        self._contents: dict[str, bytes] = {}
+
+    def _touches_the_source(self, commit: Commit) -> bool:
+        folders = tuple(f"{path}/".lstrip("/") for path in self._watched)
+        return not folders or any(f"{path}/".startswith(folders) for path in commit.changed)
+
+    def _is_news(self, read: Read, commit: Commit) -> bool:
+        assert read.partition is not None
+        content = hashlib.sha256(orjson.dumps(read.partition.data).replace(commit.id.encode(), b""))
+        for reply in read.replies.values():
+            content.update(orjson.dumps([reply.path, reply.status, len(reply.body)]) + reply.body)
+        last, self._contents[read.partition.id] = self._contents.get(read.partition.id), content.digest()
+        if last is None and not any(reply.ok for reply in read.replies.values()):
+            del self._contents[read.partition.id]  # its files have yet to be made
+            return False
+        return last != content.digest()
+
+    def reads(self, commit: Commit, placed_at: str) -> Iterator[Read | Finding]:
+        """Yield a commit's new reads. One that a partial clone can't give is left for a later import."""
+        if not self._touches_the_source(commit):
+            return
+        tree, stamp = Tree(self.repository, commit.id), f"{COMMIT_PASS}{commit.id}"
+        every = _reads(self.adapter, self.options, tree, self.repository.top, commit.at, commit.id)
+        dated = (replace(read, placed_at=placed_at, imported_pass=stamp) for read in every)
+        listing = next(dated)
+        waiting = [listing]
+        if fault := _missing_history(listing, commit):
+            yield fault
+        elif listing.roster and (vanished := self._contents.keys() - listing.roster.present()):
+            self._contents = {name: content for name, content in self._contents.items() if name not in vanished}
+            yield waiting.pop()
+        elif listing.failure and self._contents:
+            yield waiting.pop()
+        for read in dated:
+            if fault := _missing_history(read, commit):
+                yield fault
+            elif self._is_news(read, commit):
+                yield from waiting
+                waiting = []
+                yield read
+        self._watched |= tree.looked_at
+
+
+def history_input(adapter: Adapter, options: Options, repository: Repository, now: str) -> Input:
+    commits, history = repository.history(), _History(adapter, options, repository)
+    dated = zip(commits, times_of(commits, now), strict=True)
+    passes = [Pass(adapter.name, at, partial(history.reads, commit, at)) for commit, at in dated]
+    faults = [Finding("history-missing", repository.how_to_mend)] if repository.lacks_trees else []
+    return Input(adapter, passes, repository.cut_short(), faults)

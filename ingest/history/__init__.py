@@ -1,0 +1,1 @@
+"""Going through past reads again, for replay, import, rebuild and prune."""

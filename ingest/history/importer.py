@@ -1,0 +1,200 @@
+"""An import: reads from elsewhere, each put in its place in time."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import chain
+from pathlib import Path
+
+from ingest.answers.about_changes import Summary
+from ingest.config import Config
+from ingest.errors import UsageError
+from ingest.fetch.passes import Input, Pass
+from ingest.fetch.worker import with_normalised, worker_for
+from ingest.history.inputs import Inputs
+from ingest.history.playback import Latest, PastClock, Playback
+from ingest.history.replay import Progress
+from ingest.operate.webhook import announcing
+from ingest.pipeline.run_store import opened_for_run
+from ingest.pipeline.tally import added_up
+from ingest.pipeline.verdicts import Decider, decide
+from ingest.queries.view import moment_of
+from manifests.instants import format_instant
+from manifests.source import Finding, Read
+from store import holds, ledger, partitions, reads, replies
+from store.database import Store, system_clock
+from store.holds import Hold
+from store.ledger import Span
+from store.timeline import Timeline
+
+_RECENT = timedelta(days=1)
+"""An import whose reads are all older than this sends no notification."""
+
+
+@dataclass(frozen=True)
+class ImportRequest:
+    paths: Sequence[Path]
+    source: str | None = None
+    at: str | None = None
+    approver: str | None = None
+    """Who approves each hold as it arises. With None, holds are left open."""
+    dry_run: bool = False
+
+
+class _Import:
+    def __init__(
+        self, store: Store, config: Config, inputs: list[Input], approver: str | None, progress: Progress
+    ) -> None:
+        self.store, self.limits, self.approver, self.progress = store, config.gate, approver, progress
+        self.adapters = {each.adapter.name: each.adapter for each in inputs}
+        self.passes = list(heapq.merge(*(each.passes for each in inputs), key=lambda each: each.at))
+        self.runs: dict[str, list[Summary]] = {source: [] for source in self.adapters}
+        self.command = ledger.new_command()
+        self.newest: dict[str, str] = {}
+        """By source, the time of the last read that was new."""
+        self._remarks: dict[str, list[Finding]] = defaultdict(list)
+        self._faults: dict[str, list[Finding]] = defaultdict(list)
+        self._passes_seen = {name for each in self.passes for name in each.former_names}
+        self._held_before = {hold.id for hold in holds.open_holds(store)}
+        for each in inputs:
+            self._remarks[each.adapter.name] += each.remarks
+            self._faults[each.adapter.name] += each.faults
+
+    def play(self) -> None:
+        """Import every read that the store doesn't have yet.
+
+        If the oldest new read is no earlier than the store's last write, each pass becomes a run under its own time.
+        Otherwise the reads are merged into the existing history, in one run for each source, dated now.
+        """
+        ended, news = Timeline(self.store).ended(), self._news()
+        first = next(news, None)
+        if first and ended and first[1].at < ended:
+            self._merge_in(chain([first], news))
+            return
+        clock = PastClock(self.store, ended or (self.passes[0].at if self.passes else self.store.now()))
+        for source in self.adapters:  # first merge any reads that a killed import stored but didn't apply
+            if reads.awaiting_merge(self.store, source):
+                self._finish(self._start(source))
+            self._approve(source)
+        self._play_in_turn(chain([first] if first else [], news), clock)
+
+    def _news(self) -> Iterator[tuple[Pass, Read, Iterator[Read]]]:
+        """Yield each pass that has reads the store lacks, with its first new read and an iterator over the others."""
+        for done, each in enumerate(self.passes):
+            self.progress(done, len(self.passes))
+            new = self._new_reads(each)
+            if first := next(new, None):
+                yield each, first, new
+
+    def _new_reads(self, each: Pass) -> Iterator[Read]:
+        for read in each.reads():
+            if isinstance(read, Finding):
+                self._faults[each.source].append(read)
+                continue
+            self._passes_seen.add(read.imported_pass or "")
+            if not replies.is_kept(self.store, read):
+                self.newest[each.source] = read.at
+                yield read
+
+    def _play_in_turn(self, news: Iterator[tuple[Pass, Read, Iterator[Read]]], clock: PastClock) -> None:
+        latest = Latest()
+        for each, first, rest in news:
+            clock.advance(first.at)
+            playback = self._start(each.source)
+            first_reads = 0 if partitions.active_records(self.store, each.source) else len(each.folders)
+            with worker_for(each.source, first_reads) as worker:
+                for read, ahead in with_normalised(worker, chain([first], rest)):
+                    clock.advance(read.at)
+                    playback.apply(read, each.folders, is_latest=latest.admit(read), ahead=ahead)
+            playback.intake.finish()
+            self._finish(playback)
+        for source in self.adapters:
+            if all(run["mode"] != "import" for run in self.runs[source]) or self._faults[source]:
+                playback = self._start(source)
+                playback.stage_vanished()
+                self._finish(playback)
+
+    def _merge_in(self, news: Iterator[tuple[Pass, Read, Iterator[Read]]]) -> None:
+        playbacks = {source: self._start(source) for source in self.adapters}
+        for each, first, rest in news:
+            for read in chain([first], rest):
+                playbacks[each.source].stage(read, each.folders)
+        for source, playback in playbacks.items():
+            playback.stage_vanished()
+            self._finish(playback, reads.awaiting_merge(self.store, source))
+
+    def _start(self, source: str) -> Playback:
+        return Playback(self.store, self.adapters[source], self.limits, self.command)
+
+    def _finish(self, playback: Playback, staged: Sequence[int] = ()) -> None:
+        source, positions = playback.source, {partition: n for n, partition in enumerate(staged)}
+        playback.merge_staged(
+            approve=bool(self.approver),
+            each=lambda partition: self.progress(positions[partition], len(staged)) if staged else None,
+        )
+        playback.report(self._remarks.pop(source, []), faults=False)
+        playback.report(self._faults.pop(source, []), faults=True)
+        self.runs[source].append(playback.finish())
+        self._approve(source)
+
+    def _is_ours(self, hold: Hold) -> bool:
+        """Check whether this import opened a hold, or an earlier import of the same reads did."""
+        if hold.id not in self._held_before:
+            return True
+        return hold.run in reads.runs_that_applied(self.store, hold.partition_id, self._passes_seen)
+
+    def _approve(self, source: str) -> None:
+        ours = [hold.id for hold in holds.open_holds(self.store, source) if self._is_ours(hold)]
+        if self.approver and ours:
+            by = Decider(self.approver, "imported with --approve", self.command)
+            for verdict in decide(self.store, "approve", ours, None, by):
+                self.runs[source].append(verdict)
+                with self.store.writing():
+                    ledger.mark_announced(self.store, verdict["run"] or 0)
+
+    def summary(self, source: str) -> Summary:
+        """All of the source's runs as one."""
+        summary = added_up(self.runs[source])
+        still_open = [hold for hold in holds.open_holds(self.store, source) if hold.id in summary["holds"]]
+        summary["holds"], summary["held"] = [hold.id for hold in still_open], sum(hold.changes for hold in still_open)
+        summary["outcome"] = "held" if still_open else "ok"
+        if any(run["outcome"] == "partial" for run in self.runs[source]):
+            summary["outcome"] = "partial"
+        return summary
+
+
+def _moment(when: str | None, now: str) -> str | None:
+    if when is None:
+        return None
+    if (at := moment_of(when, now)) is None:
+        raise UsageError(f"--at {when!r} is not a date or time such as 2026-09-02T08:00, or an age such as 7d")
+    if at > now:
+        raise UsageError(f"--at {when} is in the future: say when the files were saved")
+    return at
+
+
+@contextmanager
+def importing(
+    config: Config, request: ImportRequest, progress: Progress = lambda done, total: None
+) -> Iterator[tuple[Store, list[tuple[Summary, Span]]]]:
+    """Do the import, and give each source's summary and commits. In a dry run, the store is a scratch copy."""
+    if not request.paths:
+        raise UsageError("name a store, a folder or a saved reply to import")
+    now = format_instant(system_clock())
+    with ExitStack() as stack:
+        inputs = Inputs(config, request.source, _moment(request.at, now), now, lambda: store).open(request.paths, stack)
+        sources = sorted({each.adapter.name for each in inputs})
+        store: Store = stack.enter_context(opened_for_run(config.db, sources, dry_run=request.dry_run))
+        start = ledger.last_commit(store)
+        work = _Import(store, config, inputs, request.approver, progress)
+        work.play()
+        store.clock = system_clock
+        for source, at in work.newest.items():
+            if not request.dry_run and at >= format_instant(system_clock() - _RECENT):
+                with store.writing():
+                    ledger.mark_announced(store, work.summary(source)["run"] or 0, announced=False)
+                announcing.after_run(store, config, source)
+        yield store, [(work.summary(source), Span(start, source=source)) for source in sources]

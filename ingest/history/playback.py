@@ -1,0 +1,170 @@
+"""Giving past reads to the intake. Each is applied under its own time, or merged in if the store has later ones."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from adapters.common.contract import Adapter, Normalised
+from ingest.answers.about_changes import Summary
+from ingest.fetch.failures import finding_from_error
+from ingest.gate.sighting import Ruling
+from ingest.history.merge import merge
+from ingest.history.precedents import Precedent
+from ingest.pipeline.intake import BeforeEach, Intake
+from ingest.pipeline.raw_reads import keep_listing, keep_partition
+from ingest.pipeline.run_writer import RunWriter
+from ingest.settings import Thresholds
+from manifests.instants import parse_instant
+from manifests.source import Finding, Partition, Read
+from store import ledger, partitions, reads, replies
+from store.database import Store
+
+
+class PastClock:
+    """Takes the place of a store's clock, and only goes forward."""
+
+    def __init__(self, store: Store, start: str) -> None:
+        self.at = start
+        store.clock = lambda: parse_instant(self.at)
+
+    def advance(self, at: str) -> None:
+        self.at = max(self.at, at)
+
+
+class Playback:
+    """One run of past reads. It sends no notification."""
+
+    def __init__(
+        self, store: Store, adapter: Adapter, limits: Thresholds, command: str | None, mode: str = "import"
+    ) -> None:
+        with store.writing():
+            ledger.mark_interrupted(store, adapter.name)
+            self.run = RunWriter(store, adapter, mode, command)
+            ledger.mark_announced(store, self.run.id)
+        self.store, self.source, self.intake = store, adapter.name, Intake(self.run, limits)
+        self.faults = 0
+        self._seen: set[str] = set()
+        self._listed: set[str] = set()
+        self._staged_sets: dict[int | None, int] = {}
+        self._newest_listing: str | None = None
+        self._folder = ""
+        """The folder that the last staged listing was read from, or "" for the network."""
+
+    def report(self, found: list[Finding], *, faults: bool) -> None:
+        if found:
+            with self.run.commit() as commit:
+                self.run.report(commit, found)
+            self.faults += len(found) * faults
+
+    def apply(
+        self,
+        read: Read,
+        folders: Mapping[str, str],
+        *,
+        is_latest: bool,
+        earlier: Precedent | None = None,
+        ahead: Normalised | None = None,
+    ) -> None:
+        """Apply a past read as if it were live.
+
+        It is staged instead if it is not the latest read of its partition, or if this run has already applied a read of
+        that partition.
+        """
+        name = read.partition.id if read.partition else ""
+        if not is_latest or name in self._seen:
+            self.stage(read, folders, earlier)
+            return
+        self._seen.add(name)
+        if read.roster:
+            self._listed = read.roster.present()
+        elif read.partition and read.extent == "full" and name not in self._listed:
+            with self.run.transaction():
+                known = partitions.of_source(self.store, self.source).get(name)
+                folder = folders.get(name, known.folder if known else "")
+                partitions.mark_listed(self.store, self.source, folder, [read.partition])
+        self.faults += bool(self.intake.apply(read, ahead=ahead, earlier=earlier) and read.partition is None)
+
+    def stage(self, read: Read, folders: Mapping[str, str], earlier: Precedent | None = None) -> None:
+        """Keep a read, which `merge_staged` will put in its place."""
+        if read.partition is None:
+            self._stage_listing(read)
+            return
+        with self.run.transaction():
+            folder = folders.get(read.partition.id, self._folder)
+            stored = partitions.find_or_add(self.store, self.source, read.partition, folder)
+            with self.run.commit(stored.id) as commit:
+                last_set, listing_set = self._staged_sets.get(stored.id), self._staged_sets.get(None)
+                kept = keep_partition(self.store, commit, read, stored, last_set, listing_set)
+                if earlier and earlier.read.held is not None:
+                    reads.mark_judged(self.store, kept.read, held=earlier.read.held)
+        if read.extent != "vanished":
+            self._staged_sets[stored.id] = kept.reply_set
+
+    def _stage_listing(self, read: Read) -> None:
+        with self.run.commit() as commit:
+            if self._newest_listing is None:
+                known = reads.of_listings(self.intake.timeline, self.source)
+                self._newest_listing = max((listing.placed_at for listing in known), default="")
+            self._staged_sets[None] = keep_listing(
+                self.store, commit, read, latest=read.at >= self._newest_listing
+            ).reply_set
+            self.run.report(commit, [read.failure] if read.failure else read.findings)
+        self._newest_listing = max(self._newest_listing, read.at)
+        self._folder = read.roster.folder if read.roster else ""
+        self.faults += bool(read.failure or read.findings) and not read.whole
+
+    def stage_vanished(self) -> None:
+        """Stage a `vanished` read for each partition that is missing from the newest complete listing.
+
+        This is needed when stores are joined: the listing may come from one store, and the partition from the other. A
+        partition that has been read since that listing is left alone.
+        """
+        store, timeline = self.store, self.intake.timeline
+        for stored in reversed(reads.of_listings(timeline, self.source)):
+            listing = replies.load(store, stored)
+            if listing.roster and listing.roster.complete:
+                break
+        else:
+            return
+        present, folder = listing.roster.present(), listing.roster.folder
+        self._staged_sets[None] = stored.reply_set
+        for partition in partitions.of_source(store, self.source).values():
+            if partition.ref not in present and partition.folder == folder:
+                known = reads.of_partition(timeline, partition.id)
+                if known and known[-1].extent != "vanished" and known[-1].placed_at < listing.at:
+                    absent = Partition(partition.ref, partition.name)
+                    self.stage(replace(listing, partition=absent, extent="vanished", roster=None, replies={}), {})
+
+    def merge_staged(
+        self,
+        *,
+        approve: bool = False,
+        each: BeforeEach = lambda partition: None,
+        ruling: Callable[[int], Ruling | None] = lambda partition: None,
+    ) -> None:
+        for partition in reads.awaiting_merge(self.store, self.source):
+            each(partition)
+            try:
+                merge(self.intake, partition, "source", approve=approve, ruling=ruling(partition))
+            except Exception as error:
+                self.report([finding_from_error(error)], faults=True)
+        self.intake.finish(infer=False)
+
+    def outcome(self) -> str:
+        """Return the run's outcome. A reply that failed to arrive in the original read doesn't make it partial."""
+        partial = self.faults or self.intake.not_understood
+        return "partial" if partial else "held" if self.run.tally.holds else "ok"
+
+    def finish(self) -> Summary:
+        return self.run.finish(self.outcome())
+
+
+class Latest:
+    """Tracks the newest read played so far for each partition, since two stores' passes can overlap in time."""
+
+    def __init__(self) -> None:
+        self._times: dict[tuple[str, str | None], str] = {}
+
+    def admit(self, read: Read) -> bool:
+        subject = read.source, read.partition.id if read.partition else None
+        self._times[subject] = max(self._times.get(subject, ""), read.at)
+        return self._times[subject] == read.at

@@ -1,0 +1,247 @@
+"""A new store, written from this one's reads, verdicts and notes, each under its own time."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ingest.answers.about_changes import Summary
+from ingest.answers.about_upkeep import Lost, Rebuilt
+from ingest.config import Config
+from ingest.errors import IngestError
+from ingest.fetch.other_store import VERDICT_MODES, grouped
+from ingest.gate.holding import Gate
+from ingest.gate.sighting import Ruling
+from ingest.history.comparing import in_effect, records_that_differ
+from ingest.history.playback import Latest, PastClock, Playback
+from ingest.history.precedents import Precedent
+from ingest.history.refold import Refolder
+from ingest.history.replay import Progress
+from ingest.known_sources import adapter_or_stand_in
+from ingest.opening import opened
+from ingest.pipeline.partition_writer import load_state
+from ingest.pipeline.verdicts import Decider, decide, set_retraction
+from ingest.settings import Thresholds
+from manifests.source import Read
+from store import history, holds, ledger, notes, partitions, reads, records, replies, verdicts, verify
+from store.database import LATEST, Store
+from store.errors import Inconsistent
+from store.ledger import Run, Span
+from store.reads import StoredRead
+from store.timeline import Timeline
+
+
+class _Event(NamedTuple):
+    at: str
+    commit: int
+    play: Callable[[], None]
+
+
+class _Rebuild:
+    def __init__(self, old: Store, new: Store, limits: Thresholds) -> None:
+        self.old, self.new, self.limits, self.timeline = old, new, limits, Timeline(old)
+        self.clock, self.latest = PastClock(new, "1970-01-01T00:00:00.000Z"), Latest()
+        self.lost: list[Lost] = []
+        self.verdicts = verdicts.on_holds(self.timeline)
+        self._merged_by = reads.merged_under_a_hold(old)
+        self._late: dict[int, list[StoredRead]] = defaultdict(list)
+        """By run, the reads that it merged in and that can't be moved to their own times."""
+        self._held: dict[int, dict[int, bool | None]] = {}
+
+    def events(self) -> list[_Event]:
+        own: dict[int, list[StoredRead]] = defaultdict(list)
+        events = []
+        for source in ledger.sources(self.old):
+            movable: list[StoredRead] = []
+            for read in reads.of_source(self.timeline, source):
+                (self._late[self._merged_by[read.id]] if read.id in self._merged_by else movable).append(read)
+            for group in grouped(movable):
+                if group[0].imported_pass:
+                    at, commit = min(read.placed_at for read in group), min(read.commit for read in group)
+                    events.append(_Event(at, commit, partial(self._imported, source, group)))
+                else:
+                    own[group[0].run] = sorted(group, key=lambda read: (read.commit, read.id))
+        return sorted([*events, *self._own_events(own)], key=lambda event: event[:2])
+
+    def _own_events(self, own: dict[int, list[StoredRead]]) -> Iterator[_Event]:
+        """Yield the old store's own runs, verdicts and notes in the order they were made, even if a clock was wrong."""
+        found = [(note.commit, None, note.at, partial(self._note, note)) for note in notes.every(self.old)]
+        steps: list[tuple[int, int | None, str, Callable[[], None]]] = list(found)
+        for run in ledger.recent_runs(self.old):
+            if run.mode != "import" or own[run.id] or self._late[run.id]:
+                play = (
+                    partial(self._verdict, run) if run.mode in VERDICT_MODES else partial(self._run, run, own[run.id])
+                )
+                steps.append((ledger.commits_of_run(self.old, run.id)[0].id, run.id, run.started_at, play))
+        steps.sort(key=lambda step: step[0])
+        times, following = [], self.timeline.now
+        for _, run_id, stamp, _ in reversed(steps):
+            times.append(min(following, self.timeline.place(run_id, stamp)))
+            following = times[-1] if run_id else following
+        for at, (commit, _, _, step) in zip(accumulate(reversed(times), max), steps, strict=True):
+            yield _Event(at, commit, step)
+
+    def _clock_setter(self, run: Run) -> Callable[[int], None]:
+        """Return a function that advances the new store's clock to when `run` last wrote a given partition."""
+        refs = {stored.id: ref for ref, stored in partitions.of_source(self.old, run.source).items()}
+        times = {refs.get(c.partition_id or 0): c.at for c in ledger.commits_of_run(self.old, run.id)}
+
+        def set_clock(partition: int) -> None:
+            if at := times.get(partitions.get(self.new, partition).ref):
+                self.clock.advance(self.timeline.place(run.id, at))
+
+        return set_clock
+
+    def _precedent(self, source: str, stored: StoredRead, read: Read) -> Precedent:
+        """Find what the old store made of a read.
+
+        Before format 3, no ruling was kept for a read that was merged in with others. It is worked out as `replay
+        --all` would.
+        """
+        arrived = stored.understood and all(reply.error is None for reply in read.replies.values())
+        if (
+            stored.partition_id
+            and stored.held is None
+            and (stored.merged_in or (stored.result == "failed" and arrived))
+        ):
+            if stored.partition_id not in self._held:
+                adapter, partition = adapter_or_stand_in(self.old, source), stored.partition_id
+                gate, state = Gate(self.limits, adapter.scoring.ranks_by), load_state(self.old, partition)
+                outcomes = Refolder(self.timeline, adapter, gate, partition, state).refold().outcomes
+                self._held[partition] = {outcome.read.id: outcome.held for outcome in outcomes}
+            stored = replace(stored, held=self._held[stored.partition_id].get(stored.id))
+        return Precedent(self.old, stored)
+
+    def _loaded(self, source: str, group: list[StoredRead]) -> Iterator[tuple[Read, Precedent]]:
+        """Yield each read that can be used: from its replies or, if they were pruned, from what was made of it."""
+        for stored in group:
+            with suppress(Inconsistent):
+                read = replies.load(self.old, stored)
+                if not read.is_pruned or stored.result in ("whole", "partial") or stored.held is not None:
+                    yield read, self._precedent(source, stored, read)
+
+    def _play(self, playback: Playback, group: list[StoredRead], time_of: Callable[[StoredRead], str]) -> None:
+        folders = {ref: stored.folder for ref, stored in partitions.of_source(self.old, playback.source).items()}
+        for read, earlier in self._loaded(playback.source, group):
+            self.clock.advance(time_of(earlier.read))
+            playback.apply(read, folders, is_latest=self.latest.admit(read), earlier=earlier)
+
+    def _start(self, source: str, mode: str, run: Run | None) -> Playback:
+        return Playback(
+            self.new, adapter_or_stand_in(self.old, source), self.limits, run.command if run else None, mode
+        )
+
+    def _merge_as_it_was_merged(self, playback: Playback, run: Run) -> None:
+        """Merge in the reads that had to wait for this run, and hold the net change wherever the run held it."""
+        theirs = partitions.of_source(self.old, run.source)
+        folders = {ref: stored.folder for ref, stored in theirs.items()}
+        for read, earlier in self._loaded(run.source, self._late[run.id]):
+            playback.stage(replace(read, imported_pass=read.imported_pass or f"run {run.id}"), folders, earlier)
+
+        def ruling(partition: int) -> Ruling:
+            hold = holds.proposed_by_run(self.old, run.id, theirs[partitions.get(self.new, partition).ref].id)
+            return Ruling(hold.reason if hold else None)
+
+        playback.merge_staged(ruling=ruling)
+
+    def _run(self, run: Run, group: list[StoredRead]) -> None:
+        def time_of(read: StoredRead) -> str:
+            return self.timeline.place(run.id, ledger.commit_time(self.old, read.commit) or read.fetched_at)
+
+        playback = self._start(run.source, run.mode, run)
+        self._play(playback, group, time_of)
+        playback.intake.finish(self._clock_setter(run), infer=False)
+        self._merge_as_it_was_merged(playback, run)
+        tally = playback.run.tally
+        tally.requests, tally.partitions["skipped"] = (
+            run.tally.get("requests", 0),
+            run.tally.get("partitions", {}).get("skipped", 0),
+        )
+        if run.filtered:
+            with self.new.writing():
+                ledger.mark_filtered(self.new, playback.run.id)
+        self.clock.advance(self.timeline.place(run.id, run.finished_at or run.started_at))
+        ended_early = {"failed": "failed", "interrupted": "interrupted", "running": "interrupted"}.get(run.outcome)
+        playback.run.finish(ended_early, run.error)
+
+    def _imported(self, source: str, group: list[StoredRead]) -> None:
+        playback = self._start(source, "import", ledger.get_run(self.old, group[0].run))
+        self._play(playback, group, lambda read: read.placed_at)
+        playback.intake.finish(infer=False)
+        playback.merge_staged(ruling=lambda partition: Ruling(None))
+        playback.finish()
+
+    def _verdict(self, run: Run) -> None:
+        by, set_clock = Decider(run.actor or "", run.reason, run.command), self._clock_setter(run)
+        if run.mode in ("retract", "reinstate"):
+            keys = [version.record.key for version in history.all_but_additions(self.old, Span(run=run.id))]
+            found = records.with_keys(self.new, keys, LATEST)
+            self.lost += [
+                Lost(kind="verdict", subject=key, why=f"run {run.id} ({run.mode}) finds no such record")
+                for key in keys
+                if key not in found
+            ]
+            mode: Literal["retract", "reinstate"] = "retract" if run.mode == "retract" else "reinstate"
+            self._silence(set_retraction(self.new, mode, lambda: list(found.values()), by, set_clock))
+        elif ids := self._holds_decided_by(run):
+            self._silence(decide(self.new, "approve" if run.mode == "approve" else "reject", ids, None, by, set_clock))
+
+    def _holds_decided_by(self, run: Run) -> list[int]:
+        open_holds = {partitions.get(self.new, h.partition_id).ref: h for h in holds.open_holds(self.new, run.source)}
+        ids = []
+        for verdict in (verdict for verdict in self.verdicts if verdict.run == run.id):
+            partition = partitions.get(self.old, verdict.partition_id)
+            hold = open_holds.get(partition.ref)
+            if hold and verdict.is_about(hold.signature, holds.items(self.new, hold.id)):
+                ids.append(hold.id)
+            elif not (verdict.approved and in_effect(self.new, verdict.items)):
+                why = f"run {run.id} ({run.mode}) finds no such hold on {partition.name}"
+                self.lost.append(Lost(kind="verdict", subject=f"hold {verdict.hold}", why=why))
+        return ids
+
+    def _note(self, note: notes.Note) -> None:
+        with self.new.writing():
+            if records.with_keys(self.new, [note.key], LATEST):
+                notes.add(self.new, note.key, note.actor, note.text)
+            else:
+                self.lost.append(
+                    Lost(kind="note", subject=note.key, why="the new store has no such record at that time")
+                )
+
+    def _silence(self, done: list[Summary]) -> None:
+        with self.new.writing():
+            for summary in done:
+                ledger.mark_announced(self.new, summary["run"] or 0)
+
+
+def rebuild(config: Config, into: Path, progress: Progress = lambda done, total: None) -> Rebuilt:
+    """The new store appears whole or not at all."""
+    exists = IngestError(f"{into} exists, and was left untouched: name a new file with --into")
+    if os.path.lexists(into):
+        raise exists
+    if not into.parent.is_dir():
+        raise IngestError(f"there is no folder {into.parent}: make it, or name another file with --into")
+    with (
+        opened(config.db, untouched=True) as old,
+        tempfile.TemporaryDirectory(dir=into.parent, prefix=f".{into.name[:100]}.") as folder,
+    ):
+        draft = Path(folder, "draft.db")
+        with old.reading(), opened(draft, create=True) as new:
+            work = _Rebuild(old, new, config.gate)
+            events = work.events()
+            for done, event in enumerate(events, 1):
+                work.clock.advance(event.at)
+                event.play()
+                progress(done, len(events))
+            lost = [*records_that_differ(old, new), *work.lost]
+            counts = verify.sizes(new)["records"], len(ledger.recent_runs(new))
+        if os.path.lexists(into):
+            raise exists
+        draft.rename(into)
+    return Rebuilt(into=str(into), records=counts[0], runs=counts[1], lost=lost)

@@ -1,1 +1,0 @@
-"""The one HTTP client. Nothing else imports httpx."""

@@ -1,1 +1,0 @@
-"""Reads from the past: `import` takes them from elsewhere, and `rebuild` from the store itself."""

@@ -1,0 +1,1 @@
+"""Running unattended: backups, scheduled jobs, the webhook and logs."""

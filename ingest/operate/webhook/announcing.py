@@ -1,0 +1,97 @@
+"""Queueing what each run has to say, and sending all that waits."""
+
+import logging
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ingest.config import Config
+from ingest.operate.webhook import posting
+from ingest.operate.webhook.messages import about_run, message
+from ingest.pipeline.tally import summary_of
+from ingest.queries.diffs import diff_of_run
+from ingest.suggested_commands import naming_the_store
+from store import authors, ledger, outbox
+from store.database import LATEST, Store
+from store.errors import StoreError
+from store.locks import lock, lock_folder
+
+log = logging.getLogger(__name__)
+
+_LONGEST_PAUSE = 3600
+
+
+def _message_about(store: Store, config: Config, run: ledger.Run) -> str | None:
+    follows_on = (
+        run.mode in ("backfill", "sync") and run.outcome != "interrupted" and not (run.filtered and run.outcome == "ok")
+    )
+    last = ledger.previous_sync(store, run) if follows_on else None
+    diff = diff_of_run(store, run.id, brief=True, watch=config.watch, every_leader=True)
+    command = naming_the_store("ingest diff", config.db, is_command=True).removesuffix(" diff")
+    return about_run(summary_of(run), summary_of(last) if last else None, diff, config.watch, command)
+
+
+def send_waiting(store: Store, webhook: str) -> tuple[int, str | None]:
+    """Oldest first, until one fails. Returns how many were sent, and what went wrong."""
+    sent = 0
+    with lock(store.path, "_webhook"):
+        for run, waiting in outbox.waiting(store):
+            pause = outbox.not_before(store) - time.time()
+            if 2 * posting.INTERVAL < pause <= _LONGEST_PAUSE:
+                return sent, f"it asked for a pause, of which {pause:.0f} s are left"
+            time.sleep(min(max(pause, 0), posting.INTERVAL))
+            outcome = posting.post(webhook, waiting)
+            with store.writing():
+                outbox.set_not_before(store, time.time() + min(max(outcome.wait, posting.INTERVAL), _LONGEST_PAUSE))
+                if outcome.is_refusal or not outcome.problem:
+                    outbox.remove(store, run)
+                    outbox.set_refusal(store, outcome.status if outcome.problem else None)
+            if outcome.problem:
+                then = "the message was dropped" if outcome.is_refusal else "it is tried again after the next run"
+                return sent, f"{outcome.problem}; {then}"
+            sent += 1
+    return sent, None
+
+
+def _crash_mark(config: Config, source: str) -> Path:
+    return lock_folder(config.db) / f"{source}.crashed"
+
+
+def _warn_of_watched_names(store: Store, config: Config, source: str) -> None:
+    known = (
+        [(id_, name) for own, id_, name in authors.all_names(store, LATEST) if own == source] if config.watch else []
+    )
+    for id_, name in known:
+        if name in config.watch and all(name != other for other, _ in known):
+            log.warning("notify.watch takes user ids, so %r is not watched: write %r", name, id_)
+
+
+def after_run(store: Store, config: Config, source: str) -> None:
+    """Queue what the source's last run has to say, and any killed run before it. Then send all that waits."""
+    with suppress(StoreError, OSError):  # among them SourceBusy: another process is sending
+        with store.writing():
+            _warn_of_watched_names(store, config, source)
+            for ended in ledger.unannounced_runs(store, source):
+                text = config.webhook and _message_about(store, config, ended)
+                if config.webhook and _crash_mark(config, source).exists():
+                    _crash_mark(config, source).unlink()
+                    text = text or message([f"ingest ({source}) can use its store again."], summary=summary_of(ended))
+                if text:
+                    outbox.add(store, ended.id, text)
+                ledger.mark_announced(store, ended.id)
+        if config.webhook and (problem := send_waiting(store, config.webhook)[1]):
+            log.warning("the webhook failed (%s)", problem, extra={"event": "webhook-failed"})
+
+
+def about_crash(config: Config, source: str, error: Exception) -> None:
+    """Post a crash straight to the webhook, since the store may not be able to queue a message.
+
+    A marker file beside the store keeps a lasting failure from being announced twice.
+    """
+    mark = _crash_mark(config, source)
+    if config.webhook and not mark.exists():
+        text = message([f"ingest ({source}) failed: {error}"], summary={"source": source, "outcome": "failed"})
+        if not posting.post(config.webhook, text).problem:
+            with suppress(OSError):
+                mark.parent.mkdir(exist_ok=True)
+                mark.touch()

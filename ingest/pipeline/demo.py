@@ -1,0 +1,47 @@
+"""A few simulated days, through the real pipeline."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from adapters.demo import ADAPTER
+from adapters.demo.loopback import serving
+from adapters.demo.simulator import Simulator
+from adapters.demo.story import DAYS, PASSED_USER, WEEKS_BEFORE, story, things_to_try
+from ingest.answers.about_upkeep import Demonstrated
+from ingest.config import Config
+from ingest.errors import IngestError
+from ingest.opening import opened
+from ingest.pipeline.run import Request, run_source
+from ingest.suggested_commands import start_of_command
+from store import connecting, ledger
+from store.database import system_clock
+
+
+def _clear(path: Path) -> None:
+    if connecting.exists(path):
+        with opened(path) as store:
+            if set(ledger.sources(store)) - {ADAPTER.name}:
+                raise IngestError(f"{path} holds real results, and was left untouched: name another file with --db")
+        path.unlink()
+
+
+def play(path: Path) -> Demonstrated:
+    _clear(path)
+    config = Config(None, path)
+    site = Simulator(system_clock() - WEEKS_BEFORE - timedelta(days=DAYS - 1))
+    days = []
+    with serving(site) as url:
+        for what in story(site):
+            request = Request("backfill", ADAPTER.name, overrides={"base_url": url, "rate": 0})
+            site.now += timedelta(seconds=30)
+            with run_source(config, request, clock=lambda: site.now) as (_, summary):
+                if summary["outcome"] == "failed":
+                    raise IngestError(f"the demo failed: {summary['error']}")
+                days.append((what, summary))
+    return {
+        "db": str(path),
+        "runs": [summary for _, summary in days],
+        "days": [what for what, _ in days],
+        "passed_user": str(PASSED_USER),
+        "things_to_try": {f"{start_of_command(path)} {command}": why for command, why in things_to_try(site)},
+    }

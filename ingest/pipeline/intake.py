@@ -1,0 +1,294 @@
+"""The one way in. Backfill, sync, replay, import and rebuild differ only in where their reads come from."""
+
+import logging
+import pickle
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from adapters.common.contract import Normalised
+from ingest.fetch.failures import finding_from_error, in_words
+from ingest.gate import holding, thresholds
+from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
+from ingest.history.precedents import Precedent
+from ingest.pipeline.adapter_checks import check
+from ingest.pipeline.normalise import benchmarks_in, is_understood, names_in, normalise
+from ingest.pipeline.partition_writer import PartitionWriter
+from ingest.pipeline.raw_reads import Kept, keep_listing, keep_partition
+from ingest.pipeline.run_writer import RunWriter
+from ingest.pipeline.stale_replies import checked_for_staleness
+from ingest.settings import Thresholds
+from manifests.board import Benchmark
+from manifests.source import Finding, Partition, Read
+from store import authors, benchmarks, holds, manifests, partitions, reads, records, replies
+from store.authors import Name
+from store.reads import StoredRead
+from store.timeline import Timeline
+
+log = logging.getLogger(__name__)
+
+Done = Callable[[PartitionWriter], None]
+"""A callback that runs once the gate has applied or held a sighting, inside the same commit."""
+BeforeEach = Callable[[int], None]
+"""Called with a partition before its commit, so that a rebuild can set the clock."""
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    """A partition that would remove something, and so waits until the whole run's removals are known."""
+
+    partition: int
+    removals: int
+    packed: bytes
+    """Its sighting, compressed, because every partition of a source may be waiting."""
+    done: Done
+
+
+class Intake:
+    """One run's reads: `apply` each in turn, and then `finish`."""
+
+    def __init__(self, run: RunWriter, limits: Thresholds) -> None:
+        self.run, self.store, self.source = run, run.store, run.adapter.name
+        self.gate = holding.Gate(limits, run.adapter.scoring.ranks_by)
+        self.not_understood = 0
+        self._listing: tuple[Read, Kept] | None = None
+        self._visited: set[int] = set()
+        self._waiting: list[_Waiting] = []
+
+    def apply(self, read: Read, *, ahead: Normalised | None = None, earlier: Precedent | None = None) -> Finding | None:
+        """Commit a read's replies, and then what they say. Returns the failure, if it failed.
+
+        It must be the latest read of its partition. Older ones go through `ingest.apply.merging`. In a rebuild,
+        `earlier` is what the old store made of the same read.
+        """
+        if read.partition is None:
+            return self._apply_listing(self._checked(read, None))
+        with self.run.transaction():
+            stored = partitions.find_or_add(self.store, self.source, read.partition)
+            read = self._checked(read, stored.id)
+            with self.run.commit(stored.id) as commit:
+                listing_set = self._listing[1].reply_set if self._listing else None
+                kept = keep_partition(self.store, commit, read, stored, stored.reply_set_id, listing_set)
+                self._visited.add(stored.id)
+                if kept.reply_set == stored.reply_set_id and stored.settled and read.extent == "full":
+                    self._count(read, stored.id, "whole", None)  # the same replies were fully applied before
+                    reads.conclude(self.store, kept.read, commit, "whole", held=False)
+                    return None
+                if read.extent != "vanished":
+                    partitions.start_read(self.store, stored.id, kept.reply_set)
+        if read.failure:
+            return self._fail(read, stored.id, kept, read.failure)
+        try:
+            with self.run.commit(stored.id) as commit:
+                self._apply_partition(PartitionWriter(self.run, commit, stored.id), read, kept, ahead, earlier)
+        except Exception as error:
+            return self._fail(read, stored.id, kept, error)
+        return None
+
+    def _checked(self, read: Read, partition: int | None) -> Read:
+        """Mark a read as stale if a cache served an old reply, or the old listing that chose which files to read."""
+        if self._listing and self._listing[0].extent == "stale" and read.extent == "full":
+            return replace(read, extent="stale")
+        return checked_for_staleness(self.timeline, read, partition)
+
+    def _apply_listing(self, read: Read) -> Finding | None:
+        with self.run.commit() as commit:
+            self._listing = read, keep_listing(self.store, commit, read, latest=True)
+            self.run.report(commit, [read.failure] if read.failure else read.findings)
+            self.run.tally.partial |= not read.whole
+        return read.failure
+
+    def _apply_partition(
+        self, writer: PartitionWriter, read: Read, kept: Kept, ahead: Normalised | None, earlier: Precedent | None
+    ) -> None:
+        commit, partition = writer.commit, writer.partition
+        result: reads.Result = "whole"
+        if read.extent == "vanished":
+            partitions.mark_vanished(self.store, partition)
+            sighting = sighting_of_absence(writer.state, kept.reply_set)
+        else:
+            if earlier and read.is_pruned:
+                normalised: Normalised = earlier.recall(writer.state)
+            else:
+                known = replace(writer.state.known(), later=earlier.final_records() if earlier else {})
+                normalised = normalise(self.run.adapter, read, known, ahead=ahead)
+            writer, sighting = self._sight(writer, read, normalised, kept.reply_set, "source")
+            replies.mark(self.store, kept.reply_set, whole=normalised.whole, understood=normalised.understood)
+            result = "whole" if normalised.whole else "partial"
+            codes = ", ".join(dict.fromkeys(finding.code for finding in normalised.findings))
+            sound = normalised.understood if read.extent == "saved" else normalised.whole
+            self._count(read, partition, result, None if sound else f"not read whole ({codes})")
+        vanished = read.extent == "vanished"
+
+        def done(last: PartitionWriter) -> None:
+            state = last.state
+            reads.conclude(self.store, kept.read, commit, result, held=state.journal.proposed)
+            if not vanished:
+                settled = not (state.hold or state.said or state.rejections)
+                partitions.finish(self.store, partition, whole=result == "whole", settled=settled)
+
+        self.offer(writer, replace(sighting, ruling=earlier.ruling() if earlier else None), done)
+
+    def replay(self, read: Read, stored: StoredRead, *, only_adds: bool) -> None:
+        """Apply one of the store's own reads again, as the adapter now understands it. Raises if it can't."""
+        partition = stored.partition_id or 0
+        with self.run.commit(partition) as commit:
+            writer = PartitionWriter(self.run, commit, partition)
+            normalised = normalise(self.run.adapter, read, writer.state.known(), may_be_whole=stored.result == "whole")
+            writer, sighting = self._sight(writer, read, normalised, stored.reply_set, "adapter")
+            replies.mark(self.store, stored.reply_set, understood=normalised.understood)
+            partitions.unsettle(self.store, partition)
+            self.run.tally.partitions["read"] += 1
+            arrived = all(reply.error is None for reply in read.replies.values())
+            self.run.tally.partial |= not (normalised.understood and arrived)
+
+            def done(last: PartitionWriter) -> None:
+                if stored.held is None:
+                    reads.mark_judged(self.store, stored.id, held=False, merged_in=last.commit)
+
+            self.offer(writer, replace(sighting, only_adds=only_adds), done)
+
+    def _sight(
+        self, writer: PartitionWriter, read: Read, normalised: Normalised, reply_set: int, origin: str
+    ) -> tuple[PartitionWriter, Sighting]:
+        """Store a read's manifests, benchmarks, names and findings, none of which go through the gate.
+
+        Returns the writer to go on with, and a sighting of the read's records and boards.
+        """
+        check(self.store, self.source, normalised, writer.state.accepted)
+        manifests.save(self.store, writer.commit, self.source, normalised.manifests.values(), normalised.records)
+        described, is_stale = benchmarks_in(normalised), read.extent == "stale"
+        if is_stale:
+            known = benchmarks.of_partition(self.store, writer.partition)
+            described = {id_: benchmark for id_, benchmark in described.items() if id_ not in known}
+        latest = origin == "source" and not is_stale
+        self.save_benchmarks_and_names(writer, described.values(), names_in(normalised, read), latest=latest)
+        partitions.remember(self.store, writer.partition, normalised.memory, normalised.in_flight)
+        self.run.report(writer.commit, normalised.findings)
+        self.run.tally.ignored.update(normalised.ignored)
+        self.not_understood += not normalised.understood
+        sighting = sighting_of(writer.state, read, normalised, reply_set, origin)
+        writer, sighting = self.adopt(writer, sighting, None if latest else lambda key: "" if is_stale else read.at)
+        records.mark_seen(self.store, sighting.shown & writer.state.accepted.keys(), reply_set)
+        return writer, sighting
+
+    def save_benchmarks_and_names(
+        self, writer: PartitionWriter, described: Iterable[Benchmark], names: Mapping[str, Name], *, latest: bool
+    ) -> None:
+        """Store benchmarks and authors' names."""
+        benchmarks.save(self.store, writer.commit, writer.partition, described)
+        renamed = authors.save_names(self.store, writer.commit, self.source, names, None if latest else self.timeline)
+        self.run.report(writer.commit, (Finding("author-renamed", f"{old} is now {new}") for old, new in renamed))
+        if renamed:
+            partitions.unsettle_source(self.store, self.source)  # the same replies now say something new
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.run.timeline
+
+    def adopt(
+        self, writer: PartitionWriter, sighting: Sighting, seen_at: Callable[[str], str] | None
+    ) -> tuple[PartitionWriter, Sighting]:
+        """Move into this partition the records that the sighting shows but that another partition has.
+
+        A record belongs to the partition that showed it last. If the sighting may not be the latest, pass `seen_at`,
+        which gives the time when each key was seen; a record that the other partition has shown since then stays there.
+        Returns the writer to go on with, and the sighting without the records that stayed.
+        """
+        unknown = (s.record.key for s in sighting.statements if s.record.key not in writer.state.accepted)
+        elsewhere = records.last_seen(self.store, unknown)
+        if not elsewhere:
+            return writer, sighting
+        staying: set[str] = set()
+        if seen_at:
+            every = {seen.partition for seen in elsewhere.values()}
+            times = {r.reply_set: r.placed_at for each in every for r in reads.of_partition(self.timeline, each)}
+            staying = {key for key, seen in elsewhere.items() if times.get(seen.reply_set, "") >= seen_at(key)}
+        moving = {key: seen.partition for key, seen in elsewhere.items() if key not in staying}
+        records.move(self.store, writer.commit, moving, writer.partition)
+        writer = PartitionWriter(self.run, writer.commit, writer.partition)
+        return writer, replace(
+            sighting,
+            statements=[statement for statement in sighting.statements if statement.record.key not in staying],
+            doubted={**sighting.doubted, **dict.fromkeys(moving.keys() & writer.state.said, holding.STILL_STANDS)},
+        )
+
+    def offer(self, writer: PartitionWriter, sighting: Sighting, done: Done = lambda writer: None) -> None:
+        """Apply a sighting's additions and gate the rest. If the rest removes anything, it waits for `finish`."""
+        state = writer.state
+        sighting = take_in(state, sighting)
+        if sighting.only_adds:
+            holding.keep_waiting(state, sighting)
+        elif (proposal := self.gate.propose(state, sighting)).removals:
+            writer.save()
+            packed = zlib.compress(pickle.dumps(sighting), 1)
+            self._waiting.append(_Waiting(writer.partition, proposal.removals, packed, done))
+            return
+        else:
+            holding.apply_or_hold(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal))
+        writer.save()
+        done(writer)
+
+    def finish(self, before_each: BeforeEach = lambda partition: None, *, infer: bool = True) -> None:
+        """Apply the absence of partitions that the listing lacks, then gate each partition that would remove records.
+
+        Those partitions wait until now because one threshold counts the whole run's removals. With `infer=False`, no
+        partition is taken to have vanished.
+        """
+        for read in self._vanished() if infer else ():
+            self.apply(read)
+        waiting, self._waiting = self._waiting, []
+        if not waiting:
+            return
+        ours = {entry.partition for entry in waiting}
+        with self.store.reading():
+            elsewhere = sum(h.removals for h in holds.open_holds(self.store, self.source) if h.partition_id not in ours)
+            removals = elsewhere + sum(entry.removals for entry in waiting)
+            active = partitions.active_records(self.store, self.source)
+        too_many = thresholds.run_reason(removals, active, self.gate.limits)
+        for entry in waiting:
+            before_each(entry.partition)
+            with self.run.commit(entry.partition) as commit:
+                writer = PartitionWriter(self.run, commit, entry.partition)  # with any verdict given in the meantime
+                state, sighting = writer.state, pickle.loads(zlib.decompress(entry.packed))
+                proposal = self.gate.propose(state, sighting)
+                holding.apply_or_hold(
+                    state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal, too_many)
+                )
+                writer.save()
+                entry.done(writer)
+
+    def _vanished(self) -> list[Read]:
+        listing = self._listing[0] if self._listing else None
+        if not listing or not listing.roster or not listing.roster.complete:
+            return []
+        with self.store.reading():
+            stored = partitions.of_source(self.store, self.source).values()
+            held = {hold.partition_id for hold in holds.open_holds(self.store, self.source)}
+        present, folder = listing.roster.present(), listing.roster.folder
+        return [
+            replace(listing, partition=Partition(p.ref, p.name), extent="vanished", roster=None, replies={})
+            for p in stored
+            if p.ref not in present and p.folder == folder and p.id not in self._visited
+            if p.listed or p.active or p.id in held
+        ]
+
+    def _fail(self, read: Read, partition: int, kept: Kept, cause: Exception | Finding) -> Finding:
+        failure = cause if isinstance(cause, Finding) else finding_from_error(cause)
+        understood = is_understood(read, cause)
+        self.not_understood += not understood
+        self._waiting = [entry for entry in self._waiting if entry.partition != partition]
+        with self.run.commit(partition) as commit:
+            self.run.report(commit, [failure])
+            replies.mark(self.store, kept.reply_set, understood=understood)
+            reads.conclude(self.store, kept.read, commit, "failed")
+            self._count(read, partition, "failed", in_words(failure))
+        return failure
+
+    def _count(self, read: Read, partition: int, result: reads.Result, error: str | None) -> None:
+        assert read.partition is not None
+        partitions.note_attempt(self.store, partition, read.at, read.partition.activity, error, result == "failed")
+        self.run.tally.partitions["failed" if result == "failed" else "read"] += 1
+        self.run.tally.partial |= error is not None
+        facts = {"event": "partition-read", "run": self.run.id, "partition": read.partition.name, "result": result}
+        log.info("%s: %s", read.partition.name, error or f"read {result}", extra=facts)

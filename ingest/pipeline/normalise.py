@@ -1,0 +1,76 @@
+"""Giving a read to its adapter, and what the outcome says of the read."""
+
+from dataclasses import replace
+
+from adapters.common.contract import Adapter, Known, Normalised, SourceError
+from ingest.fetch.failures import blaming_the_adapter
+from ingest.pipeline.stale_replies import stale_reply
+from manifests.board import Benchmark
+from manifests.references import references
+from manifests.source import Finding, Read
+from store.authors import Name
+
+
+def normalise(
+    adapter: Adapter, read: Read, known: Known, *, may_be_whole: bool = True, ahead: Normalised | None = None
+) -> Normalised:
+    """Run the adapter on a partition's read, then add findings for failed replies and fill in default units.
+
+    `ahead` is a result that was computed in advance from the same replies, with an empty `Known`. It is used in place
+    of calling the adapter if `known` is empty too.
+    """
+    assert read.partition is not None
+    failed = [Finding("fetch-failed", reply.error, reply.path) for reply in read.replies.values() if reply.error]
+    known = replace(known, may_be_whole=may_be_whole and read.extent == "full" and not failed)
+    with blaming_the_adapter():
+        normalised = ahead if ahead and known == Known() else adapter.normalise(read.partition, read.replies, known)
+        normalised.findings[:0] = failed
+        normalised.whole = normalised.whole and known.may_be_whole
+        only_reply = next(iter(read.replies)) if len(read.replies) == 1 else None
+        for record in normalised.records:
+            record.reply = record.reply or only_reply
+            if record.unit is None or record.higher_wins is None:
+                measure = adapter.scoring.measure_of(record)
+                record.unit, record.higher_wins = measure.unit, measure.higher_wins
+    if read.extent == "stale":
+        normalised.findings.append(stale_reply())
+    return normalised
+
+
+def is_understood(read: Read, error: Exception | Finding) -> bool:
+    """Whether a failed read counts as understood, meaning that a mended adapter could get nothing more from it.
+
+    That is so if the reply that the error names never arrived, or if no reply arrived at all.
+    """
+    path = error.path if isinstance(error, SourceError) else error.subject if isinstance(error, Finding) else None
+    needed = read.replies.get(path or "")
+    return (needed is not None and not needed.ok) or not any(reply.ok for reply in read.replies.values())
+
+
+def benchmarks_in(normalised: Normalised) -> dict[str, Benchmark]:
+    """Return, by id, the benchmarks that the adapter described or that its records name, with their operations."""
+    described = {benchmark.id: benchmark for benchmark in normalised.benchmarks}
+    for record in normalised.records:
+        if record.benchmark_id not in described:
+            described[record.benchmark_id] = Benchmark(record.benchmark_id, record.benchmark)
+    operations = {id_: set(benchmark.operations) for id_, benchmark in described.items()}
+    if len(described) == 1:  # then even an operation that has no result yet is known to be its own
+        for own in operations.values():
+            own.update(digest for digest, kept in normalised.manifests.items() if kept.kind == "OperationSpec")
+    else:
+        for record in {(r.benchmark_id, r.comparison_key): r for r in normalised.records}.values():
+            if operation := _part(normalised, _part(normalised, record.digest, "workload"), "operationSpec"):
+                operations[record.benchmark_id].add(operation)
+    return {id_: replace(benchmark, operations=sorted(operations[id_])) for id_, benchmark in described.items()}
+
+
+def _part(normalised: Normalised, digest: str | None, name: str) -> str | None:
+    manifest = normalised.manifests.get(digest or "")
+    return references(manifest.body).get(name) if manifest else None
+
+
+def names_in(normalised: Normalised, read: Read) -> dict[str, Name]:
+    """Return the authors' names that a read gives, by id. A stale read's are undated, so they replace no other."""
+    named = {r.author_id: r.author_name for r in normalised.records if r.author_id and r.author_name}
+    at = "" if read.extent == "stale" else read.at
+    return {author: Name(name, at) for author, name in (normalised.authors or named).items()}

@@ -1,0 +1,63 @@
+"""Trying an adapter against its source: the listing and one partition, with no store."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import closing
+
+from adapters.common.contract import Adapter, Known
+from ingest.answers.about_changes import FindingGroup
+from ingest.answers.about_upkeep import Probed
+from ingest.config import Config
+from ingest.fetch import selection
+from ingest.fetch.failures import finding_from_error, printable
+from ingest.fetch.fetcher import Fetcher, read_listing, read_partition
+from ingest.known_sources import adapter_named
+from ingest.pipeline.normalise import normalise
+from ingest.pipeline.run import Request, settings_for, transport_for
+from manifests.source import Finding, Partition
+
+
+def _grouped(findings: Iterable[Finding]) -> list[FindingGroup]:
+    groups = defaultdict(list)
+    for finding in dict.fromkeys(findings):
+        groups[finding.code, printable(finding.message)].append(finding.subject and printable(finding.subject))
+    return [
+        {"code": code, "message": message, "count": len(subjects), "partition": None, "subject": subjects[0]}
+        for (code, message), subjects in groups.items()
+    ]
+
+
+def _try_partition(adapter: Adapter, get: Fetcher, partition: Partition) -> tuple[str, int, list[Finding]]:
+    """Its outcome, its number of results and its findings."""
+    read = read_partition(adapter, get, partition, str)
+    if read.failure:
+        return "failed", 0, [read.failure]
+    try:
+        normalised = normalise(adapter, read, Known())
+    except Exception as error:
+        return "failed", 0, [finding_from_error(error)]
+    return "ok" if normalised.whole else "partial", len(normalised.records), normalised.findings
+
+
+def probe(config: Config, request: Request) -> Probed:
+    """The partition is the one that `request.only` names, or else the last that is listed."""
+    adapter = adapter_named(request.source)
+    settings, options = settings_for(config, request, adapter), config.options_of(adapter)
+    with closing(transport_for(settings, adapter)) as transport:
+
+        def fetcher() -> Fetcher:
+            return Fetcher(transport, options, settings.revision, {}, {}, may_peek=False)
+
+        listing = read_listing(adapter, fetcher(), "", str)
+        listed = listing.roster.partitions if listing.roster else []
+        chosen = selection.filtered(listed, request.only, ())[-1] if listed else None
+        outcome, results, findings = _try_partition(adapter, fetcher(), chosen) if chosen else ("failed", 0, [])
+        return {
+            "source": adapter.name,
+            "outcome": "partial" if outcome == "ok" and not listing.whole else outcome,
+            "requests": transport.requests,
+            "partitions": len(listed),
+            "partition": chosen.name if chosen else None,
+            "results": results,
+            "findings": _grouped([*filter(None, [listing.failure]), *listing.findings, *findings]),
+        }
