@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from ingest.answers.common import Author, BenchmarkName, Explained, Place
+from ingest.questions.answers import Author, BenchmarkName, Explained, Place
 
 
 class Summary(TypedDict):

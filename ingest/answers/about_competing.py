@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from ingest.answers.about_changes import Move
-from ingest.answers.common import Author, BenchmarkName, Place, Provenance
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
 
 
 class OwnStanding(TypedDict):

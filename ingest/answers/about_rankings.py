@@ -5,7 +5,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 from ingest.answers.about_changes import LeaderChange
 from ingest.answers.about_competing import Progress
 from ingest.answers.about_records import Rescoring, Shown
-from ingest.answers.common import Author, BenchmarkName, Place, Provenance
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
 
 
 class RankedRow(Place):

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from ingest.answers.common import Author, BenchmarkName, Place, Provenance
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
 
 
 class Envelope(TypedDict):

@@ -8,7 +8,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal, TypeVar, overload
 
-from ingest import queries
 from ingest.answers.about_changes import Diff, Findings, Holds, Runs
 from ingest.answers.about_competing import Brief, Progress
 from ingest.answers.about_rankings import (
@@ -28,9 +27,25 @@ from ingest.api.arguments import When, age, as_list
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
-from ingest.queries.lookup import find_author, find_benchmark, find_competitor, find_record
-from ingest.queries.view import View
-from ingest.queries.where import Where
+from ingest.questions.boards.benchmarks import benchmark_list, workloads
+from ingest.questions.boards.board import board
+from ingest.questions.boards.history import benchmark_history, user_history
+from ingest.questions.catalogs import audit
+from ingest.questions.changes.diff import diff_of_span, findings_in
+from ingest.questions.changes.review import diff_of_hold, hold_numbered, open_holds
+from ingest.questions.changes.spans import choose_span
+from ingest.questions.competitors.compare import compare
+from ingest.questions.competitors.progress import progress
+from ingest.questions.competitors.score import score
+from ingest.questions.competitors.standings import find_collection, standings
+from ingest.questions.competitors.user import brief as user_brief
+from ingest.questions.exports.export import Selection, export, export_manifests
+from ingest.questions.exports.feed import feed
+from ingest.questions.lookup import find_author, find_benchmark, find_competitor, find_record
+from ingest.questions.records.show import manifests_of, raw_reply, show
+from ingest.questions.upkeep.status import runs, status
+from ingest.questions.view import View
+from ingest.questions.where import Where
 from store.database import Store
 
 log = logging.getLogger(__name__)
@@ -99,17 +114,17 @@ class Reader:
     ) -> Shown:
         """One record, by its key, external id or digest: its ranks, versions, notes, citation and BibTeX."""
         with self._view(as_of) as view:
-            return queries.showing.show(view, find_record(view, str(record), source, Where(gpu, stack)), str(record))
+            return show(view, find_record(view, str(record), source, Where(gpu, stack)), str(record))
 
     def manifests(self, record: str | int, *, source: str | None = None, as_of: When = None) -> dict[str, ManifestLine]:
         """A record's run and every manifest that it rests on, by the part that each plays: `show --manifest`."""
         with self._view(as_of) as view:
-            return queries.showing.manifests_of(view, find_record(view, str(record), source))
+            return manifests_of(view, find_record(view, str(record), source))
 
     def raw_reply(self, record: str | int, *, source: str | None = None, as_of: When = None) -> bytes:
         """The reply that a record came from: `show --raw`."""
         with self._view(as_of) as view:
-            return queries.showing.raw_reply(view, queries.showing.show(view, find_record(view, str(record), source)))
+            return raw_reply(view, show(view, find_record(view, str(record), source)))
 
     @overload
     def export(
@@ -144,17 +159,15 @@ class Reader:
     ) -> Iterator[RecordLine] | Iterator[ManifestLine]:
         """Stream the active records in key order, or `all` of them. With `manifests`, every manifest instead."""
         if not manifests:
-            selection = queries.exporting.Selection(
-                source, Where(gpu, stack), as_list(benchmarks), collection, as_list(tags), all
-            )
-            return self._stream(as_of, lambda view: queries.exporting.export(view, selection))
+            selection = Selection(source, Where(gpu, stack), as_list(benchmarks), collection, as_list(tags), all)
+            return self._stream(as_of, lambda view: export(view, selection))
         if gpu or stack or benchmarks or collection or tags:
             raise UsageError("--manifests writes every manifest of a source: leave out the other filters")
-        return self._stream(as_of, lambda view: queries.exporting.export_manifests(view, source))
+        return self._stream(as_of, lambda view: export_manifests(view, source))
 
     def feed(self, after: str | None = None, *, source: str | None = None) -> Iterator[FeedLine]:
         """Stream what has changed since a cursor, or everything. Upsert records by key, and keep the last cursor."""
-        return self._stream(None, lambda view: queries.feeding.feed(view, after, source))
+        return self._stream(None, lambda view: feed(view, after, source))
 
     def benchmarks(
         self,
@@ -168,12 +181,12 @@ class Reader:
     ) -> Benchmarks:
         """The benchmarks, with their leaders and entrants. With `tags`, those that have any of them."""
         with self._view(as_of) as view:
-            return queries.benchmark_list.benchmark_list(view, Where(gpu, stack), source, collection, as_list(tags))
+            return benchmark_list(view, Where(gpu, stack), source, collection, as_list(tags))
 
     def workloads(self, benchmark: str | int, *, source: str | None = None, as_of: When = None) -> Workloads:
         """The cases that a benchmark is timed on, with their baselines and bounds."""
         with self._view(as_of) as view:
-            return queries.benchmark_list.workloads(view, find_benchmark(view, str(benchmark), source))
+            return workloads(view, find_benchmark(view, str(benchmark), source))
 
     def board(
         self,
@@ -189,7 +202,7 @@ class Reader:
         """A benchmark's official board. With `all`, or where it has none, every active record by its value."""
         with self._view(as_of) as view:
             target = find_benchmark(view, str(benchmark), source)
-            return _top(queries.board_rankings.board(view, target, Where(gpu, stack), everything=all), top)
+            return _top(board(view, target, Where(gpu, stack), everything=all), top)
 
     def standings(
         self,
@@ -203,8 +216,8 @@ class Reader:
     ) -> Standings:
         """Users over a collection, by the source's formula."""
         with self._view(as_of) as view:
-            found = queries.collection_standings.find_collection(view, collection, source)
-            return _top(queries.collection_standings.standings(view, found, Where(gpu, stack)), top)
+            found = find_collection(view, collection, source)
+            return _top(standings(view, found, Where(gpu, stack)), top)
 
     @overload
     def history(
@@ -241,10 +254,8 @@ class Reader:
             raise UsageError("say whose history: a benchmark, or --user U")
         with self._view(as_of) as view:
             if user is not None:
-                return queries.lead_history.user_history(view, find_author(view, str(user), source), Where(gpu, stack))
-            return queries.lead_history.benchmark_history(
-                view, find_benchmark(view, str(benchmark), source), Where(gpu, stack)
-            )
+                return user_history(view, find_author(view, str(user), source), Where(gpu, stack))
+            return benchmark_history(view, find_benchmark(view, str(benchmark), source), Where(gpu, stack))
 
     def compare(
         self,
@@ -259,7 +270,7 @@ class Reader:
     ) -> UsersCompared | RecordsCompared:
         """Two users board by board, or two records. `kind` settles it where the names could be either."""
         with self._view(as_of) as view:
-            return queries.comparisons.compare(view, str(a), str(b), Where(gpu, stack), source, kind)
+            return compare(view, str(a), str(b), Where(gpu, stack), source, kind)
 
     def score(
         self,
@@ -282,9 +293,7 @@ class Reader:
         with self._view(as_of) as view:
             target = find_benchmark(view, str(benchmark), source)
             author = None if user is None else find_author(view, str(user), target.source)
-            return queries.estimates.score(
-                view, target, timings, Where(gpu, stack), unit=unit, column=column, user=author
-            )
+            return score(view, target, timings, Where(gpu, stack), unit=unit, column=column, user=author)
 
     def user(
         self,
@@ -299,7 +308,7 @@ class Reader:
     ) -> Brief:
         """A competitor's standings, each board with the next rival and the gain, and moves `since` a day ago."""
         with self._view(as_of) as view:
-            return queries.brief.brief(
+            return user_brief(
                 view, find_competitor(view, str(user), source), Where(gpu, stack), collection, _text(since)
             )
 
@@ -321,21 +330,21 @@ class Reader:
             subject = (
                 find_benchmark(view, str(benchmark), source)
                 if collection is None
-                else queries.collection_standings.find_collection(view, collection, source)
+                else find_collection(view, collection, source)
             )
             author = None if user is None else find_author(view, str(user), subject.source)
-            return queries.best_to_date.progress(view, subject, Where(gpu, stack), author)
+            return progress(view, subject, Where(gpu, stack), author)
 
     def progress_figure(self, progress: Progress) -> str:
         """An answer of `progress` as an SVG file that is fit for a paper: `progress --format svg`."""
-        from ingest.reports.figures import progress_figure
+        from ingest.render.figures import progress_figure
 
         return progress_figure(progress)
 
     def audit(self, *, as_of: When = None) -> Audit:
         """The runs that KernelIndex's catalog still publishes, though their own source now says otherwise."""
         with self._view(as_of) as view:
-            return queries.twins.audit(view)
+            return audit(view)
 
     def diff(
         self, run: str | int | None = None, *, since: When = None, source: str | None = None, brief: bool = False
@@ -345,20 +354,18 @@ class Reader:
         A `brief` one only counts additions and first leaders where there are many.
         """
         with self._view():
-            span, title = queries.spans.choose_span(self._store, _text(run), _text(since), source)
-            return queries.diffs.diff_of_span(self._store, span, title, brief=brief, watch=self._config.watch)
+            span, title = choose_span(self._store, _text(run), _text(since), source)
+            return diff_of_span(self._store, span, title, brief=brief, watch=self._config.watch)
 
     def findings(self, run: str | int | None = None, *, since: When = None, source: str | None = None) -> Findings:
         """Each finding, with any row that was set aside. The span is as for `diff`."""
         with self._view():
-            return queries.diffs.findings_in(
-                self._store, queries.spans.choose_span(self._store, _text(run), _text(since), source)[0]
-            )
+            return findings_in(self._store, choose_span(self._store, _text(run), _text(since), source)[0])
 
     def runs(self, *, source: str | None = None, limit: int | None = None) -> Runs:
         """The ledger, newest first."""
         with self._view():
-            return queries.health.runs(self._store, source, limit)
+            return runs(self._store, source, limit)
 
     @overload
     def review(self, *, source: str | None = None) -> Holds: ...
@@ -368,15 +375,13 @@ class Reader:
         """The open holds, or one hold as a diff."""
         with self._view():
             if hold is None:
-                return queries.held_changes.open_holds(self._store, source)
-            return queries.held_changes.diff_of_hold(self._store, queries.held_changes.hold_numbered(self._store, hold))
+                return open_holds(self._store, source)
+            return diff_of_hold(self._store, hold_numbered(self._store, hold))
 
     def status(self, *, source: str | None = None, stale_after: str | timedelta | None = None) -> Status:
         """How each source is doing."""
         with self._view():
-            return queries.health.status(
-                self._store, self._config, source, None if stale_after is None else age(stale_after)
-            )
+            return status(self._store, self._config, source, None if stale_after is None else age(stale_after))
 
 
 def open_store(db: str | Path | None = None, *, config: str | Path | None = None) -> Reader:

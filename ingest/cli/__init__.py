@@ -9,16 +9,16 @@ from types import FrameType
 import click
 
 from ingest import __version__, process
-from ingest.cli import asking, competing, handing_on, importing, ingesting, operating, reviewing, scheduling
+from ingest.cli import competitors, exports, history, questions, review, runs, schedule, upkeep
 from ingest.cli.base import Group, Stopped, explain_failure, store_in_use
 
 _SECTIONS = {
-    "Ingesting": [*ingesting.COMMANDS, *importing.COMMANDS],
-    "Reviewing": reviewing.COMMANDS,
-    "Reading": asking.COMMANDS,
-    "Competing": competing.COMMANDS,
-    "Handing on": handing_on.COMMANDS,
-    "Operating": [scheduling.schedule, *operating.COMMANDS],
+    "Ingesting": [*runs.COMMANDS, *history.COMMANDS],
+    "Reviewing": review.COMMANDS,
+    "Reading": questions.COMMANDS,
+    "Competing": competitors.COMMANDS,
+    "Handing on": exports.COMMANDS,
+    "Operating": [schedule.schedule, *upkeep.COMMANDS],
 }
 
 

@@ -12,12 +12,12 @@ from typing import Any, TypeVar, cast
 
 import click
 
-from ingest.answers.common import Provenance
 from ingest.cli.base import common, store_in_use
 from ingest.files import replacing
-from ingest.reports.blocks import Block, Bullets, Code, Facts, Paragraph, clean
-from ingest.reports.data import csv_table, json_line
-from ingest.reports.words import provenance
+from ingest.questions.answers import Provenance
+from ingest.render.blocks import Block, Bullets, Code, Facts, Paragraph, clean
+from ingest.render.data import csv_table, json_line
+from ingest.render.words import provenance
 from ingest.suggested_commands import naming_the_store
 
 log = logging.getLogger(__name__)
@@ -60,11 +60,11 @@ def _with_the_store_named(block: Block) -> Block:
 def print_blocks(blocks: Iterable[Block], form: str = "text") -> None:
     blocks = map(_with_the_store_named, blocks)
     if form == "md":
-        from ingest.reports.markdown import as_markdown
+        from ingest.render.markdown import as_markdown
 
         write([as_markdown(blocks).encode(), b"\n"])
     elif form == "latex":
-        from ingest.reports.latex import as_latex
+        from ingest.render.latex import as_latex
 
         write([as_latex(blocks).encode(), b"\n"])
     elif form == "html":
@@ -72,7 +72,7 @@ def print_blocks(blocks: Iterable[Block], form: str = "text") -> None:
 
         write([as_document(list(blocks)).encode()])
     else:
-        from ingest.reports.text import as_text
+        from ingest.render.text import as_text
 
         click.echo(as_text(blocks), color=False if os.environ.get("NO_COLOR") else None)
 

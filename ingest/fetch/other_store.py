@@ -6,7 +6,7 @@ from functools import partial
 
 from ingest.fetch.passes import Input, Pass
 from ingest.known_sources import adapter_or_stand_in
-from ingest.reports.words import count
+from ingest.render.words import count
 from manifests.source import Finding, Read
 from store import ledger, notes, partitions, reads, replies
 from store.database import Store

@@ -21,7 +21,7 @@ from ingest.operate.webhook import announcing
 from ingest.pipeline.run_store import opened_for_run
 from ingest.pipeline.tally import added_up
 from ingest.pipeline.verdicts import Decider, decide
-from ingest.queries.view import moment_of
+from ingest.questions.view import moment_of
 from manifests.instants import format_instant
 from manifests.source import Finding, Read
 from store import holds, ledger, partitions, reads, replies

@@ -4,7 +4,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from ingest.reports.blocks import clean
+from ingest.render.blocks import clean
 from manifests.instants import format_instant
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}

@@ -27,7 +27,7 @@ from ingest.pipeline.intake import Intake
 from ingest.pipeline.live_pass import read_source
 from ingest.pipeline.run_store import opened_for_run
 from ingest.pipeline.run_writer import RunWriter
-from ingest.queries.diffs import diff_of_span
+from ingest.questions.changes.diff import diff_of_span
 from ingest.settings import SourceConfig, validated
 from manifests.instants import parse_instant
 from manifests.source import Finding

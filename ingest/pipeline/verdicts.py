@@ -12,7 +12,7 @@ from ingest.known_sources import adapter_or_stand_in
 from ingest.pipeline.intake import BeforeEach
 from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.run_writer import RunWriter
-from ingest.queries.held_changes import hold_numbered
+from ingest.questions.changes.review import hold_numbered
 from manifests.record import Change, Kind
 from store import holds, ledger, partitions
 from store.database import Store

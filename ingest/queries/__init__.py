@@ -4,22 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ingest.queries import benchmark_list as benchmark_list
-    from ingest.queries import best_to_date as best_to_date
-    from ingest.queries import board_rankings as board_rankings
-    from ingest.queries import brief as brief
-    from ingest.queries import collection_standings as collection_standings
-    from ingest.queries import comparisons as comparisons
-    from ingest.queries import diffs as diffs
-    from ingest.queries import estimates as estimates
-    from ingest.queries import exporting as exporting
-    from ingest.queries import feeding as feeding
-    from ingest.queries import health as health
-    from ingest.queries import held_changes as held_changes
-    from ingest.queries import lead_history as lead_history
-    from ingest.queries import showing as showing
-    from ingest.queries import spans as spans
-    from ingest.queries import twins as twins
+    from ingest.questions import catalogs as catalogs
+    from ingest.questions.boards import benchmarks as benchmarks
+    from ingest.questions.boards import board as board
+    from ingest.questions.boards import history as history
+    from ingest.questions.changes import diff as diff
+    from ingest.questions.changes import review as review
+    from ingest.questions.changes import spans as spans
+    from ingest.questions.competitors import compare as compare
+    from ingest.questions.competitors import progress as progress
+    from ingest.questions.competitors import score as score
+    from ingest.questions.competitors import standings as standings
+    from ingest.questions.competitors import user as user
+    from ingest.questions.exports import export as export
+    from ingest.questions.exports import feed as feed
+    from ingest.questions.records import show as show
+    from ingest.questions.upkeep import status as status
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ingest.queries import twins
-from ingest.queries.lookup import FoundBenchmark, every_benchmark
-from ingest.queries.view import View
-from ingest.queries.where import Where
+from ingest.questions import catalogs as twins
+from ingest.questions.lookup import FoundBenchmark, every_benchmark
+from ingest.questions.view import View
+from ingest.questions.where import Where
 from store import ledger, records
 from store.versions import Version
 

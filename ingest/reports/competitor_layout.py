@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from adapters.common.scoring import Metric
 from ingest.answers.about_competing import Brief, BriefRow, OwnStanding, Progress
 from ingest.answers.about_rankings import ScoreEstimate, StandingEffect
-from ingest.reports import words
-from ingest.reports.blocks import Block, Bullets, Facts, Heading, Paragraph, table
+from ingest.render import words
+from ingest.render.blocks import Block, Bullets, Facts, Heading, Paragraph, table
+from ingest.render.words import amount, count, duration, joined, name_of, ordinal, provenance, scoring_in
 from ingest.reports.diff_layout import is_a_loss, move_in_words
 from ingest.reports.ranking_layout import cases_table, title
-from ingest.reports.words import amount, count, duration, joined, name_of, ordinal, provenance, scoring_in
 
 _FEW = 4
 

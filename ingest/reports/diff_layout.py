@@ -16,11 +16,11 @@ from ingest.answers.about_changes import (
     RecordChange,
     Summary,
 )
-from ingest.answers.common import Author, Explained
-from ingest.reports import words
-from ingest.reports.blocks import Block, Bullets, Code, Heading, Paragraph, Tone
+from ingest.questions.answers import Author, Explained
+from ingest.render import words
+from ingest.render.blocks import Block, Bullets, Code, Heading, Paragraph, Tone
+from ingest.render.words import amount, count, joined, moment, name_of, scoring_in
 from ingest.reports.record_layout import field_edits
-from ingest.reports.words import amount, count, joined, moment, name_of, scoring_in
 
 Item = TypeVar("Item")
 

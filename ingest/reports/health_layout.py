@@ -16,10 +16,10 @@ from ingest.answers.about_upkeep import (
     Status,
 )
 from ingest.errors import UsageError
-from ingest.reports.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, table
+from ingest.render.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, table
+from ingest.render.words import count, joined, moment
 from ingest.reports.competitor_layout import brief_report
 from ingest.reports.diff_layout import SHOWN, TONES, changes_in_words, diff_report, finding_line
-from ingest.reports.words import count, joined, moment
 from ingest.times import format_age
 from manifests.instants import parse_instant
 

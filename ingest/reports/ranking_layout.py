@@ -21,11 +21,11 @@ from ingest.answers.about_rankings import (
     Workloads,
 )
 from ingest.answers.about_records import Audit, Shown
-from ingest.answers.common import Explained, Place
-from ingest.reports import words
-from ingest.reports.blocks import Block, Heading, Paragraph, table
+from ingest.questions.answers import Explained, Place
+from ingest.render import words
+from ingest.render.blocks import Block, Heading, Paragraph, table
+from ingest.render.words import amount, count, duration, joined, moment, name_of, provenance, scoring_in
 from ingest.reports.diff_layout import since_rescored, why_leader_changed
-from ingest.reports.words import amount, count, duration, joined, moment, name_of, provenance, scoring_in
 from manifests.canonical import Json
 
 Row = TypeVar("Row", bound=CaseRow)

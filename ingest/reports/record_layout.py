@@ -7,9 +7,9 @@ import orjson
 
 from adapters.common.scoring import Metric, Scoring
 from ingest.answers.about_records import First, ManifestLine, RecordVersion, Shown
-from ingest.reports import words
-from ingest.reports.blocks import Block, Bullets, Facts, Heading, Paragraph, table
-from ingest.reports.words import amount, count, joined, moment, name_of
+from ingest.render import words
+from ingest.render.blocks import Block, Bullets, Facts, Heading, Paragraph, table
+from ingest.render.words import amount, count, joined, moment, name_of
 from manifests.canonical import Json
 
 

@@ -9,10 +9,10 @@ import orjson
 
 from adapters.common.description import describe
 from ingest.config import Config
-from ingest.queries import directory
-from ingest.queries.brief import default_start
-from ingest.queries.lookup import every_benchmark
-from ingest.queries.view import View
+from ingest.questions.competitors import directory
+from ingest.questions.competitors.user import default_start
+from ingest.questions.lookup import every_benchmark
+from ingest.questions.view import View
 from ingest.web import paths
 from ingest.web.operator_pages import pages_of_additions
 from ingest.web.site import ASSETS

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from adapters.common.scoring import Metric
 from ingest.answers.about_competing import Progress
 from ingest.answers.about_rankings import CaseRow, Ranking
-from ingest.reports import axes, figures, words
+from ingest.render import axes, figures, words
 
 _WIDTH, _HEIGHT = 420, 250
 _LOG_FROM = 4

@@ -8,15 +8,15 @@ from adapters.common.scoring import Metric
 from ingest.answers.about_competing import Brief, BriefRow, Progress
 from ingest.config import Config
 from ingest.errors import NotFound
-from ingest.queries import directory
-from ingest.queries.best_to_date import progress
-from ingest.queries.board_rankings import places_with_boards
-from ingest.queries.brief import Briefer
-from ingest.queries.collection_standings import find_collection, standings
-from ingest.queries.lookup import FoundAuthor, benchmark_with_id, listed_benchmarks
-from ingest.queries.view import View
-from ingest.queries.where import Where, version_order
-from ingest.reports import words
+from ingest.questions.boards.board import places_with_boards
+from ingest.questions.competitors import directory
+from ingest.questions.competitors.progress import progress
+from ingest.questions.competitors.standings import find_collection, standings
+from ingest.questions.competitors.user import Briefer
+from ingest.questions.lookup import FoundAuthor, benchmark_with_id, listed_benchmarks
+from ingest.questions.view import View
+from ingest.questions.where import Where, version_order
+from ingest.render import words
 from ingest.reports.competitor_layout import saving, speed_needed
 from ingest.reports.diff_layout import is_a_loss
 from ingest.web import charts, paths

@@ -11,9 +11,11 @@ from ingest.answers.about_changes import Diff
 from ingest.answers.about_upkeep import Status
 from ingest.config import Config
 from ingest.errors import NotFound
-from ingest.queries import diffs, health, held_changes
-from ingest.queries.view import View
-from ingest.reports import words
+from ingest.questions.changes import diff as diffs
+from ingest.questions.changes import review
+from ingest.questions.upkeep import status as health
+from ingest.questions.view import View
+from ingest.render import words
 from ingest.reports.diff_layout import is_a_loss
 from ingest.reports.health_layout import BOARDS_ONLY, kept_back_line, webhook_warnings
 from ingest.suggested_commands import start_of_command
@@ -100,7 +102,7 @@ def overview(view: View, config: Config) -> Page:
     values = {
         "sources": [(row, row["state"], view.adapter(row["source"]).title) for row in status["sources"]],
         "problems": sorted(_problems(status), key=lambda problem: problem[0] != "bad"),
-        "holds": held_changes.open_holds(view.store)["holds"],
+        "holds": review.open_holds(view.store)["holds"],
         "runs": runs,
         "more_runs": health.count_runs(view.store) - len(runs),
         "most_events": _RECENT_EVENTS,
@@ -150,11 +152,11 @@ def _diff_of_run(view: View, run: int, *watch: str) -> Diff:
 
 
 def hold_list(view: View, config: Config) -> Page:
-    holds = held_changes.every_hold(view.store)
+    holds = review.every_hold(view.store)
     return Page("holds.html", {"holds": holds} | _credit(view, (hold["source"] for hold in holds)))
 
 
 def hold_page(view: View, config: Config, number: str) -> Page:
-    diff = held_changes.diff_of_hold(view.store, held_changes.hold_numbered(view.store, int(number)))
+    diff = review.diff_of_hold(view.store, review.hold_numbered(view.store, int(number)))
     values = {"diff": diff, "hold": diff["hold"], "scorings": _scorings(diff), "command": _command(config)}
     return Page("hold.html", values | _credit(view, diff["scoring"], diff["hold"]["opened_at"]))

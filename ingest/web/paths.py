@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ingest.answers.common import Author
+from ingest.questions.answers import Author
 
 _LONGEST_STEP = 220
 _NEEDS_NOTHING = re.compile(r"(?:[\w-]{1,220}(?:/|$))+(?<!/)", re.ASCII)

@@ -10,10 +10,11 @@ import jinja2
 from markupsafe import Markup, escape
 
 from ingest.answers.about_changes import RecordChange
-from ingest.answers.common import Author
-from ingest.reports import diff_layout, record_layout, words
-from ingest.reports.blocks import Block, Heading, clean
-from ingest.reports.data import json_line
+from ingest.questions.answers import Author
+from ingest.render import words
+from ingest.render.blocks import Block, Heading, clean
+from ingest.render.data import json_line
+from ingest.reports import diff_layout, record_layout
 from ingest.web import paths
 
 _ISOLATED = re.compile("\u2068(.*?)\u2069")

@@ -10,15 +10,17 @@ from ingest.answers.about_rankings import BenchmarkDetail, RankedRow, Ranking
 from ingest.answers.about_records import Shown
 from ingest.config import Config
 from ingest.errors import NotFound
-from ingest.queries import directory, showing
-from ingest.queries.benchmark_detail import benchmark_detail
-from ingest.queries.benchmark_list import benchmark_list
-from ingest.queries.exporting import Exporter
-from ingest.queries.lookup import benchmark_with_id, every_benchmark
-from ingest.queries.view import View
-from ingest.queries.where import ANYWHERE
-from ingest.reports import record_layout, words
-from ingest.reports.data import json_line
+from ingest.questions.boards.benchmark_detail import benchmark_detail
+from ingest.questions.boards.benchmarks import benchmark_list
+from ingest.questions.competitors import directory
+from ingest.questions.exports.export import Exporter
+from ingest.questions.lookup import benchmark_with_id, every_benchmark
+from ingest.questions.records import show
+from ingest.questions.view import View
+from ingest.questions.where import ANYWHERE
+from ingest.render import words
+from ingest.render.data import json_line
+from ingest.reports import record_layout
 from ingest.reports.ranking_layout import shared_axes
 from ingest.web import charts, paths
 from ingest.web.rendering import Page
@@ -137,7 +139,7 @@ def search_index(view: View, config: Config) -> bytes:
 
 def _shown(view: View, key: str) -> tuple[Version, Shown]:
     for version in records.with_keys(view.store, [key], view.upto).values():
-        return version, showing.show(view, version, exporter=view.remembered(Exporter)())
+        return version, show.show(view, version, exporter=view.remembered(Exporter)())
     raise NotFound(f"there is no record {key!r}")
 
 
@@ -148,7 +150,7 @@ def record_json(view: View, config: Config, key: str) -> bytes:
 def record_page(view: View, config: Config, key: str) -> Page:
     version, shown = view.remembered(_shown)(key)
     scoring = view.scoring(shown["source"])
-    parts = showing.manifests_of(view, version, view.remembered(Exporter)())
+    parts = show.manifests_of(view, version, view.remembered(Exporter)())
     values = {
         "answer": shown,
         "scoring": scoring,

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from ingest.config import Config
 from ingest.errors import IngestError, NotFound
 from ingest.opening import opened
-from ingest.queries.view import View
+from ingest.questions.view import View
 from ingest.web.rendering import Page, as_page
 from ingest.web.site import content
 from store.errors import StoreError

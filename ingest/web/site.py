@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ingest.config import Config
 from ingest.errors import NotFound
-from ingest.queries.view import View
+from ingest.questions.view import View
 from ingest.web import competitor_pages, operator_pages, result_pages
 from ingest.web.paths import decoded
 from ingest.web.rendering import Page, as_page, asset

@@ -12,8 +12,8 @@ from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.files import replacing
 from ingest.opening import opened
-from ingest.queries.view import View
-from ingest.reports.words import moment
+from ingest.questions.view import View
+from ingest.render.words import moment
 from ingest.web import batches
 from ingest.web.site import COPY_NOTICE, content, is_route
 from store import ledger

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ingest.reports import axes
+from ingest.render import axes
 from tests.support.tool import small_site
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from adapters.sol_execbench.scores import read_trace
 from ingest.errors import UsageError
-from ingest.timings import latencies_from
-from ingest.timings.labels import Subject
+from ingest.questions.competitors.timings import latencies_from
+from ingest.questions.competitors.timings.labels import Subject
 from manifests.board import Case
 from tests.support.mangling import wrong_bytes, wrong_value
 

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from ingest.config import Config
 from ingest.opening import opened
-from ingest.queries.view import View
+from ingest.questions.view import View
 from ingest.web.server import review_server
 from ingest.web.site import content
 

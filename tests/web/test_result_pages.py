@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.demo.loopback import serving
-from ingest.reports import axes
+from ingest.render import axes
 from ingest.web.paths import decoded, encoded
 from tests.support import sources
 from tests.support.pages import page, section, text, texts

@@ -9,7 +9,7 @@ from ingest.config import Config
 from ingest.operate.webhook import posting
 from ingest.operate.webhook.messages import about_run, message
 from ingest.pipeline.tally import summary_of
-from ingest.queries.diffs import diff_of_run
+from ingest.questions.changes.diff import diff_of_run
 from ingest.suggested_commands import naming_the_store
 from store import authors, ledger, outbox
 from store.database import LATEST, Store

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from ingest.answers.about_changes import Diff, Summary
-from ingest.reports.blocks import clean
-from ingest.reports.data import json_line
+from ingest.render.blocks import clean
+from ingest.render.data import json_line
+from ingest.render.words import scoring_in
 from ingest.reports.diff_layout import change_line, changes_in_words, is_a_loss, leader_line, move_line
-from ingest.reports.words import scoring_in
 
 _LONGEST_TEXT = 1900  # Discord refuses more than 2,000 characters
 _LINES, _ITEMS = 4, 50

@@ -1,0 +1,71 @@
+"""Commands for someone who competes on a board."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ingest.cli.base import command, format_option, options, reader
+from ingest.cli.questions import places, question
+
+
+@command()
+@click.argument("user", metavar="U")
+@click.option("--collection", metavar="C", help="Default: each one that they have entered.")
+@click.option("--since", metavar="WHEN", help="Where moves are counted from. Default: a day ago.")
+@click.option("--all", "everything", is_flag=True, help="List every board and move.")
+@question
+def user(everything: bool, form: str, **asked: Any) -> None:
+    """Say where a user can gain most, and who passed them.
+
+    U is an id, a name, or a part of a name that only one has.
+    """
+    from ingest.cli.output import emit
+    from ingest.reports.competitor_layout import brief_report
+
+    with reader() as store:
+        emit(store.user(**asked), form, lambda answer: brief_report(answer, everything=everything))
+
+
+@command()
+@click.argument("benchmark", required=False)
+@click.option("--collection", metavar="C", help="The mean over this collection's benchmarks.")
+@click.option("--user", metavar="U", help="Only this user's results.")
+@options(places, format_option("csv", "md", "latex", "svg"))
+def progress(form: str, **asked: Any) -> None:
+    """Show the best score to date, by day of submission."""
+    from ingest.cli.output import emit, log, write
+    from ingest.reports.competitor_layout import progress_report
+
+    with reader() as store:
+        answer = store.progress(**asked)
+        if form == "svg":
+            write([store.progress_figure(answer).encode()])
+            for warning in answer["warnings"]:
+                log.warning("%s", warning)
+        else:
+            emit(answer, form, progress_report)
+
+
+@command()
+@click.argument("benchmark")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--user", metavar="U", help="Also say what it would do to this user's rank in the collection.")
+@click.option("--unit", type=click.Choice(["ns", "us", "ms", "s"]), help="Of the timings, where the file doesn't say.")
+@click.option("--column", metavar="NAME", help="Which holds the timings, where several could.")
+@question
+def score(files: tuple[Path, ...], form: str, **asked: Any) -> None:
+    """Estimate what your own timings would score and rank.
+
+    FILE has one timing for each case, as CSV, TSV, JSON or a trace file. Cases match by their axes, else by order.
+    Several files are shown side by side, and JSON has one line for each.
+    """
+    from ingest.cli.output import emit_each
+    from ingest.reports.competitor_layout import score_report
+
+    with reader() as store:
+        answers = [store.score(file=file, **asked) for file in files]
+    emit_each(answers, form, lambda: score_report(answers), "file")
+
+
+COMMANDS = [user, progress, score]

@@ -1,0 +1,169 @@
+"""Commands that ask the store. None of them writes to it or uses the network."""
+
+from typing import Any
+
+import click
+
+from ingest.cli.base import as_of_option, command, format_option, options, reader, source_option, table_format
+
+filters = options(
+    source_option,
+    click.option("--gpu", metavar="GPU", help="Only on this GPU."),
+    click.option("--stack", metavar="VERSION", help="Only on this stack."),
+    as_of_option,
+)
+places = options(
+    source_option,
+    click.option("--gpu", metavar="GPU", help="Default: every GPU."),
+    click.option("--stack", metavar="VERSION", help="Default: the newest."),
+    as_of_option,
+)
+question = options(places, table_format)
+top_option = click.option("--top", type=click.IntRange(1), metavar="N", help="Only the rows of rank N or better.")
+groupings = options(
+    click.option("--collection", metavar="C", help="Only this collection's."),
+    click.option(
+        "--tag", "tags", metavar="T", multiple=True, help="Only with this tag, or one like model:. Repeatable."
+    ),
+)
+
+
+@command()
+@click.argument("record")
+@click.option("--manifest", "part", flag_value="manifest", help="Print its canonical manifests, one a line.")
+@click.option("--cite", "part", flag_value="citation", help="Print a citation.")
+@click.option("--bibtex", "part", flag_value="bibtex", help="Print the citation as a BibTeX entry.")
+@click.option("--raw", "part", flag_value="raw", help="Print the raw reply that it came from.")
+@options(filters, format_option("md", "latex"))
+def show(record: str, part: str | None, form: str, **asked: Any) -> None:
+    """Show one record.
+
+    RECORD is a key, an id such as submission/787 or 787, or a digest or its start, beginning sha256:.
+    """
+    from ingest.cli.output import emit, log, print_json, write
+    from ingest.render.blocks import Paragraph
+    from ingest.render.data import json_line
+    from ingest.reports.record_layout import record_report
+
+    with reader() as store:
+        shown = store.show(record, **asked)
+        key, as_of = shown["key"], asked["as_of"]
+        if part == "manifest" and form == "json":
+            print_json(store.manifests(key, as_of=as_of))
+        elif part == "manifest":
+            write(map(json_line, store.manifests(key, as_of=as_of).values()))
+        elif part == "raw":
+            write([store.raw_reply(key, as_of=as_of)])
+        elif part == "bibtex" and form != "json":
+            write([shown["bibtex"].encode(), b"\n"])
+            for warning in shown["warnings"]:
+                log.warning("%s", warning)
+        elif part:
+            names = ("key", "digest", "citation", "bibtex", "footnote", "read_at", "warnings")
+            cited = {name: value for name, value in shown.items() if name in names}
+            emit(cited, form, lambda _: [Paragraph(line) for line in (shown["citation"], *shown["warnings"])])
+        else:
+            emit(shown, form, lambda _: record_report(shown, store.manifests(key, as_of=as_of)))
+
+
+@command()
+@options(groupings, question)
+def benchmarks(form: str, **asked: Any) -> None:
+    """List the benchmarks, with their leaders and entrants."""
+    from ingest.cli.output import emit
+    from ingest.reports.ranking_layout import benchmarks_report
+
+    with reader() as store:
+        emit(store.benchmarks(**asked), form, benchmarks_report)
+
+
+@command()
+@click.argument("benchmark")
+@question
+def workloads(benchmark: str, form: str, gpu: str | None, stack: str | None, **asked: Any) -> None:
+    """List a benchmark's cases, with baseline and bound.
+
+    The cases are the same on every GPU and stack.
+    """
+    from ingest.cli.output import emit
+    from ingest.reports.ranking_layout import workloads_report
+
+    with reader() as store:
+        emit(store.workloads(benchmark, **asked), form, workloads_report)
+
+
+@command()
+@click.argument("names", metavar="BENCHMARK...", nargs=-1, required=True)
+@click.option("--all", is_flag=True, help="Rank every active record by its primary measurement.")
+@options(top_option, question)
+def board(names: tuple[str, ...], form: str, **asked: Any) -> None:
+    """Show the official board of each benchmark.
+
+    BENCHMARK is an id, a full name, or a part of a name that only one has. JSON has one line for each.
+    """
+    from ingest.cli.output import emit_each
+    from ingest.reports.ranking_layout import board_report
+
+    with reader() as store:
+        answers = [store.board(name, **asked) for name in names]
+    emit_each(answers, form, lambda: [block for answer in answers for block in board_report(answer)], "benchmark")
+
+
+@command()
+@click.option("--collection", metavar="C", required=True, help="As `ingest benchmarks` lists them.")
+@options(top_option, question)
+def standings(form: str, **asked: Any) -> None:
+    """Rank users over a collection, by the source's formula."""
+    from ingest.cli.output import emit
+    from ingest.reports.ranking_layout import standings_report
+
+    with reader() as store:
+        emit(store.standings(**asked), form, standings_report)
+
+
+@command()
+@click.argument("benchmark", required=False)
+@click.option("--user", metavar="U", help="The leads that this user took and lost, by id or name.")
+@question
+def history(form: str, **asked: Any) -> None:
+    """Show who led when, and why it changed."""
+    from ingest.cli.output import emit
+    from ingest.reports.ranking_layout import history_report
+
+    with reader() as store:
+        emit(store.history(**asked), form, history_report)
+
+
+@command()
+@click.argument("a")
+@click.argument("b")
+@click.option("--users", "kind", flag_value="users", help="A and B are users' ids or names.")
+@click.option("--records", "kind", flag_value="records", help="A and B are records.")
+@question
+def compare(form: str, kind: Any, **asked: Any) -> None:
+    """Compare two users board by board, or two records.
+
+    Records under different comparison keys are shown side by side, and not ranked.
+    """
+    from ingest.cli.output import emit
+    from ingest.reports.ranking_layout import compare_report
+
+    with reader() as store:
+        emit(store.compare(kind=kind or None, **asked), form, compare_report)
+
+
+@command()
+@options(as_of_option, table_format)
+def audit(as_of: str | None, form: str) -> None:
+    """List the catalog's runs that their sources now contradict.
+
+    These are the runs that KernelIndex still publishes, though their own source has since struck or rescored them.
+    """
+    from ingest.cli.output import emit
+    from ingest.reports.ranking_layout import audit_report
+
+    with reader() as store:
+        emit(store.audit(as_of=as_of), form, audit_report)
+
+
+COMMANDS = [show, benchmarks, workloads, board, standings, history, compare, audit]

@@ -1,0 +1,1 @@
+"""Questions about benchmarks and their boards."""

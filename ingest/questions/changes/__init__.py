@@ -1,0 +1,1 @@
+"""Questions about runs, and what they changed or held."""

@@ -1,0 +1,71 @@
+"""Changes of leader, as they were logged and as they net out over a span."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ingest.answers.about_changes import LeaderChange
+from ingest.gate.leaders import as_overtaking, cause_in_changes
+from ingest.questions.changes.record_changes import NetChange
+from ingest.questions.view import View, author_of
+from store import benchmarks, boards, records
+from store.boards import LoggedLead
+from store.database import Store
+from store.ledger import Span
+from store.versions import Version
+
+
+def _owner_before(view: View, logged: LoggedLead) -> Version | None:
+    """Return the old leader's record as it was while it led, since it may have passed to another user."""
+    key, before = logged.lead.old, (logged.since or logged.commit) - 1
+    return records.with_keys(view.store, [key], before, names_upto=view.upto).get(key) if key else None
+
+
+def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] | None = None) -> LeaderChange:
+    """With its two records as they were then, or as `edited` has them."""
+    metric, benchmark_id = view.scoring(logged.source).ranks_by, logged.lead.board.benchmark_id
+    lead = as_overtaking(logged.lead, higher_wins=metric.higher_wins)
+    versions = records.with_keys(view.store, filter(None, (lead.old, lead.new)), logged.commit, names_upto=view.upto)
+    old, new = ((edited or {}).get(key or "") or versions.get(key or "") for key in (lead.old, lead.new))
+    old_owner = _owner_before(view, logged) or old
+    known = benchmarks.of_partition(view.store, logged.partition_id, view.upto)
+    return {
+        "source": logged.source,
+        "benchmark": known[benchmark_id].name if benchmark_id in known else benchmark_id,
+        "benchmark_id": benchmark_id,
+        "gpu": lead.board.gpu or None,
+        "stack": lead.board.stack or None,
+        "old": lead.old,
+        "new": lead.new,
+        "cause": lead.cause,
+        "reason": old.reason if old and old.state != "active" else None,
+        "old_author": author_of(old_owner.record) if old_owner else None,
+        "new_author": author_of(new.record) if new else None,
+        "old_score": lead.old_score,
+        "new_score": lead.new_score,
+        "old_state": old.state if old else None,
+        "old_score_now": old.record.fields.get(metric.field, lead.old_score) if old else None,
+        "run": logged.run,
+        "at": logged.at,
+    }
+
+
+def net_leads(store: Store, span: Span, edits: Sequence[NetChange]) -> Iterator[LoggedLead]:
+    by_board = defaultdict(list)
+    for logged in boards.leads_in(store, span):
+        by_board[logged.partition_id, logged.lead.board].append(logged)
+    changes = {edit.new.record.key: edit.as_change() for edit in edits}
+    for steps in by_board.values():
+        first, last = steps[0].lead, steps[-1].lead
+        if len(steps) == 1 and first.cause != "left-board":  # which a later run may have explained
+            yield steps[0]
+        elif first.old != last.new or cause_in_changes(first.old, last.new, changes):
+            lost_by = next(step.lead.cause for step in reversed(steps) if step.lead.old == first.old)
+            otherwise = "left-board" if lost_by == "left-board" else "overtaken"
+            cause = cause_in_changes(first.old, last.new, changes) or otherwise
+            cause = first.cause if cause == "first" else cause
+            yield replace(
+                steps[-1],
+                lead=replace(last, old=first.old, old_score=first.old_score, cause=cause),
+                since=steps[0].commit,
+            )

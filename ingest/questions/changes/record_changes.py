@@ -1,0 +1,90 @@
+"""Each record's net change over a span."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ingest.answers.about_changes import RecordChange
+from ingest.questions.records.doubts import score_of
+from ingest.questions.view import View, author_of
+from manifests.record import Change, Kind, Record, kind_of_change
+from store import history
+from store.database import Store
+from store.ledger import Span
+from store.versions import Version
+
+
+def changed_fields(old: Record, new: Record) -> dict[str, list[Any]]:
+    names = dict.fromkeys([*old.fields, *new.fields])
+    pairs = {name: [old.fields.get(name), new.fields.get(name)] for name in names}
+    pairs |= {"gpu": [old.gpu, new.gpu], "stack": [old.stack, new.stack]}
+    if old.author_id and new.author_id:
+        pairs["user_id"] = [old.author_id, new.author_id]
+    edits = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+    return edits or ({"value": [old.value, new.value]} if old.value != new.value else {})
+
+
+@dataclass(frozen=True)
+class NetChange:
+    """A record's net change."""
+
+    kind: Kind
+    old: Version | None
+    new: Version
+    detail_only: bool = False
+
+    def as_change(self) -> Change:
+        return Change(self.kind, self.old.record if self.old else None, self.new.record, self.detail_only)
+
+    def as_json(self, view: View, rank: int | None = None) -> RecordChange:
+        record, scoring = self.new.record, view.scoring(self.new.source)
+        return {
+            "key": record.key,
+            "kind": self.kind,
+            "old_digest": self.old.record.digest if self.old else None,
+            "new_digest": record.digest,
+            "fields": changed_fields(self.old.record, record) if self.old else {},
+            "reason": self.new.reason,
+            "source": self.new.source,
+            "benchmark": record.benchmark,
+            "benchmark_id": record.benchmark_id,
+            "author": author_of(record),
+            "state": self.new.state,
+            "origin": self.new.origin,
+            "detail_only": self.detail_only,
+            "score": score_of(scoring, record),
+            "unit": scoring.score.unit if scoring.score else record.unit,
+            "rank": rank,
+        }
+
+
+def _net_kind(old: Version, new: Version) -> Kind | None:
+    if (old.retraction is None) != (new.retraction is None):
+        return "reinstated" if new.retraction is None else "retracted"
+    kind = kind_of_change(old.record, new.record)
+    return None if kind == "annotated" else kind
+
+
+class NetChanges:
+    """Additions, which can be a whole source, are listed only on demand."""
+
+    def __init__(self, store: Store, span: Span) -> None:
+        self.store, self.span = store, span
+        self.edits: list[NetChange] = []
+        self._added_and_edited: dict[str, Version] = {}
+        by_key = defaultdict(list)
+        for version in history.all_but_additions(store, span):
+            by_key[version.record.key].append(version)
+        for key, versions in by_key.items():
+            if span.run is None and history.added_in(store, span, key):
+                self._added_and_edited[key] = versions[-1]
+                continue
+            old = history.version(store, versions[0].previous_id or 0, span.upto)
+            if kind := _net_kind(old, versions[-1]):
+                detail_only = kind == "changed" and all(v.detail_only for v in versions if v.kind == "changed")
+                self.edits.append(NetChange(kind, old, versions[-1], detail_only))
+
+    def additions(self) -> Iterator[NetChange]:
+        for version in history.additions(self.store, self.span):
+            yield NetChange("added", None, self._added_and_edited.get(version.record.key, version))

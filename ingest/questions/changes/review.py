@@ -1,0 +1,124 @@
+"""Holds, and what each would do if it were approved."""
+
+from collections.abc import Iterator, Mapping
+
+from ingest.answers.about_changes import Diff, HoldDetail, HoldRow, Holds, LeavingRow
+from ingest.errors import NotFound
+from ingest.gate.leaders import Snapshot, changes_of_leader
+from ingest.questions.changes.leader_changes import leader_change
+from ingest.questions.changes.record_changes import NetChange
+from ingest.questions.view import View, author_of
+from manifests.board import Board, BoardId
+from store import boards, history, holds, ledger, records
+from store.boards import LoggedLead
+from store.database import LATEST, Store
+from store.holds import Hold
+from store.versions import Version
+
+
+def hold_row(hold: Hold) -> HoldRow:
+    return {
+        "id": hold.id,
+        "source": hold.source,
+        "reason": hold.reason,
+        "changes": hold.changes,
+        "partition": hold.partition,
+        "removals": hold.removals,
+        "state": hold.state,
+        "run": hold.run,
+        "opened_at": hold.opened_at,
+        "closed_run": hold.closed_run,
+    }
+
+
+def open_holds(store: Store, source: str | None = None) -> Holds:
+    View(store).check_source(source)
+    return {"holds": [hold_row(hold) for hold in holds.open_holds(store, source)]}
+
+
+def hold_numbered(store: Store, number: int) -> Hold:
+    if hold := holds.get(store, number):
+        return hold
+    raise NotFound(f"there is no hold {number}: see `ingest review`")
+
+
+def _leaving(
+    stored: Mapping[BoardId, Board], held: Mapping[BoardId, Board], current: Mapping[str, Version]
+) -> Iterator[LeavingRow]:
+    for board in (board for board in stored.values() if board.id in held):
+        keys = set(board.leaving(held[board.id]))
+        for row in (row for row in board.rows if row.key in keys and row.key in current):
+            version = current[row.key]
+            yield {
+                "source": version.source,
+                "benchmark": version.record.benchmark,
+                "benchmark_id": board.id.benchmark_id,
+                "gpu": board.id.gpu or None,
+                "stack": board.id.stack or None,
+                "key": row.key,
+                "author": author_of(version.record),
+                "rank": row.rank,
+                "score": row.score,
+            }
+
+
+def _detail(store: Store, hold: Hold, leaving: list[LeavingRow]) -> HoldDetail:
+    decided = hold.state in ("approved", "rejected")
+    actor, reason = ledger.verdict_of(store, hold.closed_run or 0) if decided else (None, None)
+    return {
+        **hold_row(hold),
+        "leaving": [row["key"] for row in leaving],
+        "leaving_rows": leaving,
+        "closed_at": ledger.commit_time(store, hold.closed_commit) if hold.closed_commit else None,
+        "decided_by": actor,
+        "decided_because": reason,
+        "successor": holds.next_of_partition(store, hold) if hold.state == "replaced" else None,
+    }
+
+
+def every_hold(store: Store) -> list[HoldDetail]:
+    """Open or closed, newest first, and without their rows."""
+    return [_detail(store, hold, []) for hold in reversed(holds.every(store))]
+
+
+def diff_of_hold(store: Store, hold: Hold) -> Diff:
+    """Exactly what approval would do. For a closed hold, what it would have done just before it closed."""
+    view, upto = View(store), hold.closed_commit - 1 if hold.closed_commit else LATEST
+    current = records.of_partition(store, hold.partition_id, upto)
+    edits = [
+        NetChange(version.kind, history.version(store, version.previous_id or 0, LATEST), version, version.detail_only)
+        for version in history.proposed(store, hold.id, LATEST)
+        if version.record.key in current  # or it has moved to another partition since
+    ]
+    stored = boards.of_partition(store, hold.partition_id, upto)
+    held = {board.id: board for board in holds.boards(store, hold.id)}
+    ranks = {row.key: row.rank for board in stored.values() for row in board.rows}
+    states = {key: version.state for key, version in current.items()}
+    changes = {edit.new.record.key: edit.as_change() for edit in edits}
+    after = states | {key: change.new.state for key, change in changes.items() if states[key] != "retracted"}
+    higher_wins = view.scoring(hold.source).ranks_by.higher_wins
+    leads = changes_of_leader(
+        Snapshot(stored, states), Snapshot(stored | held, after), changes, higher_wins=higher_wins
+    )
+    edited = {edit.new.record.key: edit.new for edit in edits}
+    return {
+        "changes": [edit.as_json(view, ranks.get(edit.new.record.key)) for edit in edits],
+        "leaders": [
+            leader_change(
+                view, LoggedLead(lead, hold.source, hold.partition_id, upto, hold.run, hold.opened_at), edited
+            )
+            for lead in leads
+        ],
+        "moves": [],
+        "holds": [],
+        "closed_holds": [],
+        "findings": [],
+        "run": None,
+        "runs": [],
+        "hold": _detail(store, hold, list(_leaving(stored, held, current))),
+        "title": f"Hold {hold.id}",
+        "added": [],
+        "first_leaders": 0,
+        "warnings": [],
+        "scoring": view.meanings([hold.source]),
+    }

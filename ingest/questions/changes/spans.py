@@ -1,0 +1,46 @@
+"""From what a user typed to a span of the store's history."""
+
+import re
+from dataclasses import replace
+
+from ingest.errors import NotFound, UsageError
+from ingest.questions.view import View, commit_at
+from ingest.render.words import when
+from store import ledger
+from store.database import Store
+from store.ledger import Span
+
+
+def title_of_runs(numbers: list[int]) -> str:
+    """Name some runs by their numbers, which are in ascending order."""
+    if len(numbers) == 1:
+        return f"Run {numbers[0]}"
+    if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"Runs {numbers[0]} to {numbers[-1]}"
+    return f"Runs {', '.join(map(str, numbers[:-1]))} and {numbers[-1]}"
+
+
+def choose_span(store: Store, which: str | None, since: str | None, source: str | None) -> tuple[Span, str]:
+    """A run, `A..B` (after A, up to and with B), a period or, by default, the last command. With a title for it."""
+    View(store).check_source(source)
+    if which and since:
+        raise UsageError("give a run or a range, or --since, but not both")
+    if since:
+        return Span(commit_at(store, since, end_of_day=False), source=source), f"Changes since {when(since)}"
+    if which and ".." in which:
+        start, _, end = which.partition("..")
+        span = Span(commit_at(store, start, end_of_day=False) if start not in ("", "0") else 0, source=source)
+        span = replace(span, upto=commit_at(store, end, end_of_day=True)) if end else span
+        if span.after > span.upto:
+            raise UsageError(f"the range {which} runs backwards: put the earlier end first")
+        return span, f"Changes after {when(start or '0')}, up to {when(end) if end else 'now'}"
+    if which is None:
+        for run in ledger.recent_runs(store, source, 1):
+            span = ledger.span_of_command(store, run, source)
+            return span, title_of_runs(sorted(each.id for each in ledger.runs_in(store, span)))
+        raise NotFound("there has been no run yet: run `ingest backfill` first")
+    if not re.fullmatch(r"[0-9]{1,18}", which):
+        raise UsageError(f"{which!r} is not a run number or a range such as 3..7: for a period, use --since")
+    if not ledger.get_run(store, int(which)):
+        raise NotFound(f"there is no run {which}: see `ingest runs`")
+    return Span(run=int(which)), f"Run {int(which)}"

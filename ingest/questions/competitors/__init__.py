@@ -1,0 +1,1 @@
+"""Questions about users, and how they rank."""

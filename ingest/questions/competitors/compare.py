@@ -1,0 +1,113 @@
+"""Two users, or two records, side by side."""
+
+from collections.abc import Iterable
+
+from ingest.answers.about_rankings import ComparedBoard, Entry, RecordsCompared, UsersCompared
+from ingest.errors import UsageError
+from ingest.questions.boards.board import active_rows, chosen_boards, require_boards
+from ingest.questions.catalogs import twin_of
+from ingest.questions.competitors.standings import provenance_of
+from ingest.questions.lookup import (
+    FoundAuthor,
+    find_author,
+    find_record,
+    listed_benchmarks,
+    matching_authors,
+    matching_records,
+)
+from ingest.questions.records.show import show
+from ingest.questions.view import View
+from ingest.questions.where import Where
+from manifests.board import BoardRow
+from store.versions import Version
+
+
+def _could_be(
+    view: View, names: Iterable[str], source: str | None, *, first_hand: bool
+) -> tuple[list[bool], list[bool]]:
+    """Whether each name is a record's, and whether it is a user's."""
+
+    def any_of(found: Iterable[Version | FoundAuthor]) -> bool:
+        return any(not (first_hand and view.is_second_hand(each.source)) for each in found)
+
+    as_records = [any_of(matching_records(view, name, source)) for name in names]
+    return as_records, [any_of(matching_authors(view, name, source, exact=any(as_records))) for name in names]
+
+
+def compare(
+    view: View, first: str, second: str, where: Where, source: str | None = None, kind: str | None = None
+) -> UsersCompared | RecordsCompared:
+    """Two users or two records. `kind` settles it where the names could be either."""
+    view.check_source(source)
+    names = (first, second)
+    if kind is None:
+        as_records, as_users = _could_be(view, names, source, first_hand=True)
+        if not all(as_records) and not all(as_users):
+            as_records, as_users = _could_be(view, names, source, first_hand=False)
+        if all(as_records) and all(as_users):
+            raise UsageError(f"{first} and {second} are both users and records: add --users or --records")
+        if not all(as_records) and not all(as_users) and as_records == as_users[::-1] and any(as_users):
+            raise UsageError(f"one of {first} and {second} is a user and the other a record: give two of a kind")
+        looks_like_keys = any("/" in name or name.startswith("sha256:") for name in names) and not any(as_users)
+        kind = "records" if not all(as_users) and (any(as_records) or looks_like_keys) else "users"
+    if kind == "records":
+        return _compare_records(view, find_record(view, first, source), find_record(view, second, source))
+    return _compare_users(view, find_author(view, first, source), find_author(view, second, source), where)
+
+
+def _compare_records(view: View, a: Version, b: Version) -> RecordsCompared:
+    one, other = a.record.value, b.record.value
+    refusal = None
+    if a.record.comparison_key != b.record.comparison_key:
+        refusal = "their comparison keys differ: they were not measured on the same problem in the same way"
+    elif one is None or other is None:
+        refusal = "one of them has no measurement"
+    elif twin := twin_of(view, a) or twin_of(view, b):
+        refusal = f"one of them is a catalog's copy of {twin.record.key}, which stands for it"
+    elif a.state != "active" or b.state != "active":
+        refusal = f"one of them is {a.state if a.state != 'active' else b.state}"
+    winner = None
+    if refusal is None and one is not None and other is not None and one != other:
+        winner = (a if view.scoring(a.source).measure_of(a.record).beats(one, other) else b).record.key
+    provenance = view.provenance([a.source, b.source], [a.partition_id, b.partition_id], [a.record, b.record])
+    return {
+        "kind": "records",
+        "comparable": refusal is None,
+        "refusal": refusal,
+        "winner": winner,
+        "rows": [show(view, a), show(view, b)],
+        **provenance,
+    }
+
+
+def _entry(row: BoardRow | None) -> Entry | None:
+    return {"rank": row.rank, "key": row.key, "score": row.score} if row else None
+
+
+def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> UsersCompared:
+    if a.source != b.source:
+        raise UsageError(f"{a.name} is a user of {a.source} and {b.name} of {b.source}: their scores don't compare")
+    require_boards(view, a.source, "comparing users")
+    metric = view.scoring(a.source).ranks_by
+    targets = listed_benchmarks(view, a.source)
+    where, chosen = chosen_boards(view, targets, where, a.source)
+    rows: list[ComparedBoard] = []
+    for target, board in chosen:
+        active = active_rows(view, board)
+        one, other = (next((row for row, version in active if user.wrote(version.record)), None) for user in (a, b))
+        if one or other:
+            ahead = None
+            if one and other and one.score != other.score:
+                ahead = "a" if metric.beats(one.score, other.score) else "b"
+            gpu = board.id.gpu or None
+            rows.append({**target.as_json(), "gpu": gpu, "a": _entry(one), "b": _entry(other), "ahead": ahead})
+    return {
+        "kind": "users",
+        "source": a.source,
+        "a": a.as_json(),
+        "b": b.as_json(),
+        **where.as_json(),
+        "ahead": {side: sum(row["ahead"] == side for row in rows) for side in "ab"},
+        "rows": rows,
+        **provenance_of(view, a.source, targets),
+    }

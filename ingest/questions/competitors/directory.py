@@ -1,0 +1,50 @@
+"""The users, collections and numbered results that there are."""
+
+from collections import defaultdict
+
+from ingest.answers.about_competing import CollectionRow, UserRow
+from ingest.questions.lookup import listed_benchmarks
+from ingest.questions.view import View
+from store import inventory, ledger
+
+
+def competitive_sources(view: View) -> list[str]:
+    """Those that publish boards."""
+    return [source for source in ledger.sources(view.store) if view.scoring(source).score]
+
+
+def users(view: View) -> list[UserRow]:
+    """Each id, and each name that stands on a result without an id."""
+    return [
+        {"source": source, "author": {"id": id_, "name": name}, "results": active}
+        for source in competitive_sources(view)
+        for id_, name, active in inventory.authors_of_source(view.store, source)
+    ]
+
+
+def people(view: View) -> list[UserRow]:
+    """The users, where a name without an id counts as the one user with an id who has that name."""
+    named: dict[tuple[str, str | None], list[UserRow]] = defaultdict(list)
+    for user in view.remembered(users)():
+        named[user["source"], user["author"]["name"]].append(user)
+    found: list[UserRow] = []
+    for same in named.values():
+        numbered = [user for user in same if user["author"]["id"]]
+        found += [{**numbered[0], "results": sum(user["results"] for user in same)}] if len(numbered) == 1 else same
+    return found
+
+
+def collections(view: View) -> list[CollectionRow]:
+    """Those that have standings."""
+    found: list[CollectionRow] = []
+    for source in (source for source in competitive_sources(view) if view.scoring(source).standing):
+        names = [name for target in listed_benchmarks(view, source) for name in target.collections]
+        found += [
+            {"source": source, "collection": name, "benchmarks": names.count(name)} for name in sorted(set(names))
+        ]
+    return found
+
+
+def numbered_results(view: View) -> list[tuple[str, str]]:
+    """Each number, with the key of a record that goes by it."""
+    return inventory.numbered_results(view.store)

@@ -1,0 +1,1 @@
+"""Handing the store's contents on: exports, the feed and bundles."""

@@ -1,0 +1,202 @@
+"""Checking a bundle, with no store. Each check yields the faults that it finds."""
+
+import csv
+import hashlib
+import io
+import sys
+import zipfile
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from adapters.common import registry
+from adapters.common.scoring import Scoring
+from ingest.answers.about_records import RecordLine
+from ingest.answers.about_upkeep import Fault
+from ingest.errors import IngestError, UsageError
+from ingest.questions.exports import bundle_tables
+from ingest.render.data import csv_cell, csv_lines
+from manifests.canonical import Json, canonical, sha256
+from manifests.instants import instant
+from manifests.references import referenced_digests
+
+MOST_UNPACKED = 2**30
+_MOST_IN_MEMORY = 2**26
+"""Of one line, and of each member but the two that are read by the line."""
+_MOST_PACKED = 200
+"""Times. Real bundles pack about tenfold."""
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, csv.Error)
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeError)
+
+
+def _fault(code: str, message: str) -> Fault:
+    return {"code": code, "message": message[:500]}
+
+
+def _csv_rows(table: bytes) -> Iterator[dict[str, str]]:
+    csv.field_size_limit(sys.maxsize)  # the limit on a member's size is enough
+    return csv.DictReader(io.StringIO(table.decode(), newline=""))
+
+
+def _body(envelope: Json) -> bytes:
+    return canonical({part: envelope[part] for part in ("apiVersion", "kind", "spec")})
+
+
+@cache
+def _scoring(source: str) -> Scoring:
+    adapter = registry.find(source)
+    return adapter.scoring if adapter else Scoring()
+
+
+def _disagreements(line: RecordLine) -> Iterator[str]:
+    """The record's figures that are not its manifest's."""
+    spec, fields, value = line["manifest"]["run"]["spec"], line["fields"], line["value"]
+    metrics = spec.get("sourceNative", {}).get("metrics") or {}
+    by_name = {name.lower(): figure for name, figure in metrics.items()}
+    yield from (name for name, figure in fields.items() if by_name.get(name.lower(), figure) != figure)
+    timing, measured = spec.get("timing", {}), [each["value"] for each in spec.get("measurements", ())]
+    if timing and line["unit"] == "ns":
+        measured = [timing["latencyNs"][timing["primaryStatistic"]]]
+    own_field = fields.get(_scoring(line["source"]).measure_in(line["unit"]).field, value)
+    if value is not None and (own_field != value or (measured and value not in measured)):
+        yield "value"
+    if instant(line["observed_at"]) != instant(spec["observedAt"]):
+        yield "observed_at"
+
+
+class Checker:
+    def __init__(self, file: Path) -> None:
+        self.file, self.digest = file, ""
+        self.manifests: set[str] = set()
+        self.records: dict[str, bundle_tables.OnBoard] = {}
+
+    def faults(self, expected: str | None) -> Iterator[Fault]:
+        """Raises for a file that can't be checked at all."""
+        try:
+            with zipfile.ZipFile(self.file) as self._archive:
+                self._refuse_if_unfit()
+                yield from self._sums(expected)
+                yield from self._manifests()
+                yield from self._records()
+                yield from self._tables()
+        except FileNotFoundError:
+            raise IngestError(f"there is no bundle at {self.file}") from None
+        except _DAMAGED as error:
+            raise IngestError(
+                f"{self.file} is no bundle, or is cut off or damaged ({error}): fetch it again."
+                " A store is named with --db"
+            ) from None
+
+    def _refuse_if_unfit(self) -> None:
+        """A zip file states each member's size, and no more than that is ever unpacked."""
+        members = self._archive.infolist()
+        size = sum(member.file_size for member in members)
+        if size > MOST_UNPACKED or size > max(_MOST_IN_MEMORY, _MOST_PACKED * self.file.stat().st_size):
+            limits = f"the limits are 1 GiB and {_MOST_PACKED} times its size"
+            raise UsageError(f"{self.file} is too large when unpacked ({size >> 20:,} MiB; {limits}), and was not read")
+        wanted = sorted((*bundle_tables.MEMBERS, bundle_tables.SUMS))
+        if sorted(member.filename for member in members) != wanted:
+            raise IngestError(f"{self.file} is not a bundle, which holds exactly {', '.join(wanted)}")
+        for member in members:
+            if member.file_size > _MOST_IN_MEMORY and not member.filename.endswith(".jsonl"):
+                raise UsageError(f"{self.file} has a {member.filename} over the limit of 64 MiB, and was not read")
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise IngestError(f"{self.file} is not a bundle: it is packed in another way")
+
+    def _sums(self, expected: str | None) -> Iterator[Fault]:
+        sums = self._archive.read(bundle_tables.SUMS)
+        self.digest = sha256(sums)
+        if expected is not None and expected != self.digest:
+            yield _fault("other-bundle", f"its digest is {self.digest}, not the one that was expected")
+        stated = {line[66:]: line[:64] for line in sums.decode(errors="replace").splitlines()}
+        for name in bundle_tables.MEMBERS:
+            with self._archive.open(name) as file:
+                hashed = hashlib.sha256()
+                while chunk := file.read(2**20):
+                    hashed.update(chunk)
+            if hashed.hexdigest() != stated.get(name):
+                yield _fault("edited-file", f"{name} does not have the hash in {bundle_tables.SUMS}")
+
+    def _lines(self, name: str) -> Iterator[tuple[str, bytes]]:
+        with io.BufferedReader(self._archive.open(name)) as file:  # type: ignore[type-var]
+            for number, line in enumerate(iter(lambda: file.readline(_MOST_IN_MEMORY), b""), 1):
+                yield f"{name}, line {number}", line
+
+    def _manifests(self) -> Iterator[Fault]:
+        referred: set[str] = set()
+        for place, text in self._lines("manifests.jsonl"):
+            try:
+                line = orjson.loads(text)
+                body = _body(line["manifest"])
+                self.manifests.add(line["digest"])
+                referred |= referenced_digests(body)
+                if sha256(body) != line["digest"]:
+                    yield _fault("edited-manifest", f"the manifest {line['digest']} no longer has that digest")
+            except _MALFORMED:
+                yield _fault("damaged-file", f"{place} is not a manifest")
+        for digest in sorted(referred - self.manifests):
+            yield _fault("dangling-reference", f"a manifest refers to the missing {digest}")
+
+    def _records(self) -> Iterator[Fault]:
+        for place, text in self._lines("records.jsonl"):
+            try:
+                yield from self._record(orjson.loads(text))
+            except _MALFORMED:
+                yield _fault("damaged-file", f"{place} is not a record")
+
+    def _record(self, line: Any) -> Iterator[Fault]:
+        key, run = line["key"], line["manifest"]["run"]
+        if key in self.records:
+            yield _fault("edited-record", f"{key} is there twice")
+        self.records[key] = bundle_tables.OnBoard.of(line, _scoring(line["source"]))
+        if line["digest"] not in self.manifests:
+            yield _fault("dangling-reference", f"{key} refers to the missing manifest {line['digest']}")
+        for part, envelope in line["manifest"].items():
+            if sha256(_body(envelope)) != (line["digest"] if part == "run" else run["spec"][f"{part}Digest"]):
+                yield _fault("edited-manifest", f"the {part} of {key} no longer has its digest")
+        if differing := list(_disagreements(line)):
+            yield _fault("edited-record", f"{key} differs from its manifest in {', '.join(differing)}")
+
+    def _table(self, name: str) -> list[dict[str, str]]:
+        return list(_csv_rows(self._archive.read(name)))
+
+    def _compare(self, name: str, columns: Sequence[str], rows: Iterable[Json], against: str) -> Iterator[Fault]:
+        """Only the first difference, since one edit can move every row below it."""
+        made = _csv_rows(b"".join(csv_lines(columns, rows)))
+        for number, (ours, theirs) in enumerate(zip_longest(made, self._table(name)), 1):
+            if ours is None or theirs is None or any(theirs.get(column) != cell for column, cell in ours.items()):
+                yield _fault("edited-table", f"row {number} of {name} does not follow from {against}")
+                return
+
+    def _tables(self) -> Iterator[Fault]:
+        try:
+            rows = self._table("boards.csv")
+            if unknown := {row["source"] for row in rows if not registry.find(row["source"])}:
+                yield _fault("not-checked", f"the boards can't be checked without the adapter {', '.join(unknown)}")
+                return
+            keys = {csv_cell(key): key for key in self.records}
+            listed = [
+                bundle_tables.Listed(r["stack"] or None, int(r["rank"]), keys[r["key"]], float(r["score"]))
+                for r in rows
+            ]
+            boards = list(bundle_tables.board_table(listed, self.records, _scoring))
+            yield from self._compare("boards.csv", bundle_tables.BOARD_COLUMNS, boards, "the records")
+            standings = bundle_tables.standing_table(boards, self._sizes(boards), _scoring)
+            yield from self._compare("standings.csv", bundle_tables.STANDING_COLUMNS, standings, "the boards")
+        except _MALFORMED:
+            yield _fault("edited-table", "boards.csv or standings.csv is malformed, or names a missing record")
+
+    def _sizes(self, boards: list[Json]) -> dict[tuple[str, str], int]:
+        """A collection can have benchmarks that nobody entered, so only the standings say how large it is."""
+        stated = Counter({(r["source"], r["collection"]): int(r["benchmarks"]) for r in self._table("standings.csv")})
+        entered = defaultdict(set)
+        for row in boards:
+            for name in orjson.loads(row["collections"]):
+                entered[row["source"], name].add(row["benchmark_id"])
+        return {name: max(stated[name], len(ids)) for name, ids in entered.items() if name in stated or not stated}

@@ -1,0 +1,97 @@
+"""A bundle's two tables. The writer and the checker both make them here, so they can't disagree. Pure."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import orjson
+
+from adapters.common.scoring import Scoring
+from ingest.answers.about_records import RecordLine
+from ingest.questions.answers import Author
+from ingest.questions.competitors.standings import rank_entrants
+from manifests.canonical import Json
+from store.boards import Placing
+
+MEMBERS = ("README.md", "boards.csv", "manifests.jsonl", "records.jsonl", "standings.csv")
+SUMS = "SHA256SUMS"
+BOARD_COLUMNS = (
+    *("source", "benchmark", "benchmark_id", "collections", "gpu", "stack"),
+    *("rank", "key", "state", "author_id", "author_name", "score", "remark"),
+)
+STANDING_COLUMNS = (
+    *("source", "collection", "benchmarks", "gpu", "stack"),
+    *("rank", "author_id", "author_name", "score", "entered", "wins"),
+)
+
+
+class OnBoard(NamedTuple):
+    """What the tables take from a record."""
+
+    source: str
+    benchmark: str
+    benchmark_id: str
+    collections: list[str]
+    gpu: str | None
+    state: str
+    author: Author
+    score: Any
+
+    @classmethod
+    def of(cls, line: RecordLine, scoring: Scoring) -> "OnBoard":
+        score = line["fields"].get(scoring.ranks_by.field, line["value"])
+        names = (line["source"], line["benchmark"], line["benchmark_id"])
+        return cls(*names, line["collections"], line["gpu"], line["state"], line["author"], score)
+
+
+class Listed(NamedTuple):
+    """What they take from a board."""
+
+    stack: str | None
+    rank: int
+    key: str
+    score: float
+
+
+def board_table(
+    listed: Iterable[Listed], records: Mapping[str, OnBoard], scoring_of: Callable[[str], Scoring]
+) -> Iterator[Json]:
+    """A source's board can lag behind its other replies. So a row that disagrees says so, and an edited one shows."""
+    above: dict[object, Listed] = {}
+    for row in listed:
+        record = records[row.key]
+        board = (record.source, record.benchmark_id, record.gpu, row.stack)
+        last, above[board] = above.get(board), row
+        remarks = {
+            "its record has another score": row.score != record.score,
+            "out of order": last
+            and (row.rank < last.rank or scoring_of(record.source).ranks_by.beats(row.score, last.score)),
+            "follows a gap in the ranks": row.rank > (last.rank if last else 0) + 1,
+        }
+        yield {
+            **record._asdict(),
+            **row._asdict(),
+            "collections": orjson.dumps(record.collections).decode(),
+            "author_id": record.author["id"],
+            "author_name": record.author["name"],
+            "remark": "; ".join(remark for remark, applies in remarks.items() if applies),
+        }
+
+
+def standing_table(
+    boards: list[Json], sizes: Mapping[tuple[str, str], int], scoring_of: Callable[[str], Scoring]
+) -> Iterator[Json]:
+    """`sizes` has the number of benchmarks in each collection that is wanted, by source and name."""
+    contests: dict[tuple[str, ...], dict[str, list[Placing]]] = defaultdict(lambda: defaultdict(list))
+    rows = {row["key"]: row for row in boards}
+    for row in boards:
+        for collection in orjson.loads(row["collections"]) if row["state"] == "active" else ():
+            place = (row["source"], collection, row["gpu"] or "", row["stack"] or "")
+            contests[place][row["benchmark_id"]].append(
+                Placing(row["rank"], row["key"], row["author_id"], row["score"])
+            )
+    for (source, collection, gpu, stack), own in sorted(contests.items()):
+        formula, size = scoring_of(source).standing, sizes.get((source, collection))
+        for standing in rank_entrants(own.values(), size, formula) if formula and size else ():
+            where = {"collection": collection, "benchmarks": size, "gpu": gpu, "stack": stack}
+            yield {**rows[standing.key], **where, **standing._asdict()}

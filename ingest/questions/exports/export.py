@@ -1,0 +1,142 @@
+"""Records and manifests as lines of an export."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import cast
+
+from ingest.answers.about_records import Envelope, ManifestLine, RecordLine
+from ingest.questions.lookup import every_benchmark, find_benchmark, narrowed
+from ingest.questions.view import View, author_of
+from ingest.questions.where import ANYWHERE, Where
+from manifests.canonical import Json, Manifest
+from manifests.record import Record
+from manifests.references import references
+from store import benchmarks, history, manifests, reads, records
+from store.versions import Version
+
+
+def _envelope(manifest: Manifest, metadata: Json | None = None) -> Envelope:
+    return cast(Envelope, manifests.document(manifest, metadata))
+
+
+def _run_metadata(view: View, record: Record) -> Json:
+    """The author's name is joined on here, so that a new name reaches all of their records at once."""
+    if view.is_second_hand(record.key):
+        return record.metadata
+    title = record.metadata.get("title") or record.benchmark
+    return {"name": record.key, **record.metadata, "title": " · ".join(filter(None, (record.author_name, title)))}
+
+
+class Exporter:
+    """It remembers what neighbouring records share."""
+
+    def __init__(self, view: View) -> None:
+        self.view, self.store = view, view.store
+        self._manifest = lru_cache(256)(lambda digest: manifests.get(view.store, digest))
+        self._read_at = lru_cache(256)(lambda partition: reads.freshness(view.store, [partition], view.upto)[0].read_at)
+        self._benchmarks = lru_cache(1024)(lambda partition: benchmarks.of_partition(view.store, partition, view.upto))
+
+    def line(self, version: Version) -> RecordLine:
+        record, adapter = version.record, self.view.adapter(version.source)
+        run = manifests.get(self.store, record.digest)
+        parts, measure = references(run.body), adapter.scoring.measure_of(record)
+        names = ("protocol", "environment") if "protocol" in parts else ("model", "configuration", "workload")
+        benchmark = self._benchmarks(version.partition_id).get(record.benchmark_id)
+        line: RecordLine = {
+            "key": record.key,
+            "source": version.source,
+            "benchmark": record.benchmark,
+            "benchmark_id": record.benchmark_id,
+            "external_id": record.external_id,
+            "state": version.state,
+            "reason": version.reason,
+            "digest": record.digest,
+            "comparison_key": record.comparison_key,
+            "author": author_of(record),
+            "gpu": record.gpu or None,
+            "stack": record.stack or None,
+            "observed_at": record.observed_at,
+            "value": record.value,
+            "unit": measure.unit,
+            "higher_wins": measure.higher_wins,
+            "flags": record.flags,
+            "fields": record.fields,
+            "details": record.details,
+            "collections": benchmark.collections if benchmark else [],
+            "tags": benchmark.tags if benchmark else [],
+            "credit": adapter.credit_for(record),
+            "manifest": {"run": _envelope(run, _run_metadata(self.view, record))}
+            | {name: _envelope(self._manifest(parts[name])) for name in names if name in parts},
+        }
+        footnote = adapter.scoring.footnote
+        if text := footnote and footnote([record], (self._read_at(version.partition_id) or "")[:10]):
+            line["footnote"] = text
+        return line
+
+    def parts(self, record: Record) -> dict[str, Manifest]:
+        """The run and every manifest that it rests on, by the part that each plays."""
+        found: dict[str, Manifest] = {}
+        waiting = {"run": record.digest}
+        while waiting:
+            name = next(iter(waiting))
+            found[name] = self._manifest(waiting.pop(name))
+            for part, digest in references(found[name].body).items():
+                part = "operation" if part in ("operationSpec", "spec") else part
+                if part not in found:
+                    waiting[part] = digest
+        return found
+
+    def needed(self, digest: str, given: set[str]) -> Iterator[Manifest]:
+        """A manifest after all that it rests on, less those in `given`, to which these are added."""
+        if digest not in given:
+            given.add(digest)
+            manifest = self._manifest(digest)
+            for other in references(manifest.body).values():
+                yield from self.needed(other, given)
+            yield manifest
+
+    def manifest_line(self, manifest: Manifest, record: Record | None = None) -> ManifestLine:
+        """A run's metadata is with its record: the one given, or else the first that had it."""
+        if record is None or record.digest != manifest.digest:
+            user = None if manifest.metadata else history.last_with_digest(self.store, manifest.digest, self.view.upto)
+            record = user.record if user else None
+        metadata = _run_metadata(self.view, record) if record else None
+        return {"digest": manifest.digest, "manifest": _envelope(manifest, metadata)}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which records to export."""
+
+    source: str | None = None
+    where: Where = ANYWHERE
+    benchmarks: Sequence[str] = ()
+    collection: str | None = None
+    tags: Sequence[str] = ()
+    everything: bool = False
+    """Also those that are not active."""
+
+    def versions(self, view: View) -> Iterator[Version]:
+        """A misspelt name is raised at once, and not at the first record."""
+        view.check_source(self.source)
+        wanted = None
+        if self.benchmarks or self.collection is not None or self.tags:
+            targets = narrowed(every_benchmark(view, self.source), self.collection, self.tags)
+            named = [find_benchmark(view, text, self.source) for text in self.benchmarks]
+            wanted = {(target.source, target.id) for target in targets if not named or target in named}
+        return (
+            version
+            for version in records.stream(view.store, view.upto, self.source, active_only=not self.everything)
+            if self.where.admits(version.record.gpu, version.record.stack)
+            and (wanted is None or (version.source, version.record.benchmark_id) in wanted)
+        )
+
+
+def export(view: View, selection: Selection) -> Iterator[RecordLine]:
+    return map(Exporter(view).line, selection.versions(view))
+
+
+def export_manifests(view: View, source: str | None = None) -> Iterator[ManifestLine]:
+    view.check_source(source)
+    return map(Exporter(view).manifest_line, manifests.stream(view.store, view.upto, source))

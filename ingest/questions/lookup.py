@@ -1,0 +1,225 @@
+"""From what a user typed to a record, a benchmark or an author."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ingest.errors import NotFound, UsageError, ambiguous, suggestion
+from ingest.names import pick
+from ingest.questions.answers import Author, BenchmarkName
+from ingest.questions.view import View, author_of
+from ingest.questions.where import ANYWHERE, Where
+from manifests.record import Record
+from store import authors, benchmarks, partitions, records
+from store.benchmarks import StoredBenchmark
+from store.versions import Version
+
+
+def matching_records(view: View, text: str, source: str | None = None) -> list[Version]:
+    store, upto = view.store, view.upto
+    if text.startswith("sha256:"):
+        if not re.fullmatch(r"sha256:[0-9a-f]{1,64}", text.lower()):
+            raise UsageError(f"{text!r} is not a digest: write sha256: and up to 64 hex digits")
+        found = records.with_digest(store, text.lower(), upto)
+    else:
+        start, _, ending = text.rpartition("/")
+
+        def goes_by(record: Record) -> bool:
+            """An external id, its ending alone, or a key made with the result's other id."""
+            ids = (record.external_id, *record.aliases)
+            by_ending = any(f"/{name}".endswith(f"/{ending}") for name in ids)
+            return text in ids or (by_ending and (not start or record.key.startswith(f"{start}/")))
+
+        found = list(records.with_keys(store, [text], upto).values())
+        found = found or [v for v in records.with_id_ending(store, ending, upto) if goes_by(v.record)]
+    found = [version for version in found if source in (None, version.source)]
+    return [version for version in found if not view.is_second_hand(version.source)] or found
+
+
+def find_record(view: View, text: str, source: str | None = None, where: Where = ANYWHERE) -> Version:
+    found = [v for v in matching_records(view, text, source) if where.admits(v.record.gpu, v.record.stack)]
+    if len(found) > 1:  # a renumbered benchmark's records are not mistaken for those of its withdrawn self
+        found = [version for version in found if partitions.get(view.store, version.partition_id).listed] or found
+    if len(found) > 1:
+        raise ambiguous(text, sorted(version.record.key for version in found))
+    if not found:
+        near = [key for key in records.keys_near(view.store, text) if key != text] if text.count("/") > 1 else []
+        raise NotFound(f"there is no record {text!r}: {suggestion(text, near, '`ingest board` lists keys')}")
+    return found[0]
+
+
+@dataclass(frozen=True)
+class FoundBenchmark:
+    """A benchmark, which may be spread over several partitions."""
+
+    source: str
+    id: str
+    name: str
+    parts: list[StoredBenchmark]
+    """Those that the source still lists come last."""
+
+    @property
+    def withdrawn(self) -> bool:
+        return self.parts[-1].withdrawn
+
+    @property
+    def listed_partitions(self) -> list[int]:
+        """Less those that it has been withdrawn from, unless that is all of them."""
+        return [part.partition_id for part in self.parts if self.withdrawn or not part.withdrawn]
+
+    @property
+    def partitions(self) -> list[int]:
+        return [part.partition_id for part in self.parts]
+
+    @property
+    def operations(self) -> set[str]:
+        return {digest for part in self.parts for digest in part.operations}
+
+    @property
+    def collections(self) -> list[str]:
+        return self.parts[-1].collections
+
+    @property
+    def tags(self) -> list[str]:
+        return self.parts[-1].tags
+
+    def as_json(self) -> BenchmarkName:
+        return {"source": self.source, "benchmark": self.name, "benchmark_id": self.id}
+
+
+def targets_of(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
+    grouped = defaultdict(list)
+    for part in sorted(stored, key=lambda part: (not part.withdrawn, part.listed)):
+        grouped[part.source, part.id].append(part)
+    return [FoundBenchmark(source, id_, parts[-1].name, parts) for (source, id_), parts in grouped.items()]
+
+
+def _every_benchmark(view: View, source: str | None) -> list[FoundBenchmark]:
+    view.check_source(source)
+    return targets_of(benchmarks.every(view.store, view.upto, source))
+
+
+def every_benchmark(view: View, source: str | None = None) -> list[FoundBenchmark]:
+    return list(view.remembered(_every_benchmark)(source))
+
+
+def listed_benchmarks(view: View, source: str | None = None) -> list[FoundBenchmark]:
+    """Less those that the source has withdrawn. In the order of their ids."""
+    found = [target for target in every_benchmark(view, source) if not target.withdrawn]
+    return sorted(found, key=lambda target: (target.source, len(target.id) if target.id.isdigit() else 0, target.id))
+
+
+def _spelt_as_known(asked: str, known: set[str], what: str) -> str:
+    for name in sorted(known, key=lambda name: name != asked):
+        if name.lower() == asked.lower():
+            return name
+    remedy = f"choose from {', '.join(sorted(known))}" if len(known) < 20 else "see `ingest benchmarks --format json`"
+    raise NotFound(
+        f"there is no {what} {asked!r}: {suggestion(asked, known, remedy if known else 'no benchmark here has any')}"
+    )
+
+
+def in_collection(targets: list[FoundBenchmark], collection: str) -> tuple[str, list[FoundBenchmark]]:
+    """The collection as the source spells it, and its benchmarks."""
+    name = _spelt_as_known(collection, {name for target in targets for name in target.collections}, "collection")
+    return name, [target for target in targets if name in target.collections]
+
+
+def narrowed(targets: list[FoundBenchmark], collection: str | None, tags: Sequence[str]) -> list[FoundBenchmark]:
+    """Those in the collection that have any of the tags. A tag that ends in a colon, such as `model:`, is a start."""
+    known = {tag for target in targets for tag in target.tags}
+    starts = tuple(tag.lower() for tag in tags if tag.endswith(":"))
+    wanted = {_spelt_as_known(tag, known, "tag").lower() for tag in tags if not tag.endswith(":")}
+    if collection is not None:
+        targets = in_collection(targets, collection)[1]
+    return [t for t in targets if not tags or any(n in wanted or n.startswith(starts) for n in map(str.lower, t.tags))]
+
+
+def benchmark_with_id(view: View, source: str, benchmark_id: str) -> FoundBenchmark:
+    for target in targets_of(benchmarks.with_id(view.store, source, benchmark_id, view.upto)):
+        return target
+    raise NotFound(f"{source} has no benchmark {benchmark_id!r}: see `ingest benchmarks`")
+
+
+def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBenchmark:
+    def label(target: FoundBenchmark) -> str:
+        return (
+            f"{target.name} ({target.source} {target.id})"
+            if target.id != target.name
+            else f"{target.name} ({target.source})"
+        )
+
+    def standing(target: FoundBenchmark) -> tuple[bool, ...]:
+        return not target.withdrawn, target.parts[-1].listed
+
+    every = every_benchmark(view, source)
+    first_hand = [target for target in every if not view.is_second_hand(target.source)]
+    if first_hand and len(first_hand) < len(every):  # a name that fits both means the other source, however loosely
+        with suppress(NotFound):
+            return pick(text, first_hand, label, NotFound, "", standing)
+    return pick(text, every, label, NotFound, "see `ingest benchmarks`", standing)
+
+
+@dataclass(frozen=True)
+class FoundAuthor:
+    source: str
+    id: str | None
+    name: str
+
+    def is_same(self, other: Author | None) -> bool:
+        """Compare by id, or else by name, since a source can give one person's id with only some of their results."""
+        if other is None:
+            return False
+        return other["id"] == self.id if self.id and other["id"] else other["name"] == self.name
+
+    def wrote(self, record: Record) -> bool:
+        return self.is_same(author_of(record))
+
+    def as_json(self) -> Author:
+        return {"id": self.id, "name": self.name}
+
+
+def matching_authors(view: View, text: str, source: str | None = None, *, exact: bool = False) -> list[FoundAuthor]:
+    known = [FoundAuthor(*row) for row in authors.all_names(view.store, view.upto)]
+    numbered = {(author.source, author.name) for author in known}
+    known += [
+        FoundAuthor(s, None, name)
+        for s, name in records.unnumbered_authors(view.store, view.upto)
+        if (s, name) not in numbered
+    ]
+    known = [author for author in known if source in (None, author.source)]
+    first_hand = [author for author in known if not view.is_second_hand(author.source)]
+    return _named(first_hand, text, exact=exact) or _named(known, text, exact=exact)
+
+
+def _named(known: list[FoundAuthor], text: str, *, exact: bool) -> list[FoundAuthor]:
+    found = [author for author in known if author.id == text] or [author for author in known if author.name == text]
+    if found or exact or text.isdigit():
+        return found
+    lowered = text.lower()
+    return [a for a in known if a.name.lower() == lowered] or [a for a in known if lowered in a.name.lower()]
+
+
+def find_author(view: View, text: str, source: str | None = None, *, exact: bool = False) -> FoundAuthor:
+    view.check_source(source)
+    found = matching_authors(view, text, source, exact=exact)
+    if len(found) > 1:
+        labels = [f"{author.name} ({author.source}{f', id {author.id}' if author.id else ''})" for author in found]
+        raise ambiguous(text, labels, "give the id, and --source if need be")
+    if not found:
+        names = [author.name for author in matching_authors(view, "", source)]
+        raise NotFound(f"there is no user {text!r}: {suggestion(text, names, '`ingest board` lists users and ids')}")
+    return found[0]
+
+
+def find_competitor(view: View, text: str, source: str | None = None) -> FoundAuthor:
+    """A name that also fits someone at a source with no boards means the one who is on a board."""
+    found = [author for author in matching_authors(view, text, source) if view.scoring(author.source).score]
+    return found[0] if len(found) == 1 else find_author(view, text, source)
+
+
+def records_by(view: View, author: FoundAuthor) -> list[Version]:
+    versions = records.stream(view.store, view.upto, author.source, active_only=False)
+    return [version for version in versions if author.wrote(version.record)]

@@ -1,0 +1,62 @@
+"""Where one record stands: on its source's board, and among the records under its comparison key."""
+
+from ingest.answers.about_records import First, GroupStanding, OfficialStanding
+from ingest.questions import catalogs
+from ingest.questions.view import View, author_of
+from manifests.board import Board, BoardRow
+from store import boards, records
+from store.boards import Placing
+from store.versions import Version
+
+
+def _first(view: View, key: str, score: float) -> First:
+    return {
+        "key": key,
+        "author": author_of(records.with_keys(view.store, [key], view.upto)[key].record),
+        "score": score,
+    }
+
+
+def group_standing(view: View, version: Version) -> GroupStanding:
+    value, measure = version.record.value, view.scoring(version.source).measure_of(version.record)
+    values = view.remembered(catalogs.ranked_values)(version.record.comparison_key)
+    best = (max if measure.higher_wins else min)(values, key=values.__getitem__, default=None)
+    standing: GroupStanding = {
+        "group_rank": None,
+        "group_size": len(values),
+        "gap_to_first": None,
+        "group_first": view.remembered(_first)(best, values[best]) if best else None,
+    }
+    if best and value is not None and version.record.key in values:
+        gap = value - values[best]
+        standing["group_rank"] = 1 + len({other for other in values.values() if measure.beats(other, value)})
+        standing["gap_to_first"] = {"value": gap, "share": gap / values[best] if values[best] else None}
+    return standing
+
+
+def _boards_with_active_rows(view: View, partition: int) -> list[tuple[Board, list[Placing]]]:
+    active = boards.placings(view.store, [partition], view.upto)
+    return [(b, active[partition, b.id]) for b in boards.of_partition(view.store, partition, view.upto).values()]
+
+
+def board_of(view: View, version: Version) -> tuple[Board | None, list[Placing], BoardRow | None]:
+    """The board that it is on, or else would be on, with that board's active rows and its own row."""
+    record, every = version.record, view.remembered(_boards_with_active_rows)(version.partition_id)
+    for board, active in every:
+        if row := next((row for row in board.rows if row.key == record.key), None):
+            return board, active, row
+    own = (record.benchmark_id, record.gpu, record.stack)
+    return next(((board, active, None) for board, active in every if board.id == own), (None, [], None))
+
+
+def official_standing(view: View, version: Version) -> OfficialStanding:
+    board, active, row = board_of(view, version)
+    is_ranked = version.state == "active"
+    return {
+        "official_rank": row.rank if row else None,
+        "board_size": len(board.rows) if board and row else None,
+        "score_gap": row.score - active[0].score if row and is_ranked else None,
+        "active_rank": 1 + sum(other.rank < row.rank for other in active) if row and is_ranked else None,
+        "active_size": len(active) if board else None,
+        "leader": view.remembered(_first)(active[0].key, active[0].score) if active else None,
+    }

@@ -1,0 +1,182 @@
+"""The store as it stood at one moment."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import lru_cache, partial
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from adapters.common.contract import Adapter
+from adapters.common.scoring import Scoring
+from ingest.errors import NotFound, UsageError
+from ingest.known_sources import adapter_named, adapter_or_stand_in
+from ingest.questions.answers import Author, Provenance, SourceMeaning
+from ingest.times import parse_age
+from manifests.instants import format_instant, parse_instant
+from manifests.record import Record
+from store import holds, kept_back, ledger, partitions
+from store.database import LATEST, Store
+from store.reads import freshness
+from store.timeline import Timeline
+from store.versions import Version
+
+Asked = ParamSpec("Asked")
+Answer = TypeVar("Answer")
+
+WITHDRAWN = "The source has withdrawn this benchmark, so its results are as they last stood."
+_WHY_KEPT_BACK = {
+    "held": "the source shows a newer one, which awaits review",
+    "rejected": "the source shows a newer one, with changes that an operator rejected",
+    "unreadable": "the source shows a newer one, some of whose rows can't be read",
+}
+
+
+def author_of(record: Record) -> Author:
+    return {"id": record.author_id, "name": record.author_name}
+
+
+def moment_of(when: str, now: str) -> str | None:
+    """An ISO date or time, or an age, as an instant."""
+    with suppress(ValueError):
+        return format_instant(parse_instant(now) - parse_age(when))
+    with suppress(ValueError, OverflowError):
+        return format_instant(parse_instant(when))
+    return None
+
+
+def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
+    """The last commit by a WHEN: a run number, an ISO date or time, or an age."""
+    if re.fullmatch(r"[0-9]{1,18}", when):
+        if commit := ledger.last_commit_of_run(store, int(when)):
+            return commit
+        raise NotFound(f"there is no run {when}: see `ingest runs`")
+    with suppress(ValueError):
+        return Timeline(store).last_commit_by(f"{date.fromisoformat(when)}T{'24' if end_of_day else ''}")
+    if at := moment_of(when, store.now()):
+        return Timeline(store).last_commit_by(at)
+    raise UsageError(f"{when!r} is not a run number, a date or time such as 2026-11-24T09:00, or an age such as 7d")
+
+
+@dataclass
+class View:
+    store: Store
+    upto: int = LATEST
+    _adapters: dict[str, Adapter] = field(default_factory=dict)
+    _remembered: dict[object, Any] = field(default_factory=dict)
+
+    @classmethod
+    @contextmanager
+    def opened(cls, store: Store, as_of: str | int | None = None) -> Iterator["View"]:
+        """One consistent view, whatever is committed meanwhile."""
+        with store.reading():
+            view = cls(store) if as_of is None else cls(store, commit_at(store, str(as_of), end_of_day=True))
+            try:
+                yield view
+            except NotFound:
+                if too_early := view.too_early():
+                    raise NotFound(
+                        f"nothing was known as of {as_of}. {too_early} "
+                        "Give a later --as-of, or bring in older history with `ingest import`"
+                    ) from None
+                raise
+
+    def remembered(
+        self, question: Callable[Concatenate["View", Asked], Answer], most: int = 16
+    ) -> Callable[Asked, Answer]:
+        """The question, asked of this view, with its last few answers kept. They must not be altered."""
+        if question not in self._remembered:
+            self._remembered[question] = lru_cache(most)(partial(question, self))
+        return cast(Callable[Asked, Answer], self._remembered[question])
+
+    def adapter(self, source: str) -> Adapter:
+        if source not in self._adapters:
+            self._adapters[source] = adapter_or_stand_in(self.store, source)
+        return self._adapters[source]
+
+    def scoring(self, source: str) -> Scoring:
+        return self.adapter(source).scoring
+
+    def meanings(self, sources: Iterable[str]) -> dict[str, SourceMeaning]:
+        return {source: cast(SourceMeaning, self.scoring(source).as_json()) for source in sorted(set(sources))}
+
+    def a_day_before(self) -> int:
+        """The last commit by a day before this view's own moment."""
+        now = parse_instant(ledger.commit_time(self.store, self.upto) or self.store.now())
+        return Timeline(self.store).last_commit_by(format_instant(now - timedelta(days=1)))
+
+    def too_early(self) -> str | None:
+        """The explanation, if this moment is before the store began."""
+        began = Timeline(self.store).began() if self.upto == 0 else None
+        return began and f"That is before this store's first run, of {began[:10]} {began[11:16]} UTC."
+
+    def is_second_hand(self, name: str) -> bool:
+        """Of a source, or of a record's key."""
+        return self.adapter(name.partition("/")[0]).second_hand
+
+    def page_of(self, version: Version) -> str | None:
+        """The source's own page for a result. A source can supply the address, so only a web address will do."""
+        address = self.adapter(version.source).page(version.record)
+        return address if address and re.fullmatch(r"https?://[^\x00-\x1f]+", address) else None
+
+    def check_source(self, source: str | None) -> None:
+        if source is not None and source not in ledger.sources(self.store):
+            adapter_named(source)
+
+    def _kept_back(self, partition_ids: frozenset[int]) -> list[str]:
+        """One line for each reason for which boards are not the source's latest."""
+        by_reason = defaultdict(list)
+        for partition in sorted(partition_ids & kept_back.partitions_ever(self.store)):
+            for board, kept in kept_back.of_partition(self.store, partition, self.upto).items():
+                whose = f"of {partitions.get(self.store, partition).name}" if len(partition_ids) > 1 else ""
+                name = " ".join(filter(None, (board.gpu, board.stack, "board", whose)))
+                by_reason[kept.why].append((kept.since, name))
+        lines = []
+        for why, boards in by_reason.items():
+            since, name = min(boards)
+            which = f"The {name} has" if len(boards) == 1 else f"{len(boards)} boards have"
+            lines.append(f"{which} been kept back since {since[:10]} {since[11:16]} UTC: {_WHY_KEPT_BACK[why]}.")
+        return lines
+
+    def _doubts(self, ids: frozenset[int]) -> tuple[str | None, bool, list[str]]:
+        """When these partitions were read, whether that was whole, and what is doubtful about them."""
+        reads = freshness(self.store, ids, self.upto)
+        times = [read.read_at for read in reads if read.read_at]
+        warnings = [too_early] if (too_early := self.too_early()) else []
+
+        def warn(count: int, one: str, many: str) -> None:
+            if count:
+                warnings.append(one if len(reads) == 1 else many.format(f"{count} of {len(reads)} partitions"))
+
+        warn(len(reads) - len(times), "It is listed, but has never been read.", "{} have never been read.")
+        warn(
+            sum(bool(read.read_at) and not read.whole for read in reads),
+            "The last read was not whole, so results may be missing or out of date.",
+            "The last read of {} was not whole, so results may be missing or out of date.",
+        )
+        if held := [str(hold.id) for hold in holds.open_at(self.store, self.upto) if hold.partition_id in ids]:
+            which = f"hold {held[0]}" if len(held) == 1 else f"{len(held)} holds"
+            warnings.append(f"Changes at the source await review ({which}), and are not shown.")
+        return min(times, default=None), all(read.whole for read in reads), warnings + self._kept_back(ids)
+
+    def provenance(
+        self, sources: Iterable[str], partition_ids: Iterable[int], shown: Iterable[Record] = ()
+    ) -> Provenance:
+        """When an answer's data was read, what is doubtful about it, and whose it is."""
+        read_at, whole, warnings = self.remembered(View._doubts)(frozenset(partition_ids))
+        adapters = [self.adapter(source) for source in sorted(set(sources))]
+        records = list(shown)
+        footnotes = [a.scoring.footnote(records, read_at[:10]) for a in adapters if a.scoring.footnote and read_at]
+        originals = (a.credit_for(r) for a in adapters for r in records if r.key.startswith(f"{a.name}/"))
+        credits = sorted(set(originals))
+        credits += [a.credit for a in adapters if not any(credit.startswith(a.credit) for credit in credits)]
+        return {
+            "read_at": read_at,
+            "whole": whole,
+            "warnings": list(warnings),
+            "credit": "; ".join(credits),
+            "footnote": " ".join(filter(None, footnotes)) or None,
+            "scoring": self.meanings(adapter.name for adapter in adapters),
+        }

@@ -1,0 +1,67 @@
+"""Choosing a GPU and a stack."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ingest.errors import NotFound, suggestion
+from ingest.questions.answers import Place
+
+
+@lru_cache
+def version_order(stack: str) -> tuple[int, ...]:
+    """v1.10 is newer than v1.9, and a stack with no number is older than any."""
+    return tuple(int(number[:18]) for number in re.findall(r"[0-9]+", stack))
+
+
+def _means(asked: str | None, name: str) -> bool:
+    """`b200` means `NVIDIA B200`, and `1.1` means `v1.1`."""
+    lowered = name.lower()
+    short_forms = (lowered.removeprefix("v"), lowered.partition(" ")[2], lowered.removeprefix("amd instinct "))
+    return asked is None or asked.lower() in (lowered, *short_forms)
+
+
+@dataclass(frozen=True)
+class Where:
+    """What `--gpu` and `--stack` ask for."""
+
+    gpu: str | None = None
+    stack: str | None = None
+
+    def with_defaults(self, places: Collection[tuple[str, str]], subject: str) -> "Where":
+        """Spell both as the GPUs and stacks at hand do, and take the only GPU and the newest stack by default."""
+        gpus = {gpu for gpu, _ in places}
+        gpu = _one_of(self.gpu, gpus, "GPU", subject)
+        if gpu is None and len(gpus) == 1:
+            (gpu,) = gpus
+        stacks = {stack for on, stack in places if gpu in (None, on)}
+        stack = _one_of(self.stack, stacks, "stack", subject)
+        return Where(gpu, max(sorted(stacks), key=version_order, default=None) if stack is None else stack)
+
+    def admits(self, gpu: str, stack: str) -> bool:
+        """Whether this GPU and stack match the flags. Short spellings match, and an absent flag matches anything."""
+        return _means(self.gpu, gpu) and _means(self.stack, stack)
+
+    def has(self, gpu: str, stack: str) -> bool:
+        """Whether this GPU and stack match exactly. Call it on what `with_defaults` returns, which has full names."""
+        return self.gpu in (None, gpu) and self.stack in (None, stack)
+
+    def as_json(self) -> Place:
+        return {"gpu": self.gpu or None, "stack": self.stack or None}
+
+
+def _one_of(asked: str | None, known: set[str], what: str, subject: str) -> str | None:
+    if asked is None:
+        return None
+    for name in sorted(known):
+        if _means(asked, name):
+            return name
+    choices = ", ".join(sorted(filter(None, known)))
+    remedy = f"choose from {choices}" if choices else f"leave out --{what.lower()}"
+    raise NotFound(
+        f"{subject} has no {what} {asked!r}: {remedy if len(known) < 8 else suggestion(asked, known, remedy)}"
+    )
+
+
+ANYWHERE = Where()

@@ -1,0 +1,88 @@
+"""Blocks as LaTeX, for `\\input`. Tables need the package booktabs, and nothing else needs any."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from ingest.render.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, clean
+
+_COMMANDS = {
+    **{mark: f"\\{mark}" for mark in "&%$#_"},
+    **{mark: f"{{{mark}}}" for mark in "[]*`"},  # each would join the command or the character before it
+    "\\": r"\textbackslash{}",
+    "{": r"\textbraceleft{}",  # BibTeX counts even an escaped brace
+    "}": r"\textbraceright{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "µ": r"$\mu$",
+    "×": r"$\times$",
+    "·": r"$\cdot$",
+    "→": r"$\rightarrow$",
+    "®": r"\textregistered{}",
+    "™": r"\texttrademark{}",
+    "…": r"\dots{}",
+}
+_NOT_FOR_PRINT = ("Id", "Record")
+"""These columns of a ranking would make it wider than a page."""
+_PLAIN_LETTERS = set("ßøØæÆœŒłŁ–—‘’“”")
+_ACCENTS = set("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327")
+
+
+def _any_engine_has(character: str) -> bool:
+    """Whether pdfLaTeX can set it in its default fonts."""
+    if character.isascii() or character in _COMMANDS or character in _PLAIN_LETTERS:
+        return True
+    parts = unicodedata.normalize("NFD", character)
+    return character < "\u0180" and parts[0].isascii() and set(parts[1:]) <= _ACCENTS
+
+
+def escaped(line: str) -> str:
+    """Other scripts stay as they are for XeLaTeX and LuaLaTeX. pdfLaTeX would stop at them, so it gets numbers."""
+    parts = []
+    for is_plain, run in groupby(unicodedata.normalize("NFC", clean(line)), _any_engine_has):
+        text = "".join(run)
+        if is_plain:
+            parts.append(re.sub(r"-(?=-)", "-{}", "".join(_COMMANDS.get(character, character) for character in text)))
+        else:
+            numbers = " ".join(f"U+{ord(character):04X}" for character in text)
+            parts.append(rf"{{\ifdefined\Umathchar {text}\else({numbers})\fi}}")
+    return "".join(parts)
+
+
+def _tabular(columns: str, head: Sequence[str] | None, rows: Iterable[Sequence[str]]) -> str:
+    def row(cells: Sequence[str]) -> str:
+        return " & ".join(map(escaped, cells)) + r" \\"
+
+    top = [row(head), r"\midrule"] if head else []
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", *top, *map(row, rows), r"\bottomrule", r"\end{tabular}"]
+    )
+
+
+def _latex(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return rf"\textbf{{{escaped(text)}}}"
+        case Paragraph(text, "hint"):
+            return f"% {escaped(text)}"
+        case Paragraph(text):
+            return rf"{{\footnotesize {escaped(text)}\par}}"
+        case Bullets(items):
+            return "\n".join([r"\begin{itemize}", *(rf"\item {escaped(item)}" for item in items), r"\end{itemize}"])
+        case Facts(pairs):
+            return _tabular("ll", None, pairs)
+        case Table(headers, rows, numeric):
+            kept = [at for at, header in enumerate(headers) if headers[0] != "Rank" or header not in _NOT_FOR_PRINT]
+            columns = "".join("r" if at in numeric else "l" for at in kept)
+            return _tabular(columns, [headers[at] for at in kept], ([row[at] for at in kept] for row in rows))
+        case Code(text):
+            return "\n\n".join(rf"\texttt{{{escaped(line)}}}" for line in text.splitlines())
+
+
+def as_latex(blocks: Iterable[Block]) -> str:
+    return "\n\n".join([r"% Needs \usepackage{booktabs}.", *map(_latex, blocks)])

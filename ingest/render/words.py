@@ -1,0 +1,102 @@
+"""Values as people read them."""
+
+import math
+import unicodedata
+from typing import Any
+
+import orjson
+
+from adapters.common.scoring import Metric, Scoring
+from ingest.questions.answers import Author, Explained, Provenance
+from ingest.render.blocks import Paragraph, clean
+from manifests.canonical import Json
+
+NANOSECONDS_IN = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1}
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and symbols that print nothing
+
+
+def duration(value: float | None, unit: str) -> str:
+    """To four figures, in the unit that suits it: `245.2 µs`."""
+    if value is None:
+        return ""
+    nanoseconds = float(f"{value * NANOSECONDS_IN[unit]:.4g}")
+    name = next((name for name, size in NANOSECONDS_IN.items() if abs(nanoseconds) >= size), "ns")
+    scaled = nanoseconds / NANOSECONDS_IN[name]
+    if name == "ns" or not 0 < abs(scaled) < 1e6:
+        return f"{scaled:.4g} {name}"
+    return f"{scaled:.{max(0, 3 - math.floor(math.log10(abs(scaled))))}f} {name}"
+
+
+def amount(metric: Metric, value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    if metric.unit in NANOSECONDS_IN:
+        return duration(value, metric.unit)
+    if metric.unit == "bytes":
+        return f"{value / 2**20:,.1f} MiB" if abs(value) >= 2**20 else f"{value:,.0f} bytes"
+    return f"{value:,.{metric.decimals}f}{' ' if len(metric.unit) > 1 else ''}{metric.unit}"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def ordinal(number: int) -> str:
+    return f"{number}{'th' if 10 < number % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+
+
+def some(names: list[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def in_a_sentence(label: str) -> str:
+    """`Latency` becomes `latency`, and `SOL score` stays."""
+    return label[0].lower() + label[1:] if label[1:2].islower() else label
+
+
+def when(text: str) -> str:
+    """A WHEN as the user gave it."""
+    return f"run {text}" if text.isdigit() else f"{text} ago" if text[-1:].lower() in "smhdw" else text
+
+
+def moment(instant: str | None) -> str:
+    return f"{instant[:10]} {instant[11:16]} UTC" if instant else "never"
+
+
+def joined(*parts: object, by: str = " · ") -> str:
+    return by.join(str(part) for part in parts if part)
+
+
+def name_of(author: Author | None) -> str:
+    if not author:
+        return ""
+    name = clean(author["name"] or "").strip()
+    if (name and name.isascii()) or any(
+        unicodedata.category(letter)[0] not in "CMZ" and letter not in _BLANKS for letter in name
+    ):
+        return name
+    return f"user {author['id']}" if author["id"] else "(unnamed)"
+
+
+def size(value: Any) -> str:
+    """Of an axis, which can be a list."""
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def axes(values: Json) -> str:
+    return " ".join(f"{name}={size(value)}" for name, value in values.items())
+
+
+def scoring_in(answer: Explained, source: str) -> Scoring:
+    return Scoring.from_json(answer["scoring"][source])
+
+
+def warnings(answer: Explained) -> list[Paragraph]:
+    return [Paragraph(f"Warning: {warning}", "warning") for warning in answer["warnings"]]
+
+
+def provenance(answer: Provenance) -> list[Paragraph]:
+    """The lines that end every answer."""
+    read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
+    closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
+    return [*warnings(answer), *(Paragraph(text, "quiet") for text in closing if text)]
