@@ -15,7 +15,7 @@ from adapters.common import registry
 from adapters.common.contract import Adapter
 from ingest.errors import UsageError
 from ingest.files import read_text
-from ingest.known_sources import adapter_named
+from ingest.opening import adapter_named
 
 if TYPE_CHECKING:
     from adapters.common.options import Options

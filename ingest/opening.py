@@ -1,12 +1,28 @@
-"""Opening a store for a command."""
+"""Opening a store, and finding the adapters of the sources in it."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from adapters.common import registry
-from adapters.common.description import describe
+from adapters.common.contract import Adapter
+from adapters.common.description import describe, stand_in
+from ingest.errors import UsageError, suggestion
 from store import connecting, descriptions, ledger
 from store.database import Clock, Store, system_clock
+
+
+def adapter_named(name: str) -> Adapter:
+    if adapter := registry.find(name):
+        return adapter
+    if why := registry.outside().broken.get(name):
+        raise UsageError(f"the adapter {name} failed to load ({why}): mend or uninstall it")
+    known = registry.names()
+    raise UsageError(f"there is no source {name!r}: {suggestion(name, known, 'choose from ' + ', '.join(known))}")
+
+
+def adapter_or_stand_in(store: Store, name: str) -> Adapter:
+    """What is stored means the same after its adapter has been uninstalled."""
+    return registry.find(name) or stand_in(name, descriptions.get(store, name))
 
 
 def _describe_sources(store: Store) -> None:

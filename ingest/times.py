@@ -1,7 +1,10 @@
-"""Ages such as `90m` and `7d`."""
+"""Ages such as `7d`, and moments as users type them."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
+
+from manifests.instants import format_instant, parse_instant
 
 _UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _CENTURY = 100 * 365 * 86400
@@ -20,3 +23,12 @@ def format_age(seconds: float) -> str:
         if seconds >= size:
             return f"{seconds / size:.1f}".removesuffix(".0") + unit
     return "0s"
+
+
+def moment_of(when: str, now: str) -> str | None:
+    """An ISO date or time, or an age, as an instant."""
+    with suppress(ValueError):
+        return format_instant(parse_instant(now) - parse_age(when))
+    with suppress(ValueError, OverflowError):
+        return format_instant(parse_instant(when))
+    return None

@@ -8,42 +8,31 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal, TypeVar, overload
 
-from ingest.answers.about_changes import Diff, Findings, Holds, Runs
-from ingest.answers.about_competing import Brief, Progress
-from ingest.answers.about_rankings import (
-    BenchmarkHistory,
-    Benchmarks,
-    Ranking,
-    RecordsCompared,
-    ScoreEstimate,
-    Standings,
-    UserHistory,
-    UsersCompared,
-    Workloads,
-)
-from ingest.answers.about_records import Audit, FeedLine, ManifestLine, RecordLine, Shown
-from ingest.answers.about_upkeep import Status
 from ingest.api.arguments import When, age, as_list
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
-from ingest.questions.boards.benchmarks import benchmark_list, workloads
-from ingest.questions.boards.board import board
-from ingest.questions.boards.history import benchmark_history, user_history
-from ingest.questions.catalogs import audit
-from ingest.questions.changes.diff import diff_of_span, findings_in
-from ingest.questions.changes.review import diff_of_hold, hold_numbered, open_holds
+from ingest.questions.boards.benchmarks import Benchmarks, benchmark_list
+from ingest.questions.boards.board import Ranking, board
+from ingest.questions.boards.history import BenchmarkHistory, UserHistory, benchmark_history, user_history
+from ingest.questions.boards.workloads import Workloads, workloads
+from ingest.questions.changes.diff import Diff, diff_of_span
+from ingest.questions.changes.findings import Findings, findings_in
+from ingest.questions.changes.review import Holds, diff_of_hold, hold_numbered, open_holds
+from ingest.questions.changes.runs import Runs, list_runs
 from ingest.questions.changes.spans import choose_span
-from ingest.questions.competitors.compare import compare
-from ingest.questions.competitors.progress import progress
-from ingest.questions.competitors.score import score
-from ingest.questions.competitors.standings import find_collection, standings
+from ingest.questions.competitors.compare import RecordsCompared, UsersCompared, compare
+from ingest.questions.competitors.progress import Progress, progress
+from ingest.questions.competitors.score import ScoreEstimate, score
+from ingest.questions.competitors.standings import Standings, find_collection, standings
+from ingest.questions.competitors.user import Brief
 from ingest.questions.competitors.user import brief as user_brief
-from ingest.questions.exports.export import Selection, export, export_manifests
-from ingest.questions.exports.feed import feed
+from ingest.questions.exports.export import ManifestLine, RecordLine, Selection, export, export_manifests
+from ingest.questions.exports.feed import FeedLine, feed
 from ingest.questions.lookup import find_author, find_benchmark, find_competitor, find_record
-from ingest.questions.records.show import manifests_of, raw_reply, show
-from ingest.questions.upkeep.status import runs, status
+from ingest.questions.records.audit import Audit, audit
+from ingest.questions.records.show import Shown, manifests_of, raw_reply, show
+from ingest.questions.upkeep.status import Status, status
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from store.database import Store
@@ -337,7 +326,7 @@ class Reader:
 
     def progress_figure(self, progress: Progress) -> str:
         """An answer of `progress` as an SVG file that is fit for a paper: `progress --format svg`."""
-        from ingest.render.figures import progress_figure
+        from ingest.questions.competitors.progress import progress_figure
 
         return progress_figure(progress)
 
@@ -365,7 +354,7 @@ class Reader:
     def runs(self, *, source: str | None = None, limit: int | None = None) -> Runs:
         """The ledger, newest first."""
         with self._view():
-            return runs(self._store, source, limit)
+            return list_runs(self._store, source, limit)
 
     @overload
     def review(self, *, source: str | None = None) -> Holds: ...

@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import TypedDict, Unpack, overload
 
 from adapters.common import registry
-from ingest.answers.about_changes import Summary
-from ingest.answers.about_upkeep import Demonstrated, Probes, Rebuilt, Sources
 from ingest.api.arguments import Location, actor, as_list
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
 from ingest.history import rebuild as rebuilder
 from ingest.history.importer import ImportRequest, importing
-from ingest.known_sources import adapter_named, describe_sources
+from ingest.history.rebuild import Rebuilt
+from ingest.opening import adapter_named
 from ingest.pipeline import demo as demonstration
 from ingest.pipeline import probe as probing
+from ingest.pipeline.demo import Demonstrated
+from ingest.pipeline.probe import Probes
 from ingest.pipeline.run import Mode, Request, each_source, printed_summary, run_source
+from ingest.questions.changes.diff import Summary
+from ingest.questions.upkeep.sources import Sources, describe_sources
 from manifests.canonical import Json
 from store.errors import SourceBusy
 

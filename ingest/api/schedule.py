@@ -6,11 +6,10 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Literal
 
-from ingest.answers.about_upkeep import Jobs, JobTimes
 from ingest.api.arguments import Location
 from ingest.config import Config
 from ingest.errors import UsageError
-from ingest.operate.jobs import check_coverage, environment_to_export, jobs_of, last_runs
+from ingest.operate.jobs import Jobs, JobTimes, check_coverage, environment_to_export, jobs_of, last_runs
 from manifests.instants import format_instant, parse_instant
 from schedules.crontab import crontab, jobs_in_other_zones
 from schedules.job import Job

@@ -1,25 +1,56 @@
-"""Looking after a store, and handing it on."""
+"""Looking after a store, handing it on, and serving its pages."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
-from ingest.answers.about_upkeep import BackedUp, Bundled, Fault, Pruned, Verified
 from ingest.api.arguments import Location, When, age
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
 from ingest.history import prune as pruning
+from ingest.history.prune import Pruned
 from ingest.opening import opened
 from ingest.operate import backups
-from ingest.questions.exports.bundle import write_bundle
-from ingest.questions.exports.bundle_checks import Checker
+from ingest.operate.backups import BackedUp
+from ingest.operate.webhook import delivery, messages
+from ingest.questions.exports.bundle import Bundled, write_bundle
+from ingest.questions.exports.bundle_checks import Checker, Fault
 from ingest.questions.view import View
+from ingest.web.server import review_server
+from ingest.web.static import write_site
 from manifests.instants import format_instant
+from store import connecting, outbox
 from store import verify as checks
+
+
+class Notified(TypedDict):
+    """What `notify` prints."""
+
+    sent: int
+
+
+class Verified(TypedDict):
+    """What `verify` prints. `faults` has the first 1,000 of `total`."""
+
+    ok: bool
+    faults: list[Fault]
+    total: int
+    checked: NotRequired[dict[str, int]]
+    digest: NotRequired[str]
+    """Of a bundle."""
+
+
+class Reported(TypedDict):
+    """What `report` prints."""
+
+    folder: str
+    files: int
+
 
 _MOST_FAULTS = 1000
 
@@ -101,3 +132,40 @@ def init(config: Location = None) -> Path:
         raise IngestError(f"{path} exists, and was left as it is: edit it, or name another with --config") from None
     path.write_bytes(files("ingest").joinpath("ingest.template.toml").read_bytes())
     return path
+
+
+def report(folder: str | Path, *, db: Location = None, config: Location = None) -> Reported:
+    """Write the review pages as static files. Only those whose data has changed are made again."""
+    if not str(folder).strip():
+        raise UsageError("the folder's name is empty: name one, such as site")
+    return {"folder": str(folder), "files": write_site(Config.find(config, db), Path(folder))}
+
+
+def serve(
+    port: int = 8000, *, ready: Callable[[str], object] = print, db: Location = None, config: Location = None
+) -> None:
+    """Serve the review pages on loopback, until interrupted. `ready` is called with their address."""
+    with review_server(lambda: Config.find(config, db), port) as server:
+        ready(f"http://127.0.0.1:{server.server_port}/")
+        server.serve_forever()
+
+
+def notify(*, test: bool = False, db: Location = None, config: Location = None) -> Notified:
+    """Send the notifications that are waiting or, with `test`, one test message. Raises if the webhook fails."""
+    settings = Config.find(config, db)
+    if not settings.webhook:
+        raise UsageError("there is no webhook: set INGEST_WEBHOOK, or `webhook` under [notify] in ingest.toml")
+    if test:
+        text = messages.message(
+            ["This is a test of ingest's notifications."], test=True, leaders=[], moves=[], holds=[]
+        )
+        sent, problem = 1, delivery.post(settings.webhook, text).problem
+        if not problem and connecting.exists(settings.db):
+            with opened(settings.db, write=True) as store, store.writing():
+                outbox.set_refusal(store, None)
+    else:
+        with opened(settings.db, write=True) as store:
+            sent, problem = delivery.send_waiting(store, settings.webhook)
+    if problem:
+        raise IngestError(f"the webhook failed ({problem}): check its address")
+    return {"sent": sent}

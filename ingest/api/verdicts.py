@@ -1,21 +1,28 @@
 """An operator's verdicts and notes. A verdict returns one run for each source that it touched."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, TypedDict
 
-from ingest.answers.about_changes import Summary
-from ingest.answers.about_upkeep import Noted
 from ingest.api.arguments import Location, actor
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
-from ingest.operate.webhook import announcing
+from ingest.operate.webhook import delivery
 from ingest.pipeline.verdicts import Decider, decide, set_retraction
+from ingest.questions.changes.diff import Summary
 from ingest.questions.lookup import find_author, find_record, records_by
 from ingest.questions.view import View
 from store import notes
 from store.database import Store
 from store.versions import Version
+
+
+class Noted(TypedDict):
+    """What `note` prints."""
+
+    key: str
+    actor: str
+    text: str
 
 
 def _said(text: str | None, what: str) -> None:
@@ -28,7 +35,7 @@ def _give(config: Config, reason: str | None, verdict: Callable[[Store], list[Su
     with opened(config.db, write=True) as store:
         done = verdict(store)
         for summary in done:
-            announcing.after_run(store, config, summary["source"])
+            delivery.after_run(store, config, summary["source"])
     return done
 
 

@@ -21,7 +21,7 @@ def user(everything: bool, form: str, **asked: Any) -> None:
     U is an id, a name, or a part of a name that only one has.
     """
     from ingest.cli.output import emit
-    from ingest.reports.competitor_layout import brief_report
+    from ingest.questions.competitors.user import brief_report
 
     with reader() as store:
         emit(store.user(**asked), form, lambda answer: brief_report(answer, everything=everything))
@@ -35,7 +35,7 @@ def user(everything: bool, form: str, **asked: Any) -> None:
 def progress(form: str, **asked: Any) -> None:
     """Show the best score to date, by day of submission."""
     from ingest.cli.output import emit, log, write
-    from ingest.reports.competitor_layout import progress_report
+    from ingest.questions.competitors.progress import progress_report
 
     with reader() as store:
         answer = store.progress(**asked)
@@ -61,7 +61,7 @@ def score(files: tuple[Path, ...], form: str, **asked: Any) -> None:
     Several files are shown side by side, and JSON has one line for each.
     """
     from ingest.cli.output import emit_each
-    from ingest.reports.competitor_layout import score_report
+    from ingest.questions.competitors.score import score_report
 
     with reader() as store:
         answers = [store.score(file=file, **asked) for file in files]

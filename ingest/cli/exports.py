@@ -27,6 +27,7 @@ def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> 
     from ingest.cli.replaceable import check_replaceable, is_export
     from ingest.files import replacing
     from ingest.questions.exports import parquet
+    from ingest.questions.exports.export import MANIFEST_COLUMNS, RECORD_COLUMNS, record_row
     from ingest.render import data
 
     if form == "parquet" and not output:
@@ -43,8 +44,8 @@ def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> 
         if not first and (asked["gpu"] or asked["stack"]):
             log.warning("no record has that GPU and stack: `ingest benchmarks` lists them")
         lines = chain(first, stream)
-        rows = lines if asked["manifests"] else map(data.record_row, lines)
-        columns = data.MANIFEST_COLUMNS if asked["manifests"] else data.RECORD_COLUMNS
+        rows = lines if asked["manifests"] else map(record_row, lines)
+        columns = MANIFEST_COLUMNS if asked["manifests"] else RECORD_COLUMNS
         chunks = data.json_array(lines) if form == "json" else map(data.json_line, lines)
         if form == "csv" or excel:
             chunks = chain([codecs.BOM_UTF8] * excel, data.csv_lines(columns, rows))

@@ -28,9 +28,8 @@ def import_(
     from ingest.cli.output import print_blocks, write
     from ingest.history.importer import ImportRequest, importing
     from ingest.pipeline.run import printed_summary
-    from ingest.questions.changes.diff import diff_of_span
+    from ingest.questions.changes.diff import diff_of_span, diff_report
     from ingest.render.data import json_line
-    from ingest.reports.diff_layout import diff_report
 
     request = ImportRequest(paths, source, at, actor(by) if approve else None, dry_run)
     with ExitStack() as stack:
@@ -70,7 +69,7 @@ def rebuild(into: Path, form: str) -> int:
     """
     from ingest.cli.output import emit
     from ingest.history import rebuild as rebuilder
-    from ingest.reports.health_layout import rebuilt_report
+    from ingest.history.rebuild import rebuilt_report
 
     with progress_bar("rebuild") as progress:
         rebuilt = rebuilder.rebuild(load_config(), into, progress)

@@ -14,10 +14,9 @@ import click
 
 from ingest.cli.base import common, store_in_use
 from ingest.files import replacing
-from ingest.questions.answers import Provenance
+from ingest.questions.answers import Provenance, provenance
 from ingest.render.blocks import Block, Bullets, Code, Facts, Paragraph, clean
 from ingest.render.data import csv_table, json_line
-from ingest.render.words import provenance
 from ingest.suggested_commands import naming_the_store
 
 log = logging.getLogger(__name__)

@@ -41,9 +41,9 @@ def show(record: str, part: str | None, form: str, **asked: Any) -> None:
     RECORD is a key, an id such as submission/787 or 787, or a digest or its start, beginning sha256:.
     """
     from ingest.cli.output import emit, log, print_json, write
+    from ingest.questions.records.show import record_report
     from ingest.render.blocks import Paragraph
     from ingest.render.data import json_line
-    from ingest.reports.record_layout import record_report
 
     with reader() as store:
         shown = store.show(record, **asked)
@@ -71,7 +71,7 @@ def show(record: str, part: str | None, form: str, **asked: Any) -> None:
 def benchmarks(form: str, **asked: Any) -> None:
     """List the benchmarks, with their leaders and entrants."""
     from ingest.cli.output import emit
-    from ingest.reports.ranking_layout import benchmarks_report
+    from ingest.questions.boards.benchmarks import benchmarks_report
 
     with reader() as store:
         emit(store.benchmarks(**asked), form, benchmarks_report)
@@ -86,7 +86,7 @@ def workloads(benchmark: str, form: str, gpu: str | None, stack: str | None, **a
     The cases are the same on every GPU and stack.
     """
     from ingest.cli.output import emit
-    from ingest.reports.ranking_layout import workloads_report
+    from ingest.questions.boards.workloads import workloads_report
 
     with reader() as store:
         emit(store.workloads(benchmark, **asked), form, workloads_report)
@@ -102,7 +102,7 @@ def board(names: tuple[str, ...], form: str, **asked: Any) -> None:
     BENCHMARK is an id, a full name, or a part of a name that only one has. JSON has one line for each.
     """
     from ingest.cli.output import emit_each
-    from ingest.reports.ranking_layout import board_report
+    from ingest.questions.boards.board import board_report
 
     with reader() as store:
         answers = [store.board(name, **asked) for name in names]
@@ -115,7 +115,7 @@ def board(names: tuple[str, ...], form: str, **asked: Any) -> None:
 def standings(form: str, **asked: Any) -> None:
     """Rank users over a collection, by the source's formula."""
     from ingest.cli.output import emit
-    from ingest.reports.ranking_layout import standings_report
+    from ingest.questions.competitors.standings import standings_report
 
     with reader() as store:
         emit(store.standings(**asked), form, standings_report)
@@ -128,7 +128,7 @@ def standings(form: str, **asked: Any) -> None:
 def history(form: str, **asked: Any) -> None:
     """Show who led when, and why it changed."""
     from ingest.cli.output import emit
-    from ingest.reports.ranking_layout import history_report
+    from ingest.questions.boards.history import history_report
 
     with reader() as store:
         emit(store.history(**asked), form, history_report)
@@ -146,7 +146,7 @@ def compare(form: str, kind: Any, **asked: Any) -> None:
     Records under different comparison keys are shown side by side, and not ranked.
     """
     from ingest.cli.output import emit
-    from ingest.reports.ranking_layout import compare_report
+    from ingest.questions.competitors.compare import compare_report
 
     with reader() as store:
         emit(store.compare(kind=kind or None, **asked), form, compare_report)
@@ -160,7 +160,7 @@ def audit(as_of: str | None, form: str) -> None:
     These are the runs that KernelIndex still publishes, though their own source has since struck or rescored them.
     """
     from ingest.cli.output import emit
-    from ingest.reports.ranking_layout import audit_report
+    from ingest.questions.records.audit import audit_report
 
     with reader() as store:
         emit(store.audit(as_of=as_of), form, audit_report)

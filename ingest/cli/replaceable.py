@@ -7,7 +7,7 @@ import orjson
 
 from ingest.errors import IngestError, UsageError
 from ingest.questions.exports import parquet
-from ingest.render.data import MANIFEST_COLUMNS
+from ingest.questions.exports.export import MANIFEST_COLUMNS
 
 _LONGEST_LINE = 64 * 2**20
 _FIRST_RECORD_COLUMNS = ("key", "source", "benchmark", "benchmark_id", "external_id", "state")

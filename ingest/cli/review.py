@@ -9,7 +9,7 @@ import click
 from ingest.cli.base import command, format_option, located, options, reader, source_option, table_format
 
 if TYPE_CHECKING:
-    from ingest.answers.about_changes import Summary
+    from ingest.questions.changes.diff import Summary
 
 
 def _reason(*, required: bool) -> Any:
@@ -42,7 +42,7 @@ _records = options(
 def runs(form: str, **asked: Any) -> None:
     """List the runs, newest first."""
     from ingest.cli.output import emit
-    from ingest.reports.health_layout import runs_table
+    from ingest.questions.changes.runs import runs_table
 
     with reader() as store:
         emit(store.runs(**asked), form, lambda answer: [runs_table(answer["runs"])], "runs")
@@ -58,7 +58,7 @@ def diff(everything: bool, form: str, **asked: Any) -> None:
     A..B is the net change from the store after run A to the store after run B.
     """
     from ingest.cli.output import emit, log
-    from ingest.reports.diff_layout import SHOWN, diff_report
+    from ingest.questions.changes.diff import SHOWN, diff_report
 
     for_a_program = form in ("json", "csv")
     with reader() as store:
@@ -77,7 +77,7 @@ def findings(form: str, **asked: Any) -> None:
     JSON and CSV include the rows that were set aside.
     """
     from ingest.cli.output import emit
-    from ingest.reports.health_layout import findings_table
+    from ingest.questions.changes.findings import findings_table
 
     with reader() as store:
         emit(store.findings(**asked), form, lambda answer: [findings_table(answer["findings"])], "findings")
@@ -90,8 +90,8 @@ def findings(form: str, **asked: Any) -> None:
 def review(hold: int | None, source: str | None, form: str) -> None:
     """List the open holds, or show one as a diff."""
     from ingest.cli.output import emit
-    from ingest.reports.diff_layout import diff_report
-    from ingest.reports.health_layout import holds_table
+    from ingest.questions.changes.diff import diff_report
+    from ingest.questions.changes.review import holds_table
 
     with reader() as store:
         if hold is None:
@@ -102,8 +102,8 @@ def review(hold: int | None, source: str | None, form: str) -> None:
 
 def _print_verdicts(done: list[Summary], form: str, otherwise: str) -> None:
     from ingest.cli.output import print_blocks, write
+    from ingest.questions.changes.diff import diff_report
     from ingest.render.data import json_line
-    from ingest.reports.diff_layout import diff_report
 
     if not done:
         click.echo(otherwise, err=form == "json")

@@ -79,9 +79,8 @@ def progress_bar(source: str) -> Iterator[Callable[[int, int], None]]:
 def _run(config: Config, request: Request, form: str) -> int:
     from ingest.cli.output import print_blocks, write
     from ingest.pipeline.run import printed_summary, run_source
-    from ingest.questions.changes.diff import diff_of_run
+    from ingest.questions.changes.diff import diff_of_run, diff_report
     from ingest.render.data import json_line
-    from ingest.reports.diff_layout import diff_report
 
     with ExitStack() as stack:
         with progress_bar(request.source) as progress:
@@ -166,8 +165,7 @@ def demo(form: str) -> None:
     from ingest.api.reader import Reader
     from ingest.cli.output import emit
     from ingest.config import Config
-    from ingest.pipeline.demo import play
-    from ingest.reports.health_layout import demo_report
+    from ingest.pipeline.demo import demo_report, play
 
     path = Path(common("db") or "demo.db")
     played = play(path)
@@ -185,8 +183,7 @@ def demo(form: str) -> None:
 def sources(form: str) -> None:
     """List the sources, with their terms and credit."""
     from ingest.cli.output import emit
-    from ingest.known_sources import describe_sources
-    from ingest.reports.health_layout import sources_report
+    from ingest.questions.upkeep.sources import describe_sources, sources_report
 
     described = describe_sources()
     emit(described, form, sources_report, "sources")
@@ -206,7 +203,7 @@ def probe(names: tuple[str, ...], form: str, **asked: Any) -> int:
     """
     from ingest.api import runs
     from ingest.cli.output import emit
-    from ingest.reports.health_layout import probes_report
+    from ingest.pipeline.probe import probes_report
 
     answer = runs.probe(*names, **asked, config=common("config"))
     emit(answer, form, probes_report)

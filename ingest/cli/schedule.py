@@ -38,7 +38,7 @@ def list_jobs(after: str | None, count: int, form: str) -> None:
     """List the next times at which each job fires."""
     from ingest.api.schedule import schedule_list
     from ingest.cli.output import emit
-    from ingest.reports.health_layout import jobs_report
+    from ingest.operate.jobs import jobs_report
 
     emit(schedule_list(after=after, count=count, **located()), form, jobs_report, "jobs")
 

@@ -30,7 +30,7 @@ def status(output: Path | None, form: str, **asked: Any) -> int:
     """Say how each source is doing. Exits 1 if one is stale."""
     from ingest.cli.output import emit, redirected_to, write
     from ingest.cli.replaceable import check_replaceable, is_status
-    from ingest.reports.health_layout import status_metrics, status_report
+    from ingest.questions.upkeep.status import status_metrics, status_report
 
     with reader() as store:
         answer = store.status(**asked)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from ingest.fetch.passes import Input, Pass
-from ingest.known_sources import adapter_or_stand_in
+from ingest.opening import adapter_or_stand_in
 from ingest.render.words import count
 from manifests.source import Finding, Read
 from store import ledger, notes, partitions, reads, replies

@@ -9,7 +9,6 @@ from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 
-from ingest.answers.about_changes import Summary
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.fetch.passes import Input, Pass
@@ -17,11 +16,12 @@ from ingest.fetch.worker import with_normalised, worker_for
 from ingest.history.inputs import Inputs
 from ingest.history.playback import Latest, PastClock, Playback
 from ingest.history.replay import Progress
-from ingest.operate.webhook import announcing
+from ingest.operate.webhook import delivery
 from ingest.pipeline.run_store import opened_for_run
 from ingest.pipeline.tally import added_up
 from ingest.pipeline.verdicts import Decider, decide
-from ingest.questions.view import moment_of
+from ingest.questions.changes.diff import Summary
+from ingest.times import moment_of
 from manifests.instants import format_instant
 from manifests.source import Finding, Read
 from store import holds, ledger, partitions, reads, replies
@@ -196,5 +196,5 @@ def importing(
             if not request.dry_run and at >= format_instant(system_clock() - _RECENT):
                 with store.writing():
                     ledger.mark_announced(store, work.summary(source)["run"] or 0, announced=False)
-                announcing.after_run(store, config, source)
+                delivery.after_run(store, config, source)
         yield store, [(work.summary(source), Span(start, source=source)) for source in sources]

@@ -14,8 +14,7 @@ from ingest.fetch.folder import Folder
 from ingest.fetch.http.body import MAX_BYTES
 from ingest.fetch.other_store import store_input
 from ingest.fetch.passes import Input
-from ingest.known_sources import adapter_named
-from ingest.opening import opened
+from ingest.opening import adapter_named, opened
 from store import connecting, ledger, verify
 from store.database import Store
 from store.errors import StoreError

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from adapters.common.contract import Adapter, Normalised
-from ingest.answers.about_changes import Summary
 from ingest.fetch.failures import finding_from_error
 from ingest.gate.sighting import Ruling
 from ingest.history.merge import merge
@@ -12,6 +11,7 @@ from ingest.history.precedents import Precedent
 from ingest.pipeline.intake import BeforeEach, Intake
 from ingest.pipeline.raw_reads import keep_listing, keep_partition
 from ingest.pipeline.run_writer import RunWriter
+from ingest.questions.changes.diff import Summary
 from ingest.settings import Thresholds
 from manifests.instants import parse_instant
 from manifests.source import Finding, Partition, Read

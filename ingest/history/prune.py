@@ -1,16 +1,25 @@
 """Choosing the old replies that can go without changing what `replay --all` or `rebuild` would conclude."""
 
 from collections.abc import Callable
+from typing import TypedDict
 
-from ingest.answers.about_upkeep import Pruned
 from ingest.gate.holding import Gate
 from ingest.history.refold import Refolded, Refolder
-from ingest.known_sources import adapter_or_stand_in
+from ingest.opening import adapter_or_stand_in
 from ingest.pipeline.partition_writer import load_state
 from ingest.settings import Thresholds
 from store import pruning
 from store.database import Store
 from store.timeline import Timeline
+
+
+class Pruned(TypedDict):
+    """What `prune` prints."""
+
+    replies: int
+    bytes: int
+    kept_not_understood: int
+    dry_run: bool
 
 
 def _conclusions(folded: Refolded, without: set[int]) -> tuple[object, ...]:

@@ -3,31 +3,31 @@
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
-from ingest.answers.about_changes import Summary
-from ingest.answers.about_upkeep import Lost, Rebuilt
 from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.fetch.other_store import VERDICT_MODES, grouped
 from ingest.gate.holding import Gate
 from ingest.gate.sighting import Ruling
-from ingest.history.comparing import in_effect, records_that_differ
 from ingest.history.playback import Latest, PastClock, Playback
 from ingest.history.precedents import Precedent
 from ingest.history.refold import Refolder
 from ingest.history.replay import Progress
-from ingest.known_sources import adapter_or_stand_in
-from ingest.opening import opened
+from ingest.opening import adapter_or_stand_in, opened
 from ingest.pipeline.partition_writer import load_state
 from ingest.pipeline.verdicts import Decider, decide, set_retraction
+from ingest.questions.changes.diff import Summary
+from ingest.render.blocks import Block, Bullets, Heading, Paragraph
+from ingest.render.words import count
 from ingest.settings import Thresholds
+from manifests.record import Item
 from manifests.source import Read
 from store import history, holds, ledger, notes, partitions, reads, records, replies, verdicts, verify
 from store.database import LATEST, Store
@@ -35,6 +35,48 @@ from store.errors import Inconsistent
 from store.ledger import Run, Span
 from store.reads import StoredRead
 from store.timeline import Timeline
+
+
+class Lost(TypedDict):
+    """A `record`, `verdict` or `note` that did not carry over into a rebuilt store."""
+
+    kind: str
+    subject: str
+    why: str
+
+
+class Rebuilt(TypedDict):
+    """What `rebuild` prints."""
+
+    into: str
+    records: int
+    runs: int
+    lost: list[Lost]
+
+
+def in_effect(store: Store, items: Collection[Item]) -> bool:
+    """Whether the store's records are as these changes would leave them."""
+    found = records.with_keys(store, (key for key, _, _ in items), LATEST)
+    return all(
+        key in found
+        and found[key].record.digest == digest
+        and kind in ("changed", found[key].record.state.replace("active", "restored"))
+        for key, kind, digest in items
+    )
+
+
+def records_that_differ(old: Store, new: Store) -> Iterator[Lost]:
+    versions = records.stream(old, LATEST, None, active_only=False)
+    while batch := list(islice(versions, 500)):
+        rebuilt = records.with_keys(new, (version.record.key for version in batch), LATEST)
+        for version in batch:
+            key = version.record.key
+            if key not in rebuilt:
+                yield Lost(kind="record", subject=key, why="no read that still has its replies gives it")
+            elif rebuilt[key].state != version.state:
+                yield Lost(kind="record", subject=key, why=f"it was {version.state}, and is {rebuilt[key].state}")
+            elif rebuilt[key].record.digest != version.record.digest:
+                yield Lost(kind="record", subject=key, why=f"its digest is now {rebuilt[key].record.digest}")
 
 
 class _Event(NamedTuple):
@@ -245,3 +287,11 @@ def rebuild(config: Config, into: Path, progress: Progress = lambda done, total:
             raise exists
         draft.rename(into)
     return Rebuilt(into=str(into), records=counts[0], runs=counts[1], lost=lost)
+
+
+def rebuilt_report(rebuilt: Rebuilt) -> list[Block]:
+    wrote = f"Wrote {rebuilt['into']}: {count(rebuilt['records'], 'record')}, from {count(rebuilt['runs'], 'run')}."
+    if not rebuilt["lost"]:
+        return [Paragraph(f"{wrote} Every record, verdict and note carried over.", "good")]
+    lost = [f"{each['kind']} {each['subject']}: {each['why']}" for each in rebuilt["lost"]]
+    return [Paragraph(wrote), Heading(f"{len(lost):,} did not carry over"), Bullets(lost)]

@@ -15,8 +15,7 @@ from ingest.gate.proposal import Proposal
 from ingest.gate.sighting import Ruling, Sighting, sighting_of, sighting_of_absence, take_in
 from ingest.gate.state import Journal, PartitionState
 from ingest.history.precedents import Precedent
-from ingest.pipeline.adapter_checks import check
-from ingest.pipeline.normalise import benchmarks_in, is_understood, names_in, normalise
+from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise
 from manifests.board import Benchmark
 from manifests.canonical import Manifest
 from manifests.source import Finding, Read

@@ -3,12 +3,22 @@
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import TypedDict
 
 from ingest.errors import IngestError, UsageError
 from ingest.files import replacing
 from store import maintenance
 from store.database import Store
 from store.errors import StoreError
+
+
+class BackedUp(TypedDict):
+    """What `backup` prints."""
+
+    file: str
+    bytes: int
+    removed: list[str]
+    """The older copies that were deleted."""
 
 
 def copy_to(store: Store, file: Path) -> None:

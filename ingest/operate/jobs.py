@@ -5,11 +5,13 @@ import os
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypedDict
 
 from adapters.common import registry
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
+from ingest.render.blocks import Block, Paragraph, table
 from ingest.settings import JobConfig
 from manifests.instants import parse_instant
 from schedules.cron import Schedule
@@ -17,6 +19,27 @@ from schedules.job import EVERY_QUEUE, Job
 from store import connecting, ledger
 from store.database import Store
 from store.errors import StoreError
+
+
+class JobTimes(TypedDict):
+    """A job, and when it next fires."""
+
+    name: str
+    source: str | None
+    """None for a backup, and for a sync of every source."""
+    cron: str
+    timezone: str
+    next: list[str]
+    mode: str
+
+
+class Jobs(TypedDict):
+    """What `schedule list` prints."""
+
+    jobs: list[JobTimes]
+    unscheduled: list[str]
+    """The enabled sources that no job reads."""
+
 
 log = logging.getLogger(__name__)
 
@@ -128,3 +151,18 @@ def last_runs(config: Config) -> dict[str, datetime]:
             if any(begun):
                 found[job.name] = min(at or never for at in begun)
     return found
+
+
+def _subject(job: JobTimes) -> str:
+    return job["source"] or ("(backup)" if job["mode"] == "backup" else "(every source)")
+
+
+def jobs_report(answer: Jobs) -> list[Block]:
+    lines = [
+        [*([job["name"], _subject(job), job["cron"], job["timezone"]] if at == 0 else [""] * 4), slot]
+        for job in answer["jobs"]
+        for at, slot in enumerate(job["next"])
+    ]
+    if not lines:
+        return [Paragraph("Nothing is scheduled: add [[jobs]] to ingest.toml (`ingest init` writes one).")]
+    return [table(["Job", "Source", "Cron", "Zone", "Next"], lines)]

@@ -2,19 +2,33 @@
 
 from datetime import timedelta
 from pathlib import Path
+from typing import TypedDict
 
 from adapters.demo import ADAPTER
 from adapters.demo.loopback import serving
 from adapters.demo.simulator import Simulator
 from adapters.demo.story import DAYS, PASSED_USER, WEEKS_BEFORE, story, things_to_try
-from ingest.answers.about_upkeep import Demonstrated
 from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.opening import opened
 from ingest.pipeline.run import Request, run_source
+from ingest.questions.changes.diff import Diff, Summary, changes_in_words, diff_report
+from ingest.questions.competitors.user import Brief, brief_report
+from ingest.render.blocks import Block, Code, Facts, Heading
 from ingest.suggested_commands import start_of_command
 from store import connecting, ledger
 from store.database import system_clock
+
+
+class Demonstrated(TypedDict):
+    """What `demo` prints: each day's run, what happened on it, and commands to try with what each shows."""
+
+    db: str
+    runs: list[Summary]
+    days: list[str]
+    passed_user: str
+    """The id of one who lost a rank on the last day."""
+    things_to_try: dict[str, str]
 
 
 def _clear(path: Path) -> None:
@@ -45,3 +59,16 @@ def play(path: Path) -> Demonstrated:
         "passed_user": str(PASSED_USER),
         "things_to_try": {f"{start_of_command(path)} {command}": why for command, why in things_to_try(site)},
     }
+
+
+def demo_report(played: Demonstrated, last: Diff, brief: Brief) -> list[Block]:
+    days = zip(played["days"], played["runs"], strict=True)
+    width = max(map(len, played["things_to_try"]))
+    return [
+        Heading(f"{len(played['days'])} days of a made-up leaderboard, now in {played['db']}", 1),
+        Facts([(f"Day {n}", f"{what} ({changes_in_words(run)})") for n, (what, run) in enumerate(days, 1)]),
+        *diff_report(last),
+        *brief_report(brief),
+        Heading("Try next"),
+        Code("\n".join(f"{command:<{width}}  # {why}" for command, why in played["things_to_try"].items())),
+    ]

@@ -11,8 +11,7 @@ from ingest.fetch.failures import finding_from_error, in_words
 from ingest.gate import holding, thresholds
 from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
 from ingest.history.precedents import Precedent
-from ingest.pipeline.adapter_checks import check
-from ingest.pipeline.normalise import benchmarks_in, is_understood, names_in, normalise
+from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise
 from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.raw_reads import Kept, keep_listing, keep_partition
 from ingest.pipeline.run_writer import RunWriter

@@ -1,14 +1,36 @@
 """Giving a read to its adapter, and what the outcome says of the read."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from adapters.common.contract import Adapter, Known, Normalised, SourceError
-from ingest.fetch.failures import blaming_the_adapter
+from ingest.fetch.failures import AdapterFailed, blaming_the_adapter
 from ingest.pipeline.stale_replies import stale_reply
 from manifests.board import Benchmark
-from manifests.references import references
+from manifests.references import referenced_digests, references
 from manifests.source import Finding, Read
+from store import manifests
 from store.authors import Name
+from store.database import Store
+
+
+def check(
+    store: Store, source: str, normalised: Normalised, known: Collection[str], kept: Collection[str] = ()
+) -> None:
+    """Raise AdapterFailed if the adapter's output has a bad key, or refers to a missing record or manifest.
+
+    `known` are the keys that the partition already has. `kept` are the digests of manifests that count as present
+    though they are not in the store yet.
+    """
+    keys = {record.key for record in normalised.records}
+    if len(keys) < len(normalised.records) or not all(key.startswith(f"{source}/") for key in keys):
+        raise AdapterFailed(f"the adapter gave a key twice, or one that doesn't start with {source}/")
+    if any(row.key not in keys and row.key not in known for board in normalised.boards for row in board.rows):
+        raise AdapterFailed("the adapter gave a board row that has no record")
+    wanted = referenced_digests(b"".join(manifest.body for manifest in normalised.manifests.values()))
+    wanted.update(record.digest for record in normalised.records)
+    if not all(digest in kept or manifests.has(store, digest) for digest in wanted - normalised.manifests.keys()):
+        raise AdapterFailed("the adapter referred to a manifest that it did not keep")
 
 
 def normalise(

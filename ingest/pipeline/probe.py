@@ -3,18 +3,39 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
+from typing import TypedDict
 
 from adapters.common.contract import Adapter, Known
-from ingest.answers.about_changes import FindingGroup
-from ingest.answers.about_upkeep import Probed
 from ingest.config import Config
 from ingest.fetch import selection
 from ingest.fetch.failures import finding_from_error, printable
 from ingest.fetch.fetcher import Fetcher, read_listing, read_partition
-from ingest.known_sources import adapter_named
+from ingest.opening import adapter_named
 from ingest.pipeline.normalise import normalise
 from ingest.pipeline.run import Request, settings_for, transport_for
+from ingest.questions.changes.diff import TONES
+from ingest.questions.changes.findings import FindingGroup, finding_line
+from ingest.render.blocks import Block, Bullets, Heading, Paragraph
+from ingest.render.words import count, joined
 from manifests.source import Finding, Partition
+
+
+class Probed(TypedDict):
+    """What a source's listing and one of its partitions came to. `outcome` is `ok`, `partial` or `failed`."""
+
+    source: str
+    outcome: str
+    requests: int
+    partitions: int
+    partition: str | None
+    results: int
+    findings: list[FindingGroup]
+
+
+class Probes(TypedDict):
+    """What `probe` prints."""
+
+    sources: list[Probed]
 
 
 def _grouped(findings: Iterable[Finding]) -> list[FindingGroup]:
@@ -61,3 +82,13 @@ def probe(config: Config, request: Request) -> Probed:
             "results": results,
             "findings": _grouped([*filter(None, [listing.failure]), *listing.findings, *findings]),
         }
+
+
+def probes_report(answer: Probes) -> list[Block]:
+    blocks: list[Block] = []
+    for row in answer["sources"]:
+        read = row["partition"] and f"{row['partition']} gave {count(row['results'], 'result')}"
+        said = joined(f"{count(row['partitions'], 'partition')} listed", read, count(row["requests"], "request"))
+        blocks += [Heading(f"{row['source']}: {row['outcome']}"), Paragraph(said, TONES[row["outcome"]])]
+        blocks += [Bullets(list(map(finding_line, row["findings"])))] if row["findings"] else []
+    return blocks

@@ -11,7 +11,6 @@ from typing import Any, Literal
 
 from adapters.common import registry
 from adapters.common.contract import Adapter
-from ingest.answers.about_changes import Summary
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
 from ingest.fetch import git
@@ -20,14 +19,13 @@ from ingest.fetch.folder import Folder
 from ingest.fetch.http.addresses import is_loopback
 from ingest.fetch.live import LiveCollector, Scope
 from ingest.history.replay import Progress, replay
-from ingest.known_sources import adapter_named
-from ingest.opening import opened
-from ingest.operate.webhook import announcing
+from ingest.opening import adapter_named, opened
+from ingest.operate.webhook import delivery
 from ingest.pipeline.intake import Intake
 from ingest.pipeline.live_pass import read_source
 from ingest.pipeline.run_store import opened_for_run
 from ingest.pipeline.run_writer import RunWriter
-from ingest.questions.changes.diff import diff_of_span
+from ingest.questions.changes.diff import Summary, diff_of_span
 from ingest.settings import SourceConfig, validated
 from manifests.instants import parse_instant
 from manifests.source import Finding
@@ -172,10 +170,10 @@ def run_source(
             raise
         except Exception as error:
             if not request.dry_run:
-                announcing.about_crash(config, adapter.name, error)
+                delivery.about_crash(config, adapter.name, error)
             raise
         if not request.dry_run:
-            announcing.after_run(store, config, adapter.name)
+            delivery.after_run(store, config, adapter.name)
         yield store, summary
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from adapters.common.contract import Adapter, Findings, Overflow
 from adapters.common.description import describe
-from ingest.answers.about_changes import Summary
-from ingest.pipeline.tally import Tally, summary_of
+from ingest.pipeline.tally import Tally
+from ingest.questions.changes.diff import Summary, summary_of
 from manifests.source import Finding
 from store import descriptions, findings, ledger
 from store.database import Store

@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ingest.answers.about_changes import Summary
+from ingest.questions.changes.diff import Summary
 from manifests.canonical import Json
-from manifests.record import COUNTED_KINDS
-from store.ledger import Run
 
 
 @dataclass
@@ -37,28 +35,6 @@ class Tally:
         if self.partitions["failed"] and not self.partitions["read"] and not self.partitions["skipped"]:
             return "failed"
         return "partial" if self.partial else "held" if self.holds else "ok"
-
-
-def summary_of(run: Run) -> Summary:
-    tally = Tally().as_json() | run.tally
-    return Summary(
-        run=run.id,
-        source=run.source,
-        mode=run.mode,
-        outcome=run.outcome,
-        requests=tally["requests"],
-        partitions={name: tally["partitions"].get(name, 0) for name in ("read", "failed", "skipped")},
-        changes=dict.fromkeys(COUNTED_KINDS, 0) | dict(tally["changes"]),
-        held=tally["held"],
-        holds=tally["holds"],
-        findings=dict(tally["findings"]),
-        ignored=dict(tally["ignored"]),
-        started_at=run.started_at,
-        finished_at=run.finished_at,
-        actor=run.actor,
-        reason=run.reason,
-        error=run.error,
-    )
 
 
 def added_up(runs: Sequence[Summary]) -> Summary:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal, TypeVar
 
-from ingest.answers.about_changes import Summary
 from ingest.errors import IngestError, NotFound
 from ingest.gate import holding
-from ingest.known_sources import adapter_or_stand_in
+from ingest.opening import adapter_or_stand_in
 from ingest.pipeline.intake import BeforeEach
 from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.run_writer import RunWriter
+from ingest.questions.changes.diff import Summary
 from ingest.questions.changes.review import hold_numbered
 from manifests.record import Change, Kind
 from store import holds, ledger, partitions

@@ -1,6 +1,13 @@
-"""The parts that many answers share."""
+"""The parts that many answers share, and how those parts are worded."""
 
+import unicodedata
 from typing import TypedDict
+
+from adapters.common.scoring import Scoring
+from ingest.render.blocks import Heading, Paragraph, clean
+from ingest.render.words import joined, moment
+
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and symbols that print nothing
 
 
 class Author(TypedDict):
@@ -59,3 +66,33 @@ class Provenance(Explained):
     whole: bool
     credit: str
     footnote: str | None
+
+
+def name_of(author: Author | None) -> str:
+    if not author:
+        return ""
+    name = clean(author["name"] or "").strip()
+    if (name and name.isascii()) or any(
+        unicodedata.category(letter)[0] not in "CMZ" and letter not in _BLANKS for letter in name
+    ):
+        return name
+    return f"user {author['id']}" if author["id"] else "(unnamed)"
+
+
+def scoring_in(answer: Explained, source: str) -> Scoring:
+    return Scoring.from_json(answer["scoring"][source])
+
+
+def warnings(answer: Explained) -> list[Paragraph]:
+    return [Paragraph(f"Warning: {warning}", "warning") for warning in answer["warnings"]]
+
+
+def provenance(answer: Provenance) -> list[Paragraph]:
+    """The lines that end every answer."""
+    read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
+    closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
+    return [*warnings(answer), *(Paragraph(text, "quiet") for text in closing if text)]
+
+
+def title(answer: Place, *parts: object) -> Heading:
+    return Heading(joined(*parts, answer["gpu"], answer["stack"]), 1)

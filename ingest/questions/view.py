@@ -12,9 +12,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from adapters.common.contract import Adapter
 from adapters.common.scoring import Scoring
 from ingest.errors import NotFound, UsageError
-from ingest.known_sources import adapter_named, adapter_or_stand_in
+from ingest.opening import adapter_named, adapter_or_stand_in
 from ingest.questions.answers import Author, Provenance, SourceMeaning
-from ingest.times import parse_age
+from ingest.times import moment_of
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
 from store import holds, kept_back, ledger, partitions
@@ -36,15 +36,6 @@ _WHY_KEPT_BACK = {
 
 def author_of(record: Record) -> Author:
     return {"id": record.author_id, "name": record.author_name}
-
-
-def moment_of(when: str, now: str) -> str | None:
-    """An ISO date or time, or an age, as an instant."""
-    with suppress(ValueError):
-        return format_instant(parse_instant(now) - parse_age(when))
-    with suppress(ValueError, OverflowError):
-        return format_instant(parse_instant(when))
-    return None
 
 
 def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:

@@ -14,13 +14,6 @@ from manifests.canonical import Json
 _ESCAPED_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 _DROPPED_IN_CSV = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
-RECORD_COLUMNS = (
-    *("key", "source", "benchmark", "benchmark_id", "external_id", "state", "reason", "digest", "comparison_key"),
-    *("author_id", "author_name", "gpu", "stack", "observed_at", "value", "unit", "flags", "fields", "credit"),
-    *("footnote", "higher_wins", "collections", "tags"),
-)
-MANIFEST_COLUMNS = ("digest", "manifest")
-
 
 def json_line(value: Any, *, indent: bool = False) -> bytes:
     """Characters that a terminal would obey, or that some readers take to end a line, are escaped."""
@@ -78,7 +71,3 @@ def csv_table(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
         n for n in names if any(row.get(n) is not None for row in flat) or not any(o.startswith(f"{n}_") for o in names)
     ]
     return csv_lines(columns, flat) if flat else iter(())
-
-
-def record_row(line: Mapping[str, Any]) -> Json:
-    return {**line, "author_id": line["author"]["id"], "author_name": line["author"]["name"]}

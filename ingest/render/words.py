@@ -1,18 +1,14 @@
 """Values as people read them."""
 
 import math
-import unicodedata
 from typing import Any
 
 import orjson
 
-from adapters.common.scoring import Metric, Scoring
-from ingest.questions.answers import Author, Explained, Provenance
-from ingest.render.blocks import Paragraph, clean
+from adapters.common.scoring import Metric
 from manifests.canonical import Json
 
 NANOSECONDS_IN = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1}
-_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and symbols that print nothing
 
 
 def duration(value: float | None, unit: str) -> str:
@@ -67,17 +63,6 @@ def joined(*parts: object, by: str = " · ") -> str:
     return by.join(str(part) for part in parts if part)
 
 
-def name_of(author: Author | None) -> str:
-    if not author:
-        return ""
-    name = clean(author["name"] or "").strip()
-    if (name and name.isascii()) or any(
-        unicodedata.category(letter)[0] not in "CMZ" and letter not in _BLANKS for letter in name
-    ):
-        return name
-    return f"user {author['id']}" if author["id"] else "(unnamed)"
-
-
 def size(value: Any) -> str:
     """Of an axis, which can be a list."""
     return value if isinstance(value, str) else orjson.dumps(value).decode()
@@ -85,18 +70,3 @@ def size(value: Any) -> str:
 
 def axes(values: Json) -> str:
     return " ".join(f"{name}={size(value)}" for name, value in values.items())
-
-
-def scoring_in(answer: Explained, source: str) -> Scoring:
-    return Scoring.from_json(answer["scoring"][source])
-
-
-def warnings(answer: Explained) -> list[Paragraph]:
-    return [Paragraph(f"Warning: {warning}", "warning") for warning in answer["warnings"]]
-
-
-def provenance(answer: Provenance) -> list[Paragraph]:
-    """The lines that end every answer."""
-    read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
-    closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
-    return [*warnings(answer), *(Paragraph(text, "quiet") for text in closing if text)]

@@ -6,9 +6,11 @@ import statistics
 from markupsafe import Markup
 
 from adapters.common.scoring import Metric
-from ingest.answers.about_competing import Progress
-from ingest.answers.about_rankings import CaseRow, Ranking
-from ingest.render import axes, figures, words
+from ingest.questions.answers import name_of
+from ingest.questions.boards.board import Ranking
+from ingest.questions.boards.workloads import CaseRow
+from ingest.questions.competitors.progress import Progress, progress_in_words, progress_plot
+from ingest.render import svg, words
 
 _WIDTH, _HEIGHT = 420, 250
 _LOG_FROM = 4
@@ -16,7 +18,7 @@ _LOG_FROM = 4
 
 
 def progress_chart(answer: Progress) -> Markup:
-    return Markup(figures.progress_plot(answer, _WIDTH, _HEIGHT).svg(figures.progress_in_words(answer)))
+    return Markup(progress_plot(answer, _WIDTH, _HEIGHT).svg(progress_in_words(answer)))
 
 
 def _anchors(cases: list[CaseRow], unit: str) -> dict[str, float]:
@@ -33,21 +35,21 @@ def times_chart(ranking: Ranking, measure: Metric, cases: list[CaseRow]) -> Mark
         return None
     anchors = _anchors(cases, measure.unit)
     values = [*anchors.values(), *(value for *_, value in rows)]
-    factor, label = figures.scaled(measure, [statistics.median(values)])
+    factor, label = svg.scaled(measure, [statistics.median(values)])
     low, high, last = min(values) * factor, max(values) * factor, rows[-1][1]
     is_log = high > low * _LOG_FROM
-    ticks = axes.labelled(axes.round_values(low, high))
+    ticks = svg.labelled(svg.round_values(low, high))
     if is_log:
-        ticks = [(math.log10(value), f"{value:,.6g}") for value in axes.round_powers(low, high)]
+        ticks = [(math.log10(value), f"{value:,.6g}") for value in svg.round_powers(low, high)]
 
     def height(value: float) -> float:
         return math.log10(value * factor) if is_log else value * factor
 
-    ranks = {1, *(int(rank) for rank in axes.round_values(0, max(last, 5)) if last / 12 + 1 < rank <= last)}
+    ranks = {1, *(int(rank) for rank in svg.round_values(0, max(last, 5)) if last / 12 + 1 < rank <= last)}
     rank_ticks = [(float(rank), str(rank)) for rank in sorted(ranks)]
-    plot = figures.Plot(_WIDTH, _HEIGHT, (1, last), rank_ticks, ticks, "Rank", label + ", log scale" * is_log)
+    plot = svg.Plot(_WIDTH, _HEIGHT, (1, last), rank_ticks, ticks, "Rank", label + ", log scale" * is_log)
     for row, rank, value in rows:
-        plot.dot(rank, height(value), f"{rank}. {words.name_of(row['author'])}, {words.amount(measure, value)}")
+        plot.dot(rank, height(value), f"{rank}. {name_of(row['author'])}, {words.amount(measure, value)}")
     for name, value in anchors.items():
         plot.rule(height(value), f"{name} {words.amount(measure, value)}", at_the_left=name == "baseline")
     against = "".join(f" The {name} is {words.amount(measure, value)}." for name, value in anchors.items())

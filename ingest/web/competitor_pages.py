@@ -5,20 +5,19 @@ from datetime import date, timedelta
 from typing import Any
 
 from adapters.common.scoring import Metric
-from ingest.answers.about_competing import Brief, BriefRow, Progress
 from ingest.config import Config
 from ingest.errors import NotFound
+from ingest.questions.answers import name_of
 from ingest.questions.boards.board import places_with_boards
 from ingest.questions.competitors import directory
-from ingest.questions.competitors.progress import progress
+from ingest.questions.competitors.moves import is_a_loss
+from ingest.questions.competitors.progress import Progress, progress
 from ingest.questions.competitors.standings import find_collection, standings
-from ingest.questions.competitors.user import Briefer
+from ingest.questions.competitors.user import Brief, Briefer, BriefRow, saving, speed_needed
 from ingest.questions.lookup import FoundAuthor, benchmark_with_id, listed_benchmarks
 from ingest.questions.view import View
 from ingest.questions.where import Where, version_order
 from ingest.render import words
-from ingest.reports.competitor_layout import saving, speed_needed
-from ingest.reports.diff_layout import is_a_loss
 from ingest.web import charts, paths
 from ingest.web.rendering import Page, marked_name
 
@@ -122,7 +121,7 @@ def collection_page(view: View, config: Config, source: str, name: str) -> Page:
 
 
 def competitor_list(view: View, config: Config) -> Page:
-    users = sorted(directory.people(view), key=lambda user: words.name_of(user["author"]).casefold())
+    users = sorted(directory.people(view), key=lambda user: name_of(user["author"]).casefold())
     sources = {source: view.adapter(source) for source in directory.competitive_sources(view)}
     credit = "; ".join(adapter.credit for adapter in sources.values())
     values = {"users": users, "collections": directory.collections(view), "sources": sources, "credit": credit}

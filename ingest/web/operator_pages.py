@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 from adapters.common.description import general_footnote
 from adapters.common.scoring import Scoring
-from ingest.answers.about_changes import Diff
-from ingest.answers.about_upkeep import Status
 from ingest.config import Config
 from ingest.errors import NotFound
+from ingest.questions.answers import scoring_in
 from ingest.questions.changes import diff as diffs
 from ingest.questions.changes import review
+from ingest.questions.changes.diff import Diff
+from ingest.questions.changes.runs import count_runs, list_runs
+from ingest.questions.competitors.moves import is_a_loss
 from ingest.questions.upkeep import status as health
+from ingest.questions.upkeep.status import BOARDS_ONLY, Status, kept_back_line, webhook_warnings
 from ingest.questions.view import View
 from ingest.render import words
-from ingest.reports.diff_layout import is_a_loss
-from ingest.reports.health_layout import BOARDS_ONLY, kept_back_line, webhook_warnings
 from ingest.suggested_commands import start_of_command
 from ingest.times import format_age
 from ingest.web.rendering import Page
@@ -47,7 +48,7 @@ def _credit(view: View, sources: Iterable[str], read_at: str = "") -> dict[str, 
 
 
 def _scorings(*answers: Diff) -> dict[str, Scoring]:
-    return {source: words.scoring_in(answer, source) for answer in answers for source in answer["scoring"]}
+    return {source: scoring_in(answer, source) for answer in answers for source in answer["scoring"]}
 
 
 def _command(config: Config) -> str:
@@ -98,13 +99,13 @@ def _problems(status: Status) -> Iterator[tuple[str, str]]:
 
 
 def overview(view: View, config: Config) -> Page:
-    status, runs = health.status(view.store, config), health.runs(view.store, limit=_RECENT_RUNS)["runs"]
+    status, runs = health.status(view.store, config), list_runs(view.store, limit=_RECENT_RUNS)["runs"]
     values = {
         "sources": [(row, row["state"], view.adapter(row["source"]).title) for row in status["sources"]],
         "problems": sorted(_problems(status), key=lambda problem: problem[0] != "bad"),
         "holds": review.open_holds(view.store)["holds"],
         "runs": runs,
-        "more_runs": health.count_runs(view.store) - len(runs),
+        "more_runs": count_runs(view.store) - len(runs),
         "most_events": _RECENT_EVENTS,
         "now": view.store.now(),
         "format_age": format_age,
@@ -123,7 +124,7 @@ def last_day(view: View, config: Config) -> Page:
 
 
 def run_list(view: View, config: Config) -> Page:
-    runs = health.runs(view.store)["runs"]
+    runs = list_runs(view.store)["runs"]
     return Page("runs.html", {"runs": runs} | _credit(view, (run["source"] for run in runs)))
 
 

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup, escape
 
-from ingest.answers.about_changes import RecordChange
-from ingest.questions.answers import Author
+from ingest.questions.answers import Author, name_of
+from ingest.questions.changes import diff, leader_changes, record_changes
+from ingest.questions.changes.record_changes import RecordChange
+from ingest.questions.competitors import moves
+from ingest.questions.records import show
 from ingest.render import words
 from ingest.render.blocks import Block, Heading, clean
 from ingest.render.data import json_line
-from ingest.reports import diff_layout, record_layout
 from ingest.web import paths
 
 _ISOLATED = re.compile("\u2068(.*?)\u2069")
@@ -27,7 +29,7 @@ class Page(NamedTuple):
 
 def marked_name(author: Author | None) -> str:
     """For use inside a sentence that then goes through `prose`."""
-    return f"\u2068{words.name_of(author)}\u2069"
+    return f"\u2068{name_of(author)}\u2069"
 
 
 def _prose(text: str) -> Markup:
@@ -36,7 +38,7 @@ def _prose(text: str) -> Markup:
 
 
 def _name(author: Author | None) -> Markup:
-    return Markup(f"<bdi>{escape(words.name_of(author))}</bdi>")
+    return Markup(f"<bdi>{escape(name_of(author))}</bdi>")
 
 
 def _lines(text: str) -> Markup:
@@ -73,8 +75,10 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"moment": words.moment, "ordinal": words.ordinal, "kind": lambda x: type(x).__name__}
     environment.filters["by_consequence"] = _by_consequence
     environment.filters["json"] = lambda value: json_line(value, indent=True).decode()
-    environment.globals |= {"words": words, "paths": paths, "diffs": diff_layout, "layout": record_layout}
+    environment.globals |= {"words": words, "paths": paths, "diffs": diff, "layout": show}
+    environment.globals |= {"leader_changes": leader_changes, "record_changes": record_changes, "rank_moves": moves}
     environment.globals |= {
+        "name_of": name_of,
         "amount": words.amount,
         "count": words.count,
         "joined": words.joined,

@@ -6,22 +6,22 @@ from itertools import groupby
 from typing import NamedTuple
 
 from adapters.common.scoring import Metric, Scoring
-from ingest.answers.about_rankings import BenchmarkDetail, RankedRow, Ranking
-from ingest.answers.about_records import Shown
 from ingest.config import Config
 from ingest.errors import NotFound
-from ingest.questions.boards.benchmark_detail import benchmark_detail
+from ingest.questions.answers import name_of, scoring_in
+from ingest.questions.boards.benchmark_detail import BenchmarkDetail, benchmark_detail
 from ingest.questions.boards.benchmarks import benchmark_list
+from ingest.questions.boards.board import RankedRow, Ranking
+from ingest.questions.boards.workloads import shared_axes
 from ingest.questions.competitors import directory
 from ingest.questions.exports.export import Exporter
 from ingest.questions.lookup import benchmark_with_id, every_benchmark
 from ingest.questions.records import show
+from ingest.questions.records.show import Shown
 from ingest.questions.view import View
 from ingest.questions.where import ANYWHERE
 from ingest.render import words
 from ingest.render.data import json_line
-from ingest.reports import record_layout
-from ingest.reports.ranking_layout import shared_axes
 from ingest.web import charts, paths
 from ingest.web.rendering import Page
 from store import records
@@ -60,13 +60,13 @@ def _table(rows: list[RankedRow], scoring: Scoring, metric: Metric) -> Table:
 
 def _tables(ranking: Ranking) -> Iterator[Table]:
     if ranking["official"]:
-        scoring = words.scoring_in(ranking, ranking["source"])
+        scoring = scoring_in(ranking, ranking["source"])
         yield _table(ranking["rows"], scoring, scoring.ranks_by)
         return
     for _, group in groupby(ranking["rows"], lambda row: row["comparison_key"]):
         rows = list(group)
         sources = [row["source"] for row in rows]
-        scoring = words.scoring_in(ranking, ranking["source"] if ranking["source"] in sources else sources[0])
+        scoring = scoring_in(ranking, ranking["source"] if ranking["source"] in sources else sources[0])
         yield _table(rows, scoring, scoring.measure_in(rows[0]["unit"], rows[0]["higher_wins"]))
 
 
@@ -80,7 +80,7 @@ def _doubts(detail: BenchmarkDetail) -> Iterator[str]:
 
 def benchmark_page(view: View, config: Config, source: str, benchmark_id: str) -> Page:
     detail = benchmark_detail(view, benchmark_with_id(view, source, benchmark_id))
-    scoring = words.scoring_in(detail, source)
+    scoring = scoring_in(detail, source)
     boards = [
         {
             **board,
@@ -98,7 +98,7 @@ def benchmark_page(view: View, config: Config, source: str, benchmark_id: str) -
 
 def list_page(view: View, config: Config) -> Page:
     answer = benchmark_list(view, ANYWHERE)
-    metrics = {source: words.scoring_in(answer, source).ranks_by for source in answer["scoring"]}
+    metrics = {source: scoring_in(answer, source).ranks_by for source in answer["scoring"]}
     sections = defaultdict(list)
     for row in answer["rows"]:
         source = row["source"]
@@ -122,7 +122,7 @@ def search_index(view: View, config: Config) -> bytes:
     index = {
         "users": [
             (
-                words.name_of(u["author"]),
+                name_of(u["author"]),
                 u["author"]["id"] or "",
                 u["source"],
                 paths.user_path(u["source"], u["author"]),
@@ -155,7 +155,7 @@ def record_page(view: View, config: Config, key: str) -> Page:
         "answer": shown,
         "scoring": scoring,
         "measure": scoring.measure_in(shown["unit"], shown["higher_wins"]),
-        "setting": record_layout.setting_of(shown, parts),
+        "setting": show.setting_of(shown, parts),
         "title_of_source": view.adapter(shown["source"]).title,
     }
     return Page("record.html", values)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from adapters.demo.loopback import Answer, serving
-from ingest.operate.webhook import announcing, posting
+from ingest.operate.webhook import delivery
 from ingest.operate.webhook.messages import defused
 
 
@@ -14,7 +14,7 @@ from ingest.operate.webhook.messages import defused
 def pauses(monkeypatch):
     """The seconds for which the webhook's sender would have slept."""
     asked = []
-    for module in (announcing, posting):
+    for module in (delivery, delivery):
         monkeypatch.setattr(module, "time", SimpleNamespace(time=time.time, sleep=asked.append))
     return asked
 
@@ -97,7 +97,7 @@ def test_a_hold_that_a_killed_run_opened_is_still_announced(tool, site, hook, mo
     tool.backfill()
     site.submissions[2].clear()
     with monkeypatch.context() as killed:
-        killed.setattr("ingest.operate.webhook.announcing.after_run", lambda *_: None)
+        killed.setattr("ingest.operate.webhook.delivery.after_run", lambda *_: None)
         tool.backfill(expect=4)
     tool.backfill(expect=4)
     assert [len(body["holds"]) for body in hook] == [0, 1]

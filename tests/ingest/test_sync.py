@@ -5,7 +5,7 @@ import pytest
 import ingest
 from adapters.demo.loopback import Answer
 from ingest.config import Config
-from ingest.known_sources import adapter_named
+from ingest.opening import adapter_named
 from ingest.pipeline.run import Request, run_source, settings_for
 from tests.support.tool import applied, small_site
 

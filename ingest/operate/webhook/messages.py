@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from ingest.answers.about_changes import Diff, Summary
+from ingest.questions.answers import scoring_in
+from ingest.questions.changes.diff import Diff, Summary, change_line, changes_in_words
+from ingest.questions.changes.leader_changes import leader_line
+from ingest.questions.competitors.moves import is_a_loss, move_line
 from ingest.render.blocks import clean
 from ingest.render.data import json_line
-from ingest.render.words import scoring_in
-from ingest.reports.diff_layout import change_line, changes_in_words, is_a_loss, leader_line, move_line
 
 _LONGEST_TEXT = 1900  # Discord refuses more than 2,000 characters
 _LINES, _ITEMS = 4, 50

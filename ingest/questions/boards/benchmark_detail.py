@@ -3,20 +3,56 @@
 from collections.abc import Iterator
 from itertools import product
 
-from ingest.answers.about_rankings import BenchmarkDetail, BoardDetail, Ranking, StruckRow
-from ingest.answers.about_records import Rescoring
-from ingest.queries.groups import records_of
-from ingest.questions.boards.benchmarks import case_rows, cases_of
-from ingest.questions.boards.board import board, boards_of, ranked_row
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
+from ingest.questions.boards.board import RankedRow, Ranking, board, boards_of, ranked_row
 from ingest.questions.boards.history import benchmark_history
+from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of
+from ingest.questions.catalogs import records_of
 from ingest.questions.changes.diff import ranks_at
-from ingest.questions.competitors.progress import progress
+from ingest.questions.changes.leader_changes import LeaderChange
+from ingest.questions.competitors.progress import Progress, progress
 from ingest.questions.lookup import FoundBenchmark
-from ingest.questions.records.doubts import Life, last_rescoring, score_of
+from ingest.questions.records.doubts import Life, Rescoring, last_rescoring, score_of
 from ingest.questions.view import WITHDRAWN, View, author_of
 from ingest.questions.where import Where, version_order
 from store import history, holds
 from store.versions import Version
+
+
+class StruckRow(Place):
+    """A result that is not active, with its place on the board when it last was."""
+
+    key: str
+    author: Author
+    state: str
+    reason: str | None
+    score: float | None
+    unit: str | None
+    former_rank: int | None
+    at: str
+
+
+class BoardDetail(Place):
+    """One official board, or our own ranking on one stack. Only the first kind has leaders and progress."""
+
+    ranking: Ranking
+    leads: list[LeaderChange]
+    progress: Progress | None
+    others: list[RankedRow]
+    """Active results that have no rank here: their authors did better, or they have no value."""
+
+
+class BenchmarkDetail(BenchmarkName, Provenance):
+    """All that a benchmark's page shows. The newest stack comes first."""
+
+    collections: list[str]
+    tags: list[str]
+    page: str | None
+    holds: list[int]
+    boards: list[BoardDetail]
+    struck: list[StruckRow]
+    rescored: dict[str, Rescoring]
+    cases: list[CaseRow]
 
 
 def _official_boards(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:

@@ -1,37 +1,38 @@
-"""What benchmarks there are, and what each is timed on."""
+"""`ingest benchmarks`: the benchmarks, with their leaders and entrants."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ingest.answers.about_rankings import BenchmarkRow, Benchmarks, CaseRow, Workloads
-from ingest.errors import NotFound, UsageError
+from ingest.errors import NotFound
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in
 from ingest.questions.lookup import FoundBenchmark, listed_benchmarks, narrowed
 from ingest.questions.ranks import authors_of
 from ingest.questions.view import View
 from ingest.questions.where import Where
-from manifests.board import BoardId, Case
-from store import active_counts, benchmarks, boards
+from ingest.render.blocks import Block, Paragraph, table
+from ingest.render.words import amount
+from manifests.board import BoardId
+from store import active_counts, boards
 from store.active_counts import Count
 from store.boards import Top
 
 
-def cases_of(view: View, target: FoundBenchmark) -> list[Case]:
-    return benchmarks.cases(view.store, target.parts[-1])
+class BenchmarkRow(BenchmarkName, Place):
+    """One of a benchmark's boards, or the benchmark as a whole where it has none. `leader` is a key."""
+
+    collections: list[str]
+    tags: list[str]
+    results: int
+    entrants: int
+    leader: str | None
+    author: Author | None
+    score: float | None
 
 
-def case_rows(cases: list[Case]) -> list[CaseRow]:
-    return [
-        {"case": number, "axes": case.axes, "baseline_ms": case.baseline_ms, "bound_ms": case.bound_ms}
-        for number, case in enumerate(cases, 1)
-    ]
+class Benchmarks(Provenance):
+    """What `benchmarks` prints."""
 
-
-def workloads(view: View, target: FoundBenchmark) -> Workloads:
-    cases = cases_of(view, target)
-    provenance = view.provenance([target.source], target.partitions)
-    if not cases and provenance["read_at"]:
-        raise UsageError(f"{target.source} gives no cases for {target.name}: try `ingest board`")
-    return {**target.as_json(), "tags": target.tags, "rows": case_rows(cases), **provenance}
+    rows: list[BenchmarkRow]
 
 
 def _overview(
@@ -86,3 +87,29 @@ def benchmark_list(
     for row in rows:
         row["author"] = leaders.get(row["leader"] or "")
     return {"rows": rows, **view.provenance({target.source for target in targets}, partitions)}
+
+
+def benchmarks_table(answer: Benchmarks) -> Block:
+    rows = answer["rows"]
+    several = len({row["source"] for row in rows}) > 1
+    lines = [
+        [
+            row["source"] if several else "",
+            row["benchmark_id"] if row["benchmark_id"] != row["benchmark"] else "",
+            row["benchmark"],
+            ", ".join(row["collections"]),
+            row["gpu"] or "",
+            row["stack"] or "",
+            f"{row['entrants']:,}",
+            f"{row['results']:,}",
+            amount(scoring_in(answer, row["source"]).ranks_by, row["score"]),
+            name_of(row["author"]) if row["leader"] else "",
+        ]
+        for row in rows
+    ]
+    headers = ["Source", ">Id", "Benchmark", "Collection", "GPU", "Stack", ">Entrants", ">Results", ">Best", "Leader"]
+    return table(headers, lines) if rows else Paragraph("No benchmarks.")
+
+
+def benchmarks_report(answer: Benchmarks) -> list[Block]:
+    return [benchmarks_table(answer), *provenance(answer)]

@@ -1,23 +1,75 @@
-"""A benchmark's boards, and our own ranking where it has none."""
+"""`ingest board`: a benchmark's official boards, or our own ranking where it has none."""
 
 import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NotRequired, TypedDict
 
-from ingest.answers.about_rankings import RankedRow, Ranking
+from adapters.common.scoring import Metric, Scoring
 from ingest.errors import UsageError
-from ingest.queries.groups import contenders
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in, title
+from ingest.questions.catalogs import contenders
 from ingest.questions.lookup import FoundBenchmark
 from ingest.questions.records.doubts import disputed
 from ingest.questions.view import WITHDRAWN, View, author_of
 from ingest.questions.where import Where
 from ingest.render import words
+from ingest.render.blocks import Block, Heading, Paragraph, table
+from ingest.render.words import amount, count, joined
 from manifests.board import Board, BoardId, BoardRow
 from manifests.canonical import Json
 from manifests.record import Record
 from store import boards, records
 from store.versions import Version
+
+
+class RankedRow(Place):
+    """A result on a board."""
+
+    rank: int
+    key: str
+    source: str
+    author: Author
+    metrics: dict[str, Any]
+    score: float | None
+    """What the row is ranked by."""
+    value: float | None
+    unit: str | None
+    higher_wins: bool | None
+    state: str
+    reason: str | None
+    flags: list[str]
+    observed_at: str
+    comparison_key: str
+    group: NotRequired[str]
+    """What its comparison key stands for, where the ranking is ours."""
+    active_rank: int | None
+    """Its rank, less the rows above it that are not active. None if it is not active itself."""
+    disputed: list[str]
+    """The metrics for which the result's own reply has another figure than the board."""
+
+
+class ReferenceRow(TypedDict):
+    """A line on a board that is no result, such as the baseline."""
+
+    name: str
+    score: float | None
+    metrics: dict[str, Any]
+    gpu: str
+
+
+class Ranking(BenchmarkName, Place, Provenance):
+    """What `board` prints. If it is not `official`, rows rank by their values, within each comparison key."""
+
+    official: bool
+    collections: list[str]
+    tags: list[str]
+    rows: list[RankedRow]
+    references: list[ReferenceRow]
+    unranked: int
+    other_stacks: list[str]
 
 
 def boards_of(view: View, target: FoundBenchmark) -> list[Board]:
@@ -176,3 +228,76 @@ def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRo
             {**ranked_row(ranks[v.record.value], v, v.record.value, v.record.fields), "group": name} for v in group
         ]
     return rows
+
+
+def _headers(metrics: tuple[Metric, ...], rows: list[RankedRow]) -> list[str]:
+    is_text = [any(isinstance(row["metrics"].get(metric.field), str) for row in rows) for metric in metrics]
+    return [metric.label if text else f">{metric.label}" for metric, text in zip(metrics, is_text, strict=True)]
+
+
+def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring: Scoring, official: bool) -> Block:
+    figures = (row["metrics"].get(metric.field) for row in rows for metric in scoring.columns)
+    # The value has a column of its own unless the source's columns have figures.
+    measures = [] if any(isinstance(each, int | float) for each in figures) else [scoring.measure_in(rows[0]["unit"])]
+
+    def cells(row: RankedRow | ReferenceRow) -> list[str]:
+        own = [amount(measure, row.get("value", row["score"])) for measure in measures]
+        return [*own, *(amount(metric, row["metrics"].get(metric.field)) for metric in scoring.columns)]
+
+    def result(row: RankedRow) -> list[str]:
+        notes = joined(row["state"] != "active" and row["state"], *row["flags"], by=", ")
+        who = [str(row["rank"]), name_of(row["author"]), row["author"]["id"] or ""]
+        return [*who, *cells(row), row["observed_at"][:10], row["key"], notes]
+
+    lines = [result(row) for row in rows]
+    metric = scoring.ranks_by
+    for reference in references if official else ():  # each goes where its score would rank
+        ahead = [
+            at
+            for at, row in enumerate(rows)
+            if metric.beats(reference["score"] or 0, row["metrics"].get(metric.field, 0))
+        ]
+        place = lines.index(result(rows[ahead[0]])) if ahead else len(lines)
+        lines.insert(place, ["", f"({reference['name']})", "", *cells(reference), "", "", "reference"])
+    headers = _headers((*measures, *scoring.columns), rows)
+    return table([">Rank", "Author", ">Id", *headers, "Date", "Record", "Notes"], lines)
+
+
+def board_tables(answer: Ranking, level: int = 2) -> list[Block]:
+    scoring = scoring_in(answer, answer["source"])
+    blocks: list[Block] = []
+    official = answer["official"]
+    groups = [
+        list(rows) for _, rows in groupby(answer["rows"], lambda r: r["gpu"] if official else r["comparison_key"])
+    ]
+    for rows in groups:
+        if not official:
+            blocks.append(Heading(joined(rows[0]["group"], f"key {rows[0]['comparison_key'][:19]}"), level))
+        elif answer["gpu"] is None and rows[0]["gpu"]:
+            blocks.append(Heading(rows[0]["gpu"], level))
+        references = [line for line in answer["references"] if line["gpu"] == rows[0]["gpu"]]
+        blocks.append(_board_table(rows, references, scoring, official))
+    if not groups:
+        blocks.append(Paragraph("No ranked results."))
+    if answer["unranked"]:
+        blocks.append(
+            Paragraph(f"{count(answer['unranked'], 'run')} failed or gave no measurement, and can't be ranked.")
+        )
+    return blocks
+
+
+def board_report(answer: Ranking) -> list[Block]:
+    scoring = scoring_in(answer, answer["source"])
+    own = dict.fromkeys(scoring.measure_in(row["unit"], row["higher_wins"]) for row in answer["rows"])
+    orders = [scoring.ranks_by] if answer["official"] else own or [scoring.measure]
+    direction = "; ".join(f"by {order.label}, {'higher' if order.higher_wins else 'lower'} wins" for order in orders)
+    blocks = [title(answer, answer["benchmark"]), *board_tables(answer)]
+    how = (
+        f"The official board, {direction}."
+        if answer["official"]
+        else f"Active records {direction}, within each comparison key."
+    )
+    blocks.append(Paragraph(how, "quiet"))
+    if answer["other_stacks"]:
+        blocks.append(Paragraph(f"There are also results for --stack {' and '.join(answer['other_stacks'])}.", "hint"))
+    return [*blocks, *provenance(answer)]

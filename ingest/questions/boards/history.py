@@ -1,17 +1,51 @@
-"""Who led when, and why that changed."""
+"""`ingest history`: who led when, and why that changed."""
 
-from ingest.answers.about_changes import LeaderChange
-from ingest.answers.about_rankings import BenchmarkHistory, UserHistory, UserLead
+from collections.abc import Sequence
+from typing import cast
+
+from ingest.questions.answers import (
+    Author,
+    BenchmarkName,
+    Explained,
+    Place,
+    Provenance,
+    name_of,
+    provenance,
+    scoring_in,
+    title,
+)
 from ingest.questions.boards.board import chosen_boards, require_boards
-from ingest.questions.changes.leader_changes import leader_change
+from ingest.questions.changes.leader_changes import LeaderChange, leader_change, since_rescored, why_leader_changed
 from ingest.questions.competitors.standings import provenance_of
 from ingest.questions.lookup import FoundAuthor, FoundBenchmark, every_benchmark
 from ingest.questions.records.doubts import score_of
 from ingest.questions.view import View
 from ingest.questions.where import Where
+from ingest.render.blocks import Block, Paragraph, table
+from ingest.render.words import amount, joined, moment
 from manifests.board import Board
 from store import boards, records
 from store.boards import LoggedLead
+
+
+class BenchmarkHistory(BenchmarkName, Place, Provenance):
+    """What `history` prints of a benchmark."""
+
+    rows: list[LeaderChange]
+
+
+class UserLead(LeaderChange):
+    """A change of leader in which a user `took`, `kept` or `lost` the lead."""
+
+    event: str
+
+
+class UserHistory(Place, Provenance):
+    """What `history --user` prints."""
+
+    source: str
+    user: Author
+    rows: list[UserLead]
 
 
 def _leads(view: View, chosen: list[tuple[FoundBenchmark, Board]]) -> list[LoggedLead]:
@@ -59,3 +93,33 @@ def user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
                 rows.append({"event": "kept" if had and has else "took" if has else "lost", **change})
     provenance = provenance_of(view, author.source, targets)
     return {"source": author.source, "user": author.as_json(), **where.as_json(), "rows": rows, **provenance}
+
+
+def history_table(rows: Sequence[LeaderChange], answer: Explained, *, name_benchmarks: bool) -> Block:
+    lines: list[list[str]] = []
+    for row in rows:
+        metric = scoring_in(answer, row["source"]).ranks_by
+        lines.append(
+            [
+                moment(row["at"]),
+                str(row["run"]),
+                str(row.get("event", "")),
+                row["benchmark"] if name_benchmarks else "",
+                joined(row["gpu"], row["stack"], by=" "),
+                name_of(row["new_author"]) if row["new"] else "nobody",
+                joined(amount(metric, row["new_score"]), since_rescored(row, metric), by=", "),
+                why_leader_changed(row, metric),
+            ]
+        )
+    headers = ["Seen", ">Run", "Lead", "Benchmark", "Board", "Leader", ">Score", "Why"]
+    return table(headers, lines) if lines else Paragraph("No changes of leader.")
+
+
+def history_report(answer: BenchmarkHistory | UserHistory) -> list[Block]:
+    user = cast(UserHistory, answer)["user"] if "user" in answer else None
+    subject = f"Leads of {name_of(user)}" if user else f"Leaders of {answer.get('benchmark')}"
+    return [
+        title(answer, subject),
+        history_table(answer["rows"], answer, name_benchmarks=bool(user)),
+        *provenance(answer),
+    ]

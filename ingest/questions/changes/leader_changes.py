@@ -1,18 +1,41 @@
 """Changes of leader, as they were logged and as they net out over a span."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NotRequired
 
-from ingest.answers.about_changes import LeaderChange
+from adapters.common.scoring import Metric
 from ingest.gate.leaders import as_overtaking, cause_in_changes
+from ingest.questions.answers import Author, BenchmarkName, Place, name_of
 from ingest.questions.changes.record_changes import NetChange
 from ingest.questions.view import View, author_of
+from ingest.render.words import amount, joined
 from store import benchmarks, boards, records
 from store.boards import LoggedLead
 from store.database import Store
 from store.ledger import Span
 from store.versions import Version
+
+
+class LeaderChange(BenchmarkName, Place):
+    """A board has a new leader, or none. `old` and `new` are keys."""
+
+    old: str | None
+    new: str | None
+    cause: str
+    reason: str | None
+    old_author: Author | None
+    new_author: Author | None
+    old_score: float | None
+    new_score: float | None
+    old_state: str | None
+    old_score_now: float | None
+    """The old leader's score after this change, which differs if it was rescored."""
+    run: int
+    at: str
+    new_score_now: NotRequired[float | None]
+    """In a history: the new leader's score today, which differs if it has been rescored since."""
 
 
 def _owner_before(view: View, logged: LoggedLead) -> Version | None:
@@ -69,3 +92,48 @@ def net_leads(store: Store, span: Span, edits: Sequence[NetChange]) -> Iterator[
                 lead=replace(last, old=first.old, old_score=first.old_score, cause=cause),
                 since=steps[0].commit,
             )
+
+
+_BECAUSE = {
+    "first": "the first on this board",
+    "added": "on a board that had been left with none",
+    "overtaken": "overtaking {old}",
+    "rescored": "ahead of {old} after a rescoring",
+    "disqualified": "because the old one, {old}, was disqualified",
+    "removed": "because the old one, {old}, was removed",
+    "retracted": "because the old one, {old}, was retracted",
+    "changed": "as the leading result passed to them from {old}",
+    "restored": "restored at the source",
+    "reinstated": "reinstated by an operator",
+    "left-board": "because the old one, {old}, has left the board",
+}
+
+
+Naming = Callable[[Author | None], str]
+
+
+def why_leader_changed(lead: LeaderChange, metric: Metric, name: Naming = name_of) -> str:
+    now = lead["old_score_now"] if lead["cause"] == "rescored" else lead["old_score"]
+    scores = " → ".join(dict.fromkeys(amount(metric, score) for score in (lead["old_score"], now)))
+    old = joined(name(lead["old_author"]), scores and f"({scores})", by=" ")
+    why = _BECAUSE[lead["cause"]].replace("{old}", old)
+    if lead["cause"] == "overtaken":
+        if lead["old_author"] == lead["new_author"]:
+            why = f"improving on their own {scores}"
+        if lead["old_state"] not in (None, "active"):
+            why += f", which was also {lead['old_state']}"
+    return joined(why, lead["reason"], by=": ")
+
+
+def since_rescored(lead: LeaderChange, metric: Metric) -> str:
+    then, now = amount(metric, lead["new_score"]), amount(metric, lead.get("new_score_now"))
+    return f"since rescored to {now}" if now not in ("", then) else ""
+
+
+def leader_line(lead: LeaderChange, metric: Metric) -> str:
+    where = joined(lead["gpu"], lead["stack"], by=", ")
+    place, why = joined(lead["benchmark"], where and f"({where})", by=" "), why_leader_changed(lead, metric)
+    if lead["new"] is None:
+        return f"No leader on {place}: {why.removeprefix('because ')}"
+    leader = joined(name_of(lead["new_author"]), amount(metric, lead["new_score"]), by=" with ")
+    return f"New leader on {place}: {leader}, {why}"

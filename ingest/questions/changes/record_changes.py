@@ -5,14 +5,36 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ingest.answers.about_changes import RecordChange
+from ingest.questions.answers import Author, BenchmarkName
 from ingest.questions.records.doubts import score_of
 from ingest.questions.view import View, author_of
+from manifests.canonical import Json
 from manifests.record import Change, Kind, Record, kind_of_change
 from store import history
 from store.database import Store
 from store.ledger import Span
 from store.versions import Version
+
+
+class RecordChange(BenchmarkName):
+    """A record's net change."""
+
+    key: str
+    kind: str
+    old_digest: str | None
+    new_digest: str
+    fields: dict[str, list[Any]]
+    """The old and new value of each that changed, under the source's own names."""
+    reason: str | None
+    author: Author
+    state: str
+    origin: str
+    detail_only: bool
+    score: float | None
+    """What its source ranks it by."""
+    unit: str | None
+    rank: int | None
+    """On its board, if it is on one: after it was added, or before any other change."""
 
 
 def changed_fields(old: Record, new: Record) -> dict[str, list[Any]]:
@@ -88,3 +110,10 @@ class NetChanges:
     def additions(self) -> Iterator[NetChange]:
         for version in history.additions(self.store, self.span):
             yield NetChange("added", None, self._added_and_edited.get(version.record.key, version))
+
+
+def field_edits(fields: Json) -> str:
+    def shown(value: Any) -> str:
+        return "none" if value is None else str(value)
+
+    return ", ".join(f"{name} {shown(old)} → {shown(new)}" for name, (old, new) in fields.items())

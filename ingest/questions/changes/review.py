@@ -1,13 +1,16 @@
-"""Holds, and what each would do if it were approved."""
+"""`ingest review`: the open holds, and what each would do if it were approved."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypedDict
 
-from ingest.answers.about_changes import Diff, HoldDetail, HoldRow, Holds, LeavingRow
 from ingest.errors import NotFound
 from ingest.gate.leaders import Snapshot, changes_of_leader
+from ingest.questions.changes.diff import Diff, HoldDetail, HoldRow, LeavingRow, hold_row
 from ingest.questions.changes.leader_changes import leader_change
 from ingest.questions.changes.record_changes import NetChange
 from ingest.questions.view import View, author_of
+from ingest.render.blocks import Block, Paragraph, table
+from ingest.render.words import moment
 from manifests.board import Board, BoardId
 from store import boards, history, holds, ledger, records
 from store.boards import LoggedLead
@@ -16,19 +19,10 @@ from store.holds import Hold
 from store.versions import Version
 
 
-def hold_row(hold: Hold) -> HoldRow:
-    return {
-        "id": hold.id,
-        "source": hold.source,
-        "reason": hold.reason,
-        "changes": hold.changes,
-        "partition": hold.partition,
-        "removals": hold.removals,
-        "state": hold.state,
-        "run": hold.run,
-        "opened_at": hold.opened_at,
-        "closed_run": hold.closed_run,
-    }
+class Holds(TypedDict):
+    """What `review` prints."""
+
+    holds: list[HoldRow]
 
 
 def open_holds(store: Store, source: str | None = None) -> Holds:
@@ -122,3 +116,12 @@ def diff_of_hold(store: Store, hold: Hold) -> Diff:
         "warnings": [],
         "scoring": view.meanings([hold.source]),
     }
+
+
+def holds_table(holds: Sequence[HoldRow]) -> Block:
+    rows = [
+        [str(h["id"]), moment(h["opened_at"]), h["source"], h["partition"], str(h["changes"]), h["reason"]]
+        for h in holds
+    ]
+    headers = [">Hold", "Since", "Source", "Partition", ">Changes", "Why"]
+    return table(headers, rows) if rows else Paragraph("Nothing is held for review.")

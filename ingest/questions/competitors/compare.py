@@ -1,9 +1,10 @@
-"""Two users, or two records, side by side."""
+"""`ingest compare`: two users, or two records, side by side."""
 
 from collections.abc import Iterable
+from typing import Literal, TypedDict
 
-from ingest.answers.about_rankings import ComparedBoard, Entry, RecordsCompared, UsersCompared
 from ingest.errors import UsageError
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in, title
 from ingest.questions.boards.board import active_rows, chosen_boards, require_boards
 from ingest.questions.catalogs import twin_of
 from ingest.questions.competitors.standings import provenance_of
@@ -15,11 +16,51 @@ from ingest.questions.lookup import (
     matching_authors,
     matching_records,
 )
-from ingest.questions.records.show import show
+from ingest.questions.records.show import Shown, show
 from ingest.questions.view import View
 from ingest.questions.where import Where
+from ingest.render.blocks import Block, Paragraph, table
+from ingest.render.words import amount, count, joined, moment
 from manifests.board import BoardRow
 from store.versions import Version
+
+
+class Entry(TypedDict):
+    """A user's row on a board."""
+
+    rank: int
+    key: str
+    score: float
+
+
+class ComparedBoard(BenchmarkName):
+    """Two users on one board. `ahead` is `a`, `b` or None."""
+
+    gpu: str | None
+    a: Entry | None
+    b: Entry | None
+    ahead: str | None
+
+
+class UsersCompared(Place, Provenance):
+    """What `compare` prints of two users."""
+
+    kind: Literal["users"]
+    source: str
+    a: Author
+    b: Author
+    ahead: dict[str, int]
+    rows: list[ComparedBoard]
+
+
+class RecordsCompared(Provenance):
+    """What `compare` prints of two records. `winner` is a key."""
+
+    kind: Literal["records"]
+    comparable: bool
+    refusal: str | None
+    winner: str | None
+    rows: list[Shown]
 
 
 def _could_be(
@@ -111,3 +152,66 @@ def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> 
         "rows": rows,
         **provenance_of(view, a.source, targets),
     }
+
+
+def compare_report(answer: UsersCompared | RecordsCompared) -> list[Block]:
+    return [*(_users(answer) if answer["kind"] == "users" else _records(answer)), *provenance(answer)]
+
+
+def _users(answer: UsersCompared) -> list[Block]:
+    names, metric = (
+        {"a": name_of(answer["a"]), "b": name_of(answer["b"])},
+        scoring_in(answer, answer["source"]).ranks_by,
+    )
+
+    def entry(side: Entry | None) -> str:
+        return f"{amount(metric, side['score'])} (#{side['rank']})" if side else "–"
+
+    lines = [
+        [
+            row["benchmark"],
+            row["gpu"] or "",
+            entry(row["a"]),
+            entry(row["b"]),
+            names.get(row["ahead"] or "", ""),
+        ]
+        for row in answer["rows"]
+    ]
+    both = sum(bool(row["a"] and row["b"]) for row in answer["rows"])
+    ahead = f"{names['a']} is ahead on {answer['ahead']['a']} and {names['b']} on {answer['ahead']['b']}"
+    return [
+        title(answer, f"{names['a']} against {names['b']}", metric.label),
+        table(["Benchmark", "GPU", f">{names['a']}", f">{names['b']}", "Ahead"], lines),
+        Paragraph(f"Of the {count(both, 'board')} that both entered, {ahead}."),
+    ]
+
+
+def _records(answer: RecordsCompared) -> list[Block]:
+    def column(shown: Shown) -> dict[str, str]:
+        scoring = scoring_in(answer, shown["source"])
+        measure = scoring.measure_in(shown["unit"])
+        return {
+            "Author": name_of(shown["author"]),
+            "Benchmark": shown["benchmark"],
+            "Measured on": joined(shown["gpu"], shown["stack"]),
+            "State": shown["state"],
+            **{metric.label: amount(metric, shown["fields"].get(metric.field)) for metric in scoring.columns},
+            measure.label: amount(measure, shown["value"]),
+            "Observed": moment(shown["observed_at"]),
+            "Comparison key": shown["comparison_key"][:19],
+        }
+
+    a, b = answer["rows"]
+    left, right = column(a), column(b)
+    sides = table(["", a["key"], b["key"]], [[name, left.get(name, ""), right.get(name, "")] for name in left | right])
+    if not answer["comparable"]:
+        return [sides, Paragraph(f"These can't be ranked, because {answer['refusal']}.", "warning")]
+    measure, (low, high) = (
+        scoring_in(answer, a["source"]).measure_in(a["unit"]),
+        sorted((a["value"] or 0, b["value"] or 0)),
+    )
+    ratio = f", by {high / low:.3f}×" if low > 0 else ""
+    verdict = (
+        f"{answer['winner']} is ahead on {measure.label.lower()}{ratio}." if answer["winner"] else "They are level."
+    )
+    return [sides, Paragraph(verdict)]

@@ -1,11 +1,28 @@
 """The users, collections and numbered results that there are."""
 
 from collections import defaultdict
+from typing import TypedDict
 
-from ingest.answers.about_competing import CollectionRow, UserRow
+from ingest.questions.answers import Author
 from ingest.questions.lookup import listed_benchmarks
 from ingest.questions.view import View
 from store import inventory, ledger
+
+
+class UserRow(TypedDict):
+    """Someone who competes at a source, with the number of their active results."""
+
+    source: str
+    author: Author
+    results: int
+
+
+class CollectionRow(TypedDict):
+    """A collection that has standings."""
+
+    source: str
+    collection: str
+    benchmarks: int
 
 
 def competitive_sources(view: View) -> list[str]:

@@ -2,14 +2,30 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ingest.answers.about_changes import Move
+from ingest.questions.answers import Author, BenchmarkName, Place, name_of
+from ingest.questions.changes.leader_changes import Naming
 from ingest.questions.lookup import FoundAuthor, FoundBenchmark, every_benchmark
 from ingest.questions.ranks import Contest, authors_of, contests_of, keys_of
 from ingest.questions.view import View
+from ingest.render import words
+from ingest.render.words import joined
 from manifests.board import BoardId
 from manifests.record import has_new_owner
 from store import authors, boards, records
 from store.boards import Placing
+
+
+class Move(BenchmarkName, Place):
+    """A user's net change of rank on a board. `by` is who is now ahead and was not.
+
+    `cause` is `overtaken`, `improved`, `rival-left`, or the kind of change to their own result.
+    """
+
+    author: Author
+    old_rank: int | None
+    new_rank: int | None
+    cause: str
+    by: list[Author]
 
 
 def contests_then(then: View, now: View, targets: Iterable[FoundBenchmark]) -> dict[BoardId, Contest]:
@@ -80,3 +96,30 @@ def watched_moves(view: View, watch: Sequence[str], sources: Collection[str], af
             move for author in watched if author.source == source for move in moves_of(author, then, now, before, later)
         ]
     return moves
+
+
+_MOVED = {
+    "overtaken": "",
+    "added": "",
+    "improved": "with a better result",
+    "rival-left": "as a rival fell",
+    "changed": "their result was rescored",
+}
+
+
+def move_in_words(move: Move, name: Naming = name_of) -> str:
+    """Less whose it is, and where."""
+    old, new = (words.ordinal(rank) if rank else "off the board" for rank in (move["old_rank"], move["new_rank"]))
+    passed = move["by"] and f"passed by {words.some(list(map(name, move['by'])))}"
+    cause = _MOVED.get(move["cause"], f"their result was {move['cause']}")
+    if move["cause"] == "changed" and move["new_rank"] is None:
+        cause = "their result passed to another user"
+    return joined(f"{old} → {new}" if move["old_rank"] else f"entered {new}", cause, passed, by=", ")
+
+
+def move_line(move: Move) -> str:
+    return f"{name_of(move['author'])} on {move['benchmark']}: {move_in_words(move)}"
+
+
+def is_a_loss(move: Move) -> bool:
+    return move["old_rank"] is not None and (move["new_rank"] is None or move["new_rank"] > move["old_rank"])

@@ -1,20 +1,45 @@
-"""The best active score to date, by day of submission."""
+"""`ingest progress`: the best active score to date, by day of submission."""
 
 from collections.abc import Iterable, Iterator
+from datetime import date
+from typing import TypedDict
 
-from ingest.answers.about_competing import Progress, ProgressRow
 from ingest.errors import UsageError
-from ingest.queries.groups import records_of
+from ingest.questions.answers import Author, Place, Provenance, name_of, provenance, scoring_in, title
 from ingest.questions.boards.board import places_with_boards, require_boards
+from ingest.questions.catalogs import records_of
 from ingest.questions.competitors.standings import FoundCollection, provenance_of
 from ingest.questions.lookup import FoundAuthor, FoundBenchmark
 from ingest.questions.ranks import keys_of
 from ingest.questions.view import View, author_of
 from ingest.questions.where import Where
+from ingest.render import svg, words
+from ingest.render.blocks import Block, Paragraph, table
+from ingest.render.svg import ACCENT, FAINT, Plot, scaled, svg_text
+from ingest.render.words import amount, count
 from manifests.instants import instant
 from manifests.record import Record
 from store import records
 from store.versions import Version
+
+
+class ProgressRow(TypedDict):
+    """A day on which the best score rose, with the result that raised it last."""
+
+    date: str
+    score: float
+    key: str
+    author: Author
+
+
+class Progress(Place, Provenance):
+    """What `progress` prints. `subject` is the benchmark or the collection."""
+
+    source: str
+    subject: str
+    benchmarks: int
+    user: Author | None
+    rows: list[ProgressRow]
 
 
 def _submitted(record: Record, field: str | None) -> str:
@@ -72,3 +97,77 @@ def progress(
         "rows": list(days.values()),
         **provenance_of(view, subject.source, targets),
     }
+
+
+def progress_subject(answer: Progress) -> str:
+    whose = f"{name_of(answer['user'])} on " if answer["user"] else ""
+    size = f" ({count(answer['benchmarks'], 'benchmark')})" if answer["benchmarks"] > 1 else ""
+    return f"{whose}{answer['subject']}{size}"
+
+
+def progress_report(answer: Progress) -> list[Block]:
+    metric = scoring_in(answer, answer["source"]).ranks_by
+    lines = [[row["date"], amount(metric, row["score"]), name_of(row["author"]), row["key"]] for row in answer["rows"]]
+    days = (
+        table(["Date", f">{metric.label}", "Last improved by", "Record"], lines) if lines else Paragraph("No results.")
+    )
+    return [title(answer, f"Best to date: {progress_subject(answer)}"), days, *provenance(answer)]
+
+
+def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, below: int = 0) -> Plot:
+    """The line runs on to the day on which the source was read."""
+    rows, metric = answer["rows"], scoring_in(answer, answer["source"]).ranks_by
+    factor, label = scaled(metric, [row["score"] for row in rows] or [1])
+    scores = [row["score"] * factor for row in rows]
+    read = (answer["read_at"] or "2000-01-01")[:10]
+    days = [
+        date.fromisoformat(day) for day in (*(row["date"] for row in rows), max([read, *(r["date"] for r in rows)]))
+    ]
+    years = "–".join(dict.fromkeys(str(day.year) for day in (days[0], days[-1])))
+    plot = Plot(
+        width,
+        height,
+        (days[0].toordinal(), days[-1].toordinal()),
+        svg.round_dates(days[0], days[-1], width // 85),
+        svg.labelled(svg.round_values(min(scores, default=0), max(scores, default=1))),
+        f"Day of submission, {years} (UTC)",
+        f"{'Mean best' if answer['benchmarks'] > 1 else 'Best'} {words.in_a_sentence(label)}",
+        top,
+        below,
+    )
+    points = [(plot.x(day.toordinal()), plot.y(score)) for day, score in zip(days, scores, strict=False)]
+    if points:
+        steps = (
+            "M{} {}".format(*points[0])
+            + "".join(f"H{x}V{y}" for x, y in points[1:])
+            + f"H{plot.x(days[-1].toordinal())}"
+        )
+        plot.parts.append(f'<path class="line" fill="none" stroke="{ACCENT}" stroke-width="1.8" d="{steps}"/>')
+    for row, day, score in zip(rows, days, scores, strict=False) if len(rows) <= 40 else ():
+        plot.dot(
+            day.toordinal(),
+            score,
+            f"{row['date']}: {words.amount(metric, row['score'])}, {name_of(row['author'])}",
+        )
+    return plot
+
+
+def progress_in_words(answer: Progress) -> str:
+    metric, rows = scoring_in(answer, answer["source"]).ranks_by, answer["rows"]
+    ends = [f"{words.amount(metric, row['score'])} on {row['date']}" for row in rows[:1] + rows[1:][-1:]]
+    return f"From {' to '.join(ends)}, counting active results." if ends else "No results."
+
+
+def progress_figure(answer: Progress) -> str:
+    """One file that stands alone, at the width of a page's text."""
+    plot = progress_plot(answer, 600, 360, top=40, below=18)
+    heading = progress_subject(answer)
+    size = min(14, (plot.width - 16) / (0.6 * len(heading)))
+    plot.parts.insert(0, f'<rect width="{plot.width}" height="{plot.height}" fill="#fff"/>')
+    plot.parts.append(svg_text(plot.width / 2, 20, heading, more=f' font-size="{size:.1f}" font-weight="bold"'))
+    read = answer["read_at"] and f"read {answer['read_at'][:10]}"
+    credit = words.joined(
+        f"Data: {answer['credit']}", answer["gpu"], answer["stack"], read, "active results only", by=", "
+    )
+    plot.parts.append(svg_text(plot.right, plot.height - 5, credit, "end", f' font-size="9.5" fill="{FAINT}"'))
+    return plot.svg(f"{heading}. {progress_in_words(answer)}", ' width="150mm" height="90mm"') + "\n"

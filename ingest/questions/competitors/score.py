@@ -1,12 +1,14 @@
-"""What local timings would score."""
+"""`ingest score`: what local timings would score."""
 
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypedDict
 
-from ingest.answers.about_rankings import ScoredCase, ScoreEstimate, StandingEffect
+from adapters.common.scoring import Metric
 from ingest.errors import IngestError, UsageError
-from ingest.questions.boards.benchmarks import case_rows, cases_of
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in, title
+from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of, cases_table
 from ingest.questions.competitors.standings import find_collection, on_one_gpu, rank_entrants
 from ingest.questions.competitors.timings import latencies_from
 from ingest.questions.competitors.timings.labels import Subject
@@ -14,7 +16,47 @@ from ingest.questions.lookup import FoundAuthor, FoundBenchmark
 from ingest.questions.ranks import contests_of, keys_of, on_one_stack
 from ingest.questions.view import View
 from ingest.questions.where import Where
+from ingest.render.blocks import Block, Facts, Paragraph, table
+from ingest.render.words import amount, duration, ordinal
 from store.boards import Placing
+
+
+class ScoredCase(CaseRow):
+    """A case with your timing, its score, and the most that it could still add. A failed one has no timing."""
+
+    latency_ms: float | None
+    score: float
+    gain: float
+
+
+class StandingEffect(TypedDict):
+    """A user's place in a collection now, and with these timings submitted."""
+
+    collection: str
+    author: Author
+    rank: int | None
+    score: float
+    new_rank: int
+    new_score: float
+
+
+class ScoreEstimate(BenchmarkName, Place, Provenance):
+    """What `score` prints."""
+
+    estimate: bool
+    file: str | None
+    score: float
+    latency_ms: float | None
+    speedup: float | None
+    cases_faster: int | None
+    standings: list[StandingEffect]
+    """For the user that was named, in each of the benchmark's collections."""
+    rank: int
+    entrants: int
+    leader_score: float | None
+    most_to_gain: ScoredCase | None
+    matched_by: str
+    rows: list[ScoredCase]
 
 
 def _effects(
@@ -95,3 +137,50 @@ def score(
         "rows": rows,
         **provenance,
     }
+
+
+def _effect(effect: StandingEffect) -> str:
+    now = f"{ordinal(effect['rank'])} with {effect['score']:.4f}" if effect["rank"] else "not entered"
+    return f"{now} → {ordinal(effect['new_rank'])} with {effect['new_score']:.4f}"
+
+
+def _figures(answer: ScoreEstimate, metric: Metric) -> dict[str, str]:
+    best = answer["most_to_gain"]
+    return {
+        metric.label: amount(metric, answer["score"]),
+        "Latency": duration(answer["latency_ms"], "ms"),
+        "Speed-up": f"{answer['speedup']:.2f}×" if answer["speedup"] else "",
+        "Cases faster": "" if answer["cases_faster"] is None else f"{answer['cases_faster']}/{len(answer['rows'])}",
+        "Would rank": f"{answer['rank']} of {answer['entrants'] + 1}",
+        "The leader": amount(metric, answer["leader_score"]),
+        **{f"{name_of(each['author'])} in {each['collection']}": _effect(each) for each in answer["standings"]},
+        "Most to gain": f"case {best['case']}, worth up to {best['gain']:+.4f}" if best else "",
+    }
+
+
+def score_report(answers: Sequence[ScoreEstimate]) -> list[Block]:
+    """Of one file, or of several side by side."""
+    first = answers[0]
+    metric = scoring_in(first, first["source"]).ranks_by
+    figures = [_figures(answer, metric) for answer in answers]
+    files = tuple(f">{answer['file']}" for answer in answers)
+
+    def timings(case: int) -> list[str]:
+        return [duration(answer["rows"][case - 1]["latency_ms"], "ms") or "failed" for answer in answers]
+
+    if len(answers) == 1:
+        summary: Block = Facts([(label, value) for label, value in figures[0].items() if value])
+        cases = cases_table(
+            first["rows"],
+            (">Yours", ">Score", ">To gain"),
+            lambda row: [*timings(row["case"]), amount(metric, row["score"]), f"{row['gain']:.4f}"],
+        )
+    else:
+        summary = table(["", *files], [[label, *(each[label] for each in figures)] for label in figures[0]])
+        cases = cases_table(first["rows"], files, lambda row: timings(row["case"]))
+    shared = set.intersection(*(set(answer["warnings"]) for answer in answers))
+    warnings = [text if text in shared else f"{a['file']}: {text}" for a in answers for text in a["warnings"]]
+    closing = first.copy()
+    closing["warnings"] = list(dict.fromkeys(warnings))
+    note = Paragraph("This is an estimate: the source times on its own machines, with its own harness.", "quiet")
+    return [title(first, f"Estimate for {first['benchmark']}"), summary, *cases, note, *provenance(closing)]

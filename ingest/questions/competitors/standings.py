@@ -1,17 +1,38 @@
-"""Users over a collection, by the source's formula."""
+"""`ingest standings`: users ranked over a collection, by the source's formula."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from ingest.answers.about_rankings import Standings
 from ingest.errors import UsageError, ambiguous
-from ingest.questions.answers import Provenance
+from ingest.questions.answers import Author, Place, Provenance, name_of, provenance, title
 from ingest.questions.lookup import FoundBenchmark, in_collection, listed_benchmarks
 from ingest.questions.ranks import Contest, authors_of, contests_of, on_one_stack
 from ingest.questions.view import View
 from ingest.questions.where import Where
+from ingest.render.blocks import Block, Paragraph, table
+from ingest.render.words import count
 from store.boards import Placing
+
+
+class StandingRow(TypedDict):
+    """A user's place over a collection."""
+
+    rank: int
+    author: Author
+    score: float
+    entered: int
+    wins: int
+
+
+class Standings(Place, Provenance):
+    """What `standings` prints."""
+
+    source: str
+    collection: str
+    benchmarks: int
+    rows: list[StandingRow]
+
 
 Formula = Callable[[Sequence[float], int], float]
 
@@ -89,3 +110,22 @@ def standings(view: View, collection: FoundCollection, where: Where) -> Standing
         ],
         **provenance_of(view, collection.source, collection.benchmarks),
     }
+
+
+def standings_report(answer: Standings) -> list[Block]:
+    lines = [
+        [
+            str(r["rank"]),
+            name_of(r["author"]),
+            r["author"]["id"] or "",
+            f"{r['score']:.4f}",
+            str(r["entered"]),
+            str(r["wins"]),
+        ]
+        for r in answer["rows"]
+    ]
+    return [
+        title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
+        table([">Rank", "Author", ">Id", ">Score", ">Entered", ">Wins"], lines) if lines else Paragraph("No entrants."),
+        *provenance(answer),
+    ]

@@ -1,21 +1,78 @@
-"""A competitor's brief: where they stand, what would gain most, and who has passed them."""
+"""`ingest user`: where a competitor stands, what would gain most, and who has passed them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from ingest.answers.about_competing import Brief, BriefRow, OwnStanding
-from ingest.questions.boards.benchmarks import cases_of
+from adapters.common.scoring import Metric
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in, title
 from ingest.questions.boards.board import require_boards
-from ingest.questions.competitors.moves import contests_then, moves_of
+from ingest.questions.boards.workloads import cases_of
+from ingest.questions.competitors.moves import Move, contests_then, is_a_loss, move_in_words, moves_of
 from ingest.questions.competitors.standings import Formula, Standing, provenance_of, rank_entrants
 from ingest.questions.lookup import FoundAuthor, FoundBenchmark, in_collection, listed_benchmarks
 from ingest.questions.ranks import Contest, authors_of, contests_of, keys_of, on_one_stack
 from ingest.questions.view import View, commit_at
 from ingest.questions.where import Where
+from ingest.render import words
+from ingest.render.blocks import Block, Bullets, Facts, Heading, Paragraph, table
+from ingest.render.words import amount, count, duration, joined, ordinal
 from manifests.board import Case
 from store import ledger, records
 from store.boards import Placing
+
+
+class OwnStanding(TypedDict):
+    """A user's place in a collection. `old_rank` is as of the moment that moves are counted from."""
+
+    collection: str
+    gpu: str | None
+    rank: int | None
+    old_rank: int | None
+    score: float
+    entrants: int
+    entered: int
+    benchmarks: int
+    wins: int
+
+
+class Rival(TypedDict):
+    """The row above a user's."""
+
+    author: Author
+    score: float
+    key: str
+
+
+class BriefRow(BenchmarkName):
+    """A user on one board. `rank`, `score` and `key` are None where they have no row."""
+
+    gpu: str | None
+    collection: str | None
+    rank: int | None
+    score: float | None
+    key: str | None
+    leader_score: float | None
+    gain: float | None
+    """What matching the leader would add to their collection score. None where there are no collections."""
+    next: Rival | None
+    latency_ms: float | None
+    latency_to_pass_ms: float | None
+    """An estimate of the latency that would pass `next`."""
+
+
+class Brief(Place, Provenance):
+    """What `user` prints. The rows with the largest gain come first."""
+
+    source: str
+    author: Author
+    since: str
+    since_first_run: bool
+    """True if the default start was before the source's first run, so that moves are counted from that run."""
+    standings: list[OwnStanding]
+    rows: list[BriefRow]
+    moves: list[Move]
+
 
 _TOO_EARLY = "The store had not yet read these boards at that moment, so it knows of no moves. Try a later --since."
 
@@ -150,3 +207,94 @@ def brief(
     view: View, author: FoundAuthor, where: Where, collection: str | None = None, since: str | None = None
 ) -> Brief:
     return Briefer(view, author.source, where, collection, since).brief(author)
+
+
+_FEW = 4
+
+
+def standing_in_words(standing: OwnStanding) -> str:
+    rank, old = standing["rank"], standing["old_rank"]
+    place = f"{ordinal(rank)} of {standing['entrants']}" if rank else "not entered"
+    was = f" (was {ordinal(old)})" if old and old != rank else ""
+    entered = f"{standing['entered']} of {standing['benchmarks']} entered, {standing['wins']} led"
+    return f"{place}{was} with {standing['score']:.4f}; {entered}"
+
+
+def start_of_moves(answer: Brief) -> str:
+    return "the store's first run" if answer["since_first_run"] else words.when(answer["since"])
+
+
+def speed_needed(row: BriefRow) -> float | None:
+    """The share of their latency that a user must lose to pass the next rival."""
+    latency, to_pass = row["latency_ms"], row["latency_to_pass_ms"]
+    return 1 - to_pass / latency if latency and to_pass else None
+
+
+def saving(share: float) -> str:
+    return f"−{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
+def _boards(rows: Sequence[BriefRow], metric: Metric, *, name_gpus: bool) -> Block:
+    name_collections = len({row["collection"] for row in rows}) > 1
+
+    def cells(row: BriefRow) -> list[str]:
+        rival, needed = row["next"], speed_needed(row)
+        return [
+            row["benchmark"],
+            (row["collection"] or "") if name_collections else "",
+            (row["gpu"] or "") if name_gpus else "",
+            str(row["rank"] or "–"),
+            amount(metric, row["score"]) or "–",
+            "" if row["gain"] is None else f"{row['gain']:+.4f}",
+            f"{name_of(rival['author'])} ({amount(metric, rival['score'])})" if rival else "",
+            "" if needed is None else f"{duration(row['latency_to_pass_ms'], 'ms')} ({saving(needed)})",
+        ]
+
+    return table(["Benchmark", "In", "GPU", ">Rank", ">Score", ">Gain", "Next", ">To pass"], list(map(cells, rows)))
+
+
+def _most_to_gain(rows: Sequence[BriefRow]) -> list[BriefRow]:
+    """Boards that the user has not entered nearly always gain most, so they get only some of the places."""
+    open_to_gain = [row for row in rows if row["rank"] != 1 and row["gain"] != 0]
+    entered = [row for row in open_to_gain if row["rank"]]
+    others = [row for row in open_to_gain if not row["rank"]][: max(2, _FEW + 1 - len(entered))]
+    return sorted([*entered, *others], key=lambda row: -(row["gain"] or 0))[: _FEW + 1]
+
+
+def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
+    """What to do comes first. Unless `everything` is asked for, it fits one screen."""
+    metric, rows, limit = scoring_in(answer, answer["source"]).ranks_by, answer["rows"], None if everything else _FEW
+    name_gpus, author = answer["gpu"] is None, answer["author"]
+    blocks: list[Block] = [title(answer, joined(name_of(author), author["id"] and f"(id {author['id']})", by=" "))]
+    shown = rows if everything else _most_to_gain(rows)
+    if shown:
+        blocks += [
+            Heading("Boards" if shown[0]["gain"] is None else "Most to gain"),
+            _boards(shown, metric, name_gpus=name_gpus),
+        ]
+    near = sorted(
+        (row for row in rows if speed_needed(row) is not None and row not in shown), key=lambda r: speed_needed(r) or 0
+    )
+    if near:
+        blocks += [Heading("Closest to passing someone"), _boards(near[: _FEW - 1], metric, name_gpus=name_gpus)]
+    if not shown:
+        blocks.append(Paragraph("They lead every board." if rows else "They have no row on a board of this stack."))
+    moves = sorted(answer["moves"], key=is_a_loss, reverse=True)
+    lines = [f"{move['benchmark']}: {move_in_words(move)}" for move in moves[:limit]]
+    if len(lines) < len(moves):
+        lines.append(
+            f"… and {len(moves) - len(lines)} more; {sum(map(is_a_loss, moves))} of all {len(moves)} are losses"
+        )
+    blocks += [Heading(f"Moves since {start_of_moves(answer)}"), Bullets(lines or ["None"])]
+    if answer["standings"]:
+        places = [
+            (joined(s["collection"], name_gpus and s["gpu"], by=" "), standing_in_words(s)) for s in answer["standings"]
+        ]
+        blocks += [Heading("Standings"), Facts(places)]
+    notes = joined(
+        answer["standings"] and "Gain is what matching the leader would add to the collection score.",
+        any(row["latency_to_pass_ms"] for row in rows) and "The latency to pass is an estimate.",
+        len(shown) < len(rows) and f"--all lists {count(len(rows), 'board')}.",
+        by=" ",
+    )
+    return [*blocks, *([Paragraph(notes, "quiet")] if notes else []), *provenance(answer)]

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TypedDict
 
-from ingest.answers.about_upkeep import Bundled
 from ingest.errors import IngestError, NotFound
 from ingest.files import replacing
 from ingest.questions.boards.board import boards_of
@@ -21,6 +21,15 @@ from ingest.render.words import count, moment
 from manifests.canonical import sha256
 from manifests.record import Record
 from store import manifests, reads
+
+
+class Bundled(TypedDict):
+    """What `bundle` prints."""
+
+    file: str
+    digest: str
+    records: int
+
 
 _README = """\
 # Benchmark results, as of {as_of}

@@ -11,20 +11,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import orjson
 
 from adapters.common import registry
 from adapters.common.scoring import Scoring
-from ingest.answers.about_records import RecordLine
-from ingest.answers.about_upkeep import Fault
 from ingest.errors import IngestError, UsageError
 from ingest.questions.exports import bundle_tables
+from ingest.questions.exports.export import RecordLine
 from ingest.render.data import csv_cell, csv_lines
 from manifests.canonical import Json, canonical, sha256
 from manifests.instants import instant
 from manifests.references import referenced_digests
+
+
+class Fault(TypedDict):
+    """Something that `verify` found."""
+
+    code: str
+    message: str
+
 
 MOST_UNPACKED = 2**30
 _MOST_IN_MEMORY = 2**26

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import orjson
 
 from adapters.common.scoring import Scoring
-from ingest.answers.about_records import RecordLine
 from ingest.questions.answers import Author
 from ingest.questions.competitors.standings import rank_entrants
+from ingest.questions.exports.export import RecordLine
 from manifests.canonical import Json
 from store.boards import Placing
 

@@ -1,11 +1,11 @@
-"""Records and manifests as lines of an export."""
+"""`ingest export`: records and manifests, one a line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import cast
+from typing import Any, NotRequired, TypedDict, cast
 
-from ingest.answers.about_records import Envelope, ManifestLine, RecordLine
+from ingest.questions.answers import Author, BenchmarkName, Place
 from ingest.questions.lookup import every_benchmark, find_benchmark, narrowed
 from ingest.questions.view import View, author_of
 from ingest.questions.where import ANYWHERE, Where
@@ -14,6 +14,53 @@ from manifests.record import Record
 from manifests.references import references
 from store import benchmarks, history, manifests, reads, records
 from store.versions import Version
+
+
+class Envelope(TypedDict):
+    """A manifest. Its digest covers all of it but `metadata`."""
+
+    apiVersion: str
+    kind: str
+    metadata: dict[str, Any]
+    spec: dict[str, Any]
+
+
+class ManifestLine(TypedDict):
+    """A line of `export --manifests`."""
+
+    digest: str
+    manifest: Envelope
+
+
+class RecordFields(BenchmarkName, Place):
+    key: str
+    external_id: str
+    state: str
+    """`active`, `disqualified`, `removed` or `retracted`."""
+    reason: str | None
+    digest: str
+    comparison_key: str
+    author: Author
+    observed_at: str
+    value: float | None
+    """The primary measurement. None for a run that is never ranked."""
+    unit: str
+    higher_wins: bool
+    flags: list[str]
+    fields: dict[str, Any]
+    """The source's own, under its own names."""
+    details: dict[str, Any]
+    collections: list[str]
+    tags: list[str]
+    manifest: dict[str, Envelope]
+    """`run`, with `protocol` and `environment`, or with `model`, `configuration` and `workload`."""
+
+
+class RecordLine(RecordFields):
+    """A line of `export`."""
+
+    credit: str
+    footnote: NotRequired[str]
 
 
 def _envelope(manifest: Manifest, metadata: Json | None = None) -> Envelope:
@@ -140,3 +187,15 @@ def export(view: View, selection: Selection) -> Iterator[RecordLine]:
 def export_manifests(view: View, source: str | None = None) -> Iterator[ManifestLine]:
     view.check_source(source)
     return map(Exporter(view).manifest_line, manifests.stream(view.store, view.upto, source))
+
+
+RECORD_COLUMNS = (
+    *("key", "source", "benchmark", "benchmark_id", "external_id", "state", "reason", "digest", "comparison_key"),
+    *("author_id", "author_name", "gpu", "stack", "observed_at", "value", "unit", "flags", "fields", "credit"),
+    *("footnote", "higher_wins", "collections", "tags"),
+)
+MANIFEST_COLUMNS = ("digest", "manifest")
+
+
+def record_row(line: Mapping[str, Any]) -> Json:
+    return {**line, "author_id": line["author"]["id"], "author_name": line["author"]["name"]}

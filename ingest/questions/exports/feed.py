@@ -1,20 +1,42 @@
-"""The feed: every line of the export that has changed since a cursor."""
+"""`ingest feed`: every line of the export that has changed since a cursor."""
 
 import base64
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
+from typing import Literal, TypedDict
 
 import orjson
 
 from adapters.common.description import describe
-from ingest.answers.about_records import FeedLine, RecordLine
 from ingest.errors import IngestError
-from ingest.questions.exports.export import Exporter
+from ingest.questions.exports.export import Exporter, ManifestLine, RecordLine
 from ingest.questions.view import View
 from manifests.canonical import digest_of
 from store import changed_keys, ledger, records
 from store.identity import identity_of, mark_of_commit
 from store.versions import Version
+
+
+class FeedManifest(ManifestLine):
+    """A manifest in the feed."""
+
+    type: Literal["manifest"]
+
+
+class FeedRecord(RecordLine):
+    """A record in the feed, to be upserted by its key."""
+
+    type: Literal["record"]
+
+
+class FeedCursor(TypedDict):
+    """The feed's last line."""
+
+    type: Literal["cursor"]
+    cursor: str
+
+
+FeedLine = FeedManifest | FeedRecord | FeedCursor
 
 _BATCH = 200
 

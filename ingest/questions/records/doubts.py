@@ -2,15 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import TypedDict
 
 from adapters.common.scoring import Metric, Scoring
-from ingest.answers.about_records import Rescoring
 from ingest.questions.records.standing import board_of
 from ingest.questions.view import View
 from ingest.render.words import amount, in_a_sentence
 from manifests.board import BoardRow
 from manifests.record import Record
 from store.versions import Version
+
+
+class Rescoring(TypedDict):
+    """The last change of the figure that a result is ranked by."""
+
+    at: str
+    old: float
+    new: float
+
 
 Life = Sequence[tuple[Version, int, str]]
 """A record's versions, oldest first, each with its run and time."""

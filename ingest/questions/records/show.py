@@ -1,25 +1,90 @@
-"""All that the store knows of one record."""
+"""`ingest show`: all that the store knows of one record."""
 
-from typing import cast
+from collections.abc import Iterator, Mapping
+from typing import Any, TypedDict, cast
 
-from ingest.answers.about_records import (
-    ManifestLine,
-    Note,
-    RecordVersion,
-    ReplyOrigin,
-    Shown,
-    Twin,
-)
+import orjson
+
+from adapters.common.scoring import Metric, Scoring
 from ingest.errors import NotFound
-from ingest.questions import catalogs
-from ingest.questions.changes.record_changes import changed_fields
-from ingest.questions.exports.export import Exporter
+from ingest.questions import answers, catalogs
+from ingest.questions.answers import Provenance, name_of, scoring_in
+from ingest.questions.changes.record_changes import changed_fields, field_edits
+from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
 from ingest.questions.records.citation import citation_of
 from ingest.questions.records.doubts import Life, remarks_on
-from ingest.questions.records.standing import group_standing, official_standing
+from ingest.questions.records.standing import First, GroupStanding, OfficialStanding, group_standing, official_standing
 from ingest.questions.view import WITHDRAWN, View
+from ingest.render import words
+from ingest.render.blocks import Block, Bullets, Facts, Heading, Paragraph, table
+from ingest.render.words import amount, count, joined, moment
+from manifests.canonical import Json
 from store import benchmarks, history, ledger, notes, replies, reply_bodies
 from store.versions import Version
+
+
+class ReplyOrigin(TypedDict):
+    """The raw reply that a version came from. With no `url`, it was inferred from a read as a whole."""
+
+    url: str | None
+    hash: str | None
+    fetched_at: str
+    pruned: bool
+
+
+class RecordVersion(TypedDict):
+    """One step in a record's life."""
+
+    run: int
+    at: str
+    kind: str
+    origin: str
+    actor: str | None
+    reason: str | None
+    digest: str
+    fields: dict[str, list[Any]]
+    """The old and new value of each that changed."""
+    reply: ReplyOrigin
+
+
+class Note(TypedDict):
+    """An operator's note on a record."""
+
+    at: str
+    actor: str
+    text: str
+
+
+class Twin(TypedDict):
+    """The record that stands for a catalog's copy. `why` is set if the two disagree."""
+
+    key: str
+    state: str
+    reason: str | None
+    value: float | None
+    why: str | None
+
+
+class Shown(RecordFields, GroupStanding, OfficialStanding, Provenance):
+    """What `show` prints."""
+
+    aliases: list[str]
+    summary: str
+    """Its metrics in a line."""
+    page: str | None
+    """The source's own page for it."""
+    twin: Twin | None
+    remarks: list[str]
+    """What to know before trusting it: a rescoring, a figure that is in dispute, what a flag means."""
+    unpublished: list[str]
+    """What its source does not say of it."""
+    statistic: str | None
+    """What its value really is, where its manifest names that otherwise."""
+    notes: list[Note]
+    versions: list[RecordVersion]
+    reply: ReplyOrigin
+    citation: str
+    bibtex: str
 
 
 def manifests_of(view: View, version: Version, exporter: Exporter | None = None) -> dict[str, ManifestLine]:
@@ -105,3 +170,196 @@ def raw_reply(view: View, shown: Shown) -> bytes:
     if body := reply_bodies.load(view.store, shown["reply"]["hash"] or ""):
         return body
     raise NotFound(f"the raw reply of {shown['key']} is no longer in the store: look in a backup")
+
+
+def _facts(*pairs: tuple[str, str | None]) -> Facts:
+    return Facts([(label, value) for label, value in pairs if value])
+
+
+def _leaves(value: Any, name: str = "") -> Iterator[str]:
+    """A piece of a manifest in a line's worth of words, whatever its kind."""
+    if isinstance(value, dict):
+        for key, child in value.items():
+            if not key.endswith("Digest"):
+                yield from _leaves(child, key)
+    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        yield from (" ".join(map(str, item.values())) for item in value)
+    else:
+        text = value if isinstance(value, str) else orjson.dumps(value).decode()
+        yield text if name in ("", "name", "model") else f"{name} {text}"
+
+
+def _line(*values: Any) -> str:
+    return joined(*(leaf for value in values if value is not None for leaf in _leaves(value)))
+
+
+def _workload(spec: Json) -> str:
+    if "cases" not in spec:
+        return words.axes(spec["axes"]) if "axes" in spec else _line(spec)
+    sizes: dict[str, list[int]] = {}
+    for case in spec["cases"]:
+        for name, size in case["axes"].items():
+            sizes.setdefault(name, []).append(size)
+    ranges = [f"{name} {min(values)}–{max(values)}" for name, values in sizes.items() if min(values) != max(values)]
+    return joined(count(len(spec["cases"]), "case"), *ranges)
+
+
+def _correctness(run: Json, workload: Json) -> str:
+    rule = run.get("correctness") or workload.get("correctness", {})
+    errors = [
+        f"largest {kind.lower()} error {rule[name]:g}"
+        for kind in ("Absolute", "Relative")
+        if (name := f"maximum{kind}Error") in rule
+    ]
+    return joined(run["status"], rule.get("comparator"), run.get("qualityPolicy"), *errors, rule.get("description"))
+
+
+def _environment(spec: Json) -> str:
+    hardware, software = spec.get("hardware", {}), spec.get("software", {})
+    return joined(
+        hardware.get("product"),
+        hardware.get("architecture") != "unknown" and hardware.get("architecture"),
+        "cudaToolkit" in software and f"CUDA {software['cudaToolkit']}",
+        " ".join(software.get("framework", {}).values()),
+        _line(software.get("libraries")),
+    )
+
+
+def setting_of(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[tuple[str, str]]:
+    """How it was measured, as labelled facts. `parts` are all of its manifests."""
+    spec = {name: part["manifest"]["spec"] for name, part in parts.items()}
+    run, workload, protocol = spec["run"], spec.get("workload", {}), spec.get("protocol", {})
+    harness, topology = protocol.get("harness") or run.get("harness", {}), run.get("topology")
+    method = protocol.get("measurement", {})
+    statistic = method.get("primaryStatistic")
+    if shown["statistic"]:
+        statistic = f"{shown['statistic']}, which the manifest calls “{statistic}”"
+    facts = [
+        ("Correctness", _correctness(run, workload)),
+        ("Model", _line(spec.get("model"))),
+        ("Workload", _workload(workload)),
+        ("Protocol", joined(joined(harness.get("name"), harness.get("version"), by=" "), method.get("timer"))),
+        ("Statistic", statistic),
+        ("Environment", _environment(spec.get("environment", {}))),
+        ("Machines", topology and "{nodeCount} × {acceleratorsPerNode} {acceleratorModel}".format_map(topology)),
+        ("Worker", parts["run"]["manifest"]["metadata"].get("labels", {}).get("worker")),
+        ("Caveats", joined(*run.get("caveats", ()))),
+    ]
+    return [(label, value) for label, value in facts if value]
+
+
+def details_of(shown: Shown) -> list[tuple[str, str]]:
+    facts = ((name, words.axes(v) if isinstance(v, dict) else _line(v)) for name, v in shown["details"].items())
+    return [(name, value) for name, value in facts if value and value != shown["page"]]
+
+
+def not_published(shown: Shown) -> str:
+    *most, last = shown["unpublished"] or [""]
+    return last and f"The source does not publish {joined(', '.join(most), last, by=' or ')}."
+
+
+def _first(first: First | None, metric: Metric, shown: Shown) -> str:
+    if first is None or first["key"] == shown["key"]:
+        return ""
+    return f"{name_of(first['author'])} with {amount(metric, first['score'])} ({first['key']})"
+
+
+def direction(metric: Metric) -> str:
+    return f"{'higher' if metric.higher_wins else 'lower'} is better"
+
+
+def gap_in_words(shown: Shown, measure: Metric) -> str:
+    """From the first under its comparison key."""
+    gap = shown["gap_to_first"]
+    if not gap or not gap["value"]:
+        return ""
+    share = f" ({gap['share']:+.1%})" if gap["share"] else ""
+    return f"{'+' if gap['value'] > 0 else ''}{amount(measure, gap['value'])}{share}"
+
+
+def _standing(shown: Shown, scoring: Scoring) -> Facts:
+    measure, metric = scoring.measure_in(shown["unit"], shown["higher_wins"]), scoring.ranks_by
+    official = group = ""
+    if shown["official_rank"] is not None:
+        official = f"{shown['official_rank']} of {shown['board_size']} by {metric.label}, where {direction(metric)}"
+        if shown["active_rank"] not in (None, shown["official_rank"]):
+            official += f"; {shown['active_rank']} of {shown['active_size']} among active results"
+    elif scoring.score:
+        official = "not on the board"
+    if shown["group_rank"]:
+        group = f"{shown['group_rank']} of {shown['group_size']} by {measure.label.lower()}, under its comparison key"
+        group += " (our rank, not the source's)"
+    behind = gap_in_words(shown, measure)
+    if shown["score_gap"] and scoring.score != measure:
+        behind = joined(behind, f"{amount(metric, abs(shown['score_gap']))} behind in {metric.label}")
+    value = amount(measure, shown["value"])
+    return _facts(
+        (measure.label, f"{value} ({joined(shown['statistic'], direction(measure), by='; ')})" if value else "none"),
+        ("Metrics", shown["summary"]),
+        ("Official rank", official),
+        ("Leader", _first(shown["leader"], metric, shown)),
+        ("Group rank", group or "not ranked"),
+        ("First in group", _first(shown["group_first"], measure, shown)),
+        ("Gap to first", behind or ("none" if shown["group_rank"] else "")),
+        ("Flags", ", ".join(shown["flags"])),
+    )
+
+
+def what_changed(version: RecordVersion) -> str:
+    by = f"by {version['actor']}" if version["actor"] else version["origin"] == "adapter" and "by the adapter"
+    return joined(field_edits(version["fields"]), version["reason"], by)
+
+
+def _versions_table(shown: Shown) -> Block:
+    rows = [[str(v["run"]), moment(v["at"]), v["kind"], v["digest"][:19], what_changed(v)] for v in shown["versions"]]
+    return table([">Run", "When", "Change", "Digest", "Detail"], rows)
+
+
+def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block]:
+    """`parts` are all of the record's manifests."""
+    author, reply, scoring = shown["author"], shown["reply"], scoring_in(shown, shown["source"])
+    blocks: list[Block] = [Heading(joined(name_of(author), shown["benchmark"], shown["gpu"], shown["stack"]), 1)]
+    if shown["state"] != "active":
+        blocks.append(Paragraph(joined(f"This result is {shown['state']}", shown["reason"], by=": "), "bad"))
+    if twin := shown["twin"]:
+        now = joined(twin["state"], twin["reason"], by=": ")
+        now += f", at {amount(scoring.measure_in(shown['unit']), twin['value']) or 'no value'}"
+        said = f"This is a copy of {twin['key']}, which stands for it in rankings. At its own source it is now {now}."
+        blocks.append(Paragraph(said, "warning" if twin["why"] else "plain"))
+    blocks += [
+        *(Paragraph(remark, "warning") for remark in shown["remarks"]),
+        _standing(shown, scoring),
+        Heading("Identity"),
+        _facts(
+            ("Key", shown["key"]),
+            ("State", shown["state"]),
+            ("External id", joined(shown["external_id"], *shown["aliases"], by=", also ")),
+            ("Author", joined(name_of(author), author["id"] and f"(id {author['id']})", by=" ")),
+            ("Observed", shown["observed_at"]),
+            ("At the source", shown["page"]),
+            ("Digest", shown["digest"]),
+            ("Comparison key", shown["comparison_key"]),
+        ),
+        Heading("Measurement"),
+        Facts(setting_of(shown, parts)),
+        *([Paragraph(not_published(shown), "quiet")] if shown["unpublished"] else []),
+    ]
+    if details := details_of(shown):
+        blocks += [Heading("Details"), Facts(details)]
+    if shown["notes"]:
+        blocks += [
+            Heading("Notes"),
+            Bullets([f"{n['text']} ({n['actor']}, {moment(n['at'])})" for n in shown["notes"]]),
+        ]
+    return [
+        *blocks,
+        Heading("Versions"),
+        _versions_table(shown),
+        Heading("Raw reply"),
+        _facts(
+            ("From", reply["url"]),
+            ("Fetched", moment(reply["fetched_at"])),
+            ("Hash", joined(reply["hash"], reply["pruned"] and "pruned")),
+        ),
+        *answers.provenance(shown),
+    ]

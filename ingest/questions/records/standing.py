@@ -1,12 +1,51 @@
 """Where one record stands: on its source's board, and among the records under its comparison key."""
 
-from ingest.answers.about_records import First, GroupStanding, OfficialStanding
+from typing import TypedDict
+
 from ingest.questions import catalogs
+from ingest.questions.answers import Author
 from ingest.questions.view import View, author_of
 from manifests.board import Board, BoardRow
 from store import boards, records
 from store.boards import Placing
 from store.versions import Version
+
+
+class Gap(TypedDict):
+    """How far a value is from the first in its group, and that as a share of the first's."""
+
+    value: float
+    share: float | None
+
+
+class First(TypedDict):
+    """The result that is ahead of all others, with what it is ranked by."""
+
+    key: str
+    author: Author
+    score: float
+
+
+class GroupStanding(TypedDict):
+    """A record's place by its value, among the active ones under its comparison key. This rank is ours."""
+
+    group_rank: int | None
+    group_size: int
+    gap_to_first: Gap | None
+    group_first: First | None
+
+
+class OfficialStanding(TypedDict):
+    """A record's place on the source's own board, if it is on one."""
+
+    official_rank: int | None
+    board_size: int | None
+    score_gap: float | None
+    """From the board's leader."""
+    active_rank: int | None
+    """The official rank, less the rows above it that are not active. None if it is not active itself."""
+    active_size: int | None
+    leader: First | None
 
 
 def _first(view: View, key: str, score: float) -> First:

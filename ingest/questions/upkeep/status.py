@@ -1,25 +1,97 @@
-"""How the mirror itself is doing."""
+"""`ingest status`: how each source is doing."""
 
+from collections.abc import Callable, Iterator
 from datetime import timedelta
-from typing import cast
+from typing import TypedDict, cast
 
-from ingest.answers.about_changes import Runs
-from ingest.answers.about_upkeep import FailingPartition, KeptBackBoard, LastRun, SourceStatus, Status
 from ingest.config import Config
-from ingest.pipeline.tally import summary_of
+from ingest.errors import UsageError
+from ingest.questions.changes.diff import SHOWN
 from ingest.questions.view import View
+from ingest.render.blocks import Block, Facts, Heading, Paragraph
+from ingest.render.words import count, joined, moment
+from ingest.times import format_age
 from manifests.instants import parse_instant
 from store import holds, kept_back, ledger, outbox, partitions
 from store.database import Store
 
 
-def runs(store: Store, source: str | None = None, limit: int | None = None) -> Runs:
-    View(store).check_source(source)
-    return {"runs": [summary_of(run) for run in ledger.recent_runs(store, source, limit or -1)]}
+class LastRun(TypedDict):
+    """One of a source's backfills or syncs."""
+
+    run: int
+    outcome: str
+    error: str | None
+    filtered: bool
+    """Its filter left out a partition that had been read before, so it is not counted as a success."""
 
 
-def count_runs(store: Store) -> int:
-    return ledger.count_runs(store)
+class FailingPartition(TypedDict):
+    """A partition whose last read failed, or was not whole."""
+
+    partition: str
+    error: str
+    tried_at: str | None
+
+
+class KeptBackBoard(TypedDict):
+    """A board that stays as stored, though the source shows a newer one."""
+
+    benchmark_id: str
+    benchmark: str
+    gpu: str
+    stack: str
+    why: str
+    """`held`, `rejected` or `unreadable`."""
+    since: str
+
+
+class SourceStatus(TypedDict):
+    """How one source is doing."""
+
+    source: str
+    enabled: bool
+    stale: bool
+    last_success: str | None
+    age_seconds: float | None
+    stale_after_seconds: float
+    last_change: str | None
+    last_run: LastRun | None
+    """Its newest backfill or sync, which may still be running."""
+    records: int
+    open_holds: int
+    boards_kept_back: int
+    dated_in_the_future: bool
+    failing_partitions: list[FailingPartition]
+    credit: str
+    watched: bool
+    """Whether it can go stale."""
+    state: str
+    """`fresh`, `partial`, `failing`, `stale` or `disabled`."""
+    last_finished: LastRun | None
+    """Its newest backfill or sync that has ended, or was killed. The state goes by this one."""
+    kept_back: list[KeptBackBoard]
+    oldest_read: str | None
+    """When the listed partition that has waited longest was last read."""
+    oldest_read_age_seconds: float | None
+    boards_only: bool
+    """Whether its settings leave out everything but its boards."""
+
+
+class WebhookRefusal(TypedDict):
+    """The webhook's answer to the last message, which was therefore dropped."""
+
+    status: int
+    at: str
+
+
+class Status(TypedDict):
+    """What `status` prints. It is `ok` if there are sources, and none is stale."""
+
+    ok: bool
+    sources: list[SourceStatus]
+    undelivered_notifications: int
+    webhook_refusal: WebhookRefusal | None
 
 
 def _described(run: ledger.Run | None) -> LastRun | None:
@@ -96,3 +168,126 @@ def status(store: Store, config: Config, source: str | None = None, stale_after:
         "undelivered_notifications": outbox.count(store),
         "webhook_refusal": {"status": refusal.status, "at": refusal.at} if refusal else None,
     }
+
+
+BOARDS_ONLY = "It reads boards only, so it sees each user's best and no disqualifications."
+_WHY_KEPT_BACK = {
+    "held": "a newer one awaits review",
+    "rejected": "a newer one was rejected",
+    "unreadable": "a newer one can't all be read",
+}
+
+
+def kept_back_line(board: KeptBackBoard) -> str:
+    name = joined(board["benchmark"], board["gpu"], board["stack"], by=" ")
+    return f"{name}, since {moment(board['since'])}: {_WHY_KEPT_BACK[board['why']]}"
+
+
+def webhook_warnings(status: Status) -> Iterator[str]:
+    if waiting := status["undelivered_notifications"]:
+        yield f"{count(waiting, 'notification')} could not be delivered yet."
+    if refusal := status["webhook_refusal"]:
+        yield (
+            f"The webhook refused a message with HTTP {refusal['status']} on {moment(refusal['at'])}, "
+            "so it was dropped: check the address with `ingest notify --test`."
+        )
+
+
+def _moment_and_age(at: str | None, age: float | None) -> str:
+    return moment(at) if age is None else f"{moment(at)}, {format_age(age)} ago"
+
+
+def _first_few(lines: list[str]) -> list[tuple[str, str]]:
+    """Lay out the lines that go under a count, and say how many more there are."""
+    facts = [("", line) for line in lines[:SHOWN]]
+    if len(lines) > SHOWN:
+        facts.append(("", f"and {len(lines) - SHOWN:,} more (`ingest status --format json` lists them)"))
+    return facts
+
+
+def _source_facts(row: SourceStatus) -> Facts:
+    last, newest, failing = row["last_finished"], row["last_run"], row["failing_partitions"]
+    success = _moment_and_age(row["last_success"], row["age_seconds"])
+    last_run = joined(f"{last['run']}, {last['outcome']}", last["error"], by=": ") if last else "none"
+    if last and last["outcome"] == "partial":
+        last_run += f" (see `ingest findings {last['run']}`)"
+    facts = [
+        ("Last success", f"{success} (stale after {format_age(row['stale_after_seconds'])})"),
+        ("Last run", last_run),
+    ]
+    if newest and newest["outcome"] == "running":
+        facts.append(("In progress", f"run {newest['run']}"))
+    return Facts(
+        [
+            *facts,
+            ("Last change", moment(row["last_change"])),
+            ("Oldest read", _moment_and_age(row["oldest_read"], row["oldest_read_age_seconds"])),
+            ("Active records", f"{row['records']:,}"),
+            ("Open holds", f"{row['open_holds']}{' (see `ingest review`)' if row['open_holds'] else ''}"),
+            ("Boards kept back", f"{row['boards_kept_back']:,}"),
+            *_first_few([kept_back_line(board) for board in row["kept_back"]]),
+            ("Failing", count(len(failing), "partition") if failing else "none"),
+            *_first_few([f"{partition['partition']}: {partition['error']}" for partition in failing]),
+        ]
+    )
+
+
+def status_report(status: Status) -> list[Block]:
+    blocks: list[Block] = []
+    for row in status["sources"]:
+        last = row["last_finished"]
+        blocks += [Heading(f"{row['source']}: {row['state']}"), _source_facts(row)]
+        if row["boards_only"]:
+            blocks.append(Paragraph(BOARDS_ONLY))
+        if row["stale"] and last and last["filtered"]:
+            blocks.append(
+                Paragraph("Its last run read only some benchmarks, which is not counted as a success.", "warning")
+            )
+        if row["dated_in_the_future"]:
+            blocks.append(Paragraph("Its last run is dated in the future: check the clock.", "warning"))
+    blocks += [Paragraph(text, "warning") for text in webhook_warnings(status)]
+    return blocks or [Paragraph("No source has been read yet: run `ingest backfill`.", "bad")]
+
+
+def _ended_well(row: SourceStatus) -> bool:
+    return row["last_finished"] is not None and row["last_finished"]["outcome"] in ("ok", "held")
+
+
+def status_metrics(status: Status) -> bytes:
+    """In Prometheus's text format. A time that has never come is 0."""
+    try:
+        from prometheus_client import CollectorRegistry, Gauge, generate_latest
+    except ImportError:
+        raise UsageError(
+            "this format needs prometheus-client: install the `prometheus` extra, or `pip install` it"
+        ) from None
+
+    def seconds(instant: str | None) -> float:
+        return parse_instant(instant).timestamp() if instant else 0
+
+    registry = CollectorRegistry()
+    gauges: dict[str, tuple[str, Callable[[SourceStatus], float]]] = {
+        "last_success_timestamp_seconds": (
+            "When a read last ended ok or held.",
+            lambda row: seconds(row["last_success"]),
+        ),
+        "last_change_timestamp_seconds": ("When a record last changed.", lambda row: seconds(row["last_change"])),
+        "stale": ("1 if the last success is too old.", lambda row: row["stale"]),
+        "active_records": ("Active records.", lambda row: row["records"]),
+        "open_holds": ("Holds that await review.", lambda row: row["open_holds"]),
+        "boards_kept_back": ("Boards that are not the source's latest.", lambda row: row["boards_kept_back"]),
+        "failing_partitions": ("Partitions whose last read was not whole.", lambda row: len(row["failing_partitions"])),
+        "last_finished_ok": ("1 if the last backfill or sync to end was ok or held.", _ended_well),
+        "oldest_read_timestamp_seconds": (
+            "When the partition that has waited longest was last read.",
+            lambda row: seconds(row["oldest_read"]),
+        ),
+        "boards_only": ("1 if only the source's boards are read.", lambda row: row["boards_only"]),
+    }
+    for name, (meaning, value) in gauges.items():
+        gauge = Gauge(f"ingest_{name}", meaning, ["source"], registry=registry)
+        for row in status["sources"]:
+            gauge.labels(row["source"]).set(value(row))
+    waiting = Gauge("ingest_undelivered_notifications", "Notifications that await the webhook.", registry=registry)
+    waiting.set(status["undelivered_notifications"])
+    return generate_latest(registry)

@@ -1,20 +1,70 @@
-"""Queueing what each run has to say, and sending all that waits."""
+"""Queueing what each run has to say, and sending it. The webhook's address is a secret, and is never logged."""
 
 import logging
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlsplit
 
+from ingest import __version__
 from ingest.config import Config
-from ingest.operate.webhook import posting
+from ingest.fetch.http.body import RequestFailed
+from ingest.fetch.http.pacing import asked_wait
 from ingest.operate.webhook.messages import about_run, message
-from ingest.pipeline.tally import summary_of
-from ingest.questions.changes.diff import diff_of_run
+from ingest.questions.changes.diff import diff_of_run, summary_of
 from ingest.suggested_commands import naming_the_store
 from store import authors, ledger, outbox
 from store.database import LATEST, Store
 from store.errors import StoreError
 from store.locks import lock, lock_folder
+
+INTERVAL = 1.0
+"""The least seconds between two messages."""
+
+_SECONDS, _SHORT_WAIT, _TRIES = 10, 30, 3
+# Discord refuses any other form. The project has no address of its own, so this is a reserved one.
+_HEADERS = {"Content-Type": "application/json", "User-Agent": f"DiscordBot (https://ingest.invalid, {__version__})"}
+
+
+class Outcome(NamedTuple):
+    status: int | None
+    problem: str | None
+    wait: float = 0
+    """The seconds for which the other end wants to be left alone."""
+
+    @property
+    def is_refusal(self) -> bool:
+        """Sending the same again would not help."""
+        return self.status is not None and 400 <= self.status < 500 and self.status != 429
+
+
+def _address(webhook: str) -> str:
+    """Discord reports a message that it lost only if it is asked to wait."""
+    parts = urlsplit(webhook)
+    is_discord = parts.path.startswith("/api/") and "/webhooks/" in parts.path
+    if is_discord and "wait" not in dict(parse_qsl(parts.query)):
+        return parts._replace(query="&".join(filter(None, (parts.query, "wait=true")))).geturl()
+    return webhook
+
+
+def post(webhook: str, message: str) -> Outcome:
+    """After a short Retry-After, it sends again."""
+    from ingest.fetch.http.connections import Connections
+
+    with closing(Connections(webhook, _SECONDS)) as connections:
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                reply = connections.exchange("POST", _address(webhook), _HEADERS, message.encode())
+            except RequestFailed as error:
+                return Outcome(None, str(error))
+            wait = asked_wait(reply.status, reply.headers)
+            asks_again = reply.status in (429, 503) and "Retry-After" in reply.headers
+            if not (asks_again and tries_left and wait <= _SHORT_WAIT):
+                break
+            time.sleep(max(wait, INTERVAL))
+    return Outcome(reply.status, None if reply.status < 300 else f"HTTP {reply.status}", wait)
+
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +87,12 @@ def send_waiting(store: Store, webhook: str) -> tuple[int, str | None]:
     with lock(store.path, "_webhook"):
         for run, waiting in outbox.waiting(store):
             pause = outbox.not_before(store) - time.time()
-            if 2 * posting.INTERVAL < pause <= _LONGEST_PAUSE:
+            if 2 * INTERVAL < pause <= _LONGEST_PAUSE:
                 return sent, f"it asked for a pause, of which {pause:.0f} s are left"
-            time.sleep(min(max(pause, 0), posting.INTERVAL))
-            outcome = posting.post(webhook, waiting)
+            time.sleep(min(max(pause, 0), INTERVAL))
+            outcome = post(webhook, waiting)
             with store.writing():
-                outbox.set_not_before(store, time.time() + min(max(outcome.wait, posting.INTERVAL), _LONGEST_PAUSE))
+                outbox.set_not_before(store, time.time() + min(max(outcome.wait, INTERVAL), _LONGEST_PAUSE))
                 if outcome.is_refusal or not outcome.problem:
                     outbox.remove(store, run)
                     outbox.set_refusal(store, outcome.status if outcome.problem else None)
@@ -91,7 +141,7 @@ def about_crash(config: Config, source: str, error: Exception) -> None:
     mark = _crash_mark(config, source)
     if config.webhook and not mark.exists():
         text = message([f"ingest ({source}) failed: {error}"], summary={"source": source, "outcome": "failed"})
-        if not posting.post(config.webhook, text).problem:
+        if not post(config.webhook, text).problem:
             with suppress(OSError):
                 mark.parent.mkdir(exist_ok=True)
                 mark.touch()

@@ -1,0 +1,53 @@
+"""`ingest findings`: what runs noticed that an operator should know."""
+
+from collections.abc import Sequence
+from typing import TypedDict, cast
+
+from ingest.render.blocks import Block, Paragraph, table
+from ingest.render.words import joined
+from store import findings
+from store.database import Store
+from store.ledger import Span
+
+
+class FindingGroup(TypedDict):
+    """Findings with one code and message, and where the first was."""
+
+    code: str
+    message: str
+    count: int
+    partition: str | None
+    subject: str | None
+
+
+class FindingRow(TypedDict):
+    """One finding, with any row that was set aside."""
+
+    run: int
+    code: str
+    partition: str | None
+    subject: str | None
+    message: str
+    raw: str | None
+
+
+class Findings(TypedDict):
+    """What `findings` prints."""
+
+    findings: list[FindingRow]
+
+
+def findings_in(store: Store, span: Span) -> Findings:
+    return {"findings": cast(list[FindingRow], findings.each(store, span))}
+
+
+def finding_line(finding: FindingGroup) -> str:
+    where = joined(finding["partition"], finding["subject"], by=", ")
+    if finding["count"] > 1:
+        where = joined(f"{finding['count']:,} times", where, by="; first in ")
+    return f"{finding['code']}: {finding['message']}" + (f" ({where})" if where else "")
+
+
+def findings_table(findings: Sequence[FindingRow]) -> Block:
+    rows = [[str(f["run"]), f["code"], f["partition"] or "", f["subject"] or "", f["message"]] for f in findings]
+    return table([">Run", "Code", "Partition", "Where", "Message"], rows) if rows else Paragraph("No findings.")

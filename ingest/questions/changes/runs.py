@@ -1,0 +1,46 @@
+"""`ingest runs`: the ledger, with a summary of each run."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from ingest.questions.changes.diff import Summary, changes_in_words, summary_of
+from ingest.questions.view import View
+from ingest.render.blocks import Block, Paragraph, table
+from ingest.render.words import joined, moment
+from store import ledger
+from store.database import Store
+
+
+class Runs(TypedDict):
+    """What `runs` prints, newest first."""
+
+    runs: list[Summary]
+
+
+def list_runs(store: Store, source: str | None = None, limit: int | None = None) -> Runs:
+    View(store).check_source(source)
+    return {"runs": [summary_of(run) for run in ledger.recent_runs(store, source, limit or -1)]}
+
+
+def count_runs(store: Store) -> int:
+    return ledger.count_runs(store)
+
+
+def runs_table(runs: Sequence[Summary]) -> Block:
+    rows = [
+        [
+            str(run["run"]),
+            moment(run["started_at"]),
+            run["source"],
+            run["mode"],
+            run["outcome"],
+            f"{run['requests']:,}",
+            changes_in_words(run),
+            joined(
+                *(f"{code} ×{number}" for code, number in run["findings"].items()), run["actor"], run["reason"], by=", "
+            ),
+        ]
+        for run in runs
+    ]
+    headers = [">Run", "Started", "Source", "Mode", "Outcome", ">Requests", "Changes", "Notes"]
+    return table(headers, rows) if rows else Paragraph("No runs.")

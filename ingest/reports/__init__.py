@@ -1,1 +1,0 @@
-"""Answers for people. Each is laid out once, as blocks, which then become text, Markdown or LaTeX."""
