@@ -9,7 +9,7 @@ from manifests.canonical import Json
 
 
 def text_file(path: str) -> str:
-    return Path(__file__).parent.joinpath(path).read_text(encoding="utf-8")
+    return Path(__file__).parents[1].joinpath(path).read_text(encoding="utf-8")
 
 
 @cache

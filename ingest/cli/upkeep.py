@@ -115,10 +115,10 @@ def prune(older_than: timedelta, dry_run: bool, form: str) -> None:
 )
 def serve(port: int) -> None:
     """Serve the review pages, read-only, on loopback."""
-    from ingest.api import page_calls
+    from ingest.api import upkeep
 
     with suppress(Stopped):
-        page_calls.serve(port, ready=click.echo, **located())
+        upkeep.serve(port, ready=click.echo, **located())
 
 
 @command()
@@ -126,10 +126,10 @@ def serve(port: int) -> None:
 @format_option()
 def report(folder: str, form: str) -> None:
     """Write the review pages as static files."""
-    from ingest.api import page_calls
+    from ingest.api import upkeep
     from ingest.cli.output import say
 
-    written = page_calls.report(folder, **located())
+    written = upkeep.report(folder, **located())
     say(written, form, f"Wrote {written['files']:,} files. Start at {Path(folder, 'index.html')}.")
 
 
@@ -138,11 +138,11 @@ def report(folder: str, form: str) -> None:
 @format_option()
 def notify(test: bool, form: str) -> None:
     """Send the waiting notifications, or test the webhook."""
-    from ingest.api import webhook_calls
+    from ingest.api import upkeep
     from ingest.cli.output import say
     from ingest.render.words import count
 
-    done = webhook_calls.notify(test=test, **located())
+    done = upkeep.notify(test=test, **located())
     say(done, form, f"Sent {count(done['sent'], 'message')}.")
 
 

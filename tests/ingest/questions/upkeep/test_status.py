@@ -115,3 +115,17 @@ def test_quiet_is_silent_only_while_all_is_well(tool, site):
     site.faults["kernels"] = Answer(503)
     tool.sync(expect=1)
     assert "failing" in tool("status", "--quiet").out
+
+
+@pytest.mark.parametrize("form", ["prometheus", "json", "text", "csv", "md", "latex"])
+def test_status_is_written_even_when_a_source_is_stale(tool, tmp_path, form):
+    tool.backfill()
+    for _ in range(2):
+        assert tool("status", "--stale-after", "0s", "--format", form, "--output", "status", expect=1).out == ""
+    assert "stale" in (tmp_path / "status").read_text()
+
+
+def test_status_replaces_no_other_file(tool, tmp_path):
+    tool.backfill()
+    (tmp_path / "mine").write_text("mine")
+    assert "left untouched" in tool("status", "--output", "mine", expect=1).err
