@@ -14,8 +14,7 @@ from ingest.operate.webhook.messages import defused
 def pauses(monkeypatch):
     """The seconds for which the webhook's sender would have slept."""
     asked = []
-    for module in (delivery, delivery):
-        monkeypatch.setattr(module, "time", SimpleNamespace(time=time.time, sleep=asked.append))
+    monkeypatch.setattr(delivery, "time", SimpleNamespace(time=time.time, sleep=asked.append))
     return asked
 
 

@@ -16,7 +16,7 @@ from ingest.render import svg
     ],
 )
 def test_ticks_are_round(low, high, expected):
-    assert [label for _, label in svg.labelled(axes.round_values(low, high))] == expected
+    assert [label for _, label in svg.labelled(svg.round_values(low, high))] == expected
 
 
 def test_dates_are_ticked_at_the_starts_of_months():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.demo.loopback import serving
-from ingest.render import axes
+from ingest.render import svg
 from ingest.web.paths import decoded, encoded
 from tests.support import sources
 from tests.support.pages import page, section, text, texts
@@ -162,5 +162,5 @@ def test_any_name_has_a_safe_path_of_its_own(name):
 
 @given(st.floats(1e-9, 1e9), st.floats(4, 1e9))
 def test_a_log_scale_has_a_few_ticks_that_span_its_values(low, ratio):
-    ticks = axes.round_powers(low, low * ratio)
+    ticks = svg.round_powers(low, low * ratio)
     assert 2 <= len(ticks) <= 7 and ticks[0] <= low * 1.000001 and ticks[-1] >= low * ratio
