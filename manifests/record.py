@@ -47,7 +47,7 @@ class Record:
     aliases: list[str] = field(default_factory=list)
     """Other external ids that find this record."""
     details: Json = field(default_factory=dict)
-    """Facts for people that no digest covers."""
+    """Details for people that no digest covers."""
     memory: Json = field(default_factory=dict)
     """The adapter's own notes, handed back to it and shown to nobody."""
     reply: str | None = field(default=None, compare=False)

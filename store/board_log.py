@@ -4,6 +4,7 @@ from manifests.board import BoardId
 from store.checksums import board_checksum
 from store.database import Store
 from store.errors import Inconsistent
+from store.hints import hint
 from store.packing import may_use_a_base, pack, unpack
 
 
@@ -21,7 +22,7 @@ def text_of(store: Store, row: int) -> bytes | None:
 def load(store: Store, row: int) -> bytes:
     if text := text_of(store, row):
         return text
-    raise Inconsistent(f"a board in {store.path} is damaged: run `ingest verify`, and restore a backup")
+    raise Inconsistent(f"a board in {store.path} is damaged: run {hint('verify')}, and restore a backup")
 
 
 def append(store: Store, commit: int, partition: int, board: BoardId, text: bytes) -> int:

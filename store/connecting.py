@@ -8,6 +8,7 @@ from pathlib import Path
 
 from store.database import APPLICATION_ID, FORMAT, WAIT_FOR_WRITER, Clock, Store, plain_errors, side_files, system_clock
 from store.errors import StoreError
+from store.hints import hint
 from store.locks import WriteLock, lock
 
 _WRITER_SETTINGS = (
@@ -201,7 +202,7 @@ def opened(
     with plain_errors(path), ExitStack() as stack:
         if not exists(path):
             if not create:
-                raise StoreError(f"there is no store at {path}: run `ingest backfill` first, or name one with --db")
+                raise StoreError(f"there is no store at {path}: run {hint('backfill')} first, or name one with --db")
             _create(path)
         check_is_ours(path)
         writes = write or create

@@ -14,6 +14,7 @@ import orjson
 
 from manifests.instants import format_instant
 from store.errors import Inconsistent, StoreError
+from store.hints import hint
 from store.locks import WriteLock
 
 APPLICATION_ID = 0x494E4753  # "INGS"
@@ -168,4 +169,4 @@ def _explain(error: sqlite3.Error, path: Path) -> str:
                 f" close that reader, and give the files to the store's owner with chown"
             )
         return f"can't open or write {path} ({error}): check the permissions of the file and its folder"
-    return f"{path} is damaged ({error}): run `ingest verify`, and restore a backup"
+    return f"{path} is damaged ({error}): run {hint('verify')}, and restore a backup"

@@ -9,6 +9,7 @@ from manifests.record import Record
 from manifests.references import references
 from store.database import Store, to_json
 from store.errors import StoreError
+from store.hints import hint
 
 
 def save(store: Store, commit: int, source: str, manifests: Iterable[Manifest], records: Iterable[Record]) -> None:
@@ -45,7 +46,7 @@ def get(store: Store, digest: str) -> Manifest:
         "SELECT digest, kind, metadata, CAST(body AS BLOB) FROM manifests WHERE digest = ?", (digest,)
     ):
         return _manifest(*row)
-    raise StoreError(f"{store.path} lacks the manifest {digest}: run `ingest verify`, and restore a backup")
+    raise StoreError(f"{store.path} lacks the manifest {digest}: run {hint('verify')}, and restore a backup")
 
 
 def with_parts(store: Store, digest: str) -> dict[str, Manifest]:
@@ -74,4 +75,4 @@ def document(manifest: Manifest, metadata: Json | None = None) -> Json:
         head = {"apiVersion": hashed["apiVersion"], "kind": hashed["kind"]}
         return head | {"metadata": metadata or manifest.metadata, "spec": hashed["spec"]}
     except (ValueError, KeyError, TypeError):
-        raise StoreError(f"the manifest {manifest.digest} is damaged: run `ingest verify`") from None
+        raise StoreError(f"the manifest {manifest.digest} is damaged: run {hint('verify')}") from None

@@ -14,6 +14,7 @@ from ingest.questions.lookup import find_author, find_record, records_by
 from ingest.questions.view import View
 from store import notes
 from store.database import Store
+from store.hints import hint
 from store.versions import Version
 
 
@@ -49,7 +50,7 @@ def _decide(
     config: Config,
 ) -> list[Summary]:
     if bool(holds) + (run is not None) + every != 1:
-        raise UsageError(f"say what to {verdict}: hold ids, or --run N, or --all (see `ingest review`)")
+        raise UsageError(f"say what to {verdict}: hold ids, or --run N, or --all (see {hint('review')})")
     return _give(config, reason, lambda store: decide(store, verdict, holds, run, Decider(actor(by), reason)))
 
 

@@ -10,7 +10,8 @@ import click
 
 from ingest import __version__, process
 from ingest.cli import competitors, exports, history, questions, review, runs, schedule, upkeep
-from ingest.cli.base import Group, Stopped, explain_failure, store_in_use
+from ingest.cli.base import Group, Stopped, explain_failure
+from store.hints import store_in_use
 
 _SECTIONS = {
     "Ingesting": [*runs.COMMANDS, *history.COMMANDS],

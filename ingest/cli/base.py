@@ -5,16 +5,14 @@ from __future__ import annotations
 import logging
 import signal
 from collections.abc import Callable
-from contextvars import ContextVar
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 import click
 
 from ingest.cli.examples import write_examples
 from ingest.errors import IngestError, UsageError, suggestion
-from ingest.suggested_commands import naming_the_store
 from store.errors import SourceBusy, StoreError
+from store.hints import hint, store_in_use
 
 if TYPE_CHECKING:
     from datetime import timedelta
@@ -28,9 +26,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FIRST_APPLIES = (2, 5, 1, 3, 4, 0)
 EXIT_CODES = {"ok": 0, "held": 4, "partial": 3, "failed": 1}
-
-store_in_use: ContextVar[Path | None] = ContextVar("store_in_use", default=None)
-"""For the commands that messages suggest."""
 
 
 class Stopped(BaseException):
@@ -170,7 +165,6 @@ def worst(codes: list[int]) -> int:
 
 
 def complain(message: str, code: int) -> int:
-    message = naming_the_store(message, store_in_use.get())
     if log.handlers:
         log.error("%s", message, extra={"event": "error", "exit_code": code})
     else:
@@ -200,5 +194,5 @@ def explain_failure(error: BaseException) -> int:
             return complain(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}", 1)
     log.debug("unexpected error", exc_info=error)
     return complain(
-        f"unexpected {type(error).__name__}: {error}. Run `ingest verify`; --verbose shows where it arose", 1
+        f"unexpected {type(error).__name__}: {error}. Run {hint('verify')}; --verbose shows where it arose", 1
     )

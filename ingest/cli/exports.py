@@ -11,6 +11,7 @@ import click
 from ingest.cli.base import as_of_option, command, format_option, load_config, located, options, reader, source_option
 from ingest.cli.questions import filters, groupings
 from ingest.errors import UsageError
+from store.hints import hint
 
 
 @command()
@@ -42,7 +43,7 @@ def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> 
         stream: Iterator[Mapping[str, Any]] = store.export(**asked)
         first = list(islice(stream, 1))  # so that a misspelt name is raised before any header is printed
         if not first and (asked["gpu"] or asked["stack"]):
-            log.warning("no record has that GPU and stack: `ingest benchmarks` lists them")
+            log.warning(f"no record has that GPU and stack: {hint('benchmarks')} lists them")
         lines = chain(first, stream)
         rows = lines if asked["manifests"] else map(record_row, lines)
         columns = MANIFEST_COLUMNS if asked["manifests"] else RECORD_COLUMNS

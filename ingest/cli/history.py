@@ -8,6 +8,7 @@ import click
 from ingest.cli.base import EXIT_CODES, command, common, format_option, load_config, options, worst
 from ingest.cli.review import by_option
 from ingest.cli.runs import dry_run_option, progress_bar
+from store.hints import hint
 
 
 @command("import")
@@ -53,7 +54,7 @@ def import_(
             diff["run"] = summary
             print_blocks(
                 diff_report(
-                    diff, more="" if dry_run else f" (`ingest diff {runs[0] - 1}..{runs[-1]} --all` lists them)"
+                    diff, more="" if dry_run else f" ({hint(f'diff {runs[0] - 1}..{runs[-1]} --all')} lists them)"
                 )
             )
     return worst([EXIT_CODES[summary["outcome"]] for summary, _ in done])

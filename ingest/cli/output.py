@@ -5,19 +5,16 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import click
 
-from ingest.cli.base import common, store_in_use
+from ingest.cli.base import common
 from ingest.files import replacing
 from ingest.questions.answers import Provenance, provenance
-from ingest.render.blocks import Block, Bullets, Code, Facts, Paragraph, clean
+from ingest.render.blocks import Block, Paragraph, clean
 from ingest.render.data import csv_table, json_line
-from ingest.suggested_commands import naming_the_store
 
 log = logging.getLogger(__name__)
 
@@ -40,24 +37,7 @@ def redirected_to(file: Path | None) -> Iterator[None]:
         yield
 
 
-def _with_the_store_named(block: Block) -> Block:
-    db = store_in_use.get()
-    named = partial(naming_the_store, db=db)
-
-    match block:
-        case Paragraph(text):
-            return replace(block, text=named(text))
-        case Bullets(items):
-            return Bullets(list(map(named, items)))
-        case Facts(pairs):
-            return Facts([(label, named(value)) for label, value in pairs])
-        case Code(text):
-            return Code(naming_the_store(text, db, is_command=True))
-    return block
-
-
 def print_blocks(blocks: Iterable[Block], form: str = "text") -> None:
-    blocks = map(_with_the_store_named, blocks)
     if form == "md":
         from ingest.render.markdown import as_markdown
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ingest.cli.base import command, format_option, located, options, reader, source_option, table_format
+from store.hints import hint
 
 if TYPE_CHECKING:
     from ingest.questions.changes.diff import Summary
@@ -112,7 +113,9 @@ def _print_verdicts(done: list[Summary], form: str, otherwise: str) -> None:
     else:
         with reader() as store:
             for run in (summary["run"] for summary in done):
-                print_blocks(diff_report(store.diff(run, brief=True), more=f" (`ingest diff {run} --all` lists them)"))
+                print_blocks(
+                    diff_report(store.diff(run, brief=True), more=f" ({hint(f'diff {run} --all')} lists them)")
+                )
 
 
 @command()

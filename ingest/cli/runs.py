@@ -20,12 +20,12 @@ from ingest.cli.base import (
     format_option,
     load_config,
     options,
-    store_in_use,
     table_format,
     worst,
 )
 from ingest.errors import IngestError
 from store.errors import SourceBusy
+from store.hints import hint, store_in_use
 
 if TYPE_CHECKING:
     from ingest.config import Config
@@ -95,7 +95,7 @@ def _run(config: Config, request: Request, form: str) -> int:
                 diff = diff_of_run(store, summary["run"] or 0, brief=True, watch=config.watch)
                 if request.dry_run:
                     diff["title"] = "Dry run (nothing was written)"
-                print_blocks(diff_report(diff, more="" if request.dry_run else " (`ingest diff --all` lists them)"))
+                print_blocks(diff_report(diff, more="" if request.dry_run else f" ({hint('diff --all')} lists them)"))
     code = EXIT_CODES[summary["outcome"]]
     return complain(f"{request.source} failed: {summary['error']}", code) if summary["outcome"] == "failed" else code
 

@@ -19,6 +19,7 @@ from ingest.cli.base import (
     reader,
     source_option,
 )
+from store.hints import hint
 
 
 @command()
@@ -105,7 +106,7 @@ def prune(older_than: timedelta, dry_run: bool, form: str) -> None:
         f"{'Would drop' if dry_run else 'Dropped'} {pruned['replies']:,} raw replies ({pruned['bytes'] / 1e6:,.1f} MB)."
     )
     if kept := pruned["kept_not_understood"]:
-        text += f" Kept {count(kept, 'read')} that the adapter did not understand: see `ingest replay --all`."
+        text += f" Kept {count(kept, 'read')} that the adapter did not understand: see {hint('replay --all')}."
     say(pruned, form, text)
 
 

@@ -10,6 +10,7 @@ from ingest.files import replacing
 from store import maintenance
 from store.database import Store
 from store.errors import StoreError
+from store.hints import hint
 
 
 class BackedUp(TypedDict):
@@ -32,7 +33,7 @@ def copy_to(store: Store, file: Path) -> None:
         if fault := maintenance.first_fault(draft, store):
             raise IngestError(
                 f"the copy of {store.path} is damaged ({fault.message}), so no backup was written or deleted:"
-                " run `ingest verify`, and restore the last backup if the store is at fault"
+                f" run {hint('verify')}, and restore the last backup if the store is at fault"
             )
 
 

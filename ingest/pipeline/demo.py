@@ -14,10 +14,10 @@ from ingest.opening import opened
 from ingest.pipeline.run import Request, run_source
 from ingest.questions.changes.diff import Diff, Summary, changes_in_words, diff_report
 from ingest.questions.competitors.user import Brief, brief_report
-from ingest.render.blocks import Block, Code, Facts, Heading
-from ingest.suggested_commands import start_of_command
+from ingest.render.blocks import Block, Code, Details, Heading
 from store import connecting, ledger
 from store.database import system_clock
+from store.hints import program
 
 
 class Demonstrated(TypedDict):
@@ -57,7 +57,7 @@ def play(path: Path) -> Demonstrated:
         "runs": [summary for _, summary in days],
         "days": [what for what, _ in days],
         "passed_user": str(PASSED_USER),
-        "things_to_try": {f"{start_of_command(path)} {command}": why for command, why in things_to_try(site)},
+        "things_to_try": {f"{program(path)} {command}": why for command, why in things_to_try(site)},
     }
 
 
@@ -66,7 +66,7 @@ def demo_report(played: Demonstrated, last: Diff, brief: Brief) -> list[Block]:
     width = max(map(len, played["things_to_try"]))
     return [
         Heading(f"{len(played['days'])} days of a made-up leaderboard, now in {played['db']}", 1),
-        Facts([(f"Day {n}", f"{what} ({changes_in_words(run)})") for n, (what, run) in enumerate(days, 1)]),
+        Details([(f"Day {n}", f"{what} ({changes_in_words(run)})") for n, (what, run) in enumerate(days, 1)]),
         *diff_report(last),
         *brief_report(brief),
         Heading("Try next"),

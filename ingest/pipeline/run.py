@@ -32,6 +32,7 @@ from manifests.source import Finding
 from store import connecting, ledger
 from store.database import Clock, Store, system_clock
 from store.errors import SourceBusy, StoreError
+from store.hints import hint
 from store.ledger import Span
 
 log = logging.getLogger(__name__)
@@ -126,7 +127,7 @@ def _store_for(config: Config, request: Request, clock: Clock) -> Iterator[Store
     if request.mode == "replay":
         with opened(config.db) as store:
             if request.source not in ledger.sources(store):
-                raise IngestError(f"{config.db} has no replies of {request.source}: run `ingest backfill` first")
+                raise IngestError(f"{config.db} has no replies of {request.source}: run {hint('backfill')} first")
     with opened_for_run(config.db, [request.source], dry_run=request.dry_run, clock=clock) as store:
         yield store
 

@@ -16,6 +16,7 @@ from ingest.questions.changes.review import hold_numbered
 from manifests.record import Change, Kind
 from store import holds, ledger, partitions
 from store.database import Store
+from store.hints import hint
 from store.holds import Hold
 from store.versions import Version
 
@@ -43,10 +44,10 @@ def choose_holds(store: Store, ids: Sequence[int], run: int | None) -> list[Hold
     """The holds with these ids, else the open ones that a run proposed, else all that are open."""
     if run is not None:
         if not ledger.get_run(store, run):
-            raise NotFound(f"there is no run {run}: see `ingest runs`")
+            raise NotFound(f"there is no run {run}: see {hint('runs')}")
         proposed = holds.proposed_in(store, ledger.Span(run=run))
         if not proposed:
-            raise NotFound(f"run {run} held nothing: see `ingest review`")
+            raise NotFound(f"run {run} held nothing: see {hint('review')}")
         ids = [hold.id for hold in proposed if hold.state == "open"] or [proposed[0].id]
     if not ids:
         return holds.open_holds(store)
@@ -54,7 +55,7 @@ def choose_holds(store: Store, ids: Sequence[int], run: int | None) -> list[Hold
     for hold in chosen:
         if hold.state != "open":
             raise IngestError(
-                f"hold {hold.id} {_WHY_CLOSED[hold.state]}, in run {hold.closed_run}: see `ingest review`"
+                f"hold {hold.id} {_WHY_CLOSED[hold.state]}, in run {hold.closed_run}: see {hint('review')}"
             )
     return chosen
 

@@ -14,6 +14,7 @@ from ingest.questions.where import ANYWHERE, Where
 from manifests.record import Record
 from store import authors, benchmarks, partitions, records
 from store.benchmarks import StoredBenchmark
+from store.hints import hint
 from store.versions import Version
 
 
@@ -46,7 +47,8 @@ def find_record(view: View, text: str, source: str | None = None, where: Where =
         raise ambiguous(text, sorted(version.record.key for version in found))
     if not found:
         near = [key for key in records.keys_near(view.store, text) if key != text] if text.count("/") > 1 else []
-        raise NotFound(f"there is no record {text!r}: {suggestion(text, near, '`ingest board` lists keys')}")
+        remedy = suggestion(text, near, f"{hint('board')} lists keys")
+        raise NotFound(f"there is no record {text!r}: {remedy}")
     return found[0]
 
 
@@ -115,7 +117,7 @@ def _spelt_as_known(asked: str, known: set[str], what: str) -> str:
     for name in sorted(known, key=lambda name: name != asked):
         if name.lower() == asked.lower():
             return name
-    remedy = f"choose from {', '.join(sorted(known))}" if len(known) < 20 else "see `ingest benchmarks --format json`"
+    remedy = f"choose from {', '.join(sorted(known))}" if len(known) < 20 else f"see {hint('benchmarks --format json')}"
     raise NotFound(
         f"there is no {what} {asked!r}: {suggestion(asked, known, remedy if known else 'no benchmark here has any')}"
     )
@@ -140,7 +142,7 @@ def narrowed(targets: list[FoundBenchmark], collection: str | None, tags: Sequen
 def benchmark_with_id(view: View, source: str, benchmark_id: str) -> FoundBenchmark:
     for target in targets_of(benchmarks.with_id(view.store, source, benchmark_id, view.upto)):
         return target
-    raise NotFound(f"{source} has no benchmark {benchmark_id!r}: see `ingest benchmarks`")
+    raise NotFound(f"{source} has no benchmark {benchmark_id!r}: see {hint('benchmarks')}")
 
 
 def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBenchmark:
@@ -159,7 +161,7 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
     if first_hand and len(first_hand) < len(every):  # a name that fits both means the other source, however loosely
         with suppress(NotFound):
             return pick(text, first_hand, label, NotFound, "", standing)
-    return pick(text, every, label, NotFound, "see `ingest benchmarks`", standing)
+    return pick(text, every, label, NotFound, f"see {hint('benchmarks')}", standing)
 
 
 @dataclass(frozen=True)
@@ -210,7 +212,8 @@ def find_author(view: View, text: str, source: str | None = None, *, exact: bool
         raise ambiguous(text, labels, "give the id, and --source if need be")
     if not found:
         names = [author.name for author in matching_authors(view, "", source)]
-        raise NotFound(f"there is no user {text!r}: {suggestion(text, names, '`ingest board` lists users and ids')}")
+        remedy = suggestion(text, names, f"{hint('board')} lists users and ids")
+        raise NotFound(f"there is no user {text!r}: {remedy}")
     return found[0]
 
 

@@ -19,6 +19,7 @@ from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
 from store import holds, kept_back, ledger, partitions
 from store.database import LATEST, Store
+from store.hints import hint
 from store.reads import freshness
 from store.timeline import Timeline
 from store.versions import Version
@@ -43,7 +44,7 @@ def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
     if re.fullmatch(r"[0-9]{1,18}", when):
         if commit := ledger.last_commit_of_run(store, int(when)):
             return commit
-        raise NotFound(f"there is no run {when}: see `ingest runs`")
+        raise NotFound(f"there is no run {when}: see {hint('runs')}")
     with suppress(ValueError):
         return Timeline(store).last_commit_by(f"{date.fromisoformat(when)}T{'24' if end_of_day else ''}")
     if at := moment_of(when, store.now()):
@@ -70,7 +71,7 @@ class View:
                 if too_early := view.too_early():
                     raise NotFound(
                         f"nothing was known as of {as_of}. {too_early} "
-                        "Give a later --as-of, or bring in older history with `ingest import`"
+                        f"Give a later --as-of, or bring in older history with {hint('import')}"
                     ) from None
                 raise
 

@@ -34,7 +34,7 @@ class Bullets:
 
 
 @dataclass(frozen=True)
-class Facts:
+class Details:
     pairs: Sequence[tuple[str, str]]
     """An empty label continues the one above."""
 
@@ -52,7 +52,7 @@ class Code:
     text: str
 
 
-Block = Heading | Paragraph | Bullets | Facts | Table | Code
+Block = Heading | Paragraph | Bullets | Details | Table | Code
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:

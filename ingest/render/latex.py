@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from ingest.render.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, clean
+from ingest.render.blocks import Block, Bullets, Code, Details, Heading, Paragraph, Table, clean
 
 _COMMANDS = {
     **{mark: f"\\{mark}" for mark in "&%$#_"},
@@ -74,7 +74,7 @@ def _latex(block: Block) -> str:
             return rf"{{\footnotesize {escaped(text)}\par}}"
         case Bullets(items):
             return "\n".join([r"\begin{itemize}", *(rf"\item {escaped(item)}" for item in items), r"\end{itemize}"])
-        case Facts(pairs):
+        case Details(pairs):
             return _tabular("ll", None, pairs)
         case Table(headers, rows, numeric):
             kept = [at for at, header in enumerate(headers) if headers[0] != "Rank" or header not in _NOT_FOR_PRINT]

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
-from ingest.render.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, clean
+from ingest.render.blocks import Block, Bullets, Code, Details, Heading, Paragraph, Table, clean
 
 # An underscore between letters or digits can't start emphasis, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^\s*[#+=-]|(?<=:)/(?=/)|(?<=www)\.", re.IGNORECASE)
@@ -27,7 +27,7 @@ def _markdown(block: Block) -> str:
             return _escaped(text)
         case Bullets(items):
             return "\n".join(f"- {_escaped(item)}" for item in items)
-        case Facts(pairs):
+        case Details(pairs):
             return "\n".join(
                 f"- **{_escaped(label)}:** {_escaped(value)}" if label else f"  - {_escaped(value)}"
                 for label, value in pairs

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import click
 from rich.cells import cell_len
 
-from ingest.render.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, clean
+from ingest.render.blocks import Block, Bullets, Code, Details, Heading, Paragraph, Table, clean
 
 _COLOURS = {"good": "green", "warning": "yellow", "bad": "red"}
 _ORDINARY_WIDTH = 100
@@ -34,7 +34,7 @@ def _lines(block: Block) -> Iterator[str]:
             yield click.style(clean(text), fg=_COLOURS.get(tone), dim=tone in ("quiet", "hint") or None)
         case Bullets(items):
             yield from (f"  {clean(item)}" for item in items)
-        case Facts(pairs):
+        case Details(pairs):
             width = _width(clean(label) for label, _ in pairs)
             for label, value in pairs:
                 yield f"  {click.style(_padded(clean(label), width, right=False), dim=True)}  {clean(value)}"

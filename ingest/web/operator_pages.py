@@ -19,9 +19,9 @@ from ingest.questions.upkeep import status as health
 from ingest.questions.upkeep.status import BOARDS_ONLY, Status, kept_back_line, webhook_warnings
 from ingest.questions.view import View
 from ingest.render import words
-from ingest.suggested_commands import start_of_command
 from ingest.times import format_age
 from ingest.web.rendering import Page
+from store.hints import program
 
 ADDITIONS_A_PAGE = 500
 _RECENT_RUNS = 8
@@ -54,7 +54,7 @@ def _scorings(*answers: Diff) -> dict[str, Scoring]:
 def _command(config: Config) -> str:
     """A page can be read from anywhere, so its commands name their files in full."""
     settings = f" --config {shlex.quote(str(config.path.absolute()))}" if config.path else ""
-    return start_of_command(config.db.absolute()) + settings
+    return program(config.db.absolute()) + settings
 
 
 def _events(diff: Diff) -> Iterator[Event]:

@@ -13,10 +13,10 @@ from ingest.fetch.http.body import RequestFailed
 from ingest.fetch.http.pacing import asked_wait
 from ingest.operate.webhook.messages import about_run, message
 from ingest.questions.changes.diff import diff_of_run, summary_of
-from ingest.suggested_commands import naming_the_store
 from store import authors, ledger, outbox
 from store.database import LATEST, Store
 from store.errors import StoreError
+from store.hints import command_line
 from store.locks import lock, lock_folder
 
 INTERVAL = 1.0
@@ -77,7 +77,7 @@ def _message_about(store: Store, config: Config, run: ledger.Run) -> str | None:
     )
     last = ledger.previous_sync(store, run) if follows_on else None
     diff = diff_of_run(store, run.id, brief=True, watch=config.watch, every_leader=True)
-    command = naming_the_store("ingest diff", config.db, is_command=True).removesuffix(" diff")
+    command = command_line("", config.db)
     return about_run(summary_of(run), summary_of(last) if last else None, diff, config.watch, command)
 
 

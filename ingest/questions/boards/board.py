@@ -22,6 +22,7 @@ from manifests.board import Board, BoardId, BoardRow
 from manifests.canonical import Json
 from manifests.record import Record
 from store import boards, records
+from store.hints import hint
 from store.versions import Version
 
 
@@ -118,7 +119,7 @@ def require_boards(view: View, source: str, command: str) -> None:
     if view.scoring(source).score is None:
         raise UsageError(
             f"{command} needs an official ranking, and {source} publishes none: "
-            "try `ingest board`, or first read a source that has boards"
+            f"try {hint('board')}, or first read a source that has boards"
         )
 
 

@@ -13,6 +13,7 @@ from ingest.render.words import duration
 from manifests.board import Case
 from manifests.canonical import Json
 from store import benchmarks
+from store.hints import hint
 
 
 class CaseRow(TypedDict):
@@ -49,7 +50,7 @@ def workloads(view: View, target: FoundBenchmark) -> Workloads:
     cases = cases_of(view, target)
     provenance = view.provenance([target.source], target.partitions)
     if not cases and provenance["read_at"]:
-        raise UsageError(f"{target.source} gives no cases for {target.name}: try `ingest board`")
+        raise UsageError(f"{target.source} gives no cases for {target.name}: try {hint('board')}")
     return {**target.as_json(), "tags": target.tags, "rows": case_rows(cases), **provenance}
 
 

@@ -18,6 +18,7 @@ from ingest.render.words import amount, count, joined, moment
 from manifests.record import COUNTED_KINDS
 from store import boards, findings, history, holds, ledger
 from store.database import Store
+from store.hints import command_line, hint
 from store.holds import Hold
 from store.ledger import Run, Span
 
@@ -207,7 +208,7 @@ def diff_of_span(
         "added": [{"partition": name, "count": number} for name, number in added],
         "first_leaders": firsts,
         "warnings": [
-            f"Run {run.id} has not finished, so these are not all of its changes. `ingest feed` misses none."
+            f"Run {run.id} has not finished, so these are not all of its changes. {hint('feed')} misses none."
             for run in unfinished
         ],
         "scoring": view.meanings(run.source for run in runs),
@@ -218,7 +219,7 @@ def diff_of_run(
     store: Store, run: int, *, brief: bool = False, every_leader: bool = False, watch: Sequence[str] = ()
 ) -> Diff:
     if not ledger.get_run(store, run):
-        raise NotFound(f"there is no run {run}: see `ingest runs`")
+        raise NotFound(f"there is no run {run}: see {hint('runs')}")
     return diff_of_span(store, Span(run=run), f"Run {run}", brief=brief, every_leader=every_leader, watch=watch)
 
 
@@ -278,7 +279,8 @@ def heading_of(kind: str, diff: Diff) -> str:
 
 
 def _hold_line(hold: HoldRow) -> str:
-    since = f" (see `ingest review {hold['id']}`)" if hold["state"] == "open" else f" (since {hold['state']})"
+    review = hint(f"review {hold['id']}")
+    since = f" (see {review})" if hold["state"] == "open" else f" (since {hold['state']})"
     return f"Hold {hold['id']} on {hold['partition']}: {hold['reason']}{since}"
 
 
@@ -321,14 +323,14 @@ def _hold_opening(hold: HoldDetail) -> list[Block]:
         Paragraph(f"Held since {moment(hold['opened_at'])} (run {hold['run']}): {hold['reason']}."),
     ]
     if hold["state"] != "open":
-        successor = hold["successor"] and f"See `ingest review {hold['successor']}`."
+        successor = hold["successor"] and "See " + hint(f"review {hold['successor']}") + "."
         return [*blocks, Paragraph(joined(f"{how_it_closed(hold)} (run {hold['closed_run']}).", successor, by=" "))]
     return [
         *blocks,
         Paragraph("Nothing below has been applied. To apply it:", "warning"),
-        Code(f"ingest approve {number}"),
+        Code(command_line(f"approve {number}")),
         Paragraph("Or, to drop it, finish this with your reason in quotes:"),
-        Code(f"ingest reject {number} --reason"),
+        Code(command_line(f"reject {number} --reason")),
     ]
 
 
@@ -340,7 +342,7 @@ def _outcomes(runs: list[Summary]) -> list[Block]:
         line = f"Run {run['run']}, {run['source']} {run['mode']}, {run['outcome']}: {run['error'] or run_in_words(run)}"
         blocks.append(Paragraph(line, TONES.get(run["outcome"], "plain")))
     if len(listed) < len(runs):
-        blocks.append(Paragraph(f"`ingest runs` lists all {len(runs):,}.", "hint"))
+        blocks.append(Paragraph(f"{hint('runs')} lists all {len(runs):,}.", "hint"))
     return blocks
 
 

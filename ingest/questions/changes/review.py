@@ -15,6 +15,7 @@ from manifests.board import Board, BoardId
 from store import boards, history, holds, ledger, records
 from store.boards import LoggedLead
 from store.database import LATEST, Store
+from store.hints import hint
 from store.holds import Hold
 from store.versions import Version
 
@@ -33,7 +34,7 @@ def open_holds(store: Store, source: str | None = None) -> Holds:
 def hold_numbered(store: Store, number: int) -> Hold:
     if hold := holds.get(store, number):
         return hold
-    raise NotFound(f"there is no hold {number}: see `ingest review`")
+    raise NotFound(f"there is no hold {number}: see {hint('review')}")
 
 
 def _leaving(

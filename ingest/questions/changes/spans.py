@@ -8,6 +8,7 @@ from ingest.questions.view import View, commit_at
 from ingest.render.words import when
 from store import ledger
 from store.database import Store
+from store.hints import hint
 from store.ledger import Span
 
 
@@ -38,9 +39,9 @@ def choose_span(store: Store, which: str | None, since: str | None, source: str 
         for run in ledger.recent_runs(store, source, 1):
             span = ledger.span_of_command(store, run, source)
             return span, title_of_runs(sorted(each.id for each in ledger.runs_in(store, span)))
-        raise NotFound("there has been no run yet: run `ingest backfill` first")
+        raise NotFound(f"there has been no run yet: run {hint('backfill')} first")
     if not re.fullmatch(r"[0-9]{1,18}", which):
         raise UsageError(f"{which!r} is not a run number or a range such as 3..7: for a period, use --since")
     if not ledger.get_run(store, int(which)):
-        raise NotFound(f"there is no run {which}: see `ingest runs`")
+        raise NotFound(f"there is no run {which}: see {hint('runs')}")
     return Span(run=int(which)), f"Run {int(which)}"

@@ -16,9 +16,10 @@ from ingest.questions.lookup import FoundAuthor, FoundBenchmark
 from ingest.questions.ranks import contests_of, keys_of, on_one_stack
 from ingest.questions.view import View
 from ingest.questions.where import Where
-from ingest.render.blocks import Block, Facts, Paragraph, table
+from ingest.render.blocks import Block, Details, Paragraph, table
 from ingest.render.words import amount, duration, ordinal
 from store.boards import Placing
+from store.hints import hint
 
 
 class ScoredCase(CaseRow):
@@ -95,10 +96,10 @@ def score(
 ) -> ScoreEstimate:
     scoring = view.scoring(target.source)
     if scoring.estimate is None:
-        raise UsageError(f"{target.source} has no formula that turns timings into a score: try `ingest board`")
+        raise UsageError(f"{target.source} has no formula that turns timings into a score: try {hint('board')}")
     cases = cases_of(view, target)
     if not cases:
-        raise IngestError(f"the store has no cases for {target.name}: run `ingest sync` first")
+        raise IngestError(f"the store has no cases for {target.name}: run {hint('sync')} first")
     where, contests = on_one_stack(contests_of(view, [target]), where, target.name)
     if len(contests) > 1:
         raise UsageError(f"{target.name} has boards for {', '.join(c.id.gpu for c in contests)}: choose with --gpu")
@@ -169,7 +170,7 @@ def score_report(answers: Sequence[ScoreEstimate]) -> list[Block]:
         return [duration(answer["rows"][case - 1]["latency_ms"], "ms") or "failed" for answer in answers]
 
     if len(answers) == 1:
-        summary: Block = Facts([(label, value) for label, value in figures[0].items() if value])
+        summary: Block = Details([(label, value) for label, value in figures[0].items() if value])
         cases = cases_table(
             first["rows"],
             (">Yours", ">Score", ">To gain"),

@@ -13,6 +13,7 @@ from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import count
 from store.boards import Placing
+from store.hints import hint
 
 
 class StandingRow(TypedDict):
@@ -78,13 +79,13 @@ class FoundCollection(NamedTuple):
 def find_collection(view: View, collection: str, source: str | None = None) -> FoundCollection:
     if source and view.scoring(source).standing is None:
         view.check_source(source)
-        raise UsageError(f"{source} has no collections, so it has no standings: try `ingest board`")
+        raise UsageError(f"{source} has no collections, so it has no standings: try {hint('board')}")
     name, targets = in_collection(listed_benchmarks(view, source), collection)
     if len(sources := sorted({target.source for target in targets})) > 1:
         raise ambiguous(name, sources, "choose with --source")
     formula = view.scoring(sources[0]).standing
     if formula is None:
-        raise UsageError(f"{sources[0]} has no formula for standings: try `ingest board`")
+        raise UsageError(f"{sources[0]} has no formula for standings: try {hint('board')}")
     return FoundCollection(sources[0], name, targets, formula)
 
 

@@ -15,7 +15,7 @@ from ingest.questions.ranks import Contest, authors_of, contests_of, keys_of, on
 from ingest.questions.view import View, commit_at
 from ingest.questions.where import Where
 from ingest.render import words
-from ingest.render.blocks import Block, Bullets, Facts, Heading, Paragraph, table
+from ingest.render.blocks import Block, Bullets, Details, Heading, Paragraph, table
 from ingest.render.words import amount, count, duration, joined, ordinal
 from manifests.board import Case
 from store import ledger, records
@@ -290,7 +290,7 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
         places = [
             (joined(s["collection"], name_gpus and s["gpu"], by=" "), standing_in_words(s)) for s in answer["standings"]
         ]
-        blocks += [Heading("Standings"), Facts(places)]
+        blocks += [Heading("Standings"), Details(places)]
     notes = joined(
         answer["standings"] and "Gain is what matching the leader would add to the collection score.",
         any(row["latency_to_pass_ms"] for row in rows) and "The latency to pass is an estimate.",

@@ -8,6 +8,7 @@ from ingest.questions.view import View
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import amount, count, joined
 from store import ledger, records
+from store.hints import hint
 
 
 class AuditRow(TypedDict):
@@ -69,7 +70,7 @@ def audit_report(answer: Audit) -> list[Block]:
         why = joined(row["why"], row["reason"], by=": ")
         lines.append([row["key"], row["twin"], row["benchmark"], *values, why])
     if not answer["credit"]:
-        return [Paragraph("There is no catalog to audit: load it with `ingest backfill --source kernelindex`.")]
+        return [Paragraph(f"There is no catalog to audit: load it with {hint('backfill --source kernelindex')}.")]
     summary = (
         f"{len(lines):,} of {count(answer['compared'], 'run')} that this store has also read first-hand now differ."
     )

@@ -16,7 +16,7 @@ from ingest.questions.records.doubts import Life, remarks_on
 from ingest.questions.records.standing import First, GroupStanding, OfficialStanding, group_standing, official_standing
 from ingest.questions.view import WITHDRAWN, View
 from ingest.render import words
-from ingest.render.blocks import Block, Bullets, Facts, Heading, Paragraph, table
+from ingest.render.blocks import Block, Bullets, Details, Heading, Paragraph, table
 from ingest.render.words import amount, count, joined, moment
 from manifests.canonical import Json
 from store import benchmarks, history, ledger, notes, replies, reply_bodies
@@ -172,8 +172,8 @@ def raw_reply(view: View, shown: Shown) -> bytes:
     raise NotFound(f"the raw reply of {shown['key']} is no longer in the store: look in a backup")
 
 
-def _facts(*pairs: tuple[str, str | None]) -> Facts:
-    return Facts([(label, value) for label, value in pairs if value])
+def _facts(*pairs: tuple[str, str | None]) -> Details:
+    return Details([(label, value) for label, value in pairs if value])
 
 
 def _leaves(value: Any, name: str = "") -> Iterator[str]:
@@ -277,7 +277,7 @@ def gap_in_words(shown: Shown, measure: Metric) -> str:
     return f"{'+' if gap['value'] > 0 else ''}{amount(measure, gap['value'])}{share}"
 
 
-def _standing(shown: Shown, scoring: Scoring) -> Facts:
+def _standing(shown: Shown, scoring: Scoring) -> Details:
     measure, metric = scoring.measure_in(shown["unit"], shown["higher_wins"]), scoring.ranks_by
     official = group = ""
     if shown["official_rank"] is not None:
@@ -341,11 +341,11 @@ def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block
             ("Comparison key", shown["comparison_key"]),
         ),
         Heading("Measurement"),
-        Facts(setting_of(shown, parts)),
+        Details(setting_of(shown, parts)),
         *([Paragraph(not_published(shown), "quiet")] if shown["unpublished"] else []),
     ]
     if details := details_of(shown):
-        blocks += [Heading("Details"), Facts(details)]
+        blocks += [Heading("Details"), Details(details)]
     if shown["notes"]:
         blocks += [
             Heading("Notes"),

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from adapters.common import registry
 from ingest.opening import adapter_named
-from ingest.render.blocks import Block, Bullets, Facts, Heading
+from ingest.render.blocks import Block, Bullets, Details, Heading
 
 
 class SourceRow(TypedDict):
@@ -66,7 +66,7 @@ def sources_report(described: Sources) -> list[Block]:
             ("Terms", source["terms"]),
             ("Checked", source["checked"]),
         ]
-        blocks += [Heading(f"{source['name']}: {source['title']}"), Facts(facts)]
+        blocks += [Heading(f"{source['name']}: {source['title']}"), Details(facts)]
     if described["broken"]:
         blocks += [
             Heading("Adapters that failed to load"),

@@ -8,12 +8,13 @@ from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.questions.changes.diff import SHOWN
 from ingest.questions.view import View
-from ingest.render.blocks import Block, Facts, Heading, Paragraph
+from ingest.render.blocks import Block, Details, Heading, Paragraph
 from ingest.render.words import count, joined, moment
 from ingest.times import format_age
 from manifests.instants import parse_instant
 from store import holds, kept_back, ledger, outbox, partitions
 from store.database import Store
+from store.hints import hint
 
 
 class LastRun(TypedDict):
@@ -189,7 +190,7 @@ def webhook_warnings(status: Status) -> Iterator[str]:
     if refusal := status["webhook_refusal"]:
         yield (
             f"The webhook refused a message with HTTP {refusal['status']} on {moment(refusal['at'])}, "
-            "so it was dropped: check the address with `ingest notify --test`."
+            f"so it was dropped: check the address with {hint('notify --test')}."
         )
 
 
@@ -201,29 +202,29 @@ def _first_few(lines: list[str]) -> list[tuple[str, str]]:
     """Lay out the lines that go under a count, and say how many more there are."""
     facts = [("", line) for line in lines[:SHOWN]]
     if len(lines) > SHOWN:
-        facts.append(("", f"and {len(lines) - SHOWN:,} more (`ingest status --format json` lists them)"))
+        facts.append(("", f"and {len(lines) - SHOWN:,} more ({hint('status --format json')} lists them)"))
     return facts
 
 
-def _source_facts(row: SourceStatus) -> Facts:
+def _source_facts(row: SourceStatus) -> Details:
     last, newest, failing = row["last_finished"], row["last_run"], row["failing_partitions"]
     success = _moment_and_age(row["last_success"], row["age_seconds"])
     last_run = joined(f"{last['run']}, {last['outcome']}", last["error"], by=": ") if last else "none"
     if last and last["outcome"] == "partial":
-        last_run += f" (see `ingest findings {last['run']}`)"
+        last_run += " (see " + hint(f"findings {last['run']}") + ")"
     facts = [
         ("Last success", f"{success} (stale after {format_age(row['stale_after_seconds'])})"),
         ("Last run", last_run),
     ]
     if newest and newest["outcome"] == "running":
         facts.append(("In progress", f"run {newest['run']}"))
-    return Facts(
+    return Details(
         [
             *facts,
             ("Last change", moment(row["last_change"])),
             ("Oldest read", _moment_and_age(row["oldest_read"], row["oldest_read_age_seconds"])),
             ("Active records", f"{row['records']:,}"),
-            ("Open holds", f"{row['open_holds']}{' (see `ingest review`)' if row['open_holds'] else ''}"),
+            ("Open holds", f"{row['open_holds']} (see {hint('review')})" if row["open_holds"] else "0"),
             ("Boards kept back", f"{row['boards_kept_back']:,}"),
             *_first_few([kept_back_line(board) for board in row["kept_back"]]),
             ("Failing", count(len(failing), "partition") if failing else "none"),
@@ -246,7 +247,7 @@ def status_report(status: Status) -> list[Block]:
         if row["dated_in_the_future"]:
             blocks.append(Paragraph("Its last run is dated in the future: check the clock.", "warning"))
     blocks += [Paragraph(text, "warning") for text in webhook_warnings(status)]
-    return blocks or [Paragraph("No source has been read yet: run `ingest backfill`.", "bad")]
+    return blocks or [Paragraph(f"No source has been read yet: run {hint('backfill')}.", "bad")]
 
 
 def _ended_well(row: SourceStatus) -> bool:

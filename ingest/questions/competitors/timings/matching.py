@@ -26,6 +26,7 @@ from ingest.questions.competitors.timings.sheet import (
     unit_in,
 )
 from manifests.board import Case
+from store.hints import hint
 
 _CASE_NUMBERS = ("case", "index", "idx", "workload", "case_id", "workload_id", "id", "no")
 
@@ -123,7 +124,7 @@ def _by_axes(rows: list[Row], cases: Sequence[Case], columns: dict[str, str]) ->
         if not free:
             written = _described(names, [str(row.cells.get(column, ""))[:20] for column in columns.values()])
             problem = "is timed once too often: keep one timing a case" if values in cases_with else "is no case"
-            raise Unreadable(f"{row.place}: {written} {problem} (see `ingest workloads`)")
+            raise Unreadable(f"{row.place}: {written} {problem} (see {hint('workloads')})")
         row_of[free[0]] = at
     for values, alike in cases_with.items():
         if any(case not in row_of for case in alike):
@@ -138,7 +139,7 @@ def _by_order(sheet: Sheet, count: int) -> list[int]:
     if len(sheet.rows) != count:
         raise Unreadable(
             f"it has {len(sheet.rows)} timings for {count} cases, and no axes to match them by:"
-            " give one for each case in order, or add the axes' columns (see `ingest workloads`)"
+            f" give one for each case in order, or add the axes' columns (see {hint('workloads')})"
         )
     for name in _CASE_NUMBERS:
         numbers = [to_size(row.cells.get(name)) for row in sheet.rows]
@@ -148,7 +149,7 @@ def _by_order(sheet: Sheet, count: int) -> list[int]:
         if name.startswith("case") and None not in numbers and len(set(numbers)) < count:
             raise Unreadable(f"its column {name} has a number twice: give one timing for each case")
     if sheet.usual_unit:  # its keys are all that tells its cases apart
-        raise Unreadable(f"its cases are not numbered from 0 or 1 to the last of {count} (see `ingest workloads`)")
+        raise Unreadable(f"its cases are not numbered from 0 or 1 to the last of {count} (see {hint('workloads')})")
     return list(range(count))
 
 
