@@ -1,171 +1,77 @@
-"""Where each name of `ingest.__all__` lives."""
+"""Imports each name of `ingest.__all__` from the module that defines it."""
 
-from adapters.common.contract import Adapter as Adapter
-from adapters.common.contract import Get as Get
-from adapters.common.contract import Known as Known
-from adapters.common.contract import Listing as Listing
-from adapters.common.contract import Normalised as Normalised
-from adapters.common.contract import Recognised as Recognised
-from adapters.common.contract import Replies as Replies
-from adapters.common.contract import SavedReplies as SavedReplies
-from adapters.common.contract import SourceError as SourceError
-from adapters.common.csv_files import CsvRow as CsvRow
-from adapters.common.csv_files import csv_rows as csv_rows
-from adapters.common.csv_files import file_partitions as file_partitions
-from adapters.common.kernels import Signature as Signature
-from adapters.common.kernels import hardware as hardware
-from adapters.common.kernels import kebab as kebab
-from adapters.common.kernels import nanoseconds as nanoseconds
-from adapters.common.kernels import token as token
-from adapters.common.markup import select as select
-from adapters.common.markup import text_of as text_of
-from adapters.common.options import Options as Options
-from adapters.common.parsing import body_of as body_of
-from adapters.common.parsing import content_of as content_of
-from adapters.common.parsing import json_of as json_of
-from adapters.common.parsing import lines_of as lines_of
-from adapters.common.parsing import parse_json as parse_json
-from adapters.common.results import kernel_result as kernel_result
-from adapters.common.scoring import Estimate as Estimate
-from adapters.common.scoring import Metric as Metric
-from adapters.common.scoring import Scoring as Scoring
-from adapters.common.wire import ReplyGuard as ReplyGuard
-from adapters.common.wire import Required as Required
-from adapters.common.wire import RowGuard as RowGuard
-from adapters.common.wire import Wire as Wire
-from ingest.api.reader import Reader as Reader
-from ingest.api.reader import open_store as open_store
-from ingest.api.runs import RunOptions as RunOptions
-from ingest.api.runs import backfill as backfill
-from ingest.api.runs import demo as demo
-from ingest.api.runs import import_ as import_
-from ingest.api.runs import probe as probe
-from ingest.api.runs import rebuild as rebuild
-from ingest.api.runs import replay as replay
-from ingest.api.runs import sources as sources
-from ingest.api.runs import sync as sync
-from ingest.api.schedule import schedule_export as schedule_export
-from ingest.api.schedule import schedule_list as schedule_list
-from ingest.api.schedule import schedule_run as schedule_run
-from ingest.api.upkeep import Notified as Notified
-from ingest.api.upkeep import Reported as Reported
-from ingest.api.upkeep import Verified as Verified
-from ingest.api.upkeep import backup as backup
-from ingest.api.upkeep import bundle as bundle
-from ingest.api.upkeep import init as init
-from ingest.api.upkeep import notify as notify
-from ingest.api.upkeep import prune as prune
-from ingest.api.upkeep import report as report
-from ingest.api.upkeep import serve as serve
-from ingest.api.upkeep import verify as verify
-from ingest.api.verdicts import Noted as Noted
-from ingest.api.verdicts import approve as approve
-from ingest.api.verdicts import note as note
-from ingest.api.verdicts import reinstate as reinstate
-from ingest.api.verdicts import reject as reject
-from ingest.api.verdicts import retract as retract
-from ingest.errors import IngestError as IngestError
-from ingest.errors import NotFound as NotFound
-from ingest.errors import UsageError as UsageError
-from ingest.history.prune import Pruned as Pruned
-from ingest.history.rebuild import Lost as Lost
-from ingest.history.rebuild import Rebuilt as Rebuilt
-from ingest.operate.backups import BackedUp as BackedUp
-from ingest.operate.jobs import Jobs as Jobs
-from ingest.operate.jobs import JobTimes as JobTimes
-from ingest.pipeline.demo import Demonstrated as Demonstrated
-from ingest.pipeline.probe import Probed as Probed
-from ingest.pipeline.probe import Probes as Probes
-from ingest.questions.answers import Author as Author
-from ingest.questions.answers import BenchmarkName as BenchmarkName
-from ingest.questions.answers import Explained as Explained
-from ingest.questions.answers import MetricMeaning as MetricMeaning
-from ingest.questions.answers import Place as Place
-from ingest.questions.answers import Provenance as Provenance
-from ingest.questions.answers import SourceMeaning as SourceMeaning
-from ingest.questions.boards.benchmarks import BenchmarkRow as BenchmarkRow
-from ingest.questions.boards.benchmarks import Benchmarks as Benchmarks
-from ingest.questions.boards.board import RankedRow as RankedRow
-from ingest.questions.boards.board import Ranking as Ranking
-from ingest.questions.boards.board import ReferenceRow as ReferenceRow
-from ingest.questions.boards.history import BenchmarkHistory as BenchmarkHistory
-from ingest.questions.boards.history import UserHistory as UserHistory
-from ingest.questions.boards.history import UserLead as UserLead
-from ingest.questions.boards.workloads import CaseRow as CaseRow
-from ingest.questions.boards.workloads import Workloads as Workloads
-from ingest.questions.changes.diff import Added as Added
-from ingest.questions.changes.diff import Diff as Diff
-from ingest.questions.changes.diff import HoldDetail as HoldDetail
-from ingest.questions.changes.diff import HoldRow as HoldRow
-from ingest.questions.changes.diff import LeavingRow as LeavingRow
-from ingest.questions.changes.diff import Summary as Summary
-from ingest.questions.changes.findings import FindingGroup as FindingGroup
-from ingest.questions.changes.findings import FindingRow as FindingRow
-from ingest.questions.changes.findings import Findings as Findings
-from ingest.questions.changes.leader_changes import LeaderChange as LeaderChange
-from ingest.questions.changes.record_changes import RecordChange as RecordChange
-from ingest.questions.changes.review import Holds as Holds
-from ingest.questions.changes.runs import Runs as Runs
-from ingest.questions.competitors.compare import ComparedBoard as ComparedBoard
-from ingest.questions.competitors.compare import Entry as Entry
-from ingest.questions.competitors.compare import RecordsCompared as RecordsCompared
-from ingest.questions.competitors.compare import UsersCompared as UsersCompared
-from ingest.questions.competitors.moves import Move as Move
-from ingest.questions.competitors.progress import Progress as Progress
-from ingest.questions.competitors.progress import ProgressRow as ProgressRow
-from ingest.questions.competitors.score import ScoredCase as ScoredCase
-from ingest.questions.competitors.score import ScoreEstimate as ScoreEstimate
-from ingest.questions.competitors.score import StandingEffect as StandingEffect
-from ingest.questions.competitors.standings import StandingRow as StandingRow
-from ingest.questions.competitors.standings import Standings as Standings
-from ingest.questions.competitors.user import Brief as Brief
-from ingest.questions.competitors.user import BriefRow as BriefRow
-from ingest.questions.competitors.user import OwnStanding as OwnStanding
-from ingest.questions.competitors.user import Rival as Rival
-from ingest.questions.exports.bundle import Bundled as Bundled
-from ingest.questions.exports.bundle_checks import Fault as Fault
-from ingest.questions.exports.export import Envelope as Envelope
-from ingest.questions.exports.export import ManifestLine as ManifestLine
-from ingest.questions.exports.export import RecordLine as RecordLine
-from ingest.questions.exports.feed import FeedCursor as FeedCursor
-from ingest.questions.exports.feed import FeedLine as FeedLine
-from ingest.questions.exports.feed import FeedManifest as FeedManifest
-from ingest.questions.exports.feed import FeedRecord as FeedRecord
-from ingest.questions.records.audit import Audit as Audit
-from ingest.questions.records.audit import AuditRow as AuditRow
-from ingest.questions.records.show import Note as Note
-from ingest.questions.records.show import RecordVersion as RecordVersion
-from ingest.questions.records.show import ReplyOrigin as ReplyOrigin
-from ingest.questions.records.show import Shown as Shown
-from ingest.questions.records.show import Twin as Twin
-from ingest.questions.records.standing import First as First
-from ingest.questions.records.standing import Gap as Gap
-from ingest.questions.records.standing import GroupStanding as GroupStanding
-from ingest.questions.records.standing import OfficialStanding as OfficialStanding
-from ingest.questions.upkeep.sources import BrokenAdapter as BrokenAdapter
-from ingest.questions.upkeep.sources import SourceRow as SourceRow
-from ingest.questions.upkeep.sources import Sources as Sources
-from ingest.questions.upkeep.status import FailingPartition as FailingPartition
-from ingest.questions.upkeep.status import KeptBackBoard as KeptBackBoard
-from ingest.questions.upkeep.status import LastRun as LastRun
-from ingest.questions.upkeep.status import SourceStatus as SourceStatus
-from ingest.questions.upkeep.status import Status as Status
-from ingest.questions.upkeep.status import WebhookRefusal as WebhookRefusal
-from manifests import kernel as kernel
-from manifests import serving as serving
-from manifests.board import Benchmark as Benchmark
-from manifests.board import Board as Board
-from manifests.board import BoardId as BoardId
-from manifests.board import BoardRow as BoardRow
-from manifests.board import Case as Case
-from manifests.board import ReferenceLine as ReferenceLine
-from manifests.canonical import Manifest as Manifest
-from manifests.canonical import digest_of as digest_of
-from manifests.instants import instant as instant
-from manifests.record import Record as Record
-from manifests.source import Partition as Partition
-from manifests.source import Reply as Reply
-from manifests.spec import Measurement as Measurement
-from manifests.spec import SourceNative as SourceNative
-from store.errors import SourceBusy as SourceBusy
-from store.errors import StoreError as StoreError
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
+from adapters.common.contract import (
+    Adapter,
+    Get,
+    Known,
+    Listing,
+    Normalised,
+    Recognised,
+    Replies,
+    SavedReplies,
+    SourceError,
+)
+from adapters.common.csv_files import CsvRow, csv_rows, file_partitions
+from adapters.common.kernels import Signature, hardware, kebab, nanoseconds, token
+from adapters.common.markup import select, text_of
+from adapters.common.options import Options
+from adapters.common.parsing import body_of, content_of, json_of, lines_of, parse_json
+from adapters.common.results import kernel_result
+from adapters.common.scoring import Estimate, Metric, Scoring
+from adapters.common.wire import ReplyGuard, Required, RowGuard, Wire
+from ingest.api.reader import Reader, open_store
+from ingest.api.runs import RunOptions, backfill, demo, import_, probe, rebuild, replay, sources, sync
+from ingest.api.schedule import schedule_export, schedule_list, schedule_run
+from ingest.api.upkeep import Notified, Reported, Verified, backup, bundle, init, notify, prune, report, serve, verify
+from ingest.api.verdicts import Noted, approve, note, reinstate, reject, retract
+from ingest.errors import IngestError, NotFound, UsageError
+from ingest.history.prune import Pruned
+from ingest.history.rebuild import Lost, Rebuilt
+from ingest.operate.backups import BackedUp
+from ingest.operate.jobs import Jobs, JobTimes
+from ingest.pipeline.demo import Demonstrated
+from ingest.pipeline.probe import Probed, Probes
+from ingest.questions.answers import Author, BenchmarkName, Explained, MetricMeaning, Place, Provenance, SourceMeaning
+from ingest.questions.boards.benchmarks import BenchmarkRow, Benchmarks
+from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow
+from ingest.questions.boards.history import BenchmarkHistory, UserHistory, UserLead
+from ingest.questions.boards.workloads import CaseRow, Workloads
+from ingest.questions.changes.diff import Added, Diff, HoldDetail, HoldRow, LeavingRow, Summary
+from ingest.questions.changes.findings import FindingGroup, FindingRow, Findings
+from ingest.questions.changes.leader_changes import LeaderChange
+from ingest.questions.changes.record_changes import RecordChange
+from ingest.questions.changes.review import Holds
+from ingest.questions.changes.runs import Runs
+from ingest.questions.competitors.compare import ComparedBoard, Entry, RecordsCompared, UsersCompared
+from ingest.questions.competitors.moves import Move
+from ingest.questions.competitors.progress import Progress, ProgressRow
+from ingest.questions.competitors.score import ScoredCase, ScoreEstimate, StandingEffect
+from ingest.questions.competitors.standings import StandingRow, Standings
+from ingest.questions.competitors.user import Brief, BriefRow, OwnStanding, Rival
+from ingest.questions.exports.bundle import Bundled
+from ingest.questions.exports.bundle_checks import Fault
+from ingest.questions.exports.export import Envelope, ManifestLine, RecordLine
+from ingest.questions.exports.feed import FeedCursor, FeedLine, FeedManifest, FeedRecord
+from ingest.questions.records.audit import Audit, AuditRow
+from ingest.questions.records.show import Note, RecordVersion, ReplyOrigin, Shown, Twin
+from ingest.questions.records.standing import First, Gap, GroupStanding, OfficialStanding
+from ingest.questions.upkeep.sources import BrokenAdapter, SourceRow, Sources
+from ingest.questions.upkeep.status import (
+    FailingPartition,
+    KeptBackBoard,
+    LastRun,
+    SourceStatus,
+    Status,
+    WebhookRefusal,
+)
+from manifests import kernel, serving
+from manifests.board import Benchmark, Board, BoardId, BoardRow, Case, ReferenceLine
+from manifests.canonical import Manifest, digest_of
+from manifests.instants import instant
+from manifests.record import Record
+from manifests.source import Partition, Reply
+from manifests.spec import Measurement, SourceNative
+from store.errors import SourceBusy, StoreError

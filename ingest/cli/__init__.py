@@ -1,4 +1,4 @@
-"""The `ingest` command. Commands import what they need when they run, so that `--help` is quick."""
+"""The `ingest` command's entry point. The commands themselves are listed in `commands.py`."""
 
 import gc
 import os
@@ -9,31 +9,16 @@ from types import FrameType
 import click
 
 from ingest import __version__, process
-from ingest.cli import competitors, exports, history, questions, review, runs, schedule, upkeep
-from ingest.cli.base import Group, Stopped, explain_failure
+from ingest.cli.commands import COMMANDS
+from ingest.cli.exits import Stopped, explain_failure
+from ingest.cli.groups import RootGroup
 from store.hints import store_in_use
-
-_SECTIONS = {
-    "Ingesting": [*runs.COMMANDS, *history.COMMANDS],
-    "Reviewing": review.COMMANDS,
-    "Reading": questions.COMMANDS,
-    "Competing": competitors.COMMANDS,
-    "Handing on": exports.COMMANDS,
-    "Operating": [schedule.schedule, *upkeep.COMMANDS],
-}
-
-
-class _Root(Group):
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, commands in _SECTIONS.items():
-            with formatter.section(title):
-                formatter.write_dl([(f"{command.name:<10}", command.get_short_help_str(66)) for command in commands])
 
 
 @click.group(
     "ingest",
-    cls=_Root,
-    commands=[command for commands in _SECTIONS.values() for command in commands],
+    cls=RootGroup,
+    commands=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
@@ -63,7 +48,7 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    """The exit code of one command."""
+    """Run one command, and return its exit code."""
     store_in_use.set(None)
     try:
         if any(argument.encode(errors="replace").decode() != argument for argument in arguments):

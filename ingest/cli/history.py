@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from ingest.cli.base import EXIT_CODES, command, common, format_option, load_config, options, worst
+from ingest.cli.base import command, common, format_option, load_config, options
+from ingest.cli.exits import EXIT_CODES, worst
 from ingest.cli.review import by_option
 from ingest.cli.runs import dry_run_option, progress_bar
 from store.hints import hint
@@ -76,6 +77,3 @@ def rebuild(into: Path, form: str) -> int:
         rebuilt = rebuilder.rebuild(load_config(), into, progress)
     emit(rebuilt, form, rebuilt_report)
     return 3 if rebuilt["lost"] else 0
-
-
-COMMANDS = [import_, rebuild]

@@ -171,6 +171,3 @@ def note(form: str, **asked: Any) -> None:
 
     noted = verdicts.note(**asked, **located())
     say(noted, form, f"Noted on {noted['key']}.")
-
-
-COMMANDS = [runs, diff, findings, review, approve, reject, retract, reinstate, note]

@@ -10,19 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ingest.cli.base import (
-    EXIT_CODES,
-    Age,
-    command,
-    common,
-    complain,
-    explain_failure,
-    format_option,
-    load_config,
-    options,
-    table_format,
-    worst,
-)
+from ingest.cli.base import Age, command, common, format_option, load_config, options, table_format
+from ingest.cli.exits import EXIT_CODES, complain, explain_failure, worst
 from ingest.errors import IngestError
 from store.errors import SourceBusy
 from store.hints import hint, store_in_use
@@ -208,6 +197,3 @@ def probe(names: tuple[str, ...], form: str, **asked: Any) -> int:
     answer = runs.probe(*names, **asked, config=common("config"))
     emit(answer, form, probes_report)
     return worst([EXIT_CODES[row["outcome"]] for row in answer["sources"]])
-
-
-COMMANDS = [backfill, sync, replay, demo, sources, probe]

@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
-from ingest.cli.base import Group, Stopped, common, located, table_format
+from ingest.cli.base import common, located, table_format
+from ingest.cli.exits import Stopped
+from ingest.cli.groups import Group
 from ingest.errors import UsageError
 
 

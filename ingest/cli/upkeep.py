@@ -7,18 +7,8 @@ from typing import Any
 
 import click
 
-from ingest.cli.base import (
-    Age,
-    Stopped,
-    command,
-    common,
-    complain,
-    format_option,
-    load_config,
-    located,
-    reader,
-    source_option,
-)
+from ingest.cli.base import Age, command, common, format_option, load_config, located, reader, source_option
+from ingest.cli.exits import Stopped, complain
 from store.hints import hint
 
 
@@ -167,6 +157,3 @@ def completion(shell: str) -> None:
     script = get_completion_class(shell)
     assert script is not None
     click.echo(script(click.get_current_context().find_root().command, {}, "ingest", "_INGEST_COMPLETE").source())
-
-
-COMMANDS = [status, notify, verify, backup, prune, serve, report, init, completion]

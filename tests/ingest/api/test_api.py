@@ -103,3 +103,8 @@ def test_verdicts_and_backups(tool, store):
     ingest.note(1003, "a made-up note", db=tool.db)
     with ingest.open_store(ingest.backup("copy.db", db=tool.db)["file"]) as copy:
         assert (copy.show(1003)["state"], len(copy.show(1003)["notes"])) == ("retracted", 1)
+
+
+def test_dir_shows_every_public_name_and_each_one_exists():
+    assert set(ingest.__all__) <= set(dir(ingest))
+    assert all(getattr(ingest, name) for name in ingest.__all__)

@@ -6,7 +6,7 @@ import sys
 
 from ingest import __version__
 
-SLOW_TO_IMPORT = {"httpx", "pydantic", "sqlite_utils", "apscheduler", "jinja2"}
+SLOW_TO_IMPORT = {"httpx", "pydantic", "sqlite_utils", "apscheduler", "jinja2", "pyarrow"}
 
 
 def run(*arguments, **environment):
@@ -18,8 +18,8 @@ def imported_by(*arguments):
     return {line.rpartition("|")[2].strip() for line in run(*arguments).stderr.splitlines()}
 
 
-def test_help_loads_no_large_library():
-    assert imported_by("--help") & {"click", *SLOW_TO_IMPORT} == {"click"}
+def test_help_loads_no_command_and_no_large_library():
+    assert imported_by("--help") & {"click", "ingest.cli.base", *SLOW_TO_IMPORT} == {"click"}
 
 
 def test_showing_a_record_loads_no_large_library(tool):

@@ -1,0 +1,80 @@
+"""The table of commands. `ingest --help` is printed from it, and imports none of their modules."""
+
+from collections import UserDict
+from importlib import import_module
+from keyword import iskeyword
+from typing import Any, NamedTuple
+
+
+class Entry(NamedTuple):
+    """A command's name, the module of `ingest.cli` that defines it, and its line in `ingest --help`."""
+
+    name: str
+    module: str
+    summary: str
+
+
+class LazyCommands(UserDict[str, Any]):
+    """The commands by name. Each is stored as its entry, and imported when it is looked up."""
+
+    def __getitem__(self, name: str) -> Any:
+        module = import_module(f"ingest.cli.{self.data[name].module}")
+        return getattr(module, f"{name}_" if iskeyword(name) else name)
+
+
+SECTIONS = {
+    "Ingesting": [
+        Entry("backfill", "runs", "Read everything that a source offers."),
+        Entry("sync", "runs", "Read only what is new, active, unfinished or old."),
+        Entry("replay", "runs", "Normalise the stored replies again, with no network."),
+        Entry("demo", "runs", "Play a few days of a made-up leaderboard into demo.db."),
+        Entry("sources", "runs", "List the sources, with their terms and credit."),
+        Entry("probe", "runs", "Check that a live source is understood, with no store."),
+        Entry("import", "history", "Take in reads from another store, saved files or git."),
+        Entry("rebuild", "history", "Write a new store from this one's reads, verdicts and notes."),
+    ],
+    "Reviewing": [
+        Entry("runs", "review", "List the runs, newest first."),
+        Entry("diff", "review", "Show what changed, by default in the last command's runs."),
+        Entry("findings", "review", "List each finding, by default of the last command's runs."),
+        Entry("review", "review", "List the open holds, or show one as a diff."),
+        Entry("approve", "review", "Apply held changes, exactly as they were shown."),
+        Entry("reject", "review", "Drop held changes."),
+        Entry("retract", "review", "Take a record, or a user's, out of the active results."),
+        Entry("reinstate", "review", "Undo a retraction."),
+        Entry("note", "review", "Add a note, which is shown with the record."),
+    ],
+    "Reading": [
+        Entry("show", "questions", "Show one record."),
+        Entry("benchmarks", "questions", "List the benchmarks, with their leaders and entrants."),
+        Entry("workloads", "questions", "List a benchmark's cases, with baseline and bound."),
+        Entry("board", "questions", "Show the official board of each benchmark."),
+        Entry("standings", "questions", "Rank users over a collection, by the source's formula."),
+        Entry("history", "questions", "Show who led when, and why it changed."),
+        Entry("compare", "questions", "Compare two users board by board, or two records."),
+        Entry("audit", "questions", "List the catalog's runs that their sources now contradict."),
+    ],
+    "Competing": [
+        Entry("user", "competitors", "Say where a user can gain most, and who passed them."),
+        Entry("progress", "competitors", "Show the best score to date, by day of submission."),
+        Entry("score", "competitors", "Estimate what your own timings would score and rank."),
+    ],
+    "Handing on": [
+        Entry("export", "exports", "Stream the active records, in key order."),
+        Entry("feed", "exports", "Stream what has changed, for a program's own copy."),
+        Entry("bundle", "exports", "Freeze what a paper cites in a file that readers can verify."),
+    ],
+    "Operating": [
+        Entry("schedule", "schedule", "Run, list or export the jobs of ingest.toml."),
+        Entry("status", "upkeep", "Say how each source is doing."),
+        Entry("notify", "upkeep", "Send the waiting notifications, or test the webhook."),
+        Entry("verify", "upkeep", "Check the store, or a bundle, against its digests."),
+        Entry("backup", "upkeep", "Copy the store consistently, even during a run."),
+        Entry("prune", "upkeep", "Drop old raw replies that nothing current rests on."),
+        Entry("serve", "upkeep", "Serve the review pages, read-only, on loopback."),
+        Entry("report", "upkeep", "Write the review pages as static files."),
+        Entry("init", "upkeep", "Write a commented ingest.toml."),
+        Entry("completion", "upkeep", "Print a shell's completion script."),
+    ],
+}
+COMMANDS = LazyCommands({entry.name: entry for entries in SECTIONS.values() for entry in entries})
