@@ -1,1 +1,1 @@
-"""`make bench`. Everything here runs on loopback."""
+"""The benchmarks that `make bench` runs. They use only loopback."""

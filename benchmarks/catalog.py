@@ -1,4 +1,4 @@
-"""KernelIndex's catalog: loading it, against only unpacking and parsing it, at its own size and at five times that."""
+"""Timing the load of KernelIndex's catalog, at its own size and five times that, against only parsing it."""
 
 import hashlib
 import json
@@ -32,7 +32,7 @@ def _renamed(value: Any, names: dict[str, str]) -> Any:
 
 
 def _made_up_copy(lines: list[bytes], number: int) -> Iterator[bytes]:
-    """The same rows under new ids, names and digests."""
+    """Yield the catalog's rows again under made-up ids, names and digests."""
     names: dict[str, str] = {}
     for line in lines:
         entry = json.loads(line)

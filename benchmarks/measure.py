@@ -51,7 +51,7 @@ def page_seconds(url: str) -> float:
 
 
 def medians(rounds: int, *trials: Callable[[], float]) -> list[float]:
-    """The trials take turns, so that a machine whose speed drifts treats them alike."""
+    """Return each trial's median time. The trials take turns, so that drift in speed affects them alike."""
     times = [[trial() for trial in trials] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
@@ -61,7 +61,7 @@ def peak_mib(command: Command) -> float:
 
 
 def peaks_mib(command: Command) -> list[float]:
-    """The peak resident size of the command, and then of each of its children. Linux only."""
+    """Return the peak resident size of a command, and then of each of its children. This needs Linux."""
     peaks: dict[str, int] = {}
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -77,7 +77,7 @@ def peaks_mib(command: Command) -> list[float]:
 
 @contextmanager
 def server(command: Command) -> Iterator[str]:
-    """Starts a command that prints its URL, and gives that."""
+    """Start a command that prints its URL, and yield that URL."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout

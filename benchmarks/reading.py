@@ -1,4 +1,4 @@
-"""Questions, pages and reports."""
+"""Timing questions, pages and reports."""
 
 import itertools
 import shutil
@@ -8,18 +8,10 @@ from functools import partial
 from pathlib import Path
 
 import ingest
-from benchmarks.measure import (
-    SOURCE,
-    Command,
-    call_seconds,
-    medians,
-    page_seconds,
-    peak_mib,
-    say,
-    seconds,
-    server,
-    tool,
-)
+from benchmarks.measure import SOURCE, call_seconds, medians, page_seconds, peak_mib, say, seconds, server, tool
+
+SHOW_LIMIT = 1.25
+"""How many times as long as sqlite-utils reading one row `show` may take."""
 
 
 def _leader(db: Path, benchmark: int) -> ingest.RankedRow:
@@ -34,7 +26,7 @@ def measure_memory(db: Path) -> None:
 
 
 def measure_report(db: Path, rounds: int) -> None:
-    """A kernel is changed by retracting its leader, which moves everyone on its board."""
+    """Time a first report and later ones. Retracting a kernel's leader changes every rank on its board."""
     report, start = tool(db, "report", db.with_name("site")), time.perf_counter()
     peak, first = peak_mib(report), time.perf_counter() - start
     say("First report", f"{first:.1f} s, {peak:.0f} MiB")
@@ -51,23 +43,15 @@ def measure_report(db: Path, rounds: int) -> None:
 
 def compare_show(db: Path, rounds: int) -> None:
     key, program = _leader(db, 1)["key"], Path(sys.executable).with_name
-    one_row: Command = [
-        program("sqlite-utils"),
-        "query",
-        db,
-        "SELECT * FROM results WHERE key = :key",
-        "-p",
-        "key",
-        key,
-    ]
-    ours, theirs = medians(
-        rounds, partial(seconds, [program("ingest"), "--db", db, "show", key]), partial(seconds, one_row)
-    )
-    say("show", f"{ours * 1000:.0f} ms, {ours / theirs:.2f} times sqlite-utils reading one row")
+    query = "SELECT * FROM results WHERE key = :key"
+    show = partial(seconds, [program("ingest"), "--db", db, "show", key])
+    one_row = partial(seconds, [program("sqlite-utils"), "query", db, query, "-p", "key", key])
+    ours, theirs = medians(rounds, show, one_row)
+    say("show", f"{ours * 1000:.0f} ms, {ours / theirs:.2f} times sqlite-utils reading one row (limit: {SHOW_LIMIT})")
 
 
 def measure_after_a_commit(db: Path, rounds: int) -> None:
-    """The feed and the brief are timed through the API, so Python's start-up is left out."""
+    """Time what follows a change. `feed` and `user` go through the API, to leave out start-up."""
     leader = _leader(db, 1)
     with ingest.open_store(db) as store, server(tool(db, "serve", "--port", "0")) as home:
         cursor = next(line["cursor"] for line in store.feed() if line["type"] == "cursor")

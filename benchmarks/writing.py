@@ -1,4 +1,4 @@
-"""Backfills and imports, against a fetch-and-insert floor and dlt, and how the store grows."""
+"""Timing backfills and imports against a bare fetch-and-insert script and dlt, and measuring the store's growth."""
 
 import json
 import random
@@ -38,7 +38,7 @@ def compare_backfills(url: str, db: Path, floor: Path, rounds: int) -> None:
 
 
 def measure_growth(db: Path) -> None:
-    """Each new row lands at another place on a made-up board, and the first takes the lead."""
+    """Measure the store's growth as rows are added to a made-up board. The first new row takes the lead."""
     site, chance = Simulator(), random.Random(1)
     site.add_kernel(1, "made_up")
     for user in range(1000):

@@ -1,4 +1,4 @@
-"""Cron expressions, meaning what they mean to cron."""
+"""Parsing cron expressions, with the meaning that cron itself gives them."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _TERM = re.compile(rf"{_VALUE}|(\*|{_VALUE}-{_VALUE})(/\d+)?", re.IGNORECASE | r
 
 
 def five_fields(expression: str) -> str:
-    """The expression with its nickname spelt out. Raises ValueError if cron would not take it."""
+    """Expand a nickname such as `@daily` to five fields. Raises ValueError if cron would refuse the expression."""
     fields = _NICKNAMES.get(expression.strip().lower(), expression).split()
     if len(fields) != 5 or not all(_TERM.fullmatch(term) for field in fields for term in field.split(",")):
         raise ValueError(f"{expression!r} is not five cron fields (minute, hour, day, month, weekday)")
@@ -42,7 +42,7 @@ class Schedule:
     zone: str = "UTC"
 
     def slots(self, after: datetime) -> Iterator[datetime]:
-        """The fire times after a moment, in UTC.
+        """Yield the times at which the schedule fires after a moment, in UTC.
 
         A fixed time that a clock change repeats fires once, and one that it skips fires as the gap ends.
         """

@@ -11,12 +11,15 @@ from schedules.job import GRACE_SECONDS, Job
 
 
 def _quote(word: str) -> str:
-    """Cron ends the command at a bare %. Outside quotes, \\% means the same to cron and to the shell."""
+    """Quote a word for cron, which ends a command at a bare %. Outside quotes, \\% works in the shell too."""
     return "\\%".join(shlex.quote(part) if part else "" for part in word.split("%"))
 
 
 def crontab(jobs: Sequence[Job], environment: Mapping[str, str], timeout: str | None) -> str:
-    """`timeout` is the path of that program. The environment is on each line, so that no other job gets it."""
+    """Write the jobs as a crontab. `timeout` is the path of the program of that name, if it is installed.
+
+    The environment is repeated on each line, so that the user's other jobs don't get it.
+    """
     settings = [f"{name}={_quote(value)}" for name, value in environment.items()]
     lines = ["# Debian's and BSD's cron ignore CRON_TZ, and read these times in the machine's own zone."]
     zone = None
@@ -24,16 +27,18 @@ def crontab(jobs: Sequence[Job], environment: Mapping[str, str], timeout: str | 
         if job.schedule.zone != zone:
             zone = job.schedule.zone
             lines.append(f"CRON_TZ={zone}")
-        limit = (
-            [str(Path(timeout).absolute()), "-k", str(GRACE_SECONDS), str(math.ceil(job.deadline))] if timeout else []
-        )
-        lines.append(f"# {job.name}" + ("" if timeout else " (with no deadline, for want of the `timeout` program)"))
+        if timeout:
+            limit = [str(Path(timeout).absolute()), "-k", str(GRACE_SECONDS), str(math.ceil(job.deadline))]
+            lines.append(f"# {job.name}")
+        else:
+            limit = []
+            lines.append(f"# {job.name} (with no deadline, because the `timeout` program is not installed)")
         lines.append(f"{job.schedule.expression} {' '.join([*settings, *map(_quote, [*limit, *job.command])])}")
     return "\n".join(lines) + "\n"
 
 
 def jobs_in_other_zones(jobs: Sequence[Job]) -> list[Job]:
-    """Those whose zone's clock differs from this machine's at some time in the coming year."""
+    """Return the jobs whose time zone differs from this machine's at some time in the coming year."""
     moments = [datetime.now(UTC) + timedelta(weeks=weeks) for weeks in range(53)]
     return [
         job

@@ -21,7 +21,7 @@ log = logging.getLogger("ingest.schedule")
 
 
 class CronTrigger(BaseTrigger):  # type: ignore[misc]
-    """APScheduler's own reads 0 as Monday, ANDs the day fields and fires twice when clocks go back."""
+    """A cron trigger. APScheduler's own reads 0 as Monday, ANDs the day fields and can fire twice in autumn."""
 
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
@@ -31,7 +31,7 @@ class CronTrigger(BaseTrigger):  # type: ignore[misc]
 
 
 class Coverage:
-    """For each job, the moment up to which its slots have been served. It outlives the daemon in a small file."""
+    """The time up to which each job has been run, saved in a small file so that it survives a restart."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
@@ -49,18 +49,18 @@ class Coverage:
                 draft.write_text(json.dumps({job: at.isoformat() for job, at in self.moments.items()}))
                 draft.replace(self._path)
             except OSError as error:
-                log.warning("can't note the job's time in %s: %s", self._path, error.strerror)
+                log.warning("can't save the job's time in %s: %s", self._path, error.strerror)
 
 
 class Daemon:
     def __init__(self, jobs: Sequence[Job], coverage_file: Path, last_runs: Mapping[str, datetime]) -> None:
-        """`last_runs` says when each job's work was last begun by other means, such as by hand."""
+        """Set up the daemon. `last_runs` says when each job's work last started by any means, such as by hand."""
         self._jobs, self._coverage, self._last_runs = jobs, Coverage(coverage_file), last_runs
         self._queues = {job.queue: threading.Lock() for job in jobs}
         self._stopping = threading.Event()
 
     def first_run(self, job: Job, now: datetime) -> datetime | None:
-        """Now, if any slots were missed: one run catches up on them all."""
+        """Return when a job should first run. That is now if it missed any runs, since one run catches up on all."""
         served = [at for at in (self._coverage.moments.get(job.name), self._last_runs.get(job.name)) if at]
         if not served:
             self._coverage.extend(job.name, now)
@@ -68,7 +68,7 @@ class Daemon:
         return slot and max(slot, now)
 
     def run(self) -> None:
-        """Until a signal handler raises. Running jobs are then stopped, and the exception goes on."""
+        """Run the jobs until a signal handler raises. Then stop those that are running, and re-raise."""
         scheduler = BackgroundScheduler(
             timezone=UTC,
             executors={"default": ThreadPoolExecutor(len(self._jobs))},
@@ -98,7 +98,7 @@ class Daemon:
             yield
 
     def run_job(self, job: Job) -> int | None:
-        """The child's exit code, or None if it was never started."""
+        """Run a job and return its exit code, or None if the daemon stopped before the job could start."""
         with self._turn(job):
             if self._stopping.is_set():
                 return None
@@ -111,7 +111,7 @@ class Daemon:
                 if child.poll() is None:
                     self._stop(job, child)
             code = child.returncode
-            if not (self._stopping.is_set() and code):  # a job that was cut short is caught up on
+            if not (self._stopping.is_set() and code):  # a job that we stopped runs again at the next start
                 self._coverage.extend(job.name, started)
             facts = {"event": "job-ended", "job": job.name, "exit_code": code}
             log.log(logging.WARNING if code else logging.INFO, "job %s ended with %d", job.name, code, extra=facts)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from schedules.cron import Schedule
 
 GRACE_SECONDS = 15
-"""Between asking a job to stop and killing it."""
+"""The time between asking a job to stop and killing it."""
 EVERY_QUEUE = "*"
-"""The queue of a job that never runs together with a job of any named queue. The queue "" has no name."""
+"""The queue of a job that must wait for all other queues, except the unnamed queue ""."""
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class Job:
     name: str
     schedule: Schedule
     command: tuple[str, ...]
-    """With absolute paths, so that it runs from any folder and with no environment."""
+    """The command, with absolute paths so that it runs from any folder and with no environment."""
     deadline: float
-    """In seconds."""
+    """The seconds after which the job is stopped."""
     queue: str
-    """Jobs of one queue never run together."""
+    """The name of the job's queue. Jobs in the same queue never run at the same time."""

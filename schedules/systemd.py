@@ -19,7 +19,7 @@ def _listed(values: Iterable[object], every: int) -> str:
 
 
 def calendars(schedule: Schedule) -> list[str]:
-    """OnCalendar values. systemd ANDs the day fields, so where cron ORs them there are two."""
+    """Convert a schedule to OnCalendar values. systemd ANDs the day fields, so it needs two where cron ORs them."""
     cron = CronSim(schedule.expression, datetime.now(UTC))
     numbers = sorted({(day - 1) % 7 for day in cast(Iterable[int], cron.weekdays)})
     weekdays = "" if len(numbers) == 7 else ",".join(_WEEKDAYS[number] for number in numbers) + " "
@@ -36,7 +36,7 @@ def _quote(word: str, *, expanded: bool) -> str:
 
 
 def units(jobs: Sequence[Job], environment: Mapping[str, str]) -> dict[str, str]:
-    """By file name."""
+    """Return the text of each job's service and timer, keyed by file name."""
     files = {}
     settings = "".join(
         f"Environment={_quote(f'{name}={value}', expanded=False)}\n" for name, value in environment.items()

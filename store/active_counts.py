@@ -32,7 +32,7 @@ GROUP BY partition_id, benchmark_id, gpu, stack, records, json_array_length(auth
 
 
 def recount(store: Store, partition: int) -> None:
-    """Call this after any change to the partition's records."""
+    """Recompute a partition's counts. Call this after any change to its records."""
     named = {"id": partition}
     store.execute("DELETE FROM active_counts WHERE partition_id = :id", named)
     store.execute(f"INSERT INTO active_counts {_counted_now('r.partition_id = :id')}", named)
@@ -55,7 +55,7 @@ class Count(NamedTuple):
 
 
 def of_partitions(store: Store, partitions: Collection[int], upto: int) -> dict[tuple[int, str], list[Count]]:
-    """By partition and benchmark id."""
+    """Return the counts as of commit `upto`, keyed by partition and benchmark id."""
     wanted = "IN (SELECT value FROM json_each(:ids))"
     query = f"SELECT * FROM active_counts WHERE partition_id {wanted}"
     if upto != LATEST:

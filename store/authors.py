@@ -44,7 +44,7 @@ def save_names(
 
 
 def all_names(store: Store, upto: int) -> list[tuple[str, str, str]]:
-    """The source, id and name of each author who has an id."""
+    """Return the source, id and name of each author who has an id."""
     rows = store.execute(
         "SELECT source, author_id, name, max(commit_id) FROM author_log WHERE commit_id <= ? GROUP BY 1, 2", (upto,)
     )

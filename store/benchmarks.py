@@ -1,4 +1,4 @@
-"""Benchmarks and their cases, through time."""
+"""Benchmarks and their cases, as they stood at any commit."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -73,7 +73,7 @@ def cases(store: Store, stored: StoredBenchmark) -> list[Case]:
 
 
 def save(store: Store, commit: int, partition: int, benchmarks: Iterable[Benchmark]) -> None:
-    """Log those that are new or differ. A benchmark keeps the operations that it has had."""
+    """Log the benchmarks that are new or changed. Each keeps every operation digest that it has ever had."""
     known = of_partition(store, partition)
     for benchmark in benchmarks:
         old = known.get(benchmark.id)
@@ -83,14 +83,13 @@ def save(store: Store, commit: int, partition: int, benchmarks: Iterable[Benchma
             False,
             *map(to_json, (benchmark.collections, benchmark.cases, benchmark.tags, operations)),
         )
-        if not old or new != (
-            *(old.name, old.withdrawn, old.collections_json),
-            *(_cases_json(store, old), old.tags_json, old.operations_json),
-        ):
-            store.execute(
-                "INSERT INTO benchmark_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (commit, partition, benchmark.id, *new),
-            )
+        if old is None or new != _as_row(store, old):
+            row = (commit, partition, benchmark.id, *new)
+            store.execute("INSERT INTO benchmark_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def _as_row(store: Store, old: StoredBenchmark) -> tuple[str | bool, ...]:
+    return old.name, old.withdrawn, old.collections_json, _cases_json(store, old), old.tags_json, old.operations_json
 
 
 def withdraw(store: Store, commit: int, partition: int) -> None:

@@ -9,7 +9,7 @@ from store.packing import may_use_a_base, pack, unpack
 
 
 def text_of(store: Store, row: int) -> bytes | None:
-    """Return None if it is not as it was stored. Format 1 wrote plain text."""
+    """Return a logged board's JSON, or None if it is damaged. Format 1 stored it unpacked."""
     ((plain, packed, checksum, base_plain, base_packed),) = store.execute(
         "SELECT CAST(l.board AS BLOB), l.packed, l.checksum, CAST(base.board AS BLOB), base.packed"
         " FROM board_log l LEFT JOIN board_log base ON base.id = l.base_id WHERE l.id = ?",
@@ -26,7 +26,7 @@ def load(store: Store, row: int) -> bytes:
 
 
 def append(store: Store, commit: int, partition: int, board: BoardId, text: bytes) -> int:
-    """Return the new row's id."""
+    """Log a new version of a board, and return the row's id."""
     base = may_use_a_base(text) and store.value(
         "SELECT coalesce(l.base_id, l.id) FROM current_boards b JOIN board_log l ON l.id = b.board_id"
         " WHERE (b.partition_id, b.benchmark_id, b.gpu, b.stack) = (?, ?, ?, ?)",

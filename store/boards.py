@@ -1,4 +1,4 @@
-"""The sources' own rankings, and who led them, through time."""
+"""The sources' own rankings and their changes of leader, as they stood at any commit."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from store.ledger import Span
 _BOARD_KEY = "partition_id, benchmark_id, gpu, stack"
 _ONE_BOARD = f"({_BOARD_KEY}) = (?, ?, ?, ?)"
 _IS_ACTIVE = "key NOT IN (SELECT key FROM records WHERE state != 'active')"
-# A leader on a board that has had one before, and has been empty since, is not its first.
+# If a board had a leader before it became empty, its next leader counts as added, and not as its first.
 _CAUSE = """iif(l.cause = 'first' AND EXISTS (SELECT 1 FROM leader_log e WHERE e.id < l.id
     AND (e.partition_id, e.benchmark_id, e.gpu, e.stack) = (l.partition_id, l.benchmark_id, l.gpu, l.stack)),
     'added', l.cause)"""
@@ -22,6 +22,8 @@ _CAUSE = """iif(l.cause = 'first' AND EXISTS (SELECT 1 FROM leader_log e WHERE e
 
 @dataclass(frozen=True, slots=True)
 class LoggedLead:
+    """A change of leader, with where and when it was logged."""
+
     lead: Lead
     source: str
     partition_id: int
@@ -29,7 +31,7 @@ class LoggedLead:
     run: int
     at: str
     since: int | None = None
-    """Where this stands for several changes of leader, the commit of the first."""
+    """The commit of the first change, if this entry sums up several changes of leader."""
 
 
 def board_as_json(board: Board) -> dict[str, Any]:
@@ -71,7 +73,7 @@ def ids_in(store: Store, partitions: Collection[int], upto: int) -> set[BoardId]
 
 
 def baselines(store: Store, partition: int, current: Mapping[BoardId, Board]) -> dict[BoardId, Board]:
-    """Return the boards that the next whole read is compared with. Most are the same as those in `current`."""
+    """Return the boards that the next complete read is compared with. Most are the same as those in `current`."""
     rows = store.execute(
         "SELECT benchmark_id, gpu, stack, baseline, nullif(whole_board_id, board_id) FROM current_boards"
         " WHERE partition_id = ? AND (whole_board_id IS NOT NULL OR baseline IS NOT NULL)",
@@ -102,7 +104,7 @@ def _as_rows(partition: int, board: Board) -> list[tuple[Any, ...]]:
 
 
 def rows_agree(store: Store, partition: int) -> bool:
-    """Whether the rows that the views show are those of the boards that were last logged."""
+    """Tell whether the `board_rows` table matches the boards that were last logged."""
     listed = store.execute("SELECT * FROM board_rows WHERE partition_id = ?", (partition,))
     return set(listed) == {
         row for board in of_partition(store, partition).values() for row in _as_rows(partition, board)
@@ -155,11 +157,11 @@ class Placing(NamedTuple):
 
 
 BoardKey = tuple[int, BoardId]
-"""A board, with its partition."""
+"""A partition's id, and the id of one of its boards."""
 
 
 def placings(store: Store, partitions: Collection[int], upto: int) -> dict[BoardKey, list[Placing]]:
-    """Each board of these partitions, best row first."""
+    """Return the active rows of each board in these partitions, best first."""
     found: dict[BoardKey, list[Placing]] = {}
     if upto != LATEST:
         for partition in partitions:
@@ -179,7 +181,7 @@ def placings(store: Store, partitions: Collection[int], upto: int) -> dict[Board
 
 
 class Top(NamedTuple):
-    """How many active rows a board has, and the first of them."""
+    """The number of active rows on a board, with the key and score of the first."""
 
     entrants: int
     key: str | None
@@ -187,7 +189,7 @@ class Top(NamedTuple):
 
 
 def tops(store: Store, partitions: Collection[int], upto: int) -> dict[BoardKey, Top]:
-    """For each board of these partitions."""
+    """Return the leader and the number of active rows of each board in these partitions."""
     if upto != LATEST:
         return {
             board: Top(len(rows), rows[0].key, rows[0].score) if rows else Top(0, None, None)

@@ -1,4 +1,4 @@
-"""Which records' exported lines can have changed since a commit. Each query costs what changed, not what is stored."""
+"""Finding the records that may have changed since a commit, at a cost that doesn't grow with the store."""
 
 from store.database import Store
 

@@ -6,7 +6,7 @@ import orjson
 
 
 def board_checksum(text: bytes) -> str:
-    """Boards have no digest, so this is how `verify` knows that one was edited."""
+    """Hash a board's JSON. Boards have no digest, so this is how `verify` detects an edit."""
     return hashlib.sha256(text).hexdigest()[:16]
 
 

@@ -1,7 +1,9 @@
 """Opening a store: making it, bringing it up to date, and reading it safely as another user."""
 
 import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -44,12 +46,12 @@ def _migrate(connection: sqlite3.Connection) -> None:
 
 
 def exists(path: Path) -> bool:
-    """An empty file, such as mktemp leaves, counts as none."""
+    """Tell whether a store exists at a path. An empty file, such as mktemp leaves, doesn't count."""
     return path.exists() and (not path.is_file() or path.stat().st_size > 0)
 
 
 def _create(path: Path) -> None:
-    """Build the empty store beside its place and move it there, so that nobody sees half of one."""
+    """Build an empty store under another name and then rename it, so that nobody sees half of one."""
     with lock(path, "_format", wait=WAIT_FOR_WRITER):
         if exists(path):
             return
@@ -68,40 +70,40 @@ def _create(path: Path) -> None:
             draft.unlink(missing_ok=True)
 
 
-def _foreign(path: Path) -> StoreError:
+def _not_a_store(path: Path) -> StoreError:
     return StoreError(f"{path} is not an ingest store, and was left untouched: name another file with --db")
 
 
-def _is_ours(connection: sqlite3.Connection) -> bool:
+def _is_ingest_store(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
 
 
 @contextmanager
-def glancing(path: Path) -> Iterator[sqlite3.Connection]:
-    """Look at a file as if it were immutable, which leaves no trace beside it."""
+def open_immutable(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open a file as immutable, so that SQLite creates no `-wal` or `-shm` file beside it."""
     with closing(_connect(path, _IMMUTABLE)) as connection:
         yield connection
 
 
 def check_is_ours(path: Path) -> None:
-    """Refuse a foreign file."""
+    """Raise StoreError if the path exists and is not an ingest store."""
     if not exists(path):
         return
     if not path.is_file():
-        raise _foreign(path)
+        raise _not_a_store(path)
     try:
-        with glancing(path) as glance:
-            ours = _is_ours(glance)
+        with open_immutable(path) as connection:
+            ours = _is_ingest_store(connection)
     except sqlite3.DatabaseError as error:
-        # Any other error may come of glancing at a file in mid-write. The real connection will tell.
+        # Any other error may mean only that the file is being written. The real connection will tell.
         ours = error.sqlite_errorcode != sqlite3.SQLITE_NOTADB
     if not ours:
-        raise _foreign(path)
+        raise _not_a_store(path)
 
 
 def _is_outdated(path: Path, connection: sqlite3.Connection) -> bool:
-    if not _is_ours(connection):
-        raise _foreign(path)
+    if not _is_ingest_store(connection):
+        raise _not_a_store(path)
     found: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if found > FORMAT:
         raise StoreError(f"{path} has format {found}, and this ingest reads up to {FORMAT}: upgrade ingest")
@@ -109,7 +111,7 @@ def _is_outdated(path: Path, connection: sqlite3.Connection) -> bool:
 
 
 def _is_owner(path: Path) -> bool:
-    """Whether this process can write the store and its folder, and runs as the store's owner or as root.
+    """Tell whether this process can write the store and its folder, and runs as the store's owner or as root.
 
     Any other user's `-wal` and `-shm` files would lock the owner out. SQLite gives root's to the owner.
     """
@@ -119,10 +121,10 @@ def _is_owner(path: Path) -> bool:
 
 
 class _GuestStore(Store):
-    """A reader that writes nothing, beside the store either.
+    """A store that is read without writing to it or creating any file beside it.
 
-    While a writer is at work, it shares that writer's side files. Otherwise it reads the file as immutable, and
-    checks afterwards that it really did not change.
+    While a writer is at work, it shares that writer's `-wal` and `-shm` files. Otherwise it reads the file as
+    immutable, and checks afterwards that it really did not change.
     """
 
     def __init__(self, path: Path, clock: Clock) -> None:
@@ -152,7 +154,7 @@ class _GuestStore(Store):
         finally:
             if not self._seen[-1] and self._state()[:-1] != self._seen[:-1]:
                 raise StoreError(
-                    f"{self.path} changed while it was read, and only its owner can read through that:"
+                    f"{self.path} changed while it was read, and only its owner can read it during a write:"
                     " try again, or read a backup"
                 )
 
@@ -168,9 +170,6 @@ def _as_guest(path: Path, clock: Clock, stack: ExitStack, after_upgrade: Callabl
     to_recover = log.exists() and log.stat().st_size and not index.exists()
     if not to_recover and not _is_outdated(path, guest.connection):
         return guest
-    import shutil  # these two are slow to import, and seldom needed
-    import tempfile
-
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ingest-")), "copy.db")
     if to_recover:
         shutil.copyfile(path, copy)

@@ -1,4 +1,4 @@
-"""Each source's description, so that the store means the same with no adapter installed."""
+"""Each source's title, credit and scoring, stored so that its results can be read with no adapter installed."""
 
 import orjson
 
@@ -15,7 +15,7 @@ def get(store: Store, source: str) -> Json | None:
 
 
 def save(store: Store, source: str, description: Json) -> None:
-    """A source's first description also gives a unit and direction to the records of format 1, which had none."""
+    """Store a source's description. The first one also fills in the unit and direction that format 1's records lack."""
     stored = get(store, source)
     if stored != description:
         store.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", (source, to_json(description)))

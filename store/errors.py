@@ -1,4 +1,4 @@
-"""What can go wrong with a store, in words that name the remedy."""
+"""The store's errors. Their messages name the cause and the remedy."""
 
 
 class StoreError(Exception):

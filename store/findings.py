@@ -1,4 +1,4 @@
-"""Findings, with the rows that were set aside."""
+"""Findings: the problems that a run noticed, with any source row that it could not use."""
 
 from collections.abc import Iterable
 
@@ -16,7 +16,7 @@ _FROM = (
 
 
 def _text(text: str | None) -> str | None:
-    """A finding may quote the very text that could not be stored."""
+    """Shorten text and make it valid UTF-8, since a finding may quote the very text that could not be stored."""
     return text and text[:_LONGEST].encode(errors="backslashreplace").decode()
 
 
@@ -41,7 +41,7 @@ def save(store: Store, commit: int, findings: Iterable[Finding]) -> None:
 
 
 def grouped(store: Store, span: Span) -> list[Json]:
-    """One for each code and message, with a count and the first example, the commonest first."""
+    """Return one entry for each code and message, with a count and the first example, commonest first."""
     groups = store.dicts(
         "SELECT f.code, f.message, count(*) AS count, min((l.commit_id << 32) + l.position) AS first,"
         " p.name AS partition, f.subject"

@@ -1,4 +1,4 @@
-"""Writing to the history of records, and reading what happened over a span of it."""
+"""Appending to the history of records, and reading the changes in a span of commits."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -85,7 +85,7 @@ def version(store: Store, version_id: int, upto: int) -> Version:
 
 
 def of_record(store: Store, key: str, upto: int) -> list[tuple[Version, int, str]]:
-    """Oldest first, each with its run and time."""
+    """Return a record's versions, oldest first, each with its run and time."""
     rows = store.execute(
         f"{SELECT}, m.run_id, m.at {_FROM} JOIN commits m ON m.id = c.commit_id"
         " WHERE c.key = :key AND c.commit_id <= :upto ORDER BY c.id",
@@ -95,7 +95,7 @@ def of_record(store: Store, key: str, upto: int) -> list[tuple[Version, int, str
 
 
 def made_by_read(store: Store, partition: int, reply_set: int, run: int | None) -> list[Version]:
-    """Return the partition's applied versions that came of these replies or were applied by this run, oldest first."""
+    """Return a partition's versions that came from these replies or were applied by this run, oldest first."""
     rows = store.execute(
         f"{SELECT} {_FROM} JOIN commits m ON m.id = c.commit_id"
         " WHERE r.partition_id = :partition AND (c.reply_set_id = :set OR +m.run_id = :run) ORDER BY +c.id",
@@ -135,7 +135,7 @@ def additions(store: Store, span: Span, skip: int = 0, most: int = -1) -> Iterat
 
 
 def additions_by_partition(store: Store, span: Span) -> list[tuple[str, int]]:
-    """Each partition's name and count, the largest first."""
+    """Return each partition's name and number of added records, largest first."""
     return store.execute(
         "SELECT p.name, sum((SELECT count(*) FROM change_log WHERE commit_id = m.id AND kind = 'added')) AS n"
         f" FROM commits m JOIN partitions p ON p.id = m.partition_id WHERE m.id IN ({span.sql()})"
@@ -145,7 +145,7 @@ def additions_by_partition(store: Store, span: Span) -> list[tuple[str, int]]:
 
 
 def all_but_additions(store: Store, span: Span) -> list[Version]:
-    """Every change but additions and annotations, oldest first."""
+    """Return every change in a span except additions and annotations, oldest first."""
     kinds = "('changed', 'disqualified', 'removed', 'restored', 'retracted', 'reinstated')"
     rows = store.execute(
         f"{SELECT} {_FROM} WHERE c.commit_id IN ({span.sql()}) AND c.kind IN {kinds} ORDER BY c.id",

@@ -1,4 +1,4 @@
-"""Proposals that wait for an operator."""
+"""Holds: suspicious changes that wait for an operator to approve or reject them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -79,7 +79,7 @@ def proposed_by_run(store: Store, run: int, partition: int) -> Hold | None:
 
 
 def lapsed_in_run(store: Store, run: int, partition: int) -> bool:
-    """Check whether a run closed a partition's hold with no verdict."""
+    """Tell whether a run closed a partition's hold without a verdict."""
     where = "h.state IN ('replaced', 'recovered') AND closed.run_id = ? AND h.partition_id = ?"
     return bool(_holds(store, where, (run, partition)))
 
@@ -89,7 +89,7 @@ def closed_in(store: Store, span: Span) -> list[Hold]:
 
 
 def decided(store: Store, partition: int | None = None) -> list[Hold]:
-    """Those that were approved or rejected, in the order of their verdicts."""
+    """Return the holds that were approved or rejected, in the order of their verdicts."""
     found = _holds(store, "h.state IN ('approved', 'rejected') AND (? IS NULL OR p.id = ?)", (partition, partition))
     return sorted(found, key=lambda hold: hold.closed_commit or 0)
 
@@ -118,7 +118,7 @@ def create(
 def record_proposal(
     store: Store, commit: int, hold: int, reply_set: int, boards: Iterable[Board], *, whole: bool, vanished: bool
 ) -> None:
-    """Note that a read proposes this hold. Its boards become that read's, which may have new entrants."""
+    """Record that a read proposes this hold. The hold takes that read's boards, which may have new entrants."""
     store.execute(
         "UPDATE holds SET reply_set_id = ?, whole = ?, vanished = ?, boards = ? WHERE id = ?",
         (reply_set, whole, vanished, to_json([board_as_json(board) for board in boards]), hold),

@@ -1,4 +1,4 @@
-"""Telling one store, and its copies, from every other."""
+"""Telling a store and its backups apart from other stores."""
 
 import hashlib
 import os
@@ -27,6 +27,8 @@ def mark_of_commit(db: sqlite3.Connection, commit: int) -> str | None:
     A restored backup goes on to reuse ids, and an import can repeat times too, so each commit has a random number.
     One that was made before format 3 has only its time. This works on a store of any format.
     """
-    for _, _, _, at, *nonce in db.execute("SELECT * FROM commits WHERE id = ?", (commit,)).fetchall():
-        return f"{at} {nonce[0]}" if nonce and nonce[0] is not None else str(at)
-    return None
+    rows = db.execute("SELECT * FROM commits WHERE id = ?", (commit,)).fetchall()
+    if not rows:
+        return None
+    _, _, _, at, *nonce = rows[0]
+    return f"{at} {nonce[0]}" if nonce and nonce[0] is not None else str(at)

@@ -1,4 +1,4 @@
-"""What there is to make pages of, and marks that differ whenever a page's data may have changed."""
+"""Queries for the site: what there is to make pages of, and values that change whenever a page's data does."""
 
 from collections import defaultdict
 from typing import Any
@@ -65,11 +65,12 @@ def renaming_mark(store: Store) -> tuple[int, int]:
 
 
 def pruning_mark(store: Store) -> int:
+    """Return a value that changes whenever replies are pruned."""
     return int(store.value("SELECT count(*) FROM replies WHERE body IS NULL"))
 
 
 def first_change_after(store: Store, commit: int) -> int | None:
-    """The next commit that changed a record or a board."""
+    """Return the id of the next commit that changed a record or a board, or None."""
     found: int | None = store.value(
         "SELECT id FROM commits m WHERE id > ? AND (EXISTS (SELECT 1 FROM change_log WHERE commit_id = m.id)"
         " OR EXISTS (SELECT 1 FROM board_log WHERE partition_id = m.partition_id AND commit_id = m.id)) LIMIT 1",
@@ -86,7 +87,7 @@ def keys_by_partition(store: Store) -> dict[int, list[str]]:
 
 
 def authors_of_source(store: Store, source: str) -> list[tuple[str | None, str | None, int]]:
-    """The id and name of each author who has a record, and how many of those are active."""
+    """Return the id, name and number of active records of each author who has a record."""
     rows = store.execute(
         "SELECT author_id, coalesce((SELECT name FROM author_log WHERE (source, author_id) = (:source, x.author_id)"
         "   ORDER BY commit_id DESC LIMIT 1), name), active"

@@ -1,4 +1,4 @@
-"""Boards that stay as stored, though the source has shown a newer one."""
+"""Boards that are kept back: the source shows a newer version, but it is held, rejected or unreadable."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

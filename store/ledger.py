@@ -26,14 +26,14 @@ class Run:
     announced: bool
     tally: Json
     filtered: bool
-    """Its filter left out a partition that the store had read before."""
+    """Whether `--only` or `--tag` left out a partition that the store had read before."""
     command: str | None
-    """Shared by the runs that one command made."""
+    """A random id that is shared by the runs of one command."""
 
 
 @dataclass(frozen=True)
 class Span:
-    """Some commits: those after `after`, up to and with `upto`, and optionally of one run, source or command."""
+    """The commits with `after < id <= upto`, optionally only those of one run, source or command."""
 
     after: int = 0
     upto: int = LATEST
@@ -42,7 +42,7 @@ class Span:
     command: str | None = None
 
     def sql(self) -> str:
-        """A subquery of their ids, whose parameters are this span's fields."""
+        """Return a subquery for the commits' ids. Its named parameters are this span's fields."""
         query = "SELECT id FROM commits WHERE id > :after AND id <= :upto"
         if self.run is not None:
             query += " AND run_id = :run"
@@ -71,13 +71,13 @@ def start_run(
 
 
 def discard_run(store: Store, run: int) -> None:
-    """For a run that has written nothing."""
+    """Delete a run that has written nothing."""
     store.execute("DELETE FROM commits WHERE run_id = ?", (run,))
     store.execute("DELETE FROM runs WHERE id = ?", (run,))
 
 
 def mark_interrupted(store: Store, source: str) -> None:
-    """Call with the source's lock held: any of its runs that still seems to be going was killed."""
+    """Mark the source's unfinished runs as killed. The caller must hold the source's lock."""
     store.execute("UPDATE runs SET outcome = 'interrupted' WHERE source = ? AND outcome = 'running'", (source,))
 
 
@@ -109,7 +109,7 @@ def _runs(store: Store, where: str, parameters: tuple[object, ...], limit: int =
     for row in rows:
         row["tally"] = orjson.loads(row["tally"])
         if row["outcome"] == "running" and not is_locked(store.path, row["source"]):
-            row["outcome"] = "interrupted"  # which the source's next run will write down
+            row["outcome"] = "interrupted"  # the source's next run will store this
     return typed(Run, (list(row.values()) for row in rows))
 
 
@@ -122,7 +122,7 @@ def count_runs(store: Store) -> int:
 
 
 def unannounced_runs(store: Store, source: str) -> list[Run]:
-    """Those that are over, and have yet to be considered for a notification. Oldest first."""
+    """Return the finished runs that have not yet been considered for a notification, oldest first."""
     return _runs(store, "source = ? AND outcome != 'running' AND NOT announced", (source,))[::-1]
 
 
@@ -135,13 +135,13 @@ def get_run(store: Store, run: int) -> Run | None:
 
 
 def verdict_of(store: Store, run: int) -> tuple[str | None, str | None]:
-    """Who gave it and why, if the run is a verdict."""
+    """Return who gave a verdict and why. Both are None if the run is not a verdict."""
     actor, reason = store.execute("SELECT actor, reason FROM runs WHERE id = ?", (run,)).fetchall()[0]
     return actor, reason
 
 
 def runs_in(store: Store, span: Span) -> list[Run]:
-    """Newest first."""
+    """Return the runs that have a commit in a span, newest first."""
     ids = store.execute(f"SELECT DISTINCT run_id FROM commits WHERE id IN ({span.sql()})", vars(span))
     return _runs(store, "id IN (SELECT value FROM json_each(?))", (to_json([run for (run,) in ids]),))
 
@@ -161,7 +161,7 @@ def last_run(
 
 
 def previous_sync(store: Store, run: Run) -> Run | None:
-    """The last backfill or sync of the whole source that ended before this run."""
+    """Return the last backfill or sync that ended before this run, skipping filtered ones that went well."""
     where = "source = ? AND id < ? AND mode IN ('backfill', 'sync') AND outcome NOT IN ('running', 'interrupted')"
     return next(iter(_runs(store, f"{where} AND (NOT filtered OR outcome != 'ok')", (run.source, run.id), 1)), None)
 
@@ -175,7 +175,7 @@ def bounds(store: Store, span: Span) -> tuple[int, int]:
 
 
 def last_success(store: Store, source: str) -> str | None:
-    """When the latest ok or held read of the whole source ended. One that is dated in the future doesn't count."""
+    """Return when the last unfiltered backfill or sync ended as ok or held, ignoring times in the future."""
     at: str | None = store.value(
         "SELECT max(finished_at) FROM runs WHERE source = ? AND outcome IN ('ok', 'held')"
         " AND mode IN ('backfill', 'sync') AND NOT filtered AND finished_at <= ?",
@@ -216,7 +216,7 @@ def last_commit_of_run(store: Store, run: int) -> int | None:
 
 
 def end_of_first_run(store: Store, source: str) -> int:
-    """The last commit of the first run that added anything, or 0."""
+    """Return the last commit of the source's first run that added a record, or 0 if none has."""
     first = "SELECT id FROM runs WHERE source = ? AND json_extract(tally, '$.changes.added') > 0 ORDER BY +id LIMIT 1"
     return int(store.value(f"SELECT max(id) FROM commits WHERE run_id = ({first})", (source,)) or 0)
 

@@ -1,4 +1,4 @@
-"""Locks beside the store. The kernel frees them when their holder dies."""
+"""File locks in a folder beside the store. The kernel frees them when their holder dies."""
 
 import fcntl
 import os
@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from store.errors import SourceBusy, StoreError
 
@@ -21,8 +23,6 @@ def lock(store_path: Path, name: str, *, wait: float = 0.2) -> Iterator[None]:
 
     `is_locked` takes the lock for an instant, and the default wait is long enough to outlast that.
     """
-    from filelock import FileLock, Timeout  # slow to import, and most readers never lock
-
     folder = lock_folder(store_path)
     held, pid_file = FileLock(folder / f"{name}.lock"), folder / f"{name}.pid"
     try:
@@ -95,7 +95,7 @@ def _try_lock(file: int) -> bool:
 
 
 def is_locked(store_path: Path, name: str) -> bool:
-    """Whether some process holds the named lock. Returns True if this user may not open the lock file.
+    """Tell whether a process holds the named lock, or return True if this user may not open the lock file.
 
     It writes nothing, so any reader can call it.
     """

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from store import verify
-from store.connecting import check_is_ours, exists, glancing
+from store.connecting import check_is_ours, exists, open_immutable
 from store.database import Store, plain_errors, side_files
 from store.errors import StoreError
 from store.identity import identity_of, mark_of_commit
@@ -15,7 +15,7 @@ _WRITE_ERRORS = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_FSYNC, sqlite3
 
 
 def _is_contained(theirs: sqlite3.Connection, ours: sqlite3.Connection) -> bool:
-    """Check whether our history begins with all of theirs.
+    """Tell whether our history begins with all of theirs.
 
     Commits from before format 3 can have the same mark in two histories, so the replies are compared as well.
     """
@@ -26,7 +26,7 @@ def _is_contained(theirs: sqlite3.Connection, ours: sqlite3.Connection) -> bool:
 
 
 def check_replaceable(store: Store, target: Path) -> None:
-    """A backup replaces only an earlier copy of this store, whose history this one contains."""
+    """Raise StoreError unless the target is absent, or is an earlier copy whose history this store contains."""
     if not exists(target):
         return
     try:
@@ -36,9 +36,9 @@ def check_replaceable(store: Store, target: Path) -> None:
             f"{target} exists and is not an ingest store, so it was left untouched: name another"
         ) from None
     log = side_files(target)[0]
-    if log.exists() and log.stat().st_size:  # it would be played over the new copy
+    if log.exists() and log.stat().st_size:  # SQLite would apply that log to the new copy
         raise StoreError(f"{target} is in use, or was not closed ({log.name} is there): name another file")
-    with plain_errors(target), glancing(target) as theirs:
+    with plain_errors(target), open_immutable(target) as theirs:
         same_store = identity_of(theirs) == identity_of(store.connection)
         contained = _is_contained(theirs, store.connection)
     if not same_store:
@@ -66,5 +66,8 @@ def copy(store: Store, target: Path) -> None:
 
 def first_fault(copied: Path, store: Store) -> Fault | None:
     """Check a new copy of the store as `verify` would, and return the first fault in it."""
-    with glancing(copied) as connection, closing(verify.faults(Store(connection, store.path, store.clock))) as faults:
+    with (
+        open_immutable(copied) as connection,
+        closing(verify.faults(Store(connection, store.path, store.clock))) as faults,
+    ):
         return next(faults, None)

@@ -14,22 +14,15 @@ from store.hints import hint
 
 def save(store: Store, commit: int, source: str, manifests: Iterable[Manifest], records: Iterable[Record]) -> None:
     sources, keys = to_json([source]), {record.digest: record.key for record in records}
+    rows = []
+    for m in manifests:
+        metadata = to_json(m.metadata) if m.metadata else None
+        rows.append((m.digest, m.kind, commit, keys.get(m.digest), sources, metadata, m.body.decode()))
     store.insert_many(
         "INSERT INTO manifests VALUES {rows} ON CONFLICT DO UPDATE"
         " SET sources = json_insert(sources, '$[#]', json_extract(excluded.sources, '$[0]'))"
         " WHERE NOT instr(sources, trim(excluded.sources, '[]'))",
-        [
-            (
-                m.digest,
-                m.kind,
-                commit,
-                keys.get(m.digest),
-                sources,
-                to_json(m.metadata) if m.metadata else None,
-                m.body.decode(),
-            )
-            for m in manifests
-        ],
+        rows,
     )
 
 
@@ -59,7 +52,7 @@ def with_parts(store: Store, digest: str) -> dict[str, Manifest]:
 
 
 def stream(store: Store, upto: int, source: str | None) -> Iterator[Manifest]:
-    """In digest order."""
+    """Yield the manifests that were stored by commit `upto`, in order of digest."""
     rows = store.execute(
         "SELECT digest, kind, metadata, CAST(body AS BLOB) FROM manifests"
         " WHERE commit_id <= ? AND instr(sources, ?) ORDER BY digest",
@@ -69,7 +62,7 @@ def stream(store: Store, upto: int, source: str | None) -> Iterator[Manifest]:
 
 
 def document(manifest: Manifest, metadata: Json | None = None) -> Json:
-    """The whole envelope, with its metadata."""
+    """Return a manifest as a complete JSON document, including the metadata that is not hashed."""
     try:
         hashed = orjson.loads(manifest.body)
         head = {"apiVersion": hashed["apiVersion"], "kind": hashed["kind"]}

@@ -19,7 +19,7 @@ def _script(number: int) -> str:
 
 
 def _run_script(db: Database, number: int) -> None:
-    """Run it statement by statement, to stay in one transaction. sqlite-utils splits a file far more slowly."""
+    """Run a format's SQL one statement at a time, to stay in one transaction. sqlite-utils is far slower."""
     statement = ""
     for line in _script(number).splitlines(keepends=True):
         statement += line

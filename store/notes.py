@@ -20,7 +20,7 @@ class Note(NamedTuple):
 
 
 def every(store: Store) -> list[Note]:
-    """Oldest first."""
+    """Return all notes, oldest first."""
     query = (
         "SELECT m.id, m.at, n.key, n.actor, n.text FROM note_log n JOIN commits m ON m.id = n.commit_id ORDER BY n.id"
     )

@@ -1,4 +1,4 @@
-"""Notifications that have yet to be delivered. Where they go is never stored."""
+"""The queue of notifications that have yet to be delivered. The webhook's address is never stored."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ def add(store: Store, run: int, message: str) -> None:
 
 
 def waiting(store: Store) -> list[tuple[int, str]]:
-    """Oldest first."""
+    """Return the run and message of each queued notification, oldest first."""
     return store.execute("SELECT run_id, message FROM outbox ORDER BY run_id").fetchall()
 
 
@@ -33,7 +33,7 @@ class Refusal(NamedTuple):
 
 
 def not_before(store: Store) -> float:
-    """The Unix time before which nothing may be sent."""
+    """Return the Unix time before which nothing may be sent."""
     return float(store.value("SELECT not_before FROM webhook"))
 
 

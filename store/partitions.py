@@ -1,4 +1,4 @@
-"""What the store knows of each partition's reads."""
+"""Partitions, and how each one's last read went. A partition is the part of a source that is read in one go."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,7 +23,9 @@ class StoredPartition:
     tried_at: str | None
     read_at: str | None
     finished: bool
+    """Whether the last read was complete and went through the gate."""
     settled: bool
+    """Whether all of that read was also applied, and nothing has changed the partition since."""
     in_flight: bool
     error: str | None
     active: int
@@ -68,14 +70,14 @@ def mark_vanished(store: Store, partition: int) -> None:
 
 
 def start_read(store: Store, partition: int, reply_set: int) -> None:
-    """Until `finish` is called, the partition is due and none of its replies count as applied."""
+    """Record that a read has begun. Until `finish` is called, the partition is due and counts as not applied."""
     store.execute(
         "UPDATE partitions SET reply_set_id = ?, finished = 0, settled = 0 WHERE id = ?", (reply_set, partition)
     )
 
 
 def note_attempt(store: Store, partition: int, at: str, activity: str | None, error: str | None, failed: bool) -> None:
-    """Record how the partition's newest read went. An imported read doesn't clear a failure of the store's own."""
+    """Record how the partition's newest read went. An imported read doesn't clear the error of a live one."""
     reads = "FROM reads WHERE partition_id = :id"
     still_failing = (
         f"(SELECT imported_pass IS NOT NULL {reads} ORDER BY id DESC LIMIT 1)"

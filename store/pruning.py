@@ -1,4 +1,4 @@
-"""Dropping the raw replies that nothing rests on."""
+"""Dropping the old raw replies that no current record or hold needs."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -8,14 +8,14 @@ from store import ledger, reads
 from store.database import Store, to_json
 from store.timeline import Timeline
 
-_RESTED_ON = """
+_NEEDED_SETS = """
 SELECT c.reply_set_id FROM records r JOIN change_log c ON c.id = r.change_id
 UNION SELECT reply_set_id FROM holds WHERE state = 'open'
 UNION SELECT c.reply_set_id FROM holds h JOIN change_log c ON c.hold_id = h.id WHERE h.state = 'open'
 UNION SELECT reply_set_id FROM statements
 UNION SELECT reply_set_id FROM partitions WHERE reply_set_id IS NOT NULL
 UNION SELECT id FROM reply_sets WHERE NOT understood
--- A record that was only annotated, retracted or removed since still rests on what made its manifest.
+-- A record that was only annotated, retracted or removed since still needs the replies that made its manifest.
 UNION SELECT c.reply_set_id FROM records r JOIN change_log now ON now.id = r.change_id
     JOIN change_log c ON c.key = r.key AND c.digest = now.digest AND c.commit_id IS NOT NULL
 """
@@ -29,15 +29,17 @@ SELECT hash, length(body) AS size FROM replies WHERE body IS NOT NULL AND hash N
 
 
 class Kept(NamedTuple):
+    """The reply sets that pruning must keep."""
+
     reply_sets: set[int]
     not_understood: int
-    """How many of them are old, and are kept because the adapter could not use all of their replies."""
+    """How many of the sets are old, and are kept because the adapter could not use all of their replies."""
 
 
 def sets_to_keep(store: Store, fetched_before: str) -> Kept:
-    """Find the reply sets that a record or a hold rests on, with those of recent, unapplied and last usable reads."""
+    """Find the reply sets that a record or hold needs, and those of recent, unapplied and last usable reads."""
     timeline, not_understood = Timeline(store), 0
-    kept, immovable = {id_ for (id_,) in store.execute(_RESTED_ON)}, reads.merged_under_a_hold(store)
+    kept, immovable = {id_ for (id_,) in store.execute(_NEEDED_SETS)}, reads.merged_under_a_hold(store)
     for source in ledger.sources(store):
         every = reads.of_source(timeline, source)
         kept |= {
@@ -63,7 +65,7 @@ def sets_that_would_lose_replies(store: Store, kept: Collection[int]) -> dict[tu
 
 
 def drop_replies(store: Store, fetched_before: str, kept: set[int], *, dry_run: bool) -> tuple[int, int]:
-    """Drop the bodies that only other sets have, and return their number and stored size.
+    """Drop the bodies of replies that are in no kept set, and return their number and stored size.
 
     Their hashes stay, since the history refers to them.
     """

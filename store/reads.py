@@ -1,4 +1,4 @@
-"""The log of reads: which replies each had, when it was made, and what came of it."""
+"""The log of reads: which replies each had, when it was made, and what its result was."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class StoredRead:
     result: Result
     fetched_at: str
     placed_at: str
-    """Its time in history, which differs from `fetched_at` only if a clock was wrong."""
+    """The read's time in history, which differs from `fetched_at` only if a clock was wrong."""
     imported_pass: str | None
     held: bool | None
     understood: bool
@@ -35,22 +35,20 @@ class StoredRead:
 
 class Freshness(NamedTuple):
     read_at: str | None
-    """The last read that gave anything."""
+    """The time of the last read that did not fail."""
     whole: bool
-    """Whether the last attempt was a whole read."""
+    """Whether the last attempt was complete, with every reply and row usable."""
 
 
 def add(store: Store, commit: int, read: Read, partition: int | None, reply_set: int) -> int:
     """Log a read, and return its id. Its result is `pending` until `conclude` is called."""
     cached = {reply.path: reply.age for reply in read.replies.values() if reply.age}
+    ages = to_json(cached) if cached else None
     return store.insert(
         "INSERT INTO reads"
         " (commit_id, partition_id, reply_set_id, extent, result, fetched_at, placed_at, imported_pass, ages)"
         " VALUES (?, ?, ?, ?, 'pending', ?, ?, ?, ?)",
-        (
-            *(commit, partition, reply_set, read.extent, read.fetched_at, read.placed_at, read.imported_pass),
-            to_json(cached) if cached else None,
-        ),
+        (commit, partition, reply_set, read.extent, read.fetched_at, read.placed_at, read.imported_pass, ages),
     )
 
 
@@ -118,7 +116,7 @@ def _in_order(timeline: Timeline, where: str, **parameters: Any) -> list[StoredR
     found = typed(StoredRead, rows)
     following: dict[int | None, str] = {}
     for read in found:
-        if read.imported_pass is None:  # the store's own keep the order in which it made them
+        if read.imported_pass is None:  # live reads keep the order in which they were made
             placed = read.placed_at or timeline.place(read.run, read.fetched_at)
             subject = read.partition_id or -read.run
             read.placed_at = following[subject] = min(placed, following.get(subject, placed))
@@ -126,22 +124,22 @@ def _in_order(timeline: Timeline, where: str, **parameters: Any) -> list[StoredR
 
 
 def of_partition(timeline: Timeline, partition: int) -> list[StoredRead]:
-    """Oldest first."""
+    """Return a partition's reads, oldest first."""
     return _in_order(timeline, "r.partition_id = :partition", partition=partition)
 
 
 def of_listings(timeline: Timeline, source: str) -> list[StoredRead]:
-    """Oldest first."""
+    """Return the reads of a source's listing, oldest first."""
     return _in_order(timeline, "r.partition_id IS NULL AND s.source = :source", source=source)
 
 
 def of_source(timeline: Timeline, source: str) -> list[StoredRead]:
-    """Oldest first."""
+    """Return all of a source's reads, oldest first."""
     return _in_order(timeline, "s.source = :source", source=source)
 
 
 def awaiting_merge(store: Store, source: str) -> list[int]:
-    """The partitions that have imported reads which were kept, and not yet applied."""
+    """Return the ids of the partitions that have imported reads which are stored but not yet applied."""
     rows = store.execute(
         "SELECT DISTINCT p.id FROM partitions p CROSS JOIN reads r ON r.partition_id = p.id"
         " WHERE p.source = ? AND r.result = 'pending' AND r.placed_at IS NOT NULL ORDER BY 1",
@@ -157,7 +155,7 @@ _APPLIED = (
 
 
 def freshness(store: Store, partitions: Collection[int], upto: int) -> list[Freshness]:
-    """One for each partition."""
+    """Return, for each partition, when it was last read and whether that read was complete."""
     rows = store.execute(
         f"SELECT (SELECT coalesce(placed_at, fetched_at) {_APPLIED} AND result != 'failed' ORDER BY id DESC),"
         f" (SELECT result {_APPLIED} ORDER BY id DESC) FROM json_each(:ids) p",

@@ -48,7 +48,7 @@ def with_keys(store: Store, keys: Iterable[str], upto: int, names_upto: int | No
 
 
 def authors_of(store: Store, keys: Iterable[str], upto: int) -> list[tuple[str, str | None, str | None]]:
-    """Each key with its author's id and name."""
+    """Return each key with its author's id and name."""
     query = (
         f"SELECT r.key, c.author_id, {AUTHOR_NAME} {_from(upto)} WHERE r.key IN (SELECT value FROM json_each(:keys))"
     )
@@ -104,20 +104,20 @@ def move(store: Store, commit: int, left: Mapping[str, int], partition: int) -> 
 
 
 def stream(store: Store, upto: int, source: str | None, *, active_only: bool) -> Iterator[Version]:
-    """In key order."""
+    """Yield each record's version as of commit `upto`, in order of key."""
     active = _ACTIVE if active_only else "1"
     return _select(store, f"(:source IS NULL OR p.source = :source) AND {active} ORDER BY r.key", upto, source=source)
 
 
 def with_id_ending(store: Store, ending: str, upto: int) -> list[Version]:
-    """Those that have ever had an external id or alias with this after its last slash."""
+    """Return the records that have ever had an external id or alias with this text after its last slash."""
     return list(_select(store, "r.key IN (SELECT key FROM external_ids WHERE ending = :ending)", upto, ending=ending))
 
 
 def with_digest(store: Store, prefix: str, upto: int) -> list[Version]:
-    """Some of the records that have ever had a run digest with this prefix: all, unless there are many.
+    """Return the records that have ever had a run digest with this prefix, up to 100 of them.
 
-    A manifest names only its first record. Any other that has it is under the same comparison key.
+    A manifest names only its first record. Any other record that shares it has the same comparison key.
     """
     keys = (
         "SELECT o.key FROM manifests m CROSS JOIN change_log c ON c.key = m.record AND c.digest = m.digest"
@@ -131,7 +131,7 @@ _UNDER = "substr(c.comparison_key, 8, 8) = substr(:key, 8, 8) AND +c.comparison_
 
 
 def values_under(store: Store, comparison_key: str, upto: int) -> dict[str, float]:
-    """The primary measurements of the active records that have this comparison key, by their own keys."""
+    """Return the primary measurement of each active record that has this comparison key, keyed by record."""
     rows = store.execute(
         f"SELECT c.key, c.value FROM change_log c WHERE {_UNDER} AND {_ACTIVE} AND c.value IS NOT NULL"
         f" AND c.id = ({_NEWEST.format('c.key')})",
@@ -141,7 +141,7 @@ def values_under(store: Store, comparison_key: str, upto: int) -> dict[str, floa
 
 
 class Identity(NamedTuple):
-    """What one version of a record went by."""
+    """The names by which one version of a record was known."""
 
     key: str
     digest: str
@@ -150,7 +150,7 @@ class Identity(NamedTuple):
 
 
 def ever_under(store: Store, comparison_key: str, upto: int) -> list[Identity]:
-    """Every version that has had this comparison key, oldest first."""
+    """Return the identity of every version that has had this comparison key, oldest first."""
     rows = store.execute(
         "SELECT c.key, c.digest, c.external_id, json_extract(c.extra, '$.aliases') FROM change_log c"
         f" WHERE {_UNDER} AND +c.commit_id <= :upto ORDER BY +c.id",
@@ -160,7 +160,7 @@ def ever_under(store: Store, comparison_key: str, upto: int) -> list[Identity]:
 
 
 def keys_near(store: Store, text: str) -> list[str]:
-    """Some keys that sort next to a misspelt one."""
+    """Return some keys that sort next to a misspelt one, for suggestions."""
     rows = store.execute(
         "SELECT * FROM (SELECT key FROM records WHERE key < :text ORDER BY key DESC LIMIT 20)"
         " UNION SELECT * FROM (SELECT key FROM records WHERE key >= :text ORDER BY key LIMIT 20)",
@@ -170,7 +170,7 @@ def keys_near(store: Store, text: str) -> list[str]:
 
 
 def keys_by(store: Store, source: str, author_id: str | None, name: str, upto: int, *, by_name: bool) -> set[str]:
-    """An author's records. With `by_name`, also those under their name that have no id, which takes a scan."""
+    """Return the keys of an author's records. `by_name` adds those with that name and no id, which takes a scan."""
     theirs = "c.author_id = :id"
     if by_name:
         theirs = "iif(c.author_id IS NULL OR :id IS NULL, c.author_name = :name, c.author_id = :id)"
@@ -198,7 +198,7 @@ def has_unnumbered_authors(store: Store, source: str) -> bool:
 
 
 def unnumbered_authors(store: Store, upto: int) -> list[tuple[str, str]]:
-    """The source and name of each author who is known by name alone."""
+    """Return the source and name of each author who has no id."""
     query = (
         "SELECT DISTINCT substr(c.key, 1, instr(c.key, '/') - 1), c.author_name FROM change_log c"
         f" WHERE c.author_id IS NULL AND c.author_name NOT NULL AND c.id = ({_NEWEST.format('c.key')})"

@@ -49,7 +49,7 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
     for reply, hash_ in zip(replies, hashes, strict=True):
         if reply.pruned_hash:
             reply_bodies.save_as_pruned(store, reply.pruned_hash)
-        elif hash_:  # a listing is no base for the next, so that it can be pruned
+        elif hash_:  # a listing is never stored as a difference, so that the one before it can be pruned
             reply_bodies.save(store, hash_, reply.body, reply.path, last if partition_id else None)
     if last is not None and fingerprint == store.value("SELECT fingerprint FROM reply_sets WHERE id = ?", (last,)):
         store.execute_many(
@@ -73,7 +73,7 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
 
 
 def is_kept(store: Store, read: Read) -> bool:
-    """Whether the store has this very read already, by whatever way it came."""
+    """Tell whether the store already has this read, whether it was fetched or imported."""
     partition = read.partition and store.value(
         "SELECT id FROM partitions WHERE source = ? AND ref = ?", (read.source, read.partition.id)
     )
@@ -112,7 +112,7 @@ def last_listing(store: Store, source: str) -> int | None:
 
 
 def _replies(store: Store, reply_set: int | None, where: str) -> list[tuple[Reply, bool]]:
-    """Each with whether its bytes are intact."""
+    """Load a set's replies, each with whether its bytes are intact."""
     rows = store.execute(
         "SELECT s.path, s.url, s.status, s.hash, s.error, s.etag, s.last_modified, s.immutable, s.content_id"
         " FROM reply_sets t JOIN set_replies s ON s.reply_set_id = t.id"
@@ -128,8 +128,8 @@ def _replies(store: Store, reply_set: int | None, where: str) -> list[tuple[Repl
     return found
 
 
-def _doubted(store: Store, reply_set: int | None) -> set[tuple[str, str]]:
-    """The subject and code of each finding from the last run that read these replies."""
+def _last_findings(store: Store, reply_set: int | None) -> set[tuple[str, str]]:
+    """Return the subject and code of each finding from the last run that read these replies."""
     rows = store.execute(
         "SELECT f.subject, f.code FROM reply_sets t CROSS JOIN commits m ON m.partition_id IS t.partition_id"
         " AND m.run_id = (SELECT run_id FROM commits WHERE id = (SELECT commit_id FROM reads"
@@ -153,9 +153,9 @@ def reusable(store: Store, reply_set: int | None) -> dict[str, Reply]:
     )
     found = [reply for reply, intact in _replies(store, reply_set, where) if intact]
     if any(reply.immutable or reply.content_id for reply in found):
-        doubted = _doubted(store, reply_set)
-        named = {subject for subject, _ in doubted}
-        found = [r for r in found if (r.path not in named if r.ok else (r.path, "fetch-failed") not in doubted)]
+        findings = _last_findings(store, reply_set)
+        named = {subject for subject, _ in findings}
+        found = [r for r in found if (r.path not in named if r.ok else (r.path, "fetch-failed") not in findings)]
     return {name: reply for reply in found for name in (reply.url, reply.content_id) if name}
 
 
@@ -165,7 +165,7 @@ def is_pruned(store: Store, reply_set: int) -> bool:
 
 
 def hash_of(store: Store, reply_set: int, path: str) -> str | None:
-    """Return the hash of the set's reply for this path, or None if it has none that arrived."""
+    """Return the hash of the set's reply for this path, or None if there is none or it failed."""
     found: str | None = store.value(
         "SELECT hash FROM set_replies WHERE reply_set_id = ? AND path = ?", (reply_set, path)
     )
@@ -212,7 +212,7 @@ def one(store: Store, reply_set: int, path: str) -> Reply | None:
 
 
 def results_without_replies(store: Store, source: str) -> int:
-    """How many of the source's records rest on a reply that is no longer there."""
+    """Count the source's records that came from a reply that is no longer stored."""
     query = (
         "SELECT count(*) FROM partitions p JOIN records r ON r.partition_id = p.id"
         " JOIN change_log c ON c.id = r.change_id"

@@ -8,7 +8,7 @@ from store.packing import may_use_a_base, pack, unpack
 
 
 def load(store: Store, hash_: str) -> bytes | None:
-    """Return None if the reply was pruned or is damaged."""
+    """Return a reply's bytes, or None if it was pruned or is damaged."""
     query = "SELECT r.body, base.body FROM replies r LEFT JOIN replies base ON base.hash = r.base WHERE r.hash = ?"
     for packed, base in store.execute(query, (hash_,)).fetchall():
         body = unpack(packed, base and unpack(base))
@@ -27,7 +27,7 @@ def _base_for(store: Store, reply_set: int | None, path: str) -> str | None:
 
 
 def save(store: Store, hash_: str, body: bytes, path: str, earlier_set: int | None) -> None:
-    """A new reply may be stored as its difference from the earlier set's reply to the same path."""
+    """Store a reply's bytes, if possible as a difference from the earlier set's reply for the same path."""
     if not store.value("SELECT 1 FROM replies WHERE hash = ?", (hash_,)):
         base = _base_for(store, earlier_set, path) if may_use_a_base(body) else None
         packed, needs_base = pack(body, load(store, base) if base else None)
@@ -43,7 +43,7 @@ def save_as_pruned(store: Store, hash_: str) -> None:
 
 
 def damaged(store: Store) -> Iterator[str]:
-    """Yield the hash of each reply whose stored bytes no longer have it."""
+    """Yield the hash of each reply whose stored bytes no longer match it."""
     for (hash_,) in store.execute("SELECT hash FROM replies WHERE body IS NOT NULL"):
         if load(store, hash_) is None:
             yield hash_

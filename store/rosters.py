@@ -1,4 +1,4 @@
-"""Which partitions each listing named. Listings mostly repeat each other, so each roster is stored once."""
+"""Rosters: the partitions that each listing named. Listings mostly repeat, so each roster is stored once."""
 
 import zlib
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What the source said and the operator has not accepted, and what the operator has rejected."""
+"""Changes that the source reports but that have not been accepted, and the operator's rejections."""
 
 from collections.abc import Mapping
 
@@ -29,9 +29,16 @@ def save(store: Store, old: Mapping[str, Statement], new: Mapping[str, Statement
     store.execute_many(
         "INSERT OR REPLACE INTO statements VALUES (?, ?, ?, ?, ?, ?)",
         [
-            (key, said.reply_set, said.origin, said.detail_only, said.revived, to_json(said.record))
-            for key, said in new.items()
-            if said is not old.get(key)
+            (
+                key,
+                statement.reply_set,
+                statement.origin,
+                statement.detail_only,
+                statement.revived,
+                to_json(statement.record),
+            )
+            for key, statement in new.items()
+            if statement is not old.get(key)
         ],
     )
 

@@ -1,4 +1,4 @@
-"""When each run really was, given that a clock can be wrong."""
+"""Working out when each run really happened, given that a clock can be wrong."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -34,10 +34,10 @@ def corrected_times(stamps: Sequence[str], now: str) -> dict[int, str]:
         return {}
     past = [position for position, stamp in enumerate(stamps) if stamp <= now]
     since_the_first = [position for position in past if stamps[position] >= stamps[past[0]]]
-    believed = max(_longest_in_order(stamps, since_the_first), _longest_in_order(stamps, past), key=len)
+    trusted = max(_longest_in_order(stamps, since_the_first), _longest_in_order(stamps, past), key=len)
     corrected, following = {}, now
     for position in reversed(range(len(stamps))):
-        if position in believed:
+        if position in trusted:
             following = stamps[position]
         else:
             corrected[position] = following
@@ -45,7 +45,7 @@ def corrected_times(stamps: Sequence[str], now: str) -> dict[int, str]:
 
 
 class Timeline:
-    """A store's runs in time."""
+    """The times of a store's runs, corrected for wrong clocks."""
 
     def __init__(self, store: Store) -> None:
         self.store, self.now = store, store.now()
@@ -75,10 +75,10 @@ class Timeline:
         return int(found or 0)
 
     def ended(self) -> str | None:
-        """The time of the last thing that was written."""
+        """Return the time of the store's last write, or None if there is none."""
         last = self.store.execute("SELECT run_id, at FROM commits ORDER BY id DESC LIMIT 1").fetchall()
         return max((self.place(run, stamp) for run, stamp in [*last, *self._started.items()]), default=None)
 
     def began(self) -> str | None:
-        """The time of the first run."""
+        """Return the time of the store's first run, or None if there is none."""
         return next((self.place(run, stamp) for run, stamp in self._started.items()), None)

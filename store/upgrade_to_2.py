@@ -1,6 +1,6 @@
 """Filling format 2's tables from what format 1 recorded.
 
-A released migration must do the same for ever, so this has SQL of its own and uses little else of the store's code.
+A released migration must never change, so this has its own SQL and uses little of the store's other code.
 """
 
 import sqlite3
@@ -53,10 +53,10 @@ WHERE r.mode IN ('backfill', 'sync') GROUP BY r.id, m.partition_id ORDER BY r.id
 
 
 def _link_reads(db: sqlite3.Connection) -> None:
-    """Format 1 stored a set of replies only when it differed from the last, and logged reads apart from sets.
+    """Fill `reads` by matching each of format 1's logged reads to its set of replies.
 
-    A run reads a partition once. So a set belongs to the run during which it was fetched, and to those after it
-    that brought no new one.
+    Format 1 stored a set only when it differed from the last, and a run reads a partition once. So a set belongs to the
+    run during which it was fetched, and to the later runs that brought no new one.
     """
     waiting: dict[tuple[str, int | None], list[tuple[int, str, int]]] = defaultdict(list)
     for source, partition, *reply_set in db.execute(
@@ -92,7 +92,7 @@ def _link_reads(db: sqlite3.Connection) -> None:
 
 
 def _mark_understood(db: sqlite3.Connection) -> None:
-    """A read was understood if it was whole, or if its only faults were replies that never arrived."""
+    """Mark the reply sets whose read was complete, or whose only faults were replies that never arrived."""
     harmless = "('unknown-field', 'window-gap', 'definition-changed', 'author-renamed', 'page-missing')"
     db.execute(
         "UPDATE reply_sets SET understood = 1 WHERE whole"
@@ -112,7 +112,7 @@ _RECORD = """json_patch(json_object(
 
 
 def _keep_statements(db: sqlite3.Connection) -> None:
-    """What open holds and standing rejections say of records. A removal was inferred, not said."""
+    """Fill `statements` from open holds and standing rejections. Removals are inferred, so they have none."""
     db.execute("INSERT OR IGNORE INTO rejections SELECT partition_id, key, kind, NULL FROM old_rejections")
     rows = db.execute(
         f"SELECT c.key, c.kind, c.reply_set_id, c.origin, c.detail_only, {_RECORD}, c.value, c.fields, c.extra,"
@@ -170,19 +170,9 @@ def _list_board_rows(db: sqlite3.Connection) -> None:
     query = "SELECT b.partition_id, l.board FROM current_boards b JOIN board_log l ON l.id = b.board_id"
     for partition, text in db.execute(query):
         board = orjson.loads(text)
-        db.executemany(
-            "INSERT INTO board_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                (
-                    partition,
-                    *board["id"],
-                    n,
-                    r["rank"],
-                    r["key"],
-                    r["entrant"],
-                    r["score"],
-                    orjson.dumps(r["metrics"]).decode(),
-                )
-                for n, r in enumerate(board["rows"])
-            ],
-        )
+        for position, row in enumerate(board["rows"]):
+            values = (row["rank"], row["key"], row["entrant"], row["score"], orjson.dumps(row["metrics"]).decode())
+            db.execute(
+                "INSERT INTO board_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (partition, *board["id"], position, *values),
+            )

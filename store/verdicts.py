@@ -1,4 +1,4 @@
-"""An operator's verdicts, named by what they decided and not by row ids, so that they can be given again."""
+"""An operator's verdicts, identified by what they decided and not by row ids, so that they can be applied again."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,17 +15,17 @@ class HoldVerdict:
     partition_id: int
     signature: str
     items: frozenset[Item]
-    """Empty for a hold on a board alone."""
+    """The changes that were decided. It is empty for a hold that changed only boards."""
     hold: int
     run: int
     commit: int
     placed_at: str
 
     def is_about(self, signature: str, items: Iterable[Item]) -> bool:
-        """Whether this verdict applies to the hold that has this signature and these items.
+        """Tell whether this verdict applies to the hold that has this signature and these items.
 
-        One shared change is enough. Changes are matched by key and kind alone, because a mended adapter may have given
-        them new digests. A verdict on boards alone applies to any hold on boards alone.
+        One shared change is enough. Changes are matched by key and kind alone, because a corrected adapter may have
+        given them new digests. A verdict on boards alone applies to any hold on boards alone.
         """
         changes = {item[:2] for item in items}
         if signature == self.signature or not (changes or self.items):
@@ -34,7 +34,7 @@ class HoldVerdict:
 
 
 def on_holds(timeline: Timeline, partition: int | None = None) -> list[HoldVerdict]:
-    """Oldest first."""
+    """Return the verdicts on holds, oldest first."""
     store = timeline.store
     return [
         HoldVerdict(

@@ -27,7 +27,7 @@ def _file(store: Store) -> Iterator[Fault]:
 
 
 def is_readable(store: Store) -> bool:
-    """A quick check of the file alone."""
+    """Run SQLite's quick check of the file, and tell whether it passed."""
     return bool(store.value("PRAGMA quick_check(1)") == "ok")
 
 
@@ -43,7 +43,9 @@ def _manifests(store: Store) -> Iterator[Fault]:
 def _boards(store: Store) -> Iterator[Fault]:
     logged = list(_logged_boards(store))
     yield from logged
-    for partition, name in () if logged else store.execute("SELECT id, name FROM partitions").fetchall():
+    if logged:  # damaged boards can't be loaded for comparison
+        return
+    for partition, name in store.execute("SELECT id, name FROM partitions").fetchall():
         if not boards.rows_agree(store, partition):
             yield Fault("edited-board", f"the current board of {name} is not the last that was stored")
 
@@ -69,7 +71,7 @@ def _replies(store: Store) -> Iterator[Fault]:
 
 _NEWEST_CHANGE = "SELECT max(id) FROM change_log WHERE key = r.key AND commit_id IS NOT NULL"
 
-# Each query gives the subjects of which its sentence is true.
+# Each entry is a fault's code, its message, and a query for the subjects that have the fault.
 _QUERIES = (
     (
         "state-disagrees",
@@ -123,7 +125,7 @@ _QUERIES = (
     ),
     (
         "dangling-reference",
-        "the raw reply {} is gone, though a current record rests on it",
+        "the raw reply {} is gone, though a current record came from it",
         "SELECT DISTINCT s.hash FROM set_replies s JOIN replies b USING (hash) WHERE b.body IS NULL"
         " AND s.reply_set_id IN (SELECT c.reply_set_id FROM records r JOIN change_log c ON c.id = r.change_id)",
     ),

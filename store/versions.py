@@ -1,4 +1,4 @@
-"""A record as one row of its history."""
+"""A version of a record, which is one row of `change_log`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,7 @@ SELECT = (
     " c.reply_set_id, "
     + ", ".join(AUTHOR_NAME if name == "author_name" else f"c.{name}" for name in RECORD_COLUMNS.split(", "))
 )
-"""Needs change_log as c, partitions as p, and the parameter :names: the commit as of which authors are named."""
+"""Selects a version from `change_log c` and `partitions p`. Authors are named as of the commit `:names`."""
 
 
 @dataclass(slots=True)
@@ -41,7 +41,7 @@ class Version:
 
     @property
     def state(self) -> str:
-        """An operator's retraction stands over whatever the source says."""
+        """Return the record's state. An operator's retraction overrides what the source says."""
         return self.record.state if self.retraction is None else "retracted"
 
     @property
@@ -77,7 +77,7 @@ def version_from_row(row: Any) -> Version:
 
 
 def row_from_record(r: Record) -> tuple[Any, ...]:
-    """In the order of RECORD_COLUMNS."""
+    """Return a record's values in the order of RECORD_COLUMNS."""
     extra = {"metadata": r.metadata, "flags": r.flags, "aliases": r.aliases, "details": r.details, "memory": r.memory}
     return (
         *(r.key, r.external_id, r.benchmark, r.benchmark_id, r.digest, r.comparison_key, r.observed_at, r.value),

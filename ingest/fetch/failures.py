@@ -1,4 +1,4 @@
-"""One partition's failure, which costs only that partition."""
+"""Turning an error in one partition into a finding, so that the run can go on with the others."""
 
 import logging
 from collections.abc import Iterator
@@ -45,6 +45,7 @@ def finding_from_error(error: Exception) -> Finding:
 
 
 def in_words(finding: Finding) -> str:
+    """Describe a finding in one line, starting with its subject if it has one."""
     return printable(f"{finding.subject}: {finding.message}" if finding.subject else finding.message)
 
 

@@ -1,4 +1,4 @@
-"""The `get` that adapters are given, and the reads that come of it."""
+"""The `get` object that adapters fetch with, and the functions that use it to read a listing or a partition."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -16,6 +16,7 @@ from manifests.canonical import Json
 from manifests.source import Finding, Partition, Read, Reply, Roster
 
 IN_FLIGHT = 4
+"""The number of threads that fetch at once."""
 
 
 class Transport(Protocol):
@@ -40,20 +41,20 @@ class Files(Protocol):
 
 @dataclass
 class Fetcher:
-    """Meets `adapters.contract.Get`, and keeps every reply."""
+    """The `get` that an adapter is given. It follows the `Get` protocol, and records every reply of one read."""
 
     transport: Transport
     options: Any
     revision: str | None
     memory: Json
     reusable: dict[str, Reply]
-    """Stored replies, by URL and by content id."""
+    """Stored replies that can save a download, keyed by URL and by content id."""
     spool: Spool | None = None
     may_peek: bool = True
     shared: dict[str, Any] = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)
     history_missing: Finding | None = None
-    """Set once a partial clone lacks a file's content. That is no missing file, so the whole read fails."""
+    """Set if a partial clone lacks a file's content. The file does exist, so the read must fail."""
 
     def __post_init__(self) -> None:
         self.local = self.transport.local
@@ -135,7 +136,7 @@ def read_partition(adapter: Adapter, get: Fetcher, partition: Partition, now: Ca
 
 @dataclass(eq=False)
 class _Stored:
-    """A transport that can only repeat one read's replies."""
+    """A transport that answers with the stored replies of one read."""
 
     replies: Mapping[str, Reply]
     requests = 0
@@ -152,7 +153,7 @@ class _Stored:
 
 
 def listing_again(adapter: Adapter, options: Options, read: Read) -> Listing | None:
-    """What the adapter now makes of a stored listing's replies, if anything."""
+    """Run the adapter on a stored listing's replies. Return None if it fails on them."""
     try:
         return adapter.partitions(Fetcher(_Stored(read.replies), options, None, {}, {}))
     except Exception:

@@ -37,7 +37,7 @@ class Folder:
         return (self._root / folder).is_dir()
 
     def files(self, folder: str) -> list[str]:
-        """Hidden files and folders are passed over."""
+        """List the files under a folder as URL-quoted paths, skipping hidden files and folders."""
 
         def unreadable(error: OSError) -> None:
             if not isinstance(error, FileNotFoundError | NotADirectoryError):

@@ -36,7 +36,7 @@ def _instant(seconds: str) -> str:
 
 
 def is_repository(folder: Path) -> bool:
-    """Only the top folder counts. One that lies inside someone's work tree is just a folder."""
+    """Tell whether a folder is the top of a git repository. A folder inside a work tree is not."""
     return (folder / ".git").exists() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir())
 
 
@@ -44,10 +44,10 @@ def is_repository(folder: Path) -> bool:
 class Commit:
     id: str
     at: str
-    """Its committer date, which a rebase resets."""
+    """The committer date, which a rebase resets."""
     authored_at: str
     changed: dict[str, str | None]
-    """Each file's new blob, or None if it was deleted. Paths are quoted as in a URL."""
+    """The new blob id of each changed file, or None if it was deleted. Paths are quoted as in a URL."""
 
 
 class Repository:
@@ -64,13 +64,13 @@ class Repository:
         return f"`git -C {shlex.quote(str(self.top))} {arguments}`"
 
     @property
-    def how_to_mend(self) -> str:
+    def partial_clone_message(self) -> str:
         """Return the message for a partial clone that lacks something."""
         return f"{_LACKS}: fetch them with {self._command('fetch --refetch --no-filter')}, and try again"
 
-    def cut_short(self) -> list[Finding]:
-        """Return the finding that this is a shallow clone, if it is one."""
-        if self._ask("rev-parse", "--is-shallow-repository").strip() != b"true":
+    def shallow_clone_findings(self) -> list[Finding]:
+        """Return a finding if this is a shallow clone, and otherwise an empty list."""
+        if self._run("rev-parse", "--is-shallow-repository").strip() != b"true":
             return []
         remedy = f"fetch the rest with {self._command('fetch --unshallow')}"
         return [Finding("history-missing", f"the clone is shallow, so it has only the latest commits: {remedy}")]
@@ -83,14 +83,16 @@ class Repository:
         try:
             return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=environment)
         except FileNotFoundError:
-            raise IngestError(f"{self.top} is a git repository, which takes the `git` program: install it") from None
+            raise IngestError(
+                f"{self.top} is a git repository, and reading it needs the `git` program: install it"
+            ) from None
 
-    def _ask(self, *arguments: str) -> bytes:
+    def _run(self, *arguments: str) -> bytes:
         with self._start(*arguments) as process:
             out, errors = process.communicate()
         if process.returncode:
             if b"promisor remote" in errors or b"lazy fetching disabled" in errors:
-                raise IngestError(self.how_to_mend)
+                raise IngestError(self.partial_clone_message)
             raise IngestError(f"git can't read {self.top}: {errors.decode(errors='replace').strip()[:200]}")
         return out
 
@@ -102,12 +104,12 @@ class Repository:
 
     def resolve(self, revision: str) -> str | None:
         with suppress(IngestError):
-            return self._ask("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}").decode().strip()
-        self._ask("rev-parse", "--git-dir")  # which raises if the fault is the repository's
+            return self._run("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}").decode().strip()
+        self._run("rev-parse", "--git-dir")  # this raises if the repository itself is broken
         return None
 
     def _check_version(self) -> None:
-        found = re.search(r"([0-9]+)\.([0-9]+)", self._ask("--version").decode(errors="replace"))
+        found = re.search(r"([0-9]+)\.([0-9]+)", self._run("--version").decode(errors="replace"))
         if found and (int(found[1]), int(found[2])) < _OLDEST_GIT:
             needed = ".".join(map(str, _OLDEST_GIT))
             raise IngestError(
@@ -117,10 +119,10 @@ class Repository:
     def history(self) -> list[Commit]:
         """Return the first-parent commits, oldest first. A clone that lacks their trees gives none."""
         self._check_version()
-        absent = self._ask("rev-list", "--objects", "--first-parent", "--missing=print", "--quiet", "HEAD", "--")
+        absent = self._run("rev-list", "--objects", "--first-parent", "--missing=print", "--quiet", "HEAD", "--")
         self._absent = {line.removeprefix("?") for line in absent.decode().split()}
         try:
-            log = self._ask("log", *_LOG, "--raw", "--no-abbrev", "-z", "--format=%H %ct %at", "HEAD", "--")
+            log = self._run("log", *_LOG, "--raw", "--no-abbrev", "-z", "--format=%H %ct %at", "HEAD", "--")
         except IngestError:
             if not self._absent:
                 raise
@@ -137,14 +139,14 @@ class Repository:
         return commits
 
     def tree(self, commit: str) -> dict[str, str]:
-        """The blobs of its regular files, by path."""
-        entries = (entry.split(b"\t", 1) for entry in self._ask("ls-tree", "-r", "-z", commit).split(b"\0") if entry)
+        """Return the blob id of each regular file in a commit, keyed by path."""
+        entries = (entry.split(b"\t", 1) for entry in self._run("ls-tree", "-r", "-z", commit).split(b"\0") if entry)
         return {quote(path): facts.split()[2].decode() for facts, path in entries if facts.startswith(b"100")}
 
     def reply(self, path: str, blob: str) -> Reply:
         url = f"file:{path}"
         if blob in self._absent:
-            return Reply(path, url, None, error=self.how_to_mend)
+            return Reply(path, url, None, error=self.partial_clone_message)
         with self._lock:
             batch = self._batch = self._batch or self._start("cat-file", "--batch")
             assert batch.stdin and batch.stdout
@@ -156,12 +158,12 @@ class Repository:
                 batch.kill()
                 batch.communicate()
                 self._batch = None
-                return Reply(path, url, None, error=TOO_LARGE if len(head) == 3 else self.how_to_mend)
+                return Reply(path, url, None, error=TOO_LARGE if len(head) == 3 else self.partial_clone_message)
             body = batch.stdout.read(int(head[2]) + 1)[:-1]
-        return Reply(path, url, 200, self._large_file(path, body) or body)
+        return Reply(path, url, 200, self._lfs_content(path, body) or body)
 
-    def _large_file(self, path: str, pointer: bytes) -> bytes | None:
-        """What a Git LFS pointer stands for, from the repository's cache or the working tree, if either has it."""
+    def _lfs_content(self, path: str, pointer: bytes) -> bytes | None:
+        """Return the content behind a Git LFS pointer, if the repository's cache or the working tree has it."""
         if match := _LFS_POINTER.match(pointer):
             name = match[1].decode()
             cached = self._git_folder / "lfs/objects" / name[:2] / name[2:4] / name
@@ -190,7 +192,7 @@ class Tree:
 
     def __init__(self, repository: Repository, revision: str) -> None:
         if not repository.resolve(revision):
-            shallow = "".join(f" ({finding.message})" for finding in repository.cut_short())
+            shallow = "".join(f" ({finding.message})" for finding in repository.shallow_clone_findings())
             raise UsageError(f"{repository.top} has no commit {revision}: fetch it, or check --revision{shallow}")
         self._repository, self._blobs = repository, repository.tree(revision)
         self.looked_at: set[str] = set()
@@ -202,19 +204,19 @@ class Tree:
     def url(self, path: str) -> str:
         return f"file:{path}"
 
-    def _note(self, path: str) -> str:
+    def _record_lookup(self, path: str) -> str:
         spelt = quote(unquote_to_bytes(path)).strip("/")
         self.looked_at.add(spelt)
         return spelt
 
     def get(self, path: str, stored: Reply | None = None) -> Reply:
-        blob = self._blobs.get(self._note(path))
+        blob = self._blobs.get(self._record_lookup(path))
         return self._repository.reply(path, blob) if blob else Reply(path, self.url(path), 404, error="no such file")
 
     def has(self, folder: str) -> bool:
         return bool(self.files(folder))
 
     def files(self, folder: str) -> list[str]:
-        """Hidden files and folders are passed over."""
-        start = f"{self._note(folder)}/".lstrip("/")
+        """List the files under a folder as URL-quoted paths, skipping hidden files and folders."""
+        start = f"{self._record_lookup(folder)}/".lstrip("/")
         return sorted(path for path in self._blobs if path.startswith(start) and "/." not in f"/{path[len(start) :]}")

@@ -19,7 +19,7 @@ from store.database import Store
 from store.partitions import StoredPartition
 
 Collected = tuple[Read, Normalised | None]
-"""A read, and what the worker made of it, if anything."""
+"""A read, with its normalised form if the worker process has already made that."""
 
 
 @dataclass(frozen=True)
@@ -32,20 +32,22 @@ class Scope:
     only: Sequence[str] = ()
     tags: Sequence[str] = ()
     max_age: timedelta | None = None
-    """None reads every partition, due or not."""
+    """How long a partition may go unread before it is due. None means that every partition is read."""
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The partitions that a run will read, and what it leaves out."""
+
     due: list[tuple[Partition, StoredPartition]]
-    """The stalest first."""
+    """The partitions to read, starting with the one that has waited longest."""
     skipped: int
     filtered: bool
-    """The filter left out a partition that the store has read before."""
+    """Whether `--only` or `--tag` left out a partition that the store has read before."""
 
 
 class LiveCollector:
-    """It looks at the store only to know what is due, and which replies need not be sent again."""
+    """Fetches a source's listing and partitions. It only reads the store, to learn what is due or reusable."""
 
     def __init__(self, store: Store, adapter: Adapter, transport: Transport, scope: Scope) -> None:
         self.store, self.adapter, self.transport, self.scope = store, adapter, transport, scope
@@ -64,7 +66,7 @@ class LiveCollector:
         )
 
     def listing(self) -> Read:
-        """Raises UsageError for a misspelt filter."""
+        """Fetch the source's listing. Raises UsageError if `--only` or `--tag` matches nothing in it."""
         with self.store.reading():
             source = self.adapter.name
             fetcher = self._fetcher(replies.last_listing(self.store, source), rosters.memory(self.store, source))
@@ -75,7 +77,7 @@ class LiveCollector:
         return read
 
     def choose(self, roster: Roster) -> Choice:
-        """Call it once the listing has been applied."""
+        """Choose the partitions to read. The listing must already be in the store."""
         scope = self.scope
         with self.store.reading():
             stored = partitions.of_source(self.store, self.adapter.name)
@@ -84,11 +86,9 @@ class LiveCollector:
         now = self.store.clock()
         due = [pair for pair in chosen if scope.max_age is None or selection.is_due(*pair, held, now, scope.max_age)]
         left_out = {p.id for p in roster.partitions} - {p.id for p, _ in chosen}
-        return Choice(
-            sorted(due, key=lambda pair: selection.staleness(pair[1])),
-            len(chosen) - len(due),
-            any(stored[ref].read_at for ref in left_out),
-        )
+        # Failed attempts count too, or a few broken partitions could keep the rest waiting for ever.
+        due.sort(key=lambda pair: pair[1].tried_at or "")
+        return Choice(due, len(chosen) - len(due), any(stored[ref].read_at for ref in left_out))
 
     def reads(self, choice: Choice) -> Generator[Collected, None, None]:
         first_reads = sum(not stored.read_at for _, stored in choice.due)
@@ -102,6 +102,6 @@ class LiveCollector:
             yield partial(self._fetch, listed, fetcher, None if stored.read_at else worker)
 
     def _fetch(self, listed: Partition, fetcher: Fetcher, worker: Worker | None) -> Collected:
-        """Runs on a fetching thread, so it must not touch the store's connection."""
+        """Read one partition. This runs on a fetching thread, so it must not use the store's connection."""
         read = read_partition(self.adapter, fetcher, listed, self.store.now)
         return read, worker.result(worker.submit(read)) if worker else None

@@ -1,4 +1,4 @@
-"""Another store's reads."""
+"""Loading the reads of another store, for `import` and `rebuild`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ VERDICT_MODES = ("approve", "reject", "retract", "reinstate")
 
 
 def grouped(every: Iterable[StoredRead]) -> list[list[StoredRead]]:
-    """By the run or the imported pass that made them, each group with its listing first."""
+    """Group reads by the run or imported pass that made them, with each group's listing first."""
     groups: dict[str | int, list[StoredRead]] = defaultdict(list)
     for read in every:
         groups[read.imported_pass or read.run].append(read)
@@ -27,7 +27,7 @@ def grouped(every: Iterable[StoredRead]) -> list[list[StoredRead]]:
 
 
 def load(store: Store, stored: StoredRead) -> Read | Finding | None:
-    """None if its replies were pruned."""
+    """Load a stored read. Return None if its replies were pruned, or a finding if they are damaged."""
     if stored.partition_id and stored.extent != "vanished" and replies.is_pruned(store, stored.reply_set):
         return None
     try:

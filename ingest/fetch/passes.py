@@ -1,4 +1,4 @@
-"""Reads from the past, grouped as they were made."""
+"""What an import is given: reads from the past, grouped into the passes that made them."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,20 +14,20 @@ class Pass:
     source: str
     at: str
     reads: Callable[[], Iterator[Read | Finding]]
-    """Loads them one by one, any listing first. A finding stands for a read that can't be had."""
+    """Loads the reads one by one, starting with any listing. It yields a finding for one that can't be loaded."""
     folders: Mapping[str, str] = field(default_factory=dict)
-    """By partition, the folder that it was read from, where no listing says."""
+    """The folder that each partition was read from, for use where no listing says so."""
     former_names: Collection[str] = ()
-    """The passes in which the release with store format 2 would have imported the same files."""
+    """The names under which the release with store format 2 would have imported the same files."""
 
 
 @dataclass
 class Input:
-    """What one path has of one source."""
+    """Everything that one imported path holds for one source."""
 
     adapter: Adapter
     passes: list[Pass]
-    """Oldest first. Each must be read before the next."""
+    """The passes, oldest first. Each must be read to its end before the next is started."""
     remarks: list[Finding] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
-    """These make the import partial."""
+    """The findings that make the import's outcome `partial`. Those in `remarks` don't."""

@@ -1,4 +1,4 @@
-"""When a file was saved, as its path says."""
+"""Reading the date on which a file was saved from its path."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _FORMER_DATE = _pattern("[T_ ]")
 
 
 def _moments(pattern: re.Pattern[str], path: str) -> Iterator[tuple[re.Match[str], str]]:
-    """Yield each real date or time in a path with its instant, the last first."""
+    """Yield each valid date or time in a path with its UTC timestamp, from right to left."""
     for match in reversed(list(pattern.finditer(path))):
         time = re.sub(r"[^0-9]", "", match["time"] or "0000")
         with suppress(ValueError):

@@ -34,18 +34,20 @@ _FORMER_DATED_PASS = "saved "
 
 @dataclass(frozen=True)
 class SavedFile:
+    """One version of a saved file, with the time at which it was saved if that is known."""
+
     name: str
     at: str | None
     load: Callable[[], Reply]
     former_pass: str
     """The pass in which the release with store format 2 would have imported it, perhaps under another time."""
     commit: str | None = None
-    """The commit that gave it its time, if one did."""
+    """The id of the git commit whose date is used as the file's time, if there is one."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Copy:
-    """A saved file, as the reply to one request."""
+    """A saved file that was recognised as the reply to one request."""
 
     file: SavedFile
     at: str
@@ -62,7 +64,7 @@ class _Copy:
 
 
 def files_at(path: Path, at: str | None) -> Iterator[SavedFile]:
-    """Yield a file, or those in a folder of any depth."""
+    """Yield the file at this path, or every file under it if it is a folder."""
     root = path if path.is_dir() else path.parent
     folder = Folder(root)
     for relative in folder.files("") if path.is_dir() else [quote(bytes(Path(path.name)))]:
@@ -73,7 +75,7 @@ def files_at(path: Path, at: str | None) -> Iterator[SavedFile]:
 
 
 def _author_times(commits: list[Commit], now: str) -> list[str]:
-    """Return the commits' author dates. One that is later than the commit can have been made takes its successor's."""
+    """Return the commits' author dates. An impossibly late one is replaced by the next commit's."""
     times = [now]
     for commit, made_by in zip(reversed(commits), reversed(times_of(commits, now)), strict=True):
         times.append(commit.authored_at if commit.authored_at <= made_by else min(made_by, times[-1]))
@@ -93,7 +95,7 @@ def _files_in(repository: Repository, now: str) -> Iterator[SavedFile]:
 
 
 class _Definitions:
-    """One partition's definitions by time, each loaded only when it is the nearest."""
+    """The known versions of one partition's benchmark definition, keyed by time and loaded on demand."""
 
     def __init__(self, loaders: dict[str, Callable[[], Reply | None]]) -> None:
         self._loaders, self._times = loaders, sorted(loaders)
@@ -118,16 +120,16 @@ class SavedCollector:
         self._remarks: list[Finding] = []
         self._faults: list[Finding] = []
         self._times: dict[str, str] = {}
-        """By pass."""
+        """The time of each pass, keyed by its name."""
         self._copies: dict[str, list[_Copy]] = defaultdict(list)
-        """By partition."""
+        """The recognised files of each partition."""
         self._may_differ = False
         """Whether the release with store format 2 may have given any of the files another time or order."""
         self._definitions = cache(self._find_definitions)
         self._imported = cache(self._find_imported)
 
     def add(self, files: Iterable[SavedFile]) -> bool:
-        """Add files, and tell whether any is the source's. Raises UsageError for one with no believable date."""
+        """Add files, and tell whether any belongs to this source. Raises UsageError for a missing or future date."""
         return any([self._add(file) for file in files])  # noqa: C419 (every file is to be added)
 
     def add_history(self, repository: Repository) -> bool:
@@ -135,8 +137,8 @@ class SavedCollector:
         faults = len(self._faults)
         found = self.add(_files_in(repository, self.now))
         if not found and (repository.lacks_trees or len(self._faults) > faults):
-            raise IngestError(f"nothing was imported, as {repository.how_to_mend}")
-        self._remarks += repository.cut_short()
+            raise IngestError(f"nothing was imported, as {repository.partial_clone_message}")
+        self._remarks += repository.shallow_clone_findings()
         return found
 
     def _add(self, file: SavedFile) -> bool:
@@ -150,8 +152,8 @@ class SavedCollector:
             self._faults.append(Finding("history-missing", reply.error or "", file.name))
             return False
         if not found:
-            why = reply.error or "it is no definition, window page or board"
-            self._remarks.append(Finding("unrecognised-file", f"a file was passed over: {why}", file.name))
+            why = reply.error or "it is not a definition, a page of submissions or a board"
+            self._remarks.append(Finding("unrecognised-file", f"a file was skipped: {why}", file.name))
             return False
         if file.at is None:
             raise UsageError(f"{file.name} has no date in its path: say when it was saved with --at")
@@ -162,7 +164,7 @@ class SavedCollector:
                 "%s is dated %s, but has a submission of %s: check its date", file.name, file.at[:10], latest[:10]
             )
         name = f"{COMMIT_PASS}{file.commit}" if file.commit else f"{_DATED_PASS}{file.at}"
-        # A date alone says only the day, and the file was saved after all that it shows of that day.
+        # A date with no time gives only the day. The file must be newer than any submission of that day in it.
         shown = (r.latest for r in found if file.at.endswith("T00:00:00.000Z") and r.latest[:10] == file.at[:10])
         self._times[name] = min(self.now, max([self._times.get(name, file.at), *shown]))
         self._may_differ |= file.former_pass != f"{_FORMER_DATED_PASS}{file.at}"
@@ -259,7 +261,7 @@ class SavedCollector:
 
 
 def _covered(copies: list[_Copy], hashes: list[str]) -> list[_Copy]:
-    """Return the copies, which are in order of time, that the stored replies with these hashes already stand for."""
+    """Return the copies that are already stored, given their stored replies' hashes. Both are oldest first."""
     known = set(hashes)
     covered = list(takewhile(lambda copy: copy.hash in known, copies))
     if len(covered) == len(copies) > 1 and copies[-1].hash != hashes[-1] and copies[-1].at > copies[-2].at:

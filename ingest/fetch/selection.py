@@ -1,4 +1,4 @@
-"""Which of the listed partitions a run reads, and in what order. Pure."""
+"""Choosing which of a source's listed partitions a run reads."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
@@ -11,6 +11,7 @@ from store.partitions import StoredPartition
 
 
 def filtered(listed: Sequence[Partition], only: Sequence[str], tags: Sequence[str]) -> list[Partition]:
+    """Return the partitions that match `--only` and `--tag`. Raises UsageError if either matches nothing."""
     chosen = list(listed)
     if only:
         remedy = f"the source lists {', '.join(p.name for p in listed[:3])}{', …' if len(listed) > 3 else ''}"
@@ -19,7 +20,8 @@ def filtered(listed: Sequence[Partition], only: Sequence[str], tags: Sequence[st
     if tags:
         known = {tag for partition in listed for tag in partition.tags}
         wanted = {tag.lower() for tag in tags}
-        for tag in sorted(wanted - {tag.lower() for tag in known}):
+        if unknown := wanted - {tag.lower() for tag in known}:
+            tag = min(unknown)
             raise UsageError(f"nothing has the tag {tag!r}: {suggestion(tag, known, 'leave out --tag')}")
         chosen = [partition for partition in chosen if wanted & {tag.lower() for tag in partition.tags}]
     return chosen
@@ -28,14 +30,9 @@ def filtered(listed: Sequence[Partition], only: Sequence[str], tags: Sequence[st
 def is_due(
     listed: Partition, stored: StoredPartition, held: Collection[int], now: datetime, max_age: timedelta
 ) -> bool:
-    """A partition that is new, back in the listing or was not read whole is not `finished`."""
+    """Tell whether a sync should read a partition. One that is new, relisted or partly read is not `finished`."""
     if not stored.finished or stored.in_flight or stored.id in held or stored.read_at is None:
         return True
     if listed.activity is None or listed.activity != stored.activity:
         return True
     return not timedelta(0) <= now - parse_instant(stored.read_at) <= max_age
-
-
-def staleness(stored: StoredPartition) -> str:
-    """Sorts the stalest first. Failed tries count, or a few broken partitions could keep the rest waiting for ever."""
-    return stored.tried_at or ""

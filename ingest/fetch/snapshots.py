@@ -1,4 +1,4 @@
-"""A file-based source as it once was: a folder with a date, or each commit of a repository."""
+"""Reading past states of a file-based source: a dated folder, or each commit of a repository."""
 
 import hashlib
 from collections.abc import Iterator
@@ -23,12 +23,13 @@ def _reads(
 ) -> Iterator[Read]:
     listing = read_listing(adapter, Fetcher(files, options, revision, {}, {}), str(folder.resolve()), lambda: at)
     yield listing
-    for partition in listing.roster.partitions if listing.roster else ():
-        yield read_partition(adapter, Fetcher(files, options, revision, {}, {}), partition, lambda: at)
+    if listing.roster:
+        for partition in listing.roster.partitions:
+            yield read_partition(adapter, Fetcher(files, options, revision, {}, {}), partition, lambda: at)
 
 
 def has_layout(adapter: Adapter, options: Options, files: Transport) -> bool:
-    """Whether any of the source's files are there."""
+    """Tell whether a folder or commit has any of the source's files."""
     every = _reads(adapter, options, files, Path(), "", None)
     return any(reply.ok or lacks_version(reply) for read in every if read.partition for reply in read.replies.values())
 
@@ -42,7 +43,7 @@ def folder_input(adapter: Adapter, options: Options, folder: Path, at: str) -> I
 
 
 def times_of(commits: list[Commit], now: str) -> list[str]:
-    """Commits keep their order: one that is dated later than its successor takes the successor's time."""
+    """Return the commits' times, kept in order: one dated after the next commit takes that commit's time."""
     return list(accumulate(reversed([commit.at for commit in commits]), min, initial=now))[:0:-1]
 
 
@@ -64,19 +65,19 @@ class _History:
         folders = tuple(f"{path}/".lstrip("/") for path in self._watched)
         return not folders or any(f"{path}/".startswith(folders) for path in commit.changed)
 
-    def _is_news(self, read: Read, commit: Commit) -> bool:
+    def _has_changed(self, read: Read, commit: Commit) -> bool:
         assert read.partition is not None
         content = hashlib.sha256(orjson.dumps(read.partition.data).replace(commit.id.encode(), b""))
         for reply in read.replies.values():
             content.update(orjson.dumps([reply.path, reply.status, len(reply.body)]) + reply.body)
         last, self._contents[read.partition.id] = self._contents.get(read.partition.id), content.digest()
         if last is None and not any(reply.ok for reply in read.replies.values()):
-            del self._contents[read.partition.id]  # its files have yet to be made
+            del self._contents[read.partition.id]  # the partition's files don't exist yet at this commit
             return False
         return last != content.digest()
 
     def reads(self, commit: Commit, placed_at: str) -> Iterator[Read | Finding]:
-        """Yield a commit's new reads. One that a partial clone can't give is left for a later import."""
+        """Yield the reads that a commit changed. If a partial clone lacks the files of one, yield a finding instead."""
         if not self._touches_the_source(commit):
             return
         tree, stamp = Tree(self.repository, commit.id), f"{COMMIT_PASS}{commit.id}"
@@ -94,7 +95,7 @@ class _History:
         for read in dated:
             if fault := _missing_history(read, commit):
                 yield fault
-            elif self._is_news(read, commit):
+            elif self._has_changed(read, commit):
                 yield from waiting
                 waiting = []
                 yield read
@@ -105,5 +106,5 @@ def history_input(adapter: Adapter, options: Options, repository: Repository, no
     commits, history = repository.history(), _History(adapter, options, repository)
     dated = zip(commits, times_of(commits, now), strict=True)
     passes = [Pass(adapter.name, at, partial(history.reads, commit, at)) for commit, at in dated]
-    faults = [Finding("history-missing", repository.how_to_mend)] if repository.lacks_trees else []
-    return Input(adapter, passes, repository.cut_short(), faults)
+    faults = [Finding("history-missing", repository.partial_clone_message)] if repository.lacks_trees else []
+    return Input(adapter, passes, repository.shallow_clone_findings(), faults)

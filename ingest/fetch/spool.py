@@ -11,7 +11,7 @@ from manifests.source import Reply
 
 
 class Spool:
-    """Any thread may use it."""
+    """A thread-safe disk cache of this run's replies, so that no content is downloaded twice."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed by `close`)
@@ -23,7 +23,7 @@ class Spool:
         self._file.close()
 
     def get(self, content_id: str, fetch: Callable[[], Reply]) -> Reply:
-        """A reply that failed is not kept."""
+        """Return the cached reply with this content id, or fetch it. A failed reply is not cached."""
         with self._lock:
             turn = self._turns[content_id]
         with turn:

@@ -27,7 +27,7 @@ from manifests.source import Partition, Read
 log = logging.getLogger(__name__)
 
 WORTH_STARTING = 50
-"""The number of first reads that repays a worker's start."""
+"""The number of first reads from which a worker saves more time than it takes to start."""
 PATIENCE = 20
 """The seconds that the run waits for a result before it gives up on the worker."""
 _READS_AHEAD = 4
@@ -36,7 +36,7 @@ Pending = Future[Normalised | None]
 
 
 def serve(source: str) -> None:
-    """Be the worker: answer each pickled read on stdin with a pickled result on stdout, until the run ends."""
+    """Run the worker: answer each pickled read on stdin with a pickled result on stdout, until the run ends."""
     results, sys.stdout = sys.stdout.buffer, sys.stderr  # an adapter's `print` must not get among the results
     gc.set_threshold(50_000)
     # An empty read loads the parsers before any real one waits for them. Its answer tells the run that we are ready.
@@ -132,7 +132,7 @@ class Worker:
         return pending
 
     def result(self, pending: Pending | None) -> Normalised | None:
-        """Return what the adapter gives when nothing is known, or None if the run must work that out itself."""
+        """Wait for the worker's result. Return None if the run must normalise the read itself."""
         try:
             return pending.result(0 if self._closed else PATIENCE) if pending else None
         except TimeoutError as error:
@@ -156,7 +156,7 @@ def worker_for(source: str, first_reads: int) -> Iterator[Worker | None]:
 
 
 def with_normalised(worker: Worker | None, reads: Iterable[Read]) -> Iterator[tuple[Read, Normalised | None]]:
-    """Yield the reads in order, each with what the worker made of it while earlier ones were being written."""
+    """Yield the reads in order, each with the worker's result. The worker is kept a few reads ahead."""
     if worker is None:
         yield from ((read, None) for read in reads)
         return

@@ -1,4 +1,4 @@
-"""Copies of the store: to one file, or to a folder that keeps the newest few."""
+"""Backing up the store to one file, or to a folder that keeps the newest few copies."""
 
 import re
 from contextlib import suppress
@@ -38,7 +38,7 @@ def copy_to(store: Store, file: Path) -> None:
 
 
 def copy_into(store: Store, folder: Path, keep: int) -> tuple[Path, list[Path]]:
-    """Returns the new copy, and the older ones that were deleted. A copy with history that the store lacks stays."""
+    """Write a dated copy, and return it with the old copies deleted. One with history that the store lacks stays."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file, and --keep needs a folder: name one")
     folder.mkdir(parents=True, exist_ok=True)

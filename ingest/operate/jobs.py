@@ -1,4 +1,4 @@
-"""The configured jobs, as commands that run from anywhere."""
+"""Turning the configured jobs into commands that run from any folder, and checking what they cover."""
 
 import logging
 import os
@@ -26,7 +26,7 @@ class JobTimes(TypedDict):
 
     name: str
     source: str | None
-    """None for a backup, and for a sync of every source."""
+    """The source that it reads. It is None for a backup, and for a sync of every source."""
     cron: str
     timezone: str
     next: list[str]
@@ -43,9 +43,9 @@ class Jobs(TypedDict):
 
 log = logging.getLogger(__name__)
 
-_PROXY_SETTINGS = [
-    spell(name) for name in ("https_proxy", "http_proxy", "all_proxy", "no_proxy") for spell in (str.upper, str)
-]
+_PROXY_SETTINGS = (
+    "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy",
+)  # fmt: skip
 _CERTIFICATE_SETTINGS = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
@@ -85,14 +85,16 @@ def jobs_of(config: Config, log_format: str = "text", *, wait_for_network: bool 
 
 
 def environment_to_export() -> dict[str, str]:
-    """The proxy and certificate settings in force. One that holds a secret is left out, with a warning."""
+    """Return the current proxy and certificate variables. Leave out any secret, with a warning."""
     found = {name: os.environ[name] for name in _PROXY_SETTINGS if os.environ.get(name)}
     found |= {name: str(Path(os.environ[name]).absolute()) for name in _CERTIFICATE_SETTINGS if os.environ.get(name)}
     secret = [name for name, value in found.items() if name in _PROXY_SETTINGS and "@" in value]
-    for name in secret + ["INGEST_WEBHOOK"] * bool(os.environ.get("INGEST_WEBHOOK")):
+    if os.environ.get("INGEST_WEBHOOK"):
+        secret.append("INGEST_WEBHOOK")
+    for name in secret:
         log.warning("%s holds a secret, so it is not in the export: set it where the jobs will find it", name)
     if not all(value.isprintable() for value in found.values()):
-        raise UsageError("a proxy or certificate setting has a line break or control character: mend it")
+        raise UsageError("a proxy or certificate setting has a line break or control character: remove it")
     return {name: value for name, value in found.items() if name not in secret}
 
 
@@ -137,9 +139,9 @@ def _last_begun(store: Store, source: str, mode: str) -> datetime | None:
 
 
 def last_runs(config: Config) -> dict[str, datetime]:
-    """Return when each job's work was last begun and carried through, by whatever means. A backfill does a sync's.
+    """Return when each job's work last started in a run that finished, whether scheduled or started by hand.
 
-    A job for every source goes by the one that has waited longest.
+    A backfill counts as a sync. A job for every source takes the time of the source that has waited longest.
     """
     if not connecting.exists(config.db):
         return {}
@@ -158,11 +160,12 @@ def _subject(job: JobTimes) -> str:
 
 
 def jobs_report(answer: Jobs) -> list[Block]:
-    lines = [
-        [*([job["name"], _subject(job), job["cron"], job["timezone"]] if at == 0 else [""] * 4), slot]
-        for job in answer["jobs"]
-        for at, slot in enumerate(job["next"])
-    ]
+    lines = []
+    for job in answer["jobs"]:
+        cells = [job["name"], _subject(job), job["cron"], job["timezone"]]
+        for time in job["next"]:
+            lines.append([*cells, time])
+            cells = ["", "", "", ""]
     if not lines:
         return [Paragraph("Nothing is scheduled: add [[jobs]] to ingest.toml (`ingest init` writes one).")]
     return [table(["Job", "Source", "Cron", "Zone", "Next"], lines)]

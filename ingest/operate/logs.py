@@ -1,4 +1,4 @@
-"""Logs, on stderr."""
+"""Logging to stderr, as text or as JSON lines."""
 
 import json
 import logging
@@ -26,14 +26,13 @@ class _Text(logging.Formatter):
 
 
 def configure(log_format: str, *, verbose: bool, quiet: bool) -> None:
-    """Text logs say only what is wrong. JSON logs, and verbose ones, also say what is being done."""
+    """Set up logging. Text logs show only problems, while JSON logs and verbose ones also show progress."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines() if log_format == "json" else _Text())
-    usual = logging.INFO if log_format == "json" else logging.WARNING
-    for name, level in (
-        ("ingest", logging.ERROR if quiet else logging.DEBUG if verbose else usual),
-        ("apscheduler", logging.WARNING),
-    ):
+    level = logging.INFO if log_format == "json" else logging.WARNING
+    if quiet or verbose:
+        level = logging.ERROR if quiet else logging.DEBUG
+    for name, threshold in (("ingest", level), ("apscheduler", logging.WARNING)):
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [handler], False
-        logger.setLevel(level)
+        logger.setLevel(threshold)

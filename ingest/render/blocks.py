@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 Tone = Literal["plain", "good", "warning", "bad", "quiet", "hint"]
-"""A hint is for whoever typed the command, and has no place in a paper."""
+"""How a paragraph is styled. A hint is advice for whoever typed the command, so LaTeX makes it a comment."""
 
 # Control characters, the line and paragraph separators, the marks that reorder text, and lone surrogates.
 _CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def clean(text: str) -> str:
+    """Remove control characters from text, turning tabs and line breaks into spaces."""
     return text if text.isprintable() else re.sub(_CONTROLS, lambda match: " " if match[0] in "\t\n\r" else "", text)
 
 
@@ -36,7 +37,7 @@ class Bullets:
 @dataclass(frozen=True)
 class Details:
     pairs: Sequence[tuple[str, str]]
-    """An empty label continues the one above."""
+    """Labels with their values. An empty label continues the entry above it."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
     numeric: frozenset[int] = frozenset()
-    """The columns that are aligned to the right."""
+    """The positions of the columns that are aligned to the right."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ Block = Heading | Paragraph | Bullets | Details | Table | Code
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    """A header that starts with > marks a numeric column. A column that is empty in every row is dropped."""
+    """Build a table without its empty columns. A header that starts with `>` marks a numeric column."""
     kept = [at for at in range(len(headers)) if not rows or any(row[at] for row in rows)]
     return Table(
         [headers[at].removeprefix(">") for at in kept],

@@ -1,4 +1,4 @@
-"""Answers for programs: JSON and CSV."""
+"""Writing answers as JSON and CSV."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ _DROPPED_IN_CSV = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def json_line(value: Any, *, indent: bool = False) -> bytes:
-    """Characters that a terminal would obey, or that some readers take to end a line, are escaped."""
+    """Encode a value as JSON, escaping characters that a terminal would obey or a reader would take as a newline."""
     line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE | (orjson.OPT_INDENT_2 if indent else 0))
     if b"\x7f" in line or b"\xc2" in line or b"\xe2" in line:
         return _ESCAPED_IN_JSON.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), line)
@@ -31,7 +31,7 @@ def json_array(values: Iterable[Any]) -> Iterator[bytes]:
 
 
 def flattened(row: Mapping[str, Any]) -> Json:
-    """`author.name` becomes `author_name`. Metrics and axes keep their own names where those are free."""
+    """Flatten a row, so that `author.name` becomes `author_name`. Metrics and axes get no prefix unless they clash."""
     flat: Json = {}
     for name, value in row.items():
         if isinstance(value, dict):

@@ -28,13 +28,13 @@ _COMMANDS = {
     "…": r"\dots{}",
 }
 _NOT_FOR_PRINT = ("Id", "Record")
-"""These columns of a ranking would make it wider than a page."""
+"""The columns that are dropped from a ranking, because they would make it wider than a page."""
 _PLAIN_LETTERS = set("ßøØæÆœŒłŁ–—‘’“”")
 _ACCENTS = set("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327")
 
 
 def _any_engine_has(character: str) -> bool:
-    """Whether pdfLaTeX can set it in its default fonts."""
+    """Tell whether every engine, even pdfLaTeX with its default fonts, can typeset a character."""
     if character.isascii() or character in _COMMANDS or character in _PLAIN_LETTERS:
         return True
     parts = unicodedata.normalize("NFD", character)
@@ -42,7 +42,7 @@ def _any_engine_has(character: str) -> bool:
 
 
 def escaped(line: str) -> str:
-    """Other scripts stay as they are for XeLaTeX and LuaLaTeX. pdfLaTeX would stop at them, so it gets numbers."""
+    """Escape a line for LaTeX. A character that pdfLaTeX lacks is shown there as its code point."""
     parts = []
     for is_plain, run in groupby(unicodedata.normalize("NFC", clean(line)), _any_engine_has):
         text = "".join(run)

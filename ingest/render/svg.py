@@ -1,4 +1,4 @@
-"""Charts as SVG, with round ticks. They are dark on white, and have classes by which a page can colour them."""
+"""Drawing SVG charts with round ticks. They are dark on white, with classes by which a page can recolour them."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ Tick = tuple[float, str]
 
 
 def round_values(low: float, high: float, most: int = 6) -> list[float]:
-    """Multiples of 1, 2 or 5 times a power of ten, from at most `low` to at least `high`."""
+    """Choose ticks that cover `low` to `high`, in steps of 1, 2 or 5 times a power of ten."""
     if high - low <= abs(high) * 1e-9:
         margin = abs(high) / 20 or 1
         low, high = low - margin, high + margin
@@ -27,7 +27,7 @@ def round_values(low: float, high: float, most: int = 6) -> list[float]:
 
 
 def labelled(values: list[float]) -> list[Tick]:
-    """Each with as many decimals as the step has."""
+    """Label each tick with as many decimals as the step between ticks has."""
     decimals = max(0, -math.floor(math.log10(values[1] - values[0]) + 1e-6))
     return [
         (value, f"{value:,.{decimals}f}" if decimals < 8 and abs(value) < 1e9 else f"{value:.3g}") for value in values
@@ -35,7 +35,7 @@ def labelled(values: list[float]) -> list[Tick]:
 
 
 def round_powers(low: float, high: float, most: int = 6) -> list[float]:
-    """For a log scale: 1, 2 and 5 times the powers of ten, or only some of the powers. Both ends must be positive."""
+    """Choose ticks for a log scale, at 1, 2 and 5 times powers of ten or fewer. Both ends must be positive."""
     first, last = math.floor(math.log10(low)), math.floor(math.log10(high)) + 1
     fine = [float(f"{factor}e{power}") for power in range(first - 1, last + 1) for factor in (1, 2, 5)]
     fine = [v for v in fine if max(f for f in fine if f <= low) <= v <= min(f for f in fine if f >= high)]
@@ -44,7 +44,7 @@ def round_powers(low: float, high: float, most: int = 6) -> list[float]:
 
 
 def round_dates(first: date, last: date, most: int) -> list[Tick]:
-    """Days, Mondays, or the starts of months or years, as ordinals."""
+    """Choose ticks on days, Mondays, or the starts of months or years. Their values are date ordinals."""
     span = (last - first).days
     for days in (1, 2, 7, 14):
         if span < days * most:
@@ -59,7 +59,7 @@ def round_dates(first: date, last: date, most: int) -> list[Tick]:
 
 INK, FAINT, GRID, ACCENT = "#1a1a1a", "#555", "#ddd", "#1f4e9c"
 _LETTER = 6.8
-"""About the width of one, at the size that is used."""
+"""The approximate width of one letter at the charts' font size."""
 
 
 def svg_text(x: float, y: float, text: str, anchor: str = "middle", more: str = "") -> str:
@@ -129,7 +129,7 @@ class Plot:
 
 
 def scaled(metric: Metric, values: Sequence[float]) -> tuple[float, str]:
-    """What to multiply the values by for reading, and the label of their axis."""
+    """Choose a readable unit for an axis. Return the factor that converts values to it, and the axis label."""
     if metric.unit not in words.NANOSECONDS_IN:
         return 1, f"{metric.label} ({metric.unit})" if metric.unit else metric.label
     unit = words.duration(max(values), metric.unit).split()[1]

@@ -12,7 +12,7 @@ _ORDINARY_WIDTH = 100
 
 
 def as_text(blocks: Iterable[Block]) -> str:
-    """With colour codes, which `click.echo` drops off a terminal."""
+    """Render blocks as text with colour codes, which `click.echo` removes unless it writes to a terminal."""
     lines: list[str] = []
     before: Block | None = None
     for block in blocks:
@@ -49,7 +49,7 @@ def _lines(block: Block) -> Iterator[str]:
 
 
 def _width(column: Iterable[str]) -> int:
-    """A cell that is far longer than the others sticks out, and doesn't widen their rows."""
+    """Return a column's width, ignoring any cell that is far longer than the others."""
     widths = sorted(map(cell_len, column)) or [0]
     longest = max(_ORDINARY_WIDTH, 2 * widths[(len(widths) - 1) // 2])
     return max(width for width in widths if width <= longest)

@@ -1,4 +1,4 @@
-"""Values as people read them."""
+"""Formatting numbers, times and lists for people to read."""
 
 import math
 from typing import Any
@@ -12,7 +12,7 @@ NANOSECONDS_IN = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1}
 
 
 def duration(value: float | None, unit: str) -> str:
-    """To four figures, in the unit that suits it: `245.2 µs`."""
+    """Format a duration to four significant figures in a suitable unit, such as `245.2 µs`."""
     if value is None:
         return ""
     nanoseconds = float(f"{value * NANOSECONDS_IN[unit]:.4g}")
@@ -24,6 +24,7 @@ def duration(value: float | None, unit: str) -> str:
 
 
 def amount(metric: Metric, value: Any) -> str:
+    """Format a metric's value with its unit."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else str(value)
     if metric.unit in NANOSECONDS_IN:
@@ -42,16 +43,17 @@ def ordinal(number: int) -> str:
 
 
 def some(names: list[str], most: int = 3) -> str:
+    """Join the first few names, and say how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def in_a_sentence(label: str) -> str:
-    """`Latency` becomes `latency`, and `SOL score` stays."""
+    """Lower a label's first letter unless it starts an acronym: `Latency` changes, and `SOL score` doesn't."""
     return label[0].lower() + label[1:] if label[1:2].islower() else label
 
 
 def when(text: str) -> str:
-    """A WHEN as the user gave it."""
+    """Format a run number, age or date that the user typed, such as `run 3` or `7d ago`."""
     return f"run {text}" if text.isdigit() else f"{text} ago" if text[-1:].lower() in "smhdw" else text
 
 
@@ -64,7 +66,7 @@ def joined(*parts: object, by: str = " · ") -> str:
 
 
 def size(value: Any) -> str:
-    """Of an axis, which can be a list."""
+    """Format the value of an axis, which may be text, a number or a list."""
     return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 

@@ -1,4 +1,4 @@
-"""Where each page lives. A source's names go into paths reversibly, and can never climb out of the site."""
+"""The path of each page. A source's names are encoded reversibly, and can never lead outside the site."""
 
 import re
 from functools import lru_cache
@@ -10,7 +10,7 @@ _NEEDS_NOTHING = re.compile(r"(?:[\w-]{1,220}(?:/|$))+(?<!/)", re.ASCII)
 
 
 def encoded(name: str) -> str:
-    """Slashes stay. Any other odd byte becomes ~XX, and a step that is too long goes on after `~~/`."""
+    """Encode a name as a path. Slashes stay, unsafe bytes become `~XX`, and a long segment is split by `~~/`."""
 
     def step(text: str) -> str:
         safe = re.sub(r"[^A-Za-z0-9_.-]|^\.|\.(?=$|html$|json$)", lambda m: "~" + m[0].encode().hex("~"), text) or "~-"
@@ -38,7 +38,7 @@ def collection_path(source: str, name: str) -> str:
 
 
 def user_path(source: str, author: Author) -> str | None:
-    """By id, or by name where the source gives no id."""
+    """Return the path of a user's page: by id, or by name if there is no id. Return None if there is neither."""
     if author["id"]:
         return f"users/{encoded(source + '/' + author['id'])}.html"
     return f"names/{encoded(source + '/' + author['name'])}.html" if author["name"] else None

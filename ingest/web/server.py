@@ -1,4 +1,4 @@
-"""The site over HTTP: read-only, and for this machine alone."""
+"""Serving the site over HTTP, read-only and on loopback."""
 
 import logging
 import re
@@ -41,7 +41,7 @@ def _answer(settings: Callable[[], Config], host: str, path: str) -> tuple[HTTPS
 
 
 def review_server(settings: Callable[[], Config], port: int) -> ThreadingHTTPServer:
-    """The settings are read for each request, so an edit takes effect at once."""
+    """Create the server. It calls `settings` for each request, so an edit to them takes effect at once."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 30
@@ -51,12 +51,10 @@ def review_server(settings: Callable[[], Config], port: int) -> ThreadingHTTPSer
             path = unquote(self.path.partition("?")[0]).removeprefix("/") or "index.html"
             status, media_type, body = _answer(settings, self.headers.get("Host", ""), path)
             self.send_response(status)
-            for name, value in {
-                "Content-Type": f"{media_type}; charset=utf-8",
-                "Content-Length": len(body),
-                **_HEADERS,
-            }.items():
-                self.send_header(name, str(value))
+            self.send_header("Content-Type", f"{media_type}; charset=utf-8")
+            self.send_header("Content-Length", str(len(body)))
+            for name, value in _HEADERS.items():
+                self.send_header(name, value)
             with suppress(ConnectionError):
                 self.end_headers()
                 self.wfile.write(body if self.command == "GET" else b"")

@@ -12,7 +12,7 @@ from ingest.web.rendering import Page, as_page, asset
 
 ASSETS = ("style.css", "site.js", "search.js")
 COPY_NOTICE = "copy.css"
-"""Says when a static copy was written. It is one file for all pages, so that an unchanged page can be left alone."""
+"""The file that says when a static copy was written. All pages share it, so that they needn't be rewritten."""
 
 _NUMBER = "([0-9]{1,18})"
 _ROUTES: dict[str, Callable[..., Page | bytes]] = {
@@ -42,7 +42,7 @@ def is_route(path: str) -> bool:
 
 
 def content(view: View, config: Config, path: str) -> bytes:
-    """Raises NotFound for a path that is no page."""
+    """Render the file at a path of the site. Raises NotFound if there is no such page."""
     for pattern, make in _ROUTES.items():
         if match := re.fullmatch(pattern, path):
             made = make(view, config, *map(decoded, match.groups()))

@@ -1,5 +1,6 @@
 -- Format 1. Tables named *_log only ever gain rows. Each row names the commit that wrote it, so the store
 -- as of any moment is the newest row of each thing up to that commit.
+-- SQLite stores the comments inside a CREATE statement as part of the schema, so those must not be edited.
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,

@@ -7,7 +7,7 @@ CREATE TABLE sources (  -- so that the store means the same with no adapter inst
     description TEXT NOT NULL  -- JSON: title, credit, terms, and what its numbers mean
 ) STRICT, WITHOUT ROWID;
 
-ALTER TABLE runs ADD COLUMN filtered INTEGER NOT NULL DEFAULT 0;  -- it left out a partition that was read before
+ALTER TABLE runs ADD COLUMN filtered INTEGER NOT NULL DEFAULT 0;  -- whether --only or --tag left out a known partition
 
 CREATE TABLE reads (
     id INTEGER PRIMARY KEY,
@@ -25,9 +25,9 @@ CREATE TABLE reads (
 CREATE INDEX reads_by_partition ON reads (partition_id);
 CREATE INDEX reads_by_time ON reads (partition_id, fetched_at);
 
-ALTER TABLE reply_sets ADD COLUMN understood INTEGER NOT NULL DEFAULT 0;  -- all that arrived could be used
+ALTER TABLE reply_sets ADD COLUMN understood INTEGER NOT NULL DEFAULT 0;  -- whether the adapter could use every reply that arrived
 
-ALTER TABLE set_replies ADD COLUMN content_id TEXT;  -- the source's own name for the bytes
+ALTER TABLE set_replies ADD COLUMN content_id TEXT;  -- the source's own id for the reply's content
 
 CREATE TABLE listing_memory (  -- it only saves requests
     source TEXT NOT NULL PRIMARY KEY,
@@ -42,7 +42,7 @@ CREATE TABLE rosters (  -- what listings named. A listing's reply_sets.listed_as
 ALTER TABLE change_log ADD COLUMN unit TEXT;
 ALTER TABLE change_log ADD COLUMN higher_wins INTEGER;
 
-ALTER TABLE records ADD COLUMN seen_in INTEGER REFERENCES reply_sets;  -- the last to show it, if not its version's
+ALTER TABLE records ADD COLUMN seen_in INTEGER REFERENCES reply_sets;  -- the last set that showed it, if not its version's own
 
 CREATE TABLE move_log (  -- a record has passed to another partition
     key TEXT NOT NULL REFERENCES records,
@@ -83,18 +83,18 @@ CREATE TABLE kept_back (  -- each spell for which a board stayed as stored, thou
 CREATE INDEX kept_back_by_partition ON kept_back (partition_id);
 
 ALTER TABLE benchmark_log ADD COLUMN tags TEXT NOT NULL DEFAULT '[]';
-ALTER TABLE benchmark_log ADD COLUMN operations TEXT NOT NULL DEFAULT '[]';  -- each digest that it has had
+ALTER TABLE benchmark_log ADD COLUMN operations TEXT NOT NULL DEFAULT '[]';  -- every operation digest that it has had
 DROP INDEX benchmarks_by_partition;
 CREATE INDEX benchmarks_by_partition  -- it covers all but the cases, which are large
 ON benchmark_log (partition_id, benchmark_id, commit_id, name, withdrawn, collections, tags, operations);
 UPDATE partitions SET settled = 0;  -- so that the next read fills those columns, even from the same replies
 
-ALTER TABLE replies ADD COLUMN base TEXT REFERENCES replies;  -- the body is the difference from it: store/packing.py
+ALTER TABLE replies ADD COLUMN base TEXT REFERENCES replies;  -- if set, body is a difference from this reply
 
 ALTER TABLE board_log ADD COLUMN checksum TEXT;
-ALTER TABLE board_log ADD COLUMN packed BLOB;  -- the JSON, where `board` is empty
-ALTER TABLE board_log ADD COLUMN base_id INTEGER REFERENCES board_log;  -- `packed` is the difference from it
-ALTER TABLE current_boards ADD COLUMN baseline TEXT;  -- stands in for whole_board_id, where that was never stored
+ALTER TABLE board_log ADD COLUMN packed BLOB;  -- the compressed JSON, if `board` is empty
+ALTER TABLE board_log ADD COLUMN base_id INTEGER REFERENCES board_log;  -- if set, `packed` is a difference from this board
+ALTER TABLE current_boards ADD COLUMN baseline TEXT;  -- the baseline as JSON, if it is in no row of board_log
 
 ALTER TABLE finding_log RENAME TO old_finding_log;
 CREATE TABLE findings (  -- each once, however many reads repeat it
@@ -112,7 +112,7 @@ CREATE TABLE finding_log (
     PRIMARY KEY (commit_id, position)
 ) STRICT, WITHOUT ROWID;
 
--- For the feed.
+-- These indexes let the feed find what changed after a commit.
 CREATE INDEX authors_by_commit ON author_log (commit_id);
 CREATE INDEX benchmarks_by_commit ON benchmark_log (commit_id);
 CREATE INDEX moves_by_commit ON move_log (commit_id);

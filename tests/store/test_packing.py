@@ -19,7 +19,7 @@ def site():
 
 @pytest.fixture
 def newcomers(tool, site):
-    """Two, who each arrive in a run of their own."""
+    """Add two entrants, each in a run of its own."""
     tool.backfill()
     rows = []
     for user in (600, 601):

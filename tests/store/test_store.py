@@ -85,7 +85,7 @@ def test_a_run_that_changes_nothing_stores_no_reply_again(tool):
             "sha256:",
         ),
         ("UPDATE replies SET body = x'00' WHERE rowid = 3", "edited-reply", "sha256:"),
-        ("UPDATE replies SET body = NULL", "dangling-reference", "rests on it"),
+        ("UPDATE replies SET body = NULL", "dangling-reference", "came from it"),
         ("DELETE FROM manifests WHERE kind = 'BenchmarkProtocol'", "dangling-reference", "missing protocol"),
         ("DELETE FROM manifests WHERE record LIKE '%/1001'", "dangling-reference", "change_log"),
         ("UPDATE records SET state = 'removed' WHERE key LIKE '%/1001'", "state-disagrees", "sol-execbench/1/1001"),

@@ -1,4 +1,4 @@
-"""Questions about URLs."""
+"""Checking which hosts a URL may reach."""
 
 import ipaddress
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ def _origin(url: str) -> tuple[str, str, int]:
 
 
 def is_within(url: str, origins: Iterable[str]) -> bool:
-    """Whether the URL has the scheme, host and port of one of these. A host may start with `*.`."""
+    """Tell whether a URL has the scheme, host and port of one of the origins. A host may start with `*.`."""
     scheme, host, port = _origin(url)
     return any(
         (scheme, port) == (their_scheme, their_port)

@@ -1,4 +1,4 @@
-"""Reading a reply's body under a size cap. httpx would inflate without one, and accept a cut-off stream."""
+"""Reading a reply's body under a size cap."""
 
 import gzip
 import io
@@ -10,11 +10,11 @@ TOO_LARGE = "larger than 64 MiB"
 
 
 class RequestFailed(Exception):
-    """Trying again would not help."""
+    """A request failed. Unless it is a TransientError, trying again would not help."""
 
 
 class TransientError(RequestFailed):
-    """Trying again might help."""
+    """A request failed in a way that may pass, so it is worth trying again."""
 
     def __init__(self, message: str, *, wait: float = 0, unreachable: bool = False) -> None:
         super().__init__(message)
@@ -22,6 +22,7 @@ class TransientError(RequestFailed):
 
 
 def read_body(chunks: Iterable[bytes], encoding: str) -> bytes:
+    """Read and inflate a body under the size cap. httpx inflates with no cap, and accepts a cut-off stream."""
     encoding = encoding.strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise RequestFailed(f"encoded as {encoding!r}, which was not asked for")

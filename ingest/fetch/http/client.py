@@ -19,7 +19,7 @@ from manifests.source import Reply
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT = 330
-"""A source that asks for longer is left alone for the rest of the run."""
+"""The longest pause, in seconds, that a run waits out. If a source asks for more, the run stops asking it."""
 _MOST_REDIRECTS = 5
 _RAISE_THE_TIMEOUT = ": on a slow link, raise the source's `timeout` setting, or give --timeout"
 _BACK_OFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.5)
@@ -34,6 +34,8 @@ def _fault(state: tenacity.RetryCallState) -> TransientError:
 
 
 class Client:
+    """The transport for a source on the network. It is thread-safe."""
+
     local = False
 
     def __init__(
@@ -58,7 +60,7 @@ class Client:
         self._pacer = Pacer(rate, self._sleep, now)
         self._lock = threading.Lock()
         self._refusal: str | None = None
-        self._now, self._patient_until = now, now() + wait_for_network
+        self._now, self._wait_for_network_until = now, now() + wait_for_network
 
     def close(self) -> None:
         self._connections.close()
@@ -67,7 +69,7 @@ class Client:
         return f"{self._base_url}/{path.lstrip('/')}" if path else self._base_url
 
     def get(self, path: str, stored: Reply | None = None) -> Reply:
-        """Never raises. With a stored reply, the request is conditional on its validators."""
+        """Fetch a path, conditionally if there is a stored reply. A failure is returned as a reply with an error."""
         url = self.url(path)
         conditions = {"If-None-Match": stored.etag, "If-Modified-Since": stored.last_modified} if stored else {}
         retrying = tenacity.Retrying(
@@ -91,7 +93,7 @@ class Client:
         return Reply(path, url, 200, response.body, etag=etag, last_modified=modified, next_link=link, age=age)
 
     def _has_tried_enough(self, state: tenacity.RetryCallState) -> bool:
-        if _fault(state).unreachable and self._now() < self._patient_until:
+        if _fault(state).unreachable and self._now() < self._wait_for_network_until:
             return False
         out_of_time = _GIVE_UP_IF_UNREACHABLE if _fault(state).unreachable else _GIVE_UP
         return state.attempt_number > self._retries or out_of_time(state)
@@ -122,7 +124,7 @@ class Client:
         with self._lock:
             self.requests += 1
         response = self._connections.exchange("GET", url, headers)
-        self._patient_until = 0  # the network is there
+        self._wait_for_network_until = 0  # the network is up
         if response.status not in (408, 429) and response.status < 500:
             return response
         wait = asked_wait(response.status, response.headers)
@@ -141,5 +143,5 @@ def _age(response: Response) -> int:
 
 
 def _ascii(header: str | None) -> str | None:
-    """A validator goes back in a request, where only ASCII can be sent."""
+    """Drop a validator that is not ASCII, since it could not be sent back in a request."""
     return header if header and header.isascii() else None

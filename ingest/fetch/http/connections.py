@@ -1,7 +1,7 @@
-"""Single exchanges, each with a deadline from start to finish.
+"""Sending single HTTP requests, each with a deadline from start to finish.
 
-httpx times only each wait, so a reply that drips never times out. Here every thread has connections of
-its own, and a watchdog shuts the sockets of any thread that is past its deadline.
+httpx times only each wait, so a reply that trickles in never times out. Here every thread has connections of its own,
+and a watchdog shuts the sockets of any thread that is past its deadline.
 """
 
 import math
@@ -36,12 +36,12 @@ class Response:
     next_link: str | None
 
 
-class _Line:
-    """One thread's connections."""
+class _ThreadConnections:
+    """One thread's connections, and the deadline of its current request."""
 
     def __init__(self) -> None:
         self.transports: dict[str | None, httpx.HTTPTransport] = {}
-        """By proxy, since a redirect may lead to a host that has another one, or none."""
+        """One transport for each proxy, since a redirect may lead to a host that has another proxy, or none."""
         self.deadline = math.inf
         self._sockets: list[socket.socket] = []
 
@@ -50,10 +50,10 @@ class _Line:
             still_open = [sock for sock in self._sockets if sock.fileno() >= 0]
             self._sockets = [*still_open, info["return_value"].get_extra_info("socket")]
 
-    def cut(self) -> None:
+    def abort(self) -> None:
         for sock in self._sockets:
             with suppress(OSError, TypeError):
-                socket.socket.shutdown(sock, socket.SHUT_RDWR)  # below TLS, whose state is its reader's
+                socket.socket.shutdown(sock, socket.SHUT_RDWR)  # bypass TLS, which the reading thread is using
 
     def close(self) -> None:
         for transport in list(self.transports.values()):
@@ -86,16 +86,16 @@ def _certificate_fault(error: BaseException | None) -> str | None:
 
 
 class Connections:
-    """For requests to one URL's origin, and to where it redirects.
+    """Thread-safe connections to one URL's origin, and to the hosts that it redirects to.
 
-    It uses httpx's transport without its client, which would keep cookies and log each URL, a webhook's too.
+    It uses httpx's transport without its client, which would keep cookies and log each URL, even a webhook's.
     """
 
     def __init__(self, url: str, timeout: float, when_late: str = "") -> None:
         """Set up the connections. `when_late` is advice that is added to the message of a timeout."""
-        self._timeout, self._late = timeout, f"no whole reply within {timeout:g} s{when_late}"
+        self._timeout, self._late = timeout, f"no complete reply within {timeout:g} s{when_late}"
         self._timeouts = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)).as_dict()
-        self._lines: dict[int, _Line] = {}
+        self._by_thread: dict[int, _ThreadConnections] = {}
         self._lock = threading.Lock()
         # Loading the certificates takes a while, and plain HTTP on loopback never needs them.
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http:") and is_loopback(url) else None
@@ -104,40 +104,40 @@ class Connections:
 
     def _watch(self) -> None:
         while not self.closed.wait(0.1):
-            for line in list(self._lines.values()):
-                if time.monotonic() > line.deadline:
-                    line.cut()
+            for thread in list(self._by_thread.values()):
+                if time.monotonic() > thread.deadline:
+                    thread.abort()
 
     def close(self) -> None:
-        """Requests in flight end at once."""
+        """Close the connections, ending any request in flight at once."""
         self.closed.set()
-        for line in list(self._lines.values()):
-            line.cut()
-            if line.deadline == math.inf:
-                line.close()
+        for thread in list(self._by_thread.values()):
+            thread.abort()
+            if thread.deadline == math.inf:
+                thread.close()
 
-    def _transport(self, line: _Line, url: str) -> httpx.HTTPTransport:
+    def _transport(self, thread: _ThreadConnections, url: str) -> httpx.HTTPTransport:
         proxy = proxy_for(url)
-        if proxy not in line.transports:
+        if proxy not in thread.transports:
             try:
                 with self._lock:
                     self._tls = self._tls or httpx.create_ssl_context()
-                line.transports[proxy] = httpx.HTTPTransport(self._tls, proxy=proxy)
+                thread.transports[proxy] = httpx.HTTPTransport(self._tls, proxy=proxy)
             except OSError as error:
                 raise RequestFailed(f"SSL_CERT_FILE or SSL_CERT_DIR can't be used ({error.strerror})") from None
             except (ValueError, httpx.InvalidURL):  # not quoted, as it may hold a password
                 forms = "http://, https://, socks5:// or socks5h://"
                 raise RequestFailed(f"HTTPS_PROXY, HTTP_PROXY or ALL_PROXY must be an {forms} address") from None
-        return line.transports[proxy]
+        return thread.transports[proxy]
 
     def exchange(self, method: str, url: str, headers: Mapping[str, str], content: bytes | None = None) -> Response:
-        """Raises RequestFailed, whose message never holds the URL. Redirects are returned, not followed."""
+        """Send one request, without following redirects. Raises RequestFailed, whose message never has the URL."""
         late = TransientError(self._late)
-        line = self._lines.setdefault(threading.get_ident(), _Line())
-        transport = self._transport(line, url)
-        deadline = line.deadline = time.monotonic() + self._timeout
+        thread = self._by_thread.setdefault(threading.get_ident(), _ThreadConnections())
+        transport = self._transport(thread, url)
+        deadline = thread.deadline = time.monotonic() + self._timeout
         try:
-            extensions = {"timeout": self._timeouts, "trace": line.trace}
+            extensions = {"timeout": self._timeouts, "trace": thread.trace}
             request = httpx.Request(
                 method, url, headers={**_HEADERS, **headers}, content=content, extensions=extensions
             )
@@ -152,12 +152,12 @@ class Connections:
             raise TransientError(f"can't connect ({error}); check the network", unreachable=True) from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
             raise RequestFailed("not a valid address") from None
-        except (httpx.HTTPError, SOCKSError) as error:  # httpx lets the second through
+        except (httpx.HTTPError, SOCKSError) as error:  # httpx doesn't wrap SOCKSError
             raise late if time.monotonic() >= deadline else TransientError(f"the connection broke ({error})") from None
         finally:
-            line.deadline = math.inf
+            thread.deadline = math.inf
             if self.closed.is_set():
-                line.close()
-        if time.monotonic() >= deadline:  # a body with no stated length just ends when its socket is cut
+                thread.close()
+        if time.monotonic() >= deadline:  # a body with no stated length just ends when its socket is shut
             raise late
         return Response(reply.status_code, reply.headers, body, _next_link(reply))

@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 
 
 class Pacer:
-    """Spaces the starts of requests evenly, over all threads."""
+    """A rate limiter that spaces requests evenly across all threads."""
 
     def __init__(
         self, rate: float, sleep: Callable[[float], object], now: Callable[[], float] = time.monotonic
@@ -31,12 +31,12 @@ class Pacer:
                 self._next = slot + self._interval
             if slot > now:
                 self._sleep(slot - now)
-            if self._paused_until <= slot:  # or a pause was asked for meanwhile
+            if self._paused_until <= slot:  # otherwise a pause was asked for while we slept
                 return
 
 
 def asked_wait(status: int, headers: Mapping[str, str]) -> float:
-    """The seconds that a server asks for, by Retry-After (seconds or a date) or by RateLimit."""
+    """Return the seconds that a server asks us to wait, in Retry-After (seconds or a date) or RateLimit."""
     value = headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
         return float(value)

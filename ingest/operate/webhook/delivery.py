@@ -1,4 +1,4 @@
-"""Queueing what each run has to say, and sending it. The webhook's address is a secret, and is never logged."""
+"""Queueing each run's notification, and sending it. The webhook's address is a secret, and is never logged."""
 
 import logging
 import time
@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl, urlsplit
 from ingest import __version__
 from ingest.config import Config
 from ingest.fetch.http.body import RequestFailed
-from ingest.fetch.http.pacing import asked_wait
 from ingest.operate.webhook.messages import about_run, message
 from ingest.questions.changes.diff import diff_of_run, summary_of
 from store import authors, ledger, outbox
@@ -19,28 +18,33 @@ from store.errors import StoreError
 from store.hints import command_line
 from store.locks import lock, lock_folder
 
-INTERVAL = 1.0
-"""The least seconds between two messages."""
+log = logging.getLogger(__name__)
 
-_SECONDS, _SHORT_WAIT, _TRIES = 10, 30, 3
+INTERVAL = 1.0
+"""The shortest time between two messages, in seconds."""
+
+_TIMEOUT, _SHORT_WAIT, _LONGEST_PAUSE = 10, 30, 3600  # seconds
+_TRIES = 3
 # Discord refuses any other form. The project has no address of its own, so this is a reserved one.
 _HEADERS = {"Content-Type": "application/json", "User-Agent": f"DiscordBot (https://ingest.invalid, {__version__})"}
 
 
 class Outcome(NamedTuple):
+    """The result of posting one message."""
+
     status: int | None
     problem: str | None
     wait: float = 0
-    """The seconds for which the other end wants to be left alone."""
+    """The seconds that the webhook asked us to wait before the next message."""
 
     @property
     def is_refusal(self) -> bool:
-        """Sending the same again would not help."""
+        """Tell whether the webhook rejected the message, so that sending it again would not help."""
         return self.status is not None and 400 <= self.status < 500 and self.status != 429
 
 
 def _address(webhook: str) -> str:
-    """Discord reports a message that it lost only if it is asked to wait."""
+    """Add `wait=true` to a Discord address. Without it, Discord doesn't report a message that it lost."""
     parts = urlsplit(webhook)
     is_discord = parts.path.startswith("/api/") and "/webhooks/" in parts.path
     if is_discord and "wait" not in dict(parse_qsl(parts.query)):
@@ -49,10 +53,10 @@ def _address(webhook: str) -> str:
 
 
 def post(webhook: str, message: str) -> Outcome:
-    """After a short Retry-After, it sends again."""
-    from ingest.fetch.http.connections import Connections
+    """Post one message, and try again if the webhook asks for only a short wait."""
+    from ingest.fetch.http.connections import Connections, asked_wait  # httpx is slow to import
 
-    with closing(Connections(webhook, _SECONDS)) as connections:
+    with closing(Connections(webhook, _TIMEOUT)) as connections:
         for tries_left in reversed(range(_TRIES)):
             try:
                 reply = connections.exchange("POST", _address(webhook), _HEADERS, message.encode())
@@ -66,11 +70,6 @@ def post(webhook: str, message: str) -> Outcome:
     return Outcome(reply.status, None if reply.status < 300 else f"HTTP {reply.status}", wait)
 
 
-log = logging.getLogger(__name__)
-
-_LONGEST_PAUSE = 3600
-
-
 def _message_about(store: Store, config: Config, run: ledger.Run) -> str | None:
     follows_on = (
         run.mode in ("backfill", "sync") and run.outcome != "interrupted" and not (run.filtered and run.outcome == "ok")
@@ -82,7 +81,7 @@ def _message_about(store: Store, config: Config, run: ledger.Run) -> str | None:
 
 
 def send_waiting(store: Store, webhook: str) -> tuple[int, str | None]:
-    """Oldest first, until one fails. Returns how many were sent, and what went wrong."""
+    """Send the queued messages, oldest first, until one fails. Return the number sent, and any problem."""
     sent = 0
     with lock(store.path, "_webhook"):
         for run, waiting in outbox.waiting(store):
@@ -108,17 +107,17 @@ def _crash_mark(config: Config, source: str) -> Path:
 
 
 def _warn_of_watched_names(store: Store, config: Config, source: str) -> None:
-    known = (
-        [(id_, name) for own, id_, name in authors.all_names(store, LATEST) if own == source] if config.watch else []
-    )
+    if not config.watch:
+        return
+    known = [(id_, name) for own, id_, name in authors.all_names(store, LATEST) if own == source]
     for id_, name in known:
         if name in config.watch and all(name != other for other, _ in known):
             log.warning("notify.watch takes user ids, so %r is not watched: write %r", name, id_)
 
 
 def after_run(store: Store, config: Config, source: str) -> None:
-    """Queue what the source's last run has to say, and any killed run before it. Then send all that waits."""
-    with suppress(StoreError, OSError):  # among them SourceBusy: another process is sending
+    """Queue notifications for the source's last run and any killed run before it, and then send the queue."""
+    with suppress(StoreError, OSError):  # this includes SourceBusy, if another process is sending
         with store.writing():
             _warn_of_watched_names(store, config, source)
             for ended in ledger.unannounced_runs(store, source):

@@ -1,4 +1,4 @@
-"""What the webhook says of a run, if anything. Pure."""
+"""Deciding whether a run needs a notification, and wording it."""
 
 import re
 from collections.abc import Sequence
@@ -18,13 +18,13 @@ _LOOK_ALIKES = str.maketrans("@<>[]`*~|&#", "＠‹›［］ˋ∗∼ǀ＆＃")
 
 
 def defused(text: str) -> str:
-    """Text that can't mention, link or format in Slack or Discord. They link bare domains too."""
+    """Make text unable to mention, link or format in Slack or Discord, which link even bare domains."""
     harmless = clean(text).translate(_LOOK_ALIKES).replace("://", ":∕∕").replace("mailto:", "mailto∶")
     return re.sub(r"(?<=\w)[.。．｡](?=[^\W\d_])|(?<=\d)\.(?=\d+\.\d+\.\d)", "․", harmless)
 
 
 def message(lines: list[str], closing: str = "", **facts: object) -> str:
-    """`closing` has no source's text in it, so it stays as it is."""
+    """Build a message's JSON body. `closing` is not defused, so it must have no text from a source."""
     text = "\n".join(defused(line[:300]) for line in lines)[: _LONGEST_TEXT - len(closing[:500])]
     text = f"{text}\n{closing[:500]}".strip()
     body = {"text": text, "content": text, "mrkdwn": False, "allowed_mentions": {"parse": []}, **facts}
@@ -32,20 +32,21 @@ def message(lines: list[str], closing: str = "", **facts: object) -> str:
 
 
 def _news_of_failure(run: Summary, last: Summary | None) -> str | None:
-    """A lasting failure is news when it starts, when it changes in kind, and when it ends."""
+    """Describe a failure when it starts, changes in kind or ends. Return None while it merely goes on."""
     if run["outcome"] not in _FAILURES:
-        return (
-            f"It has recovered: run {last['run']} was {last['outcome']}."
-            if last and last["outcome"] in _FAILURES
-            else None
-        )
+        if last and last["outcome"] in _FAILURES:
+            return f"It has recovered: run {last['run']} was {last['outcome']}."
+        return None
     if last and last["outcome"] == run["outcome"] and _FAULTS & run["findings"].keys() <= last["findings"].keys():
         return None
     return run["error"] or "Some replies or rows could not be used."
 
 
 def about_run(run: Summary, last: Summary | None, diff: Diff, watch: Sequence[str], command: str) -> str | None:
-    """`last` is the read that this one follows on from, and `command` how a suggested one starts."""
+    """Return the message about a run, or None if it needs none.
+
+    `last` is the backfill or sync before this run, and `command` is the start of any suggested command.
+    """
     failure = _news_of_failure(run, last)
     new_holds = [hold for hold in diff["holds"] if hold["run"] == run["run"]]  # a hold is announced once
     harmed = [
@@ -71,7 +72,9 @@ def about_run(run: Summary, last: Summary | None, diff: Diff, watch: Sequence[st
     ]
     lines = ["ingest run {run} ({source} {mode}) {outcome}: ".format_map(run) + changes_in_words(run), failure or ""]
     for section in sections:
-        lines += section[:_LINES] + [f"… and {len(section) - _LINES} more"] * (len(section) > _LINES)
+        lines += section[:_LINES]
+        if len(section) > _LINES:
+            lines.append(f"… and {len(section) - _LINES} more")
     return message(
         list(filter(None, lines)),
         f"For all of it: `{command} diff {run['run']}`",

@@ -41,9 +41,10 @@ OK = Answer(200, b"fine")
 def raw(text, drip=b""):
     def write(request):
         request.wfile.write(text)
-        for _ in range(600 * bool(drip)):
-            request.wfile.write(drip)
-            time.sleep(0.05)
+        if drip:
+            for _ in range(600):
+                request.wfile.write(drip)
+                time.sleep(0.05)
 
     return write
 
@@ -51,7 +52,7 @@ def raw(text, drip=b""):
 @pytest.mark.parametrize(
     "fault", [Answer(429), Answer(503), raw(b""), raw(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\ncut")]
 )
-def test_passing_faults_are_retried_with_growing_waits(fault):
+def test_transient_errors_are_retried_with_growing_waits(fault):
     script = Script(fault, fault, fault, OK)
     assert script.get().body == b"fine"
     times = [at for at, _ in script.seen]
@@ -101,7 +102,7 @@ def test_requests_are_spaced_and_say_who_asks():
 )
 def test_the_deadline_covers_the_whole_request(start):
     assert Script(raw(start, drip=b"x")).get(timeout=0.3, retries=0).error == (
-        "no whole reply within 0.3 s: on a slow link, raise the source's `timeout` setting, or give --timeout"
+        "no complete reply within 0.3 s: on a slow link, raise the source's `timeout` setting, or give --timeout"
     )
 
 

@@ -62,7 +62,7 @@ def test_an_http_proxy_is_used(monkeypatch, scheme):
 
 
 def test_a_socks_proxy_that_is_silent_or_speaks_otherwise_fails_the_request(monkeypatch):
-    assert "no whole reply within 0.3 s" in get_through(SilentProxy, "socks5://", monkeypatch, timeout=0.3).error
+    assert "no complete reply within 0.3 s" in get_through(SilentProxy, "socks5://", monkeypatch, timeout=0.3).error
     assert "the connection broke" in get_through(NotSocks, "socks5://", monkeypatch).error
 
 

@@ -19,7 +19,7 @@ def pauses(monkeypatch):
 
 
 class Hook(list):
-    """The bodies that it accepted. `answers` are given first, and then `status`."""
+    """A mock webhook, and the list of the bodies that it accepted. It gives `answers` first, and then `status`."""
 
     def __init__(self):
         self.status, self.answers, self.requests = 204, [], []
@@ -28,7 +28,8 @@ class Hook(list):
         body = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
         answer = self.answers.pop(0) if self.answers else Answer(self.status)
         self.requests.append((request.path, request.headers["User-Agent"]))
-        self.extend([body] * (answer.status < 300))
+        if answer.status < 300:
+            self.append(body)
         return answer
 
     def outcomes(self):
