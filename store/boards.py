@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import orjson
 
 from manifests.board import Board, BoardId, BoardRow, Lead, ReferenceLine
-from store import board_log, records
+from store import records
 from store.database import LATEST, Store, to_json
+from store.errors import Inconsistent
+from store.hints import hint
 from store.ledger import Span
+from store.packing import board_checksum, may_use_a_base, pack, unpack
 
 _BOARD_KEY = "partition_id, benchmark_id, gpu, stack"
 _ONE_BOARD = f"({_BOARD_KEY}) = (?, ?, ?, ?)"
@@ -58,7 +61,7 @@ def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[Board
         f"SELECT {newest} FROM current_boards b WHERE b.partition_id = :partition",
         {"partition": partition, "upto": upto},
     )
-    found = (_parsed(board_log.load(store, row)) for (row,) in rows.fetchall() if row)
+    found = (_parsed(_load_logged(store, row)) for (row,) in rows.fetchall() if row)
     return {board.id: board for board in found}
 
 
@@ -80,13 +83,13 @@ def baselines(store: Store, partition: int, current: Mapping[BoardId, Board]) ->
         (partition,),
     )
     return {
-        BoardId(*id_): _parsed(text or board_log.load(store, older)) if text or older else current[BoardId(*id_)]
+        BoardId(*id_): _parsed(text or _load_logged(store, older)) if text or older else current[BoardId(*id_)]
         for *id_, text, older in rows.fetchall()
     }
 
 
 def save(store: Store, commit: int, partition: int, board: Board) -> None:
-    row = board_log.append(store, commit, partition, board.id, orjson.dumps(board_as_json(board)))
+    row = _append_to_log(store, commit, partition, board.id, orjson.dumps(board_as_json(board)))
     store.execute(
         "INSERT INTO current_boards VALUES (?, ?, ?, ?, ?, NULL, NULL)"
         " ON CONFLICT DO UPDATE SET board_id = excluded.board_id",
@@ -214,3 +217,34 @@ def partitions_reranked(store: Store, after: int, upto: int) -> set[int]:
         (after, upto),
     )
     return {partition for (partition,) in rows}
+
+
+def logged_json(store: Store, row: int) -> bytes | None:
+    """Return a logged board's JSON, or None if it is damaged. Format 1 stored it unpacked."""
+    ((plain, packed, checksum, base_plain, base_packed),) = store.execute(
+        "SELECT CAST(l.board AS BLOB), l.packed, l.checksum, CAST(base.board AS BLOB), base.packed"
+        " FROM board_log l LEFT JOIN board_log base ON base.id = l.base_id WHERE l.id = ?",
+        (row,),
+    ).fetchall()
+    text = plain or unpack(packed, base_plain or (base_packed and unpack(base_packed)))
+    return text if text and board_checksum(text) == checksum else None
+
+
+def _load_logged(store: Store, row: int) -> bytes:
+    if text := logged_json(store, row):
+        return text
+    raise Inconsistent(f"a board in {store.path} is damaged: run {hint('verify')}, and restore a backup")
+
+
+def _append_to_log(store: Store, commit: int, partition: int, board: BoardId, text: bytes) -> int:
+    """Log a new version of a board, and return the row's id."""
+    base = may_use_a_base(text) and store.value(
+        "SELECT coalesce(l.base_id, l.id) FROM current_boards b JOIN board_log l ON l.id = b.board_id"
+        " WHERE (b.partition_id, b.benchmark_id, b.gpu, b.stack) = (?, ?, ?, ?)",
+        (partition, *board),
+    )
+    packed, needs_base = pack(text, logged_json(store, base) if base else None)
+    return store.insert(
+        "INSERT INTO board_log VALUES (NULL, ?, ?, ?, ?, ?, '', ?, ?, ?)",
+        (commit, partition, *board, board_checksum(text), packed, base if needs_base else None),
+    )

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from manifests.canonical import Json
 from manifests.source import Finding
-from store.checksums import finding_hash
 from store.database import Store
 from store.ledger import Span
+from store.packing import finding_hash
 
 _LONGEST = 500
 _FROM = (

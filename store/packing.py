@@ -1,10 +1,13 @@
-"""Compressing replies and boards. A large one that is much like an earlier one is stored as the difference from it.
+"""Compressing and checksumming what is stored. All of this is part of the store's format.
 
-That earlier one is its base. A base is always stored whole, so unpacking never takes more than two steps.
+A large reply or board that is much like an earlier one, its base, is stored as the difference from it. A base is
+always stored whole, so unpacking never takes more than two steps.
 """
 
+import hashlib
 import zlib
 
+import orjson
 import zstandard
 
 _SIZES = range(64 * 2**10, 16 * 2**20)
@@ -40,3 +43,12 @@ def unpack(packed: bytes | None, base: bytes | None = None) -> bytes | None:
         return zstandard.ZstdDecompressor(dict_data=dictionary).stream_reader(packed or b"").read(_SIZES.stop) or None
     except zstandard.ZstdError:
         return None
+
+
+def board_checksum(text: bytes) -> str:
+    """Hash a board's JSON. Boards have no digest, so this is how `verify` detects an edit."""
+    return hashlib.sha256(text).hexdigest()[:16]
+
+
+def finding_hash(code: str, message: str, subject: str | None, raw: str | None) -> bytes:
+    return hashlib.sha256(orjson.dumps([code, message, subject, raw])).digest()[:16]

@@ -1,6 +1,7 @@
 """Raw replies: compressed, keyed by their hash, and grouped by the read that fetched them."""
 
 import hashlib
+from typing import NamedTuple
 
 import orjson
 
@@ -234,3 +235,21 @@ def describe(store: Store, reply_set: int, path: str | None) -> Json:
         (path, reply_set),
     )
     return found | {"pruned": bool(found["pruned"])}
+
+
+class Imported(NamedTuple):
+    imported_pass: str
+    path: str
+    fetched_at: str
+    hash: str
+
+
+def imported_from_files(store: Store, source: str, ref: str) -> list[Imported]:
+    """Return a partition's saved replies in the order of their import, pruned or not, without borrowed definitions."""
+    rows = store.execute(
+        "SELECT r.imported_pass, s.path, r.fetched_at, s.hash FROM partitions p"
+        " CROSS JOIN reads r ON r.partition_id = p.id CROSS JOIN set_replies s ON s.reply_set_id = r.reply_set_id"
+        " WHERE p.source = ? AND p.ref = ? AND r.extent = 'saved' AND s.url LIKE 'saved:%' ORDER BY r.id",
+        (source, ref),
+    )
+    return [Imported(*row) for row in rows]

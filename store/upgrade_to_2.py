@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from store.checksums import board_checksum, finding_hash
 from store.identity import derived_identity
+from store.packing import board_checksum, finding_hash
 
 
 def fill(db: sqlite3.Connection) -> None:

@@ -8,7 +8,7 @@ import orjson
 
 from manifests.canonical import sha256
 from manifests.references import references
-from store import active_counts, board_log, boards, manifests, reply_bodies
+from store import active_counts, boards, manifests, reply_bodies
 from store.database import Store, to_json
 
 
@@ -54,7 +54,7 @@ def _logged_boards(store: Store) -> Iterator[Fault]:
     unknown = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT key FROM records)"
     missing: set[str] = set()
     for row, *name in store.execute("SELECT id, benchmark_id, gpu, stack FROM board_log"):
-        if not (text := board_log.text_of(store, row)):
+        if not (text := boards.logged_json(store, row)):
             yield Fault("edited-board", f"the board {' '.join(name).strip()} is not as it was stored")
         elif (board := orjson.loads(text))["id"] != name:
             yield Fault("edited-board", f"the board {' '.join(name).strip()} is another benchmark's")

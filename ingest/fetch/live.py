@@ -9,8 +9,7 @@ from typing import Any
 from adapters.common.contract import Adapter, Normalised
 from adapters.common.options import Options
 from ingest.fetch import selection
-from ingest.fetch.fetcher import Fetcher, Transport, as_completed, read_listing, read_partition
-from ingest.fetch.spool import Spool
+from ingest.fetch.fetcher import Fetcher, Spool, Transport, as_completed, read_listing, read_partition
 from ingest.fetch.worker import Worker, worker_for
 from manifests.canonical import Json
 from manifests.source import Partition, Read, Roster

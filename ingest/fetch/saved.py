@@ -20,7 +20,7 @@ from ingest.fetch.snapshots import times_of
 from manifests.canonical import sha256
 from manifests.instants import parse_instant
 from manifests.source import COMMIT_PASS, Finding, Read, Reply
-from store import partitions, reads, replies, saved_replies
+from store import partitions, reads, replies
 from store.database import Store
 from store.timeline import Timeline
 
@@ -246,7 +246,7 @@ class SavedCollector:
         if not self._may_differ:
             return set()
         stored, by_request = defaultdict(list), defaultdict(list)
-        for reply in saved_replies.of_partition(self.store(), self.adapter.name, partition):
+        for reply in replies.imported_from_files(self.store(), self.adapter.name, partition):
             if not (
                 reply.imported_pass.startswith(COMMIT_PASS) and self._times.get(reply.imported_pass) == reply.fetched_at
             ):

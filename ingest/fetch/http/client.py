@@ -12,8 +12,7 @@ import tenacity
 
 from ingest.fetch.http.addresses import is_loopback, is_within
 from ingest.fetch.http.body import RequestFailed, TransientError
-from ingest.fetch.http.connections import Connections, Response
-from ingest.fetch.http.pacing import Pacer, asked_wait
+from ingest.fetch.http.connections import Connections, Response, asked_wait
 from manifests.source import Reply
 
 log = logging.getLogger(__name__)
@@ -145,3 +144,30 @@ def _age(response: Response) -> int:
 def _ascii(header: str | None) -> str | None:
     """Drop a validator that is not ASCII, since it could not be sent back in a request."""
     return header if header and header.isascii() else None
+
+
+class Pacer:
+    """A rate limiter that spaces requests evenly across all threads."""
+
+    def __init__(
+        self, rate: float, sleep: Callable[[float], object], now: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._interval = 1 / rate if rate else 0
+        self._sleep, self._now = sleep, now
+        self._lock = threading.Lock()
+        self._next = self._paused_until = 0.0
+
+    def pause(self, seconds: float) -> None:
+        with self._lock:
+            self._paused_until = max(self._paused_until, self._now() + seconds)
+
+    def wait(self) -> None:
+        while True:
+            with self._lock:
+                now = self._now()
+                slot = max(now, self._next, self._paused_until)
+                self._next = slot + self._interval
+            if slot > now:
+                self._sleep(slot - now)
+            if self._paused_until <= slot:  # otherwise a pause was asked for while we slept
+                return

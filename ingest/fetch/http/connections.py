@@ -5,6 +5,7 @@ and a watchdog shuts the sockets of any thread that is past its deadline.
 """
 
 import math
+import re
 import socket
 import ssl
 import threading
@@ -12,6 +13,8 @@ import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -161,3 +164,22 @@ class Connections:
         if time.monotonic() >= deadline:  # a body with no stated length just ends when its socket is shut
             raise late
         return Response(reply.status_code, reply.headers, body, _next_link(reply))
+
+
+def asked_wait(status: int, headers: Mapping[str, str]) -> float:
+    """Return the seconds that a server asks us to wait, in Retry-After (seconds or a date) or RateLimit."""
+    value = headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+        return float(value)
+    if until := _date(value):
+        return max(0, (until - (_date(headers.get("Date", "")) or datetime.now(UTC))).total_seconds())
+    resets = re.findall(r"\b(?:t|reset)=([0-9]+)", headers.get("RateLimit", "")) if status == 429 else []
+    return max(map(float, resets), default=0)
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

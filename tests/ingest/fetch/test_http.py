@@ -7,8 +7,7 @@ import pytest
 from adapters.demo.loopback import Answer, serving
 from ingest.fetch.http.body import MAX_BYTES
 from ingest.fetch.http.client import Client
-from ingest.fetch.http.connections import proxy_for
-from ingest.fetch.http.pacing import asked_wait
+from ingest.fetch.http.connections import asked_wait, proxy_for
 
 
 class Script:
