@@ -1,12 +1,16 @@
-"""The site's files, in batches that need making again only when their stamp differs."""
+"""The site's files, in batches. Each batch has a stamp: a hash of its data that says whether it is out of date."""
 
 import hashlib
+import sys
 from collections.abc import Iterator
+from importlib.metadata import distributions, entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 import orjson
 
+from adapters.common import registry
 from adapters.common.description import describe
 from ingest.config import Config
 from ingest.questions.competitors import directory
@@ -17,13 +21,14 @@ from ingest.web import paths
 from ingest.web.operator_pages import pages_of_additions
 from ingest.web.site import ASSETS
 from store import holds, inventory, ledger, partitions
+from store.hints import command_line
 from store.identity import identity_of
 
 
 class Batch(NamedTuple):
     name: str
     stamp: str | None
-    """None for files that are always made: they are few, or depend on the time."""
+    """It is None for files that are always written, because they are few or depend on the time."""
     paths: list[str]
 
 
@@ -31,16 +36,28 @@ def _stamp(*marks: object) -> str:
     return hashlib.sha256(orjson.dumps(marks)).hexdigest()[:20]
 
 
+def _code_files() -> Iterator[Path]:
+    """Yield the files of ingest's own packages, and of each package that provides an outside adapter."""
+    outside = {point.module.partition(".")[0] for point in entry_points(group=registry.ENTRY_POINT_GROUP)}
+    for spec in filter(None, map(find_spec, ["ingest", "adapters", "store", "manifests", *sorted(outside)])):
+        if spec.submodule_search_locations:
+            for folder in spec.submodule_search_locations:
+                yield from sorted(Path(folder).rglob("*"))
+        elif spec.origin:
+            yield Path(spec.origin)
+
+
 def stamp_of_everything(view: View, config: Config) -> str:
-    """Of what every page depends on: the code, the store and where it is, and the settings that pages show."""
+    """Stamp what every page depends on: the code and its libraries, the adapters, the store and the settings."""
     code = hashlib.sha256()
-    for package in ("ingest", "adapters"):
-        for file in sorted((Path(__file__).parents[2] / package).rglob("*.*")):
-            code.update(file.read_bytes() if file.suffix in (".py", ".html", ".css", ".js") else b"")
-    sources = [describe(view.adapter(source)) for source in ledger.sources(view.store)]
-    files = [str(path.absolute()) for path in (config.db, config.path) if path]
+    for file in _code_files():
+        if file.suffix != ".pyc" and file.is_file():
+            code.update(file.read_bytes())
+    libraries = sorted({f"{found['Name']} {found['Version']}" for found in (d.metadata for d in distributions())})
+    sources = [(describe(view.adapter(name)), bool(registry.find(name))) for name in ledger.sources(view.store)]
     store = identity_of(view.store.connection), inventory.pruning_mark(view.store)
-    return _stamp(code.hexdigest(), sources, files, store, config.watch)
+    files = [str(path.absolute()) for path in (config.db, config.path) if path]
+    return _stamp(code.hexdigest(), sys.version, libraries, sources, store, files, command_line(""), config.watch)
 
 
 def _of_runs(view: View) -> Iterator[Batch]:
@@ -57,7 +74,7 @@ def _of_runs(view: View) -> Iterator[Batch]:
 
 
 def every_batch(view: View) -> Iterator[Batch]:
-    """A page comes after those that it leads to, so a site that is being rewritten has few dead links."""
+    """Yield the batches, each page after those that it links to, so that a half-written site has few dead links."""
     store = view.store
     stamps = {partition: _stamp(marks) for partition, marks in inventory.partition_marks(store).items()}
     of_source = {

@@ -1,8 +1,12 @@
-"""The site as files. Only files that `report` wrote are ever replaced or removed."""
+"""Writing the site as static files.
+
+A report lists its files, with their checksums, in `.ingest-files`. It replaces or removes a file only if that list
+has it with its present content, so it never touches somebody else's.
+"""
 
 import os
-import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,27 +24,54 @@ from store import ledger
 from store.identity import mark_of_commit
 
 _STAMPS = ".ingest-report"
+_FILE_LIST = ".ingest-files"
 _FOLDERS = ("records", "benchmarks", "users", "names", "collections", "runs", "holds")
-_OURS = re.compile(
-    rb"""<!doctype\ html>\n<html\ lang="en">\n<head>\n.*?\ \xc2\xb7\ ingest</title>\n.*?<link\ rel="stylesheet"
-    | \{"key":".*?"comparison_key":".*?"citation":
-    | /\*\ ingest\b
-    | :root\ \{\n\ \ --paper:\ \#fff;\ --ink:\ \#1c2128;  # the first release's style.css
-    | //\ Shows\ only\ the\ table's\ rows\ that\ have  # and its search.js
-    """,
-    re.VERBOSE | re.DOTALL,
+_RELEASED_FILES = (
+    (b'<!doctype html>\n<html lang="en">\n<head>\n', " · ingest</title>\n".encode()),
+    (b'{"key":"', b'"comparison_key":"'),
+    (b"/* ingest", b""),
+    (b":root {\n  --paper: #fff; --ink: #1c2128;", b""),
+    (b"// Shows only the table's rows that have", b""),
 )
+"""The start of each kind of file that the first two releases wrote, and text that it contains. They kept no list."""
 
 
-def _is_foreign(file: Path) -> bool:
-    try:
-        return not file.is_file() or not _OURS.match(file.read_bytes()) if os.path.lexists(file) else False
-    except OSError:
-        return True
+def write_site(config: Config, folder: Path) -> int:
+    """Bring a folder up to date from one consistent view of the store, and return the site's number of files."""
+    with opened(config.db) as store, View.opened(store) as view:
+        everything, every = batches.stamp_of_everything(view, config), list(batches.every_batch(view))
+        stamps, present = _load_stamps(folder, view, everything), set(_files_in(folder))
+        kept, due = [], []
+        for batch in every:
+            if batch.stamp is not None and stamps.get(batch.name) == batch.stamp and present.issuperset(batch.paths):
+                kept.append(batch)
+            else:
+                due += batch.paths
+        wanted = {COPY_NOTICE, *(path for batch in every for path in batch.paths)}
+        listed = _load_list(folder, present)
+        _refuse_foreign_files(folder, listed, {*due, *(path for path in wanted if "/" not in path)})
+
+        # The report may be stopped at any point, so a file is listed before it is written, and stamped only after.
+        _save_stamps(folder, view, everything, kept)
+        _save_list(folder, listed)
+        written = {}
+        with (folder / _FILE_LIST).open("a", encoding="utf-8", buffering=1) as file_list:
+            for path in [*due, COPY_NOTICE]:
+                body = _copy_notice(store.now()) if path == COPY_NOTICE else content(view, config, path)
+                written[path] = _entry(path, body)
+                file_list.write(written[path])
+                _write(folder / path, body)
+        for path in present - wanted:
+            if _is_listed(folder, listed, path):
+                _remove(folder, Path(path))
+        unchanged = [entry for entry in listed if (path := entry.split()[-1]) in wanted and path not in written]
+        _save_list(folder, [*unchanged, *written.values()])
+        _save_stamps(folder, view, everything, every)
+    return len(wanted)
 
 
 def _files_in(folder: Path) -> Iterator[str]:
-    """Those that could be pages, by their paths in the site."""
+    """Yield the path of each file that is in a place where the site has pages."""
     with suppress(FileNotFoundError):
         yield from (entry.name for entry in os.scandir(folder) if entry.is_file())
     for top in _FOLDERS:
@@ -49,8 +80,58 @@ def _files_in(folder: Path) -> Iterator[str]:
             yield from (f"{start}/{name}" for name in names)
 
 
-def _stamps_that_stand(folder: Path, view: View, everything: str) -> dict[str, str]:
-    """There are none if the report is of other code, another store, or a history that a restore has undone."""
+def _read(file: Path) -> bytes:
+    """Return a regular file's content, or nothing if there is no such file that can be read."""
+    with suppress(OSError):
+        if file.is_file():
+            return file.read_bytes()
+    return b""
+
+
+def _entry(path: str, body: bytes) -> str:
+    """Return a file's line in the list."""
+    return f"{zlib.crc32(body):08x} {path}\n"
+
+
+def _load_list(folder: Path, present: set[str]) -> set[str]:
+    """Return the lines of the folder's list of files. For a report that was written without one, make it."""
+    if (folder / _FILE_LIST).exists():
+        with (folder / _FILE_LIST).open(encoding="utf-8", errors="replace") as file:
+            return {line for line in file if line.endswith("\n") and line.strip()}
+    entries = set()
+    for path in filter(is_route, present):
+        body = _read(folder / path)
+        if path.isascii() and any(body.startswith(start) and text in body for start, text in _RELEASED_FILES):
+            entries.add(_entry(path, body))
+    return entries
+
+
+def _save_list(folder: Path, entries: Iterable[str]) -> None:
+    with replacing(folder / _FILE_LIST, durable=False) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(sorted(entries))
+
+
+def _is_listed(folder: Path, listed: set[str], path: str) -> bool:
+    return is_route(path) and _entry(path, _read(folder / path)) in listed
+
+
+def _refuse_foreign_files(folder: Path, listed: set[str], paths: set[str]) -> None:
+    """Raise IngestError if somebody else's file is at one of these paths, or where one of their folders must go."""
+    parents = {folder / parent for parent in {path.rpartition("/")[0] for path in paths}}
+    steps = {step for parent in parents for step in (parent, *parent.parents)}
+    in_the_way = [step for step in steps if os.path.lexists(step) and not step.is_dir()]
+    in_the_way += [
+        folder / path for path in paths if os.path.lexists(folder / path) and not _is_listed(folder, listed, path)
+    ]
+    if in_the_way:
+        raise IngestError(
+            f"{min(in_the_way)} was not written by `ingest report`, or has been edited since, so nothing was touched:"
+            " move it away, or name another folder"
+        )
+
+
+def _load_stamps(folder: Path, view: View, everything: str) -> dict[str, str]:
+    """Return the last report's stamps, unless it came from other code, another store or a history since undone."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         last = orjson.loads((folder / _STAMPS).read_bytes())
         if last["everything"] == everything and last["mark"] == mark_of_commit(view.store.connection, last["commit"]):
@@ -64,17 +145,6 @@ def _save_stamps(folder: Path, view: View, everything: str, done: list[batches.B
     _write(folder / _STAMPS, orjson.dumps(stamps | {"batches": {batch.name: batch.stamp for batch in done}}))
 
 
-def _refuse_foreign_files(folder: Path, paths: set[str]) -> None:
-    parents = {folder / parent for parent in {path.rpartition("/")[0] for path in paths}}
-    steps = {step for parent in parents for step in (parent, *parent.parents)}
-    in_the_way = [step for step in steps if os.path.lexists(step) and not step.is_dir()]
-    in_the_way += [folder / path for path in paths if _is_foreign(folder / path)]
-    if in_the_way:
-        raise IngestError(
-            f"{min(in_the_way)} was not written by `ingest report`, so nothing was touched: name another folder"
-        )
-
-
 def _copy_notice(now: str) -> bytes:
     text = f"This is a static copy, written on {moment(now)}."
     return f'''/* ingest */
@@ -83,38 +153,15 @@ def _copy_notice(now: str) -> bytes:
 '''.encode()
 
 
-def write_site(config: Config, folder: Path) -> int:
-    """From one consistent view of the store. Returns the number of files that the site has."""
-    with opened(config.db) as store, View.opened(store) as view:
-        everything, every = batches.stamp_of_everything(view, config), list(batches.every_batch(view))
-        stamps, present = _stamps_that_stand(folder, view, everything), set(_files_in(folder))
-        kept = [
-            b for b in every if b.stamp is not None and stamps.get(b.name) == b.stamp and present.issuperset(b.paths)
-        ]
-        names = {batch.name for batch in kept}
-        due = [path for batch in every if batch.name not in names for path in batch.paths]
-        wanted = {COPY_NOTICE, *(path for batch in every for path in batch.paths)}
-        _refuse_foreign_files(folder, {*due, *(path for path in wanted if "/" not in path)})
-        _save_stamps(folder, view, everything, kept)  # so that a report that is stopped claims no more than it has
-        for path in due:
-            _write(folder / path, content(view, config, path))
-        _write(folder / COPY_NOTICE, _copy_notice(store.now()))
-        for path in present - wanted:
-            if is_route(path) and not _is_foreign(folder / path):
-                _remove(folder, Path(path))
-        _save_stamps(folder, view, everything, every)
-    return len(wanted)
-
-
 def _remove(folder: Path, path: Path) -> None:
     (folder / path).unlink()
-    with suppress(OSError):  # at the first folder that is not empty
+    with suppress(OSError):  # stop at the first folder that is not empty
         for parent in path.parents[:-1]:
             (folder / parent).rmdir()
 
 
 def _write(file: Path, body: bytes) -> None:
-    """No reader sees half a page, and an unchanged one keeps its time, so that rsync passes it by."""
+    """Replace a file in one step. Leave an unchanged one alone, so that rsync can skip it."""
     try:
         if file.read_bytes() == body:
             return

@@ -2,13 +2,18 @@
 
 import os
 import re
+import subprocess
+import sys
 
 import pytest
 
+from ingest.errors import IngestError
+from ingest.web import static
 from tests.support.pages import fetch, served
-from tests.support.tool import Tool, key
+from tests.support.tool import ROOT, Tool, key
+from tests.support.toy import Toy
 
-TIMED = {".ingest-report", "copy.css", "index.html", "last-day.html"}
+TIMED = {".ingest-report", ".ingest-files", "copy.css", "index.html", "last-day.html"}
 
 
 def files(folder):
@@ -16,7 +21,7 @@ def files(folder):
 
 
 def pages(folder):
-    """Less the moments at which they were written and read."""
+    """Return a report's pages, without the times at which they were written and their data was read."""
     return {
         name: re.sub(rb'"read_at":"[^"]*"', b"", file.read_bytes())
         for name, file in files(folder).items()
@@ -58,6 +63,77 @@ def test_a_page_that_somebody_has_replaced_is_theirs(tool, reported):
     (reported / "benchmarks.html").write_text("mine")
     tool("report", "site", expect=1)
     assert (reported / "benchmarks.html").read_text() == "mine"
+
+
+def test_a_copy_of_a_page_is_theirs_too(tool, reported):
+    (reported / "runs/7.html").write_bytes((reported / "runs/1.html").read_bytes())
+    tool("report", "site")
+    assert (reported / "runs/7.html").exists()
+
+
+def test_deleting_the_stamps_has_every_page_made_again(tool, reported, monkeypatch):
+    (reported / ".ingest-report").unlink()
+    monkeypatch.setattr(static, "content", lambda *_: b"made again")
+    for _ in range(2):
+        tool("report", "site")
+    assert set(pages(reported).values()) == {b"made again"}
+
+
+def test_a_report_that_was_stopped_owns_only_what_it_wrote(tool, tmp_path, monkeypatch):
+    def stopping(view, config, path):
+        if path == "runs/1.html":
+            raise IngestError("stopped")
+        return b"half a report"
+
+    tool.backfill()
+    with monkeypatch.context() as patch:
+        patch.setattr(static, "content", stopping)
+        tool("report", "site", expect=1)
+    (tmp_path / "site/index.html").write_text("mine")
+    assert "index.html" in tool("report", "site", expect=1).err
+    (tmp_path / "site/index.html").unlink()
+    tool("report", "site")
+    tool("report", "fresh")
+    assert pages(tmp_path / "site") == pages(tmp_path / "fresh")
+
+
+OUTSIDE_ADAPTER = """
+from dataclasses import replace
+from tests.support.toy import ADAPTER
+from made_up_library import HOST
+ADAPTER = replace(ADAPTER, page=lambda record: f"https://{HOST}/first")
+"""
+
+
+@pytest.mark.parametrize("upgraded", ["adapter", "library"])
+def test_pages_follow_an_upgrade_of_an_outside_adapter_or_its_library(tmp_path, upgraded):
+    installed = {
+        "made_up/__init__.py": OUTSIDE_ADAPTER,
+        "made_up-1.dist-info/METADATA": "Name: made-up\nVersion: 1\n",
+        "made_up-1.dist-info/entry_points.txt": "[ingest.adapters]\ntoy = made_up:ADAPTER\n",
+        "made_up_library.py": "HOST = 'first.invalid'",
+        "made_up_library-1.dist-info/METADATA": "Name: made-up-library\nVersion: 1\n",
+    }
+
+    def run(*arguments):
+        for name, text in installed.items():
+            (tmp_path / "lib" / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "lib" / name).write_text(text)
+        environment = os.environ | {"PYTHONPATH": f"{ROOT}{os.pathsep}{tmp_path / 'lib'}"}
+        subprocess.run([sys.executable, "-B", "-m", "ingest", *arguments], env=environment, check=True)
+
+    toy = Toy(tmp_path)
+    toy.write({"one": [(1, "Made-up team", 2.0)]})
+    run("backfill", "--source", "toy", "--from", toy.folder)
+    run("report", "site")
+    if upgraded == "adapter":
+        installed["made_up/__init__.py"] = OUTSIDE_ADAPTER.replace("/first", "/second")
+    else:
+        installed["made_up_library.py"] = "HOST = 'second.invalid'"
+        installed["made_up_library-1.dist-info/METADATA"] = "Name: made-up-library\nVersion: 2\n"
+    run("report", "site")
+    link = {"adapter": "https://first.invalid/second", "library": "https://second.invalid/first"}[upgraded]
+    assert link in next((tmp_path / "site/records").rglob("*.html")).read_text()
 
 
 def test_an_empty_name_is_refused(tool):
