@@ -12,7 +12,7 @@ import click
 
 from ingest.cli.base import common
 from ingest.files import replacing
-from ingest.questions.answers import Provenance, provenance
+from ingest.questions.answers import Provenance, closing_lines
 from ingest.render.blocks import Block, Paragraph, clean
 from ingest.render.data import csv_table, json_line
 
@@ -66,7 +66,7 @@ def emit(answer: Answer, form: str, report: Callable[[Answer], Iterable[Block]],
     elif form == "csv":
         write(csv_table(answer[rows]))
         if "read_at" in answer:  # CSV has no place for these
-            for line in provenance(cast(Provenance, answer)):
+            for line in closing_lines(cast(Provenance, answer)):
                 log.warning("%s", clean(line.text))
     else:
         print_blocks(report(answer), form)

@@ -83,15 +83,15 @@ def scoring_in(answer: Explained, source: str) -> Scoring:
     return Scoring.from_json(answer["scoring"][source])
 
 
-def warnings(answer: Explained) -> list[Paragraph]:
+def warning_lines(answer: Explained) -> list[Paragraph]:
     return [Paragraph(f"Warning: {warning}", "warning") for warning in answer["warnings"]]
 
 
-def provenance(answer: Provenance) -> list[Paragraph]:
+def closing_lines(answer: Provenance) -> list[Paragraph]:
     """The lines that end every answer."""
     read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
     closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
-    return [*warnings(answer), *(Paragraph(text, "quiet") for text in closing if text)]
+    return [*warning_lines(answer), *(Paragraph(text, "quiet") for text in closing if text)]
 
 
 def title(answer: Place, *parts: object) -> Heading:

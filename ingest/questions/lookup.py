@@ -91,7 +91,7 @@ class FoundBenchmark:
         return {"source": self.source, "benchmark": self.name, "benchmark_id": self.id}
 
 
-def targets_of(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
+def _grouped(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
     grouped = defaultdict(list)
     for part in sorted(stored, key=lambda part: (not part.withdrawn, part.listed)):
         grouped[part.source, part.id].append(part)
@@ -100,11 +100,11 @@ def targets_of(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
 
 def _every_benchmark(view: View, source: str | None) -> list[FoundBenchmark]:
     view.check_source(source)
-    return targets_of(benchmarks.every(view.store, view.upto, source))
+    return _grouped(benchmarks.every(view.store, view.upto, source))
 
 
 def every_benchmark(view: View, source: str | None = None) -> list[FoundBenchmark]:
-    return list(view.remembered(_every_benchmark)(source))
+    return list(view.cached(_every_benchmark)(source))
 
 
 def listed_benchmarks(view: View, source: str | None = None) -> list[FoundBenchmark]:
@@ -113,7 +113,7 @@ def listed_benchmarks(view: View, source: str | None = None) -> list[FoundBenchm
     return sorted(found, key=lambda target: (target.source, len(target.id) if target.id.isdigit() else 0, target.id))
 
 
-def _spelt_as_known(asked: str, known: set[str], what: str) -> str:
+def _known_spelling(asked: str, known: set[str], what: str) -> str:
     for name in sorted(known, key=lambda name: name != asked):
         if name.lower() == asked.lower():
             return name
@@ -125,22 +125,24 @@ def _spelt_as_known(asked: str, known: set[str], what: str) -> str:
 
 def in_collection(targets: list[FoundBenchmark], collection: str) -> tuple[str, list[FoundBenchmark]]:
     """The collection as the source spells it, and its benchmarks."""
-    name = _spelt_as_known(collection, {name for target in targets for name in target.collections}, "collection")
+    name = _known_spelling(collection, {name for target in targets for name in target.collections}, "collection")
     return name, [target for target in targets if name in target.collections]
 
 
-def narrowed(targets: list[FoundBenchmark], collection: str | None, tags: Sequence[str]) -> list[FoundBenchmark]:
+def filter_benchmarks(
+    targets: list[FoundBenchmark], collection: str | None, tags: Sequence[str]
+) -> list[FoundBenchmark]:
     """Those in the collection that have any of the tags. A tag that ends in a colon, such as `model:`, is a start."""
     known = {tag for target in targets for tag in target.tags}
     starts = tuple(tag.lower() for tag in tags if tag.endswith(":"))
-    wanted = {_spelt_as_known(tag, known, "tag").lower() for tag in tags if not tag.endswith(":")}
+    wanted = {_known_spelling(tag, known, "tag").lower() for tag in tags if not tag.endswith(":")}
     if collection is not None:
         targets = in_collection(targets, collection)[1]
     return [t for t in targets if not tags or any(n in wanted or n.startswith(starts) for n in map(str.lower, t.tags))]
 
 
 def benchmark_with_id(view: View, source: str, benchmark_id: str) -> FoundBenchmark:
-    for target in targets_of(benchmarks.with_id(view.store, source, benchmark_id, view.upto)):
+    for target in _grouped(benchmarks.with_id(view.store, source, benchmark_id, view.upto)):
         return target
     raise NotFound(f"{source} has no benchmark {benchmark_id!r}: see {hint('benchmarks')}")
 

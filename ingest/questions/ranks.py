@@ -55,7 +55,7 @@ def authors_of(view: View, keys: Iterable[str]) -> dict[str, Author]:
 
 
 def keys_of(view: View, author: FoundAuthor) -> set[str]:
-    return view.remembered(_keys_of)(author)
+    return view.cached(_keys_of)(author)
 
 
 def _has_unnumbered_authors(view: View, source: str) -> bool:
@@ -63,5 +63,5 @@ def _has_unnumbered_authors(view: View, source: str) -> bool:
 
 
 def _keys_of(view: View, author: FoundAuthor) -> set[str]:
-    by_name = view.remembered(_has_unnumbered_authors)(author.source)
+    by_name = view.cached(_has_unnumbered_authors)(author.source)
     return records.keys_by(view.store, author.source, author.id, author.name, view.upto, by_name=by_name)

@@ -57,7 +57,7 @@ class View:
     store: Store
     upto: int = LATEST
     _adapters: dict[str, Adapter] = field(default_factory=dict)
-    _remembered: dict[object, Any] = field(default_factory=dict)
+    _caches: dict[object, Any] = field(default_factory=dict)
 
     @classmethod
     @contextmanager
@@ -75,13 +75,13 @@ class View:
                     ) from None
                 raise
 
-    def remembered(
-        self, question: Callable[Concatenate["View", Asked], Answer], most: int = 16
-    ) -> Callable[Asked, Answer]:
+    def cached(self, question: Callable[Concatenate["View", Asked], Answer], most: int = 16) -> Callable[Asked, Answer]:
         """The question, asked of this view, with its last few answers kept. They must not be altered."""
-        if question not in self._remembered:
-            self._remembered[question] = lru_cache(most)(partial(question, self))
-        return cast(Callable[Asked, Answer], self._remembered[question])
+        if question not in self._caches:
+            self._caches[question] = lru_cache(most)(partial(question, self))
+        return cast(Callable[Asked, Answer], self._caches[question])
+
+    remembered = cached
 
     def adapter(self, source: str) -> Adapter:
         if source not in self._adapters:
@@ -157,7 +157,7 @@ class View:
         self, sources: Iterable[str], partition_ids: Iterable[int], shown: Iterable[Record] = ()
     ) -> Provenance:
         """When an answer's data was read, what is doubtful about it, and whose it is."""
-        read_at, whole, warnings = self.remembered(View._doubts)(frozenset(partition_ids))
+        read_at, whole, warnings = self.cached(View._doubts)(frozenset(partition_ids))
         adapters = [self.adapter(source) for source in sorted(set(sources))]
         records = list(shown)
         footnotes = [a.scoring.footnote(records, read_at[:10]) for a in adapters if a.scoring.footnote and read_at]

@@ -34,7 +34,7 @@ def _briefers(view: View, source: str) -> list[Briefer]:
 def _progress(view: View, author: FoundAuthor, brief: Brief) -> Iterator[Progress]:
     """Over each collection that they have entered, or else on their best boards."""
     for standing in brief["standings"]:
-        collection = view.remembered(find_collection)(standing["collection"], author.source)
+        collection = view.cached(find_collection)(standing["collection"], author.source)
         yield progress(view, collection, Where(standing["gpu"], brief["stack"]), author)
     ranked = sorted((row for row in brief["rows"] if row["rank"]), key=lambda row: row["rank"] or 0)
     for row in () if brief["standings"] else ranked[:_MOST_CHARTS]:
@@ -60,7 +60,7 @@ def _cells(row: BriefRow, metric: Metric, *, name_the_gpu: bool) -> tuple[object
 
 
 def _user_page(view: View, author: FoundAuthor) -> Page:
-    briefs = [briefer.brief(author) for briefer in view.remembered(_briefers)(author.source)]
+    briefs = [briefer.brief(author) for briefer in view.cached(_briefers)(author.source)]
     entered = [brief for brief in briefs if brief["rows"] or brief["moves"]] or briefs[:1]
     metric = view.scoring(author.source).ranks_by
     stacks = [
@@ -77,7 +77,7 @@ def _user_page(view: View, author: FoundAuthor) -> Page:
 
 
 def _known_users(view: View, source: str) -> list[FoundAuthor]:
-    rows = (row["author"] for row in view.remembered(directory.users)() if row["source"] == source)
+    rows = (row["author"] for row in view.cached(directory.users)() if row["source"] == source)
     return [FoundAuthor(source, author["id"], author["name"] or "") for author in rows]
 
 

@@ -136,7 +136,7 @@ def pages_of_additions(added: int) -> int:
 def run_page(view: View, config: Config, number: str, page: str = "1") -> Page:
     """A page after the first has only more of its additions."""
     run, at = int(number), int(page)
-    diff = view.remembered(_diff_of_run)(run, *config.watch)
+    diff = view.cached(_diff_of_run)(run, *config.watch)
     total = sum(each["count"] for each in diff["added"])
     if at > pages_of_additions(total) + 1:
         raise NotFound(f"run {run} has no such page")

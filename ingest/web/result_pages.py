@@ -139,18 +139,18 @@ def search_index(view: View, config: Config) -> bytes:
 
 def _shown(view: View, key: str) -> tuple[Version, Shown]:
     for version in records.with_keys(view.store, [key], view.upto).values():
-        return version, show.show(view, version, exporter=view.remembered(Exporter)())
+        return version, show.show(view, version, exporter=view.cached(Exporter)())
     raise NotFound(f"there is no record {key!r}")
 
 
 def record_json(view: View, config: Config, key: str) -> bytes:
-    return json_line(view.remembered(_shown)(key)[1])
+    return json_line(view.cached(_shown)(key)[1])
 
 
 def record_page(view: View, config: Config, key: str) -> Page:
-    version, shown = view.remembered(_shown)(key)
+    version, shown = view.cached(_shown)(key)
     scoring = view.scoring(shown["source"])
-    parts = show.manifests_of(view, version, view.remembered(Exporter)())
+    parts = show.manifests_of(view, version, view.cached(Exporter)())
     values = {
         "answer": shown,
         "scoring": scoring,

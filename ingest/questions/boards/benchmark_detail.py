@@ -103,7 +103,7 @@ def _struck(view: View, version: Version, life: Life) -> StruckRow:
         "reason": version.reason,
         "score": score_of(scoring, record),
         "unit": record.unit,
-        "former_rank": view.remembered(ranks_at)(version.partition_id, (striking.commit_id or 0) - 1).get(record.key),
+        "former_rank": view.cached(ranks_at)(version.partition_id, (striking.commit_id or 0) - 1).get(record.key),
         "at": at,
     }
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ingest.errors import NotFound
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in
-from ingest.questions.lookup import FoundBenchmark, listed_benchmarks, narrowed
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in
+from ingest.questions.lookup import FoundBenchmark, filter_benchmarks, listed_benchmarks
 from ingest.questions.ranks import authors_of
 from ingest.questions.view import View
 from ingest.questions.where import Where
@@ -69,7 +69,7 @@ def _overview(
 def benchmark_list(
     view: View, where: Where, source: str | None = None, collection: str | None = None, tags: Sequence[str] = ()
 ) -> Benchmarks:
-    targets = narrowed(listed_benchmarks(view, source), collection, tags)
+    targets = filter_benchmarks(listed_benchmarks(view, source), collection, tags)
     partitions = {part for target in targets for part in target.partitions}
     counts = active_counts.of_partitions(view.store, partitions, view.upto)
     tops: dict[tuple[int, str], dict[BoardId, Top]] = defaultdict(dict)
@@ -112,4 +112,4 @@ def benchmarks_table(answer: Benchmarks) -> Block:
 
 
 def benchmarks_report(answer: Benchmarks) -> list[Block]:
-    return [benchmarks_table(answer), *provenance(answer)]
+    return [benchmarks_table(answer), *closing_lines(answer)]

@@ -9,7 +9,7 @@ from typing import Any, NotRequired, TypedDict
 
 from adapters.common.scoring import Metric, Scoring
 from ingest.errors import UsageError
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in, title
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.catalogs import contenders
 from ingest.questions.lookup import FoundBenchmark
 from ingest.questions.records.doubts import disputed
@@ -93,7 +93,7 @@ def _board_ids(view: View, partitions: tuple[int, ...]) -> set[BoardId]:
 def places_with_boards(view: View, targets: Sequence[FoundBenchmark]) -> set[tuple[str, str]]:
     """Each GPU and stack, without loading the boards."""
     ids = {target.id for target in targets}
-    found = view.remembered(_board_ids)(tuple(part for target in targets for part in target.listed_partitions))
+    found = view.cached(_board_ids)(tuple(part for target in targets for part in target.listed_partitions))
     return {(board.gpu, board.stack) for board in found if board.benchmark_id in ids}
 
 
@@ -301,4 +301,4 @@ def board_report(answer: Ranking) -> list[Block]:
     blocks.append(Paragraph(how, "quiet"))
     if answer["other_stacks"]:
         blocks.append(Paragraph(f"There are also results for --stack {' and '.join(answer['other_stacks'])}.", "hint"))
-    return [*blocks, *provenance(answer)]
+    return [*blocks, *closing_lines(answer)]

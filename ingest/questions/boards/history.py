@@ -9,8 +9,8 @@ from ingest.questions.answers import (
     Explained,
     Place,
     Provenance,
+    closing_lines,
     name_of,
-    provenance,
     scoring_in,
     title,
 )
@@ -121,5 +121,5 @@ def history_report(answer: BenchmarkHistory | UserHistory) -> list[Block]:
     return [
         title(answer, subject),
         history_table(answer["rows"], answer, name_benchmarks=bool(user)),
-        *provenance(answer),
+        *closing_lines(answer),
     ]

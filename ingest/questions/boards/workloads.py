@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypedDict, TypeVar
 
 from ingest.errors import UsageError
-from ingest.questions.answers import BenchmarkName, Provenance, provenance
+from ingest.questions.answers import BenchmarkName, Provenance, closing_lines
 from ingest.questions.lookup import FoundBenchmark
 from ingest.questions.view import View
 from ingest.render import words
@@ -80,4 +80,4 @@ def cases_table(
 
 
 def workloads_report(answer: Workloads) -> list[Block]:
-    return [Heading(answer["benchmark"], 1), *cases_table(answer["rows"]), *provenance(answer)]
+    return [Heading(answer["benchmark"], 1), *cases_table(answer["rows"]), *closing_lines(answer)]

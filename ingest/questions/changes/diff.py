@@ -5,8 +5,7 @@ from functools import partial
 from typing import NotRequired, TypedDict, TypeVar, cast
 
 from ingest.errors import NotFound
-from ingest.questions import answers
-from ingest.questions.answers import Author, BenchmarkName, Explained, Place, name_of, scoring_in
+from ingest.questions.answers import Author, BenchmarkName, Explained, Place, name_of, scoring_in, warning_lines
 from ingest.questions.changes.findings import FindingGroup, finding_line
 from ingest.questions.changes.leader_changes import LeaderChange, leader_change, leader_line, net_leads
 from ingest.questions.changes.record_changes import NetChange, NetChanges, RecordChange, field_edits
@@ -178,7 +177,7 @@ def ranks_at(view: View, partition: int, commit: int) -> dict[str, int]:
 
 
 def _with_rank(view: View, change: NetChange, commit: int) -> RecordChange:
-    return change.as_json(view, view.remembered(ranks_at)(change.new.partition_id, commit).get(change.new.record.key))
+    return change.as_json(view, view.cached(ranks_at)(change.new.partition_id, commit).get(change.new.record.key))
 
 
 def diff_of_span(
@@ -392,4 +391,4 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
     out.add("Findings", diff["findings"], finding_line)
     if not out.blocks and not diff["run"] and "hold" not in diff:
         out.blocks.append(Paragraph("Nothing changed."))
-    return [*_opening(diff), *answers.warnings(diff), *out.blocks]
+    return [*_opening(diff), *warning_lines(diff), *out.blocks]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, TypedDict
 
 from ingest.errors import UsageError
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in, title
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.board import active_rows, chosen_boards, require_boards
 from ingest.questions.catalogs import twin_of
 from ingest.questions.competitors.standings import provenance_of
@@ -155,7 +155,7 @@ def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> 
 
 
 def compare_report(answer: UsersCompared | RecordsCompared) -> list[Block]:
-    return [*(_users(answer) if answer["kind"] == "users" else _records(answer)), *provenance(answer)]
+    return [*(_users(answer) if answer["kind"] == "users" else _records(answer)), *closing_lines(answer)]
 
 
 def _users(answer: UsersCompared) -> list[Block]:

@@ -42,7 +42,7 @@ def users(view: View) -> list[UserRow]:
 def people(view: View) -> list[UserRow]:
     """The users, where a name without an id counts as the one user with an id who has that name."""
     named: dict[tuple[str, str | None], list[UserRow]] = defaultdict(list)
-    for user in view.remembered(users)():
+    for user in view.cached(users)():
         named[user["source"], user["author"]["name"]].append(user)
     found: list[UserRow] = []
     for same in named.values():

@@ -28,7 +28,7 @@ class Move(BenchmarkName, Place):
     by: list[Author]
 
 
-def contests_then(then: View, now: View, targets: Iterable[FoundBenchmark]) -> dict[BoardId, Contest]:
+def earlier_contests(then: View, now: View, targets: Iterable[FoundBenchmark]) -> dict[BoardId, Contest]:
     """Those that may have changed since. A board that the store had yet to see is not among them."""
     changed = boards.partitions_reranked(now.store, then.upto, now.upto)
     touched = (target for target in targets if not changed.isdisjoint(target.partitions))
@@ -90,7 +90,7 @@ def watched_moves(view: View, watch: Sequence[str], sources: Collection[str], af
     watched = [author for author in known if author.id in watch and author.source in sources]
     moves: list[Move] = []
     for source in sorted({author.source for author in watched}):
-        before = contests_then(then, now, every_benchmark(now, source))
+        before = earlier_contests(then, now, every_benchmark(now, source))
         later = contests_of(now, (contest.benchmark for contest in before.values()))
         moves += [
             move for author in watched if author.source == source for move in moves_of(author, then, now, before, later)

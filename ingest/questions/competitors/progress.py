@@ -5,7 +5,7 @@ from datetime import date
 from typing import TypedDict
 
 from ingest.errors import UsageError
-from ingest.questions.answers import Author, Place, Provenance, name_of, provenance, scoring_in, title
+from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.board import places_with_boards, require_boards
 from ingest.questions.catalogs import records_of
 from ingest.questions.competitors.standings import FoundCollection, provenance_of
@@ -53,7 +53,7 @@ def _counted(view: View, targets: list[FoundBenchmark], where: Where, user: Foun
     versions: Iterable[Version] = (version for target in targets for version in records_of(view, target))
     if user:
         owned = {(partition, target.id) for target in targets for partition in target.partitions}
-        theirs = view.remembered(_records_by, most=1)(user)
+        theirs = view.cached(_records_by, most=1)(user)
         versions = (version for version in theirs if (version.partition_id, version.record.benchmark_id) in owned)
     return (v.record for v in versions if v.state == "active" and where.has(v.record.gpu, v.record.stack))
 
@@ -111,7 +111,7 @@ def progress_report(answer: Progress) -> list[Block]:
     days = (
         table(["Date", f">{metric.label}", "Last improved by", "Record"], lines) if lines else Paragraph("No results.")
     )
-    return [title(answer, f"Best to date: {progress_subject(answer)}"), days, *provenance(answer)]
+    return [title(answer, f"Best to date: {progress_subject(answer)}"), days, *closing_lines(answer)]
 
 
 def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, below: int = 0) -> Plot:

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from adapters.common.scoring import Metric
 from ingest.errors import IngestError, UsageError
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in, title
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of, cases_table
 from ingest.questions.competitors.standings import find_collection, on_one_gpu, rank_entrants
 from ingest.questions.competitors.timings import latencies_from
@@ -184,4 +184,4 @@ def score_report(answers: Sequence[ScoreEstimate]) -> list[Block]:
     closing = first.copy()
     closing["warnings"] = list(dict.fromkeys(warnings))
     note = Paragraph("This is an estimate: the source times on its own machines, with its own harness.", "quiet")
-    return [title(first, f"Estimate for {first['benchmark']}"), summary, *cases, note, *provenance(closing)]
+    return [title(first, f"Estimate for {first['benchmark']}"), summary, *cases, note, *closing_lines(closing)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
 from ingest.errors import UsageError, ambiguous
-from ingest.questions.answers import Author, Place, Provenance, name_of, provenance, title
+from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, title
 from ingest.questions.lookup import FoundBenchmark, in_collection, listed_benchmarks
 from ingest.questions.ranks import Contest, authors_of, contests_of, on_one_stack
 from ingest.questions.view import View
@@ -128,5 +128,5 @@ def standings_report(answer: Standings) -> list[Block]:
     return [
         title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
         table([">Rank", "Author", ">Id", ">Score", ">Entered", ">Wins"], lines) if lines else Paragraph("No entrants."),
-        *provenance(answer),
+        *closing_lines(answer),
     ]

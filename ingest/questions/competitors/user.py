@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
 from adapters.common.scoring import Metric
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of, provenance, scoring_in, title
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.board import require_boards
 from ingest.questions.boards.workloads import cases_of
-from ingest.questions.competitors.moves import Move, contests_then, is_a_loss, move_in_words, moves_of
+from ingest.questions.competitors.moves import Move, earlier_contests, is_a_loss, move_in_words, moves_of
 from ingest.questions.competitors.standings import Formula, Standing, provenance_of, rank_entrants
 from ingest.questions.lookup import FoundAuthor, FoundBenchmark, in_collection, listed_benchmarks
 from ingest.questions.ranks import Contest, authors_of, contests_of, keys_of, on_one_stack
@@ -112,7 +112,7 @@ class Briefer:
         if collection is not None:
             self.collection, self.targets = in_collection(self.targets, collection)
         self.where, self.contests = on_one_stack(contests_of(view, self.targets), where, source)
-        self.before = contests_then(self.then, view, self.targets)
+        self.before = earlier_contests(self.then, view, self.targets)
         self.sizes = Counter(name for target in self.targets for name in target.collections)
         self.groups: dict[Group, list[Contest]] = defaultdict(list)
         for contest in self.contests:
@@ -297,4 +297,4 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
         len(shown) < len(rows) and f"--all lists {count(len(rows), 'board')}.",
         by=" ",
     )
-    return [*blocks, *([Paragraph(notes, "quiet")] if notes else []), *provenance(answer)]
+    return [*blocks, *([Paragraph(notes, "quiet")] if notes else []), *closing_lines(answer)]

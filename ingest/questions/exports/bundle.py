@@ -14,7 +14,7 @@ from ingest.files import replacing
 from ingest.questions.boards.board import boards_of
 from ingest.questions.exports import bundle_tables
 from ingest.questions.exports.export import Exporter, Selection
-from ingest.questions.lookup import every_benchmark, in_collection, listed_benchmarks, narrowed
+from ingest.questions.lookup import every_benchmark, filter_benchmarks, in_collection, listed_benchmarks
 from ingest.questions.view import View
 from ingest.render.data import csv_lines, json_line
 from ingest.render.words import count, moment
@@ -69,7 +69,7 @@ class _Contents:
         self.view, self.exporter = view, Exporter(view)
         self.collection = collection and in_collection(every_benchmark(view, source), collection)[0]
         self.versions = Selection(source, collection=collection, everything=True).versions(view)
-        self.benchmarks = narrowed(listed_benchmarks(view, source), collection, ())
+        self.benchmarks = filter_benchmarks(listed_benchmarks(view, source), collection, ())
         self.records: dict[str, bundle_tables.OnBoard] = {}
         self.digests: set[str] = set()
         self.partitions: set[int] = set()

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NotRequired, TypedDict, cast
 
 from ingest.questions.answers import Author, BenchmarkName, Place
-from ingest.questions.lookup import every_benchmark, find_benchmark, narrowed
+from ingest.questions.lookup import every_benchmark, filter_benchmarks, find_benchmark
 from ingest.questions.view import View, author_of
 from ingest.questions.where import ANYWHERE, Where
 from manifests.canonical import Json, Manifest
@@ -169,7 +169,7 @@ class Selection:
         view.check_source(self.source)
         wanted = None
         if self.benchmarks or self.collection is not None or self.tags:
-            targets = narrowed(every_benchmark(view, self.source), self.collection, self.tags)
+            targets = filter_benchmarks(every_benchmark(view, self.source), self.collection, self.tags)
             named = [find_benchmark(view, text, self.source) for text in self.benchmarks]
             wanted = {(target.source, target.id) for target in targets if not named or target in named}
         return (

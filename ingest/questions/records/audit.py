@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from ingest.questions.answers import Provenance, provenance, scoring_in
+from ingest.questions.answers import Provenance, closing_lines, scoring_in
 from ingest.questions.catalogs import disagreement, twins_under
 from ingest.questions.view import View
 from ingest.render.blocks import Block, Paragraph, table
@@ -75,4 +75,4 @@ def audit_report(answer: Audit) -> list[Block]:
         f"{len(lines):,} of {count(answer['compared'], 'run')} that this store has also read first-hand now differ."
     )
     listed = [table(["Catalog's run", "Twin", "Benchmark", ">Catalog", ">Source", "Why"], lines)] if lines else []
-    return [*listed, Paragraph(summary), *provenance(answer)]
+    return [*listed, Paragraph(summary), *closing_lines(answer)]

@@ -7,8 +7,8 @@ import orjson
 
 from adapters.common.scoring import Metric, Scoring
 from ingest.errors import NotFound
-from ingest.questions import answers, catalogs
-from ingest.questions.answers import Provenance, name_of, scoring_in
+from ingest.questions import catalogs
+from ingest.questions.answers import Provenance, closing_lines, name_of, scoring_in
 from ingest.questions.changes.record_changes import changed_fields, field_edits
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
 from ingest.questions.records.citation import citation_of
@@ -136,7 +136,7 @@ def show(view: View, version: Version, asked: str = "", exporter: Exporter | Non
     provenance = view.provenance([version.source], [version.partition_id], [record])
     life = history.of_record(view.store, record.key, view.upto)
     versions = _versions(view, life)
-    if view.remembered(_is_withdrawn)(version.source, record.benchmark_id):
+    if view.cached(_is_withdrawn)(version.source, record.benchmark_id):
         provenance["warnings"].append(WITHDRAWN)
     if asked.startswith("sha256:") and not record.digest.startswith(asked.lower()):
         run = [each["run"] for each in versions if each["digest"].startswith(asked.lower())][-1]
@@ -361,5 +361,5 @@ def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block
             ("Fetched", moment(reply["fetched_at"])),
             ("Hash", joined(reply["hash"], reply["pruned"] and "pruned")),
         ),
-        *answers.provenance(shown),
+        *closing_lines(shown),
     ]

@@ -58,13 +58,13 @@ def _first(view: View, key: str, score: float) -> First:
 
 def group_standing(view: View, version: Version) -> GroupStanding:
     value, measure = version.record.value, view.scoring(version.source).measure_of(version.record)
-    values = view.remembered(catalogs.ranked_values)(version.record.comparison_key)
+    values = view.cached(catalogs.ranked_values)(version.record.comparison_key)
     best = (max if measure.higher_wins else min)(values, key=values.__getitem__, default=None)
     standing: GroupStanding = {
         "group_rank": None,
         "group_size": len(values),
         "gap_to_first": None,
-        "group_first": view.remembered(_first)(best, values[best]) if best else None,
+        "group_first": view.cached(_first)(best, values[best]) if best else None,
     }
     if best and value is not None and version.record.key in values:
         gap = value - values[best]
@@ -80,7 +80,7 @@ def _boards_with_active_rows(view: View, partition: int) -> list[tuple[Board, li
 
 def board_of(view: View, version: Version) -> tuple[Board | None, list[Placing], BoardRow | None]:
     """The board that it is on, or else would be on, with that board's active rows and its own row."""
-    record, every = version.record, view.remembered(_boards_with_active_rows)(version.partition_id)
+    record, every = version.record, view.cached(_boards_with_active_rows)(version.partition_id)
     for board, active in every:
         if row := next((row for row in board.rows if row.key == record.key), None):
             return board, active, row
@@ -97,5 +97,5 @@ def official_standing(view: View, version: Version) -> OfficialStanding:
         "score_gap": row.score - active[0].score if row and is_ranked else None,
         "active_rank": 1 + sum(other.rank < row.rank for other in active) if row and is_ranked else None,
         "active_size": len(active) if board else None,
-        "leader": view.remembered(_first)(active[0].key, active[0].score) if active else None,
+        "leader": view.cached(_first)(active[0].key, active[0].score) if active else None,
     }
