@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NoReturn
 
 from adapters.common.contract import Adapter, SourceError
-from adapters.common.scoring import Scoring
+from adapters.common.scoring import Formulas, Scoring
 from manifests.canonical import Json
 
 _DATE = "{retrieved}"
@@ -27,8 +27,8 @@ def describe(adapter: Adapter) -> Json:
         "homepage": adapter.homepage,
         "second_hand": adapter.second_hand,
         **adapter.scoring.as_json(),
-        "latency_field": adapter.scoring.latency_field,
-        "submitted_field": adapter.scoring.submitted_field,
+        "latency_field": adapter.scoring.formulas.latency_field,
+        "submitted_field": adapter.scoring.formulas.submitted_field,
         "footnote": general_footnote(adapter, _DATE),
     }
 
@@ -45,8 +45,9 @@ def stand_in(name: str, description: Json | None) -> Adapter:
         footnote = description["footnote"]
         scoring = replace(
             Scoring.from_json(description),
-            latency_field=description.get("latency_field"),
-            submitted_field=description.get("submitted_field"),
+            formulas=Formulas(
+                latency_field=description.get("latency_field"), submitted_field=description.get("submitted_field")
+            ),
             footnote=footnote and (lambda records, retrieved: footnote.replace(_DATE, retrieved)),
         )
     return Adapter(

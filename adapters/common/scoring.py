@@ -1,7 +1,7 @@
 """What a source's numbers mean. The commands and pages know only what is declared here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from manifests.board import Case
@@ -36,7 +36,33 @@ class Estimate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scoring:
+class Formulas:
+    """A contest's own arithmetic, which `standings`, `user`, `progress` and `score` use. Every part is optional."""
+
+    standing: Callable[[Sequence[float], int], float] | None = None
+    """Computes a user's score over a collection, from their board scores and the collection's size.
+
+    Users rank by it in the direction of `Scoring.score`. It must allow for the benchmarks that they did not enter.
+    """
+    estimate: Callable[[Sequence[Case], Sequence[float]], Estimate] | None = None
+    """Computes the score of one latency for each case, in milliseconds. A failed case has an infinite latency."""
+    latency_to_score: Callable[[Sequence[Case], float, float, float], float | None] | None = None
+    """Estimates, from a result's latency and score, the latency at which it would reach another score."""
+    latency_field: str | None = None
+    """The field that holds a result's latency in milliseconds, which `user` shows."""
+    submitted_field: str | None = None
+    """The field that holds the time of submission. Without one, `progress` uses `observed_at`."""
+    read_trace: Callable[[Json], Json | None] = lambda line: line
+    """Converts a line of the source's trace files to axes and `latency_ms`, or to None if it has no timing.
+
+    It may add `status`, `definition` and `hardware`. It returns any other object unchanged.
+    """
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring(Formulas):
+    """What a source's numbers mean, and how to show them. Read its formulas through `formulas`."""
+
     measure: Metric = Metric("value", "Value")
     """Describes `Record.value`, by which records under one comparison key rank."""
     other_measures: tuple[Metric, ...] = ()
@@ -54,23 +80,13 @@ class Scoring:
     """What a record's comparison key stands for, in words."""
     footnote: Callable[[Sequence[Record], str], str] | None = None
     """What must be printed with these records, if anything, given the date on which they were retrieved."""
-    standing: Callable[[Sequence[float], int], float] | None = None
-    """A user's score over a collection, from their board scores and the collection's size."""
-    estimate: Callable[[Sequence[Case], Sequence[float]], Estimate] | None = None
-    """What these latencies, in milliseconds and one a case, would score. A case that failed took infinitely long."""
-    latency_to_score: Callable[[Sequence[Case], float, float, float], float | None] | None = None
-    """Given a result's latency and score, about the latency at which it would reach another score."""
+    formulas: Formulas = Formulas()
+    """How the source computes scores and standings, where it says."""
 
-    latency_field: str | None = None
-    """The field that has a result's latency in milliseconds, which a competitor's brief shows."""
-    submitted_field: str | None = None
-    """The field that has the time of submission, by which `progress` goes. Without one, it goes by `observed_at`."""
-
-    read_trace: Callable[[Json], Json | None] = lambda line: line
-    """A line of the source's own trace files as axes and `latency_ms`, or None if it times nothing.
-
-    It may add `status`, `definition` and `hardware`. Any other object is returned as it is.
-    """
+    def __post_init__(self) -> None:
+        # Older adapters pass each formula as a keyword of its own, which is why this class inherits those fields.
+        direct = {f.name: value for f in fields(Formulas) if (value := getattr(self, f.name)) is not f.default}
+        object.__setattr__(self, "formulas", replace(self.formulas, **direct))
 
     def as_json(self) -> Json:
         """All but its functions."""
@@ -105,6 +121,10 @@ class Scoring:
 
     def measure_of(self, record: Record) -> Metric:
         return self.measure_in(record.unit, record.higher_wins)
+
+    def score_of(self, record: Record) -> float | None:
+        """Return the figure that the source ranks a record by."""
+        return record.fields.get(self.score.field) if self.score else record.value
 
 
 def present(**values: Any) -> Json:

@@ -1,10 +1,11 @@
 """What SOL-ExecBench's scores mean."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
-from adapters.common.scoring import Estimate, Metric, Scoring
+from adapters.common.scoring import Estimate, Formulas, Metric, Scoring
 from manifests.board import Case
 from manifests.canonical import Json
 
@@ -18,8 +19,6 @@ def case_score(latency: float, baseline: float, bound: float) -> float:
 
 
 def estimate(cases: Sequence[Case], latencies_ms: Sequence[float]) -> Estimate:
-    import statistics  # slow to import, and most questions estimate nothing
-
     scores = []
     for case, taken in zip(cases, latencies_ms, strict=True):
         if case.baseline_ms is None or case.bound_ms is None:
@@ -90,10 +89,12 @@ SCORING = Scoring(
     "the cases. Latency is the geometric mean over the cases, so its order can differ.",
     statistic="geometric mean over the cases",
     summarise=summarise,
-    standing=lambda scores, kernels: sum(scores) / kernels,  # a kernel not entered counts 0
-    estimate=estimate,
-    latency_to_score=latency_to_score,
-    latency_field="latency_ms",
-    submitted_field="submitted_at",
-    read_trace=read_trace,
+    formulas=Formulas(
+        standing=lambda scores, kernels: sum(scores) / kernels,  # a kernel not entered counts 0
+        estimate=estimate,
+        latency_to_score=latency_to_score,
+        latency_field="latency_ms",
+        submitted_field="submitted_at",
+        read_trace=read_trace,
+    ),
 )

@@ -9,6 +9,10 @@ from ingest.render.words import joined, moment
 
 _BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and symbols that print nothing
 
+_READS_EXPLAINED = (
+    "A source is read in partitions, such as one kernel each. A read is whole if every reply and row could be used."
+)
+
 
 class Author(TypedDict):
     """A user at a source. Some sources give no id, or no name."""
@@ -83,6 +87,11 @@ def scoring_in(answer: Explained, source: str) -> Scoring:
     return Scoring.from_json(answer["scoring"][source])
 
 
+def explained_warnings(answer: Provenance) -> list[str]:
+    """Return an answer's warnings, followed by an explanation of the terms in those about incomplete reads."""
+    return answer["warnings"] if answer["whole"] else [*answer["warnings"], _READS_EXPLAINED]
+
+
 def warning_lines(answer: Explained) -> list[Paragraph]:
     return [Paragraph(f"Warning: {warning}", "warning") for warning in answer["warnings"]]
 
@@ -91,7 +100,10 @@ def closing_lines(answer: Provenance) -> list[Paragraph]:
     """The lines that end every answer."""
     read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
     closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
-    return [*warning_lines(answer), *(Paragraph(text, "quiet") for text in closing if text)]
+    lines = warning_lines(answer)
+    if not answer["whole"]:
+        lines.append(Paragraph(_READS_EXPLAINED, "hint"))
+    return [*lines, *(Paragraph(text, "quiet") for text in closing if text)]
 
 
 def title(answer: Place, *parts: object) -> Heading:

@@ -1,43 +1,73 @@
-"""One result, seen twice: in a second-hand catalog, and at its own source. Our own reading stands for both."""
+"""Catalogs: sources that republish other sources' results.
 
+A catalog's record is a copy. If the store has also read that result at its own source, that record is the copy's twin,
+and it is ranked in place of the copy.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Protocol, TypeVar
 
-from ingest.questions import catalogs as twins
-from ingest.questions.lookup import FoundBenchmark, every_benchmark
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from store import ledger, records
 from store.versions import Version
 
 
+class _HasSource(Protocol):
+    @property
+    def source(self) -> str: ...
+
+
+Item = TypeVar("Item", bound=_HasSource)
+
+
+def is_catalog(view: View, source: str) -> bool:
+    return view.adapter(source).second_hand
+
+
+def catalogs_in(view: View) -> list[str]:
+    return [source for source in ledger.sources(view.store) if is_catalog(view, source)]
+
+
+def first_hand(view: View, items: Iterable[Item]) -> list[Item]:
+    """Return the records, benchmarks or users that are not a catalog's. A name that fits both kinds means these."""
+    return [item for item in items if not is_catalog(view, item.source)]
+
+
+def _is_copy(view: View, key: str) -> bool:
+    return is_catalog(view, key.partition("/")[0])
+
+
 def twins_under(view: View, comparison_key: str) -> dict[str, str]:
-    """For each second-hand record under this comparison key that has a twin, the twin's key."""
-    copies, by_digest, by_id = [], {}, {}
+    """Map the key of each copy under a comparison key to the key of its twin, which shares a digest or an id."""
+    copies, originals = [], {}
     for seen in records.ever_under(view.store, comparison_key, view.upto):
-        if view.is_second_hand(seen.key):
-            copies.append(seen)
+        names = (seen.digest, seen.external_id, *seen.aliases)
+        if _is_copy(view, seen.key):
+            copies.append((seen.key, names))
         else:
-            by_digest[seen.digest] = seen.key
-            for name in (seen.external_id, *seen.aliases):
-                by_id[name] = by_id[name.removeprefix("submission/")] = seen.key
-    return {copy.key: twin for copy in copies if (twin := by_digest.get(copy.digest) or by_id.get(copy.external_id))}
+            originals.update(dict.fromkeys(names, seen.key))
+    # The names go in reverse so that a match by digest, which is the surest, overwrites any other.
+    return {key: originals[name] for key, names in copies for name in reversed(names) if name in originals}
 
 
 def twin_of(view: View, version: Version) -> Version | None:
+    """Return the twin of a copy, or None if the record has no twin or is not a copy."""
     record = version.record
-    key = view.is_second_hand(record.key) and twins_under(view, record.comparison_key).get(record.key)
+    key = _is_copy(view, record.key) and view.cached(twins_under)(record.comparison_key).get(record.key)
     return records.with_keys(view.store, [key], view.upto)[key] if key else None
 
 
 def ranked_values(view: View, comparison_key: str) -> dict[str, float]:
-    """The measurements that rank under a comparison key, by their records' keys."""
+    """Return the active measurements under a comparison key, by record key, without the copies that have twins."""
     values = records.values_under(view.store, comparison_key, view.upto)
-    twins = twins_under(view, comparison_key) if any(map(view.is_second_hand, values)) else {}
+    twins = twins_under(view, comparison_key) if any(_is_copy(view, key) for key in values) else {}
     return {key: value for key, value in values.items() if key not in twins}
 
 
 def disagreement(view: View, copy: Version, twin: Version) -> str | None:
-    """The twin's state if it is not active, or `changed` if it has another value or score."""
+    """Return the twin's state if it is not active, `changed` if its value or score differs, and otherwise None."""
     if twin.state != "active":
         return twin.state
     score = view.scoring(twin.source).ranks_by.field
@@ -46,47 +76,33 @@ def disagreement(view: View, copy: Version, twin: Version) -> str | None:
     return "changed" if other_score or twin.record.value != copy.record.value else None
 
 
-def records_of(view: View, target: FoundBenchmark) -> list[Version]:
-    every = (v for part in target.partitions for v in records.of_partition(view.store, part, view.upto).values())
-    return [version for version in every if version.record.benchmark_id == target.id]
+def with_copies(
+    view: View, source: str, own: list[Version], gpus: set[str], related_in: Callable[[str], list[Version]]
+) -> list[Version]:
+    """Add to a benchmark's own records those that rank with them, and drop the copies that have twins.
 
-
-def _copies_of(view: View, target: FoundBenchmark, catalog: str) -> list[Version]:
-    """The catalog's records of the benchmark's operations. A serving benchmark has none, and goes by its name."""
-    operations = target.operations
-    related = (
-        other
-        for other in every_benchmark(view, catalog)
-        if (operations & other.operations if operations or other.operations else other.name == target.name)
-    )
-    return [version for other in related for version in records_of(view, other)]
-
-
-def contenders(view: View, target: FoundBenchmark, gpus: set[str]) -> list[Version]:
-    """Its active records, with those that a catalog adds and less those that have twins.
-
-    `gpus` are its boards'. A catalog's records come with their GPUs spelt as the benchmark's own are.
+    `related_in` returns a catalog's records of the same operation. The added records take the benchmark's spelling of
+    their GPU, from its own records or from `gpus`.
     """
-    own = records_of(view, target)
-    catalogs = [source for source in ledger.sources(view.store) if view.is_second_hand(source)]
+    catalogs = catalogs_in(view)
+    if not catalogs:
+        return own
     found = {version.record.key: version for version in own}
-    for catalog in () if target.source in catalogs else catalogs:
-        found |= {version.record.key: version for version in _copies_of(view, target, catalog)}
-    for comparison_key in {version.record.comparison_key for version in found.values()} if catalogs else ():
+    if source not in catalogs:
+        found |= {version.record.key: version for catalog in catalogs for version in related_in(catalog)}
+    for comparison_key in {version.record.comparison_key for version in found.values()}:
         others = records.values_under(view.store, comparison_key, view.upto).keys() - found.keys()
-        joining = (key for key in others if target.source in catalogs or view.is_second_hand(key))
+        joining = (key for key in others if source in catalogs or _is_copy(view, key))
         found |= records.with_keys(view.store, joining, view.upto)
-        for copy in twins.twins_under(view, comparison_key):
+        for copy in twins_under(view, comparison_key):
             found.pop(copy, None)
-    gpus = gpus | {version.record.gpu for version in own}
+    spellings = sorted(gpus | {version.record.gpu for version in own})
     places = {version.record.comparison_key: (version.record.gpu, version.record.stack) for version in own}
 
-    def as_if_own(version: Version) -> Version:
+    def respelled(version: Version) -> Version:
         record = version.record
-        same_gpu = (
-            gpu for gpu in sorted(gpus) if Where(gpu).admits(record.gpu, "") or Where(record.gpu).admits(gpu, "")
-        )
+        same_gpu = (gpu for gpu in spellings if Where(gpu).admits(record.gpu, "") or Where(record.gpu).admits(gpu, ""))
         gpu, stack = places.get(record.comparison_key) or (next(same_gpu, record.gpu), record.stack)
         return replace(version, record=replace(record, gpu=gpu, stack=stack))
 
-    return [v if v.source == target.source else as_if_own(v) for v in found.values() if v.state == "active"]
+    return [version if version.source == source else respelled(version) for version in found.values()]

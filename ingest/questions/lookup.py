@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
 from ingest.names import pick
-from ingest.questions.answers import Author, BenchmarkName
+from ingest.questions.answers import Author, BenchmarkName, Provenance
+from ingest.questions.catalogs import first_hand
 from ingest.questions.view import View, author_of
 from ingest.questions.where import ANYWHERE, Where
+from ingest.render.words import joined
 from manifests.record import Record
 from store import authors, benchmarks, partitions, records
 from store.benchmarks import StoredBenchmark
@@ -27,21 +29,21 @@ def matching_records(view: View, text: str, source: str | None = None) -> list[V
     else:
         start, _, ending = text.rpartition("/")
 
-        def goes_by(record: Record) -> bool:
-            """An external id, its ending alone, or a key made with the result's other id."""
+        def has_id(record: Record) -> bool:
+            """Match an external id, the last part of one, or a key that ends in one of the record's aliases."""
             ids = (record.external_id, *record.aliases)
             by_ending = any(f"/{name}".endswith(f"/{ending}") for name in ids)
             return text in ids or (by_ending and (not start or record.key.startswith(f"{start}/")))
 
         found = list(records.with_keys(store, [text], upto).values())
-        found = found or [v for v in records.with_id_ending(store, ending, upto) if goes_by(v.record)]
+        found = found or [v for v in records.with_id_ending(store, ending, upto) if has_id(v.record)]
     found = [version for version in found if source in (None, version.source)]
-    return [version for version in found if not view.is_second_hand(version.source)] or found
+    return first_hand(view, found) or found
 
 
 def find_record(view: View, text: str, source: str | None = None, where: Where = ANYWHERE) -> Version:
     found = [v for v in matching_records(view, text, source) if where.admits(v.record.gpu, v.record.stack)]
-    if len(found) > 1:  # a renumbered benchmark's records are not mistaken for those of its withdrawn self
+    if len(found) > 1:  # if a benchmark was renumbered, prefer the records under its current number
         found = [version for version in found if partitions.get(view.store, version.partition_id).listed] or found
     if len(found) > 1:
         raise ambiguous(text, sorted(version.record.key for version in found))
@@ -149,25 +151,43 @@ def benchmark_with_id(view: View, source: str, benchmark_id: str) -> FoundBenchm
 
 def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBenchmark:
     def label(target: FoundBenchmark) -> str:
-        return (
-            f"{target.name} ({target.source} {target.id})"
-            if target.id != target.name
-            else f"{target.name} ({target.source})"
-        )
+        return f"{target.name} ({joined(target.source, target.id != target.name and target.id, by=' ')})"
 
-    def standing(target: FoundBenchmark) -> tuple[bool, ...]:
+    def preference(target: FoundBenchmark) -> tuple[bool, ...]:
         return not target.withdrawn, target.parts[-1].listed
 
     every = every_benchmark(view, source)
-    first_hand = [target for target in every if not view.is_second_hand(target.source)]
-    if first_hand and len(first_hand) < len(every):  # a name that fits both means the other source, however loosely
+    preferred = first_hand(view, every)
+    if preferred and len(preferred) < len(every):  # even a loose match here beats an exact one in a catalog
         with suppress(NotFound):
-            return pick(text, first_hand, label, NotFound, "", standing)
-    return pick(text, every, label, NotFound, f"see {hint('benchmarks')}", standing)
+            return pick(text, preferred, label, NotFound, "", preference)
+    return pick(text, every, label, NotFound, f"see {hint('benchmarks')}", preference)
+
+
+def records_of(view: View, target: FoundBenchmark) -> list[Version]:
+    every = (v for part in target.partitions for v in records.of_partition(view.store, part, view.upto).values())
+    return [version for version in every if version.record.benchmark_id == target.id]
+
+
+def related_records(view: View, target: FoundBenchmark, source: str) -> list[Version]:
+    """Return another source's records of a benchmark's operations. Serving benchmarks have none, and match by name."""
+    operations = target.operations
+    related = (
+        other
+        for other in every_benchmark(view, source)
+        if (operations & other.operations if operations or other.operations else other.name == target.name)
+    )
+    return [version for other in related for version in records_of(view, other)]
+
+
+def provenance_of(view: View, source: str, targets: Iterable[FoundBenchmark]) -> Provenance:
+    return view.provenance([source], (part for target in targets for part in target.partitions))
 
 
 @dataclass(frozen=True)
 class FoundAuthor:
+    """A user of a source. Some sources give no id."""
+
     source: str
     id: str | None
     name: str
@@ -194,8 +214,7 @@ def matching_authors(view: View, text: str, source: str | None = None, *, exact:
         if (s, name) not in numbered
     ]
     known = [author for author in known if source in (None, author.source)]
-    first_hand = [author for author in known if not view.is_second_hand(author.source)]
-    return _named(first_hand, text, exact=exact) or _named(known, text, exact=exact)
+    return _named(first_hand(view, known), text, exact=exact) or _named(known, text, exact=exact)
 
 
 def _named(known: list[FoundAuthor], text: str, *, exact: bool) -> list[FoundAuthor]:

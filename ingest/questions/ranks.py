@@ -1,34 +1,122 @@
-"""Who is where on many boards at once, without loading their records."""
+"""Every rank that a command, a page or a bundle shows is computed here.
 
-from collections.abc import Iterable
+A board's rows carry the source's rank, which counts rows that have since been retracted, disqualified or removed. The
+active rank leaves those out, and it is the one that people are shown. The SQL view `boards` follows the same rule.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from adapters.common.scoring import Metric
+from ingest.errors import UsageError
 from ingest.questions.answers import Author
 from ingest.questions.lookup import FoundAuthor, FoundBenchmark
 from ingest.questions.view import View
 from ingest.questions.where import Where
-from manifests.board import BoardId
+from manifests.board import Board, BoardId, BoardRow
 from store import boards, records
 from store.boards import Placing
+from store.hints import hint
+from store.versions import Version
+
+Formula = Callable[[Sequence[float], int], float]
+
+
+def active_rank(rank: int, active: Iterable[Placing | BoardRow]) -> int:
+    """Convert a source's rank to a rank among the board's active rows."""
+    return 1 + len([row for row in active if row.rank < rank])
+
+
+def rank_of_score(score: float, rivals: Iterable[float], metric: Metric) -> int:
+    """Return the rank that a score would have among others. Ties share a rank and leave a gap: 1, 1, 3."""
+    return 1 + sum(metric.beats(rival, score) for rival in rivals)
+
+
+def dense_ranks(values: Iterable[float], metric: Metric) -> dict[float, int]:
+    """Map each measurement to its rank, best first. Ties share a rank and leave no gap: 1, 1, 2."""
+    return {value: rank for rank, value in enumerate(sorted(set(values), reverse=metric.higher_wins), 1)}
+
+
+def improvement(old: float, new: float, metric: Metric) -> float:
+    """Return how much better `new` is than `old`, whichever direction wins."""
+    return new - old if metric.higher_wins else old - new
+
+
+class Placed(NamedTuple):
+    """A board's row with its record. The active rank is None if the record is not active."""
+
+    row: BoardRow
+    version: Version
+    active_rank: int | None
+
+
+def placed_rows(view: View, board: Board) -> list[Placed]:
+    versions = records.with_keys(view.store, (row.key for row in board.rows), view.upto)
+    active = [row for row in board.rows if versions[row.key].state == "active"]
+    ranks = {row.key: active_rank(row.rank, active) for row in active}
+    return [Placed(row, versions[row.key], ranks.get(row.key)) for row in board.rows]
+
+
+def placed_at(view: View, partition: int, commit: int) -> dict[str, Placed]:
+    """Return the rows of all of a partition's boards as they stood at a commit, by record key."""
+    then = View(view.store, commit)
+    found = boards.of_partition(view.store, partition, commit).values()
+    return {placed.row.key: placed for board in found for placed in placed_rows(then, board)}
+
+
+class Standing(NamedTuple):
+    """A user's place over a collection. `key` is the key of any one of their records."""
+
+    rank: int
+    key: str
+    entrant: str
+    score: float
+    entered: int
+    wins: int
+
+
+def rank_entrants(contests: Iterable[Sequence[Placing]], size: int, formula: Formula, metric: Metric) -> list[Standing]:
+    """Rank users over a collection of `size` benchmarks, given each board's active rows with the best first."""
+    scores: dict[str, list[float]] = defaultdict(list)
+    keys: dict[str, str] = {}
+    wins: Counter[str] = Counter()
+    for rows in contests:
+        best = {entrant or key: (key, score) for _, key, entrant, score in reversed(rows)}
+        for entrant, (key, score) in best.items():
+            scores[entrant].append(score)
+            keys[entrant] = key
+        wins.update(row.entrant or row.key for row in rows[:1])
+    totals = {entrant: formula(sorted(own), size) for entrant, own in scores.items()}
+    places = dense_ranks(totals.values(), metric)
+    order = sorted(totals, key=lambda entrant: (places[totals[entrant]], -wins[entrant], entrant))
+    ranks: dict[float, int] = {}
+    for position, entrant in enumerate(order, 1):
+        ranks.setdefault(totals[entrant], position)
+    return [Standing(ranks[totals[e]], keys[e], e, totals[e], len(scores[e]), wins[e]) for e in order]
+
+
+def require_boards(view: View, source: str, command: str) -> None:
+    if view.scoring(source).score is None:
+        raise UsageError(
+            f"{command} needs an official ranking, and {source} publishes none: "
+            f"try {hint('board')}, or first read a source that has boards"
+        )
 
 
 class Contest(NamedTuple):
-    """One board's active rows, best first."""
+    """One board's active rows, best first. They load quickly, because their records are not loaded."""
 
     benchmark: FoundBenchmark
     partition: int
     id: BoardId
     rows: list[Placing]
 
-    def rank_of(self, row: Placing) -> int:
-        """The source's rank, less the rows above it that are not active."""
-        return 1 + len([other for other in self.rows if other.rank < row.rank])
+    def rank_of(self, row: Placing | None) -> int | None:
+        return active_rank(row.rank, self.rows) if row else None
 
     def row_among(self, keys: set[str]) -> Placing | None:
-        for row in self.rows:
-            if row.key in keys:
-                return row
-        return None
+        return next((row for row in self.rows if row.key in keys), None)
 
 
 def contests_of(view: View, targets: Iterable[FoundBenchmark]) -> list[Contest]:
@@ -48,6 +136,12 @@ def on_one_stack(contests: list[Contest], where: Where, subject: str) -> tuple[W
     """Scores from two stacks must never be mixed."""
     where = where.with_defaults({(contest.id.gpu, contest.id.stack) for contest in contests}, subject)
     return where, [contest for contest in contests if where.has(contest.id.gpu, contest.id.stack)]
+
+
+def on_one_gpu(contests: list[Contest], where: Where, subject: str) -> tuple[Where, list[Contest]]:
+    """Keep the boards of one stack and one GPU, and ask for --gpu if there is a choice."""
+    where, contests = on_one_stack(contests, where, subject)
+    return where.with_one_gpu({contest.id.gpu for contest in contests}, subject), contests
 
 
 def authors_of(view: View, keys: Iterable[str]) -> dict[str, Author]:

@@ -14,6 +14,7 @@ from adapters.common.scoring import Scoring
 from ingest.errors import NotFound, UsageError
 from ingest.opening import adapter_named, adapter_or_stand_in
 from ingest.questions.answers import Author, Provenance, SourceMeaning
+from ingest.render.words import moment
 from ingest.times import moment_of
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
@@ -75,10 +76,10 @@ class View:
                     ) from None
                 raise
 
-    def cached(self, question: Callable[Concatenate["View", Asked], Answer], most: int = 16) -> Callable[Asked, Answer]:
+    def cached(self, question: Callable[Concatenate["View", Asked], Answer], size: int = 16) -> Callable[Asked, Answer]:
         """The question, asked of this view, with its last few answers kept. They must not be altered."""
         if question not in self._caches:
-            self._caches[question] = lru_cache(most)(partial(question, self))
+            self._caches[question] = lru_cache(size)(partial(question, self))
         return cast(Callable[Asked, Answer], self._caches[question])
 
     remembered = cached
@@ -102,11 +103,10 @@ class View:
     def too_early(self) -> str | None:
         """The explanation, if this moment is before the store began."""
         began = Timeline(self.store).began() if self.upto == 0 else None
-        return began and f"That is before this store's first run, of {began[:10]} {began[11:16]} UTC."
+        return began and f"That is before this store's first run, of {moment(began)}."
 
-    def is_second_hand(self, name: str) -> bool:
-        """Of a source, or of a record's key."""
-        return self.adapter(name.partition("/")[0]).second_hand
+    def is_second_hand(self, source: str) -> bool:
+        return self.adapter(source).second_hand
 
     def page_of(self, version: Version) -> str | None:
         """The source's own page for a result. A source can supply the address, so only a web address will do."""
@@ -129,11 +129,12 @@ class View:
         for why, boards in by_reason.items():
             since, name = min(boards)
             which = f"The {name} has" if len(boards) == 1 else f"{len(boards)} boards have"
-            lines.append(f"{which} been kept back since {since[:10]} {since[11:16]} UTC: {_WHY_KEPT_BACK[why]}.")
+            lines.append(f"{which} been kept back since {moment(since)}: {_WHY_KEPT_BACK[why]}.")
         return lines
 
-    def _doubts(self, ids: frozenset[int]) -> tuple[str | None, bool, list[str]]:
+    def _freshness(self, ids: frozenset[int]) -> tuple[str | None, bool, list[str]]:
         """When these partitions were read, whether that was whole, and what is doubtful about them."""
+        # A bundle's README repeats these warnings, so rewording one would change the digests that papers cite.
         reads = freshness(self.store, ids, self.upto)
         times = [read.read_at for read in reads if read.read_at]
         warnings = [too_early] if (too_early := self.too_early()) else []
@@ -157,7 +158,7 @@ class View:
         self, sources: Iterable[str], partition_ids: Iterable[int], shown: Iterable[Record] = ()
     ) -> Provenance:
         """When an answer's data was read, what is doubtful about it, and whose it is."""
-        read_at, whole, warnings = self.cached(View._doubts)(frozenset(partition_ids))
+        read_at, whole, warnings = self.cached(View._freshness)(frozenset(partition_ids))
         adapters = [self.adapter(source) for source in sorted(set(sources))]
         records = list(shown)
         footnotes = [a.scoring.footnote(records, read_at[:10]) for a in adapters if a.scoring.footnote and read_at]

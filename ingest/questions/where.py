@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ingest.errors import NotFound, suggestion
+from ingest.errors import NotFound, UsageError, suggestion
 from ingest.questions.answers import Place
 
 
@@ -39,6 +39,12 @@ class Where:
         stack = _one_of(self.stack, stacks, "stack", subject)
         return Where(gpu, max(sorted(stacks), key=version_order, default=None) if stack is None else stack)
 
+    def with_one_gpu(self, gpus: set[str], subject: str) -> "Where":
+        """Choose the only GPU that has boards, and ask for --gpu if there are several."""
+        if len(gpus) > 1:
+            raise UsageError(f"{subject} has boards for {', '.join(sorted(gpus))}: choose with --gpu")
+        return Where(min(gpus, default=None), self.stack)
+
     def admits(self, gpu: str, stack: str) -> bool:
         """Whether this GPU and stack match the flags. Short spellings match, and an absent flag matches anything."""
         return _means(self.gpu, gpu) and _means(self.stack, stack)
@@ -49,6 +55,9 @@ class Where:
 
     def as_json(self) -> Place:
         return {"gpu": self.gpu or None, "stack": self.stack or None}
+
+
+ANYWHERE = Where()
 
 
 def _one_of(asked: str | None, known: set[str], what: str, subject: str) -> str | None:
@@ -62,6 +71,3 @@ def _one_of(asked: str | None, known: set[str], what: str, subject: str) -> str 
     raise NotFound(
         f"{subject} has no {what} {asked!r}: {remedy if len(known) < 8 else suggestion(asked, known, remedy)}"
     )
-
-
-ANYWHERE = Where()

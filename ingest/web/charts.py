@@ -47,7 +47,7 @@ def times_chart(ranking: Ranking, measure: Metric, cases: list[CaseRow]) -> Mark
 
     ranks = {1, *(int(rank) for rank in svg.round_values(0, max(last, 5)) if last / 12 + 1 < rank <= last)}
     rank_ticks = [(float(rank), str(rank)) for rank in sorted(ranks)]
-    plot = svg.Plot(_WIDTH, _HEIGHT, (1, last), rank_ticks, ticks, "Rank", label + ", log scale" * is_log)
+    plot = svg.Plot(_WIDTH, _HEIGHT, (1, last), rank_ticks, ticks, "Rank", f"{label}, log scale" if is_log else label)
     for row, rank, value in rows:
         plot.dot(rank, height(value), f"{rank}. {name_of(row['author'])}, {words.amount(measure, value)}")
     for name, value in anchors.items():

@@ -11,10 +11,11 @@ from ingest.questions.answers import name_of
 from ingest.questions.boards.board import places_with_boards
 from ingest.questions.competitors import directory
 from ingest.questions.competitors.moves import is_a_loss
-from ingest.questions.competitors.progress import Progress, progress
-from ingest.questions.competitors.standings import find_collection, standings
+from ingest.questions.competitors.progress import Progress, progress_of
+from ingest.questions.competitors.standings import find_collection, standings_of
 from ingest.questions.competitors.user import Brief, Briefer, BriefRow, saving, speed_needed
 from ingest.questions.lookup import FoundAuthor, benchmark_with_id, listed_benchmarks
+from ingest.questions.ranks import improvement
 from ingest.questions.view import View
 from ingest.questions.where import Where, version_order
 from ingest.render import words
@@ -35,11 +36,13 @@ def _progress(view: View, author: FoundAuthor, brief: Brief) -> Iterator[Progres
     """Over each collection that they have entered, or else on their best boards."""
     for standing in brief["standings"]:
         collection = view.cached(find_collection)(standing["collection"], author.source)
-        yield progress(view, collection, Where(standing["gpu"], brief["stack"]), author)
+        yield progress_of(view, collection, Where(standing["gpu"], brief["stack"]), author)
+    if brief["standings"]:
+        return
     ranked = sorted((row for row in brief["rows"] if row["rank"]), key=lambda row: row["rank"] or 0)
-    for row in () if brief["standings"] else ranked[:_MOST_CHARTS]:
+    for row in ranked[:_MOST_CHARTS]:
         target = benchmark_with_id(view, author.source, row["benchmark_id"])
-        yield progress(view, target, Where(row["gpu"], brief["stack"]), author)
+        yield progress_of(view, target, Where(row["gpu"], brief["stack"]), author)
 
 
 def _cells(row: BriefRow, metric: Metric, *, name_the_gpu: bool) -> tuple[object, ...]:
@@ -96,12 +99,14 @@ def user_with_name(view: View, config: Config, source: str, name: str) -> Page:
     return _user_page(view, numbered[0] if len(numbered) == 1 else FoundAuthor(source, None, name))
 
 
-def _rise_in_30_days(answer: Progress) -> float:
-    """Up to the day on which the source was read. Before any result, a collection's score is 0."""
+def _improvement_in_30_days(answer: Progress, metric: Metric) -> float:
+    """Return how much a collection's best score improved in the 30 days before the source was read."""
     if not (rows := answer["rows"]):
         return 0
     start = str(date.fromisoformat((answer["read_at"] or rows[-1]["date"])[:10]) - timedelta(days=30))
-    return rows[-1]["score"] - max((row["score"] for row in rows if row["date"] <= start), default=0)
+    at_first = 0 if metric.higher_wins else rows[0]["score"]
+    earlier = next((row["score"] for row in reversed(rows) if row["date"] <= start), at_first)
+    return improvement(earlier, rows[-1]["score"], metric)
 
 
 def collection_page(view: View, config: Config, source: str, name: str) -> Page:
@@ -110,13 +115,13 @@ def collection_page(view: View, config: Config, source: str, name: str) -> Page:
     collection = find_collection(view, name, source)
     places = sorted(places_with_boards(view, collection.benchmarks))
     wheres = [Where(*place) for place in sorted(places, key=lambda place: version_order(place[1]), reverse=True)]
-    ranked = [(where, standings(view, collection, where)) for where in wheres or [Where()]]
+    ranked = [(where, standings_of(view, collection, where)) for where in wheres or [Where()]]
     sections: list[dict[str, Any]] = []
     for where, answer in [pair for pair in ranked if pair[1]["rows"]] or ranked[:1]:
-        rising = progress(view, collection, where)
-        chart = charts.progress_chart(rising)
-        sections.append({"standings": answer, "progress": rising, "chart": chart, "rise": _rise_in_30_days(rising)})
-    values = {"answer": sections[0]["standings"], "sections": sections, "metric": view.scoring(source).ranks_by}
+        best_to_date = progress_of(view, collection, where)
+        chart, rise = charts.progress_chart(best_to_date), _improvement_in_30_days(best_to_date, collection.metric)
+        sections.append({"standings": answer, "progress": best_to_date, "chart": chart, "rise": rise})
+    values = {"answer": sections[0]["standings"], "sections": sections, "metric": collection.metric}
     return Page("collection.html", values | {"title_of_source": view.adapter(source).title})
 
 

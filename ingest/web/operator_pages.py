@@ -10,24 +10,23 @@ from adapters.common.scoring import Scoring
 from ingest.config import Config
 from ingest.errors import NotFound
 from ingest.questions.answers import scoring_in
-from ingest.questions.changes import diff as diffs
 from ingest.questions.changes import review
-from ingest.questions.changes.diff import Diff
-from ingest.questions.changes.runs import count_runs, list_runs
+from ingest.questions.changes.diff import Diff, additions_of_run, diff_of_run, diffs_of_the_last_day
+from ingest.questions.changes.runs import list_runs
 from ingest.questions.competitors.moves import is_a_loss
-from ingest.questions.upkeep import status as health
-from ingest.questions.upkeep.status import BOARDS_ONLY, Status, kept_back_line, webhook_warnings
+from ingest.questions.upkeep.status import BOARDS_ONLY, Status, kept_back_line, status, webhook_warnings
 from ingest.questions.view import View
 from ingest.render import words
 from ingest.times import format_age
 from ingest.web.rendering import Page
+from store import ledger
 from store.hints import program
 
 ADDITIONS_A_PAGE = 500
 _RECENT_RUNS = 8
 _RECENT_EVENTS = 10
 _BY_CONSEQUENCE = (
-    *("disqualified", "removed", "retracted", "struck lead", "lost rank", "lead", "restored", "reinstated"),
+    *("disqualified", "removed", "retracted", "lead after a loss", "lost rank", "lead", "restored", "reinstated"),
     *("changed", "hold", "gained rank", "added", "first lead"),
 )
 
@@ -62,7 +61,7 @@ def _events(diff: Diff) -> Iterator[Event]:
         if change["kind"] != "added" and not change["detail_only"]:
             yield Event(change["kind"], change, diff)
     for lead in (lead for lead in diff["leaders"] if lead["cause"] != "first"):
-        yield Event("lead" if lead["cause"] == "overtaken" else "struck lead", lead, diff)
+        yield Event("lead" if lead["cause"] == "overtaken" else "lead after a loss", lead, diff)
     yield from (Event("lost rank" if is_a_loss(move) else "gained rank", move, diff) for move in diff["moves"])
     yield from (Event("hold", hold, diff) for hold in diff["closed_holds"])
     if added := sum(each["count"] for each in diff["added"]):
@@ -72,7 +71,7 @@ def _events(diff: Diff) -> Iterator[Event]:
 
 
 def _last_day(view: View, config: Config) -> dict[str, Any]:
-    found = diffs.diffs_of_the_last_day(view, config.watch)
+    found = diffs_of_the_last_day(view, config.watch)
     events = (event for diff in found for event in _events(diff))
     return {
         "events": sorted(events, key=lambda event: _BY_CONSEQUENCE.index(event.kind)),
@@ -99,20 +98,20 @@ def _problems(status: Status) -> Iterator[tuple[str, str]]:
 
 
 def overview(view: View, config: Config) -> Page:
-    status, runs = health.status(view.store, config), list_runs(view.store, limit=_RECENT_RUNS)["runs"]
+    health, runs = status(view, config), list_runs(view, limit=_RECENT_RUNS)["runs"]
     values = {
-        "sources": [(row, row["state"], view.adapter(row["source"]).title) for row in status["sources"]],
-        "problems": sorted(_problems(status), key=lambda problem: problem[0] != "bad"),
-        "holds": review.open_holds(view.store)["holds"],
+        "sources": [(row, row["state"], view.adapter(row["source"]).title) for row in health["sources"]],
+        "problems": sorted(_problems(health), key=lambda problem: problem[0] != "bad"),
+        "holds": review.open_holds(view)["holds"],
         "runs": runs,
-        "more_runs": count_runs(view.store) - len(runs),
+        "more_runs": ledger.count_runs(view.store) - len(runs),
         "most_events": _RECENT_EVENTS,
         "now": view.store.now(),
         "format_age": format_age,
         "kept_back_line": kept_back_line,
         "boards_only": BOARDS_ONLY,
     }
-    sources = (row["source"] for row in status["sources"])
+    sources = (row["source"] for row in health["sources"])
     return Page("overview.html", values | _last_day(view, config) | _credit(view, sources, view.store.now()))
 
 
@@ -124,7 +123,7 @@ def last_day(view: View, config: Config) -> Page:
 
 
 def run_list(view: View, config: Config) -> Page:
-    runs = list_runs(view.store)["runs"]
+    runs = list_runs(view)["runs"]
     return Page("runs.html", {"runs": runs} | _credit(view, (run["source"] for run in runs)))
 
 
@@ -141,7 +140,7 @@ def run_page(view: View, config: Config, number: str, page: str = "1") -> Page:
     if at > pages_of_additions(total) + 1:
         raise NotFound(f"run {run} has no such page")
     skip = (at - 1) * ADDITIONS_A_PAGE
-    added = diffs.additions_of_run(view, run, skip, ADDITIONS_A_PAGE)
+    added = additions_of_run(view, run, skip, ADDITIONS_A_PAGE)
     values = {"diff": diff, "scorings": _scorings(diff), "added": added, "total": total, "skip": skip, "at": at}
     values |= {"pages": pages_of_additions(total) + 1, "command": _command(config)}
     values |= _credit(view, diff["scoring"], diff["run"]["started_at"] if diff["run"] else "")
@@ -149,7 +148,7 @@ def run_page(view: View, config: Config, number: str, page: str = "1") -> Page:
 
 
 def _diff_of_run(view: View, run: int, *watch: str) -> Diff:
-    return diffs.diff_of_run(view.store, run, brief=True, every_leader=True, watch=watch)
+    return diff_of_run(view.store, run, brief=True, every_leader=True, watch=watch)
 
 
 def hold_list(view: View, config: Config) -> Page:
@@ -158,6 +157,6 @@ def hold_list(view: View, config: Config) -> Page:
 
 
 def hold_page(view: View, config: Config, number: str) -> Page:
-    diff = review.diff_of_hold(view.store, review.hold_numbered(view.store, int(number)))
+    diff = review.diff_of_hold(view, int(number))
     values = {"diff": diff, "hold": diff["hold"], "scorings": _scorings(diff), "command": _command(config)}
     return Page("hold.html", values | _credit(view, diff["scoring"], diff["hold"]["opened_at"]))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup, escape
 
-from ingest.questions.answers import Author, name_of
+from ingest.questions.answers import Author, explained_warnings, name_of
 from ingest.questions.changes import diff, leader_changes, record_changes
 from ingest.questions.changes.record_changes import RecordChange
 from ingest.questions.competitors import moves
@@ -56,7 +56,7 @@ def _by_consequence(changes: Iterable[RecordChange]) -> list[RecordChange]:
     return sorted(changes, key=lambda change: (change["detail_only"], change["rank"] is None, change["rank"]))
 
 
-def _finished(value: object) -> object:
+def _printable(value: object) -> object:
     return "" if value is None else clean(value) if type(value) is str else value
 
 
@@ -68,7 +68,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_finished,
+        finalize=_printable,
         auto_reload=False,
     )
     environment.filters |= {"name": _name, "prose": _prose, "lines": _lines, "breakable": _breakable}
@@ -79,6 +79,7 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {"leader_changes": leader_changes, "record_changes": record_changes, "rank_moves": moves}
     environment.globals |= {
         "name_of": name_of,
+        "explained_warnings": explained_warnings,
         "amount": words.amount,
         "count": words.count,
         "joined": words.joined,
@@ -101,8 +102,5 @@ def as_page(page: Page, path: str) -> str:
 def as_document(blocks: Sequence[Block]) -> str:
     """A command's output as one file that stands alone."""
     title = next((block.text for block in blocks if isinstance(block, Heading)), "Review")
-    return (
-        _environment()
-        .get_template("document.html")
-        .render(blocks=blocks, title=title, style=Markup(asset("style.css")))
-    )
+    template = _environment().get_template("document.html")
+    return template.render(blocks=blocks, title=title, style=Markup(asset("style.css")))

@@ -14,7 +14,6 @@ from ingest.questions.boards.benchmarks import benchmark_list
 from ingest.questions.boards.board import RankedRow, Ranking
 from ingest.questions.boards.workloads import shared_axes
 from ingest.questions.competitors import directory
-from ingest.questions.exports.export import Exporter
 from ingest.questions.lookup import benchmark_with_id, every_benchmark
 from ingest.questions.records import show
 from ingest.questions.records.show import Shown
@@ -24,7 +23,7 @@ from ingest.render import words
 from ingest.render.data import json_line
 from ingest.web import charts, paths
 from ingest.web.rendering import Page
-from store import records
+from store import inventory, records
 from store.versions import Version
 
 
@@ -37,12 +36,9 @@ class Table(NamedTuple):
     """The other columns that hold numbers."""
     texts: list[Metric]
 
-    def share(self, row: RankedRow) -> float:
-        """How near the row is to the best, from 0 to 1."""
-        best = next((each["score"] for each in self.rows if each["state"] == "active"), None)
-        if not best or not row["score"]:
-            return 0
-        return row["score"] / best if self.metric.higher_wins else best / row["score"]
+    @property
+    def best(self) -> float | None:
+        return next((row["score"] for row in self.rows if row["state"] == "active"), None)
 
 
 def _table(rows: list[RankedRow], scoring: Scoring, metric: Metric) -> Table:
@@ -70,7 +66,7 @@ def _tables(ranking: Ranking) -> Iterator[Table]:
         yield _table(rows, scoring, scoring.measure_in(rows[0]["unit"], rows[0]["higher_wins"]))
 
 
-def _doubts(detail: BenchmarkDetail) -> Iterator[str]:
+def _notices(detail: BenchmarkDetail) -> Iterator[str]:
     rows = [row for board in detail["boards"] for row in board["ranking"]["rows"]]
     if any(row["active_rank"] != row["rank"] for row in rows):
         yield "The source's board has rows that are not active results. The ranks here are ours, without those."
@@ -91,8 +87,8 @@ def benchmark_page(view: View, config: Config, source: str, benchmark_id: str) -
         }
         for board in detail["boards"]
     ]
-    values = {"answer": detail, "boards": boards, "scoring": scoring, "doubts": list(_doubts(detail))}
-    values |= {"shared": shared_axes(detail["cases"]), "has_standings": bool(view.scoring(source).standing)}
+    values = {"answer": detail, "boards": boards, "scoring": scoring, "notices": list(_notices(detail))}
+    values |= {"shared": shared_axes(detail["cases"]), "has_standings": bool(view.scoring(source).formulas.standing)}
     return Page("benchmark.html", values | {"title_of_source": view.adapter(source).title})
 
 
@@ -131,7 +127,7 @@ def search_index(view: View, config: Config) -> bytes:
         ],
         "results": [
             (number, key) if (step := paths.encoded(key)) == key else (number, key, step)
-            for number, key in directory.numbered_results(view)
+            for number, key in inventory.numbered_results(view.store)
         ],
     }
     return b"/* ingest */ window.searchIndex = " + json_line(index)
@@ -139,7 +135,7 @@ def search_index(view: View, config: Config) -> bytes:
 
 def _shown(view: View, key: str) -> tuple[Version, Shown]:
     for version in records.with_keys(view.store, [key], view.upto).values():
-        return version, show.show(view, version, exporter=view.cached(Exporter)())
+        return version, show.describe_record(view, version)
     raise NotFound(f"there is no record {key!r}")
 
 
@@ -150,7 +146,7 @@ def record_json(view: View, config: Config, key: str) -> bytes:
 def record_page(view: View, config: Config, key: str) -> Page:
     version, shown = view.cached(_shown)(key)
     scoring = view.scoring(shown["source"])
-    parts = show.manifests_of(view, version, view.cached(Exporter)())
+    parts = show.manifests_of(view, version.record)
     values = {
         "answer": shown,
         "scoring": scoring,

@@ -56,3 +56,18 @@ FROM (
     FROM leader_log e
 ) AS l JOIN commits m ON m.id = l.commit_id JOIN partitions p ON p.id = l.partition_id
 LEFT JOIN change_log c ON c.id = l.version;
+
+-- `rank` is the source's. `active_rank` counts only active rows, as every command and page does.
+DROP VIEW boards;
+CREATE VIEW boards AS
+SELECT x.source,
+    (SELECT n.name FROM benchmark_log n WHERE n.partition_id = b.partition_id AND n.benchmark_id = b.benchmark_id
+     ORDER BY n.commit_id DESC LIMIT 1) AS benchmark,
+    b.benchmark_id, nullif(b.gpu, '') AS gpu, nullif(b.stack, '') AS stack,
+    b.rank, x.key, x.state, x.author_id, x.author, b.score, b.metrics,
+    CAST(CASE WHEN x.state = 'active' THEN b.rank_in_state END AS BIGINT) AS active_rank
+FROM (
+    SELECT o.*,
+        rank() OVER (PARTITION BY o.partition_id, o.benchmark_id, o.gpu, o.stack, r.state ORDER BY o.rank) AS rank_in_state
+    FROM board_rows o JOIN records r ON r.key = o.key
+) AS b JOIN results x ON x.key = b.key;

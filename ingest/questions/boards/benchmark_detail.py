@@ -1,25 +1,23 @@
 """All that is known of one benchmark: each board, who led it, and what was struck or rescored."""
 
 from collections.abc import Iterator
-from itertools import product
 
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
-from ingest.questions.boards.board import RankedRow, Ranking, board, boards_of, ranked_row
+from ingest.questions.boards.board import RankedRow, Ranking, boards_of, ranked_row, ranking_of
 from ingest.questions.boards.history import benchmark_history
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of
-from ingest.questions.catalogs import records_of
-from ingest.questions.changes.diff import ranks_at
 from ingest.questions.changes.leader_changes import LeaderChange
-from ingest.questions.competitors.progress import Progress, progress
-from ingest.questions.lookup import FoundBenchmark
-from ingest.questions.records.doubts import Life, Rescoring, last_rescoring, score_of
+from ingest.questions.changes.record_changes import Life, Rescoring, last_rescoring
+from ingest.questions.competitors.progress import Progress, progress_of
+from ingest.questions.lookup import FoundBenchmark, records_of
+from ingest.questions.ranks import placed_at
 from ingest.questions.view import WITHDRAWN, View, author_of
 from ingest.questions.where import Where, version_order
 from store import history, holds
 from store.versions import Version
 
 
-class StruckRow(Place):
+class InactiveRow(Place):
     """A result that is not active, with its place on the board when it last was."""
 
     key: str
@@ -50,7 +48,7 @@ class BenchmarkDetail(BenchmarkName, Provenance):
     page: str | None
     holds: list[int]
     boards: list[BoardDetail]
-    struck: list[StruckRow]
+    inactive: list[InactiveRow]
     rescored: dict[str, Rescoring]
     cases: list[CaseRow]
 
@@ -61,23 +59,16 @@ def _official_boards(view: View, target: FoundBenchmark) -> Iterator[BoardDetail
         where = Where(each.id.gpu, each.id.stack)
         leads = benchmark_history(view, target, where)["rows"]
         if each.rows or leads:
-            ranking, rising = board(view, target, where), progress(view, target, where)
+            ranking, rising = ranking_of(view, target, where), progress_of(view, target, where)
             yield {**where.as_json(), "ranking": ranking, "leads": leads, "progress": rising, "others": []}
 
 
 def _own_rankings(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
-    newest = board(view, target, Where())
+    newest = ranking_of(view, target, Where())
     stacks = sorted(newest["other_stacks"], key=version_order, reverse=True)
-    rankings: list[Ranking] = [newest, *(board(view, target, Where(stack=stack)) for stack in stacks)]
-    for ranking in rankings:
-        yield {
-            "gpu": ranking["gpu"],
-            "stack": ranking["stack"],
-            "ranking": ranking,
-            "leads": [],
-            "progress": None,
-            "others": [],
-        }
+    for ranking in [newest, *(ranking_of(view, target, Where(stack=stack)) for stack in stacks)]:
+        place: Place = {"gpu": ranking["gpu"], "stack": ranking["stack"]}
+        yield {**place, "ranking": ranking, "leads": [], "progress": None, "others": []}
 
 
 def _add_others(view: View, found: list[BoardDetail], versions: list[Version]) -> None:
@@ -85,15 +76,16 @@ def _add_others(view: View, found: list[BoardDetail], versions: list[Version]) -
     ranked = {row["key"] for each in found for row in each["ranking"]["rows"]}
     for version in (version for version in versions if version.state == "active" and version.record.key not in ranked):
         record = version.record
-        places = list(product((record.gpu, None), [record.stack or None]))
+        places = [(record.gpu, record.stack or None), (None, record.stack or None)]
         home = next((each for each in found if (each["gpu"], each["stack"]) in places), found[-1])
-        home["others"].append(ranked_row(0, version, score_of(view.scoring(version.source), record), record.fields))
+        home["others"].append(ranked_row(0, version, view.scoring(version.source).score_of(record), record.fields))
 
 
-def _struck(view: View, version: Version, life: Life) -> StruckRow:
+def _inactive_row(view: View, version: Version, life: Life) -> InactiveRow:
     record, scoring = version.record, view.scoring(version.source)
     last_active = max((at for at, (each, _, _) in enumerate(life) if each.state == "active"), default=-1)
-    striking, _, at = life[last_active + 1]
+    ending, _, at = life[last_active + 1]
+    placed = view.cached(placed_at)(version.partition_id, (ending.commit_id or 0) - 1).get(record.key)
     return {
         "key": record.key,
         "author": author_of(record),
@@ -101,9 +93,9 @@ def _struck(view: View, version: Version, life: Life) -> StruckRow:
         "stack": record.stack or None,
         "state": version.state,
         "reason": version.reason,
-        "score": score_of(scoring, record),
+        "score": scoring.score_of(record),
         "unit": record.unit,
-        "former_rank": view.cached(ranks_at)(version.partition_id, (striking.commit_id or 0) - 1).get(record.key),
+        "former_rank": placed.active_rank if placed else None,
         "at": at,
     }
 
@@ -113,17 +105,18 @@ def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
     found = list(_official_boards(view, target)) if scoring.score else []
     found = found or list(_own_rankings(view, target))
     _add_others(view, found, versions)
-    struck: list[StruckRow] = []
+    inactive: list[InactiveRow] = []
     rescored: dict[str, Rescoring] = {}
     for version in (version for version in versions if version.previous_id or version.state != "active"):
         life = history.of_record(view.store, version.record.key, view.upto)
         if version.state != "active":
-            struck.append(_struck(view, version, life))
+            inactive.append(_inactive_row(view, version, life))
         elif rescoring := last_rescoring(scoring, life):
             rescored[version.record.key] = rescoring
     sources = {target.source, *(source for each in found for source in each["ranking"]["scoring"])}
     provenance = view.provenance(sources, target.partitions, (version.record for version in versions))
-    provenance["warnings"] += [WITHDRAWN] * target.withdrawn
+    if target.withdrawn:
+        provenance["warnings"].append(WITHDRAWN)
     if len(sources) > 1:  # a catalog's results bring their own credit and footnote
         provenance["credit"] = "; ".join(dict.fromkeys(c for b in found for c in b["ranking"]["credit"].split("; ")))
         provenance["footnote"] = (
@@ -137,7 +130,7 @@ def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
         "page": pages.pop() if len(pages) == 1 else None,
         "holds": [hold.id for hold in holds.open_at(view.store, view.upto) if hold.partition_id in target.partitions],
         "boards": found,
-        "struck": sorted(struck, key=lambda row: (row["former_rank"] is None, row["former_rank"])),
+        "inactive": sorted(inactive, key=lambda row: (row["former_rank"] is None, row["former_rank"])),
         "rescored": rescored,
         "cases": case_rows(cases_of(view, target)),
         **provenance,

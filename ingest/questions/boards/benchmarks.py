@@ -39,10 +39,9 @@ def _overview(
     target: FoundBenchmark, asked: Where, tops: dict[BoardId, Top], counts: list[Count]
 ) -> list[BenchmarkRow]:
     """One row for each of the benchmark's boards, or a single row where it has none. Leaders are not yet named."""
+    places = {(board.gpu, board.stack) for board in tops} or {(count.gpu, count.stack) for count in counts}
     try:
-        where = asked.with_defaults(
-            {(each.gpu, each.stack) for each in tops} or {(c.gpu, c.stack) for c in counts}, target.name
-        )
+        where = asked.with_defaults(places, target.name)
     except NotFound:
         return []
     counts = [count for count in counts if where.has(count.gpu, count.stack)]
@@ -61,9 +60,8 @@ def _overview(
             "tags": target.tags,
         }
 
-    return [row(board.gpu, top) for board, top in tops.items() if where.has(board.gpu, board.stack)] or [
-        row(where.gpu, Top(len({author for count in counts for author in count.authors}), None, None))
-    ]
+    rows = [row(board.gpu, top) for board, top in tops.items() if where.has(board.gpu, board.stack)]
+    return rows or [row(where.gpu, Top(len({author for count in counts for author in count.authors}), None, None))]
 
 
 def benchmark_list(
@@ -78,9 +76,8 @@ def benchmark_list(
     rows: list[BenchmarkRow] = []
     for target in targets:
         own = {board: top for part in target.listed_partitions for board, top in tops[part, target.id].items()}
-        rows += _overview(
-            target, where, own, [count for part in target.partitions for count in counts[part, target.id]]
-        )
+        own_counts = [count for part in target.partitions for count in counts[part, target.id]]
+        rows += _overview(target, where, own, own_counts)
     if targets and not rows:
         raise NotFound("no benchmark has that GPU and stack: leave out --gpu and --stack to see what there is")
     leaders = authors_of(view, (row["leader"] for row in rows if row["leader"]))
@@ -89,7 +86,7 @@ def benchmark_list(
     return {"rows": rows, **view.provenance({target.source for target in targets}, partitions)}
 
 
-def benchmarks_table(answer: Benchmarks) -> Block:
+def benchmarks_report(answer: Benchmarks) -> list[Block]:
     rows = answer["rows"]
     several = len({row["source"] for row in rows}) > 1
     lines = [
@@ -108,8 +105,4 @@ def benchmarks_table(answer: Benchmarks) -> Block:
         for row in rows
     ]
     headers = ["Source", ">Id", "Benchmark", "Collection", "GPU", "Stack", ">Entrants", ">Results", ">Best", "Leader"]
-    return table(headers, lines) if rows else Paragraph("No benchmarks.")
-
-
-def benchmarks_report(answer: Benchmarks) -> list[Block]:
-    return [benchmarks_table(answer), *closing_lines(answer)]
+    return [table(headers, lines) if rows else Paragraph("No benchmarks."), *closing_lines(answer)]

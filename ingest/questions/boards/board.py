@@ -1,18 +1,18 @@
 """`ingest board`: a benchmark's official boards, or our own ranking where it has none."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, NotRequired, TypedDict
 
 from adapters.common.scoring import Metric, Scoring
-from ingest.errors import UsageError
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
-from ingest.questions.catalogs import contenders
-from ingest.questions.lookup import FoundBenchmark
-from ingest.questions.records.doubts import disputed
+from ingest.questions.catalogs import with_copies
+from ingest.questions.lookup import FoundBenchmark, find_benchmark, records_of, related_records
+from ingest.questions.ranks import Placed, dense_ranks, placed_rows
 from ingest.questions.view import WITHDRAWN, View, author_of
 from ingest.questions.where import Where
 from ingest.render import words
@@ -21,8 +21,7 @@ from ingest.render.words import amount, count, joined
 from manifests.board import Board, BoardId, BoardRow
 from manifests.canonical import Json
 from manifests.record import Record
-from store import boards, records
-from store.hints import hint
+from store import boards
 from store.versions import Version
 
 
@@ -30,6 +29,7 @@ class RankedRow(Place):
     """A result on a board."""
 
     rank: int
+    """The source's rank on an official board, and otherwise ours."""
     key: str
     source: str
     author: Author
@@ -82,10 +82,6 @@ def boards_of(view: View, target: FoundBenchmark) -> list[Board]:
     return [board for board in every if board.id.benchmark_id == target.id]
 
 
-def places_of(found: Iterable[Board]) -> set[tuple[str, str]]:
-    return {(board.id.gpu, board.id.stack) for board in found}
-
-
 def _board_ids(view: View, partitions: tuple[int, ...]) -> set[BoardId]:
     return boards.ids_in(view.store, partitions, view.upto)
 
@@ -95,32 +91,6 @@ def places_with_boards(view: View, targets: Sequence[FoundBenchmark]) -> set[tup
     ids = {target.id for target in targets}
     found = view.cached(_board_ids)(tuple(part for target in targets for part in target.listed_partitions))
     return {(board.gpu, board.stack) for board in found if board.benchmark_id in ids}
-
-
-def chosen_boards(
-    view: View, targets: list[FoundBenchmark], where: Where, subject: str
-) -> tuple[Where, list[tuple[FoundBenchmark, Board]]]:
-    """One stack for all, since scores from two stacks must never be mixed."""
-    every = [(target, board) for target in targets for board in boards_of(view, target)]
-    where = where.with_defaults(places_of(board for _, board in every), subject)
-    return where, [(target, board) for target, board in every if where.has(board.id.gpu, board.id.stack)]
-
-
-def rows_with_records(view: View, board: Board) -> list[tuple[BoardRow, Version]]:
-    versions = records.with_keys(view.store, (row.key for row in board.rows), view.upto)
-    return [(row, versions[row.key]) for row in board.rows]
-
-
-def active_rows(view: View, board: Board) -> list[tuple[BoardRow, Version]]:
-    return [(row, version) for row, version in rows_with_records(view, board) if version.state == "active"]
-
-
-def require_boards(view: View, source: str, command: str) -> None:
-    if view.scoring(source).score is None:
-        raise UsageError(
-            f"{command} needs an official ranking, and {source} publishes none: "
-            f"try {hint('board')}, or first read a source that has boards"
-        )
 
 
 def group_name(view: View, source: str, record: Record) -> str:
@@ -156,40 +126,55 @@ def ranked_row(rank: int, version: Version, score: float | None, metrics: Json) 
     }
 
 
-def _official_rows(view: View, board: Board, pairs: list[tuple[BoardRow, Version]]) -> Iterator[RankedRow]:
-    active = sorted(row.rank for row, version in pairs if version.state == "active")
-    for row, version in pairs:
-        yield {
-            **ranked_row(row.rank, version, row.score, row.metrics),
-            "stack": board.id.stack or None,
-            "active_rank": 1 + bisect_left(active, row.rank) if version.state == "active" else None,
-            "disputed": [metric.field for metric in disputed(view.scoring(version.source), row, version.record)],
-        }
+def disputed(scoring: Scoring, row: BoardRow, record: Record) -> list[Metric]:
+    """The columns in which the board and the result's own reply differ by enough to be seen."""
+    pairs = ((metric, row.metrics.get(metric.field), record.fields.get(metric.field)) for metric in scoring.columns)
+    return [m for m, a, b in pairs if a != b and None not in (a, b) and amount(m, a) != amount(m, b)]
 
 
-def board(view: View, target: FoundBenchmark, where: Where, *, everything: bool = False) -> Ranking:
-    """The official boards. With `everything`, or where there are none, every active record by its measurement."""
+def _official_row(view: View, board: Board, placed: Placed) -> RankedRow:
+    row, version = placed.row, placed.version
+    return {
+        **ranked_row(row.rank, version, row.score, row.metrics),
+        "stack": board.id.stack or None,
+        "active_rank": placed.active_rank,
+        "disputed": [metric.field for metric in disputed(view.scoring(version.source), row, version.record)],
+    }
+
+
+def board(view: View, name: str, source: str | None, where: Where, *, everything: bool, top: int | None) -> Ranking:
+    """Rank the results of the benchmark with this name. `top` keeps only the active rows of that rank or better."""
+    answer = ranking_of(view, find_benchmark(view, name, source), where, everything=everything)
+    if top is not None:
+        answer["rows"] = [row for row in answer["rows"] if row["active_rank"] and row["active_rank"] <= top]
+    return answer
+
+
+def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: bool = False) -> Ranking:
+    """Return the official boards. With `everything`, or if there are none, rank every active record by its value."""
     every = boards_of(view, target)
+    places = {(board.id.gpu, board.id.stack) for board in every}
     official = view.scoring(target.source).score is not None and not everything
     if official:
-        places = places_of(every)
-        occupied = places_of(board for board in every if board.rows)
+        occupied = {(board.id.gpu, board.id.stack) for board in every if board.rows}
     else:
-        versions = contenders(view, target, {board.id.gpu for board in every})
+        gpus, related = {gpu for gpu, _ in places}, partial(related_records, view, target)
+        versions = with_copies(view, target.source, records_of(view, target), gpus, related)
+        versions = [version for version in versions if version.state == "active"]
         occupied = {(version.record.gpu, version.record.stack) for version in versions}
-        places = places_of(every) | occupied
-    where = where.with_defaults(places, target.name)
+    where = where.with_defaults(places | occupied, target.name)
     chosen = [board for board in every if where.has(board.id.gpu, board.id.stack)]
     if official:
-        loaded = [(board, rows_with_records(view, board)) for board in chosen]
-        versions = [version for _, pairs in loaded for _, version in pairs]
-        rows = [row for board, pairs in loaded for row in _official_rows(view, board, pairs)]
+        loaded = [(board, placed) for board in chosen for placed in placed_rows(view, board)]
+        versions = [placed.version for _, placed in loaded]
+        rows = [_official_row(view, board, placed) for board, placed in loaded]
     else:
         versions = [version for version in versions if where.has(version.record.gpu, version.record.stack)]
         rows = _ranked_by_measurement(view, versions)
     sources = [target.source, *(version.source for version in versions)]
     provenance = view.provenance(sources, target.partitions, (version.record for version in versions))
-    provenance["warnings"] += [WITHDRAWN] * target.withdrawn
+    if target.withdrawn:
+        provenance["warnings"].append(WITHDRAWN)
     return {
         **target.as_json(),
         **where.as_json(),
@@ -222,12 +207,10 @@ def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRo
     rows: list[RankedRow] = []
     named = [(group_name(view, group[0].source, group[0].record), group) for group in groups.values()]
     for name, group in sorted(named, key=lambda pair: (-len(pair[1]), _numbers_in_order(pair[0]))):
-        source, first = group[0].source, group[0].record
-        group.sort(key=lambda v: v.record.value or 0, reverse=view.scoring(source).measure_of(first).higher_wins)
-        ranks = {value: rank for rank, value in enumerate(dict.fromkeys(v.record.value for v in group), 1)}
-        rows += [
-            {**ranked_row(ranks[v.record.value], v, v.record.value, v.record.fields), "group": name} for v in group
-        ]
+        measure = view.scoring(group[0].source).measure_of(group[0].record)
+        ranks = dense_ranks((version.record.value or 0 for version in group), measure)
+        ranked = (ranked_row(ranks[v.record.value or 0], v, v.record.value, v.record.fields) for v in group)
+        rows += [{**row, "group": name} for row in sorted(ranked, key=lambda row: row["rank"])]
     return rows
 
 
@@ -236,7 +219,7 @@ def _headers(metrics: tuple[Metric, ...], rows: list[RankedRow]) -> list[str]:
     return [metric.label if text else f">{metric.label}" for metric, text in zip(metrics, is_text, strict=True)]
 
 
-def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring: Scoring, official: bool) -> Block:
+def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring: Scoring) -> Block:
     figures = (row["metrics"].get(metric.field) for row in rows for metric in scoring.columns)
     # The value has a column of its own unless the source's columns have figures.
     measures = [] if any(isinstance(each, int | float) for each in figures) else [scoring.measure_in(rows[0]["unit"])]
@@ -246,38 +229,30 @@ def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring:
         return [*own, *(amount(metric, row["metrics"].get(metric.field)) for metric in scoring.columns)]
 
     def result(row: RankedRow) -> list[str]:
-        notes = joined(row["state"] != "active" and row["state"], *row["flags"], by=", ")
-        who = [str(row["rank"]), name_of(row["author"]), row["author"]["id"] or ""]
-        return [*who, *cells(row), row["observed_at"][:10], row["key"], notes]
+        inactive = row["state"] != "active" and f"{row['state']} ({words.ordinal(row['rank'])} at the source)"
+        who = [str(row["active_rank"] or "–"), name_of(row["author"]), row["author"]["id"] or ""]
+        return [*who, *cells(row), row["observed_at"][:10], row["key"], joined(inactive, *row["flags"], by=", ")]
 
     lines = [result(row) for row in rows]
-    metric = scoring.ranks_by
-    for reference in references if official else ():  # each goes where its score would rank
-        ahead = [
-            at
-            for at, row in enumerate(rows)
-            if metric.beats(reference["score"] or 0, row["metrics"].get(metric.field, 0))
-        ]
-        place = lines.index(result(rows[ahead[0]])) if ahead else len(lines)
+    for reference in references:  # each goes above the first row that it beats
+        beaten = (row for row in rows if scoring.ranks_by.beats(reference["score"] or 0, row["score"] or 0))
+        place = next((lines.index(result(row)) for row in beaten), len(lines))
         lines.insert(place, ["", f"({reference['name']})", "", *cells(reference), "", "", "reference"])
     headers = _headers((*measures, *scoring.columns), rows)
     return table([">Rank", "Author", ">Id", *headers, "Date", "Record", "Notes"], lines)
 
 
-def board_tables(answer: Ranking, level: int = 2) -> list[Block]:
-    scoring = scoring_in(answer, answer["source"])
+def _board_tables(answer: Ranking) -> list[Block]:
+    scoring, official = scoring_in(answer, answer["source"]), answer["official"]
     blocks: list[Block] = []
-    official = answer["official"]
-    groups = [
-        list(rows) for _, rows in groupby(answer["rows"], lambda r: r["gpu"] if official else r["comparison_key"])
-    ]
+    groups = [list(rows) for _, rows in groupby(answer["rows"], itemgetter("gpu" if official else "comparison_key"))]
     for rows in groups:
         if not official:
-            blocks.append(Heading(joined(rows[0]["group"], f"key {rows[0]['comparison_key'][:19]}"), level))
+            blocks.append(Heading(joined(rows[0]["group"], f"key {rows[0]['comparison_key'][:19]}")))
         elif answer["gpu"] is None and rows[0]["gpu"]:
-            blocks.append(Heading(rows[0]["gpu"], level))
-        references = [line for line in answer["references"] if line["gpu"] == rows[0]["gpu"]]
-        blocks.append(_board_table(rows, references, scoring, official))
+            blocks.append(Heading(rows[0]["gpu"]))
+        references = [line for line in answer["references"] if official and line["gpu"] == rows[0]["gpu"]]
+        blocks.append(_board_table(rows, references, scoring))
     if not groups:
         blocks.append(Paragraph("No ranked results."))
     if answer["unranked"]:
@@ -292,11 +267,11 @@ def board_report(answer: Ranking) -> list[Block]:
     own = dict.fromkeys(scoring.measure_in(row["unit"], row["higher_wins"]) for row in answer["rows"])
     orders = [scoring.ranks_by] if answer["official"] else own or [scoring.measure]
     direction = "; ".join(f"by {order.label}, {'higher' if order.higher_wins else 'lower'} wins" for order in orders)
-    blocks = [title(answer, answer["benchmark"]), *board_tables(answer)]
+    blocks = [title(answer, answer["benchmark"]), *_board_tables(answer)]
     how = (
         f"The official board, {direction}."
         if answer["official"]
-        else f"Active records {direction}, within each comparison key."
+        else f"Active results {direction}, within each comparison key."
     )
     blocks.append(Paragraph(how, "quiet"))
     if answer["other_stacks"]:

@@ -1,12 +1,11 @@
 """`ingest history`: who led when, and why that changed."""
 
-from collections.abc import Sequence
 from typing import cast
 
+from ingest.errors import UsageError
 from ingest.questions.answers import (
     Author,
     BenchmarkName,
-    Explained,
     Place,
     Provenance,
     closing_lines,
@@ -14,16 +13,21 @@ from ingest.questions.answers import (
     scoring_in,
     title,
 )
-from ingest.questions.boards.board import chosen_boards, require_boards
+from ingest.questions.boards.board import places_with_boards
 from ingest.questions.changes.leader_changes import LeaderChange, leader_change, since_rescored, why_leader_changed
-from ingest.questions.competitors.standings import provenance_of
-from ingest.questions.lookup import FoundAuthor, FoundBenchmark, every_benchmark
-from ingest.questions.records.doubts import score_of
+from ingest.questions.lookup import (
+    FoundAuthor,
+    FoundBenchmark,
+    every_benchmark,
+    find_author,
+    find_benchmark,
+    provenance_of,
+)
+from ingest.questions.ranks import require_boards
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import amount, joined, moment
-from manifests.board import Board
 from store import boards, records
 from store.boards import LoggedLead
 
@@ -48,15 +52,22 @@ class UserHistory(Place, Provenance):
     rows: list[UserLead]
 
 
-def _leads(view: View, chosen: list[tuple[FoundBenchmark, Board]]) -> list[LoggedLead]:
+def _leads(
+    view: View, source: str, targets: list[FoundBenchmark], where: Where, subject: str
+) -> tuple[Where, list[LoggedLead]]:
+    """Return the chosen GPU and stack, and the changes of leader on their boards, oldest first."""
+    require_boards(view, source, "history")
+    where = where.with_defaults(places_with_boards(view, targets), subject)
     leads = [
         logged
-        for target, board in chosen
+        for target in targets
+        for board in sorted(boards.ids_in(view.store, target.listed_partitions, view.upto))
+        if board.benchmark_id == target.id and where.has(board.gpu, board.stack)
         for part in target.partitions
         for logged in boards.leads_of_partition(view.store, part, view.upto)
-        if logged.lead.board == board.id
+        if logged.lead.board == board
     ]
-    return sorted(leads, key=lambda logged: logged.commit)
+    return where, sorted(leads, key=lambda logged: logged.commit)
 
 
 def _with_score_now(view: View, logged: LoggedLead) -> LeaderChange:
@@ -65,23 +76,30 @@ def _with_score_now(view: View, logged: LoggedLead) -> LeaderChange:
     if change["new"] and change["new_author"]:
         record = records.with_keys(view.store, [change["new"]], view.upto)[change["new"]].record
         if change["new_author"]["id"] in (None, record.author_id):
-            now = score_of(view.scoring(logged.source), record)
+            now = view.scoring(logged.source).score_of(record)
     return {**change, "new_score_now": now}
 
 
+def history(
+    view: View, benchmark: str | None, user: str | None, source: str | None, where: Where
+) -> BenchmarkHistory | UserHistory:
+    if benchmark is not None and user is None:
+        return benchmark_history(view, find_benchmark(view, benchmark, source), where)
+    if user is not None and benchmark is None:
+        return _user_history(view, find_author(view, user, source), where)
+    raise UsageError("say whose history: a benchmark, or --user U")
+
+
 def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> BenchmarkHistory:
-    require_boards(view, target.source, "history")
-    where, chosen = chosen_boards(view, [target], where, target.name)
-    rows = [_with_score_now(view, logged) for logged in _leads(view, chosen)]
+    where, leads = _leads(view, target.source, [target], where, target.name)
+    rows = [_with_score_now(view, logged) for logged in leads]
     return {**target.as_json(), **where.as_json(), "rows": rows, **provenance_of(view, target.source, [target])}
 
 
-def user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
+def _user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
     """Each time that the user took, kept or lost a lead."""
-    require_boards(view, author.source, "history")
     targets = every_benchmark(view, author.source)
-    where, chosen = chosen_boards(view, targets, where, author.source)
-    leads = _leads(view, chosen)
+    where, leads = _leads(view, author.source, targets, where, author.source)
     keys = {key for logged in leads for key in (logged.lead.old, logged.lead.new) if key}
     ever_theirs = records.keys_ever_by(view.store, keys, author.id, author.name)
     rows: list[UserLead] = []
@@ -95,31 +113,23 @@ def user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
     return {"source": author.source, "user": author.as_json(), **where.as_json(), "rows": rows, **provenance}
 
 
-def history_table(rows: Sequence[LeaderChange], answer: Explained, *, name_benchmarks: bool) -> Block:
-    lines: list[list[str]] = []
-    for row in rows:
-        metric = scoring_in(answer, row["source"]).ranks_by
-        lines.append(
-            [
-                moment(row["at"]),
-                str(row["run"]),
-                str(row.get("event", "")),
-                row["benchmark"] if name_benchmarks else "",
-                joined(row["gpu"], row["stack"], by=" "),
-                name_of(row["new_author"]) if row["new"] else "nobody",
-                joined(amount(metric, row["new_score"]), since_rescored(row, metric), by=", "),
-                why_leader_changed(row, metric),
-            ]
-        )
-    headers = ["Seen", ">Run", "Lead", "Benchmark", "Board", "Leader", ">Score", "Why"]
-    return table(headers, lines) if lines else Paragraph("No changes of leader.")
-
-
 def history_report(answer: BenchmarkHistory | UserHistory) -> list[Block]:
     user = cast(UserHistory, answer)["user"] if "user" in answer else None
     subject = f"Leads of {name_of(user)}" if user else f"Leaders of {answer.get('benchmark')}"
-    return [
-        title(answer, subject),
-        history_table(answer["rows"], answer, name_benchmarks=bool(user)),
-        *closing_lines(answer),
+    metric = scoring_in(answer, answer["source"]).ranks_by
+    lines = [
+        [
+            moment(row["at"]),
+            str(row["run"]),
+            str(row.get("event", "")),
+            row["benchmark"] if user else "",
+            joined(row["gpu"], row["stack"], by=" "),
+            name_of(row["new_author"]) if row["new"] else "nobody",
+            joined(amount(metric, row["new_score"]), since_rescored(row, metric), by=", "),
+            why_leader_changed(row, metric),
+        ]
+        for row in answer["rows"]
     ]
+    headers = ["Seen", ">Run", "Lead", "Benchmark", "Board", "Leader", ">Score", "Why"]
+    changes = table(headers, lines) if lines else Paragraph("No changes of leader.")
+    return [title(answer, subject), changes, *closing_lines(answer)]

@@ -5,7 +5,7 @@ from typing import Any, TypedDict, TypeVar
 
 from ingest.errors import UsageError
 from ingest.questions.answers import BenchmarkName, Provenance, closing_lines
-from ingest.questions.lookup import FoundBenchmark
+from ingest.questions.lookup import FoundBenchmark, find_benchmark
 from ingest.questions.view import View
 from ingest.render import words
 from ingest.render.blocks import Block, Heading, Paragraph, table
@@ -46,7 +46,8 @@ def case_rows(cases: list[Case]) -> list[CaseRow]:
     ]
 
 
-def workloads(view: View, target: FoundBenchmark) -> Workloads:
+def workloads(view: View, name: str, source: str | None) -> Workloads:
+    target = find_benchmark(view, name, source)
     cases = cases_of(view, target)
     provenance = view.provenance([target.source], target.partitions)
     if not cases and provenance["read_at"]:

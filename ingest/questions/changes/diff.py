@@ -9,17 +9,27 @@ from ingest.questions.answers import Author, BenchmarkName, Explained, Place, na
 from ingest.questions.changes.findings import FindingGroup, finding_line
 from ingest.questions.changes.leader_changes import LeaderChange, leader_change, leader_line, net_leads
 from ingest.questions.changes.record_changes import NetChange, NetChanges, RecordChange, field_edits
+from ingest.questions.changes.spans import choose_span
 from ingest.questions.competitors.moves import Move, is_a_loss, move_line, watched_moves
 from ingest.questions.view import View
 from ingest.render import words
 from ingest.render.blocks import Block, Bullets, Code, Heading, Paragraph, Tone
 from ingest.render.words import amount, count, joined, moment
 from manifests.record import COUNTED_KINDS
-from store import boards, findings, history, holds, ledger
+from store import findings, history, holds, ledger
 from store.database import Store
 from store.hints import command_line, hint
 from store.holds import Hold
 from store.ledger import Run, Span
+
+Item = TypeVar("Item")
+
+_FEW = 4
+"""A brief diff only counts additions and first leaders once there are about this many."""
+SHOWN = 8
+"""The most lines in one section of a report."""
+TONES: dict[str, Tone] = {"ok": "good", "held": "warning", "partial": "warning", "failed": "bad", "interrupted": "bad"}
+CHANGES_OF_STATE = ("disqualified", "removed", "retracted", "restored", "reinstated")
 
 
 class Summary(TypedDict):
@@ -81,7 +91,9 @@ def run_in_words(summary: Summary) -> str:
     """What was read and changed, in a line."""
     partitions = summary["partitions"]
     reads = joined(*(f"{n:,} {what}" for what, n in partitions.items() if n), by=", ")
-    work = joined(reads and f"partitions: {reads}", summary["requests"] and count(summary["requests"], "request"))
+    work = joined(
+        reads and f"parts of the source: {reads}", summary["requests"] and count(summary["requests"], "request")
+    )
     verdict = summary["actor"] and joined(f"by {summary['actor']}", summary["reason"], by=": ")
     return joined(changes_in_words(summary), work, verdict)
 
@@ -107,6 +119,9 @@ class LeavingRow(BenchmarkName, Place):
     key: str
     author: Author
     rank: int
+    """The source's rank."""
+    active_rank: int | None
+    """Its rank among the board's active rows."""
     score: float
 
 
@@ -167,17 +182,10 @@ def hold_row(hold: Hold) -> HoldRow:
     }
 
 
-_FEW = 4
-
-
-def ranks_at(view: View, partition: int, commit: int) -> dict[str, int]:
-    """By key, on any of the partition's boards."""
-    found = boards.of_partition(view.store, partition, commit).values()
-    return {row.key: row.rank for board in found for row in board.rows}
-
-
-def _with_rank(view: View, change: NetChange, commit: int) -> RecordChange:
-    return change.as_json(view, view.cached(ranks_at)(change.new.partition_id, commit).get(change.new.record.key))
+def diff(
+    view: View, which: str | None, since: str | None, source: str | None, *, brief: bool, watch: Sequence[str]
+) -> Diff:
+    return diff_of_span(view.store, *choose_span(view, which, since, source), brief=brief, watch=watch)
 
 
 def diff_of_span(
@@ -186,7 +194,9 @@ def diff_of_span(
     """A brief one only counts additions and first leaders where there are many, so it is quick whatever its size."""
     view, net, runs = View(store, span.upto), NetChanges(store, span), ledger.runs_in(store, span)
     added = history.additions_by_partition(store, span)
-    changes = [*net.edits, *(() if brief and sum(number for _, number in added) > _FEW else net.additions())]
+    changes = list(net.edits)
+    if not brief or sum(number for _, number in added) <= _FEW:
+        changes += net.additions()
     leads = list(net_leads(store, span, net.edits))
     firsts = sum(logged.lead.cause == "first" for logged in leads)
     if brief and not every_leader and firsts >= _FEW:
@@ -195,7 +205,7 @@ def diff_of_span(
     after, upto = ledger.bounds(store, span)
     unfinished = [run for run in runs if run.outcome == "running" or (run.outcome == "interrupted" and run is runs[0])]
     return {
-        "changes": [_with_rank(view, change, upto if change.kind == "added" else after) for change in changes],
+        "changes": [change.as_json(view, upto if change.kind == "added" else after) for change in changes],
         "leaders": [leader_change(view, logged, edited) for logged in leads],
         "moves": watched_moves(view, watch, {run.source for run in runs}, after, upto),
         "holds": [hold_row(hold) for hold in holds.proposed_in(store, span)],
@@ -227,7 +237,7 @@ def additions_of_run(view: View, run: int, skip: int, most: int) -> list[RecordC
     span = Span(run=run)
     _, last = ledger.bounds(view.store, span)
     added = history.additions(view.store, span, skip, most)
-    return [_with_rank(view, NetChange("added", None, version), last) for version in added]
+    return [NetChange("added", None, version).as_json(view, last) for version in added]
 
 
 def diffs_of_the_last_day(view: View, watch: Sequence[str]) -> list[Diff]:
@@ -236,16 +246,9 @@ def diffs_of_the_last_day(view: View, watch: Sequence[str]) -> list[Diff]:
     return [diff_of_run(view.store, run.id, brief=True, watch=watch) for run in runs]
 
 
-Item = TypeVar("Item")
-
-SHOWN = 8
-TONES: dict[str, Tone] = {"ok": "good", "held": "warning", "partial": "warning", "failed": "bad", "interrupted": "bad"}
-CHANGES_OF_STATE = ("disqualified", "removed", "retracted", "restored", "reinstated")
-
-
 def rank_in_words(change: RecordChange) -> str:
     was = "" if change["kind"] == "added" else "was "
-    return f"{was}{words.ordinal(change['rank'])} on its board" if change["rank"] else ""
+    return f"{was}{words.ordinal(change['active_rank'])} on its board" if change["active_rank"] else ""
 
 
 def change_line(change: RecordChange, diff: Explained) -> str:
@@ -268,7 +271,8 @@ def change_line(change: RecordChange, diff: Explained) -> str:
 
 def _leaving_line(row: LeavingRow, diff: Explained) -> str:
     score = amount(scoring_in(diff, row["source"]).ranks_by, row["score"])
-    return f"{row['key']} ({name_of(row['author'])}): {words.ordinal(row['rank'])} with {score}"
+    rank = words.ordinal(row["active_rank"]) if row["active_rank"] else "not ranked,"
+    return f"{row['key']} ({name_of(row['author'])}): {rank} with {score}"
 
 
 def heading_of(kind: str, diff: Diff) -> str:
@@ -284,6 +288,8 @@ def _hold_line(hold: HoldRow) -> str:
 
 
 class _Sections:
+    """A report under construction. It leaves out empty sections, and cuts long ones at `limit` lines."""
+
     def __init__(self, limit: int | None, more: str) -> None:
         self.blocks: list[Block] = []
         self.limit, self.more = limit, more
@@ -312,7 +318,7 @@ def how_it_closed(hold: HoldDetail) -> str:
         "approved": f"Applied. It was approved on {when} {by}",
         "rejected": f"Not applied. It was rejected on {when} {by}",
         "replaced": f"Not applied. A later read proposed other changes on {when}",
-    }.get(hold["state"], f"Not applied. The source took it back, as seen on {when}")
+    }.get(hold["state"], f"Not applied. The source had undone the changes by {when}")
 
 
 def _hold_opening(hold: HoldDetail) -> list[Block]:

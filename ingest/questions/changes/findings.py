@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TypedDict, cast
 
+from ingest.questions.changes.spans import choose_span
+from ingest.questions.view import View
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import joined
 from store import findings
-from store.database import Store
-from store.ledger import Span
 
 
 class FindingGroup(TypedDict):
@@ -37,8 +37,9 @@ class Findings(TypedDict):
     findings: list[FindingRow]
 
 
-def findings_in(store: Store, span: Span) -> Findings:
-    return {"findings": cast(list[FindingRow], findings.each(store, span))}
+def list_findings(view: View, which: str | None, since: str | None, source: str | None) -> Findings:
+    span, _ = choose_span(view, which, since, source)
+    return {"findings": cast(list[FindingRow], findings.each(view.store, span))}
 
 
 def finding_line(finding: FindingGroup) -> str:
@@ -50,4 +51,4 @@ def finding_line(finding: FindingGroup) -> str:
 
 def findings_table(findings: Sequence[FindingRow]) -> Block:
     rows = [[str(f["run"]), f["code"], f["partition"] or "", f["subject"] or "", f["message"]] for f in findings]
-    return table([">Run", "Code", "Partition", "Where", "Message"], rows) if rows else Paragraph("No findings.")
+    return table([">Run", "Code", "Part of source", "Where", "Message"], rows) if rows else Paragraph("No findings.")

@@ -1,12 +1,14 @@
 """Each record's net change over a span."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypedDict
 
+from adapters.common.scoring import Scoring
 from ingest.questions.answers import Author, BenchmarkName
-from ingest.questions.records.doubts import score_of
+from ingest.questions.ranks import placed_at
 from ingest.questions.view import View, author_of
 from manifests.canonical import Json
 from manifests.record import Change, Kind, Record, kind_of_change
@@ -34,7 +36,29 @@ class RecordChange(BenchmarkName):
     """What its source ranks it by."""
     unit: str | None
     rank: int | None
-    """On its board, if it is on one: after it was added, or before any other change."""
+    """The source's rank for it, if it is on a board: after it was added, or before any other kind of change."""
+    active_rank: int | None
+    """Its rank among the board's active rows at that same moment."""
+
+
+class Rescoring(TypedDict):
+    """The last change of the figure that a result is ranked by."""
+
+    at: str
+    old: float
+    new: float
+
+
+Life = Sequence[tuple[Version, int, str]]
+"""A record's versions, oldest first, each with its run and time."""
+
+
+def last_rescoring(scoring: Scoring, life: Life) -> Rescoring | None:
+    scores = [(scoring.score_of(version.record), at) for version, _, at in life]
+    for (old, _), (new, at) in reversed(list(pairwise(scores))):
+        if old is not None and new is not None and old != new:
+            return {"at": at, "old": old, "new": new}
+    return None
 
 
 def changed_fields(old: Record, new: Record) -> dict[str, list[Any]]:
@@ -59,7 +83,9 @@ class NetChange:
     def as_change(self) -> Change:
         return Change(self.kind, self.old.record if self.old else None, self.new.record, self.detail_only)
 
-    def as_json(self, view: View, rank: int | None = None) -> RecordChange:
+    def as_json(self, view: View, commit: int) -> RecordChange:
+        """Describe the change, with the ranks that the record had at a commit."""
+        placed = view.cached(placed_at)(self.new.partition_id, commit).get(self.new.record.key)
         record, scoring = self.new.record, view.scoring(self.new.source)
         return {
             "key": record.key,
@@ -75,9 +101,10 @@ class NetChange:
             "state": self.new.state,
             "origin": self.new.origin,
             "detail_only": self.detail_only,
-            "score": score_of(scoring, record),
+            "score": scoring.score_of(record),
             "unit": scoring.score.unit if scoring.score else record.unit,
-            "rank": rank,
+            "rank": placed.row.rank if placed else None,
+            "active_rank": placed.active_rank if placed else None,
         }
 
 

@@ -1,6 +1,6 @@
 """`ingest review`: the open holds, and what each would do if it were approved."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import TypedDict
 
 from ingest.errors import NotFound
@@ -8,6 +8,7 @@ from ingest.gate.leaders import Snapshot, changes_of_leader
 from ingest.questions.changes.diff import Diff, HoldDetail, HoldRow, LeavingRow, hold_row
 from ingest.questions.changes.leader_changes import leader_change
 from ingest.questions.changes.record_changes import NetChange
+from ingest.questions.ranks import placed_rows
 from ingest.questions.view import View, author_of
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import moment
@@ -17,7 +18,6 @@ from store.boards import LoggedLead
 from store.database import LATEST, Store
 from store.hints import hint
 from store.holds import Hold
-from store.versions import Version
 
 
 class Holds(TypedDict):
@@ -26,9 +26,9 @@ class Holds(TypedDict):
     holds: list[HoldRow]
 
 
-def open_holds(store: Store, source: str | None = None) -> Holds:
-    View(store).check_source(source)
-    return {"holds": [hold_row(hold) for hold in holds.open_holds(store, source)]}
+def open_holds(view: View, source: str | None = None) -> Holds:
+    view.check_source(source)
+    return {"holds": [hold_row(hold) for hold in holds.open_holds(view.store, source)]}
 
 
 def hold_numbered(store: Store, number: int) -> Hold:
@@ -38,23 +38,24 @@ def hold_numbered(store: Store, number: int) -> Hold:
 
 
 def _leaving(
-    stored: Mapping[BoardId, Board], held: Mapping[BoardId, Board], current: Mapping[str, Version]
+    view: View, stored: Mapping[BoardId, Board], held: Mapping[BoardId, Board], current: Container[str]
 ) -> Iterator[LeavingRow]:
     for board in (board for board in stored.values() if board.id in held):
         keys = set(board.leaving(held[board.id]))
-        for row in (row for row in board.rows if row.key in keys and row.key in current):
-            version = current[row.key]
-            yield {
-                "source": version.source,
-                "benchmark": version.record.benchmark,
-                "benchmark_id": board.id.benchmark_id,
-                "gpu": board.id.gpu or None,
-                "stack": board.id.stack or None,
-                "key": row.key,
-                "author": author_of(version.record),
-                "rank": row.rank,
-                "score": row.score,
-            }
+        for row, version, active_rank in placed_rows(view, board):
+            if row.key in keys and row.key in current:
+                yield {
+                    "source": version.source,
+                    "benchmark": version.record.benchmark,
+                    "benchmark_id": board.id.benchmark_id,
+                    "gpu": board.id.gpu or None,
+                    "stack": board.id.stack or None,
+                    "key": row.key,
+                    "author": author_of(version.record),
+                    "rank": row.rank,
+                    "active_rank": active_rank,
+                    "score": row.score,
+                }
 
 
 def _detail(store: Store, hold: Hold, leaving: list[LeavingRow]) -> HoldDetail:
@@ -76,18 +77,19 @@ def every_hold(store: Store) -> list[HoldDetail]:
     return [_detail(store, hold, []) for hold in reversed(holds.every(store))]
 
 
-def diff_of_hold(store: Store, hold: Hold) -> Diff:
+def diff_of_hold(view: View, number: int) -> Diff:
     """Exactly what approval would do. For a closed hold, what it would have done just before it closed."""
-    view, upto = View(store), hold.closed_commit - 1 if hold.closed_commit else LATEST
+    store = view.store
+    hold = hold_numbered(store, number)
+    upto = hold.closed_commit - 1 if hold.closed_commit else LATEST
     current = records.of_partition(store, hold.partition_id, upto)
     edits = [
         NetChange(version.kind, history.version(store, version.previous_id or 0, LATEST), version, version.detail_only)
         for version in history.proposed(store, hold.id, LATEST)
-        if version.record.key in current  # or it has moved to another partition since
+        if version.record.key in current  # otherwise it has moved to another partition since
     ]
     stored = boards.of_partition(store, hold.partition_id, upto)
     held = {board.id: board for board in holds.boards(store, hold.id)}
-    ranks = {row.key: row.rank for board in stored.values() for row in board.rows}
     states = {key: version.state for key, version in current.items()}
     changes = {edit.new.record.key: edit.as_change() for edit in edits}
     after = states | {key: change.new.state for key, change in changes.items() if states[key] != "retracted"}
@@ -95,22 +97,18 @@ def diff_of_hold(store: Store, hold: Hold) -> Diff:
     leads = changes_of_leader(
         Snapshot(stored, states), Snapshot(stored | held, after), changes, higher_wins=higher_wins
     )
+    logged = (LoggedLead(lead, hold.source, hold.partition_id, upto, hold.run, hold.opened_at) for lead in leads)
     edited = {edit.new.record.key: edit.new for edit in edits}
     return {
-        "changes": [edit.as_json(view, ranks.get(edit.new.record.key)) for edit in edits],
-        "leaders": [
-            leader_change(
-                view, LoggedLead(lead, hold.source, hold.partition_id, upto, hold.run, hold.opened_at), edited
-            )
-            for lead in leads
-        ],
+        "changes": [edit.as_json(view, upto) for edit in edits],
+        "leaders": [leader_change(view, lead, edited) for lead in logged],
         "moves": [],
         "holds": [],
         "closed_holds": [],
         "findings": [],
         "run": None,
         "runs": [],
-        "hold": _detail(store, hold, list(_leaving(stored, held, current))),
+        "hold": _detail(store, hold, list(_leaving(View(store, upto), stored, held, current))),
         "title": f"Hold {hold.id}",
         "added": [],
         "first_leaders": 0,
@@ -124,5 +122,5 @@ def holds_table(holds: Sequence[HoldRow]) -> Block:
         [str(h["id"]), moment(h["opened_at"]), h["source"], h["partition"], str(h["changes"]), h["reason"]]
         for h in holds
     ]
-    headers = [">Hold", "Since", "Source", "Partition", ">Changes", "Why"]
+    headers = [">Hold", "Since", "Source", "Part of source", ">Changes", "Why"]
     return table(headers, rows) if rows else Paragraph("Nothing is held for review.")

@@ -8,7 +8,6 @@ from ingest.questions.view import View
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import joined, moment
 from store import ledger
-from store.database import Store
 
 
 class Runs(TypedDict):
@@ -17,13 +16,9 @@ class Runs(TypedDict):
     runs: list[Summary]
 
 
-def list_runs(store: Store, source: str | None = None, limit: int | None = None) -> Runs:
-    View(store).check_source(source)
-    return {"runs": [summary_of(run) for run in ledger.recent_runs(store, source, limit or -1)]}
-
-
-def count_runs(store: Store) -> int:
-    return ledger.count_runs(store)
+def list_runs(view: View, source: str | None = None, limit: int | None = None) -> Runs:
+    view.check_source(source)
+    return {"runs": [summary_of(run) for run in ledger.recent_runs(view.store, source, limit or -1)]}
 
 
 def runs_table(runs: Sequence[Summary]) -> Block:

@@ -7,7 +7,6 @@ from ingest.errors import NotFound, UsageError
 from ingest.questions.view import View, commit_at
 from ingest.render.words import when
 from store import ledger
-from store.database import Store
 from store.hints import hint
 from store.ledger import Span
 
@@ -21,9 +20,10 @@ def title_of_runs(numbers: list[int]) -> str:
     return f"Runs {', '.join(map(str, numbers[:-1]))} and {numbers[-1]}"
 
 
-def choose_span(store: Store, which: str | None, since: str | None, source: str | None) -> tuple[Span, str]:
+def choose_span(view: View, which: str | None, since: str | None, source: str | None) -> tuple[Span, str]:
     """A run, `A..B` (after A, up to and with B), a period or, by default, the last command. With a title for it."""
-    View(store).check_source(source)
+    view.check_source(source)
+    store = view.store
     if which and since:
         raise UsageError("give a run or a range, or --since, but not both")
     if since:

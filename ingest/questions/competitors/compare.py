@@ -1,13 +1,11 @@
 """`ingest compare`: two users, or two records, side by side."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
 from ingest.errors import UsageError
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
-from ingest.questions.boards.board import active_rows, chosen_boards, require_boards
-from ingest.questions.catalogs import twin_of
-from ingest.questions.competitors.standings import provenance_of
+from ingest.questions.catalogs import first_hand, twin_of
 from ingest.questions.lookup import (
     FoundAuthor,
     find_author,
@@ -15,13 +13,15 @@ from ingest.questions.lookup import (
     listed_benchmarks,
     matching_authors,
     matching_records,
+    provenance_of,
 )
-from ingest.questions.records.show import Shown, show
+from ingest.questions.ranks import Contest, active_rank, contests_of, keys_of, on_one_stack, require_boards
+from ingest.questions.records.show import Shown, describe_record
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import amount, count, joined, moment
-from manifests.board import BoardRow
+from store.boards import Placing
 from store.versions import Version
 
 
@@ -29,6 +29,9 @@ class Entry(TypedDict):
     """A user's row on a board."""
 
     rank: int
+    """The source's rank."""
+    active_rank: int
+    """Its rank among the board's active rows."""
     key: str
     score: float
 
@@ -63,13 +66,11 @@ class RecordsCompared(Provenance):
     rows: list[Shown]
 
 
-def _could_be(
-    view: View, names: Iterable[str], source: str | None, *, first_hand: bool
-) -> tuple[list[bool], list[bool]]:
-    """Whether each name is a record's, and whether it is a user's."""
+def _could_be(view: View, names: Iterable[str], source: str | None, *, catalogs: bool) -> tuple[list[bool], list[bool]]:
+    """Return whether each name fits a record, and whether each fits a user. `catalogs` lets theirs count too."""
 
-    def any_of(found: Iterable[Version | FoundAuthor]) -> bool:
-        return any(not (first_hand and view.is_second_hand(each.source)) for each in found)
+    def any_of(found: Sequence[Version | FoundAuthor]) -> bool:
+        return bool(found if catalogs else first_hand(view, found))
 
     as_records = [any_of(matching_records(view, name, source)) for name in names]
     return as_records, [any_of(matching_authors(view, name, source, exact=any(as_records))) for name in names]
@@ -82,9 +83,9 @@ def compare(
     view.check_source(source)
     names = (first, second)
     if kind is None:
-        as_records, as_users = _could_be(view, names, source, first_hand=True)
+        as_records, as_users = _could_be(view, names, source, catalogs=False)
         if not all(as_records) and not all(as_users):
-            as_records, as_users = _could_be(view, names, source, first_hand=False)
+            as_records, as_users = _could_be(view, names, source, catalogs=True)
         if all(as_records) and all(as_users):
             raise UsageError(f"{first} and {second} are both users and records: add --users or --records")
         if not all(as_records) and not all(as_users) and as_records == as_users[::-1] and any(as_users):
@@ -104,7 +105,7 @@ def _compare_records(view: View, a: Version, b: Version) -> RecordsCompared:
     elif one is None or other is None:
         refusal = "one of them has no measurement"
     elif twin := twin_of(view, a) or twin_of(view, b):
-        refusal = f"one of them is a catalog's copy of {twin.record.key}, which stands for it"
+        refusal = f"one of them is a catalog's copy of {twin.record.key}, which is ranked in its place"
     elif a.state != "active" or b.state != "active":
         refusal = f"one of them is {a.state if a.state != 'active' else b.state}"
     winner = None
@@ -116,13 +117,15 @@ def _compare_records(view: View, a: Version, b: Version) -> RecordsCompared:
         "comparable": refusal is None,
         "refusal": refusal,
         "winner": winner,
-        "rows": [show(view, a), show(view, b)],
+        "rows": [describe_record(view, a), describe_record(view, b)],
         **provenance,
     }
 
 
-def _entry(row: BoardRow | None) -> Entry | None:
-    return {"rank": row.rank, "key": row.key, "score": row.score} if row else None
+def _entry(contest: Contest, row: Placing | None) -> Entry | None:
+    if row is None:
+        return None
+    return {"rank": row.rank, "active_rank": active_rank(row.rank, contest.rows), "key": row.key, "score": row.score}
 
 
 def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> UsersCompared:
@@ -131,17 +134,16 @@ def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> 
     require_boards(view, a.source, "comparing users")
     metric = view.scoring(a.source).ranks_by
     targets = listed_benchmarks(view, a.source)
-    where, chosen = chosen_boards(view, targets, where, a.source)
+    where, contests = on_one_stack(contests_of(view, targets), where, a.source)
     rows: list[ComparedBoard] = []
-    for target, board in chosen:
-        active = active_rows(view, board)
-        one, other = (next((row for row, version in active if user.wrote(version.record)), None) for user in (a, b))
+    for contest in contests:
+        one, other = (_entry(contest, contest.row_among(keys_of(view, user))) for user in (a, b))
+        ahead = None
+        if one and other and one["score"] != other["score"]:
+            ahead = "a" if metric.beats(one["score"], other["score"]) else "b"
         if one or other:
-            ahead = None
-            if one and other and one.score != other.score:
-                ahead = "a" if metric.beats(one.score, other.score) else "b"
-            gpu = board.id.gpu or None
-            rows.append({**target.as_json(), "gpu": gpu, "a": _entry(one), "b": _entry(other), "ahead": ahead})
+            gpu = contest.id.gpu or None
+            rows.append({**contest.benchmark.as_json(), "gpu": gpu, "a": one, "b": other, "ahead": ahead})
     return {
         "kind": "users",
         "source": a.source,
@@ -159,22 +161,14 @@ def compare_report(answer: UsersCompared | RecordsCompared) -> list[Block]:
 
 
 def _users(answer: UsersCompared) -> list[Block]:
-    names, metric = (
-        {"a": name_of(answer["a"]), "b": name_of(answer["b"])},
-        scoring_in(answer, answer["source"]).ranks_by,
-    )
+    names = {"a": name_of(answer["a"]), "b": name_of(answer["b"])}
+    metric = scoring_in(answer, answer["source"]).ranks_by
 
     def entry(side: Entry | None) -> str:
-        return f"{amount(metric, side['score'])} (#{side['rank']})" if side else "–"
+        return f"{amount(metric, side['score'])} (#{side['active_rank']})" if side else "–"
 
     lines = [
-        [
-            row["benchmark"],
-            row["gpu"] or "",
-            entry(row["a"]),
-            entry(row["b"]),
-            names.get(row["ahead"] or "", ""),
-        ]
+        [row["benchmark"], row["gpu"] or "", entry(row["a"]), entry(row["b"]), names.get(row["ahead"] or "", "")]
         for row in answer["rows"]
     ]
     both = sum(bool(row["a"] and row["b"]) for row in answer["rows"])
@@ -206,10 +200,8 @@ def _records(answer: RecordsCompared) -> list[Block]:
     sides = table(["", a["key"], b["key"]], [[name, left.get(name, ""), right.get(name, "")] for name in left | right])
     if not answer["comparable"]:
         return [sides, Paragraph(f"These can't be ranked, because {answer['refusal']}.", "warning")]
-    measure, (low, high) = (
-        scoring_in(answer, a["source"]).measure_in(a["unit"]),
-        sorted((a["value"] or 0, b["value"] or 0)),
-    )
+    measure = scoring_in(answer, a["source"]).measure_in(a["unit"])
+    low, high = sorted((a["value"] or 0, b["value"] or 0))
     ratio = f", by {high / low:.3f}×" if low > 0 else ""
     verdict = (
         f"{answer['winner']} is ahead on {measure.label.lower()}{ratio}." if answer["winner"] else "They are level."

@@ -54,14 +54,9 @@ def people(view: View) -> list[UserRow]:
 def collections(view: View) -> list[CollectionRow]:
     """Those that have standings."""
     found: list[CollectionRow] = []
-    for source in (source for source in competitive_sources(view) if view.scoring(source).standing):
+    for source in (source for source in competitive_sources(view) if view.scoring(source).formulas.standing):
         names = [name for target in listed_benchmarks(view, source) for name in target.collections]
         found += [
             {"source": source, "collection": name, "benchmarks": names.count(name)} for name in sorted(set(names))
         ]
     return found
-
-
-def numbered_results(view: View) -> list[tuple[str, str]]:
-    """Each number, with the key of a record that goes by it."""
-    return inventory.numbered_results(view.store)

@@ -49,7 +49,7 @@ def _cause(then: View, now: View, old: Placing | None, new: Placing | None, *, f
     earlier = records.with_keys(then.store, [new.key], then.upto).get(new.key)
     if earlier and earlier.state != "active":
         return "reinstated" if earlier.state == "retracted" else "restored"
-    if old and earlier:  # their best has gone back to an older result, which takes a rescoring
+    if old and earlier:  # an older result is their best again, so there was a rescoring
         return "changed"
     return "added" if old is None else "overtaken" if fell else "improved"
 
@@ -57,11 +57,14 @@ def _cause(then: View, now: View, old: Placing | None, new: Placing | None, *, f
 def moves_of(
     author: FoundAuthor, then: View, now: View, before: dict[BoardId, Contest], after: Iterable[Contest]
 ) -> Iterator[Move]:
-    keys_then, keys_now = (keys_of(view, author) if before else set() for view in (then, now))
+    """Yield a user's change of rank on each board of `after` that is also in `before`."""
+    if not before:
+        return
+    keys_then, keys_now = keys_of(then, author), keys_of(now, author)
     for contest in (contest for contest in after if contest.id in before):
         earlier = before[contest.id]
         old, new = earlier.row_among(keys_then), contest.row_among(keys_now)
-        old_rank, new_rank = earlier.rank_of(old) if old else None, contest.rank_of(new) if new else None
+        old_rank, new_rank = earlier.rank_of(old), contest.rank_of(new)
         if old_rank == new_rank:
             continue
         passing = []
@@ -85,8 +88,10 @@ def moves_of(
 
 def watched_moves(view: View, watch: Sequence[str], sources: Collection[str], after: int, upto: int) -> list[Move]:
     """Of the users with these ids, on every board."""
+    if not watch:
+        return []
     then, now = View(view.store, after), View(view.store, upto)
-    known = (FoundAuthor(*row) for row in authors.all_names(view.store, view.upto)) if watch else ()
+    known = (FoundAuthor(*row) for row in authors.all_names(view.store, view.upto))
     watched = [author for author in known if author.id in watch and author.source in sources]
     moves: list[Move] = []
     for source in sorted({author.source for author in watched}):

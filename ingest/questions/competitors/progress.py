@@ -6,11 +6,10 @@ from typing import TypedDict
 
 from ingest.errors import UsageError
 from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, scoring_in, title
-from ingest.questions.boards.board import places_with_boards, require_boards
-from ingest.questions.catalogs import records_of
-from ingest.questions.competitors.standings import FoundCollection, provenance_of
-from ingest.questions.lookup import FoundAuthor, FoundBenchmark
-from ingest.questions.ranks import keys_of
+from ingest.questions.boards.board import places_with_boards
+from ingest.questions.competitors.standings import FoundCollection, find_collection
+from ingest.questions.lookup import FoundAuthor, FoundBenchmark, find_author, find_benchmark, provenance_of, records_of
+from ingest.questions.ranks import keys_of, require_boards
 from ingest.questions.view import View, author_of
 from ingest.questions.where import Where
 from ingest.render import svg, words
@@ -21,6 +20,8 @@ from manifests.instants import instant
 from manifests.record import Record
 from store import records
 from store.versions import Version
+
+_MOST_DOTS = 40
 
 
 class ProgressRow(TypedDict):
@@ -53,7 +54,7 @@ def _counted(view: View, targets: list[FoundBenchmark], where: Where, user: Foun
     versions: Iterable[Version] = (version for target in targets for version in records_of(view, target))
     if user:
         owned = {(partition, target.id) for target in targets for partition in target.partitions}
-        theirs = view.cached(_records_by, most=1)(user)
+        theirs = view.cached(_records_by, size=1)(user)
         versions = (version for version in theirs if (version.partition_id, version.record.benchmark_id) in owned)
     return (v.record for v in versions if v.state == "active" and where.has(v.record.gpu, v.record.stack))
 
@@ -63,19 +64,37 @@ def _records_by(view: View, user: FoundAuthor) -> list[Version]:
 
 
 def progress(
+    view: View, benchmark: str | None, collection: str | None, user: str | None, source: str | None, where: Where
+) -> Progress:
+    subject: FoundBenchmark | FoundCollection
+    if benchmark is not None and collection is None:
+        subject = find_benchmark(view, benchmark, source)
+    elif collection is not None and benchmark is None:
+        subject = find_collection(view, collection, source)
+    else:
+        raise UsageError("say whose progress: a benchmark's, or --collection C")
+    return progress_of(view, subject, where, None if user is None else find_author(view, user, subject.source))
+
+
+def progress_of(
     view: View, subject: FoundBenchmark | FoundCollection, where: Where, user: FoundAuthor | None = None
 ) -> Progress:
-    """For a collection it is the source's formula over each benchmark's best, where one with no result counts 0."""
+    """List the days on which a best score improved. A collection's score is its formula over each benchmark's best."""
     require_boards(view, subject.source, "progress")
     targets = subject.benchmarks if isinstance(subject, FoundCollection) else [subject]
     places = places_with_boards(view, targets)
     where = where.with_defaults(places, subject.name)
-    if len(gpus := sorted({gpu for gpu, stack in places if where.has(gpu, stack)})) > 1:
-        raise UsageError(f"{subject.name} has boards for {', '.join(gpus)}: choose with --gpu")
+    where.with_one_gpu({gpu for gpu, stack in places if where.has(gpu, stack)}, subject.name)
     scoring = view.scoring(subject.source)
     metric = scoring.ranks_by
     steps = sorted(
-        (_submitted(record, scoring.submitted_field), record.key, record.benchmark_id, score, author_of(record))
+        (
+            _submitted(record, scoring.formulas.submitted_field),
+            record.key,
+            record.benchmark_id,
+            score,
+            author_of(record),
+        )
         for record in _counted(view, targets, where, user)
         if isinstance(score := record.fields.get(metric.field), int | float)
     )
@@ -120,9 +139,8 @@ def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, b
     factor, label = scaled(metric, [row["score"] for row in rows] or [1])
     scores = [row["score"] * factor for row in rows]
     read = (answer["read_at"] or "2000-01-01")[:10]
-    days = [
-        date.fromisoformat(day) for day in (*(row["date"] for row in rows), max([read, *(r["date"] for r in rows)]))
-    ]
+    dates = [row["date"] for row in rows]
+    days = [date.fromisoformat(day) for day in (*dates, max([read, *dates]))]
     years = "–".join(dict.fromkeys(str(day.year) for day in (days[0], days[-1])))
     plot = Plot(
         width,
@@ -137,18 +155,12 @@ def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, b
     )
     points = [(plot.x(day.toordinal()), plot.y(score)) for day, score in zip(days, scores, strict=False)]
     if points:
-        steps = (
-            "M{} {}".format(*points[0])
-            + "".join(f"H{x}V{y}" for x, y in points[1:])
-            + f"H{plot.x(days[-1].toordinal())}"
-        )
+        corners = "".join(f"H{x}V{y}" for x, y in points[1:])
+        steps = f"M{points[0][0]} {points[0][1]}{corners}H{plot.x(days[-1].toordinal())}"
         plot.parts.append(f'<path class="line" fill="none" stroke="{ACCENT}" stroke-width="1.8" d="{steps}"/>')
-    for row, day, score in zip(rows, days, scores, strict=False) if len(rows) <= 40 else ():
-        plot.dot(
-            day.toordinal(),
-            score,
-            f"{row['date']}: {words.amount(metric, row['score'])}, {name_of(row['author'])}",
-        )
+    if len(rows) <= _MOST_DOTS:
+        for row, day, score in zip(rows, days, scores, strict=False):
+            plot.dot(day.toordinal(), score, f"{row['date']}: {amount(metric, row['score'])}, {name_of(row['author'])}")
     return plot
 
 

@@ -9,11 +9,11 @@ from adapters.common.scoring import Metric
 from ingest.errors import IngestError, UsageError
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of, cases_table
-from ingest.questions.competitors.standings import find_collection, on_one_gpu, rank_entrants
+from ingest.questions.competitors.standings import find_collection
 from ingest.questions.competitors.timings import latencies_from
 from ingest.questions.competitors.timings.labels import Subject
-from ingest.questions.lookup import FoundAuthor, FoundBenchmark
-from ingest.questions.ranks import contests_of, keys_of, on_one_stack
+from ingest.questions.lookup import FoundAuthor, FoundBenchmark, find_author, find_benchmark
+from ingest.questions.ranks import contests_of, keys_of, on_one_gpu, rank_of_score
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Details, Paragraph, table
@@ -66,14 +66,15 @@ def _effects(
     keys = keys_of(view, user)
     for name in target.collections:
         collection = find_collection(view, name, target.source)
-        contests, size = on_one_gpu(view, collection, where)[1], len(collection.benchmarks)
-        now = rank_entrants((contest.rows for contest in contests), size, collection.formula)
+        _, contests = on_one_gpu(contests_of(view, collection.benchmarks), where, name)
+        now = collection.rank(contest.rows for contest in contests)
         own = next((standing for standing in now if standing.key in keys), None)
-        best = Placing(0, "", own.entrant if own else "\0", score)
+        new_row = Placing(0, "", own.entrant if own else "\0", score)
         boards = [contest.rows for contest in contests if contest.benchmark.id != target.id]
         rows = [row for contest in contests if contest.benchmark.id == target.id for row in contest.rows]
-        boards.append(sorted([*rows, best], key=lambda row: -row.score))  # a user's best counts, old or new
-        (then,) = (s for s in rank_entrants(boards, size, collection.formula) if s.entrant == best.entrant)
+        # The user's better result counts, whether that is the old one or the new.
+        boards.append(sorted([*rows, new_row], key=lambda row: row.score, reverse=collection.metric.higher_wins))
+        (then,) = (standing for standing in collection.rank(boards) if standing.entrant == new_row.entrant)
         yield {
             "collection": name,
             "author": user.as_json(),
@@ -86,28 +87,28 @@ def _effects(
 
 def score(
     view: View,
-    target: FoundBenchmark,
+    benchmark: str,
     timings: Path | Sequence[float],
+    source: str | None,
     where: Where,
     *,
-    unit: str | None = None,
-    column: str | None = None,
-    user: FoundAuthor | None = None,
+    unit: str | None,
+    column: str | None,
+    user: str | None,
 ) -> ScoreEstimate:
+    target = find_benchmark(view, benchmark, source)
+    author = None if user is None else find_author(view, user, target.source)
     scoring = view.scoring(target.source)
-    if scoring.estimate is None:
+    if scoring.formulas.estimate is None:
         raise UsageError(f"{target.source} has no formula that turns timings into a score: try {hint('board')}")
     cases = cases_of(view, target)
     if not cases:
         raise IngestError(f"the store has no cases for {target.name}: run {hint('sync')} first")
-    where, contests = on_one_stack(contests_of(view, [target]), where, target.name)
-    if len(contests) > 1:
-        raise UsageError(f"{target.name} has boards for {', '.join(c.id.gpu for c in contests)}: choose with --gpu")
-    where = Where(contests[0].id.gpu if contests else None, where.stack)
+    where, contests = on_one_gpu(contests_of(view, [target]), where, target.name)
     subject = Subject(target.name, where.gpu or "")
-    matched = latencies_from(timings, cases, scoring.read_trace, unit=unit, column=column, subject=subject)
+    matched = latencies_from(timings, cases, scoring.formulas.read_trace, unit=unit, column=column, subject=subject)
     try:
-        estimate = scoring.estimate(cases, matched.latencies_ms)
+        estimate = scoring.formulas.estimate(cases, matched.latencies_ms)
     except ValueError as error:
         raise IngestError(f"{target.name} can't be scored: {error}") from None
     rivals = [row.score for contest in contests for row in contest.rows]
@@ -129,10 +130,10 @@ def score(
         "latency_ms": estimate.latency_ms,
         "speedup": estimate.speedup,
         "cases_faster": estimate.cases_faster,
-        "rank": 1 + sum(scoring.ranks_by.beats(rival, estimate.score) for rival in rivals),
+        "rank": rank_of_score(estimate.score, rivals, scoring.ranks_by),
         "entrants": len(rivals),
         "leader_score": rivals[0] if rivals else None,
-        "standings": list(_effects(view, target, where, user, estimate.score)) if user else [],
+        "standings": list(_effects(view, target, where, author, estimate.score)) if author else [],
         "most_to_gain": best if best["gain"] > 0 else None,
         "matched_by": matched.how,
         "rows": rows,

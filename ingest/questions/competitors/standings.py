@@ -1,13 +1,13 @@
 """`ingest standings`: users ranked over a collection, by the source's formula."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
+from adapters.common.scoring import Metric
 from ingest.errors import UsageError, ambiguous
 from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, title
-from ingest.questions.lookup import FoundBenchmark, in_collection, listed_benchmarks
-from ingest.questions.ranks import Contest, authors_of, contests_of, on_one_stack
+from ingest.questions.lookup import FoundBenchmark, in_collection, listed_benchmarks, provenance_of
+from ingest.questions.ranks import Formula, Standing, authors_of, contests_of, on_one_gpu, rank_entrants
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
@@ -35,70 +35,41 @@ class Standings(Place, Provenance):
     rows: list[StandingRow]
 
 
-Formula = Callable[[Sequence[float], int], float]
-
-
-class Standing(NamedTuple):
-    rank: int
-    key: str
-    """Of one of the user's records."""
-    entrant: str
-    score: float
-    entered: int
-    wins: int
-
-
-def rank_entrants(boards: Iterable[Sequence[Placing]], size: int, formula: Formula) -> list[Standing]:
-    """Pure. There is one board for each benchmark, and `size` benchmarks in the collection."""
-    scores: dict[str, list[float]] = defaultdict(list)
-    keys: dict[str, str] = {}
-    wins: Counter[str] = Counter()
-    for rows in boards:
-        best = {entrant or key: (key, score) for _, key, entrant, score in reversed(rows)}
-        for entrant, (key, score) in best.items():
-            scores[entrant].append(score)
-            keys[entrant] = key
-        wins.update(row.entrant or row.key for row in rows[:1])
-    totals = {entrant: formula(sorted(own), size) for entrant, own in scores.items()}
-    order = sorted(totals, key=lambda entrant: (-totals[entrant], -wins[entrant], entrant))
-    ranks = {totals[entrant]: rank for rank, entrant in reversed(list(enumerate(order, 1)))}
-    return [Standing(ranks[totals[e]], keys[e], e, totals[e], len(scores[e]), wins[e]) for e in order]
-
-
-def provenance_of(view: View, source: str, targets: Iterable[FoundBenchmark]) -> Provenance:
-    return view.provenance([source], (part for target in targets for part in target.partitions))
-
-
 class FoundCollection(NamedTuple):
+    """A collection of benchmarks, with its source's formula for standings and the metric that they rank by."""
+
     source: str
     name: str
     benchmarks: list[FoundBenchmark]
     formula: Formula
+    metric: Metric
+
+    def rank(self, boards: Iterable[Sequence[Placing]]) -> list[Standing]:
+        return rank_entrants(boards, len(self.benchmarks), self.formula, self.metric)
 
 
 def find_collection(view: View, collection: str, source: str | None = None) -> FoundCollection:
-    if source and view.scoring(source).standing is None:
+    if source and view.scoring(source).formulas.standing is None:
         view.check_source(source)
         raise UsageError(f"{source} has no collections, so it has no standings: try {hint('board')}")
     name, targets = in_collection(listed_benchmarks(view, source), collection)
     if len(sources := sorted({target.source for target in targets})) > 1:
         raise ambiguous(name, sources, "choose with --source")
-    formula = view.scoring(sources[0]).standing
+    formula = view.scoring(sources[0]).formulas.standing
     if formula is None:
         raise UsageError(f"{sources[0]} has no formula for standings: try {hint('board')}")
-    return FoundCollection(sources[0], name, targets, formula)
+    return FoundCollection(sources[0], name, targets, formula, view.scoring(sources[0]).ranks_by)
 
 
-def on_one_gpu(view: View, collection: FoundCollection, where: Where) -> tuple[Where, list[Contest]]:
-    where, contests = on_one_stack(contests_of(view, collection.benchmarks), where, collection.name)
-    if len(gpus := sorted({contest.id.gpu for contest in contests})) > 1:
-        raise UsageError(f"{collection.name} has boards for {', '.join(gpus)}: choose with --gpu")
-    return Where(gpus[0] if gpus else None, where.stack), contests
+def standings(view: View, collection: str, source: str | None, where: Where, top: int | None) -> Standings:
+    answer = standings_of(view, find_collection(view, collection, source), where)
+    answer["rows"] = [row for row in answer["rows"] if top is None or row["rank"] <= top]
+    return answer
 
 
-def standings(view: View, collection: FoundCollection, where: Where) -> Standings:
-    where, contests = on_one_gpu(view, collection, where)
-    ranked = rank_entrants((contest.rows for contest in contests), len(collection.benchmarks), collection.formula)
+def standings_of(view: View, collection: FoundCollection, where: Where) -> Standings:
+    where, contests = on_one_gpu(contests_of(view, collection.benchmarks), where, collection.name)
+    ranked = collection.rank(contest.rows for contest in contests)
     authors = authors_of(view, (standing.key for standing in ranked))
     return {
         "source": collection.source,

@@ -6,12 +6,28 @@ from typing import NamedTuple, TypedDict
 
 from adapters.common.scoring import Metric
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
-from ingest.questions.boards.board import require_boards
 from ingest.questions.boards.workloads import cases_of
 from ingest.questions.competitors.moves import Move, earlier_contests, is_a_loss, move_in_words, moves_of
-from ingest.questions.competitors.standings import Formula, Standing, provenance_of, rank_entrants
-from ingest.questions.lookup import FoundAuthor, FoundBenchmark, in_collection, listed_benchmarks
-from ingest.questions.ranks import Contest, authors_of, contests_of, keys_of, on_one_stack
+from ingest.questions.lookup import (
+    FoundAuthor,
+    FoundBenchmark,
+    find_competitor,
+    in_collection,
+    listed_benchmarks,
+    provenance_of,
+)
+from ingest.questions.ranks import (
+    Contest,
+    Formula,
+    Standing,
+    authors_of,
+    contests_of,
+    improvement,
+    keys_of,
+    on_one_stack,
+    rank_entrants,
+    require_boards,
+)
 from ingest.questions.view import View, commit_at
 from ingest.questions.where import Where
 from ingest.render import words
@@ -50,6 +66,8 @@ class BriefRow(BenchmarkName):
     gpu: str | None
     collection: str | None
     rank: int | None
+    active_rank: int | None
+    """The same as `rank`: both count only the board's active rows."""
     score: float | None
     key: str | None
     leader_score: float | None
@@ -74,6 +92,7 @@ class Brief(Place, Provenance):
     moves: list[Move]
 
 
+_FEW = 4
 _TOO_EARLY = "The store had not yet read these boards at that moment, so it knows of no moves. Try a later --since."
 
 
@@ -106,7 +125,8 @@ class Briefer:
         self, view: View, source: str, where: Where, collection: str | None = None, since: str | None = None
     ) -> None:
         require_boards(view, source, "user")
-        self.view, self.scoring, self.since, self.then = view, view.scoring(source), since, _then(view, source, since)
+        self.view, self.since, self.then = view, since, _then(view, source, since)
+        self.formulas, self.metric = view.scoring(source).formulas, view.scoring(source).ranks_by
         self.first_run = ledger.end_of_first_run(view.store, source)
         self.targets, self.collection = listed_benchmarks(view, source), None
         if collection is not None:
@@ -125,9 +145,9 @@ class Briefer:
     def _standing(self, name: str, group: Group, formula: Formula, keys: set[str]) -> OwnStanding:
         if group not in self._ranked:
             contests, size = self.groups[group], self.sizes[name]
-            now = then = rank_entrants((contest.rows for contest in contests), size, formula)
+            now = then = rank_entrants((contest.rows for contest in contests), size, formula, self.metric)
             if any(contest.id in self.before for contest in contests):
-                then = rank_entrants((self.before.get(c.id, c).rows for c in contests), size, formula)
+                then = rank_entrants((self.before.get(c.id, c).rows for c in contests), size, formula, self.metric)
             self._ranked[group] = now, then
         own, earlier = (next((s for s in each if s.key in keys), None) for each in self._ranked[group])
         return {
@@ -143,53 +163,65 @@ class Briefer:
         }
 
     def _latency_to_pass(self, target: FoundBenchmark, latency: float, own: Placing, rival: Placing) -> float | None:
-        if self.scoring.latency_to_score is None:
+        if self.formulas.latency_to_score is None:
             return None
         if target.id not in self._cases:
             self._cases[target.id] = cases_of(self.view, target)
-        return self.scoring.latency_to_score(self._cases[target.id], latency, own.score, rival.score)
+        return self.formulas.latency_to_score(self._cases[target.id], latency, own.score, rival.score)
+
+    def _gain(self, collection: str | None, own: Placing | None, leader: float | None) -> float | None:
+        """Return how much matching a board's leader would improve a standing, which is taken to be a sum over boards.
+
+        A board that was not entered counts as 0. Where lower wins that would be a perfect score, so there is no answer.
+        """
+        formula = self.formulas.standing
+        if collection is None or formula is None or (own is None and not self.metric.higher_wins):
+            return None
+        size = self.sizes[collection]
+        return improvement(formula([own.score if own else 0], size), formula([leader or 0], size), self.metric)
 
     def _rows(self, name: str | None, placed: list[tuple[Contest, Placing | None]]) -> Iterator[BriefRow]:
-        view, formula = self.view, self.scoring.standing
+        view = self.view
         rivals = [_rival(contest, own) for contest, own in placed]
-        keys, field = (own.key for _, own in placed if own), self.scoring.latency_field
+        keys, field = (own.key for _, own in placed if own), self.formulas.latency_field
         latencies = records.field_of(view.store, keys, field, view.upto) if field else {}
         named = authors_of(view, (rival.key for rival in rivals if rival))
         for (contest, own), rival in zip(placed, rivals, strict=True):
             leader = contest.rows[0].score if contest.rows else None
             latency = latencies.get(own.key) if own else None
-            gain = to_pass = None
-            if name and formula:  # a standing is a sum over boards, so each board's part is its own
-                gain = formula([leader or 0], self.sizes[name]) - formula([own.score if own else 0], self.sizes[name])
+            rank, to_pass = contest.rank_of(own), None
             if own and rival and latency:
                 to_pass = self._latency_to_pass(contest.benchmark, latency, own, rival)
             yield {
                 **contest.benchmark.as_json(),
                 "gpu": contest.id.gpu or None,
                 "collection": name,
-                "rank": contest.rank_of(own) if own else None,
+                "rank": rank,
+                "active_rank": rank,
                 "score": own.score if own else None,
                 "key": own.key if own else None,
                 "leader_score": leader,
-                "gain": gain,
+                "gain": self._gain(name, own, leader),
                 "next": {"author": named[rival.key], "score": rival.score, "key": rival.key} if rival else None,
                 "latency_ms": latency,
                 "latency_to_pass_ms": to_pass,
             }
 
     def brief(self, author: FoundAuthor) -> Brief:
-        keys, formula = keys_of(self.view, author), self.scoring.standing
+        keys, formula = keys_of(self.view, author), self.formulas.standing
         standings: list[OwnStanding] = []
         rows: dict[tuple[str, str | None], BriefRow] = {}
         for group in sorted(self.groups, key=lambda group: (group.name or "", group.gpu)):
             placed = [(contest, contest.row_among(keys)) for contest in self.groups[group]]
             entered = [(contest, own) for contest, own in placed if own]
             if entered or self.collection:
-                standings += [self._standing(group.name, group, formula, keys)] if group.name and formula else []
+                if group.name and formula:
+                    standings.append(self._standing(group.name, group, formula, keys))
                 found = self._rows(group.name, placed if group.name else [*entered])
                 rows = {(row["benchmark_id"], row["gpu"]): row for row in found} | rows
         provenance = provenance_of(self.view, author.source, self.targets)
-        provenance["warnings"] += [_TOO_EARLY] * (self.since is not None and self.then.upto < self.first_run)
+        if self.since is not None and self.then.upto < self.first_run:
+            provenance["warnings"].append(_TOO_EARLY)
         return {
             "author": author.as_json(),
             "source": author.source,
@@ -203,13 +235,11 @@ class Briefer:
         }
 
 
-def brief(
-    view: View, author: FoundAuthor, where: Where, collection: str | None = None, since: str | None = None
+def user_brief(
+    view: View, name: str, source: str | None, where: Where, collection: str | None, since: str | None
 ) -> Brief:
+    author = find_competitor(view, name, source)
     return Briefer(view, author.source, where, collection, since).brief(author)
-
-
-_FEW = 4
 
 
 def standing_in_words(standing: OwnStanding) -> str:
@@ -269,7 +299,7 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
     shown = rows if everything else _most_to_gain(rows)
     if shown:
         blocks += [
-            Heading("Boards" if shown[0]["gain"] is None else "Most to gain"),
+            Heading("Most to gain" if answer["standings"] else "Boards"),
             _boards(shown, metric, name_gpus=name_gpus),
         ]
     near = sorted(
@@ -292,9 +322,11 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
         ]
         blocks += [Heading("Standings"), Details(places)]
     notes = joined(
-        answer["standings"] and "Gain is what matching the leader would add to the collection score.",
+        answer["standings"] and "Gain is how much matching the leader would improve the collection score.",
         any(row["latency_to_pass_ms"] for row in rows) and "The latency to pass is an estimate.",
         len(shown) < len(rows) and f"--all lists {count(len(rows), 'board')}.",
         by=" ",
     )
-    return [*blocks, *([Paragraph(notes, "quiet")] if notes else []), *closing_lines(answer)]
+    if notes:
+        blocks.append(Paragraph(notes, "quiet"))
+    return [*blocks, *closing_lines(answer)]

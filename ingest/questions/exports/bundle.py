@@ -12,6 +12,7 @@ from typing import TypedDict
 from ingest.errors import IngestError, NotFound
 from ingest.files import replacing
 from ingest.questions.boards.board import boards_of
+from ingest.questions.catalogs import is_catalog
 from ingest.questions.exports import bundle_tables
 from ingest.questions.exports.export import Exporter, Selection
 from ingest.questions.lookup import every_benchmark, filter_benchmarks, in_collection, listed_benchmarks
@@ -82,7 +83,7 @@ class _Contents:
             self.records[line["key"]] = bundle_tables.OnBoard.of(line, adapter.scoring)
             self.partitions.add(version.partition_id)
             self.digests.update(manifest.digest for manifest in self.exporter.parts(version.record).values())
-            if "footnote" in line or adapter.second_hand:
+            if "footnote" in line or is_catalog(self.view, version.source):
                 self.credited.append(replace(version.record, metadata={}))
             yield json_line(line)
         if not self.records:

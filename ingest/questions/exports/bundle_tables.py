@@ -8,8 +8,8 @@ import orjson
 
 from adapters.common.scoring import Scoring
 from ingest.questions.answers import Author
-from ingest.questions.competitors.standings import rank_entrants
 from ingest.questions.exports.export import RecordLine
+from ingest.questions.ranks import rank_entrants
 from manifests.canonical import Json
 from store.boards import Placing
 
@@ -85,13 +85,16 @@ def standing_table(
     contests: dict[tuple[str, ...], dict[str, list[Placing]]] = defaultdict(lambda: defaultdict(list))
     rows = {row["key"]: row for row in boards}
     for row in boards:
-        for collection in orjson.loads(row["collections"]) if row["state"] == "active" else ():
+        if row["state"] != "active":
+            continue
+        placing = Placing(row["rank"], row["key"], row["author_id"], row["score"])
+        for collection in orjson.loads(row["collections"]):
             place = (row["source"], collection, row["gpu"] or "", row["stack"] or "")
-            contests[place][row["benchmark_id"]].append(
-                Placing(row["rank"], row["key"], row["author_id"], row["score"])
-            )
+            contests[place][row["benchmark_id"]].append(placing)
     for (source, collection, gpu, stack), own in sorted(contests.items()):
-        formula, size = scoring_of(source).standing, sizes.get((source, collection))
-        for standing in rank_entrants(own.values(), size, formula) if formula and size else ():
-            where = {"collection": collection, "benchmarks": size, "gpu": gpu, "stack": stack}
+        scoring, size = scoring_of(source), sizes.get((source, collection))
+        if not (scoring.formulas.standing and size):
+            continue
+        where = {"collection": collection, "benchmarks": size, "gpu": gpu, "stack": stack}
+        for standing in rank_entrants(own.values(), size, scoring.formulas.standing, scoring.ranks_by):
             yield {**rows[standing.key], **where, **standing._asdict()}

@@ -84,7 +84,8 @@ def write_parquet(
         "bool": pyarrow.bool_(),
     }
     own = {name: (name, _KINDS.get(name, "text")) for name in names}
-    own |= {"observed": ("observed_at", "time")} if "observed_at" in own else {}
+    if "observed_at" in own:
+        own["observed"] = ("observed_at", "time")
     theirs: dict[str, tuple[str, str]] = {}
     for field, kind in fields.items():
         name = field

@@ -1,14 +1,17 @@
 """`ingest audit`: the catalog's results that their own sources now contradict."""
 
+from functools import cache, partial
 from typing import TypedDict
 
 from ingest.questions.answers import Provenance, closing_lines, scoring_in
-from ingest.questions.catalogs import disagreement, twins_under
+from ingest.questions.catalogs import catalogs_in, disagreement, twins_under
 from ingest.questions.view import View
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import amount, count, joined
-from store import ledger, records
+from manifests.record import Record
+from store import records
 from store.hints import hint
+from store.versions import Version
 
 
 class AuditRow(TypedDict):
@@ -31,34 +34,34 @@ class Audit(Provenance):
     compared: int
 
 
+def _row(copy: Record, twin: Version, why: str) -> AuditRow:
+    return {
+        "key": copy.key,
+        "twin": twin.record.key,
+        "why": why,
+        "reason": twin.reason,
+        "benchmark": twin.record.benchmark,
+        "value": copy.value,
+        "twin_value": twin.record.value,
+        "unit": copy.unit,
+    }
+
+
 def audit(view: View) -> Audit:
-    """The runs that a catalog still publishes, though their own source now says otherwise."""
-    catalogs = [source for source in ledger.sources(view.store) if view.adapter(source).second_hand]
+    """List the results that a catalog still publishes, though their own source now contradicts them."""
+    catalogs = catalogs_in(view)
     rows: list[AuditRow] = []
     compared, partitions = 0, set()
-    twins: dict[str, dict[str, str]] = {}
+    twins = cache(partial(twins_under, view))
     for source in catalogs:
         for copy in records.stream(view.store, view.upto, source, active_only=False):
             record = copy.record
             partitions.add(copy.partition_id)
-            if record.comparison_key not in twins:
-                twins[record.comparison_key] = twins_under(view, record.comparison_key)
-            if record.state != "active" or not (key := twins[record.comparison_key].get(record.key)):
-                continue
-            twin, compared = records.with_keys(view.store, [key], view.upto)[key], compared + 1
-            if why := disagreement(view, copy, twin):
-                rows.append(
-                    {
-                        "key": record.key,
-                        "twin": key,
-                        "why": why,
-                        "reason": twin.reason,
-                        "benchmark": twin.record.benchmark,
-                        "value": record.value,
-                        "twin_value": twin.record.value,
-                        "unit": record.unit,
-                    }
-                )
+            if record.state == "active" and (key := twins(record.comparison_key).get(record.key)):
+                compared += 1
+                twin = records.with_keys(view.store, [key], view.upto)[key]
+                if why := disagreement(view, copy, twin):
+                    rows.append(_row(record, twin, why))
     return {"rows": rows, "compared": compared, **view.provenance(catalogs, partitions)}
 
 
@@ -72,7 +75,7 @@ def audit_report(answer: Audit) -> list[Block]:
     if not answer["credit"]:
         return [Paragraph(f"There is no catalog to audit: load it with {hint('backfill --source kernelindex')}.")]
     summary = (
-        f"{len(lines):,} of {count(answer['compared'], 'run')} that this store has also read first-hand now differ."
+        f"{len(lines):,} of {count(answer['compared'], 'result')} that were also read at their own source now differ."
     )
-    listed = [table(["Catalog's run", "Twin", "Benchmark", ">Catalog", ">Source", "Why"], lines)] if lines else []
+    listed = [table(["Catalog's copy", "Original", "Benchmark", ">Catalog", ">Source", "Why"], lines)] if lines else []
     return [*listed, Paragraph(summary), *closing_lines(answer)]

@@ -1,5 +1,6 @@
 """`ingest show`: all that the store knows of one record."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict, cast
 
@@ -9,16 +10,26 @@ from adapters.common.scoring import Metric, Scoring
 from ingest.errors import NotFound
 from ingest.questions import catalogs
 from ingest.questions.answers import Provenance, closing_lines, name_of, scoring_in
-from ingest.questions.changes.record_changes import changed_fields, field_edits
+from ingest.questions.boards.board import disputed, group_name
+from ingest.questions.changes.record_changes import Life, changed_fields, field_edits, last_rescoring
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
-from ingest.questions.records.citation import citation_of
-from ingest.questions.records.doubts import Life, remarks_on
-from ingest.questions.records.standing import First, GroupStanding, OfficialStanding, group_standing, official_standing
+from ingest.questions.lookup import find_record
+from ingest.questions.records.standing import (
+    First,
+    GroupStanding,
+    OfficialStanding,
+    board_of,
+    group_standing,
+    official_standing,
+)
 from ingest.questions.view import WITHDRAWN, View
+from ingest.questions.where import ANYWHERE, Where
 from ingest.render import words
 from ingest.render.blocks import Block, Bullets, Details, Heading, Paragraph, table
-from ingest.render.words import amount, count, joined, moment
+from ingest.render.latex import escaped
+from ingest.render.words import amount, count, in_a_sentence, joined, moment
 from manifests.canonical import Json
+from manifests.record import Record
 from store import benchmarks, history, ledger, notes, replies, reply_bodies
 from store.versions import Version
 
@@ -87,9 +98,13 @@ class Shown(RecordFields, GroupStanding, OfficialStanding, Provenance):
     bibtex: str
 
 
-def manifests_of(view: View, version: Version, exporter: Exporter | None = None) -> dict[str, ManifestLine]:
-    exporter = exporter or Exporter(view)
-    return {name: exporter.manifest_line(part, version.record) for name, part in exporter.parts(version.record).items()}
+def manifests(view: View, name: str, source: str | None) -> dict[str, ManifestLine]:
+    return manifests_of(view, find_record(view, name, source).record)
+
+
+def manifests_of(view: View, record: Record) -> dict[str, ManifestLine]:
+    exporter = view.cached(Exporter)()
+    return {role: exporter.manifest_line(part, record) for role, part in exporter.parts(record).items()}
 
 
 def _twin(view: View, version: Version) -> Twin | None:
@@ -130,29 +145,78 @@ def _is_withdrawn(view: View, source: str, benchmark_id: str) -> bool:
     return bool(parts) and all(part.withdrawn for part in parts)
 
 
-def show(view: View, version: Version, asked: str = "", exporter: Exporter | None = None) -> Shown:
-    """`asked` is what found it. A cited digest finds its record for ever, but the record may have moved on."""
+def _remarks(view: View, version: Version, life: Life) -> Iterator[str]:
+    record, scoring = version.record, view.scoring(version.source)
+    metric = scoring.score or scoring.measure_of(record)
+    if rescoring := last_rescoring(scoring, life):
+        old, new = amount(metric, rescoring["old"]), amount(metric, rescoring["new"])
+        yield f"It was rescored on {rescoring['at'][:10]}: its {in_a_sentence(metric.label)} went from {old} to {new}."
+    if row := board_of(view, version)[2]:
+        for column in disputed(scoring, row, record):
+            here, there = amount(column, record.fields[column.field]), amount(column, row.metrics[column.field])
+            yield (
+                f"The source's replies disagree on its {in_a_sentence(column.label)}: "
+                f"{here} for the result itself, and {there} on the board."
+            )
+    yield from view.adapter(version.source).remarks(record)
+
+
+def _sentences(*parts: str | None) -> str:
+    return ". ".join(part.removesuffix(".") for part in parts if part)
+
+
+def _citations(view: View, version: Version, provenance: Provenance) -> tuple[str, str]:
+    """Return a citation that tells this result from every other, as text and as a BibTeX entry."""
+    record, adapter = version.record, view.adapter(version.source)
+    author = (record.author_name or "").strip() or "Unnamed author"
+    title = f"{joined(record.benchmark, group_name(view, version.source, record), by=', ')}: {record.external_id}"
+    credit, link = adapter.credit_for(record), view.page_of(version) or adapter.homepage
+    identity = (
+        f"Record {record.key}",
+        f"Manifest {record.digest}",
+        f"Accessed {(provenance['read_at'] or '')[:10]}",
+        f"This result is {version.state}" if version.state != "active" else None,
+        provenance["footnote"],
+    )
+    text = _sentences(f"{author} ({record.observed_at[:10]})", title, joined(credit, link, by=", "), *identity)
+    fields = {
+        "author": f"{{{escaped(author)}}}",  # the inner braces stop BibTeX from splitting a team's name
+        "title": f"{{{escaped(title)}}}",
+        "year": record.observed_at[:4],
+        "howpublished": escaped(credit),
+        "url": re.sub(r"[^!-~]|[{}\\]", "", link or ""),
+        "note": escaped(_sentences(*identity)),
+    }
+    lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
+    return f"{text}.", f"@misc{{{version.source}-{record.digest[7:19]},\n{lines}}}"
+
+
+def show(view: View, name: str, source: str | None, where: Where = ANYWHERE) -> Shown:
+    """Describe the record with this key, id or digest. The digest of an earlier version finds it too, with a warning."""
+    shown = describe_record(view, find_record(view, name, source, where))
+    if name.startswith("sha256:") and not shown["digest"].startswith(name.lower()):
+        run = [each["run"] for each in shown["versions"] if each["digest"].startswith(name.lower())][-1]
+        shown["warnings"].append(f"That digest is of an earlier version of this record: see it with --as-of {run}.")
+    return shown
+
+
+def describe_record(view: View, version: Version) -> Shown:
     record, adapter = version.record, view.adapter(version.source)
     provenance = view.provenance([version.source], [version.partition_id], [record])
     life = history.of_record(view.store, record.key, view.upto)
     versions = _versions(view, life)
     if view.cached(_is_withdrawn)(version.source, record.benchmark_id):
         provenance["warnings"].append(WITHDRAWN)
-    if asked.startswith("sha256:") and not record.digest.startswith(asked.lower()):
-        run = [each["run"] for each in versions if each["digest"].startswith(asked.lower())][-1]
-        provenance["warnings"].append(
-            f"That digest is of an earlier version of this record: see it with --as-of {run}."
-        )
     from_source = [entry for entry in versions if entry["reply"]["url"]] or versions
-    citation = citation_of(view, version, provenance["read_at"], provenance["footnote"])
+    citation, bibtex = _citations(view, version, provenance)
     summarise = adapter.scoring.summarise
     return {
-        **(exporter or Exporter(view)).line(version),
+        **view.cached(Exporter)().line(version),
         "aliases": record.aliases,
         "summary": summarise(record.fields) if summarise else " ".join(f"{n}={v}" for n, v in record.fields.items()),
         "page": view.page_of(version),
         "twin": _twin(view, version),
-        "remarks": list(remarks_on(view, version, life)),
+        "remarks": list(_remarks(view, version, life)),
         "unpublished": list(adapter.unpublished),
         "statistic": adapter.scoring.statistic,
         **group_standing(view, version),
@@ -160,13 +224,14 @@ def show(view: View, version: Version, asked: str = "", exporter: Exporter | Non
         "notes": cast(list[Note], notes.of_record(view.store, record.key, view.upto)),
         "versions": versions,
         "reply": from_source[-1]["reply"],
-        "citation": citation.as_text(),
-        "bibtex": citation.as_bibtex(),
+        "citation": citation,
+        "bibtex": bibtex,
         **provenance,
     }
 
 
-def raw_reply(view: View, shown: Shown) -> bytes:
+def raw_reply(view: View, name: str, source: str | None) -> bytes:
+    shown = show(view, name, source)
     if body := reply_bodies.load(view.store, shown["reply"]["hash"] or ""):
         return body
     raise NotFound(f"the raw reply of {shown['key']} is no longer in the store: look in a backup")
@@ -281,9 +346,11 @@ def _standing(shown: Shown, scoring: Scoring) -> Details:
     measure, metric = scoring.measure_in(shown["unit"], shown["higher_wins"]), scoring.ranks_by
     official = group = ""
     if shown["official_rank"] is not None:
-        official = f"{shown['official_rank']} of {shown['board_size']} by {metric.label}, where {direction(metric)}"
-        if shown["active_rank"] not in (None, shown["official_rank"]):
-            official += f"; {shown['active_rank']} of {shown['active_size']} among active results"
+        official = "not ranked"
+        if shown["active_rank"]:
+            official = f"{shown['active_rank']} of {shown['active_size']} by {metric.label}, where {direction(metric)}"
+        if shown["active_rank"] != shown["official_rank"]:
+            official += f"; {shown['official_rank']} of {shown['board_size']} at the source, counting inactive results"
     elif scoring.score:
         official = "not on the board"
     if shown["group_rank"]:
@@ -324,8 +391,8 @@ def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block
     if twin := shown["twin"]:
         now = joined(twin["state"], twin["reason"], by=": ")
         now += f", at {amount(scoring.measure_in(shown['unit']), twin['value']) or 'no value'}"
-        said = f"This is a copy of {twin['key']}, which stands for it in rankings. At its own source it is now {now}."
-        blocks.append(Paragraph(said, "warning" if twin["why"] else "plain"))
+        text = f"This is a copy of {twin['key']}, which is ranked in its place. At its own source it is now {now}."
+        blocks.append(Paragraph(text, "warning" if twin["why"] else "plain"))
     blocks += [
         *(Paragraph(remark, "warning") for remark in shown["remarks"]),
         _standing(shown, scoring),
@@ -342,15 +409,14 @@ def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block
         ),
         Heading("Measurement"),
         Details(setting_of(shown, parts)),
-        *([Paragraph(not_published(shown), "quiet")] if shown["unpublished"] else []),
     ]
+    if shown["unpublished"]:
+        blocks.append(Paragraph(not_published(shown), "quiet"))
     if details := details_of(shown):
         blocks += [Heading("Details"), Details(details)]
     if shown["notes"]:
-        blocks += [
-            Heading("Notes"),
-            Bullets([f"{n['text']} ({n['actor']}, {moment(n['at'])})" for n in shown["notes"]]),
-        ]
+        lines = [f"{note['text']} ({note['actor']}, {moment(note['at'])})" for note in shown["notes"]]
+        blocks += [Heading("Notes"), Bullets(lines)]
     return [
         *blocks,
         Heading("Versions"),

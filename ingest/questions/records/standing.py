@@ -2,8 +2,10 @@
 
 from typing import TypedDict
 
+from adapters.common.scoring import Metric
 from ingest.questions import catalogs
 from ingest.questions.answers import Author
+from ingest.questions.ranks import active_rank, dense_ranks
 from ingest.questions.view import View, author_of
 from manifests.board import Board, BoardRow
 from store import boards, records
@@ -49,17 +51,19 @@ class OfficialStanding(TypedDict):
 
 
 def _first(view: View, key: str, score: float) -> First:
-    return {
-        "key": key,
-        "author": author_of(records.with_keys(view.store, [key], view.upto)[key].record),
-        "score": score,
-    }
+    record = records.with_keys(view.store, [key], view.upto)[key].record
+    return {"key": key, "author": author_of(record), "score": score}
+
+
+def _group(view: View, comparison_key: str, measure: Metric) -> tuple[dict[str, float], dict[float, int]]:
+    values = catalogs.ranked_values(view, comparison_key)
+    return values, dense_ranks(values.values(), measure)
 
 
 def group_standing(view: View, version: Version) -> GroupStanding:
     value, measure = version.record.value, view.scoring(version.source).measure_of(version.record)
-    values = view.cached(catalogs.ranked_values)(version.record.comparison_key)
-    best = (max if measure.higher_wins else min)(values, key=values.__getitem__, default=None)
+    values, ranks = view.cached(_group)(version.record.comparison_key, measure)
+    best = next((key for key, other in values.items() if ranks[other] == 1), None)
     standing: GroupStanding = {
         "group_rank": None,
         "group_size": len(values),
@@ -68,7 +72,7 @@ def group_standing(view: View, version: Version) -> GroupStanding:
     }
     if best and value is not None and version.record.key in values:
         gap = value - values[best]
-        standing["group_rank"] = 1 + len({other for other in values.values() if measure.beats(other, value)})
+        standing["group_rank"] = ranks[value]
         standing["gap_to_first"] = {"value": gap, "share": gap / values[best] if values[best] else None}
     return standing
 
@@ -95,7 +99,7 @@ def official_standing(view: View, version: Version) -> OfficialStanding:
         "official_rank": row.rank if row else None,
         "board_size": len(board.rows) if board and row else None,
         "score_gap": row.score - active[0].score if row and is_ranked else None,
-        "active_rank": 1 + sum(other.rank < row.rank for other in active) if row and is_ranked else None,
+        "active_rank": active_rank(row.rank, active) if row and is_ranked else None,
         "active_size": len(active) if board else None,
         "leader": view.cached(_first)(active[0].key, active[0].score) if active else None,
     }

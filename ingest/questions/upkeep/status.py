@@ -6,6 +6,7 @@ from typing import TypedDict, cast
 
 from ingest.config import Config
 from ingest.errors import UsageError
+from ingest.questions.catalogs import is_catalog
 from ingest.questions.changes.diff import SHOWN
 from ingest.questions.view import View
 from ingest.render.blocks import Block, Details, Heading, Paragraph
@@ -95,7 +96,7 @@ class Status(TypedDict):
     webhook_refusal: WebhookRefusal | None
 
 
-def _described(run: ledger.Run | None) -> LastRun | None:
+def _last_run(run: ledger.Run | None) -> LastRun | None:
     if run is None:
         return None
     return {"run": run.id, "outcome": run.outcome, "error": run.error, "filtered": bool(run.filtered)}
@@ -125,9 +126,7 @@ def _source_status(view: View, config: Config, name: str, stale_after: timedelta
     succeeded_at, oldest_read = ledger.last_success(store, name), partitions.oldest_read(store, name)
     age = _age(store, succeeded_at)
     limit = (settings.stale_after if stale_after is None else stale_after).total_seconds()
-    watched = settings.enabled and (
-        name in config.source_names() or not (view.is_second_hand(name) and age is not None)
-    )
+    watched = settings.enabled and (name in config.source_names() or not (is_catalog(view, name) and age is not None))
     stale = watched and (age is None or age > limit)
     failing, boards = partitions.failing(store, name), kept_back.of_source(store, name)
     return {
@@ -138,7 +137,7 @@ def _source_status(view: View, config: Config, name: str, stale_after: timedelta
         "age_seconds": age,
         "stale_after_seconds": limit,
         "last_change": ledger.last_change_at(store, name),
-        "last_run": _described(last),
+        "last_run": _last_run(last),
         "records": partitions.active_records(store, name),
         "open_holds": len(holds.open_holds(store, name)),
         "boards_kept_back": len(boards),
@@ -147,7 +146,7 @@ def _source_status(view: View, config: Config, name: str, stale_after: timedelta
         "credit": view.adapter(name).credit,
         "watched": watched,
         "state": _state(finished, enabled=settings.enabled, stale=stale, has_failing_partitions=bool(failing)),
-        "last_finished": _described(finished),
+        "last_finished": _last_run(finished),
         "kept_back": cast(list[KeptBackBoard], boards),
         "oldest_read": oldest_read,
         "oldest_read_age_seconds": _age(store, oldest_read),
@@ -155,9 +154,9 @@ def _source_status(view: View, config: Config, name: str, stale_after: timedelta
     }
 
 
-def status(store: Store, config: Config, source: str | None = None, stale_after: timedelta | None = None) -> Status:
+def status(view: View, config: Config, source: str | None = None, stale_after: timedelta | None = None) -> Status:
     """A disabled source is listed, but is never stale. Nor is a catalog that was loaded without being configured."""
-    view = View(store)
+    store = view.store
     view.check_source(source)
     names = [source] if source else dict.fromkeys([*ledger.sources(store), *config.source_names()])
     rows = [_source_status(view, config, name, stale_after) for name in names]
@@ -175,7 +174,7 @@ BOARDS_ONLY = "It reads boards only, so it sees each user's best and no disquali
 _WHY_KEPT_BACK = {
     "held": "a newer one awaits review",
     "rejected": "a newer one was rejected",
-    "unreadable": "a newer one can't all be read",
+    "unreadable": "some rows of a newer one can't be read",
 }
 
 
@@ -223,11 +222,11 @@ def _source_facts(row: SourceStatus) -> Details:
             *facts,
             ("Last change", moment(row["last_change"])),
             ("Oldest read", _moment_and_age(row["oldest_read"], row["oldest_read_age_seconds"])),
-            ("Active records", f"{row['records']:,}"),
+            ("Active results", f"{row['records']:,}"),
             ("Open holds", f"{row['open_holds']} (see {hint('review')})" if row["open_holds"] else "0"),
             ("Boards kept back", f"{row['boards_kept_back']:,}"),
             *_first_few([kept_back_line(board) for board in row["kept_back"]]),
-            ("Failing", count(len(failing), "partition") if failing else "none"),
+            ("Failing", f"{count(len(failing), 'part')} of the source" if failing else "none"),
             *_first_few([f"{partition['partition']}: {partition['error']}" for partition in failing]),
         ]
     )
@@ -277,10 +276,13 @@ def status_metrics(status: Status) -> bytes:
         "active_records": ("Active records.", lambda row: row["records"]),
         "open_holds": ("Holds that await review.", lambda row: row["open_holds"]),
         "boards_kept_back": ("Boards that are not the source's latest.", lambda row: row["boards_kept_back"]),
-        "failing_partitions": ("Partitions whose last read was not whole.", lambda row: len(row["failing_partitions"])),
+        "failing_partitions": (
+            "Parts of the source whose last read was incomplete.",
+            lambda row: len(row["failing_partitions"]),
+        ),
         "last_finished_ok": ("1 if the last backfill or sync to end was ok or held.", _ended_well),
         "oldest_read_timestamp_seconds": (
-            "When the partition that has waited longest was last read.",
+            "When the least recently read part of the source was read.",
             lambda row: seconds(row["oldest_read"]),
         ),
         "boards_only": ("1 if only the source's boards are read.", lambda row: row["boards_only"]),
