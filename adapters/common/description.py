@@ -12,7 +12,7 @@ _DATE = "{retrieved}"
 
 
 def general_footnote(adapter: Adapter, retrieved: str) -> str | None:
-    """One that speaks of no record in particular."""
+    """Return the source's footnote for a page that shows no particular record."""
     with suppress(Exception):  # an adapter's footnote may need records to speak of
         return adapter.scoring.footnote([], retrieved) if adapter.scoring.footnote else None
     return None
@@ -34,7 +34,7 @@ def describe(adapter: Adapter) -> Json:
 
 
 def stand_in(name: str, description: Json | None) -> Adapter:
-    """It can explain what is stored, but has no formulas and reads nothing."""
+    """Build a placeholder for an uninstalled adapter. It explains stored results, but can't fetch or use formulas."""
 
     def unavailable(*_: object) -> NoReturn:
         raise SourceError(f"the adapter {name} is not installed")

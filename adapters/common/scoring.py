@@ -11,6 +11,8 @@ from manifests.record import Record
 
 @dataclass(frozen=True)
 class Metric:
+    """One of a source's numbers: where to find it, how to show it, and which direction wins."""
+
     field: str
     """Its name in a record's `fields` and a board row's `metrics`."""
     label: str
@@ -25,9 +27,11 @@ class Metric:
 
 @dataclass(frozen=True)
 class Estimate:
+    """What a set of local timings would score."""
+
     score: float
     latency_ms: float | None
-    """Like the speed-up, it is over the cases that passed."""
+    """The mean latency. Like the speed-up, it covers only the cases that passed."""
     case_scores: list[float]
     case_gains: list[float]
     """How much the score would rise if that case alone were as fast as it can be."""
@@ -73,13 +77,13 @@ class Scoring(Formulas):
     """The metrics that a table of results shows."""
     explanation: str = ""
     statistic: str | None = None
-    """What the value really is, where the manifests name it otherwise to keep their digests."""
+    """What the value really is, if the manifests must call it something else to keep their digests."""
     summarise: Callable[[Json], str] | None = None
-    """A record's `fields` in one line."""
+    """Summarises a record's `fields` in one line."""
     group: Callable[[Record], str] | None = None
-    """What a record's comparison key stands for, in words."""
+    """Describes in words what the records under one comparison key have in common."""
     footnote: Callable[[Sequence[Record], str], str] | None = None
-    """What must be printed with these records, if anything, given the date on which they were retrieved."""
+    """Returns any text that must be printed with these records, given the date on which they were retrieved."""
     formulas: Formulas = Formulas()
     """How the source computes scores and standings, where it says."""
 
@@ -89,7 +93,7 @@ class Scoring(Formulas):
         object.__setattr__(self, "formulas", replace(self.formulas, **direct))
 
     def as_json(self) -> Json:
-        """All but its functions."""
+        """Return the metrics and the explanation as plain data."""
         return {
             "measure": vars(self.measure).copy(),
             "other_measures": [vars(metric).copy() for metric in self.other_measures],
@@ -113,7 +117,7 @@ class Scoring(Formulas):
         return self.score or self.measure
 
     def measure_in(self, unit: str | None, higher_wins: bool | None = None) -> Metric:
-        """What a record's value is, given its own unit and direction."""
+        """Return the metric that describes a value with this unit and direction."""
         measures = (self.measure, *self.other_measures)
         found = next((m for m in measures if unit in (None, m.unit)), None)
         found = found or Metric("value", "Latency" if unit == "ns" else "Value", unit or "")
@@ -128,5 +132,5 @@ class Scoring(Formulas):
 
 
 def present(**values: Any) -> Json:
-    """The keyword arguments that are not None."""
+    """Return the keyword arguments that are not None."""
     return {name: value for name, value in values.items() if value is not None}

@@ -11,7 +11,7 @@ from manifests.canonical import Json
 
 
 def case_score(latency: float, baseline: float, bound: float) -> float:
-    """0.5 at the baseline and 1 at the bound, or faster."""
+    """Score one case: 0.5 at the baseline, and 1 at the bound or faster."""
     if latency <= bound:
         return 1.0
     room = max(baseline - bound, 0)

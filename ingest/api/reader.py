@@ -1,4 +1,4 @@
-"""Asking a store. Each question returns what its command prints with `--format json`."""
+"""The Python API for queries. Each method returns what its command prints with `--format json`."""
 
 import logging
 import threading
@@ -54,7 +54,7 @@ class Reader:
         self._store: Store = self._opened.__enter__()
 
     def close(self) -> None:
-        """Let go of the store. An export or a feed that has begun can still be finished."""
+        """Close the store. An export or a feed that has begun can still be finished."""
         with self._lock:
             self._closed = True
             self._opened.__exit__(None, None, None)
@@ -80,7 +80,7 @@ class Reader:
                 return question(view, *args, **keywords)
 
     def _stream(self, as_of: When, lines: Callable[[View], Iterator[Answer]]) -> Iterator[Answer]:
-        """On a connection of its own, since it may be left unfinished."""
+        """Stream a question's lines over a separate connection, since the caller may never finish reading them."""
         with opened(self._path) as store, View.opened(store, as_of) as view:
             if too_early := view.too_early():
                 log.warning("%s", too_early)
@@ -95,15 +95,15 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> Shown:
-        """One record, by its key, external id or digest: its ranks, versions, notes, citation and BibTeX."""
+        """Describe a record, given its key, external id or digest: its ranks, versions, notes and citation."""
         return self._ask(as_of, show, str(record), source, Where(gpu, stack))
 
     def manifests(self, record: str | int, *, source: str | None = None, as_of: When = None) -> dict[str, ManifestLine]:
-        """A record's run and every manifest that it rests on, by the part that each plays: `show --manifest`."""
+        """Return a record's run manifest and every manifest that it refers to, by role: `show --manifest`."""
         return self._ask(as_of, manifests, str(record), source)
 
     def raw_reply(self, record: str | int, *, source: str | None = None, as_of: When = None) -> bytes:
-        """The reply that a record came from: `show --raw`."""
+        """Return the reply that a record came from: `show --raw`."""
         return self._ask(as_of, raw_reply, str(record), source)
 
     @overload
@@ -159,11 +159,11 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> Benchmarks:
-        """The benchmarks, with their leaders and entrants. With `tags`, those that have any of them."""
+        """List the benchmarks, with their leaders and entrants. `tags` keeps those that have any of them."""
         return self._ask(as_of, benchmark_list, Where(gpu, stack), source, collection, as_list(tags))
 
     def workloads(self, benchmark: str | int, *, source: str | None = None, as_of: When = None) -> Workloads:
-        """The cases that a benchmark is timed on, with their baselines and bounds."""
+        """List the cases that a benchmark is timed on, with their baselines and bounds."""
         return self._ask(as_of, workloads, str(benchmark), source)
 
     def board(
@@ -177,7 +177,7 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> Ranking:
-        """A benchmark's official board. With `all`, or where it has none, every active record by its value."""
+        """Return a benchmark's official board. With `all`, or if it has none, rank every active record by its value."""
         return self._ask(as_of, board, str(benchmark), source, Where(gpu, stack), everything=all, top=top)
 
     def standings(
@@ -190,7 +190,7 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> Standings:
-        """Users over a collection, by the source's formula."""
+        """Rank users over a collection, by the source's formula."""
         return self._ask(as_of, standings, collection, source, Where(gpu, stack), top)
 
     @overload
@@ -223,7 +223,7 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> BenchmarkHistory | UserHistory:
-        """Who led a benchmark when, and why that changed. Or the leads that a `user` took and lost."""
+        """List who led a benchmark when, and why that changed, or the leads that a `user` took and lost."""
         return self._ask(as_of, history, _text(benchmark), _text(user), source, Where(gpu, stack))
 
     def compare(
@@ -237,7 +237,7 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> UsersCompared | RecordsCompared:
-        """Two users board by board, or two records. `kind` settles it where the names could be either."""
+        """Compare two users board by board, or two records. `kind` decides when the names could be either."""
         return self._ask(as_of, compare, str(a), str(b), Where(gpu, stack), source, kind)
 
     def score(
@@ -253,9 +253,9 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> ScoreEstimate:
-        """What your timings would score and rank. Give a file, or a list of milliseconds in the order of the cases.
+        """Estimate your timings' score and rank. Give a file, or a list of milliseconds in the order of the cases.
 
-        With `user`, it also says what they would do to that user's rank in the collection.
+        With `user`, it also says how that user's rank in the collection would change.
         """
         timings = Path(file) if isinstance(file, str | Path) else [float(timing) for timing in file]
         return self._ask(
@@ -273,7 +273,10 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> Brief:
-        """A competitor's standings, each board with the next rival and the gain, and moves `since` a day ago."""
+        """Return a user's standings, their next rival and possible gain on each board, and their recent moves.
+
+        Moves are counted from `since`, which defaults to a day ago.
+        """
         return self._ask(as_of, user_brief, str(user), source, Where(gpu, stack), collection, _text(since))
 
     def progress(
@@ -287,32 +290,32 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> Progress:
-        """The best active score to date on a benchmark or over a `collection`, of everyone or of one `user`."""
+        """List the best active score to date on a benchmark or over a `collection`, for everyone or one `user`."""
         return self._ask(as_of, progress, _text(benchmark), collection, _text(user), source, Where(gpu, stack))
 
     def progress_figure(self, progress: Progress) -> str:
-        """An answer of `progress` as an SVG file that is fit for a paper: `progress --format svg`."""
+        """Draw an answer of `progress` as an SVG file for a paper: `progress --format svg`."""
         return progress_figure(progress)
 
     def audit(self, *, as_of: When = None) -> Audit:
-        """The runs that KernelIndex's catalog still publishes, though their own source now says otherwise."""
+        """List the results that KernelIndex's catalog still publishes, though their own source contradicts them."""
         return self._ask(as_of, audit)
 
     def diff(
         self, run: str | int | None = None, *, since: When = None, source: str | None = None, brief: bool = False
     ) -> Diff:
-        """What changed in a run, in a range such as "3..7", `since` a moment, or else in the last command's runs.
+        """Return what changed in a run, in a range such as "3..7", `since` a moment, or in the last command's runs.
 
-        A `brief` one only counts additions and first leaders where there are many.
+        With `brief`, additions and first leaders are only counted when there are many.
         """
         return self._ask(None, diff, _text(run), _text(since), source, brief=brief, watch=self._config.watch)
 
     def findings(self, run: str | int | None = None, *, since: When = None, source: str | None = None) -> Findings:
-        """Each finding, with any row that was set aside. The span is as for `diff`."""
+        """List each finding, with any row that was set aside. The arguments choose runs as they do for `diff`."""
         return self._ask(None, list_findings, _text(run), _text(since), source)
 
     def runs(self, *, source: str | None = None, limit: int | None = None) -> Runs:
-        """The ledger, newest first."""
+        """List the runs, newest first."""
         return self._ask(None, list_runs, source, limit)
 
     @overload
@@ -320,11 +323,11 @@ class Reader:
     @overload
     def review(self, hold: int) -> Diff: ...
     def review(self, hold: int | None = None, *, source: str | None = None) -> Holds | Diff:
-        """The open holds, or one hold as a diff."""
+        """List the open holds, or return one hold as a diff."""
         return self._ask(None, open_holds, source) if hold is None else self._ask(None, diff_of_hold, hold)
 
     def status(self, *, source: str | None = None, stale_after: str | timedelta | None = None) -> Status:
-        """How each source is doing."""
+        """Report the health of each source."""
         return self._ask(None, status, self._config, source, None if stale_after is None else age(stale_after))
 
 

@@ -1,12 +1,18 @@
 """Commands for someone who competes on a board."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ingest.api.reader import Reader
 from ingest.cli.base import command, format_option, options, reader
-from ingest.cli.questions import places, question
+from ingest.cli.output import emit, emit_each, log_warnings, write
+from ingest.cli.questions import ask, places, question
+from ingest.questions.competitors.progress import progress_report
+from ingest.questions.competitors.score import score_report
+from ingest.questions.competitors.user import brief_report
 
 
 @command()
@@ -20,11 +26,7 @@ def user(everything: bool, form: str, **asked: Any) -> None:
 
     U is an id, a name, or a part of a name that only one has.
     """
-    from ingest.cli.output import emit
-    from ingest.questions.competitors.user import brief_report
-
-    with reader() as store:
-        emit(store.user(**asked), form, lambda answer: brief_report(answer, everything=everything))
+    ask(Reader.user, partial(brief_report, everything=everything), form, **asked)
 
 
 @command()
@@ -34,15 +36,11 @@ def user(everything: bool, form: str, **asked: Any) -> None:
 @options(places, format_option("csv", "md", "latex", "svg"))
 def progress(form: str, **asked: Any) -> None:
     """Show the best score to date, by day of submission."""
-    from ingest.cli.output import emit, log, write
-    from ingest.questions.competitors.progress import progress_report
-
     with reader() as store:
         answer = store.progress(**asked)
         if form == "svg":
             write([store.progress_figure(answer).encode()])
-            for warning in answer["warnings"]:
-                log.warning("%s", warning)
+            log_warnings(answer)
         else:
             emit(answer, form, progress_report)
 
@@ -51,8 +49,8 @@ def progress(form: str, **asked: Any) -> None:
 @click.argument("benchmark")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--user", metavar="U", help="Also say what it would do to this user's rank in the collection.")
-@click.option("--unit", type=click.Choice(["ns", "us", "ms", "s"]), help="Of the timings, where the file doesn't say.")
-@click.option("--column", metavar="NAME", help="Which holds the timings, where several could.")
+@click.option("--unit", type=click.Choice(["ns", "us", "ms", "s"]), help="The timings' unit, if the file has none.")
+@click.option("--column", metavar="NAME", help="The column of timings, where several could be.")
 @question
 def score(files: tuple[Path, ...], form: str, **asked: Any) -> None:
     """Estimate what your own timings would score and rank.
@@ -60,12 +58,6 @@ def score(files: tuple[Path, ...], form: str, **asked: Any) -> None:
     FILE has one timing for each case, as CSV, TSV, JSON or a trace file. Cases match by their axes, else by order.
     Several files are shown side by side, and JSON has one line for each.
     """
-    from ingest.cli.output import emit_each
-    from ingest.questions.competitors.score import score_report
-
     with reader() as store:
         answers = [store.score(file=file, **asked) for file in files]
     emit_each(answers, form, lambda: score_report(answers), "file")
-
-
-COMMANDS = [user, progress, score]

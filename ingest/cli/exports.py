@@ -8,9 +8,17 @@ from typing import Any
 
 import click
 
+from ingest.api import upkeep
 from ingest.cli.base import as_of_option, command, format_option, load_config, located, options, reader, source_option
+from ingest.cli.output import log, say, write
 from ingest.cli.questions import filters, groupings
+from ingest.cli.replaceable import check_replaceable, is_export
 from ingest.errors import UsageError
+from ingest.files import replacing
+from ingest.questions.exports import parquet
+from ingest.questions.exports.export import MANIFEST_COLUMNS, RECORD_COLUMNS, record_row
+from ingest.render import data
+from ingest.render.data import json_line
 from store.hints import hint
 
 
@@ -19,18 +27,11 @@ from store.hints import hint
 @click.option("--manifests", is_flag=True, help="Every manifest of every kind, in place of records.")
 @click.option("--benchmark", "benchmarks", metavar="BENCHMARK", multiple=True, help="Only this one's. Repeatable.")
 @options(groupings, filters)
-@click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Written whole or not at all.")
+@click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Write to this file, atomically.")
 @click.option("--format", "form", type=click.Choice(["jsonl", "json", "csv", "parquet"]), help="Default: jsonl.")
 @click.option("--excel", is_flag=True, help="CSV with a byte order mark, without which Excel garbles names.")
 def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> None:
     """Stream the active records, in key order."""
-    from ingest.cli.output import log, write
-    from ingest.cli.replaceable import check_replaceable, is_export
-    from ingest.files import replacing
-    from ingest.questions.exports import parquet
-    from ingest.questions.exports.export import MANIFEST_COLUMNS, RECORD_COLUMNS, record_row
-    from ingest.render import data
-
     if form == "parquet" and not output:
         raise UsageError("Parquet is not text: name a file with --output")
     if excel and form not in (None, "csv"):
@@ -49,7 +50,9 @@ def export(output: Path | None, form: str | None, excel: bool, **asked: Any) -> 
         columns = MANIFEST_COLUMNS if asked["manifests"] else RECORD_COLUMNS
         chunks = data.json_array(lines) if form == "json" else map(data.json_line, lines)
         if form == "csv" or excel:
-            chunks = chain([codecs.BOM_UTF8] * excel, data.csv_lines(columns, rows))
+            chunks = data.csv_lines(columns, rows)
+        if excel:
+            chunks = chain([codecs.BOM_UTF8], chunks)
         if not output:
             write(chunks)
             return
@@ -71,9 +74,6 @@ def feed(after: str | None, source: str | None) -> None:
 
     Each line is a manifest, a record to upsert by its key, or, last of all, the cursor for the next call.
     """
-    from ingest.cli.output import write
-    from ingest.render.data import json_line
-
     with reader() as store:
         write(map(json_line, store.feed(after, source=source)))
 
@@ -87,11 +87,5 @@ def bundle(form: str, **asked: Any) -> None:
 
     It has records, manifests, boards and standings, and no raw reply, source code, note or operator's name.
     """
-    from ingest.api import upkeep
-    from ingest.cli.output import say
-
     made = upkeep.bundle(**asked, **located())
     say(made, form, f"Wrote {made['records']:,} records to {made['file']}. Cite its digest: {made['digest']}")
-
-
-COMMANDS = [export, feed, bundle]

@@ -12,9 +12,12 @@ import click
 
 from ingest.cli.base import common
 from ingest.files import replacing
-from ingest.questions.answers import Provenance, closing_lines
+from ingest.questions.answers import Provenance, closing_lines, explained_warnings
 from ingest.render.blocks import Block, Paragraph, clean
 from ingest.render.data import csv_table, json_line
+from ingest.render.latex import as_latex
+from ingest.render.markdown import as_markdown
+from ingest.render.text import as_text
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +32,7 @@ def write(chunks: Iterable[bytes]) -> None:
 
 @contextmanager
 def redirected_to(file: Path | None) -> Iterator[None]:
-    """What is printed goes to the file, whole or not at all."""
+    """Send what is printed to a file, which is replaced only if everything succeeds."""
     if file is None:
         yield
         return
@@ -39,21 +42,21 @@ def redirected_to(file: Path | None) -> Iterator[None]:
 
 def print_blocks(blocks: Iterable[Block], form: str = "text") -> None:
     if form == "md":
-        from ingest.render.markdown import as_markdown
-
         write([as_markdown(blocks).encode(), b"\n"])
     elif form == "latex":
-        from ingest.render.latex import as_latex
-
         write([as_latex(blocks).encode(), b"\n"])
     elif form == "html":
-        from ingest.web.rendering import as_document
+        from ingest.web.rendering import as_document  # jinja2 is slow to import
 
         write([as_document(list(blocks)).encode()])
     else:
-        from ingest.render.text import as_text
-
         click.echo(as_text(blocks), color=False if os.environ.get("NO_COLOR") else None)
+
+
+def log_warnings(answer: Provenance) -> None:
+    """Print an answer's warnings on stderr, for a format that has no place for them."""
+    for warning in explained_warnings(answer):
+        log.warning("%s", warning)
 
 
 def print_json(value: Any) -> None:
@@ -61,6 +64,7 @@ def print_json(value: Any) -> None:
 
 
 def emit(answer: Answer, form: str, report: Callable[[Answer], Iterable[Block]], rows: str = "rows") -> None:
+    """Print an answer as JSON, its `rows` as CSV, or its `report` in any other format."""
     if form == "json":
         print_json(answer)
     elif form == "csv":
@@ -72,12 +76,12 @@ def emit(answer: Answer, form: str, report: Callable[[Answer], Iterable[Block]],
         print_blocks(report(answer), form)
 
 
-def emit_each(answers: Sequence[Answer], form: str, report: Callable[[], Iterable[Block]], told_by: str) -> None:
-    """Several answers are one line each in JSON, and one table in CSV, with the column `told_by` in front."""
+def emit_each(answers: Sequence[Answer], form: str, report: Callable[[], Iterable[Block]], name_column: str) -> None:
+    """Print several answers: a line each in JSON, or one CSV table that starts with the column `name_column`."""
     if form == "json" and len(answers) > 1:
         write(map(json_line, answers))
     elif form == "csv" and len(answers) > 1:
-        rows = [{told_by: answer[told_by], **row} for answer in answers for row in answer["rows"]]
+        rows = [{name_column: answer[name_column], **row} for answer in answers for row in answer["rows"]]
         warnings = list(dict.fromkeys(warning for answer in answers for warning in answer["warnings"]))
         emit({**answers[0], "rows": rows, "warnings": warnings}, form, lambda _: ())
     else:
@@ -85,6 +89,6 @@ def emit_each(answers: Sequence[Answer], form: str, report: Callable[[], Iterabl
 
 
 def say(answer: Mapping[str, Any], form: str, text: str) -> None:
-    """For a command that did something, and has one sentence to say of it."""
+    """Print a command's outcome as one sentence, or as JSON. `--quiet` hides the sentence."""
     if form == "json" or not common("quiet"):
         emit(answer, form, lambda _: [Paragraph(text)])

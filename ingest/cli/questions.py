@@ -1,10 +1,24 @@
-"""Commands that ask the store. None of them writes to it or uses the network."""
+"""Commands that query the store. None of them writes to it or uses the network."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
+from ingest.api.reader import Reader
 from ingest.cli.base import as_of_option, command, format_option, options, reader, source_option, table_format
+from ingest.cli.output import Answer, emit, emit_each, log_warnings, print_json, write
+from ingest.questions.boards.benchmarks import benchmarks_report
+from ingest.questions.boards.board import board_report
+from ingest.questions.boards.history import history_report
+from ingest.questions.boards.workloads import workloads_report
+from ingest.questions.competitors.compare import compare_report
+from ingest.questions.competitors.standings import standings_report
+from ingest.questions.records.audit import audit_report
+from ingest.questions.records.show import record_report
+from ingest.render.blocks import Block, Paragraph
+from ingest.render.data import json_line
 
 filters = options(
     source_option,
@@ -19,13 +33,21 @@ places = options(
     as_of_option,
 )
 question = options(places, table_format)
-top_option = click.option("--top", type=click.IntRange(1), metavar="N", help="Only the rows of rank N or better.")
+top_option = click.option(
+    "--top", type=click.IntRange(1), metavar="N", help="Only the active rows of rank N or better."
+)
 groupings = options(
     click.option("--collection", metavar="C", help="Only this collection's."),
     click.option(
         "--tag", "tags", metavar="T", multiple=True, help="Only with this tag, or one like model:. Repeatable."
     ),
 )
+
+
+def ask(method: Callable[..., Answer], report: Callable[[Answer], list[Block]], form: str, **arguments: Any) -> None:
+    """Call a method of `Reader`, and print its answer in the chosen format."""
+    with reader() as store:
+        emit(method(store, **arguments), form, report)
 
 
 @command()
@@ -40,11 +62,6 @@ def show(record: str, part: str | None, form: str, **asked: Any) -> None:
 
     RECORD is a key, an id such as submission/787 or 787, or a digest or its start, beginning sha256:.
     """
-    from ingest.cli.output import emit, log, print_json, write
-    from ingest.questions.records.show import record_report
-    from ingest.render.blocks import Paragraph
-    from ingest.render.data import json_line
-
     with reader() as store:
         shown = store.show(record, **asked)
         key, as_of = shown["key"], asked["as_of"]
@@ -56,40 +73,31 @@ def show(record: str, part: str | None, form: str, **asked: Any) -> None:
             write([store.raw_reply(key, as_of=as_of)])
         elif part == "bibtex" and form != "json":
             write([shown["bibtex"].encode(), b"\n"])
-            for warning in shown["warnings"]:
-                log.warning("%s", warning)
+            log_warnings(shown)
         elif part:
             names = ("key", "digest", "citation", "bibtex", "footnote", "read_at", "warnings")
             cited = {name: value for name, value in shown.items() if name in names}
             emit(cited, form, lambda _: [Paragraph(line) for line in (shown["citation"], *shown["warnings"])])
         else:
-            emit(shown, form, lambda _: record_report(shown, store.manifests(key, as_of=as_of)))
+            emit(shown, form, partial(record_report, parts=store.manifests(key, as_of=as_of)))
 
 
 @command()
 @options(groupings, question)
 def benchmarks(form: str, **asked: Any) -> None:
     """List the benchmarks, with their leaders and entrants."""
-    from ingest.cli.output import emit
-    from ingest.questions.boards.benchmarks import benchmarks_report
-
-    with reader() as store:
-        emit(store.benchmarks(**asked), form, benchmarks_report)
+    ask(Reader.benchmarks, benchmarks_report, form, **asked)
 
 
 @command()
 @click.argument("benchmark")
 @question
-def workloads(benchmark: str, form: str, gpu: str | None, stack: str | None, **asked: Any) -> None:
+def workloads(form: str, gpu: str | None, stack: str | None, **asked: Any) -> None:
     """List a benchmark's cases, with baseline and bound.
 
     The cases are the same on every GPU and stack.
     """
-    from ingest.cli.output import emit
-    from ingest.questions.boards.workloads import workloads_report
-
-    with reader() as store:
-        emit(store.workloads(benchmark, **asked), form, workloads_report)
+    ask(Reader.workloads, workloads_report, form, **asked)
 
 
 @command()
@@ -101,9 +109,6 @@ def board(names: tuple[str, ...], form: str, **asked: Any) -> None:
 
     BENCHMARK is an id, a full name, or a part of a name that only one has. JSON has one line for each.
     """
-    from ingest.cli.output import emit_each
-    from ingest.questions.boards.board import board_report
-
     with reader() as store:
         answers = [store.board(name, **asked) for name in names]
     emit_each(answers, form, lambda: [block for answer in answers for block in board_report(answer)], "benchmark")
@@ -114,11 +119,7 @@ def board(names: tuple[str, ...], form: str, **asked: Any) -> None:
 @options(top_option, question)
 def standings(form: str, **asked: Any) -> None:
     """Rank users over a collection, by the source's formula."""
-    from ingest.cli.output import emit
-    from ingest.questions.competitors.standings import standings_report
-
-    with reader() as store:
-        emit(store.standings(**asked), form, standings_report)
+    ask(Reader.standings, standings_report, form, **asked)
 
 
 @command()
@@ -127,11 +128,7 @@ def standings(form: str, **asked: Any) -> None:
 @question
 def history(form: str, **asked: Any) -> None:
     """Show who led when, and why it changed."""
-    from ingest.cli.output import emit
-    from ingest.questions.boards.history import history_report
-
-    with reader() as store:
-        emit(store.history(**asked), form, history_report)
+    ask(Reader.history, history_report, form, **asked)
 
 
 @command()
@@ -145,11 +142,7 @@ def compare(form: str, kind: Any, **asked: Any) -> None:
 
     Records under different comparison keys are shown side by side, and not ranked.
     """
-    from ingest.cli.output import emit
-    from ingest.questions.competitors.compare import compare_report
-
-    with reader() as store:
-        emit(store.compare(kind=kind or None, **asked), form, compare_report)
+    ask(Reader.compare, compare_report, form, kind=kind or None, **asked)
 
 
 @command()
@@ -157,13 +150,6 @@ def compare(form: str, kind: Any, **asked: Any) -> None:
 def audit(as_of: str | None, form: str) -> None:
     """List the catalog's runs that their sources now contradict.
 
-    These are the runs that KernelIndex still publishes, though their own source has since struck or rescored them.
+    These are the runs that KernelIndex still publishes, though their own source has since withdrawn or rescored them.
     """
-    from ingest.cli.output import emit
-    from ingest.questions.records.audit import audit_report
-
-    with reader() as store:
-        emit(store.audit(as_of=as_of), form, audit_report)
-
-
-COMMANDS = [show, benchmarks, workloads, board, standings, history, compare, audit]
+    ask(Reader.audit, audit_report, form, as_of=as_of)

@@ -22,7 +22,7 @@ class Author(TypedDict):
 
 
 class BenchmarkName(TypedDict):
-    """Which benchmark an answer or a row is of."""
+    """The benchmark that an answer or a row is about."""
 
     source: str
     benchmark: str
@@ -30,14 +30,14 @@ class BenchmarkName(TypedDict):
 
 
 class Place(TypedDict):
-    """Which GPU and stack. None means every one, or that the source names none."""
+    """A GPU and a software stack. None means all of them, or that the source names none."""
 
     gpu: str | None
     stack: str | None
 
 
 class MetricMeaning(TypedDict):
-    """What one of a source's numbers is."""
+    """The meaning of one of a source's numbers."""
 
     field: str
     label: str
@@ -47,7 +47,7 @@ class MetricMeaning(TypedDict):
 
 
 class SourceMeaning(TypedDict):
-    """What a source's numbers are: its records' values, what its boards rank by, and a table's columns."""
+    """The meaning of a source's numbers: its records' values, its boards' scores, and its tables' columns."""
 
     measure: MetricMeaning
     other_measures: list[MetricMeaning]
@@ -57,14 +57,14 @@ class SourceMeaning(TypedDict):
 
 
 class Explained(TypedDict):
-    """An answer that says what is doubtful about it, and what its numbers mean, by source."""
+    """An answer with its warnings, and the meaning of its numbers for each source."""
 
     warnings: list[str]
     scoring: dict[str, SourceMeaning]
 
 
 class Provenance(Explained):
-    """When an answer's data was read, whether that read was whole, and what must be printed with it."""
+    """When an answer's data was read, whether that read was complete (`whole`), and the credit that it needs."""
 
     read_at: str | None
     whole: bool
@@ -73,6 +73,7 @@ class Provenance(Explained):
 
 
 def name_of(author: Author | None) -> str:
+    """Return a user's name for display, or their id if the name would print as nothing."""
     if not author:
         return ""
     name = clean(author["name"] or "").strip()
@@ -97,7 +98,7 @@ def warning_lines(answer: Explained) -> list[Paragraph]:
 
 
 def closing_lines(answer: Provenance) -> list[Paragraph]:
-    """The lines that end every answer."""
+    """Lay out the lines that end an answer: warnings, the time of the read, credit and any footnote."""
     read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
     closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
     lines = warning_lines(answer)

@@ -1,4 +1,4 @@
-"""From what a user typed to a record, a benchmark or an author."""
+"""Finding the record, benchmark or user that a typed name refers to."""
 
 import re
 from collections import defaultdict
@@ -62,7 +62,7 @@ class FoundBenchmark:
     id: str
     name: str
     parts: list[StoredBenchmark]
-    """Those that the source still lists come last."""
+    """Its entry in each partition. Those that the source still lists come last."""
 
     @property
     def withdrawn(self) -> bool:
@@ -70,7 +70,7 @@ class FoundBenchmark:
 
     @property
     def listed_partitions(self) -> list[int]:
-        """Less those that it has been withdrawn from, unless that is all of them."""
+        """Return the partitions that still list it, or all of them if it has been withdrawn from every one."""
         return [part.partition_id for part in self.parts if self.withdrawn or not part.withdrawn]
 
     @property
@@ -110,7 +110,7 @@ def every_benchmark(view: View, source: str | None = None) -> list[FoundBenchmar
 
 
 def listed_benchmarks(view: View, source: str | None = None) -> list[FoundBenchmark]:
-    """Less those that the source has withdrawn. In the order of their ids."""
+    """Return the benchmarks that have not been withdrawn, in the order of their ids."""
     found = [target for target in every_benchmark(view, source) if not target.withdrawn]
     return sorted(found, key=lambda target: (target.source, len(target.id) if target.id.isdigit() else 0, target.id))
 
@@ -126,7 +126,7 @@ def _known_spelling(asked: str, known: set[str], what: str) -> str:
 
 
 def in_collection(targets: list[FoundBenchmark], collection: str) -> tuple[str, list[FoundBenchmark]]:
-    """The collection as the source spells it, and its benchmarks."""
+    """Return a collection's name as the source spells it, and its benchmarks."""
     name = _known_spelling(collection, {name for target in targets for name in target.collections}, "collection")
     return name, [target for target in targets if name in target.collections]
 
@@ -134,7 +134,7 @@ def in_collection(targets: list[FoundBenchmark], collection: str) -> tuple[str, 
 def filter_benchmarks(
     targets: list[FoundBenchmark], collection: str | None, tags: Sequence[str]
 ) -> list[FoundBenchmark]:
-    """Those in the collection that have any of the tags. A tag that ends in a colon, such as `model:`, is a start."""
+    """Keep the benchmarks in the collection that have any of the tags. A tag such as `model:` is a prefix."""
     known = {tag for target in targets for tag in target.tags}
     starts = tuple(tag.lower() for tag in tags if tag.endswith(":"))
     wanted = {_known_spelling(tag, known, "tag").lower() for tag in tags if not tag.endswith(":")}
@@ -239,7 +239,7 @@ def find_author(view: View, text: str, source: str | None = None, *, exact: bool
 
 
 def find_competitor(view: View, text: str, source: str | None = None) -> FoundAuthor:
-    """A name that also fits someone at a source with no boards means the one who is on a board."""
+    """Find a user. If the name fits users of several sources, prefer the source that has boards."""
     found = [author for author in matching_authors(view, text, source) if view.scoring(author.source).score]
     return found[0] if len(found) == 1 else find_author(view, text, source)
 

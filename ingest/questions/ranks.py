@@ -120,7 +120,7 @@ class Contest(NamedTuple):
 
 
 def contests_of(view: View, targets: Iterable[FoundBenchmark]) -> list[Contest]:
-    """On every GPU and stack, in the order of the benchmarks."""
+    """Load the benchmarks' boards for every GPU and stack, in the order of the benchmarks."""
     owners = {(partition, target.id): target for target in targets for partition in target.listed_partitions}
     order = {owner: position for position, owner in enumerate(owners)}
     found = boards.placings(view.store, {partition for partition, _ in owners}, view.upto)
@@ -133,7 +133,7 @@ def contests_of(view: View, targets: Iterable[FoundBenchmark]) -> list[Contest]:
 
 
 def on_one_stack(contests: list[Contest], where: Where, subject: str) -> tuple[Where, list[Contest]]:
-    """Scores from two stacks must never be mixed."""
+    """Keep the boards of one stack, because scores from two stacks must never be mixed."""
     where = where.with_defaults({(contest.id.gpu, contest.id.stack) for contest in contests}, subject)
     return where, [contest for contest in contests if where.has(contest.id.gpu, contest.id.stack)]
 
@@ -149,6 +149,7 @@ def authors_of(view: View, keys: Iterable[str]) -> dict[str, Author]:
 
 
 def keys_of(view: View, author: FoundAuthor) -> set[str]:
+    """Return the keys of all of a user's records."""
     return view.cached(_keys_of)(author)
 
 

@@ -1,4 +1,4 @@
-"""The store as it stood at one moment."""
+"""A read-only view of the store at one moment, which every question starts from."""
 
 import re
 from collections import defaultdict
@@ -41,7 +41,7 @@ def author_of(record: Record) -> Author:
 
 
 def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
-    """The last commit by a WHEN: a run number, an ISO date or time, or an age."""
+    """Return the last commit made by `when`, which is a run number, an ISO date or time, or an age."""
     if re.fullmatch(r"[0-9]{1,18}", when):
         if commit := ledger.last_commit_of_run(store, int(when)):
             return commit
@@ -55,6 +55,8 @@ def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
 
 @dataclass
 class View:
+    """The store as it stood at the commit `upto`, with its sources' adapters."""
+
     store: Store
     upto: int = LATEST
     _adapters: dict[str, Adapter] = field(default_factory=dict)
@@ -63,7 +65,7 @@ class View:
     @classmethod
     @contextmanager
     def opened(cls, store: Store, as_of: str | int | None = None) -> Iterator["View"]:
-        """One consistent view, whatever is committed meanwhile."""
+        """Open a view that stays consistent, whatever is committed while it is in use."""
         with store.reading():
             view = cls(store) if as_of is None else cls(store, commit_at(store, str(as_of), end_of_day=True))
             try:
@@ -77,7 +79,7 @@ class View:
                 raise
 
     def cached(self, question: Callable[Concatenate["View", Asked], Answer], size: int = 16) -> Callable[Asked, Answer]:
-        """The question, asked of this view, with its last few answers kept. They must not be altered."""
+        """Bind a function to this view, and cache its last few results. Callers must not modify them."""
         if question not in self._caches:
             self._caches[question] = lru_cache(size)(partial(question, self))
         return cast(Callable[Asked, Answer], self._caches[question])
@@ -96,12 +98,12 @@ class View:
         return {source: cast(SourceMeaning, self.scoring(source).as_json()) for source in sorted(set(sources))}
 
     def a_day_before(self) -> int:
-        """The last commit by a day before this view's own moment."""
+        """Return the last commit made at least a day before this view's moment."""
         now = parse_instant(ledger.commit_time(self.store, self.upto) or self.store.now())
         return Timeline(self.store).last_commit_by(format_instant(now - timedelta(days=1)))
 
     def too_early(self) -> str | None:
-        """The explanation, if this moment is before the store began."""
+        """Return an explanation if this view's moment is before the store's first run."""
         began = Timeline(self.store).began() if self.upto == 0 else None
         return began and f"That is before this store's first run, of {moment(began)}."
 
@@ -109,16 +111,17 @@ class View:
         return self.adapter(source).second_hand
 
     def page_of(self, version: Version) -> str | None:
-        """The source's own page for a result. A source can supply the address, so only a web address will do."""
+        """Return the source's own page for a result. The source may supply the address, so it must be HTTP."""
         address = self.adapter(version.source).page(version.record)
         return address if address and re.fullmatch(r"https?://[^\x00-\x1f]+", address) else None
 
     def check_source(self, source: str | None) -> None:
+        """Raise an error if a source is neither in the store nor installed."""
         if source is not None and source not in ledger.sources(self.store):
             adapter_named(source)
 
     def _kept_back(self, partition_ids: frozenset[int]) -> list[str]:
-        """One line for each reason for which boards are not the source's latest."""
+        """Return a warning for each reason why some of these partitions' boards are not the source's latest."""
         by_reason = defaultdict(list)
         for partition in sorted(partition_ids & kept_back.partitions_ever(self.store)):
             for board, kept in kept_back.of_partition(self.store, partition, self.upto).items():
@@ -133,7 +136,7 @@ class View:
         return lines
 
     def _freshness(self, ids: frozenset[int]) -> tuple[str | None, bool, list[str]]:
-        """When these partitions were read, whether that was whole, and what is doubtful about them."""
+        """Return when these partitions were read, whether every read was complete, and any warnings."""
         # A bundle's README repeats these warnings, so rewording one would change the digests that papers cite.
         reads = freshness(self.store, ids, self.upto)
         times = [read.read_at for read in reads if read.read_at]
@@ -157,7 +160,7 @@ class View:
     def provenance(
         self, sources: Iterable[str], partition_ids: Iterable[int], shown: Iterable[Record] = ()
     ) -> Provenance:
-        """When an answer's data was read, what is doubtful about it, and whose it is."""
+        """Describe when an answer's data was read, with its warnings and credit. `shown` are its records."""
         read_at, whole, warnings = self.cached(View._freshness)(frozenset(partition_ids))
         adapters = [self.adapter(source) for source in sorted(set(sources))]
         records = list(shown)

@@ -11,12 +11,12 @@ from ingest.questions.answers import Place
 
 @lru_cache
 def version_order(stack: str) -> tuple[int, ...]:
-    """v1.10 is newer than v1.9, and a stack with no number is older than any."""
+    """Return a sort key under which v1.10 follows v1.9, and a stack with no number comes first."""
     return tuple(int(number[:18]) for number in re.findall(r"[0-9]+", stack))
 
 
 def _means(asked: str | None, name: str) -> bool:
-    """`b200` means `NVIDIA B200`, and `1.1` means `v1.1`."""
+    """Check whether what a user typed fits a name: `b200` fits `NVIDIA B200`, and `1.1` fits `v1.1`."""
     lowered = name.lower()
     short_forms = (lowered.removeprefix("v"), lowered.partition(" ")[2], lowered.removeprefix("amd instinct "))
     return asked is None or asked.lower() in (lowered, *short_forms)
@@ -30,7 +30,7 @@ class Where:
     stack: str | None = None
 
     def with_defaults(self, places: Collection[tuple[str, str]], subject: str) -> "Where":
-        """Spell both as the GPUs and stacks at hand do, and take the only GPU and the newest stack by default."""
+        """Resolve both to their full names among `places`. The defaults are the only GPU and the newest stack."""
         gpus = {gpu for gpu, _ in places}
         gpu = _one_of(self.gpu, gpus, "GPU", subject)
         if gpu is None and len(gpus) == 1:
@@ -46,11 +46,11 @@ class Where:
         return Where(min(gpus, default=None), self.stack)
 
     def admits(self, gpu: str, stack: str) -> bool:
-        """Whether this GPU and stack match the flags. Short spellings match, and an absent flag matches anything."""
+        """Check a GPU and stack against the flags. Short spellings match, and an absent flag matches anything."""
         return _means(self.gpu, gpu) and _means(self.stack, stack)
 
     def has(self, gpu: str, stack: str) -> bool:
-        """Whether this GPU and stack match exactly. Call it on what `with_defaults` returns, which has full names."""
+        """Check a GPU and stack for an exact match. Call it on the result of `with_defaults`, which has full names."""
         return self.gpu in (None, gpu) and self.stack in (None, stack)
 
     def as_json(self) -> Place:

@@ -22,14 +22,14 @@ def progress_chart(answer: Progress) -> Markup:
 
 
 def _anchors(cases: list[CaseRow], unit: str) -> dict[str, float]:
-    """The geometric means of the baselines and of the bounds, in that unit."""
+    """Return the geometric means of the cases' baselines and bounds, in the given unit."""
     found = {"baseline": [c["baseline_ms"] or 0 for c in cases], "bound": [c["bound_ms"] or 0 for c in cases]}
     factor = words.NANOSECONDS_IN["ms"] / words.NANOSECONDS_IN[unit]
     return {name: statistics.geometric_mean(ms) * factor for name, ms in found.items() if ms and min(ms) > 0}
 
 
 def times_chart(ranking: Ranking, measure: Metric, cases: list[CaseRow]) -> Markup | None:
-    """Each active row's time by its rank, against the baseline and the bound. None unless there are times."""
+    """Chart each active row's time by rank, against the baseline and the bound. Return None if there are no times."""
     rows = [(row, rank, value) for row in ranking["rows"] if (rank := row["active_rank"]) and (value := row["value"])]
     if not rows or measure.unit not in words.NANOSECONDS_IN or min(value for *_, value in rows) <= 0:
         return None

@@ -26,14 +26,14 @@ _MOST_CHARTS = 4
 
 
 def _briefers(view: View, source: str) -> list[Briefer]:
-    """One for each stack, the newest first."""
+    """Build a briefer for each stack, the newest first."""
     stacks = {stack for _, stack in places_with_boards(view, listed_benchmarks(view, source))}
     newest_first: list[str | None] = [*sorted(stacks, key=version_order, reverse=True)]
     return [Briefer(view, source, Where(stack=stack)) for stack in newest_first or [None]]
 
 
 def _progress(view: View, author: FoundAuthor, brief: Brief) -> Iterator[Progress]:
-    """Over each collection that they have entered, or else on their best boards."""
+    """Yield a user's progress over each collection that they have entered, or else on their best boards."""
     for standing in brief["standings"]:
         collection = view.cached(find_collection)(standing["collection"], author.source)
         yield progress_of(view, collection, Where(standing["gpu"], brief["stack"]), author)
@@ -91,7 +91,7 @@ def user_with_id(view: View, config: Config, source: str, user_id: str) -> Page:
 
 
 def user_with_name(view: View, config: Config, source: str, name: str) -> Page:
-    """A source can give one person's id with some results, and only their name with others."""
+    """Find a user's page by name, since a source can give a person's id with only some of their results."""
     named = [author for author in _known_users(view, source) if author.name == name]
     if not named:
         raise NotFound(f"{source} has no user named {name!r}")

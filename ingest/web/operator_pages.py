@@ -40,7 +40,7 @@ class Event(NamedTuple):
 
 
 def _credit(view: View, sources: Iterable[str], read_at: str = "") -> dict[str, Any]:
-    """Give `read_at` on a page that shows results, so that it has their source's footnote."""
+    """Return a page's credit. A page that shows results must give `read_at`, to get their source's footnote too."""
     adapters = [view.adapter(source) for source in sorted(set(sources))]
     footnotes = (general_footnote(adapter, read_at[:10]) or "" for adapter in adapters if read_at)
     return {"credit": "; ".join(adapter.credit for adapter in adapters), "footnote": " ".join(footnotes).strip()}
@@ -51,7 +51,7 @@ def _scorings(*answers: Diff) -> dict[str, Scoring]:
 
 
 def _command(config: Config) -> str:
-    """A page can be read from anywhere, so its commands name their files in full."""
+    """Return the start of a suggested command, with absolute paths because a page can be read from anywhere."""
     settings = f" --config {shlex.quote(str(config.path.absolute()))}" if config.path else ""
     return program(config.db.absolute()) + settings
 
@@ -80,7 +80,7 @@ def _last_day(view: View, config: Config) -> dict[str, Any]:
 
 
 def _problems(status: Status) -> Iterator[tuple[str, str]]:
-    """Each with its tone."""
+    """Yield the tone and the text of each problem that the overview reports."""
     for row in status["sources"]:
         name, condition, last = row["source"], row["state"], row["last_finished"]
         if condition == "stale":
@@ -128,12 +128,12 @@ def run_list(view: View, config: Config) -> Page:
 
 
 def pages_of_additions(added: int) -> int:
-    """Those that follow the run's own page, which has the first of them."""
+    """Return how many more pages a run's additions need, after the run's own page."""
     return max(0, math.ceil(added / ADDITIONS_A_PAGE) - 1)
 
 
 def run_page(view: View, config: Config, number: str, page: str = "1") -> Page:
-    """A page after the first has only more of its additions."""
+    """Build a run's page. Pages after the first only continue its list of additions."""
     run, at = int(number), int(page)
     diff = view.cached(_diff_of_run)(run, *config.watch)
     total = sum(each["count"] for each in diff["added"])

@@ -23,12 +23,14 @@ _ISOLATED = re.compile("\u2068(.*?)\u2069")
 
 
 class Page(NamedTuple):
+    """The name of a template, and the values to fill it with."""
+
     template: str
     values: dict[str, Any]
 
 
 def marked_name(author: Author | None) -> str:
-    """For use inside a sentence that then goes through `prose`."""
+    """Mark a name inside a sentence, so that the `prose` filter can isolate its text direction."""
     return f"\u2068{name_of(author)}\u2069"
 
 
@@ -47,12 +49,12 @@ def _lines(text: str) -> Markup:
 
 @lru_cache(4096)
 def _breakable(name: str) -> Markup:
-    """A long name with underscores wraps at those."""
+    """Let a long name wrap at its underscores."""
     return Markup(f"<bdi>{str(escape(clean(name))).replace('_', '_<wbr>')}</bdi>")
 
 
 def _by_consequence(changes: Iterable[RecordChange]) -> list[RecordChange]:
-    """The best ranks first, and those that only gained detail last."""
+    """Sort changes with the best ranks first, and those that only gained detail last."""
     return sorted(changes, key=lambda change: (change["detail_only"], change["rank"] is None, change["rank"]))
 
 
@@ -95,12 +97,12 @@ def asset(name: str) -> str:
 
 
 def as_page(page: Page, path: str) -> str:
-    """Its links are relative, so the site works from any folder or address."""
+    """Render a page. Its links are relative, so the site works from any folder or address."""
     return _environment().get_template(page.template).render(page.values, root="../" * path.count("/"))
 
 
 def as_document(blocks: Sequence[Block]) -> str:
-    """A command's output as one file that stands alone."""
+    """Render a command's output as one standalone HTML file."""
     title = next((block.text for block in blocks if isinstance(block, Heading)), "Review")
     template = _environment().get_template("document.html")
     return template.render(blocks=blocks, title=title, style=Markup(asset("style.css")))

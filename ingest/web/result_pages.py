@@ -42,7 +42,7 @@ class Table(NamedTuple):
 
 
 def _table(rows: list[RankedRow], scoring: Scoring, metric: Metric) -> Table:
-    """A time that is the ranking's own figure in another unit is not shown twice."""
+    """Choose a table's columns, leaving out any that repeats the ranked figure in another unit."""
 
     def is_repeat(column: Metric) -> bool:
         return all(
@@ -67,6 +67,7 @@ def _tables(ranking: Ranking) -> Iterator[Table]:
 
 
 def _notices(detail: BenchmarkDetail) -> Iterator[str]:
+    """Yield notices about inactive rows and rescored results on a benchmark's boards."""
     rows = [row for board in detail["boards"] for row in board["ranking"]["rows"]]
     if any(row["active_rank"] != row["rank"] for row in rows):
         yield "The source's board has rows that are not active results. The ranks here are ours, without those."
@@ -114,7 +115,7 @@ def list_page(view: View, config: Config) -> Page:
 
 
 def search_index(view: View, config: Config) -> bytes:
-    """A script, since a page that was opened as a file can't fetch anything else."""
+    """Build the search index as a script, since a page that was opened from a file can't fetch data."""
     index = {
         "users": [
             (

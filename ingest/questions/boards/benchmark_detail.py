@@ -1,4 +1,4 @@
-"""All that is known of one benchmark: each board, who led it, and what was struck or rescored."""
+"""The answer behind a benchmark's page: each board, who led it, and which results are inactive or were rescored."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ from store.versions import Version
 
 
 class InactiveRow(Place):
-    """A result that is not active, with its place on the board when it last was."""
+    """A result that is no longer active, with the active rank that it last had."""
 
     key: str
     author: Author
@@ -37,7 +37,7 @@ class BoardDetail(Place):
     leads: list[LeaderChange]
     progress: Progress | None
     others: list[RankedRow]
-    """Active results that have no rank here: their authors did better, or they have no value."""
+    """Active results with no rank here, because their authors have better ones or they have no value."""
 
 
 class BenchmarkDetail(BenchmarkName, Provenance):
@@ -54,7 +54,7 @@ class BenchmarkDetail(BenchmarkName, Provenance):
 
 
 def _official_boards(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
-    """Less those that have never had a row."""
+    """Yield each official board that has ever had a row, with the newest stack first."""
     for each in sorted(boards_of(view, target), key=lambda board: version_order(board.id.stack), reverse=True):
         where = Where(each.id.gpu, each.id.stack)
         leads = benchmark_history(view, target, where)["rows"]
@@ -72,7 +72,7 @@ def _own_rankings(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
 
 
 def _add_others(view: View, found: list[BoardDetail], versions: list[Version]) -> None:
-    """Each goes with the board of its GPU and stack, or else with the last."""
+    """Add each unranked active result to the board of its GPU and stack, or else to the last board."""
     ranked = {row["key"] for each in found for row in each["ranking"]["rows"]}
     for version in (version for version in versions if version.state == "active" and version.record.key not in ranked):
         record = version.record

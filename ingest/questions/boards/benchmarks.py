@@ -38,7 +38,7 @@ class Benchmarks(Provenance):
 def _overview(
     target: FoundBenchmark, asked: Where, tops: dict[BoardId, Top], counts: list[Count]
 ) -> list[BenchmarkRow]:
-    """One row for each of the benchmark's boards, or a single row where it has none. Leaders are not yet named."""
+    """Build a row for each of a benchmark's boards, or one row if it has none. The caller adds the leaders' names."""
     places = {(board.gpu, board.stack) for board in tops} or {(count.gpu, count.stack) for count in counts}
     try:
         where = asked.with_defaults(places, target.name)

@@ -45,15 +45,15 @@ class RankedRow(Place):
     observed_at: str
     comparison_key: str
     group: NotRequired[str]
-    """What its comparison key stands for, where the ranking is ours."""
+    """A description of its comparison key. It is present only where the ranking is ours."""
     active_rank: int | None
-    """Its rank, less the rows above it that are not active. None if it is not active itself."""
+    """Its rank among the active rows, or None if it is not active."""
     disputed: list[str]
     """The metrics for which the result's own reply has another figure than the board."""
 
 
 class ReferenceRow(TypedDict):
-    """A line on a board that is no result, such as the baseline."""
+    """A line on a board that is not a result, such as the baseline."""
 
     name: str
     score: float | None
@@ -87,14 +87,14 @@ def _board_ids(view: View, partitions: tuple[int, ...]) -> set[BoardId]:
 
 
 def places_with_boards(view: View, targets: Sequence[FoundBenchmark]) -> set[tuple[str, str]]:
-    """Each GPU and stack, without loading the boards."""
+    """Return each GPU and stack for which these benchmarks have boards, without loading the boards."""
     ids = {target.id for target in targets}
     found = view.cached(_board_ids)(tuple(part for target in targets for part in target.listed_partitions))
     return {(board.gpu, board.stack) for board in found if board.benchmark_id in ids}
 
 
 def group_name(view: View, source: str, record: Record) -> str:
-    """What a record's comparison key stands for."""
+    """Describe what the records under a record's comparison key have in common."""
     in_words = view.scoring(source).group
     if in_words:
         return in_words(record)
@@ -127,7 +127,7 @@ def ranked_row(rank: int, version: Version, score: float | None, metrics: Json) 
 
 
 def disputed(scoring: Scoring, row: BoardRow, record: Record) -> list[Metric]:
-    """The columns in which the board and the result's own reply differ by enough to be seen."""
+    """Return the columns in which a board's row visibly differs from the result's own reply."""
     pairs = ((metric, row.metrics.get(metric.field), record.fields.get(metric.field)) for metric in scoring.columns)
     return [m for m, a, b in pairs if a != b and None not in (a, b) and amount(m, a) != amount(m, b)]
 
@@ -194,12 +194,12 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
 
 
 def _numbers_in_order(name: str) -> str:
-    """A sort key that puts n=512 before n=1024."""
+    """Return a sort key that puts n=512 before n=1024."""
     return re.sub("[0-9]+", lambda number: number[0].zfill(20), name)
 
 
 def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRow]:
-    """Dense ranks, each within one comparison key. The largest groups come first."""
+    """Rank records by value within each comparison key. The largest groups come first."""
     groups = defaultdict(list)
     for version in versions:
         if version.record.value is not None:

@@ -33,7 +33,7 @@ from store.boards import LoggedLead
 
 
 class BenchmarkHistory(BenchmarkName, Place, Provenance):
-    """What `history` prints of a benchmark."""
+    """What `history` prints for a benchmark."""
 
     rows: list[LeaderChange]
 
@@ -97,7 +97,7 @@ def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> Bench
 
 
 def _user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
-    """Each time that the user took, kept or lost a lead."""
+    """List each time that a user took, kept or lost a lead."""
     targets = every_benchmark(view, author.source)
     where, leads = _leads(view, author.source, targets, where, author.source)
     keys = {key for logged in leads for key in (logged.lead.old, logged.lead.new) if key}

@@ -63,7 +63,7 @@ def shared_axes(rows: Sequence[CaseRow]) -> Json:
 def cases_table(
     rows: Sequence[Row], headers: tuple[str, ...] = (), more: Callable[[Row], list[str]] = lambda _: []
 ) -> list[Block]:
-    """Axes that are the same in every case are stated once."""
+    """Lay out cases as a table, with the extra columns that `more` gives. Axes that never vary go beneath it."""
     fixed = shared_axes(rows)
     varying = list(dict.fromkeys(name for row in rows for name in row["axes"] if name not in fixed))
     lines = [

@@ -47,14 +47,14 @@ class Summary(TypedDict):
     holds: list[int]
     findings: dict[str, int]
     ignored: dict[str, int]
-    """Rows that are rightly not results, by reason."""
+    """The number of rows that were skipped because they are not results, by reason."""
     started_at: str
     finished_at: str | None
     actor: str | None
     reason: str | None
     error: str | None
     diff: NotRequired["Diff"]
-    """In a dry run."""
+    """The changes that would have been made. It is present only in a dry run."""
     runs: NotRequired[list[int]]
     """Every run that an import wrote. The counts are their totals."""
 
@@ -88,7 +88,7 @@ def changes_in_words(summary: Summary) -> str:
 
 
 def run_in_words(summary: Summary) -> str:
-    """What was read and changed, in a line."""
+    """Describe in one line what a run read and changed."""
     partitions = summary["partitions"]
     reads = joined(*(f"{n:,} {what}" for what, n in partitions.items() if n), by=", ")
     work = joined(
@@ -99,7 +99,7 @@ def run_in_words(summary: Summary) -> str:
 
 
 class HoldRow(TypedDict):
-    """A partition's changes that wait for an operator, or once did."""
+    """A hold: changes to one partition that wait, or once waited, for an operator's decision."""
 
     id: int
     source: str
@@ -146,24 +146,24 @@ class Added(TypedDict):
 
 
 class Diff(Explained):
-    """What `diff` prints, and `review` of one hold."""
+    """What `diff` prints, and what `review` prints for one hold."""
 
     title: str
     changes: list[RecordChange]
     leaders: list[LeaderChange]
     moves: list[Move]
-    """Of the users that `[notify] watch` names."""
+    """The rank changes of the users that `[notify] watch` names."""
     holds: list[HoldRow]
     closed_holds: list[HoldRow]
     findings: list[FindingGroup]
     added: list[Added]
-    """The largest first. A brief diff has only these counts where there are many additions."""
+    """The additions to each partition, largest first. With many additions, a brief diff has only these counts."""
     first_leaders: int
     """How many boards gained their first leader. A brief diff has only this count where there are many."""
     run: Summary | None
     """The last of `runs`."""
     runs: list[Summary]
-    """Oldest first, where the diff is of one run or one command. Empty for a range or a period."""
+    """The runs, oldest first, in a diff of one run or one command. It is empty for a range or a period."""
     hold: NotRequired[HoldDetail]
 
 
@@ -191,7 +191,10 @@ def diff(
 def diff_of_span(
     store: Store, span: Span, title: str, *, brief: bool = False, every_leader: bool = False, watch: Sequence[str] = ()
 ) -> Diff:
-    """A brief one only counts additions and first leaders where there are many, so it is quick whatever its size."""
+    """Work out what changed over a span of history.
+
+    A brief diff only counts additions and first leaders when there are many, so it is quick at any size.
+    """
     view, net, runs = View(store, span.upto), NetChanges(store, span), ledger.runs_in(store, span)
     added = history.additions_by_partition(store, span)
     changes = list(net.edits)
@@ -233,7 +236,7 @@ def diff_of_run(
 
 
 def additions_of_run(view: View, run: int, skip: int, most: int) -> list[RecordChange]:
-    """Some of them, in the order in which they were added."""
+    """Return one page of a run's additions, in the order in which they were added."""
     span = Span(run=run)
     _, last = ledger.bounds(view.store, span)
     added = history.additions(view.store, span, skip, most)
@@ -241,7 +244,10 @@ def additions_of_run(view: View, run: int, skip: int, most: int) -> list[RecordC
 
 
 def diffs_of_the_last_day(view: View, watch: Sequence[str]) -> list[Diff]:
-    """A brief one for each run, newest first. Unlike a net diff, these show a result that came and was struck."""
+    """Return a brief diff for each run of the last day, newest first.
+
+    Unlike one net diff, these show a result that was added and then disqualified.
+    """
     runs = ledger.runs_in(view.store, Span(view.a_day_before()))
     return [diff_of_run(view.store, run.id, brief=True, watch=watch) for run in runs]
 
@@ -276,7 +282,7 @@ def _leaving_line(row: LeavingRow, diff: Explained) -> str:
 
 
 def heading_of(kind: str, diff: Diff) -> str:
-    """It says so if the changes were never applied."""
+    """Return the heading for one kind of change, worded to show if the changes were never applied."""
     state = diff["hold"]["state"] if "hold" in diff else "approved"
     return {"approved": kind.capitalize(), "open": f"Would be {kind}"}.get(state, f"Would have been {kind}")
 
@@ -367,7 +373,7 @@ def _opening(diff: Diff) -> list[Block]:
 
 
 def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all lists them)") -> list[Block]:
-    """`limit` is the most lines in one section."""
+    """Lay out a diff, with at most `limit` lines in each section."""
     out, changes = _Sections(limit, more), diff["changes"]
     unlisted = diff["first_leaders"] - sum(lead["cause"] == "first" for lead in diff["leaders"])
     out.add(

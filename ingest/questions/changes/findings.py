@@ -11,7 +11,7 @@ from store import findings
 
 
 class FindingGroup(TypedDict):
-    """Findings with one code and message, and where the first was."""
+    """Findings that share a code and a message, with the place of the first."""
 
     code: str
     message: str

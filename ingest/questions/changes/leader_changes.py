@@ -45,7 +45,7 @@ def _owner_before(view: View, logged: LoggedLead) -> Version | None:
 
 
 def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] | None = None) -> LeaderChange:
-    """With its two records as they were then, or as `edited` has them."""
+    """Describe a change of leader, using its two records as they were then unless `edited` has other versions."""
     metric, benchmark_id = view.scoring(logged.source).ranks_by, logged.lead.board.benchmark_id
     lead = as_overtaking(logged.lead, higher_wins=metric.higher_wins)
     versions = records.with_keys(view.store, filter(None, (lead.old, lead.new)), logged.commit, names_upto=view.upto)
@@ -74,13 +74,14 @@ def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] 
 
 
 def net_leads(store: Store, span: Span, edits: Sequence[NetChange]) -> Iterator[LoggedLead]:
+    """Yield each board's net change of leader over a span, from its first leader to its last."""
     by_board = defaultdict(list)
     for logged in boards.leads_in(store, span):
         by_board[logged.partition_id, logged.lead.board].append(logged)
     changes = {edit.new.record.key: edit.as_change() for edit in edits}
     for steps in by_board.values():
         first, last = steps[0].lead, steps[-1].lead
-        if len(steps) == 1 and first.cause != "left-board":  # which a later run may have explained
+        if len(steps) == 1 and first.cause != "left-board":  # a later run may explain why a row left
             yield steps[0]
         elif first.old != last.new or cause_in_changes(first.old, last.new, changes):
             lost_by = next(step.lead.cause for step in reversed(steps) if step.lead.old == first.old)

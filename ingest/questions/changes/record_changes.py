@@ -26,14 +26,14 @@ class RecordChange(BenchmarkName):
     old_digest: str | None
     new_digest: str
     fields: dict[str, list[Any]]
-    """The old and new value of each that changed, under the source's own names."""
+    """The old and new value of each field that changed, under the source's own names."""
     reason: str | None
     author: Author
     state: str
     origin: str
     detail_only: bool
     score: float | None
-    """What its source ranks it by."""
+    """The figure that its source ranks it by."""
     unit: str | None
     rank: int | None
     """The source's rank for it, if it is on a board: after it was added, or before any other kind of change."""
@@ -73,7 +73,7 @@ def changed_fields(old: Record, new: Record) -> dict[str, list[Any]]:
 
 @dataclass(frozen=True)
 class NetChange:
-    """A record's net change."""
+    """A record's first and last versions in a span, and the kind of change between them."""
 
     kind: Kind
     old: Version | None
@@ -116,7 +116,7 @@ def _net_kind(old: Version, new: Version) -> Kind | None:
 
 
 class NetChanges:
-    """Additions, which can be a whole source, are listed only on demand."""
+    """The net changes over a span. Additions can be a whole source, so they are loaded only on demand."""
 
     def __init__(self, store: Store, span: Span) -> None:
         self.store, self.span = store, span

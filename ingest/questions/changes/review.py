@@ -73,12 +73,12 @@ def _detail(store: Store, hold: Hold, leaving: list[LeavingRow]) -> HoldDetail:
 
 
 def every_hold(store: Store) -> list[HoldDetail]:
-    """Open or closed, newest first, and without their rows."""
+    """List all holds, open or closed, newest first and without their rows."""
     return [_detail(store, hold, []) for hold in reversed(holds.every(store))]
 
 
 def diff_of_hold(view: View, number: int) -> Diff:
-    """Exactly what approval would do. For a closed hold, what it would have done just before it closed."""
+    """Show exactly what approving a hold would do or, if it is closed, would have done just before it closed."""
     store = view.store
     hold = hold_numbered(store, number)
     upto = hold.closed_commit - 1 if hold.closed_commit else LATEST

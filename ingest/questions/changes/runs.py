@@ -1,4 +1,4 @@
-"""`ingest runs`: the ledger, with a summary of each run."""
+"""`ingest runs`: a summary of each run."""
 
 from collections.abc import Sequence
 from typing import TypedDict

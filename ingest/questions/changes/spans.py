@@ -1,4 +1,4 @@
-"""From what a user typed to a span of the store's history."""
+"""Parsing the run, range or period that `diff` and `findings` are given."""
 
 import re
 from dataclasses import replace
@@ -21,7 +21,10 @@ def title_of_runs(numbers: list[int]) -> str:
 
 
 def choose_span(view: View, which: str | None, since: str | None, source: str | None) -> tuple[Span, str]:
-    """A run, `A..B` (after A, up to and with B), a period or, by default, the last command. With a title for it."""
+    """Return the span of history that the arguments name, and a title for it.
+
+    `which` is a run, or `A..B` for everything after A up to and including B. The default is the last command's runs.
+    """
     view.check_source(source)
     store = view.store
     if which and since:

@@ -46,7 +46,7 @@ class ComparedBoard(BenchmarkName):
 
 
 class UsersCompared(Place, Provenance):
-    """What `compare` prints of two users."""
+    """What `compare` prints for two users."""
 
     kind: Literal["users"]
     source: str
@@ -57,7 +57,7 @@ class UsersCompared(Place, Provenance):
 
 
 class RecordsCompared(Provenance):
-    """What `compare` prints of two records. `winner` is a key."""
+    """What `compare` prints for two records. `winner` is a key."""
 
     kind: Literal["records"]
     comparable: bool
@@ -79,7 +79,7 @@ def _could_be(view: View, names: Iterable[str], source: str | None, *, catalogs:
 def compare(
     view: View, first: str, second: str, where: Where, source: str | None = None, kind: str | None = None
 ) -> UsersCompared | RecordsCompared:
-    """Two users or two records. `kind` settles it where the names could be either."""
+    """Compare two users or two records. `kind` decides when the names could be either."""
     view.check_source(source)
     names = (first, second)
     if kind is None:

@@ -1,4 +1,4 @@
-"""The users, collections and numbered results that there are."""
+"""Lists of the users and collections that have pages."""
 
 from collections import defaultdict
 from typing import TypedDict
@@ -26,12 +26,12 @@ class CollectionRow(TypedDict):
 
 
 def competitive_sources(view: View) -> list[str]:
-    """Those that publish boards."""
+    """Return the sources that publish boards."""
     return [source for source in ledger.sources(view.store) if view.scoring(source).score]
 
 
 def users(view: View) -> list[UserRow]:
-    """Each id, and each name that stands on a result without an id."""
+    """List each user id, and each name that appears on a result with no id."""
     return [
         {"source": source, "author": {"id": id_, "name": name}, "results": active}
         for source in competitive_sources(view)
@@ -40,7 +40,7 @@ def users(view: View) -> list[UserRow]:
 
 
 def people(view: View) -> list[UserRow]:
-    """The users, where a name without an id counts as the one user with an id who has that name."""
+    """List the users, merging a name that has no id into the only user of that name who has one."""
     named: dict[tuple[str, str | None], list[UserRow]] = defaultdict(list)
     for user in view.cached(users)():
         named[user["source"], user["author"]["name"]].append(user)
@@ -52,7 +52,7 @@ def people(view: View) -> list[UserRow]:
 
 
 def collections(view: View) -> list[CollectionRow]:
-    """Those that have standings."""
+    """List the collections that have standings."""
     found: list[CollectionRow] = []
     for source in (source for source in competitive_sources(view) if view.scoring(source).formulas.standing):
         names = [name for target in listed_benchmarks(view, source) for name in target.collections]

@@ -29,7 +29,7 @@ class Move(BenchmarkName, Place):
 
 
 def earlier_contests(then: View, now: View, targets: Iterable[FoundBenchmark]) -> dict[BoardId, Contest]:
-    """Those that may have changed since. A board that the store had yet to see is not among them."""
+    """Load the earlier state of the boards that may have changed since. A board that is new since is left out."""
     changed = boards.partitions_reranked(now.store, then.upto, now.upto)
     touched = (target for target in targets if not changed.isdisjoint(target.partitions))
     return {contest.id: contest for contest in contests_of(then, touched)}
@@ -87,7 +87,7 @@ def moves_of(
 
 
 def watched_moves(view: View, watch: Sequence[str], sources: Collection[str], after: int, upto: int) -> list[Move]:
-    """Of the users with these ids, on every board."""
+    """List the moves between two commits of the users whose ids are in `watch`."""
     if not watch:
         return []
     then, now = View(view.store, after), View(view.store, upto)
@@ -113,7 +113,7 @@ _MOVED = {
 
 
 def move_in_words(move: Move, name: Naming = name_of) -> str:
-    """Less whose it is, and where."""
+    """Describe a rank change, without the user or benchmark."""
     old, new = (words.ordinal(rank) if rank else "off the board" for rank in (move["old_rank"], move["new_rank"]))
     passed = move["by"] and f"passed by {words.some(list(map(name, move['by'])))}"
     cause = _MOVED.get(move["cause"], f"their result was {move['cause']}")

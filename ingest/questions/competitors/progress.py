@@ -25,7 +25,7 @@ _MOST_DOTS = 40
 
 
 class ProgressRow(TypedDict):
-    """A day on which the best score rose, with the result that raised it last."""
+    """A day on which the best score improved, with the last result that improved it."""
 
     date: str
     score: float
@@ -134,7 +134,7 @@ def progress_report(answer: Progress) -> list[Block]:
 
 
 def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, below: int = 0) -> Plot:
-    """The line runs on to the day on which the source was read."""
+    """Draw progress as a step line, which continues to the day on which the source was read."""
     rows, metric = answer["rows"], scoring_in(answer, answer["source"]).ranks_by
     factor, label = scaled(metric, [row["score"] for row in rows] or [1])
     scores = [row["score"] * factor for row in rows]
@@ -171,7 +171,7 @@ def progress_in_words(answer: Progress) -> str:
 
 
 def progress_figure(answer: Progress) -> str:
-    """One file that stands alone, at the width of a page's text."""
+    """Draw progress as a standalone SVG file, as wide as the text of a paper."""
     plot = progress_plot(answer, 600, 360, top=40, below=18)
     heading = progress_subject(answer)
     size = min(14, (plot.width - 16) / (0.6 * len(heading)))

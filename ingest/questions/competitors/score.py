@@ -51,7 +51,7 @@ class ScoreEstimate(BenchmarkName, Place, Provenance):
     speedup: float | None
     cases_faster: int | None
     standings: list[StandingEffect]
-    """For the user that was named, in each of the benchmark's collections."""
+    """The effect on the named user's standing in each of the benchmark's collections."""
     rank: int
     entrants: int
     leader_score: float | None
@@ -161,7 +161,7 @@ def _figures(answer: ScoreEstimate, metric: Metric) -> dict[str, str]:
 
 
 def score_report(answers: Sequence[ScoreEstimate]) -> list[Block]:
-    """Of one file, or of several side by side."""
+    """Lay out the estimate for one file, or those for several files side by side."""
     first = answers[0]
     metric = scoring_in(first, first["source"]).ranks_by
     figures = [_figures(answer, metric) for answer in answers]

@@ -72,7 +72,7 @@ class BriefRow(BenchmarkName):
     key: str | None
     leader_score: float | None
     gain: float | None
-    """What matching the leader would add to their collection score. None where there are no collections."""
+    """How much matching the leader would improve their collection score, or None if that is unknown."""
     next: Rival | None
     latency_ms: float | None
     latency_to_pass_ms: float | None
@@ -101,7 +101,7 @@ def _rival(contest: Contest, own: Placing | None) -> Placing | None:
 
 
 def default_start(view: View, source: str) -> int:
-    """The commit that moves are counted from: a day ago or, if that is later, the end of the source's first run."""
+    """Return the commit that moves are counted from: a day ago, or the end of the source's first run if later."""
     return min(view.upto, max(view.a_day_before(), ledger.end_of_first_run(view.store, source)))
 
 
@@ -119,7 +119,7 @@ class Group(NamedTuple):
 
 
 class Briefer:
-    """What the briefs of all of a source's users share: its boards on one stack, now and at an earlier moment."""
+    """Builds briefs for a source's users, loading its current and earlier boards only once for all of them."""
 
     def __init__(
         self, view: View, source: str, where: Where, collection: str | None = None, since: str | None = None
@@ -255,7 +255,7 @@ def start_of_moves(answer: Brief) -> str:
 
 
 def speed_needed(row: BriefRow) -> float | None:
-    """The share of their latency that a user must lose to pass the next rival."""
+    """Return the fraction by which a user must cut their latency to pass the next rival."""
     latency, to_pass = row["latency_ms"], row["latency_to_pass_ms"]
     return 1 - to_pass / latency if latency and to_pass else None
 
@@ -284,7 +284,7 @@ def _boards(rows: Sequence[BriefRow], metric: Metric, *, name_gpus: bool) -> Blo
 
 
 def _most_to_gain(rows: Sequence[BriefRow]) -> list[BriefRow]:
-    """Boards that the user has not entered nearly always gain most, so they get only some of the places."""
+    """Choose the few boards to show. Those not yet entered nearly always gain most, so their number is limited."""
     open_to_gain = [row for row in rows if row["rank"] != 1 and row["gain"] != 0]
     entered = [row for row in open_to_gain if row["rank"]]
     others = [row for row in open_to_gain if not row["rank"]][: max(2, _FEW + 1 - len(entered))]
@@ -292,7 +292,7 @@ def _most_to_gain(rows: Sequence[BriefRow]) -> list[BriefRow]:
 
 
 def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
-    """What to do comes first. Unless `everything` is asked for, it fits one screen."""
+    """Lay out a brief, with what to do next at the top. It fits one screen unless `everything` is set."""
     metric, rows, limit = scoring_in(answer, answer["source"]).ranks_by, answer["rows"], None if everything else _FEW
     name_gpus, author = answer["gpu"] is None, answer["author"]
     blocks: list[Block] = [title(answer, joined(name_of(author), author["id"] and f"(id {author['id']})", by=" "))]

@@ -1,1 +1,1 @@
-"""Handing the store's contents on: exports, the feed and bundles."""
+"""The store's contents for other programs and for papers: exports, the feed and bundles."""

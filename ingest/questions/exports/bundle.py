@@ -1,4 +1,4 @@
-"""Writing a bundle. Nothing in it depends on the day or the machine."""
+"""`ingest bundle`: a frozen, verifiable copy of results. Its bytes never depend on the date or the machine."""
 
 import hashlib
 import textwrap
@@ -66,6 +66,8 @@ To cite one result, also give its `key` and `digest`.
 
 
 class _Contents:
+    """The files of one bundle. Consume `record_lines` first, because it collects what the other files need."""
+
     def __init__(self, view: View, source: str | None, collection: str | None) -> None:
         self.view, self.exporter = view, Exporter(view)
         self.collection = collection and in_collection(every_benchmark(view, source), collection)[0]
@@ -75,7 +77,7 @@ class _Contents:
         self.digests: set[str] = set()
         self.partitions: set[int] = set()
         self.credited: list[Record] = []
-        """Those whose credit or footnote depends on the record."""
+        """The records whose credit or footnote depends on the record."""
 
     def record_lines(self) -> Iterator[bytes]:
         for version in self.versions:
@@ -136,7 +138,7 @@ class _Contents:
 
 
 def _add(archive: zipfile.ZipFile, name: str, chunks: Iterable[bytes]) -> str:
-    """Returns the member's hash."""
+    """Write one file into the archive, and return its hash."""
     member, hashed = zipfile.ZipInfo(name), hashlib.sha256()
     member.compress_type, member.create_system, member.external_attr = zipfile.ZIP_DEFLATED, 3, 0o100644 << 16
     with archive.open(member, "w") as file:

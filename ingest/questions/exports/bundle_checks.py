@@ -35,9 +35,9 @@ class Fault(TypedDict):
 
 MOST_UNPACKED = 2**30
 _MOST_IN_MEMORY = 2**26
-"""Of one line, and of each member but the two that are read by the line."""
+"""The limit in bytes on one line of a JSON Lines file, and on the whole of any other file."""
 _MOST_PACKED = 200
-"""Times. Real bundles pack about tenfold."""
+"""The limit on the compression ratio. Real bundles compress about tenfold."""
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, csv.Error)
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeError)
 
@@ -62,7 +62,7 @@ def _scoring(source: str) -> Scoring:
 
 
 def _disagreements(line: RecordLine) -> Iterator[str]:
-    """The record's figures that are not its manifest's."""
+    """Yield the names of a record's figures that differ from its manifest's."""
     spec, fields, value = line["manifest"]["run"]["spec"], line["fields"], line["value"]
     metrics = spec.get("sourceNative", {}).get("metrics") or {}
     by_name = {name.lower(): figure for name, figure in metrics.items()}
@@ -78,13 +78,15 @@ def _disagreements(line: RecordLine) -> Iterator[str]:
 
 
 class Checker:
+    """Verifies one bundle. Once `faults` has run, `digest` is the bundle's digest."""
+
     def __init__(self, file: Path) -> None:
         self.file, self.digest = file, ""
         self.manifests: set[str] = set()
         self.records: dict[str, bundle_tables.OnBoard] = {}
 
     def faults(self, expected: str | None) -> Iterator[Fault]:
-        """Raises for a file that can't be checked at all."""
+        """Yield every fault in the bundle. Raise an error if the file can't be checked at all."""
         try:
             with zipfile.ZipFile(self.file) as self._archive:
                 self._refuse_if_unfit()
@@ -96,12 +98,12 @@ class Checker:
             raise IngestError(f"there is no bundle at {self.file}") from None
         except _DAMAGED as error:
             raise IngestError(
-                f"{self.file} is no bundle, or is cut off or damaged ({error}): fetch it again."
+                f"{self.file} is not a bundle, or is cut off or damaged ({error}): fetch it again."
                 " A store is named with --db"
             ) from None
 
     def _refuse_if_unfit(self) -> None:
-        """A zip file states each member's size, and no more than that is ever unpacked."""
+        """Refuse an oversized or foreign zip file. Its stated sizes are safe to trust, as no more is ever unpacked."""
         members = self._archive.infolist()
         size = sum(member.file_size for member in members)
         if size > MOST_UNPACKED or size > max(_MOST_IN_MEMORY, _MOST_PACKED * self.file.stat().st_size):
@@ -174,7 +176,7 @@ class Checker:
         return list(_csv_rows(self._archive.read(name)))
 
     def _compare(self, name: str, columns: Sequence[str], rows: Iterable[Json], against: str) -> Iterator[Fault]:
-        """Only the first difference, since one edit can move every row below it."""
+        """Report only the first row that differs, since one edit can move every row below it."""
         made = _csv_rows(b"".join(csv_lines(columns, rows)))
         for number, (ours, theirs) in enumerate(zip_longest(made, self._table(name)), 1):
             if ours is None or theirs is None or any(theirs.get(column) != cell for column, cell in ours.items()):
@@ -200,7 +202,7 @@ class Checker:
             yield _fault("edited-table", "boards.csv or standings.csv is malformed, or names a missing record")
 
     def _sizes(self, boards: list[Json]) -> dict[tuple[str, str], int]:
-        """A collection can have benchmarks that nobody entered, so only the standings say how large it is."""
+        """Return each collection's size. Only the standings give it, as some benchmarks may have no entrants."""
         stated = Counter({(r["source"], r["collection"]): int(r["benchmarks"]) for r in self._table("standings.csv")})
         entered = defaultdict(set)
         for row in boards:

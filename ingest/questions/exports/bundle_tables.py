@@ -1,4 +1,4 @@
-"""A bundle's two tables. The writer and the checker both make them here, so they can't disagree. Pure."""
+"""A bundle's two tables. The writer and the checker both build them with these pure functions, so they agree."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -26,7 +26,7 @@ STANDING_COLUMNS = (
 
 
 class OnBoard(NamedTuple):
-    """What the tables take from a record."""
+    """The fields that the tables need from a record."""
 
     source: str
     benchmark: str
@@ -45,7 +45,7 @@ class OnBoard(NamedTuple):
 
 
 class Listed(NamedTuple):
-    """What they take from a board."""
+    """The fields that the tables need from a board's row."""
 
     stack: str | None
     rank: int
@@ -56,7 +56,11 @@ class Listed(NamedTuple):
 def board_table(
     listed: Iterable[Listed], records: Mapping[str, OnBoard], scoring_of: Callable[[str], Scoring]
 ) -> Iterator[Json]:
-    """A source's board can lag behind its other replies. So a row that disagrees says so, and an edited one shows."""
+    """Yield the rows of boards.csv.
+
+    A source's board can lag behind its other replies, so a row that disagrees with its record or its neighbours gets a
+    remark. That also exposes a row that someone has edited.
+    """
     above: dict[object, Listed] = {}
     for row in listed:
         record = records[row.key]
@@ -81,7 +85,7 @@ def board_table(
 def standing_table(
     boards: list[Json], sizes: Mapping[tuple[str, str], int], scoring_of: Callable[[str], Scoring]
 ) -> Iterator[Json]:
-    """`sizes` has the number of benchmarks in each collection that is wanted, by source and name."""
+    """Yield the rows of standings.csv. `sizes` has each wanted collection's size, by source and name."""
     contests: dict[tuple[str, ...], dict[str, list[Placing]]] = defaultdict(lambda: defaultdict(list))
     rows = {row["key"]: row for row in boards}
     for row in boards:

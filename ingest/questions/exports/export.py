@@ -34,6 +34,8 @@ class ManifestLine(TypedDict):
 
 
 class RecordFields(BenchmarkName, Place):
+    """The fields of a record that `export` and `show` share."""
+
     key: str
     external_id: str
     state: str
@@ -49,7 +51,7 @@ class RecordFields(BenchmarkName, Place):
     higher_wins: bool
     flags: list[str]
     fields: dict[str, Any]
-    """The source's own, under its own names."""
+    """The source's own fields, under its own names."""
     details: dict[str, Any]
     collections: list[str]
     tags: list[str]
@@ -69,7 +71,7 @@ def _envelope(manifest: Manifest, metadata: Json | None = None) -> Envelope:
 
 
 def _run_metadata(view: View, record: Record) -> Json:
-    """The author's name is joined on here, so that a new name reaches all of their records at once."""
+    """Build a run manifest's metadata. The author's name is added here, so a rename reaches all their records."""
     if is_catalog(view, record.key.partition("/")[0]):
         return record.metadata
     title = record.metadata.get("title") or record.benchmark
@@ -77,7 +79,7 @@ def _run_metadata(view: View, record: Record) -> Json:
 
 
 class Exporter:
-    """It remembers what neighbouring records share."""
+    """Builds exported lines, caching the manifests and benchmarks that neighbouring records share."""
 
     def __init__(self, view: View) -> None:
         self.view, self.store = view, view.store
@@ -123,7 +125,7 @@ class Exporter:
         return line
 
     def parts(self, record: Record) -> dict[str, Manifest]:
-        """The run and every manifest that it rests on, by the part that each plays."""
+        """Return a record's run manifest and every manifest that it refers to, by role."""
         found: dict[str, Manifest] = {}
         waiting = {"run": record.digest}
         while waiting:
@@ -136,7 +138,7 @@ class Exporter:
         return found
 
     def needed(self, digest: str, given: set[str]) -> Iterator[Manifest]:
-        """A manifest after all that it rests on, less those in `given`, to which these are added."""
+        """Yield a manifest after those that it refers to. Skip the digests in `given`, and add the new ones to it."""
         if digest not in given:
             given.add(digest)
             manifest = self._manifest(digest)
@@ -145,7 +147,7 @@ class Exporter:
             yield manifest
 
     def manifest_line(self, manifest: Manifest, record: Record | None = None) -> ManifestLine:
-        """A run's metadata is with its record: the one given, or else the first that had it."""
+        """Build a manifest's line. A run's metadata comes from `record`, or else from a record with its digest."""
         if record is None or record.digest != manifest.digest:
             user = None if manifest.metadata else history.last_with_digest(self.store, manifest.digest, self.view.upto)
             record = user.record if user else None
@@ -163,10 +165,10 @@ class Selection:
     collection: str | None = None
     tags: Sequence[str] = ()
     everything: bool = False
-    """Also those that are not active."""
+    """Whether to include records that are not active."""
 
     def versions(self, view: View) -> Iterator[Version]:
-        """A misspelt name is raised at once, and not at the first record."""
+        """Stream the selected records. A misspelt name raises an error at once, before the stream starts."""
         view.check_source(self.source)
         wanted = None
         if self.benchmarks or self.collection is not None or self.tags:

@@ -43,13 +43,15 @@ _BATCH = 200
 
 @dataclass(frozen=True)
 class _Cursor:
+    """A consumer's position in the feed, which it holds as an opaque string."""
+
     store: str
     commit: int
     mark: str
-    """Tells the commit from another that has taken the same id after a restore."""
+    """Distinguishes the commit from another that got the same id after a restore."""
     source: str | None
     wordings: dict[str, str]
-    """By source, a hash of what an upgrade can change in its lines with no commit: credit, units, the keys."""
+    """For each source, a hash of what an upgrade can change in its lines without a commit: credit, units and keys."""
 
     def encoded(self) -> str:
         return base64.urlsafe_b64encode(orjson.dumps(astuple(self))).decode().rstrip("=")
@@ -85,7 +87,7 @@ def _check(view: View, last: _Cursor, now: _Cursor) -> None:
 
 
 def _changed(view: View, last: _Cursor | None, now: _Cursor) -> Iterator[tuple[Version, Version | None]]:
-    """Each record to send, with the version that the consumer has."""
+    """Yield each record to send, with the version that the consumer already has."""
     afresh = [name for name, wording in now.wordings.items() if not last or last.wordings.get(name) != wording]
     for source in afresh:
         yield from ((version, None) for version in records.stream(view.store, view.upto, source, active_only=False))
@@ -116,7 +118,7 @@ def _lines(view: View, last: _Cursor | None, now: _Cursor) -> Iterator[FeedLine]
 
 
 def feed(view: View, after: str | None, source: str | None) -> Iterator[FeedLine]:
-    """A cursor that is refused is raised at once, and not at the first line."""
+    """Stream the changes since a cursor. A bad cursor raises an error at once, before the stream starts."""
     view.check_source(source)
     last, now = _Cursor.decoded(after) if after is not None else None, _cursor_now(view, source)
     if last:

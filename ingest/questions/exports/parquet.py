@@ -35,7 +35,7 @@ def _kind(value: object) -> str:
 
 
 def kinds_of_fields(every: Iterable[Mapping[str, Any]]) -> dict[str, str]:
-    """The narrowest type that holds all of each field's values."""
+    """Return the narrowest type that holds all the values of each field."""
     seen: dict[str, set[str]] = defaultdict(set)
     for fields in every:
         for name, value in fields.items():
@@ -51,7 +51,7 @@ def _converted(value: Any, kind: str) -> Any:
 
 
 def columns_of(path: Path) -> list[str]:
-    """Return the names of a Parquet file's columns, or none if it is not a sound one."""
+    """Return the names of a Parquet file's columns, or an empty list if the file is not valid Parquet."""
     try:
         import pyarrow.parquet
     except ImportError:
@@ -69,7 +69,7 @@ def columns_of(path: Path) -> list[str]:
 def write_parquet(
     rows: Iterable[Mapping[str, Any]], names: Sequence[str], fields: Mapping[str, str], path: Path
 ) -> None:
-    """`observed_at` has always been text, so its timestamp is the column `observed`."""
+    """Write rows as Parquet. `observed_at` stays text for compatibility, and `observed` has it as a timestamp."""
     try:
         import pyarrow
         import pyarrow.parquet

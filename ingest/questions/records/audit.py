@@ -15,7 +15,7 @@ from store.versions import Version
 
 
 class AuditRow(TypedDict):
-    """A catalog's run that its source contradicts. `why` is the twin's state, or `changed`."""
+    """A catalog's copy that its source contradicts. `twin` is the original, and `why` is its state or `changed`."""
 
     key: str
     twin: str
@@ -28,7 +28,7 @@ class AuditRow(TypedDict):
 
 
 class Audit(Provenance):
-    """What `audit` prints. `compared` counts the runs that have a twin."""
+    """What `audit` prints. `compared` counts the copies whose originals are in the store."""
 
     rows: list[AuditRow]
     compared: int

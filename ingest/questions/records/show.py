@@ -35,7 +35,7 @@ from store.versions import Version
 
 
 class ReplyOrigin(TypedDict):
-    """The raw reply that a version came from. With no `url`, it was inferred from a read as a whole."""
+    """The raw reply that a version came from. `url` is None if the version was inferred from an entire read."""
 
     url: str | None
     hash: str | None
@@ -44,7 +44,7 @@ class ReplyOrigin(TypedDict):
 
 
 class RecordVersion(TypedDict):
-    """One step in a record's life."""
+    """One version of a record."""
 
     run: int
     at: str
@@ -54,7 +54,7 @@ class RecordVersion(TypedDict):
     reason: str | None
     digest: str
     fields: dict[str, list[Any]]
-    """The old and new value of each that changed."""
+    """The old and new value of each field that changed."""
     reply: ReplyOrigin
 
 
@@ -67,7 +67,7 @@ class Note(TypedDict):
 
 
 class Twin(TypedDict):
-    """The record that stands for a catalog's copy. `why` is set if the two disagree."""
+    """The original of a catalog's copy, which is ranked in its place. `why` is set if the two disagree."""
 
     key: str
     state: str
@@ -81,16 +81,16 @@ class Shown(RecordFields, GroupStanding, OfficialStanding, Provenance):
 
     aliases: list[str]
     summary: str
-    """Its metrics in a line."""
+    """Its metrics in one line."""
     page: str | None
     """The source's own page for it."""
     twin: Twin | None
     remarks: list[str]
     """What to know before trusting it: a rescoring, a figure that is in dispute, what a flag means."""
     unpublished: list[str]
-    """What its source does not say of it."""
+    """The facts about it that its source does not publish."""
     statistic: str | None
-    """What its value really is, where its manifest names that otherwise."""
+    """What its value really is, if its manifest calls it something else."""
     notes: list[Note]
     versions: list[RecordVersion]
     reply: ReplyOrigin
@@ -146,6 +146,7 @@ def _is_withdrawn(view: View, source: str, benchmark_id: str) -> bool:
 
 
 def _remarks(view: View, version: Version, life: Life) -> Iterator[str]:
+    """Yield what a reader should know before trusting a result's figures."""
     record, scoring = version.record, view.scoring(version.source)
     metric = scoring.score or scoring.measure_of(record)
     if rescoring := last_rescoring(scoring, life):
@@ -192,7 +193,7 @@ def _citations(view: View, version: Version, provenance: Provenance) -> tuple[st
 
 
 def show(view: View, name: str, source: str | None, where: Where = ANYWHERE) -> Shown:
-    """Describe the record with this key, id or digest. The digest of an earlier version finds it too, with a warning."""
+    """Describe the record with this key, id or digest. An earlier version's digest finds it too, with a warning."""
     shown = describe_record(view, find_record(view, name, source, where))
     if name.startswith("sha256:") and not shown["digest"].startswith(name.lower()):
         run = [each["run"] for each in shown["versions"] if each["digest"].startswith(name.lower())][-1]
@@ -242,7 +243,7 @@ def _facts(*pairs: tuple[str, str | None]) -> Details:
 
 
 def _leaves(value: Any, name: str = "") -> Iterator[str]:
-    """A piece of a manifest in a line's worth of words, whatever its kind."""
+    """Flatten any part of a manifest into short phrases, leaving out digests."""
     if isinstance(value, dict):
         for key, child in value.items():
             if not key.endswith("Digest"):
@@ -291,7 +292,7 @@ def _environment(spec: Json) -> str:
 
 
 def setting_of(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[tuple[str, str]]:
-    """How it was measured, as labelled facts. `parts` are all of its manifests."""
+    """Describe how a result was measured, as labelled facts. `parts` are all of its manifests."""
     spec = {name: part["manifest"]["spec"] for name, part in parts.items()}
     run, workload, protocol = spec["run"], spec.get("workload", {}), spec.get("protocol", {})
     harness, topology = protocol.get("harness") or run.get("harness", {}), run.get("topology")
@@ -334,7 +335,7 @@ def direction(metric: Metric) -> str:
 
 
 def gap_in_words(shown: Shown, measure: Metric) -> str:
-    """From the first under its comparison key."""
+    """Describe a result's gap to the best one under its comparison key."""
     gap = shown["gap_to_first"]
     if not gap or not gap["value"]:
         return ""
@@ -383,7 +384,7 @@ def _versions_table(shown: Shown) -> Block:
 
 
 def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block]:
-    """`parts` are all of the record's manifests."""
+    """Lay out a record. `parts` are all of its manifests."""
     author, reply, scoring = shown["author"], shown["reply"], scoring_in(shown, shown["source"])
     blocks: list[Block] = [Heading(joined(name_of(author), shown["benchmark"], shown["gpu"], shown["stack"]), 1)]
     if shown["state"] != "active":

@@ -14,14 +14,14 @@ from store.versions import Version
 
 
 class Gap(TypedDict):
-    """How far a value is from the first in its group, and that as a share of the first's."""
+    """The difference between a value and the best in its group, also as a fraction of the best."""
 
     value: float
     share: float | None
 
 
 class First(TypedDict):
-    """The result that is ahead of all others, with what it is ranked by."""
+    """The best result of a board or a group, with the figure that it is ranked by."""
 
     key: str
     author: Author
@@ -43,9 +43,9 @@ class OfficialStanding(TypedDict):
     official_rank: int | None
     board_size: int | None
     score_gap: float | None
-    """From the board's leader."""
+    """Its score minus the leader's."""
     active_rank: int | None
-    """The official rank, less the rows above it that are not active. None if it is not active itself."""
+    """Its rank among the board's active rows, or None if it is not active."""
     active_size: int | None
     leader: First | None
 
@@ -83,7 +83,7 @@ def _boards_with_active_rows(view: View, partition: int) -> list[tuple[Board, li
 
 
 def board_of(view: View, version: Version) -> tuple[Board | None, list[Placing], BoardRow | None]:
-    """The board that it is on, or else would be on, with that board's active rows and its own row."""
+    """Return the board that a record is on or would be on, that board's active rows, and the record's own row."""
     record, every = version.record, view.cached(_boards_with_active_rows)(version.partition_id)
     for board, active in every:
         if row := next((row for row in board.rows if row.key == record.key), None):

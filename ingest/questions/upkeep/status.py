@@ -29,7 +29,7 @@ class LastRun(TypedDict):
 
 
 class FailingPartition(TypedDict):
-    """A partition whose last read failed, or was not whole."""
+    """A partition whose last read failed or was incomplete."""
 
     partition: str
     error: str
@@ -74,7 +74,7 @@ class SourceStatus(TypedDict):
     """Its newest backfill or sync that has ended, or was killed. The state goes by this one."""
     kept_back: list[KeptBackBoard]
     oldest_read: str | None
-    """When the listed partition that has waited longest was last read."""
+    """The time of the last read of whichever listed partition was read least recently."""
     oldest_read_age_seconds: float | None
     boards_only: bool
     """Whether its settings leave out everything but its boards."""
@@ -155,7 +155,7 @@ def _source_status(view: View, config: Config, name: str, stale_after: timedelta
 
 
 def status(view: View, config: Config, source: str | None = None, stale_after: timedelta | None = None) -> Status:
-    """A disabled source is listed, but is never stale. Nor is a catalog that was loaded without being configured."""
+    """Report each source's health. A disabled source is never stale, nor is a loaded catalog that isn't configured."""
     store = view.store
     view.check_source(source)
     names = [source] if source else dict.fromkeys([*ledger.sources(store), *config.source_names()])
@@ -254,7 +254,7 @@ def _ended_well(row: SourceStatus) -> bool:
 
 
 def status_metrics(status: Status) -> bytes:
-    """In Prometheus's text format. A time that has never come is 0."""
+    """Format a status for Prometheus. The time of something that has never happened is 0."""
     try:
         from prometheus_client import CollectorRegistry, Gauge, generate_latest
     except ImportError:
