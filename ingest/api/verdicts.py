@@ -8,7 +8,7 @@ from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
 from ingest.operate.webhook import delivery
-from ingest.pipeline.verdicts import Decider, decide, set_retraction
+from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
 from ingest.questions.changes.diff import Summary
 from ingest.questions.lookup import find_author, find_record, records_by
 from ingest.questions.view import View
@@ -51,7 +51,7 @@ def _decide(
 ) -> list[Summary]:
     if bool(holds) + (run is not None) + every != 1:
         raise UsageError(f"say what to {verdict}: hold ids, or --run N, or --all (see {hint('review')})")
-    return _give(config, reason, lambda store: decide(store, verdict, holds, run, Decider(actor(by), reason)))
+    return _give(config, reason, lambda store: decide_holds(store, verdict, holds, run, Decider(actor(by), reason)))
 
 
 def approve(

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from adapters.common.scoring import Metric
-from ingest.gate import thresholds
+from ingest.gate import decision
 from ingest.gate.proposal import Proposal, propose, rejections_of, repeats_edit
 from ingest.gate.sighting import Sighting
 from ingest.gate.state import Held, PartitionState
@@ -28,7 +28,7 @@ class Gate:
     ) -> str | None:
         """Return the reason to hold the proposal, or None if it can be applied.
 
-        `too_many_removals` is what `thresholds.run_reason` returned for the run as a whole.
+        `too_many_removals` is what `decision.run_reason` returned for the run as a whole.
         """
         if not proposal.changes and not proposal.departures:
             return None
@@ -37,10 +37,10 @@ class Gate:
         elif sighting.vanished and proposal.removals:
             reason = VANISHED
         else:
-            reason = thresholds.partition_reason(state, sighting, proposal, self.limits)
+            reason = decision.partition_reason(state, sighting, proposal, self.limits)
             if proposal.removals:
                 reason = reason or too_many_removals
-        doubts = (sighting.doubted[c.new.key] for c in proposal.changes if c.new.key in sighting.doubted)
+        doubts = (sighting.must_hold[c.new.key] for c in proposal.changes if c.new.key in sighting.must_hold)
         return reason or (STILL_STANDS if self._hold_stands(state, proposal) else next(doubts, None))
 
     def _hold_stands(self, state: PartitionState, proposal: Proposal) -> bool:
@@ -97,7 +97,7 @@ def apply_or_hold(state: PartitionState, sighting: Sighting, proposal: Proposal,
             state.kept_back.pop(board.id, None)
         else:
             state.kept_back[board.id] = proposal.kept_back.get(board.id, "held")
-    for key in list(state.said) if sighting.whole else ():
+    for key in list(state.pending) if sighting.whole else ():
         state.forget_if_accepted(key)
 
 

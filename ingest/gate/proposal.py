@@ -59,9 +59,9 @@ def propose(state: PartitionState, sighting: Sighting, ranks_by: Metric) -> Prop
     removals = _removals(state, sighting)
     keys = set(removals)
     if sighting.merged:
-        keys |= state.said.keys() & (sighting.shown | state.held_changes().keys())
+        keys |= state.pending.keys() & (sighting.shown | state.held_changes().keys())
     else:  # what was said of a row that is now out of sight waits for a whole read
-        keys |= state.said.keys() if sighting.whole else state.said.keys() & sighting.shown
+        keys |= state.pending.keys() if sighting.whole else state.pending.keys() & sighting.shown
     changes = [
         change
         for key in sorted(keys)
@@ -97,7 +97,7 @@ def _removals(state: PartitionState, sighting: Sighting) -> dict[str, _Removal]:
         if key in state.accepted
     }
     held = {key: change for key, change in state.held_changes().items() if change.kind == "removed"}
-    revived = {key for key, statement in state.said.items() if statement.revived}
+    revived = {key for key, statement in state.pending.items() if statement.revived}
     recovered = {held[key].reply_set for key in held.keys() & (sighting.shown | revived)}
     for key, change in held.items():
         relisted = change.new.reason == NO_LONGER_LISTED and not sighting.vanished
@@ -116,7 +116,7 @@ def _change(
     """
     old = new = state.accepted[key]
     origin, reply_set, detail_only = "source", None, False
-    if said := state.said.get(key):
+    if said := state.pending.get(key):
         rejected_edit = rejections.get((key, "changed"))
         figures = old if rejected_edit and repeats_edit(said.record, rejected_edit, old, ranks_by) else said.record
         fate = old if (key, change_of_state(old, said.record)) in rejections else said.record
@@ -144,9 +144,9 @@ def _standing_rejections(state: PartitionState, sighting: Sighting, ranks_by: Me
             return key in departures
         if kind == "removed" and key in sighting.gone:
             return True
-        if key not in state.said:
+        if key not in state.pending:
             return False
-        accepted, said = state.accepted[key], state.said[key].record
+        accepted, said = state.accepted[key], state.pending[key].record
         return repeats_edit(said, edit, accepted, ranks_by) if edit else change_of_state(accepted, said) == kind
 
     return {(key, kind): edit for (key, kind), edit in state.rejections.items() if stands(key, kind, edit)}
@@ -158,7 +158,7 @@ def _undoes_rejection(state: PartitionState, board: Board, rejections: Rejection
     stored = {row.key: row for row in state.boards[board.id].rows} if board.id in state.boards else {}
     for (key, kind), edit in rejections.items():
         if key in rows:
-            if edit and key in state.said and _shows(rows[key], edit, state.accepted[key]):
+            if edit and key in state.pending and _shows(rows[key], edit, state.accepted[key]):
                 return True
         elif key in stored and kind != "restored":
             successor = by_entrant.get(stored[key].entrant)

@@ -39,7 +39,7 @@ class Sighting:
     merged: bool = False
     """True if the sighting has only what changed: the net outcome of many reads, or of one that was pruned."""
     only_adds: bool = False
-    doubted: Mapping[str, str] = field(default_factory=dict)
+    must_hold: Mapping[str, str] = field(default_factory=dict)
     """Keys whose changes must be held whatever the thresholds say, each with the reason."""
     ruling: Ruling | None = None
 
@@ -88,16 +88,16 @@ def take_in(state: PartitionState, sighting: Sighting) -> Sighting:
         if kind in ("added", "annotated"):
             at_once.append(Change(kind, old, record, origin=statement.origin, reply_set=statement.reply_set))
         if kind in (None, "added", "annotated"):
-            state.said.pop(record.key, None)
+            state.pending.pop(record.key, None)
         else:
-            state.said[record.key] = _following_on(state, statement)
+            state.pending[record.key] = _following_on(state, statement)
     state.accept(at_once)
     for statement in () if sighting.may_remove else sighting.statements:
         # A read that isn't whole leaves the hold alone. Keep what it says of held records, for after an approval.
         if change := held.get(key := statement.record.key):
-            state.said[key] = replace(state.said.get(key, statement), revived=change.kind == "removed")
-    for key in sighting.gone.keys() & state.said.keys():
-        state.said[key] = replace(state.said[key], revived=False)
+            state.pending[key] = replace(state.pending.get(key, statement), revived=change.kind == "removed")
+    for key in sighting.gone.keys() & state.pending.keys():
+        state.pending[key] = replace(state.pending[key], revived=False)
         if state.accepted[key].state == "removed":
             state.note_gone(key)
             state.forget_if_accepted(key)
@@ -114,7 +114,7 @@ def _following_on(state: PartitionState, new: Statement) -> Statement:
     It is `detail_only` only if every edit since the accepted version has merely added detail.
     """
     key = new.record.key
-    accepted, last = state.accepted[key], state.said.get(key)
+    accepted, last = state.accepted[key], state.pending.get(key)
     if last and kind_of_change(last.record, new.record) is None:
         return last
     before = last.record if last else accepted

@@ -42,7 +42,7 @@ class Journal:
 class PartitionState:
     accepted: dict[str, Record] = field(default_factory=dict)
     retracted: set[str] = field(default_factory=set)
-    said: dict[str, Statement] = field(default_factory=dict)
+    pending: dict[str, Statement] = field(default_factory=dict)
     """The source's last word on each record, where that is not the accepted one. It outlives any one read."""
     boards: dict[BoardId, Board] = field(default_factory=dict)
     baselines: dict[BoardId, Board] = field(default_factory=dict)
@@ -53,15 +53,15 @@ class PartitionState:
     memory: Json = field(default_factory=dict)
     journal: Journal = field(default_factory=Journal)
 
-    def as_said(self) -> dict[str, Record]:
-        return self.accepted | {key: statement.record for key, statement in self.said.items()}
+    def as_last_shown(self) -> dict[str, Record]:
+        return self.accepted | {key: statement.record for key, statement in self.pending.items()}
 
     def known(self) -> Known:
         """Return what the adapter is told of the partition: each record as the source last showed it.
 
         If it were given the accepted versions, a held change would be forgotten, or seen as new on every read.
         """
-        return Known(self.as_said(), dict(self.baselines), self.memory)
+        return Known(self.as_last_shown(), dict(self.baselines), self.memory)
 
     def is_active(self, key: str) -> bool:
         return key in self.accepted and self.accepted[key].state == "active" and key not in self.retracted
@@ -82,18 +82,18 @@ class PartitionState:
             key = change.new.key
             self.accepted[key] = change.new
             self.journal.applied.append(change)
-            if change.kind == "removed" and key in self.said and not self.said[key].revived:
+            if change.kind == "removed" and key in self.pending and not self.pending[key].revived:
                 self.note_gone(key)
             self.forget_if_accepted(key)
 
     def note_gone(self, key: str) -> None:
         """Mark a removed record's pending statement as removed too, so that the statement can't restore the record."""
-        gone = replace(self.said[key].record, state="removed", reason=self.accepted[key].reason)
-        self.said[key] = replace(self.said[key], record=gone, revived=False)
+        gone = replace(self.pending[key].record, state="removed", reason=self.accepted[key].reason)
+        self.pending[key] = replace(self.pending[key], record=gone, revived=False)
 
     def forget_if_accepted(self, key: str) -> None:
-        if key in self.said and kind_of_change(self.accepted[key], self.said[key].record) in (None, "annotated"):
-            del self.said[key]
+        if key in self.pending and kind_of_change(self.accepted[key], self.pending[key].record) in (None, "annotated"):
+            del self.pending[key]
 
     def accept_boards(self, boards: Iterable[Board], *, whole: bool) -> None:
         for board in boards:

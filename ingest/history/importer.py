@@ -19,7 +19,7 @@ from ingest.history.replay import Progress
 from ingest.operate.webhook import delivery
 from ingest.pipeline.run_store import opened_for_run
 from ingest.pipeline.tally import added_up
-from ingest.pipeline.verdicts import Decider, decide
+from ingest.pipeline.verdicts import Decider, decide_holds
 from ingest.questions.changes.diff import Summary
 from ingest.times import moment_of
 from manifests.instants import format_instant
@@ -150,7 +150,7 @@ class _Import:
         ours = [hold.id for hold in holds.open_holds(self.store, source) if self._is_ours(hold)]
         if self.approver and ours:
             by = Decider(self.approver, "imported with --approve", self.command)
-            for verdict in decide(self.store, "approve", ours, None, by):
+            for verdict in decide_holds(self.store, "approve", ours, None, by):
                 self.runs[source].append(verdict)
                 with self.store.writing():
                     ledger.mark_announced(self.store, verdict["run"] or 0)

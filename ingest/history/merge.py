@@ -78,9 +78,9 @@ def _difference(folded: Refolded, stored: PartitionState, origin: str, ranks_by:
     assert last is not None
     held = state.held_changes()
     removals = {key: change for key, change in held.items() if change.kind == "removed"}
-    before, statements = stored.as_said(), []
-    for key, record in state.as_said().items():
-        reply_set = state.said[key].reply_set if key in state.said else folded.made_by[key]
+    before, statements = stored.as_last_shown(), []
+    for key, record in state.as_last_shown().items():
+        reply_set = state.pending[key].reply_set if key in state.pending else folded.made_by[key]
         if key not in before and key in removals:
             statements.append(Statement(removals[key].new, removals[key].reply_set or reply_set, origin))
         elif key not in before or kind_of_change(before[key], record):
@@ -88,7 +88,7 @@ def _difference(folded: Refolded, stored: PartitionState, origin: str, ranks_by:
             statements.append(Statement(record, reply_set, origin, richer))
     in_sight = {key for key, seen in folded.last_seen.items() if origin == "adapter" or seen.result == "pending"}
     latest = state.boards | {board.id: board for board in (state.hold.boards if state.hold else ())}
-    waiting = stored.said.keys() - stored.held_changes().keys()
+    waiting = stored.pending.keys() - stored.held_changes().keys()
     return Sighting(
         reply_set=last.reply_set,
         origin=origin,
@@ -99,7 +99,7 @@ def _difference(folded: Refolded, stored: PartitionState, origin: str, ranks_by:
         gone={key: change.new.reason or "" for key, change in removals.items() if key in before},
         vanished=last.vanished,
         merged=True,
-        doubted=folded.doubted | dict.fromkeys(held, state.hold.reason if state.hold else ""),
+        must_hold=folded.must_hold | dict.fromkeys(held, state.hold.reason if state.hold else ""),
     )
 
 

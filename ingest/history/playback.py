@@ -7,9 +7,9 @@ from adapters.common.contract import Adapter, Normalised
 from ingest.fetch.failures import finding_from_error
 from ingest.gate.sighting import Ruling
 from ingest.history.merge import merge
-from ingest.history.precedents import Precedent
-from ingest.pipeline.intake import BeforeEach, Intake
-from ingest.pipeline.raw_reads import keep_listing, keep_partition
+from ingest.pipeline.intake import Intake, PartitionCallback
+from ingest.pipeline.precedents import Precedent
+from ingest.pipeline.raw_reads import store_listing, store_partition_read
 from ingest.pipeline.run_writer import RunWriter
 from ingest.questions.changes.diff import Summary
 from ingest.settings import Thresholds
@@ -93,18 +93,18 @@ class Playback:
             stored = partitions.find_or_add(self.store, self.source, read.partition, folder)
             with self.run.commit(stored.id) as commit:
                 last_set, listing_set = self._staged_sets.get(stored.id), self._staged_sets.get(None)
-                kept = keep_partition(self.store, commit, read, stored, last_set, listing_set)
+                ids = store_partition_read(self.store, commit, read, stored, last_set, listing_set)
                 if earlier and earlier.read.held is not None:
-                    reads.mark_judged(self.store, kept.read, held=earlier.read.held)
+                    reads.mark_judged(self.store, ids.read, held=earlier.read.held)
         if read.extent != "vanished":
-            self._staged_sets[stored.id] = kept.reply_set
+            self._staged_sets[stored.id] = ids.reply_set
 
     def _stage_listing(self, read: Read) -> None:
         with self.run.commit() as commit:
             if self._newest_listing is None:
                 known = reads.of_listings(self.intake.timeline, self.source)
                 self._newest_listing = max((listing.placed_at for listing in known), default="")
-            self._staged_sets[None] = keep_listing(
+            self._staged_sets[None] = store_listing(
                 self.store, commit, read, latest=read.at >= self._newest_listing
             ).reply_set
             self.run.report(commit, [read.failure] if read.failure else read.findings)
@@ -138,7 +138,7 @@ class Playback:
         self,
         *,
         approve: bool = False,
-        each: BeforeEach = lambda partition: None,
+        each: PartitionCallback = lambda partition: None,
         ruling: Callable[[int], Ruling | None] = lambda partition: None,
     ) -> None:
         for partition in reads.awaiting_merge(self.store, self.source):

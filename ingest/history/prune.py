@@ -26,7 +26,7 @@ def _conclusions(folded: Refolded, without: set[int]) -> tuple[object, ...]:
     state = folded.state
     results = [(each.read.id, each.result) for each in folded.outcomes if each.read.reply_set not in without]
     decided = state.hold and state.hold.signature, state.rejections.keys(), folded.verdicts
-    return state.accepted, state.as_said(), state.boards, state.baselines, decided, results
+    return state.accepted, state.as_last_shown(), state.boards, state.baselines, decided, results
 
 
 def _dispensable(candidates: list[int], dropped: set[int], is_harmless: Callable[[set[int]], bool]) -> set[int]:

@@ -17,12 +17,12 @@ from ingest.fetch.other_store import VERDICT_MODES, grouped
 from ingest.gate.holding import Gate
 from ingest.gate.sighting import Ruling
 from ingest.history.playback import Latest, PastClock, Playback
-from ingest.history.precedents import Precedent
 from ingest.history.refold import Refolder
 from ingest.history.replay import Progress
 from ingest.opening import adapter_or_stand_in, opened
 from ingest.pipeline.partition_writer import load_state
-from ingest.pipeline.verdicts import Decider, decide, set_retraction
+from ingest.pipeline.precedents import Precedent
+from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
 from ingest.questions.changes.diff import Summary
 from ingest.render.blocks import Block, Bullets, Heading, Paragraph
 from ingest.render.words import count
@@ -232,7 +232,9 @@ class _Rebuild:
             mode: Literal["retract", "reinstate"] = "retract" if run.mode == "retract" else "reinstate"
             self._silence(set_retraction(self.new, mode, lambda: list(found.values()), by, set_clock))
         elif ids := self._holds_decided_by(run):
-            self._silence(decide(self.new, "approve" if run.mode == "approve" else "reject", ids, None, by, set_clock))
+            self._silence(
+                decide_holds(self.new, "approve" if run.mode == "approve" else "reject", ids, None, by, set_clock)
+            )
 
     def _holds_decided_by(self, run: Run) -> list[int]:
         open_holds = {partitions.get(self.new, h.partition_id).ref: h for h in holds.open_holds(self.new, run.source)}

@@ -14,8 +14,8 @@ from ingest.gate import holding
 from ingest.gate.proposal import Proposal
 from ingest.gate.sighting import Ruling, Sighting, sighting_of, sighting_of_absence, take_in
 from ingest.gate.state import Journal, PartitionState
-from ingest.history.precedents import Precedent
 from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise
+from ingest.pipeline.precedents import Precedent
 from manifests.board import Benchmark
 from manifests.canonical import Manifest
 from manifests.source import Finding, Read
@@ -50,7 +50,7 @@ class Refolded:
     made_by: dict[str, int] = field(default_factory=dict)
     """By key, the id of the reply set that produced the record's latest accepted version."""
     last_seen: dict[str, StoredRead] = field(default_factory=dict)
-    doubted: dict[str, str] = field(default_factory=dict)
+    must_hold: dict[str, str] = field(default_factory=dict)
     """The keys of changes that the gate would have held, with its reasons."""
     outcomes: list[Outcome] = field(default_factory=list)
     verdicts: list[HoldVerdict] = field(default_factory=list)
@@ -111,7 +111,7 @@ class Refolder:
         state, last = self.out.state, self.out.outcomes[-1] if self.out.outcomes else None
         if not last or (last.read.reply_set, last.result) != (stored.reply_set, "whole"):
             return False
-        if state.hold or state.said or state.rejections or stored.extent != "full":
+        if state.hold or state.pending or state.rejections or stored.extent != "full":
             return False
         self.out.outcomes.append(replace(last, read=stored, findings=[], held=False))
         self.out.last_seen |= {key: stored for key, seen in self.out.last_seen.items() if seen is last.read}
@@ -169,7 +169,7 @@ class Refolder:
         proposal = self.gate.propose(state, sighting)
         reason = self.gate.reason_to_hold(state, sighting, proposal)
         if reason and ruling is None and self._may_pass_for_now(proposal):
-            self.out.doubted |= {change.new.key: reason for change in proposal.changes}
+            self.out.must_hold |= {change.new.key: reason for change in proposal.changes}
             reason = self.gate.reason_to_hold(state, replace(sighting, ruling=Ruling(None)), proposal)
         holding.apply_or_hold(state, sighting, proposal, reason)
         if state.hold and stored.held is False:  # it has joined a hold that an older, imported read opened

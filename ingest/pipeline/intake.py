@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 from adapters.common.contract import Normalised
 from ingest.fetch.failures import finding_from_error, in_words
-from ingest.gate import holding, thresholds
+from ingest.gate import decision, holding
 from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
-from ingest.history.precedents import Precedent
 from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise
 from ingest.pipeline.partition_writer import PartitionWriter
-from ingest.pipeline.raw_reads import Kept, keep_listing, keep_partition
+from ingest.pipeline.precedents import Precedent
+from ingest.pipeline.raw_reads import ReadIds, store_listing, store_partition_read
 from ingest.pipeline.run_writer import RunWriter
 from ingest.pipeline.stale_replies import checked_for_staleness
 from ingest.settings import Thresholds
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 Done = Callable[[PartitionWriter], None]
 """A callback that runs once the gate has applied or held a sighting, inside the same commit."""
-BeforeEach = Callable[[int], None]
+PartitionCallback = Callable[[int], None]
 """Called with a partition before its commit, so that a rebuild can set the clock."""
 
 
@@ -50,7 +50,7 @@ class Intake:
         self.run, self.store, self.source = run, run.store, run.adapter.name
         self.gate = holding.Gate(limits, run.adapter.scoring.ranks_by)
         self.not_understood = 0
-        self._listing: tuple[Read, Kept] | None = None
+        self._listing: tuple[Read, ReadIds] | None = None
         self._visited: set[int] = set()
         self._waiting: list[_Waiting] = []
 
@@ -67,21 +67,21 @@ class Intake:
             read = self._checked(read, stored.id)
             with self.run.commit(stored.id) as commit:
                 listing_set = self._listing[1].reply_set if self._listing else None
-                kept = keep_partition(self.store, commit, read, stored, stored.reply_set_id, listing_set)
+                ids = store_partition_read(self.store, commit, read, stored, stored.reply_set_id, listing_set)
                 self._visited.add(stored.id)
-                if kept.reply_set == stored.reply_set_id and stored.settled and read.extent == "full":
+                if ids.reply_set == stored.reply_set_id and stored.settled and read.extent == "full":
                     self._count(read, stored.id, "whole", None)  # the same replies were fully applied before
-                    reads.conclude(self.store, kept.read, commit, "whole", held=False)
+                    reads.conclude(self.store, ids.read, commit, "whole", held=False)
                     return None
                 if read.extent != "vanished":
-                    partitions.start_read(self.store, stored.id, kept.reply_set)
+                    partitions.start_read(self.store, stored.id, ids.reply_set)
         if read.failure:
-            return self._fail(read, stored.id, kept, read.failure)
+            return self._fail(read, stored.id, ids, read.failure)
         try:
             with self.run.commit(stored.id) as commit:
-                self._apply_partition(PartitionWriter(self.run, commit, stored.id), read, kept, ahead, earlier)
+                self._apply_partition(PartitionWriter(self.run, commit, stored.id), read, ids, ahead, earlier)
         except Exception as error:
-            return self._fail(read, stored.id, kept, error)
+            return self._fail(read, stored.id, ids, error)
         return None
 
     def _checked(self, read: Read, partition: int | None) -> Read:
@@ -92,27 +92,27 @@ class Intake:
 
     def _apply_listing(self, read: Read) -> Finding | None:
         with self.run.commit() as commit:
-            self._listing = read, keep_listing(self.store, commit, read, latest=True)
+            self._listing = read, store_listing(self.store, commit, read, latest=True)
             self.run.report(commit, [read.failure] if read.failure else read.findings)
             self.run.tally.partial |= not read.whole
         return read.failure
 
     def _apply_partition(
-        self, writer: PartitionWriter, read: Read, kept: Kept, ahead: Normalised | None, earlier: Precedent | None
+        self, writer: PartitionWriter, read: Read, ids: ReadIds, ahead: Normalised | None, earlier: Precedent | None
     ) -> None:
         commit, partition = writer.commit, writer.partition
         result: reads.Result = "whole"
         if read.extent == "vanished":
             partitions.mark_vanished(self.store, partition)
-            sighting = sighting_of_absence(writer.state, kept.reply_set)
+            sighting = sighting_of_absence(writer.state, ids.reply_set)
         else:
             if earlier and read.is_pruned:
                 normalised: Normalised = earlier.recall(writer.state)
             else:
                 known = replace(writer.state.known(), later=earlier.final_records() if earlier else {})
                 normalised = normalise(self.run.adapter, read, known, ahead=ahead)
-            writer, sighting = self._sight(writer, read, normalised, kept.reply_set, "source")
-            replies.mark(self.store, kept.reply_set, whole=normalised.whole, understood=normalised.understood)
+            writer, sighting = self._sight(writer, read, normalised, ids.reply_set, "source")
+            replies.mark(self.store, ids.reply_set, whole=normalised.whole, understood=normalised.understood)
             result = "whole" if normalised.whole else "partial"
             codes = ", ".join(dict.fromkeys(finding.code for finding in normalised.findings))
             sound = normalised.understood if read.extent == "saved" else normalised.whole
@@ -121,9 +121,9 @@ class Intake:
 
         def done(last: PartitionWriter) -> None:
             state = last.state
-            reads.conclude(self.store, kept.read, commit, result, held=state.journal.proposed)
+            reads.conclude(self.store, ids.read, commit, result, held=state.journal.proposed)
             if not vanished:
-                settled = not (state.hold or state.said or state.rejections)
+                settled = not (state.hold or state.pending or state.rejections)
                 partitions.finish(self.store, partition, whole=result == "whole", settled=settled)
 
         self.offer(writer, replace(sighting, ruling=earlier.ruling() if earlier else None), done)
@@ -209,7 +209,10 @@ class Intake:
         return writer, replace(
             sighting,
             statements=[statement for statement in sighting.statements if statement.record.key not in staying],
-            doubted={**sighting.doubted, **dict.fromkeys(moving.keys() & writer.state.said, holding.STILL_STANDS)},
+            must_hold={
+                **sighting.must_hold,
+                **dict.fromkeys(moving.keys() & writer.state.pending, holding.STILL_STANDS),
+            },
         )
 
     def offer(self, writer: PartitionWriter, sighting: Sighting, done: Done = lambda writer: None) -> None:
@@ -228,7 +231,7 @@ class Intake:
         writer.save()
         done(writer)
 
-    def finish(self, before_each: BeforeEach = lambda partition: None, *, infer: bool = True) -> None:
+    def finish(self, before_each: PartitionCallback = lambda partition: None, *, infer: bool = True) -> None:
         """Apply the absence of partitions that the listing lacks, then gate each partition that would remove records.
 
         Those partitions wait until now because one threshold counts the whole run's removals. With `infer=False`, no
@@ -244,7 +247,7 @@ class Intake:
             elsewhere = sum(h.removals for h in holds.open_holds(self.store, self.source) if h.partition_id not in ours)
             removals = elsewhere + sum(entry.removals for entry in waiting)
             active = partitions.active_records(self.store, self.source)
-        too_many = thresholds.run_reason(removals, active, self.gate.limits)
+        too_many = decision.run_reason(removals, active, self.gate.limits)
         for entry in waiting:
             before_each(entry.partition)
             with self.run.commit(entry.partition) as commit:
@@ -272,15 +275,15 @@ class Intake:
             if p.listed or p.active or p.id in held
         ]
 
-    def _fail(self, read: Read, partition: int, kept: Kept, cause: Exception | Finding) -> Finding:
+    def _fail(self, read: Read, partition: int, ids: ReadIds, cause: Exception | Finding) -> Finding:
         failure = cause if isinstance(cause, Finding) else finding_from_error(cause)
         understood = is_understood(read, cause)
         self.not_understood += not understood
         self._waiting = [entry for entry in self._waiting if entry.partition != partition]
         with self.run.commit(partition) as commit:
             self.run.report(commit, [failure])
-            replies.mark(self.store, kept.reply_set, understood=understood)
-            reads.conclude(self.store, kept.read, commit, "failed")
+            replies.mark(self.store, ids.reply_set, understood=understood)
+            reads.conclude(self.store, ids.read, commit, "failed")
             self._count(read, partition, "failed", in_words(failure))
         return failure
 

@@ -30,7 +30,7 @@ def load_state(store: Store, partition: int, versions: Mapping[str, Version] | N
     return PartitionState(
         accepted={key: version.record for key, version in versions.items()},
         retracted={key for key, version in versions.items() if version.retraction is not None},
-        said=statements.of_partition(store, partition),
+        pending=statements.of_partition(store, partition),
         boards=current,
         baselines=boards.baselines(store, partition, current),
         kept_back={board: kept.why for board, kept in kept_back.of_partition(store, partition).items()},
@@ -47,7 +47,7 @@ class PartitionWriter:
         self.run, self.store, self.commit, self.partition = run, run.store, commit, partition
         self._versions = records.of_partition(self.store, partition)
         self.state = state = load_state(self.store, partition, self._versions)
-        self._said, self._rejections = dict(state.said), dict(state.rejections)
+        self._pending, self._rejections = dict(state.pending), dict(state.rejections)
         self._boards, self._baselines = dict(state.boards), dict(state.baselines)
 
     def save(self, *, retraction: str | None = None) -> None:
@@ -59,7 +59,7 @@ class PartitionWriter:
             store, self.commit, self.partition, journal.applied, self._versions, hold=approved, retraction=retraction
         )
         self.run.tally.changes.update(change.kind for change in journal.applied if change.kind != "annotated")
-        statements.save(store, self._said, state.said)
+        statements.save(store, self._pending, state.pending)
         statements.save_rejections(store, self.partition, self._rejections, state.rejections)
         self._save_hold()
         self._save_boards()

@@ -9,27 +9,27 @@ from store.database import Store
 from store.partitions import StoredPartition
 
 
-class Kept(NamedTuple):
+class ReadIds(NamedTuple):
     read: int
     reply_set: int
 
 
-def keep_listing(store: Store, commit: int, read: Read, *, latest: bool) -> Kept:
+def store_listing(store: Store, commit: int, read: Read, *, latest: bool) -> ReadIds:
     """Store a listing's read and its replies. If it is the `latest`, also mark the partitions it names as listed."""
     reply_set = replies.save(store, read, None, replies.last_listing(store, read.source))
-    kept = Kept(reads.add(store, commit, read, None, reply_set), reply_set)
+    ids = ReadIds(reads.add(store, commit, read, None, reply_set), reply_set)
     if read.failure:
         replies.mark(store, reply_set, understood=is_understood(read, read.failure))
     else:
         lost = {reply.path for reply in read.replies.values() if not reply.ok}
         understood = read.whole or (bool(read.findings) and all(f.subject in lost for f in read.findings))
         replies.mark(store, reply_set, whole=read.whole, understood=understood)
-    reads.conclude(store, kept.read, commit, "failed" if read.failure else "whole" if read.whole else "partial")
+    reads.conclude(store, ids.read, commit, "failed" if read.failure else "whole" if read.whole else "partial")
     if read.memory is not None:
         rosters.remember(store, read.source, read.memory)
     if read.roster and latest:
         note_listed(store, commit, read.source, read.roster)
-    return kept
+    return ids
 
 
 def note_listed(store: Store, commit: int, source: str, roster: Roster) -> None:
@@ -40,9 +40,9 @@ def note_listed(store: Store, commit: int, source: str, roster: Roster) -> None:
             benchmarks.save(store, commit, stored[partition.id].id, [partition.benchmark])
 
 
-def keep_partition(
+def store_partition_read(
     store: Store, commit: int, read: Read, partition: StoredPartition, last_set: int | None, listing_set: int | None
-) -> Kept:
+) -> ReadIds:
     """Store a partition's read and its replies, without applying them.
 
     A vanished partition has no replies of its own, so its read points at the replies of the listing that lacked it.
@@ -54,4 +54,4 @@ def keep_partition(
         replies.mark(store, reply_set, understood=True)
     else:
         reply_set = listing_set
-    return Kept(reads.add(store, commit, read, partition.id, reply_set), reply_set)
+    return ReadIds(reads.add(store, commit, read, partition.id, reply_set), reply_set)

@@ -22,7 +22,7 @@ from ingest.history.replay import Progress, replay
 from ingest.opening import adapter_named, opened
 from ingest.operate.webhook import delivery
 from ingest.pipeline.intake import Intake
-from ingest.pipeline.live_pass import read_source
+from ingest.pipeline.live import read_source
 from ingest.pipeline.run_store import opened_for_run
 from ingest.pipeline.run_writer import RunWriter
 from ingest.questions.changes.diff import Summary, diff_of_span

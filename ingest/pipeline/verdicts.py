@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from ingest.errors import IngestError, NotFound
 from ingest.gate import holding
 from ingest.opening import adapter_or_stand_in
-from ingest.pipeline.intake import BeforeEach
+from ingest.pipeline.intake import PartitionCallback
 from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.run_writer import RunWriter
 from ingest.questions.changes.diff import Summary
@@ -66,7 +66,7 @@ def _by_partition(
     mode: str,
     by: Decider,
     done: list[Summary],
-    before_each: BeforeEach,
+    before_each: PartitionCallback,
 ) -> Iterator[tuple[PartitionWriter, list[Subject]]]:
     """Yield a writer for each partition, with the holds or record versions that belong to that partition.
 
@@ -84,13 +84,13 @@ def _by_partition(
         done.append(run.finish())
 
 
-def decide(
+def decide_holds(
     store: Store,
     verdict: Literal["approve", "reject"],
     ids: Sequence[int],
     run: int | None,
     by: Decider,
-    before_each: BeforeEach = lambda partition: None,
+    before_each: PartitionCallback = lambda partition: None,
 ) -> list[Summary]:
     done: list[Summary] = []
     with store.writing(durable=True):
@@ -105,7 +105,7 @@ def set_retraction(
     verdict: Literal["retract", "reinstate"],
     find: Callable[[], list[Version]],
     by: Decider,
-    before_each: BeforeEach = lambda partition: None,
+    before_each: PartitionCallback = lambda partition: None,
 ) -> list[Summary]:
     """Retract or reinstate the records that `find` returns, skipping any that are already in that state."""
     retracting = verdict == "retract"

@@ -134,7 +134,7 @@ def test_a_successor_is_held_while_one_change_stands(banned):
 
 
 def test_a_hold_closes_when_the_source_takes_it_all_back(banned):
-    assert banned.read(results(range(10))) == [] and banned.journal.closed[1] == "recovered" and not banned.said
+    assert banned.read(results(range(10))) == [] and banned.journal.closed[1] == "recovered" and not banned.pending
 
 
 def test_the_same_figures_under_another_digest_are_still_held(ten):

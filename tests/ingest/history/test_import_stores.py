@@ -121,7 +121,7 @@ def test_the_other_store_is_not_altered_and_its_verdicts_stay_behind(tool, lapto
 @pytest.mark.parametrize("step", range(3))
 def test_an_import_that_is_killed_can_be_run_again(tool, laptop, into, step):
     target, calls = tool.other(into), count()
-    owner, name = (Intake, "_apply_partition") if into == "new.db" else (playback, "keep_partition")
+    owner, name = (Intake, "_apply_partition") if into == "new.db" else (playback, "store_partition_read")
     real = getattr(owner, name)
 
     def dying(*arguments):
@@ -211,7 +211,7 @@ def test_an_import_that_was_killed_before_an_approval_ends_as_if_it_had_not_been
         for row in site.submissions[1][:5]:
             row["is_disqualified"] = banned
         theirs.backfill(expect=(0, 4))
-    with mock.patch("ingest.history.importer.decide", side_effect=KeyboardInterrupt), suppress(BaseException):
+    with mock.patch("ingest.history.importer.decide_holds", side_effect=KeyboardInterrupt), suppress(BaseException):
         tool("import", theirs.db, "--approve")
     assert len(tool.holds()) == 1
     for each in (tool, undisturbed):

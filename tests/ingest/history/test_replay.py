@@ -164,7 +164,7 @@ def test_a_removal_that_was_passed_does_not_join_an_imported_reads_hold(tool, si
     "broken, code",
     [
         (broken_adapter, "adapter-error"),
-        (lambda: mock.patch("ingest.gate.thresholds.partition_reason", lambda *_: 1 / 0), "internal-error"),
+        (lambda: mock.patch("ingest.gate.decision.partition_reason", lambda *_: 1 / 0), "internal-error"),
         (lambda: mock.patch("store.history.apply", lambda *_, **__: 1 / 0), "internal-error"),
     ],
 )
