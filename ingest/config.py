@@ -1,12 +1,9 @@
-"""Finding the store and `ingest.toml`.
-
-Loading pydantic takes longer than most questions do. So `ingest.settings` is imported only once there is a file to
-validate, or a setting is asked for.
-"""
+"""Finding the store and `ingest.toml`, and loading the settings. `settings.py` declares what the file may hold."""
 
 from __future__ import annotations
 
 import os
+import tomllib
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,55 +32,50 @@ class Config:
 
     @classmethod
     def find(cls, path: str | Path | None = None, db: str | Path | None = None) -> Config:
-        """A flag beats the environment, which beats the file."""
+        """Load the settings that a command would use. A flag beats the environment, which beats the file."""
         named = path or os.environ.get("INGEST_CONFIG") or (DEFAULT_FILE if Path(DEFAULT_FILE).exists() else None)
         store = db or os.environ.get("INGEST_DB")
-        config = cls(_expanded(named) if named else None, _expanded(store) if store else None)
-        if webhook := os.environ.get("INGEST_WEBHOOK", "").strip():
-            from ingest.settings import Notify, validated
+        webhook = os.environ.get("INGEST_WEBHOOK", "").strip()
+        return cls(_expanded(named) if named else None, _expanded(store) if store else None, webhook)
 
-            config.webhook = validated(Notify, {"webhook": webhook}, "INGEST_WEBHOOK, the ").webhook
-        return config
-
-    def __init__(self, path: Path | None, db: Path | None) -> None:
-        self.path, self.db = path, db or Path(DEFAULT_STORE)
+    def __init__(self, path: Path | None, db: Path | None, webhook: str = "") -> None:
+        """Load and check the file at `path`, if there is one. `db` and `webhook` override what it says."""
+        self.path, self.db, self._webhook = path, db or Path(DEFAULT_STORE), webhook
         self.webhook: str | None = None
         self.watch: list[str] = []
         self.jobs: list[JobConfig] = []
         self.sources: dict[str, SourceConfig] = {}
         self.options: dict[str, Options] = {}
-        if path:
+        if path or webhook:
             file = self._file
             self.db = db or (self.beside(file.db) if file.db else self.db)
             self.jobs, self.webhook, self.watch = file.jobs, file.notify.webhook, list(map(str, file.notify.watch))
-            for name, table in file.sources.items():
-                self._add_source(name, table)
+            for name in file.sources:
+                self._add_source(name)
             self._check_jobs()
 
     @cached_property
     def _file(self) -> File:
-        from ingest.settings import File, validated
+        from ingest.settings import parse_file  # pydantic is slow to import, and most questions need no setting
 
-        return validated(File, self._read(), f"{self.path}: ")
+        return parse_file(self._read(), f"{self.path}: ", self._webhook)
 
     @property
     def gate(self) -> Thresholds:
         return self._file.gate
 
     def _read(self) -> dict[str, Any]:
-        import tomllib
-
         try:
             return tomllib.loads(read_text(self.path, _MOST_MIB)) if self.path else {}
         except (ValueError, RecursionError) as error:
             raise UsageError(f"{self.path} is not valid TOML: {error}") from None
 
     def beside(self, path: str) -> Path:
-        """A path in the file is relative to the file."""
+        """Resolve a path that the file gives, which is relative to the file's folder."""
         return (self.path or Path()).parent / _expanded(path)
 
     def _check_source(self, name: str, where: str) -> bool:
-        """False for an installed adapter that is broken, which must not stop the others."""
+        """Raise if there is no such source. Return False if its adapter is broken, which must not stop the others."""
         try:
             return bool(adapter_named(name))
         except UsageError as error:
@@ -91,15 +83,11 @@ class Config:
                 return False
             raise UsageError(f"{self.path}: {where}: {error}") from None
 
-    def _add_source(self, name: str, table: dict[str, Any]) -> None:
-        from ingest.settings import SourceConfig, keys_of, validated
-
-        common = keys_of(SourceConfig)
+    def _add_source(self, name: str) -> None:
         where = f"{self.path}: sources.{name}."
         if self._check_source(name, "sources"):
-            own = {key: value for key, value in table.items() if key not in common}
-            self.options[name] = validated(adapter_named(name).options, own, where, also=common)
-        source = validated(SourceConfig, {key: value for key, value in table.items() if key in common}, where)
+            self.options[name] = self._file.adapter_options(name, adapter_named(name).options, where)
+        source = self._file.source(name, where)
         self.sources[name] = source.model_copy(update={"folder": source.folder and str(self.beside(source.folder))})
 
     def _check_jobs(self) -> None:
@@ -117,6 +105,4 @@ class Config:
         return self.options.get(adapter.name) or adapter.options()
 
     def source(self, name: str) -> SourceConfig:
-        from ingest.settings import SourceConfig
-
-        return self.sources.get(name) or SourceConfig()
+        return self.sources.get(name) or self._file.source(name)

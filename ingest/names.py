@@ -26,9 +26,12 @@ def pick(
     remedy: str,
     standing: Callable[[Item], tuple[bool, ...]] = lambda item: (),
 ) -> Item:
-    """The one item with this id, this full name, or this in its name. Of several, those of the best standing count."""
+    """Return the one item that has `text` as its id, its full name or a part of its name.
+
+    If several match, only those with the highest `standing` count. If none does, raise `missing`.
+    """
     lowered = text.lower()
-    if re.fullmatch(r"[1-9][0-9]*", text):  # a name's own number is not its id, so it is never tried as a part
+    if re.fullmatch(r"[1-9][0-9]*", text):  # only an id: the number in a name like 082_norm may differ from its id
         found = [item for item in items if item.id == text]
     else:
         found = (
@@ -47,7 +50,7 @@ def pick(
 
 
 def _by_part(text: str, names: Sequence[str]) -> str | None:
-    """A suggestion for a misspelt part of a long name."""
+    """Suggest a long name, given a misspelt part of it."""
 
     def likeness(name: str) -> int:
         blocks = difflib.SequenceMatcher(None, text, name.lower(), autojunk=False).get_matching_blocks()

@@ -22,10 +22,12 @@ from adapters.common.parsing import body_of, content_of, json_of, lines_of, pars
 from adapters.common.results import kernel_result
 from adapters.common.scoring import Estimate, Metric, Scoring
 from adapters.common.wire import ReplyGuard, Required, RowGuard, Wire
+from ingest.api.history import import_, prune, rebuild, replay
+from ingest.api.pages import Reported, report, serve
 from ingest.api.reader import Reader, open_store
-from ingest.api.runs import RunOptions, backfill, demo, import_, probe, rebuild, replay, sources, sync
+from ingest.api.runs import RunOptions, backfill, demo, probe, sources, sync
 from ingest.api.schedule import schedule_export, schedule_list, schedule_run
-from ingest.api.upkeep import Notified, Reported, Verified, backup, bundle, init, notify, prune, report, serve, verify
+from ingest.api.upkeep import Notified, Verified, backup, bundle, init, notify, verify
 from ingest.api.verdicts import Noted, approve, note, reinstate, reject, retract
 from ingest.errors import IngestError, NotFound, UsageError
 from ingest.history.prune import Pruned

@@ -20,7 +20,7 @@ def _web_address(url: str) -> str:
             return url
     except ValueError:
         pass
-    raise ValueError("must be an http:// or https:// address")  # never quoted: a webhook's address is a secret
+    raise ValueError("must be an http:// or https:// address")  # a webhook's address is a secret, so don't quote it
 
 
 def _base_url(url: str) -> str:
@@ -49,6 +49,7 @@ Text = Annotated[str, _shaped(r"[^\x00-\x1f]+", "a path, with no control charact
 Word = Annotated[str, _shaped(r"[^\x00-\x1f]+", "a name, with no control characters")]
 Count = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Table(BaseModel):
@@ -56,6 +57,8 @@ class Table(BaseModel):
 
 
 class SourceConfig(Table):
+    """The keys of a `[sources.<name>]` table that every source has."""
+
     enabled: bool = True
     base_url: Annotated[str, AfterValidator(_base_url)] | None = None
     rate: Annotated[float, Field(ge=0)] | None = None
@@ -69,7 +72,7 @@ class SourceConfig(Table):
 
 
 class Thresholds(Table):
-    """A hold takes more than the count and more than the share."""
+    """The `[gate]` table. Changes are held when they exceed both a count and the share that goes with it."""
 
     partition_count: Count = 3
     partition_share: Share = 0.2
@@ -80,6 +83,8 @@ class Thresholds(Table):
 
 
 class JobConfig(Table):
+    """One `[[jobs]]` table."""
+
     name: Annotated[str, _shaped("[A-Za-z0-9_.-]{1,100}", "ASCII letters, digits, _, . and -, as it names unit files")]
     source: str = ""
     mode: Literal["sync", "backfill", "backup"] = "sync"
@@ -121,8 +126,24 @@ class File(Table):
     jobs: list[JobConfig] = Field(default_factory=list)
     notify: Notify = Field(default_factory=Notify)
 
+    def source(self, name: str, where: str = "") -> SourceConfig:
+        """Validate the keys of a source's table that every source has."""
+        common, table = keys_of(SourceConfig), self.sources.get(name, {})
+        return validated(SourceConfig, {key: table[key] for key in table if key in common}, where)
 
-Model = TypeVar("Model", bound=BaseModel)
+    def adapter_options(self, name: str, model: type[Model], where: str) -> Model:
+        """Validate the other keys of a source's table, which its adapter declares in `model`."""
+        common, table = keys_of(SourceConfig), self.sources[name]
+        return validated(model, {key: table[key] for key in table if key not in common}, where, also=common)
+
+
+def parse_file(values: dict[str, Any], where: str, webhook: str) -> File:
+    """Validate the file's contents. A `webhook` from the environment replaces the file's own."""
+    file = validated(File, values, where)
+    if not webhook:
+        return file
+    notify = validated(Notify, {"webhook": webhook, "watch": file.notify.watch}, "INGEST_WEBHOOK, the ")
+    return file.model_copy(update={"notify": notify})
 
 
 def keys_of(model: type[BaseModel]) -> list[str]:
@@ -139,7 +160,10 @@ def _table_at(model: type[BaseModel], place: tuple[int | str, ...]) -> type[Base
 
 
 def validated(model: type[Model], values: Any, where: str, also: list[str] | None = None) -> Model:
-    """Raises UsageError, naming the key after `where`. An unknown key goes first: it often explains the rest."""
+    """Build a model from `values`, or raise a UsageError that starts with `where` and names the wrong key.
+
+    An unknown key is reported first, since it often explains the other errors. `also` are more keys to suggest.
+    """
     try:
         return model.model_validate(values)
     except ValidationError as failure:

@@ -18,7 +18,7 @@ def parse_age(text: str) -> timedelta:
 
 
 def format_age(seconds: float) -> str:
-    """Roughly, in the largest unit that fits."""
+    """Format an age roughly, in the largest unit that fits."""
     for unit, size in list(_UNITS.items())[1:]:
         if seconds >= size:
             return f"{seconds / size:.1f}".removesuffix(".0") + unit
@@ -26,7 +26,7 @@ def format_age(seconds: float) -> str:
 
 
 def moment_of(when: str, now: str) -> str | None:
-    """An ISO date or time, or an age, as an instant."""
+    """Convert an ISO date or time, or an age before `now`, to an instant. Return None if it is neither."""
     with suppress(ValueError):
         return format_instant(parse_instant(now) - parse_age(when))
     with suppress(ValueError, OverflowError):

@@ -39,12 +39,14 @@ def to_json(value: Any) -> str:
 
 
 def side_files(path: Path) -> tuple[Path, Path]:
-    """The write-ahead log, and its index."""
+    """Return the paths of the write-ahead log and of its index."""
     real = path.resolve()
     return Path(f"{real}-wal"), Path(f"{real}-shm")
 
 
 class Store:
+    """A connection to a store. The other modules of this package take one, and run their SQL through it."""
+
     def __init__(self, connection: sqlite3.Connection, path: Path, clock: Clock, lock: WriteLock | None = None) -> None:
         """Wrap a connection. Only a reader, or a private copy of a store, may go without the `lock`."""
         self.connection, self.path, self.clock, self._lock = connection, path, clock, lock
@@ -79,7 +81,7 @@ class Store:
         return self.execute(sql, parameters).lastrowid or 0
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of the first row, or None."""
         rows = self.execute(sql, parameters).fetchall()
         return rows[0][0] if rows else None
 
@@ -93,7 +95,7 @@ class Store:
         return self._lock.held(WAIT_FOR_WRITER) if self._lock else nullcontext()
 
     def _begin_writing(self) -> None:
-        """Wait in short spells, since no signal is handled while SQLite waits."""
+        """Begin a write transaction. Wait for it in short steps, since no signal is handled while SQLite waits."""
         give_up = time.monotonic() + WAIT_FOR_WRITER
         self.execute("PRAGMA busy_timeout = 50")
         try:
@@ -133,7 +135,7 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """One consistent view, whatever is committed meanwhile."""
+        """Run the block in a read transaction, so that it doesn't see what is committed meanwhile."""
         if self.in_transaction:
             yield
         else:

@@ -1,1 +1,1 @@
-"""The Python API. The commands are a thin skin on it."""
+"""The Python API. Every command calls it, and adds only the parsing of flags and the printing."""

@@ -11,7 +11,7 @@ from ingest.times import parse_age
 
 When = str | int | None
 Location = str | Path | None
-"""Of the store or of the settings. None means the one that the commands would use."""
+"""The path of the store or of the settings. None means the one that the commands would use."""
 
 
 def as_list(values: str | int | Sequence[str | int]) -> list[str]:
@@ -26,7 +26,7 @@ def age(value: str | timedelta) -> timedelta:
 
 
 def actor(given: str | None) -> str:
-    """Who decides: by default, the login name."""
+    """Return the name to record a verdict or a note under, which by default is the login name."""
     try:
         return given or os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError):

@@ -1,34 +1,78 @@
-"""Bringing results in. A run that could not read its source is returned, with the outcome `failed`."""
+"""Reading the sources. A run that could not read its source is returned, with the outcome `failed`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import TypedDict, Unpack, overload
 
 from adapters.common import registry
-from ingest.api.arguments import Location, actor, as_list
+from ingest.api.arguments import Location, as_list
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
-from ingest.history import rebuild as rebuilder
-from ingest.history.importer import ImportRequest, importing
-from ingest.history.rebuild import Rebuilt
-from ingest.opening import adapter_named
-from ingest.pipeline import demo as demonstration
-from ingest.pipeline import probe as probing
-from ingest.pipeline.demo import Demonstrated
-from ingest.pipeline.probe import Probes
-from ingest.pipeline.run import Mode, Request, each_source, printed_summary, run_source
-from ingest.questions.changes.diff import Summary
+from ingest.pipeline.demo import Demonstrated, play_demo
+from ingest.pipeline.live import each_source, run_source
+from ingest.pipeline.probe import Probes, probe_source
+from ingest.pipeline.run import Mode, Progress, Request, no_progress
+from ingest.questions.changes.diff import Diff, Summary, diff_of_span
 from ingest.questions.upkeep.sources import Sources, describe_sources
 from manifests.canonical import Json
+from store.database import Store
 from store.errors import SourceBusy
+from store.ledger import Span
+
+ProgressBar = Callable[[str], AbstractContextManager[Progress]]
+"""Given a label, shows a progress bar for the length of a `with` block and yields the callback that moves it."""
+
+_DRY_RUN = "Dry run (nothing was written)"
+
+
+def no_progress_bar(label: str) -> AbstractContextManager[Progress]:
+    return nullcontext(no_progress)
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """A run, or one source's part of an import, that has just ended.
+
+    Use it before taking the next from the same iterator. Its store is then closed, and a dry run's copy is deleted.
+    """
+
+    store: Store
+    summary: Summary
+    span: Span
+    dry_run: bool
+    watch: Sequence[str]
+
+    def answer(self) -> Summary:
+        """Return what `--format json` prints. A dry run has no number, and includes its diff since none is stored."""
+        if not self.dry_run:
+            return self.summary
+        with self.store.reading():
+            diff = diff_of_span(self.store, self.span, _DRY_RUN)
+        answer = self.summary.copy()
+        answer["run"], answer["diff"] = None, {**diff, "run": None, "runs": []}
+        answer.pop("runs", None)
+        return answer
+
+    def brief_diff(self) -> Diff:
+        """Return the diff that is printed as text."""
+        runs = self.summary.get("runs") or [self.summary["run"] or 0]
+        title = f"Run {runs[0]}" if len(runs) == 1 else f"Runs {runs[0]} to {runs[-1]}"
+        with self.store.reading():
+            diff = diff_of_span(
+                self.store, self.span, _DRY_RUN if self.dry_run else title, brief=True, watch=self.watch
+            )
+        diff["run"] = self.summary
+        return diff
 
 
 class RunOptions(TypedDict, total=False):
     """The flags of `backfill` and `sync`. `folder` is `--from`."""
 
-    db: str | Path
-    config: str | Path
+    db: Location
+    config: Location
     only: Sequence[str | int]
     tags: Sequence[str]
     dry_run: bool
@@ -41,30 +85,60 @@ class RunOptions(TypedDict, total=False):
     revision: str
 
 
-def _run(mode: Mode, source: str, options: RunOptions, max_age: str | timedelta | None = None) -> list[Summary]:
+def one_run(
+    start: Callable[[Config, Request, Progress], AbstractContextManager[tuple[Store, Summary]]],
+    config: Config,
+    request: Request,
+    progress_bar: ProgressBar,
+) -> Iterator[FinishedRun]:
+    """Do a run under a progress bar, and yield it once the bar has gone."""
+    with ExitStack() as stack:
+        with progress_bar(request.source) as progress:
+            store, summary = stack.enter_context(start(config, request, progress))
+        yield FinishedRun(store, summary, Span(run=summary["run"]), request.dry_run, config.watch)
+
+
+def read_sources(
+    mode: Mode,
+    source: str | None,
+    max_age: str | timedelta | None = None,
+    progress_bar: ProgressBar = no_progress_bar,
+    **options: Unpack[RunOptions],
+) -> Iterator[FinishedRun | IngestError | SourceBusy]:
+    """Backfill or sync a source, or each one. If one can't be run, yield its error and go on with the others."""
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"{mode}() got an unexpected keyword argument {min(unknown)!r}")
     settings = ("base_url", "rate", "timeout", "retries", "wait_for_network", "revision")
     overrides: Json = {name: options.get(name) for name in settings}
-    overrides |= {"from": str(options["folder"]) if "folder" in options else None, "max_age": max_age}
+    folder = options.get("folder")
+    overrides |= {"from": None if folder is None else str(folder), "max_age": max_age}
     only, tags = as_list(options.get("only", ())), as_list(options.get("tags", ()))
-    request = Request(mode, source, only, tags, options.get("dry_run", False), overrides)
+    request = Request(mode, source or "", only, tags, options.get("dry_run", False), overrides)
     config = Config.find(options.get("config"), options.get("db"))
-    summaries, errors = [], []
-    for one in each_source(config, request):
+    requests = each_source(config, request) if mode == "sync" and not source else [request]
+    for each in requests:
         try:
-            with run_source(config, one) as (store, summary):
-                summaries.append(printed_summary(store, summary, dry_run=one.dry_run))
-        except (IngestError, SourceBusy) as error:  # the other sources go on
-            errors.append(error)
+            yield from one_run(run_source, config, each, progress_bar)
+        except (IngestError, SourceBusy) as error:
+            yield error
+
+
+def _answers(runs: Iterator[FinishedRun | IngestError | SourceBusy]) -> list[Summary]:
+    """Do all the runs, and then raise the first error if there was one."""
+    answers, errors = [], []
+    for run in runs:
+        if isinstance(run, FinishedRun):
+            answers.append(run.answer())
+        else:
+            errors.append(run)
     if errors:
         raise errors[0]
-    return summaries
+    return answers
 
 
 def backfill(source: str, **options: Unpack[RunOptions]) -> Summary:
     """Read everything that the source offers. A run that fails is returned, with the outcome `failed`."""
-    return _run("backfill", adapter_named(source).name, options)[0]
+    return _answers(read_sources("backfill", source, None, no_progress_bar, **options))[0]
 
 
 @overload
@@ -77,45 +151,13 @@ def sync(
     source: str | None = None, *, max_age: str | timedelta | None = None, **options: Unpack[RunOptions]
 ) -> Summary | list[Summary]:
     """Read what is due. With no source, do so for each one that is configured or in the store."""
-    summaries = _run("sync", source or "", options, max_age)
+    summaries = _answers(read_sources("sync", source, max_age, no_progress_bar, **options))
     return summaries[0] if source else summaries
-
-
-def replay(
-    source: str, *, all: bool = False, dry_run: bool = False, db: Location = None, config: Location = None
-) -> Summary:
-    """Normalise each partition's last stored read again, or `all` of its reads, with no network."""
-    with run_source(Config.find(config, db), Request("replay", source, dry_run=dry_run, every_read=all)) as (
-        store,
-        summary,
-    ):
-        return printed_summary(store, summary, dry_run=dry_run)
-
-
-def import_(
-    *paths: str | Path,
-    source: str | None = None,
-    at: str | None = None,
-    approve: bool = False,
-    by: str | None = None,
-    dry_run: bool = False,
-    db: Location = None,
-    config: Location = None,
-) -> list[Summary]:
-    """Take in the reads of other stores, saved replies, folders or git repositories. One summary for each source."""
-    request = ImportRequest(list(map(Path, paths)), source, at, actor(by) if approve else None, dry_run)
-    with importing(Config.find(config, db), request) as (store, done):
-        return [printed_summary(store, summary, span, dry_run=dry_run) for summary, span in done]
-
-
-def rebuild(into: str | Path, *, db: Location = None, config: Location = None) -> Rebuilt:
-    """Write a new store from this one's reads, verdicts and notes, and say what did not carry over."""
-    return rebuilder.rebuild(Config.find(config, db), Path(into))
 
 
 def demo(db: str | Path = "demo.db") -> Demonstrated:
     """Play a few days of a made-up leaderboard into a store. An earlier demo's store is replaced."""
-    return demonstration.play(Path(db))
+    return play_demo(Path(db))
 
 
 def probe(
@@ -144,9 +186,9 @@ def probe(
         "retries": retries,
     }
     wanted = [] if only is None else [str(only)]
-    return {"sources": [probing.probe(settings, Request("sync", name, wanted, overrides=overrides)) for name in names]}
+    return {"sources": [probe_source(settings, Request("sync", name, wanted, overrides=overrides)) for name in names]}
 
 
 def sources() -> Sources:
-    """The installed adapters, with their terms and credit."""
+    """List the installed adapters, with their terms and credit."""
     return describe_sources()

@@ -1,4 +1,4 @@
-"""The jobs of ingest.toml."""
+"""Running, listing and exporting the jobs of ingest.toml."""
 
 import logging
 import shutil
@@ -20,7 +20,7 @@ from store.locks import lock, lock_folder
 log = logging.getLogger(__name__)
 
 
-def _some_jobs(config: Config, log_format: str, *, wait_for_network: bool = False) -> list[Job]:
+def _require_jobs(config: Config, log_format: str, *, wait_for_network: bool = False) -> list[Job]:
     if jobs := jobs_of(config, log_format, wait_for_network=wait_for_network):
         check_coverage(config)
         return jobs
@@ -31,17 +31,17 @@ def _some_jobs(config: Config, log_format: str, *, wait_for_network: bool = Fals
 
 def schedule_run(*, log_format: str = "text", db: Location = None, config: Location = None) -> None:
     """Run the jobs at their times, each as a child process, until interrupted."""
-    from schedules.daemon import Daemon
+    from schedules.daemon import Daemon  # APScheduler is slow to import, and only the daemon needs it
 
     settings = Config.find(config, db)
-    jobs = _some_jobs(settings, log_format)
+    jobs = _require_jobs(settings, log_format)
     check_is_ours(settings.db)
     with lock(settings.db, "_schedule"):
         Daemon(jobs, lock_folder(settings.db) / "schedule.json", last_runs(settings)).run()
 
 
 def schedule_list(*, after: str | None = None, count: int = 3, db: Location = None, config: Location = None) -> Jobs:
-    """The next `count` times at which each job fires, after an ISO time or now."""
+    """List the next `count` times at which each job fires, after an ISO time or now."""
     settings = Config.find(config, db)
     jobs, configured = jobs_of(settings), {job.name: job for job in settings.jobs}
     try:
@@ -68,9 +68,9 @@ def schedule_list(*, after: str | None = None, count: int = 3, db: Location = No
 def schedule_export(
     to: Literal["cron", "systemd"], *, log_format: str = "text", db: Location = None, config: Location = None
 ) -> dict[str, str]:
-    """The jobs for the system's scheduler, by file name: one `crontab`, or a service and a timer for each job."""
+    """Return files for the system's scheduler, by name: one `crontab`, or a service and a timer for each job."""
     # systemd catches up at boot, and has no target by which a user's unit could wait for the network.
-    jobs = _some_jobs(Config.find(config, db), log_format, wait_for_network=to == "systemd")
+    jobs = _require_jobs(Config.find(config, db), log_format, wait_for_network=to == "systemd")
     if to == "systemd":
         return units(jobs, environment_to_export())
     if not (timeout := shutil.which("timeout") or shutil.which("gtimeout")):

@@ -1,19 +1,16 @@
-"""Looking after a store, handing it on, and serving its pages."""
+"""Looking after a store: checks, bundles, backups, its settings file and its notifications."""
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from datetime import timedelta
+from collections.abc import Iterator
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from ingest.api.arguments import Location, When, age
+from ingest.api.arguments import Location, When
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
-from ingest.history import prune as pruning
-from ingest.history.prune import Pruned
 from ingest.opening import opened
 from ingest.operate import backups
 from ingest.operate.backups import BackedUp
@@ -21,11 +18,8 @@ from ingest.operate.webhook import delivery, messages
 from ingest.questions.exports.bundle import Bundled, write_bundle
 from ingest.questions.exports.bundle_checks import Checker, Fault
 from ingest.questions.view import View
-from ingest.web.server import review_server
-from ingest.web.static import write_site
-from manifests.instants import format_instant
 from store import connecting, outbox
-from store import verify as checks
+from store.verify import faults, sizes
 
 
 class Notified(TypedDict):
@@ -42,22 +36,15 @@ class Verified(TypedDict):
     total: int
     checked: NotRequired[dict[str, int]]
     digest: NotRequired[str]
-    """Of a bundle."""
-
-
-class Reported(TypedDict):
-    """What `report` prints."""
-
-    folder: str
-    files: int
+    """The bundle's digest, if a bundle was checked."""
 
 
 _MOST_FAULTS = 1000
 
 
-def _verified(faults: Iterator[Fault]) -> Verified:
-    found = list(islice(faults, _MOST_FAULTS))
-    return {"ok": not found, "faults": found, "total": len(found) + sum(1 for _ in faults)}
+def _verified(every: Iterator[Fault]) -> Verified:
+    found = list(islice(every, _MOST_FAULTS))
+    return {"ok": not found, "faults": found, "total": len(found) + sum(1 for _ in every)}
 
 
 def verify(
@@ -68,8 +55,8 @@ def verify(
         if expect is not None:
             raise UsageError("--expect is a bundle's digest: name the bundle too")
         with opened(Config.find(config, db).db) as store:
-            verified = _verified(Fault(code=code, message=message) for code, message in checks.faults(store))
-            return {**verified, "checked": checks.sizes(store)} if verified["ok"] else verified
+            verified = _verified(Fault(code=code, message=message) for code, message in faults(store))
+            return {**verified, "checked": sizes(store)} if verified["ok"] else verified
     if expect is not None:
         expect = f"sha256:{expect.strip().lower().removeprefix('sha256:')}"
         if not re.fullmatch(r"sha256:[0-9a-f]{64}", expect):
@@ -113,15 +100,6 @@ def backup(file: str | Path, *, keep: int | None = None, db: Location = None, co
     return {"file": str(file), "bytes": file.stat().st_size, "removed": list(map(str, removed))}
 
 
-def prune(
-    older_than: str | timedelta, *, dry_run: bool = False, db: Location = None, config: Location = None
-) -> Pruned:
-    """Drop the raw replies that are older than an age such as "90d", and that nothing current rests on."""
-    settings = Config.find(config, db)
-    with opened(settings.db, write=True) as store:
-        return pruning.prune(store, settings.gate, format_instant(store.clock() - age(older_than)), dry_run=dry_run)
-
-
 def init(config: Location = None) -> Path:
     """Write a commented ingest.toml, and return its path. An existing file is refused."""
     path = Path(config or os.environ.get("INGEST_CONFIG") or "ingest.toml")
@@ -134,24 +112,8 @@ def init(config: Location = None) -> Path:
     return path
 
 
-def report(folder: str | Path, *, db: Location = None, config: Location = None) -> Reported:
-    """Write the review pages as static files. Only those whose data has changed are made again."""
-    if not str(folder).strip():
-        raise UsageError("the folder's name is empty: name one, such as site")
-    return {"folder": str(folder), "files": write_site(Config.find(config, db), Path(folder))}
-
-
-def serve(
-    port: int = 8000, *, ready: Callable[[str], object] = print, db: Location = None, config: Location = None
-) -> None:
-    """Serve the review pages on loopback, until interrupted. `ready` is called with their address."""
-    with review_server(lambda: Config.find(config, db), port) as server:
-        ready(f"http://127.0.0.1:{server.server_port}/")
-        server.serve_forever()
-
-
 def notify(*, test: bool = False, db: Location = None, config: Location = None) -> Notified:
-    """Send the notifications that are waiting or, with `test`, one test message. Raises if the webhook fails."""
+    """Send the notifications that are waiting or, with `test`, one test message. Raise if the webhook fails."""
     settings = Config.find(config, db)
     if not settings.webhook:
         raise UsageError("there is no webhook: set INGEST_WEBHOOK, or `webhook` under [notify] in ingest.toml")

@@ -26,13 +26,13 @@ class Noted(TypedDict):
     text: str
 
 
-def _said(text: str | None, what: str) -> None:
+def _require_text(text: str | None, what: str) -> None:
     if text is not None and not text.strip():
         raise UsageError(f"{what} must say something")
 
 
-def _give(config: Config, reason: str | None, verdict: Callable[[Store], list[Summary]]) -> list[Summary]:
-    _said(reason, "--reason")
+def _give_verdict(config: Config, reason: str | None, verdict: Callable[[Store], list[Summary]]) -> list[Summary]:
+    _require_text(reason, "--reason")
     with opened(config.db, write=True) as store:
         done = verdict(store)
         for summary in done:
@@ -49,9 +49,11 @@ def _decide(
     by: str | None,
     config: Config,
 ) -> list[Summary]:
-    if bool(holds) + (run is not None) + every != 1:
+    if [bool(holds), run is not None, every].count(True) != 1:
         raise UsageError(f"say what to {verdict}: hold ids, or --run N, or --all (see {hint('review')})")
-    return _give(config, reason, lambda store: decide_holds(store, verdict, holds, run, Decider(actor(by), reason)))
+    return _give_verdict(
+        config, reason, lambda store: decide_holds(store, verdict, holds, run, Decider(actor(by), reason))
+    )
 
 
 def approve(
@@ -97,7 +99,7 @@ def _set_retraction(
             return [find_record(view, str(record), source)]
         return records_by(view, find_author(view, str(user), source, exact=True))
 
-    return _give(
+    return _give_verdict(
         config, reason, lambda s: set_retraction(s, verdict, lambda: find(View(s)), Decider(actor(by), reason))
     )
 
@@ -112,7 +114,7 @@ def retract(
     db: Location = None,
     config: Location = None,
 ) -> list[Summary]:
-    """Take a record, or all that a `user` now has, out of the active results. It outlives later runs."""
+    """Take a record, or all that a `user` now has, out of the active results. Later runs don't undo it."""
     return _set_retraction("retract", record, user, source, reason, by, Config.find(config, db))
 
 
@@ -140,7 +142,7 @@ def note(
     config: Location = None,
 ) -> Noted:
     """Add a note, which is shown with the record."""
-    _said(text, "a note")
+    _require_text(text, "a note")
     with opened(Config.find(config, db).db, write=True) as store, store.writing(durable=True):
         key = find_record(View(store), str(record), source).record.key
         notes.add(store, key, actor(by), text)

@@ -48,7 +48,7 @@ EXAMPLES = {
     "init": ["--config ~/mirror/ingest.toml"],
     "completion": ["bash >> ~/.bashrc"],
 }
-"""By command, the arguments of each example."""
+"""The arguments of each example, by command."""
 
 
 def write_examples(context: click.Context, formatter: click.HelpFormatter) -> None:

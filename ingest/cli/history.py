@@ -1,79 +1,76 @@
-"""Commands that bring history in from the past."""
+"""Commands that go through past reads: replay, import, rebuild and prune."""
 
-from contextlib import ExitStack
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import click
 
-from ingest.cli.base import command, common, format_option, load_config, options
-from ingest.cli.exits import EXIT_CODES, worst
-from ingest.cli.review import by_option
-from ingest.cli.runs import dry_run_option, progress_bar
+from ingest.api import history
+from ingest.cli.base import Age, by_option, command, dry_run_option, format_option, load_config, located, options
+from ingest.cli.output import emit, say
+from ingest.cli.runs import print_runs, progress_bar
+from ingest.history.rebuild import rebuilt_report
+from ingest.render.words import count
 from store.hints import hint
+
+
+@command()
+@click.option("--source", metavar="S", required=True, help="See `ingest sources`.")
+@click.option("--all", "every_read", is_flag=True, help="Every stored read, in order, and not only the last.")
+@dry_run_option
+@format_option()
+def replay(source: str, every_read: bool, dry_run: bool, form: str) -> int:
+    """Normalise the stored replies again, with no network.
+
+    Run this after an upgrade that fixes an adapter. Its changes are marked as the adapter's, and large ones are held.
+    With --all, it also recovers results that have since left the source.
+    """
+    return print_runs(history.replay_source(load_config(), source, every_read, dry_run, progress_bar), form)
 
 
 @command("import")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--source", metavar="S", help="Whose files these are, or the one source to take from a store.")
+@click.option("--source", metavar="S", help="The files' source, or the one source to take from a store.")
 @click.option("--at", metavar="WHEN", help="When the files were saved. Default: the date in each one's path.")
-@click.option("--approve", is_flag=True, help="Approve each hold as it arises, for a past that is settled.")
+@click.option("--approve", is_flag=True, help="Approve each hold as it arises, for history that you trust.")
 @options(dry_run_option, by_option, format_option())
-def import_(
-    paths: tuple[Path, ...], source: str | None, at: str | None, approve: bool, dry_run: bool, by: str | None, form: str
-) -> int:
+def import_(form: str, **asked: Any) -> int:
     """Take in reads from another store, saved files or git.
 
     A PATH is a store or a backup, a file-based source's folder, saved SOL-ExecBench replies, or the top folder of a
     git repository that holds such files. It is never altered, and importing it again changes nothing.
     """
-    from ingest.api.arguments import actor
-    from ingest.cli.output import print_blocks, write
-    from ingest.history.importer import ImportRequest, importing
-    from ingest.pipeline.run import printed_summary
-    from ingest.questions.changes.diff import diff_of_span, diff_report
-    from ingest.render.data import json_line
-
-    request = ImportRequest(paths, source, at, actor(by) if approve else None, dry_run)
-    with ExitStack() as stack:
-        with progress_bar("import") as progress:
-            store, done = stack.enter_context(importing(load_config(), request, progress))
-        for summary, span in done:
-            if common("quiet") and summary["outcome"] == "ok" and not any(summary["changes"].values()):
-                continue
-            if form == "json":
-                write([json_line(printed_summary(store, summary, span, dry_run=dry_run))])
-                continue
-            runs = summary["runs"]
-            title = f"Run {runs[0]}" if len(runs) == 1 else f"Runs {runs[0]} to {runs[-1]}"
-            diff = diff_of_span(
-                store,
-                span,
-                "Dry run (nothing was written)" if dry_run else title,
-                brief=True,
-                watch=load_config().watch,
-            )
-            diff["run"] = summary
-            print_blocks(
-                diff_report(
-                    diff, more="" if dry_run else f" ({hint(f'diff {runs[0] - 1}..{runs[-1]} --all')} lists them)"
-                )
-            )
-    return worst([EXIT_CODES[summary["outcome"]] for summary, _ in done])
+    return print_runs(history.import_paths(load_config(), **asked, progress_bar=progress_bar), form)
 
 
 @command()
-@click.option("--into", metavar="NEW", required=True, type=click.Path(path_type=Path), help="A file that is not there.")
+@click.option("--into", metavar="NEW", required=True, type=click.Path(path_type=Path), help="The new store's file.")
 @format_option()
 def rebuild(into: Path, form: str) -> int:
     """Write a new store from this one's reads, verdicts and notes.
 
     Each goes in under its own time, so imported reads take their place in history. This store is left alone.
     """
-    from ingest.cli.output import emit
-    from ingest.history import rebuild as rebuilder
-    from ingest.history.rebuild import rebuilt_report
-
     with progress_bar("rebuild") as progress:
-        rebuilt = rebuilder.rebuild(load_config(), into, progress)
+        rebuilt = history.rebuild(into, progress=progress, **located())
     emit(rebuilt, form, rebuilt_report)
     return 3 if rebuilt["lost"] else 0
+
+
+@command()
+@click.option("--older-than", type=Age(), required=True, help="Such as 90d.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be dropped.")
+@format_option()
+def prune(older_than: timedelta, dry_run: bool, form: str) -> None:
+    """Drop old raw replies that nothing current depends on.
+
+    Records, manifests and history always stay. So does a read that the adapter did not understand.
+    """
+    pruned = history.prune(older_than, dry_run=dry_run, **located())
+    text = (
+        f"{'Would drop' if dry_run else 'Dropped'} {pruned['replies']:,} raw replies ({pruned['bytes'] / 1e6:,.1f} MB)."
+    )
+    if kept := pruned["kept_not_understood"]:
+        text += f" Kept {count(kept, 'read')} that the adapter did not understand: see {hint('replay --all')}."
+    say(pruned, form, text)

@@ -27,11 +27,11 @@ _STATUS_LINES = (
 )
 
 
-def check_replaceable(path: Path, store: Path, is_ours: Callable[[Path], bool], what: str) -> None:
+def check_replaceable(path: Path, store: Path, is_earlier_output: Callable[[Path], bool], what: str) -> None:
     """Raise unless the path is free, an empty file, or an earlier output of the same command in any format."""
     if path.resolve() == store.resolve():
         raise UsageError(f"{path} is the store itself: name another file with --output")
-    if path.is_file() and path.stat().st_size and not is_ours(path):
+    if path.is_file() and path.stat().st_size and not is_earlier_output(path):
         raise IngestError(f"{path} exists and is not {what}, so it was left untouched: name another file")
 
 

@@ -1,26 +1,27 @@
 """Commands that read a source."""
 
-from __future__ import annotations
-
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ingest.cli.base import Age, command, common, format_option, load_config, options, table_format
+from ingest.api import runs
+from ingest.api.reader import Reader
+from ingest.api.runs import FinishedRun
+from ingest.cli.base import Age, command, common, dry_run_option, format_option, located, options, table_format
 from ingest.cli.exits import EXIT_CODES, complain, explain_failure, worst
-from ingest.errors import IngestError
-from store.errors import SourceBusy
+from ingest.cli.output import emit, print_blocks, write
+from ingest.config import Config
+from ingest.pipeline.demo import demo_report
+from ingest.pipeline.probe import probes_report
+from ingest.questions.changes.diff import diff_report
+from ingest.questions.upkeep.sources import sources_report
+from ingest.render.data import json_line
 from store.hints import hint, store_in_use
 
-if TYPE_CHECKING:
-    from ingest.config import Config
-    from ingest.pipeline.run import Request
-
-dry_run_option = click.option("--dry-run", is_flag=True, help="Show the real diff, and write nothing.")
 _folder_option = click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder.")
 _network_options = options(
     click.option("--base-url", metavar="URL", help="Read from here in place of the source's own address."),
@@ -48,16 +49,16 @@ _run_options = options(
 
 
 @contextmanager
-def progress_bar(source: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a progress bar on a terminal, and yield the callback that moves it."""
     if not sys.stderr.isatty() or common("quiet") or common("verbose") or common("log_format") == "json":
         yield lambda done, total: None
         return
-    from rich import progress
-    from rich.console import Console
+    from rich import console, progress  # slow to import, and only a terminal needs it
 
-    columns = (source, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(source, total=None)
+    columns = (label, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
 
         def advance(done: int, total: int) -> None:
             bar.update(task, completed=done, total=total)
@@ -65,42 +66,25 @@ def progress_bar(source: str) -> Iterator[Callable[[int, int], None]]:
         yield advance
 
 
-def _run(config: Config, request: Request, form: str) -> int:
-    from ingest.cli.output import print_blocks, write
-    from ingest.pipeline.run import printed_summary, run_source
-    from ingest.questions.changes.diff import diff_of_run, diff_report
-    from ingest.render.data import json_line
-
-    with ExitStack() as stack:
-        with progress_bar(request.source) as progress:
-            store, summary = stack.enter_context(run_source(config, request, progress))
-        eventful = any(summary["changes"].values()) or "clock-wrong" in summary["findings"]
-        if common("quiet") and summary["outcome"] == "ok" and not eventful:
-            return 0
-        if form == "json":
-            write([json_line(printed_summary(store, summary, dry_run=request.dry_run))])
-        elif summary["outcome"] != "failed":
-            with store.reading():
-                diff = diff_of_run(store, summary["run"] or 0, brief=True, watch=config.watch)
-                if request.dry_run:
-                    diff["title"] = "Dry run (nothing was written)"
-                print_blocks(diff_report(diff, more="" if request.dry_run else f" ({hint('diff --all')} lists them)"))
-    code = EXIT_CODES[summary["outcome"]]
-    return complain(f"{request.source} failed: {summary['error']}", code) if summary["outcome"] == "failed" else code
+def print_runs(finished: Iterable[FinishedRun | Exception], form: str) -> int:
+    """Print each run or error as it comes, and return the worst exit code."""
+    return worst([_print_run(run, form) if isinstance(run, FinishedRun) else explain_failure(run) for run in finished])
 
 
-def _request(
-    mode: Any,
-    source: str,
-    only: tuple[str, ...],
-    tags: tuple[str, ...],
-    dry_run: bool,
-    folder: str | None,
-    **flags: Any,
-) -> Request:
-    from ingest.pipeline.run import Request
-
-    return Request(mode, source, only, tags, dry_run, {"from": folder, **flags})
+def _print_run(run: FinishedRun, form: str) -> int:
+    summary, outcome = run.summary, run.summary["outcome"]
+    eventful = any(summary["changes"].values()) or "clock-wrong" in summary["findings"]
+    if common("quiet") and outcome == "ok" and not eventful:
+        return 0
+    if form == "json":
+        write([json_line(run.answer())])
+    elif outcome != "failed":
+        span = f"{summary['runs'][0] - 1}..{summary['runs'][-1]} " if "runs" in summary else ""
+        more = "" if run.dry_run else f" ({hint(f'diff {span}--all')} lists them)"
+        print_blocks(diff_report(run.brief_diff(), more=more))
+    if outcome == "failed":
+        return complain(f"{summary['source']} failed: {summary['error']}", EXIT_CODES[outcome])
+    return EXIT_CODES[outcome]
 
 
 @command()
@@ -108,7 +92,7 @@ def _request(
 @_run_options
 def backfill(source: str, form: str, **flags: Any) -> int:
     """Read everything that a source offers."""
-    return _run(load_config(), _request("backfill", source, **flags), form)
+    return print_runs(runs.read_sources("backfill", source, progress_bar=progress_bar, **flags, **located()), form)
 
 
 @command()
@@ -117,31 +101,7 @@ def backfill(source: str, form: str, **flags: Any) -> int:
 @_run_options
 def sync(source: str | None, form: str, **flags: Any) -> int:
     """Read only what is new, active, unfinished or old."""
-    from ingest.pipeline.run import each_source
-
-    config, codes = load_config(), []
-    for request in each_source(config, _request("sync", source or "", **flags)):
-        try:
-            codes.append(_run(config, request, form))
-        except (IngestError, SourceBusy) as error:  # the other sources go on
-            codes.append(explain_failure(error))
-    return worst(codes)
-
-
-@command()
-@click.option("--source", metavar="S", required=True, help="See `ingest sources`.")
-@click.option("--all", "every_read", is_flag=True, help="Every stored read, in order, and not only the last.")
-@dry_run_option
-@format_option()
-def replay(source: str, every_read: bool, dry_run: bool, form: str) -> int:
-    """Normalise the stored replies again, with no network.
-
-    Run this after an upgrade that mends an adapter. Its changes are marked as the adapter's, and go through the gate.
-    With --all, it also recovers results that have since left the source.
-    """
-    from ingest.pipeline.run import Request
-
-    return _run(load_config(), Request("replay", source, dry_run=dry_run, every_read=every_read), form)
+    return print_runs(runs.read_sources("sync", source, progress_bar=progress_bar, **flags, **located()), form)
 
 
 @command()
@@ -151,13 +111,8 @@ def demo(form: str) -> None:
 
     It runs the real pipeline against a simulator on loopback. An earlier demo's store is replaced.
     """
-    from ingest.api.reader import Reader
-    from ingest.cli.output import emit
-    from ingest.config import Config
-    from ingest.pipeline.demo import demo_report, play
-
     path = Path(common("db") or "demo.db")
-    played = play(path)
+    played = runs.demo(path)
     store_in_use.set(path)
     with Reader(Config(None, path)) as store:
         emit(
@@ -171,29 +126,23 @@ def demo(form: str) -> None:
 @table_format
 def sources(form: str) -> None:
     """List the sources, with their terms and credit."""
-    from ingest.cli.output import emit
-    from ingest.questions.upkeep.sources import describe_sources, sources_report
-
-    described = describe_sources()
+    described = runs.sources()
     emit(described, form, sources_report, "sources")
-    for broken in described["broken"] if form in ("json", "csv") else ():
-        complain(f"the adapter {broken['name']} failed to load: {broken['error']}", 0)
+    if form in ("json", "csv"):
+        for broken in described["broken"]:
+            complain(f"the adapter {broken['name']} failed to load: {broken['error']}", 0)
 
 
 @command()
 @click.option("--source", "names", metavar="S", multiple=True, help="Repeatable.")
 @click.option("--all", is_flag=True, help="Every source that is not disabled.")
-@click.option("--only", metavar="BENCHMARK", help="The partition to read. Default: the last that is listed.")
+@click.option("--only", metavar="BENCHMARK", help="The benchmark or file to read. Default: the last one listed.")
 @options(_folder_option, _network_options, format_option())
 def probe(names: tuple[str, ...], form: str, **asked: Any) -> int:
     """Check that a live source is understood, with no store.
 
-    It reads the listing and one partition, and reports whatever it could not use or did not expect.
+    It reads the source's listing and one benchmark or file, and reports whatever it could not use or did not expect.
     """
-    from ingest.api import runs
-    from ingest.cli.output import emit
-    from ingest.pipeline.probe import probes_report
-
     answer = runs.probe(*names, **asked, config=common("config"))
     emit(answer, form, probes_report)
     return worst([EXIT_CODES[row["outcome"]] for row in answer["sources"]])

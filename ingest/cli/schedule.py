@@ -1,4 +1,4 @@
-"""`ingest schedule`."""
+"""The `ingest schedule` commands."""
 
 import logging
 from contextlib import suppress
@@ -7,10 +7,14 @@ from typing import Any
 
 import click
 
+from ingest.api.schedule import schedule_export, schedule_list, schedule_run
 from ingest.cli.base import common, located, table_format
 from ingest.cli.exits import Stopped
 from ingest.cli.groups import Group
+from ingest.cli.output import emit
 from ingest.errors import UsageError
+from ingest.files import replacing
+from ingest.operate.jobs import jobs_report
 
 
 @click.group(cls=Group)
@@ -24,8 +28,6 @@ def run_daemon() -> None:
 
     Each job is a child process with a deadline. Slots missed while this was down give one catch-up run.
     """
-    from ingest.api.schedule import schedule_run
-
     if not common("quiet"):
         logging.getLogger("ingest.schedule").setLevel(logging.INFO)
     with suppress(Stopped):
@@ -38,10 +40,6 @@ def run_daemon() -> None:
 @table_format
 def list_jobs(after: str | None, count: int, form: str) -> None:
     """List the next times at which each job fires."""
-    from ingest.api.schedule import schedule_list
-    from ingest.cli.output import emit
-    from ingest.operate.jobs import jobs_report
-
     emit(schedule_list(after=after, count=count, **located()), form, jobs_report, "jobs")
 
 
@@ -52,9 +50,6 @@ def list_jobs(after: str | None, count: int, form: str) -> None:
 )
 def export_jobs(target: Any, output: Path | None) -> None:
     """Print the jobs as a crontab, or as systemd units."""
-    from ingest.api.schedule import schedule_export
-    from ingest.files import replacing
-
     if target == "cron" and output:
         raise UsageError("--output is for systemd: add the printed lines with `crontab -e`")
     files = schedule_export(target, log_format=common("log_format") or "text", **located())

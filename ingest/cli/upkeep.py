@@ -1,28 +1,30 @@
 """Commands that look after a store."""
 
-from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import click
+from click.shell_completion import get_completion_class
 
+from ingest.api import upkeep
 from ingest.cli.base import Age, command, common, format_option, load_config, located, reader, source_option
-from ingest.cli.exits import Stopped, complain
-from store.hints import hint
+from ingest.cli.exits import complain
+from ingest.cli.output import emit, redirected_to, say, write
+from ingest.cli.replaceable import check_replaceable, is_status
+from ingest.questions.upkeep.status import status_metrics, status_report
+from ingest.render.blocks import Paragraph
+from ingest.render.words import count
 
 
 @command()
 @source_option
 @click.option("--stale-after", type=Age(), help="Default: each source's setting, or 2d.")
-@click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Written whole, stale or not.")
+@click.option(
+    "--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Write to this file, even if stale."
+)
 @format_option("csv", "md", "latex", "prometheus")
 def status(output: Path | None, form: str, **asked: Any) -> int:
     """Say how each source is doing. Exits 1 if one is stale."""
-    from ingest.cli.output import emit, redirected_to, write
-    from ingest.cli.replaceable import check_replaceable, is_status
-    from ingest.questions.upkeep.status import status_metrics, status_report
-
     with reader() as store:
         answer = store.status(**asked)
     all_is_well = answer["ok"] and all(row["state"] in ("fresh", "disabled") for row in answer["sources"])
@@ -45,16 +47,11 @@ def verify(bundle: Path | None, expect: str | None, form: str) -> int:
 
     For the store, that is its file, digests, references and history. Checking a bundle needs no store.
     """
-    from ingest.api import upkeep
-    from ingest.cli.output import emit, say
-    from ingest.render.blocks import Paragraph
-    from ingest.render.words import count
-
     subject = bundle or load_config().db
     answer = upkeep.verify(bundle, expect=expect, db=common("db"), config=common("config"))
     if not answer["ok"]:
         emit(answer, form, lambda _: [Paragraph(f"{f['code']}: {f['message']}", "bad") for f in answer["faults"]])
-        remedy = "ask its author for a sound copy" if bundle else "restore a backup"
+        remedy = "ask its author for an undamaged copy" if bundle else "restore a backup"
         return complain(f"{subject} has {count(answer['total'], 'fault')}: {remedy}", 1)
     *most, last = (f"{number:,} {what.replace('replies', 'raw replies')}" for what, number in answer["checked"].items())
     digest = f" Its digest is {answer['digest']}" if bundle else ""
@@ -71,57 +68,8 @@ def backup(file: Path, keep: int | None, form: str) -> None:
 
     An earlier backup of this store at FILE is replaced. Any other file there is left alone.
     """
-    from ingest.api import upkeep
-    from ingest.cli.output import say
-
     copied = upkeep.backup(file, keep=keep, **located())
     say(copied, form, f"Copied {load_config().db} to {copied['file']} ({copied['bytes'] / 1e6:,.1f} MB).")
-
-
-@command()
-@click.option("--older-than", type=Age(), required=True, help="Such as 90d.")
-@click.option("--dry-run", is_flag=True, help="Only say what would go.")
-@format_option()
-def prune(older_than: timedelta, dry_run: bool, form: str) -> None:
-    """Drop old raw replies that nothing current rests on.
-
-    Records, manifests and history always stay. So does a read that the adapter did not understand.
-    """
-    from ingest.api import upkeep
-    from ingest.cli.output import say
-    from ingest.render.words import count
-
-    pruned = upkeep.prune(older_than, dry_run=dry_run, **located())
-    text = (
-        f"{'Would drop' if dry_run else 'Dropped'} {pruned['replies']:,} raw replies ({pruned['bytes'] / 1e6:,.1f} MB)."
-    )
-    if kept := pruned["kept_not_understood"]:
-        text += f" Kept {count(kept, 'read')} that the adapter did not understand: see {hint('replay --all')}."
-    say(pruned, form, text)
-
-
-@command()
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="Default: 8000. 0 takes any free one."
-)
-def serve(port: int) -> None:
-    """Serve the review pages, read-only, on loopback."""
-    from ingest.api import upkeep
-
-    with suppress(Stopped):
-        upkeep.serve(port, ready=click.echo, **located())
-
-
-@command()
-@click.argument("folder", metavar="DIR", type=click.Path())
-@format_option()
-def report(folder: str, form: str) -> None:
-    """Write the review pages as static files."""
-    from ingest.api import upkeep
-    from ingest.cli.output import say
-
-    written = upkeep.report(folder, **located())
-    say(written, form, f"Wrote {written['files']:,} files. Start at {Path(folder, 'index.html')}.")
 
 
 @command()
@@ -129,10 +77,6 @@ def report(folder: str, form: str) -> None:
 @format_option()
 def notify(test: bool, form: str) -> None:
     """Send the waiting notifications, or test the webhook."""
-    from ingest.api import upkeep
-    from ingest.cli.output import say
-    from ingest.render.words import count
-
     done = upkeep.notify(test=test, **located())
     say(done, form, f"Sent {count(done['sent'], 'message')}.")
 
@@ -140,8 +84,6 @@ def notify(test: bool, form: str) -> None:
 @command()
 def init() -> None:
     """Write a commented ingest.toml."""
-    from ingest.api import upkeep
-
     click.echo(f"Wrote {upkeep.init(common('config'))}. Nothing is read or scheduled until you say so in it.")
 
 
@@ -152,8 +94,6 @@ def completion(shell: str) -> None:
 
     For bash, put this in ~/.bashrc: eval "$(ingest completion bash)"
     """
-    from click.shell_completion import get_completion_class
-
     script = get_completion_class(shell)
     assert script is not None
     click.echo(script(click.get_current_context().find_root().command, {}, "ingest", "_INGEST_COMPLETE").source())

@@ -1,34 +1,123 @@
-"""Whether a proposal is too large to apply unseen. Pure."""
+"""Deciding whether a read's changes are applied at once or held for review."""
 
 from collections import Counter
+from dataclasses import dataclass
 
-from ingest.gate.proposal import Proposal
-from ingest.gate.sighting import Sighting
+from adapters.common.scoring import Metric
+from ingest.gate.proposal import Proposal, propose, repeats_edit
+from ingest.gate.sighting import Proof, Sighting
 from ingest.gate.state import PartitionState
+from ingest.render.words import count
 from ingest.settings import Thresholds
-from manifests.record import Kind
+from manifests.record import Change, Kind, is_edit
+
+VANISHED = "the source no longer lists it"
+STILL_STANDS = "some of its changes were held before, and have not been approved or rejected"
 
 _VERBS: dict[Kind, str] = {"removed": "remove", "disqualified": "disqualify", "changed": "edit"}
 
 
+@dataclass(frozen=True)
+class Ruling:
+    """What the gate decided when it first judged a read. It takes the place of the thresholds from then on."""
+
+    held_because: str | None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What to do with a sighting. `holding.carry_out` does it."""
+
+    proposal: Proposal | None
+    """None if the read may only add results."""
+    held_because: str | None = None
+
+
+ONLY_ADDITIONS = Decision(None)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """One source's gate: the thresholds, and the metric that its boards are ranked by."""
+
+    limits: Thresholds
+    ranks_by: Metric
+
+    def decide(
+        self,
+        state: PartitionState,
+        sighting: Sighting,
+        ruling: Ruling | None = None,
+        too_many_removals: str | None = None,
+    ) -> Decision:
+        """Decide on a sighting that `take_in` has returned. This changes nothing.
+
+        `too_many_removals` is what `run_reason` returned for the run as a whole.
+        """
+        if state.hold and sighting.proof is Proof.PARTIAL:  # it can't tell whether the held changes still stand
+            return ONLY_ADDITIONS
+        proposal = propose(state, sighting, self.ranks_by)
+        if not proposal.changes and not proposal.departures:
+            return Decision(proposal)
+        if ruling:  # today's thresholds don't judge the past
+            reason = ruling.held_because
+        elif sighting.proof.has_vanished and proposal.removals:
+            reason = VANISHED
+        else:
+            reason = partition_reason(state, sighting, proposal, self.limits)
+            if not reason and proposal.removals:
+                reason = too_many_removals
+        if not reason and self._hold_stands(state, proposal):  # only an approval applies what was held
+            reason = STILL_STANDS
+        if not reason:
+            keys = (change.new.key for change in proposal.changes)
+            reason = next((sighting.must_hold[key] for key in keys if key in sighting.must_hold), None)
+        return Decision(proposal, reason)
+
+    def _hold_stands(self, state: PartitionState, proposal: Proposal) -> bool:
+        """Return whether the proposal repeats any part of the open hold."""
+        if state.hold is None:
+            return False
+        if not state.hold.changes:
+            return any(key in proposal.departures for board in state.hold.boards for key in state.leaving(board))
+        held = state.held_changes()
+        return any(self._repeats(state, c, held[c.new.key]) for c in proposal.changes if c.new.key in held)
+
+    def _repeats(self, state: PartitionState, change: Change, held: Change) -> bool:
+        if change.kind == held.kind != "changed":
+            return True
+        accepted = state.accepted[held.new.key]
+        return is_edit(accepted, held.new) and repeats_edit(change.new, held.new, accepted, self.ranks_by)
+
+
 def partition_reason(state: PartitionState, sighting: Sighting, proposal: Proposal, limits: Thresholds) -> str | None:
+    """Return the reason to hold a proposal that changes too much of its partition or of a board, or else None."""
     harmed = Counter(
         change.kind for change in proposal.changes if state.is_active(change.new.key) and not change.detail_only
     )
     if harmed.total() > limits.partition_count:
-        # Most of a long history is out of sight and can't change, so counting it would weaken the gate over time.
-        in_sight = sighting.shown.union(sighting.gone, (change.new.key for change in proposal.changes))
-        active = sum(map(state.is_active, in_sight))
+        # Count only the results that this read shows or would change. The source no longer shows most of a long
+        # history, so counting all of it would weaken the gate over time.
+        concerned = sighting.shown.union(sighting.gone, (change.new.key for change in proposal.changes))
+        active = sum(map(state.is_active, concerned))
         if harmed.total() > limits.partition_share * active:
-            what = " and ".join(f"{verb} {harmed[kind]}" for kind, verb in _VERBS.items() if kind in harmed)
-            return f"it would {what} of {active} active records in sight"
-    for board in proposal.boards if proposal.departures else ():
-        if leaving := len(state.leaving(board)):
-            entrants = len({row.entrant or row.key for row in state.boards[board.id].rows})
-            if leaving > max(limits.board_count, limits.board_share * entrants):
-                name = " ".join(filter(None, (board.id.gpu, board.id.stack, "board")))
-                return f"{leaving} of {entrants} entrants would leave the {name}"
+            return _describe_harm(harmed, active)
+    if proposal.departures:
+        for board in proposal.boards:
+            if leaving := len(state.leaving(board)):
+                entrants = len({row.entrant or row.key for row in state.boards[board.id].rows})
+                if leaving > max(limits.board_count, limits.board_share * entrants):
+                    name = " ".join(filter(None, (board.id.gpu, board.id.stack, "board")))
+                    return f"{leaving} of {entrants} entrants would leave the {name}"
     return None
+
+
+def _describe_harm(harmed: Counter[Kind], active: int) -> str:
+    for kind, verb in _VERBS.items():
+        if harmed[kind] == active > 1:
+            return f"it would {verb} all {active:,} results"
+    what = " and ".join(f"{verb} {harmed[kind]:,}" for kind, verb in _VERBS.items() if kind in harmed)
+    return f"it would {what} of the {count(active, 'result')} that the source showed before"
 
 
 def run_reason(removals: int, active: int, limits: Thresholds) -> str | None:
@@ -37,5 +126,5 @@ def run_reason(removals: int, active: int, limits: Thresholds) -> str | None:
     `removals` counts the whole run's removals, plus those in the source's other open holds.
     """
     if removals > max(limits.run_count, limits.run_share * active):
-        return f"it is among {removals} removals across the source, which has {active} active records"
+        return f"this run and the open holds would remove {removals:,} of the source's {count(active, 'result')}"
     return None

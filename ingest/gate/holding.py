@@ -1,75 +1,27 @@
-"""The gate: a proposal is applied or held, and only a verdict applies or drops what was held. Pure."""
+"""Carrying out the gate's decisions and the operator's verdicts on a partition's state."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from adapters.common.scoring import Metric
-from ingest.gate import decision
-from ingest.gate.proposal import Proposal, propose, rejections_of, repeats_edit
+from ingest.gate.decision import Decision
+from ingest.gate.proposal import Proposal, rejections_of
 from ingest.gate.sighting import Sighting
 from ingest.gate.state import Held, PartitionState
-from ingest.settings import Thresholds
-from manifests.record import Change, is_edit
-
-VANISHED = "it has vanished from the source's listing"
-STILL_STANDS = "it has changes that were held before, and have had no verdict"
 
 
-@dataclass(frozen=True)
-class Gate:
-    limits: Thresholds
-    ranks_by: Metric
-
-    def propose(self, state: PartitionState, sighting: Sighting) -> Proposal:
-        return propose(state, sighting, self.ranks_by)
-
-    def reason_to_hold(
-        self, state: PartitionState, sighting: Sighting, proposal: Proposal, too_many_removals: str | None = None
-    ) -> str | None:
-        """Return the reason to hold the proposal, or None if it can be applied.
-
-        `too_many_removals` is what `decision.run_reason` returned for the run as a whole.
-        """
-        if not proposal.changes and not proposal.departures:
-            return None
-        if sighting.ruling:
-            reason = sighting.ruling.held_because
-        elif sighting.vanished and proposal.removals:
-            reason = VANISHED
-        else:
-            reason = decision.partition_reason(state, sighting, proposal, self.limits)
-            if proposal.removals:
-                reason = reason or too_many_removals
-        doubts = (sighting.must_hold[c.new.key] for c in proposal.changes if c.new.key in sighting.must_hold)
-        return reason or (STILL_STANDS if self._hold_stands(state, proposal) else next(doubts, None))
-
-    def _hold_stands(self, state: PartitionState, proposal: Proposal) -> bool:
-        if state.hold is None:
-            return False
-        if not state.hold.changes:
-            return any(key in proposal.departures for board in state.hold.boards for key in state.leaving(board))
-        held = state.held_changes()
-        return any(self._repeats(state, c, held[c.new.key]) for c in proposal.changes if c.new.key in held)
-
-    def _repeats(self, state: PartitionState, change: Change, held: Change) -> bool:
-        if change.kind == held.kind != "changed":
-            return True
-        accepted = state.accepted[held.new.key]
-        return is_edit(accepted, held.new) and repeats_edit(change.new, held.new, accepted, self.ranks_by)
+def carry_out(state: PartitionState, sighting: Sighting, decision: Decision) -> None:
+    """Change the state as the gate decided."""
+    if decision.proposal:
+        _apply_or_hold(state, sighting, decision.proposal, decision.held_because)
+    elif state.hold:  # the hold stays as it is, and keeps back the boards that this read would change
+        for board in sighting.boards:
+            if board != state.boards.get(board.id):
+                state.kept_back.setdefault(board.id, "held")
 
 
-def keep_waiting(state: PartitionState, sighting: Sighting) -> None:
-    """Leave any open hold as it is, and mark the boards that this read would change as kept back by the hold.
-
-    This takes the place of `apply_or_hold` for a read that may only add records.
-    """
-    for board in sighting.boards if state.hold else ():
-        if board != state.boards.get(board.id):
-            state.kept_back.setdefault(board.id, "held")
-
-
-def apply_or_hold(state: PartitionState, sighting: Sighting, proposal: Proposal, reason: str | None) -> None:
+def _apply_or_hold(state: PartitionState, sighting: Sighting, proposal: Proposal, reason: str | None) -> None:
     """Hold the proposal if there is a reason to, or if it is held already. Apply it if not."""
+    whole, vanished = sighting.proof.is_whole, sighting.proof.has_vanished
     state.rejections = proposal.rejections
     signature = proposal.signature() if state.hold or reason else ""
     if state.hold and state.hold.signature != signature:
@@ -83,25 +35,25 @@ def apply_or_hold(state: PartitionState, sighting: Sighting, proposal: Proposal,
         state.hold = Held(reason, signature, proposal.changes)
 
     if state.hold:
-        state.hold = replace(
-            state.hold, boards=boards, reply_set=sighting.reply_set, whole=sighting.whole, vanished=sighting.vanished
-        )
+        state.hold = replace(state.hold, boards=boards, reply_set=sighting.reply_set, whole=whole, vanished=vanished)
         state.journal.proposed = True
     else:
         state.accept(proposal.changes)
-        state.accept_boards(boards, whole=sighting.whole)
+        state.accept_boards(boards, whole=whole)
         state.kept_back = {board: why for board, why in state.kept_back.items() if why != "held"}
-        state.journal.withdrawn = sighting.vanished and not state.rejections
+        state.journal.withdrawn = vanished and not state.rejections
     for board in sighting.boards:
         if board == state.boards.get(board.id):
             state.kept_back.pop(board.id, None)
         else:
             state.kept_back[board.id] = proposal.kept_back.get(board.id, "held")
-    for key in list(state.pending) if sighting.whole else ():
-        state.forget_if_accepted(key)
+    if whole:
+        for key in list(state.pending):
+            state.forget_if_accepted(key)
 
 
 def approve(state: PartitionState) -> None:
+    """Apply the open hold's changes and boards, and close it."""
     hold = state.hold
     assert hold is not None
     state.accept(hold.changes)
@@ -120,6 +72,7 @@ def approve_some(state: PartitionState, chosen: Collection[tuple[str, str]]) -> 
 
 
 def reject(state: PartitionState) -> None:
+    """Close the open hold, and keep its changes out of later proposals."""
     hold = state.hold
     assert hold is not None
     state.rejections = state.rejections | rejections_of(state, hold.changes, hold.boards)

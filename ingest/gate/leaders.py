@@ -1,4 +1,4 @@
-"""Who leads each board, and why that changed. Pure."""
+"""Finding the changes of a board's leader, and the cause of each."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +9,7 @@ from manifests.record import Change, has_new_owner
 
 
 class Snapshot(NamedTuple):
-    """A partition at one moment."""
+    """A partition's boards, and the state of each of its records, at one moment."""
 
     boards: Mapping[BoardId, Board]
     states: Mapping[str, str]
@@ -51,7 +51,7 @@ def _cause_in_boards(old: BoardRow, new: BoardRow | None, before: Board, after: 
 
 
 def as_overtaking(lead: Lead, *, higher_wins: bool) -> Lead:
-    """Whatever befell the old leader is not the cause if the new one has beaten its score anyway."""
+    """Change the cause to `overtaken` if the old leader was struck off but the new one has a better score anyway."""
     struck = lead.cause in ("disqualified", "removed", "retracted", "left-board")
     if struck and lead.new_score is not None and lead.old_score is not None and lead.new_score != lead.old_score:
         return replace(lead, cause="overtaken") if (lead.new_score > lead.old_score) == higher_wins else lead

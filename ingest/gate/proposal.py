@@ -1,10 +1,10 @@
-"""What would change if all that the source has said were accepted, less what was rejected. Pure."""
+"""Working out what would change if every pending change were accepted, except those that an operator rejected."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from adapters.common.scoring import Metric
-from ingest.gate.sighting import NO_LONGER_LISTED, Sighting
+from ingest.gate.sighting import NO_LONGER_LISTED, Proof, Sighting
 from ingest.gate.state import PartitionState
 from manifests.board import Board, BoardId, BoardRow, WhyKeptBack
 from manifests.canonical import digest_of
@@ -15,7 +15,7 @@ LEFT_BOARD = "left-board"
 
 @dataclass(frozen=True)
 class Proposal:
-    """All that the gate may hold: everything but additions."""
+    """The changes that the gate may hold, which are all but the additions."""
 
     changes: list[Change]
     boards: list[Board]
@@ -39,8 +39,8 @@ class Proposal:
         return digest_of([list(item) for item in sorted(items or {(key, LEFT_BOARD, "") for key in self.departures})])
 
 
-def repeats_edit(said: Record, edit: Record, accepted: Record, ranks_by: Metric) -> bool:
-    """Whether `said`, the source's latest version of a record, repeats an edit that was held or rejected.
+def repeats_edit(latest: Record, edit: Record, accepted: Record, ranks_by: Metric) -> bool:
+    """Return whether `latest`, the source's latest version of a record, repeats an edit that was held or rejected.
 
     It does if it has any value, author id or score that `edit` changed from `accepted`, even under another digest. If
     the edit changed none of those three, the digests are compared.
@@ -50,23 +50,25 @@ def repeats_edit(said: Record, edit: Record, accepted: Record, ranks_by: Metric)
         return record.value, record.author_id or accepted.author_id, record.fields.get(ranks_by.field)
 
     if figures(edit) == figures(accepted):
-        return said.digest == edit.digest
-    return any(s == e != a for s, e, a in zip(figures(said), figures(edit), figures(accepted), strict=True))
+        return latest.digest == edit.digest
+    return any(s == e != a for s, e, a in zip(figures(latest), figures(edit), figures(accepted), strict=True))
 
 
 def propose(state: PartitionState, sighting: Sighting, ranks_by: Metric) -> Proposal:
     rejections = _standing_rejections(state, sighting, ranks_by)
     removals = _removals(state, sighting)
     keys = set(removals)
-    if sighting.merged:
+    if sighting.proof.is_net:
         keys |= state.pending.keys() & (sighting.shown | state.held_changes().keys())
-    else:  # what was said of a row that is now out of sight waits for a whole read
-        keys |= state.pending.keys() if sighting.whole else state.pending.keys() & sighting.shown
+    elif sighting.proof.is_whole:
+        keys |= state.pending.keys()
+    else:  # a pending change to a result that this read doesn't show waits for a whole read
+        keys |= state.pending.keys() & sighting.shown
     changes = [
         change
         for key in sorted(keys)
         if (change := _change(state, key, removals.get(key), rejections, ranks_by))
-        and (sighting.may_remove or change.kind != "removed")
+        and (sighting.proof is not Proof.PARTIAL or change.kind != "removed")
     ]
     kept_back: dict[BoardId, WhyKeptBack] = {}
     for board in sighting.boards:
@@ -79,7 +81,7 @@ def propose(state: PartitionState, sighting: Sighting, ranks_by: Metric) -> Prop
 
 
 class _Removal(NamedTuple):
-    proof: str | None
+    reason: str | None
     origin: str
     reply_set: int | None
 
@@ -92,16 +94,16 @@ def _removals(state: PartitionState, sighting: Sighting) -> dict[str, _Removal]:
     source shows any of those results again.
     """
     removals = {
-        key: _Removal(proof, sighting.origin, sighting.reply_set)
-        for key, proof in sighting.gone.items()
+        key: _Removal(reason, sighting.origin, sighting.reply_set)
+        for key, reason in sighting.gone.items()
         if key in state.accepted
     }
     held = {key: change for key, change in state.held_changes().items() if change.kind == "removed"}
     revived = {key for key, statement in state.pending.items() if statement.revived}
     recovered = {held[key].reply_set for key in held.keys() & (sighting.shown | revived)}
     for key, change in held.items():
-        relisted = change.new.reason == NO_LONGER_LISTED and not sighting.vanished
-        if not relisted and (key in removals or (change.reply_set not in recovered and not sighting.merged)):
+        relisted = change.new.reason == NO_LONGER_LISTED and not sighting.proof.has_vanished
+        if not relisted and (key in removals or (change.reply_set not in recovered and not sighting.proof.is_net)):
             removals[key] = _Removal(change.new.reason, change.origin, change.reply_set)
     return removals
 
@@ -116,16 +118,16 @@ def _change(
     """
     old = new = state.accepted[key]
     origin, reply_set, detail_only = "source", None, False
-    if said := state.pending.get(key):
+    if latest := state.pending.get(key):
         rejected_edit = rejections.get((key, "changed"))
-        figures = old if rejected_edit and repeats_edit(said.record, rejected_edit, old, ranks_by) else said.record
-        fate = old if (key, change_of_state(old, said.record)) in rejections else said.record
-        new = replace(figures, state=fate.state, reason=fate.reason, reply=said.record.reply)
-        origin, reply_set, detail_only = said.origin, said.reply_set, said.detail_only
-    # A disqualification says more than absence does, so it goes first.
+        figures = old if rejected_edit and repeats_edit(latest.record, rejected_edit, old, ranks_by) else latest.record
+        fate = old if (key, change_of_state(old, latest.record)) in rejections else latest.record
+        new = replace(figures, state=fate.state, reason=fate.reason, reply=latest.record.reply)
+        origin, reply_set, detail_only = latest.origin, latest.reply_set, latest.detail_only
+    # A disqualification says more than absence does, so it takes precedence.
     says_more = new.state == "removed" or change_of_state(old, new) == "disqualified"
     if removal and not says_more and (key, "removed") not in rejections:
-        new = replace(new, state="removed", reason=removal.proof, reply=None)
+        new = replace(new, state="removed", reason=removal.reason, reply=None)
         origin, reply_set = removal.origin, removal.reply_set
     kind = kind_of_change(old, new)
     if kind is None or kind == "annotated":
@@ -134,8 +136,8 @@ def _change(
 
 
 def _standing_rejections(state: PartitionState, sighting: Sighting, ranks_by: Metric) -> Rejections:
-    """A rejection lapses once a whole read shows the source no longer saying it."""
-    if not state.rejections or not sighting.whole or sighting.merged or sighting.origin != "source":
+    """Return the rejections that still apply. One lapses when a whole read shows that the source has dropped it."""
+    if not state.rejections or not sighting.proof.is_whole or sighting.proof.is_net or sighting.origin != "source":
         return state.rejections
     departures = {key for board in sighting.boards for key in state.leaving(board)}
 
@@ -146,14 +148,14 @@ def _standing_rejections(state: PartitionState, sighting: Sighting, ranks_by: Me
             return True
         if key not in state.pending:
             return False
-        accepted, said = state.accepted[key], state.pending[key].record
-        return repeats_edit(said, edit, accepted, ranks_by) if edit else change_of_state(accepted, said) == kind
+        accepted, latest = state.accepted[key], state.pending[key].record
+        return repeats_edit(latest, edit, accepted, ranks_by) if edit else change_of_state(accepted, latest) == kind
 
     return {(key, kind): edit for (key, kind), edit in state.rejections.items() if stands(key, kind, edit)}
 
 
 def _undoes_rejection(state: PartitionState, board: Board, rejections: Rejections, ranks_by: Metric) -> bool:
-    """Whether the board lacks a row whose loss was rejected, or shows rejected figures."""
+    """Return whether the board lacks a row whose loss was rejected, or shows rejected figures."""
     rows, by_entrant = {row.key: row for row in board.rows}, {row.entrant: row for row in reversed(board.rows)}
     stored = {row.key: row for row in state.boards[board.id].rows} if board.id in state.boards else {}
     for (key, kind), edit in rejections.items():
@@ -168,6 +170,7 @@ def _undoes_rejection(state: PartitionState, board: Board, rejections: Rejection
 
 
 def _shows(row: BoardRow, edit: Record, accepted: Record) -> bool:
+    """Return whether a board's row has a figure or an entrant that the edit brought in."""
     figures = (value == edit.fields.get(name) != accepted.fields.get(name) for name, value in row.metrics.items())
     return any(figures) or row.entrant == edit.author_id != accepted.author_id
 

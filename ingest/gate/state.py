@@ -1,4 +1,4 @@
-"""One partition as a plain value: what the operator has accepted, and what the source has said beyond that. Pure."""
+"""One partition in memory: its accepted records and boards, its pending changes and its open hold."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -32,18 +32,21 @@ class Journal:
 
     applied: list[Change] = field(default_factory=list)
     closed: tuple[Held, str] | None = None
-    """A hold, and the state in which it ended."""
+    """The hold that was closed, and how: `approved`, `rejected`, `replaced` or `recovered`."""
     proposed: bool = False
-    """The open hold was opened, or proposed again."""
+    """Whether a hold was opened, or the open one was proposed again."""
     withdrawn: bool = False
+    """Whether the partition's benchmarks are to be marked as no longer listed."""
 
 
 @dataclass
 class PartitionState:
+    """Everything that the gate needs to know about a partition. Records are by key."""
+
     accepted: dict[str, Record] = field(default_factory=dict)
     retracted: set[str] = field(default_factory=set)
     pending: dict[str, Statement] = field(default_factory=dict)
-    """The source's last word on each record, where that is not the accepted one. It outlives any one read."""
+    """The source's latest version of each record, where that is not the accepted one. It is kept between reads."""
     boards: dict[BoardId, Board] = field(default_factory=dict)
     baselines: dict[BoardId, Board] = field(default_factory=dict)
     """Each board as of the last whole read that was applied, with any rows that saved boards have shown since."""
@@ -51,6 +54,7 @@ class PartitionState:
     hold: Held | None = None
     rejections: Rejections = field(default_factory=dict)
     memory: Json = field(default_factory=dict)
+    """Whatever the adapter asked to have at its next read of this partition."""
     journal: Journal = field(default_factory=Journal)
 
     def as_last_shown(self) -> dict[str, Record]:

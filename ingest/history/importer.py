@@ -1,4 +1,4 @@
-"""An import: reads from elsewhere, each put in its place in time."""
+"""Importing reads from elsewhere, and putting each in its place in time."""
 
 import heapq
 from collections import defaultdict
@@ -15,10 +15,8 @@ from ingest.fetch.passes import Input, Pass
 from ingest.fetch.worker import with_normalised, worker_for
 from ingest.history.inputs import Inputs
 from ingest.history.playback import Latest, PastClock, Playback
-from ingest.history.replay import Progress
 from ingest.operate.webhook import delivery
-from ingest.pipeline.run_store import opened_for_run
-from ingest.pipeline.tally import added_up
+from ingest.pipeline.run import Progress, no_progress, opened_for_run
 from ingest.pipeline.verdicts import Decider, decide_holds
 from ingest.questions.changes.diff import Summary
 from ingest.times import moment_of
@@ -33,15 +31,31 @@ from store.timeline import Timeline
 _RECENT = timedelta(days=1)
 """An import whose reads are all older than this sends no notification."""
 
+_NewPasses = Iterator[tuple[Pass, Read, Iterator[Read]]]
+
 
 @dataclass(frozen=True)
 class ImportRequest:
+    """The arguments of `ingest import`."""
+
     paths: Sequence[Path]
     source: str | None = None
     at: str | None = None
     approver: str | None = None
     """Who approves each hold as it arises. With None, holds are left open."""
     dry_run: bool = False
+
+
+def _add_up(runs: Sequence[Summary]) -> Summary:
+    """Add up an import's runs and approvals, under the number of the last run that read anything."""
+    total: Summary = next(run for run in reversed(runs) if run["mode"] == "import").copy()
+    total["started_at"], total["finished_at"] = runs[0]["started_at"], runs[-1]["finished_at"]
+    total["holds"] = list(dict.fromkeys(hold for run in runs for hold in run["holds"]))
+    total["runs"] = [run["run"] or 0 for run in runs]
+    for counts in ("partitions", "changes", "findings", "ignored"):
+        names = dict.fromkeys(name for run in runs for name in run[counts])
+        total[counts] = {name: sum(run[counts].get(name, 0) for run in runs) for name in names}
+    return total
 
 
 class _Import:
@@ -63,25 +77,27 @@ class _Import:
             self._remarks[each.adapter.name] += each.remarks
             self._faults[each.adapter.name] += each.faults
 
-    def play(self) -> None:
+    def play(self, clock: PastClock) -> None:
         """Import every read that the store doesn't have yet.
 
         If the oldest new read is no earlier than the store's last write, each pass becomes a run under its own time.
         Otherwise the reads are merged into the existing history, in one run for each source, dated now.
         """
-        ended, news = Timeline(self.store).ended(), self._news()
-        first = next(news, None)
+        ended, passes = Timeline(self.store).ended(), self._new_passes()
+        first = next(passes, None)
         if first and ended and first[1].at < ended:
-            self._merge_in(chain([first], news))
+            self._merge_in(chain([first], passes))
             return
-        clock = PastClock(self.store, ended or (self.passes[0].at if self.passes else self.store.now()))
+        clock.advance(ended or (self.passes[0].at if self.passes else self.store.now()))
         for source in self.adapters:  # first merge any reads that a killed import stored but didn't apply
             if reads.awaiting_merge(self.store, source):
                 self._finish(self._start(source))
             self._approve(source)
-        self._play_in_turn(chain([first] if first else [], news), clock)
+        if first:
+            passes = chain([first], passes)
+        self._play_in_turn(passes, clock)
 
-    def _news(self) -> Iterator[tuple[Pass, Read, Iterator[Read]]]:
+    def _new_passes(self) -> _NewPasses:
         """Yield each pass that has reads the store lacks, with its first new read and an iterator over the others."""
         for done, each in enumerate(self.passes):
             self.progress(done, len(self.passes))
@@ -99,9 +115,10 @@ class _Import:
                 self.newest[each.source] = read.at
                 yield read
 
-    def _play_in_turn(self, news: Iterator[tuple[Pass, Read, Iterator[Read]]], clock: PastClock) -> None:
+    def _play_in_turn(self, passes: _NewPasses, clock: PastClock) -> None:
+        """Apply each pass as a run of its own, under its own time."""
         latest = Latest()
-        for each, first, rest in news:
+        for each, first, rest in passes:
             clock.advance(first.at)
             playback = self._start(each.source)
             first_reads = 0 if partitions.active_records(self.store, each.source) else len(each.folders)
@@ -117,9 +134,10 @@ class _Import:
                 playback.stage_vanished()
                 self._finish(playback)
 
-    def _merge_in(self, news: Iterator[tuple[Pass, Read, Iterator[Read]]]) -> None:
+    def _merge_in(self, passes: _NewPasses) -> None:
+        """Store all the reads, and then merge them into the history in one run for each source."""
         playbacks = {source: self._start(source) for source in self.adapters}
-        for each, first, rest in news:
+        for each, first, rest in passes:
             for read in chain([first], rest):
                 playbacks[each.source].stage(read, each.folders)
         for source, playback in playbacks.items():
@@ -140,14 +158,14 @@ class _Import:
         self.runs[source].append(playback.finish())
         self._approve(source)
 
-    def _is_ours(self, hold: Hold) -> bool:
+    def _opened_by_import(self, hold: Hold) -> bool:
         """Check whether this import opened a hold, or an earlier import of the same reads did."""
         if hold.id not in self._held_before:
             return True
         return hold.run in reads.runs_that_applied(self.store, hold.partition_id, self._passes_seen)
 
     def _approve(self, source: str) -> None:
-        ours = [hold.id for hold in holds.open_holds(self.store, source) if self._is_ours(hold)]
+        ours = [hold.id for hold in holds.open_holds(self.store, source) if self._opened_by_import(hold)]
         if self.approver and ours:
             by = Decider(self.approver, "imported with --approve", self.command)
             for verdict in decide_holds(self.store, "approve", ours, None, by):
@@ -156,8 +174,8 @@ class _Import:
                     ledger.mark_announced(self.store, verdict["run"] or 0)
 
     def summary(self, source: str) -> Summary:
-        """All of the source's runs as one."""
-        summary = added_up(self.runs[source])
+        """Sum up all of the source's runs as one."""
+        summary = _add_up(self.runs[source])
         still_open = [hold for hold in holds.open_holds(self.store, source) if hold.id in summary["holds"]]
         summary["holds"], summary["held"] = [hold.id for hold in still_open], sum(hold.changes for hold in still_open)
         summary["outcome"] = "held" if still_open else "ok"
@@ -166,7 +184,7 @@ class _Import:
         return summary
 
 
-def _moment(when: str | None, now: str) -> str | None:
+def _parse_at(when: str | None, now: str) -> str | None:
     if when is None:
         return None
     if (at := moment_of(when, now)) is None:
@@ -178,20 +196,22 @@ def _moment(when: str | None, now: str) -> str | None:
 
 @contextmanager
 def importing(
-    config: Config, request: ImportRequest, progress: Progress = lambda done, total: None
+    config: Config, request: ImportRequest, progress: Progress = no_progress
 ) -> Iterator[tuple[Store, list[tuple[Summary, Span]]]]:
-    """Do the import, and give each source's summary and commits. In a dry run, the store is a scratch copy."""
+    """Do the import, and yield each source's summary and commits. In a dry run, the store is a scratch copy."""
     if not request.paths:
         raise UsageError("name a store, a folder or a saved reply to import")
-    now = format_instant(system_clock())
+    now, clock = format_instant(system_clock()), PastClock()
     with ExitStack() as stack:
-        inputs = Inputs(config, request.source, _moment(request.at, now), now, lambda: store).open(request.paths, stack)
+        inputs = Inputs(config, request.source, _parse_at(request.at, now), now, lambda: store).open(
+            request.paths, stack
+        )
         sources = sorted({each.adapter.name for each in inputs})
-        store: Store = stack.enter_context(opened_for_run(config.db, sources, dry_run=request.dry_run))
+        store: Store = stack.enter_context(opened_for_run(config.db, sources, dry_run=request.dry_run, clock=clock))
         start = ledger.last_commit(store)
         work = _Import(store, config, inputs, request.approver, progress)
-        work.play()
-        store.clock = system_clock
+        work.play(clock)
+        clock.return_to_present()
         for source, at in work.newest.items():
             if not request.dry_run and at >= format_instant(system_clock() - _RECENT):
                 with store.writing():

@@ -1,4 +1,4 @@
-"""What each path of an import is. Every one is checked before anything is written."""
+"""Recognising each path of an import as a store, a source's files or saved replies, before anything is written."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -30,10 +30,11 @@ def _is_meant_as_a_store(path: Path) -> bool:
 
 
 class Inputs:
+    """Opens the paths of one import. `target` returns the store that is imported into, once that is open."""
+
     def __init__(
         self, config: Config, source: str | None, at: str | None, now: str, target: Callable[[], Store]
     ) -> None:
-        """`target` gives the store that is imported into, once it is open."""
         self.config, self.source, self.at, self.now, self.target = config, source, at, now, target
         self._saved: dict[str, saved.SavedCollector] = {}
 
@@ -96,6 +97,7 @@ class Inputs:
         return [snapshots.folder_input(adapter, options, path, self.at)]
 
     def _file_based(self, files: Transport, path: Path) -> Adapter | None:
+        """Return the file-based source that these files belong to, if there is one."""
         if self.source:
             adapter = adapter_named(self.source)
             return adapter if adapter.reads_folders else None

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
 from adapters.common.scoring import Metric
-from ingest.gate.sighting import Ruling, Sighting
+from ingest.gate.decision import Ruling
+from ingest.gate.sighting import Sighting
 from ingest.gate.state import PartitionState
 from ingest.history.refold import Outcome, Refolded, Refolder
 from ingest.pipeline.intake import Intake
@@ -32,7 +32,7 @@ def merge(intake: Intake, partition: int, origin: str, *, approve: bool = False,
         sighting = _difference(folded, writer.state, origin, intake.gate.ranks_by)
         _save_manifests(store, commit, intake.source, folded, [statement.record for statement in sighting.statements])
         known = benchmarks.of_partition(store, partition)
-        described = [b for b in folded.benchmarks.values() if not sighting.vanished or b.id not in known]
+        described = [b for b in folded.benchmarks.values() if not sighting.proof.has_vanished or b.id not in known]
         intake.save_benchmarks_and_names(writer, described, folded.names, latest=False)
         partitions.remember(store, partition, folded.state.memory, folded.in_flight)
         partitions.unsettle(store, partition)
@@ -43,7 +43,7 @@ def merge(intake: Intake, partition: int, origin: str, *, approve: bool = False,
             writer.state.baselines |= folded.state.baselines
         writer.state.rejections = _rejected_in(folded, sighting) | writer.state.rejections
         outcomes = folded.outcomes
-        intake.offer(writer, replace(sighting, ruling=ruling), lambda _: _conclude(store, commit, partition, outcomes))
+        intake.offer(writer, sighting, lambda _: _conclude(store, commit, partition, outcomes), ruling=ruling)
         _mark_seen(store, folded, writer.state)
 
 
@@ -63,7 +63,7 @@ def _report(intake: Intake, commit: int, outcomes: Iterable[Outcome], origin: st
                 replies.mark(intake.store, outcome.read.reply_set, whole=whole, understood=outcome.understood)
             if is_new or not outcome.understood:
                 run.report(commit, outcome.findings)
-            intake.not_understood += not outcome.understood
+            intake.all_understood &= outcome.understood
             run.tally.partial |= not outcome.understood
     if tried:
         run.tally.partitions["failed" if set(tried) == {"failed"} else "read"] += 1
@@ -86,19 +86,17 @@ def _difference(folded: Refolded, stored: PartitionState, origin: str, ranks_by:
         elif key not in before or kind_of_change(before[key], record):
             richer = origin == "source" and key in before and _same_figures(before[key], record, ranks_by)
             statements.append(Statement(record, reply_set, origin, richer))
-    in_sight = {key for key, seen in folded.last_seen.items() if origin == "adapter" or seen.result == "pending"}
+    shown = {key for key, seen in folded.last_seen.items() if origin == "adapter" or seen.result == "pending"}
     latest = state.boards | {board.id: board for board in (state.hold.boards if state.hold else ())}
     waiting = stored.pending.keys() - stored.held_changes().keys()
     return Sighting(
         reply_set=last.reply_set,
         origin=origin,
-        whole=last.whole,
+        proof=last.proof.as_net(),
         statements=statements,
         boards=[board for board in latest.values() if board != stored.boards.get(board.id)],
-        shown=frozenset((in_sight - waiting - removals.keys()).union(s.record.key for s in statements)),
+        shown=frozenset((shown - waiting - removals.keys()).union(s.record.key for s in statements)),
         gone={key: change.new.reason or "" for key, change in removals.items() if key in before},
-        vanished=last.vanished,
-        merged=True,
         must_hold=folded.must_hold | dict.fromkeys(held, state.hold.reason if state.hold else ""),
     )
 
@@ -145,9 +143,9 @@ def _conclude(store: Store, commit: int, partition: int, outcomes: list[Outcome]
             reads.conclude(store, read.id, commit, outcome.result, behind=position < last_old)
         if outcome.held is not None and (pending[position] or read.held is None):
             reads.mark_judged(store, read.id, held=outcome.held, merged_in=commit)
-        if pending[position]:
-            if position > last_old and read.extent == "vanished":
+        if position > last_old:
+            if read.extent == "vanished":
                 partitions.mark_vanished(store, partition)
-            elif position > last_old:
+            else:
                 partitions.start_read(store, partition, read.reply_set)
                 partitions.note_attempt(store, partition, read.placed_at, None, None, outcome.result == "failed")

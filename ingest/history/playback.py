@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from datetime import datetime
 
 from adapters.common.contract import Adapter, Normalised
 from ingest.fetch.failures import finding_from_error
-from ingest.gate.sighting import Ruling
+from ingest.gate.decision import Ruling
 from ingest.history.merge import merge
 from ingest.pipeline.intake import Intake, PartitionCallback
 from ingest.pipeline.precedents import Precedent
@@ -16,18 +17,24 @@ from ingest.settings import Thresholds
 from manifests.instants import parse_instant
 from manifests.source import Finding, Partition, Read
 from store import ledger, partitions, reads, replies
-from store.database import Store
+from store.database import Store, system_clock
 
 
 class PastClock:
-    """Takes the place of a store's clock, and only goes forward."""
+    """A store's clock for playing past reads. It tells the real time until it is first advanced to a past one."""
 
-    def __init__(self, store: Store, start: str) -> None:
-        self.at = start
-        store.clock = lambda: parse_instant(self.at)
+    def __init__(self) -> None:
+        self._at: str | None = None
+
+    def __call__(self) -> datetime:
+        return parse_instant(self._at) if self._at else system_clock()
 
     def advance(self, at: str) -> None:
-        self.at = max(self.at, at)
+        """Move to a past time, but never back from one."""
+        self._at = max(self._at or at, at)
+
+    def return_to_present(self) -> None:
+        self._at = None
 
 
 class Playback:
@@ -41,7 +48,7 @@ class Playback:
             self.run = RunWriter(store, adapter, mode, command)
             ledger.mark_announced(store, self.run.id)
         self.store, self.source, self.intake = store, adapter.name, Intake(self.run, limits)
-        self.faults = 0
+        self._partial = False
         self._seen: set[str] = set()
         self._listed: set[str] = set()
         self._staged_sets: dict[int | None, int] = {}
@@ -50,10 +57,11 @@ class Playback:
         """The folder that the last staged listing was read from, or "" for the network."""
 
     def report(self, found: list[Finding], *, faults: bool) -> None:
+        """Store findings that belong to no read. With `faults`, any of them makes the run partial."""
         if found:
             with self.run.commit() as commit:
                 self.run.report(commit, found)
-            self.faults += len(found) * faults
+            self._partial |= faults
 
     def apply(
         self,
@@ -81,10 +89,12 @@ class Playback:
                 known = partitions.of_source(self.store, self.source).get(name)
                 folder = folders.get(name, known.folder if known else "")
                 partitions.mark_listed(self.store, self.source, folder, [read.partition])
-        self.faults += bool(self.intake.apply(read, ahead=ahead, earlier=earlier) and read.partition is None)
+        failure = self.intake.apply(read, ahead=ahead, earlier=earlier)
+        if failure and read.partition is None:
+            self._partial = True
 
     def stage(self, read: Read, folders: Mapping[str, str], earlier: Precedent | None = None) -> None:
-        """Keep a read, which `merge_staged` will put in its place."""
+        """Store a read without applying it. `merge_staged` then puts it in its place in time."""
         if read.partition is None:
             self._stage_listing(read)
             return
@@ -110,7 +120,8 @@ class Playback:
             self.run.report(commit, [read.failure] if read.failure else read.findings)
         self._newest_listing = max(self._newest_listing, read.at)
         self._folder = read.roster.folder if read.roster else ""
-        self.faults += bool(read.failure or read.findings) and not read.whole
+        if (read.failure or read.findings) and not read.whole:
+            self._partial = True
 
     def stage_vanished(self) -> None:
         """Stage a `vanished` read for each partition that is missing from the newest complete listing.
@@ -141,6 +152,7 @@ class Playback:
         each: PartitionCallback = lambda partition: None,
         ruling: Callable[[int], Ruling | None] = lambda partition: None,
     ) -> None:
+        """Merge the staged reads into their partitions, calling `each` before each partition."""
         for partition in reads.awaiting_merge(self.store, self.source):
             each(partition)
             try:
@@ -149,13 +161,11 @@ class Playback:
                 self.report([finding_from_error(error)], faults=True)
         self.intake.finish(infer=False)
 
-    def outcome(self) -> str:
-        """Return the run's outcome. A reply that failed to arrive in the original read doesn't make it partial."""
-        partial = self.faults or self.intake.not_understood
-        return "partial" if partial else "held" if self.run.tally.holds else "ok"
-
     def finish(self) -> Summary:
-        return self.run.finish(self.outcome())
+        """End the run. A reply that failed to arrive in the original read doesn't make it partial."""
+        if self._partial or not self.intake.all_understood:
+            return self.run.finish("partial")
+        return self.run.finish("held" if self.run.tally.holds else "ok")
 
 
 class Latest:
@@ -165,6 +175,7 @@ class Latest:
         self._times: dict[tuple[str, str | None], str] = {}
 
     def admit(self, read: Read) -> bool:
+        """Record a read's time, and return whether it is the newest of its partition so far."""
         subject = read.source, read.partition.id if read.partition else None
         self._times[subject] = max(self._times.get(subject, ""), read.at)
         return self._times[subject] == read.at

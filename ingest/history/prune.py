@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypedDict
 
-from ingest.gate.holding import Gate
+from ingest.gate.decision import Gate
 from ingest.history.refold import Refolded, Refolder
 from ingest.opening import adapter_or_stand_in
 from ingest.pipeline.partition_writer import load_state
@@ -23,6 +23,7 @@ class Pruned(TypedDict):
 
 
 def _conclusions(folded: Refolded, without: set[int]) -> tuple[object, ...]:
+    """Return all that must come out the same whether or not the reply sets in `without` are pruned."""
     state = folded.state
     results = [(each.read.id, each.result) for each in folded.outcomes if each.read.reply_set not in without]
     decided = state.hold and state.hold.signature, state.rejections.keys(), folded.verdicts
@@ -55,8 +56,8 @@ def _indispensable(timeline: Timeline, limits: Thresholds, source: str, partitio
     return set(sets) - _dispensable(sets, set(), is_harmless)
 
 
-def prune(store: Store, limits: Thresholds, fetched_before: str, *, dry_run: bool) -> Pruned:
-    """Drop the old replies that no record or hold rests on, and that the partition's history can do without.
+def prune_replies(store: Store, limits: Thresholds, fetched_before: str, *, dry_run: bool) -> Pruned:
+    """Drop the old replies that no record or hold depends on, and that the partition's history can do without.
 
     The changes that a read made stand in for its pruned replies. Those don't always tell all that mattered, such as a
     rejection that lapsed, so each partition is first worked out with and without them.

@@ -1,4 +1,4 @@
-"""A new store, written from this one's reads, verdicts and notes, each under its own time."""
+"""Writing a new store from this one's reads, verdicts and notes, each under its own time."""
 
 import os
 import tempfile
@@ -14,14 +14,13 @@ from typing import Literal, NamedTuple, TypedDict
 from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.fetch.other_store import VERDICT_MODES, grouped
-from ingest.gate.holding import Gate
-from ingest.gate.sighting import Ruling
+from ingest.gate.decision import Gate, Ruling
 from ingest.history.playback import Latest, PastClock, Playback
 from ingest.history.refold import Refolder
-from ingest.history.replay import Progress
 from ingest.opening import adapter_or_stand_in, opened
 from ingest.pipeline.partition_writer import load_state
 from ingest.pipeline.precedents import Precedent
+from ingest.pipeline.run import Progress, no_progress
 from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
 from ingest.questions.changes.diff import Summary
 from ingest.render.blocks import Block, Bullets, Heading, Paragraph
@@ -55,7 +54,7 @@ class Rebuilt(TypedDict):
 
 
 def in_effect(store: Store, items: Collection[Item]) -> bool:
-    """Whether the store's records are as these changes would leave them."""
+    """Return whether the store's records are as these changes would leave them."""
     found = records.with_keys(store, (key for key, _, _ in items), LATEST)
     return all(
         key in found
@@ -72,7 +71,7 @@ def records_that_differ(old: Store, new: Store) -> Iterator[Lost]:
         for version in batch:
             key = version.record.key
             if key not in rebuilt:
-                yield Lost(kind="record", subject=key, why="no read that still has its replies gives it")
+                yield Lost(kind="record", subject=key, why="none of the stored replies has it")
             elif rebuilt[key].state != version.state:
                 yield Lost(kind="record", subject=key, why=f"it was {version.state}, and is {rebuilt[key].state}")
             elif rebuilt[key].record.digest != version.record.digest:
@@ -86,9 +85,9 @@ class _Event(NamedTuple):
 
 
 class _Rebuild:
-    def __init__(self, old: Store, new: Store, limits: Thresholds) -> None:
+    def __init__(self, old: Store, new: Store, limits: Thresholds, clock: PastClock) -> None:
         self.old, self.new, self.limits, self.timeline = old, new, limits, Timeline(old)
-        self.clock, self.latest = PastClock(new, "1970-01-01T00:00:00.000Z"), Latest()
+        self.clock, self.latest = clock, Latest()
         self.lost: list[Lost] = []
         self.verdicts = verdicts.on_holds(self.timeline)
         self._merged_by = reads.merged_under_a_hold(old)
@@ -97,28 +96,34 @@ class _Rebuild:
         self._held: dict[int, dict[int, bool | None]] = {}
 
     def events(self) -> list[_Event]:
+        """List all that happened to the old store, in the order in which to play it into the new one."""
         own: dict[int, list[StoredRead]] = defaultdict(list)
         events = []
         for source in ledger.sources(self.old):
             movable: list[StoredRead] = []
             for read in reads.of_source(self.timeline, source):
-                (self._late[self._merged_by[read.id]] if read.id in self._merged_by else movable).append(read)
+                if read.id in self._merged_by:
+                    self._late[self._merged_by[read.id]].append(read)
+                else:
+                    movable.append(read)
             for group in grouped(movable):
                 if group[0].imported_pass:
                     at, commit = min(read.placed_at for read in group), min(read.commit for read in group)
-                    events.append(_Event(at, commit, partial(self._imported, source, group)))
+                    events.append(_Event(at, commit, partial(self._play_import, source, group)))
                 else:
                     own[group[0].run] = sorted(group, key=lambda read: (read.commit, read.id))
         return sorted([*events, *self._own_events(own)], key=lambda event: event[:2])
 
     def _own_events(self, own: dict[int, list[StoredRead]]) -> Iterator[_Event]:
         """Yield the old store's own runs, verdicts and notes in the order they were made, even if a clock was wrong."""
-        found = [(note.commit, None, note.at, partial(self._note, note)) for note in notes.every(self.old)]
+        found = [(note.commit, None, note.at, partial(self._play_note, note)) for note in notes.every(self.old)]
         steps: list[tuple[int, int | None, str, Callable[[], None]]] = list(found)
         for run in ledger.recent_runs(self.old):
             if run.mode != "import" or own[run.id] or self._late[run.id]:
                 play = (
-                    partial(self._verdict, run) if run.mode in VERDICT_MODES else partial(self._run, run, own[run.id])
+                    partial(self._play_verdict, run)
+                    if run.mode in VERDICT_MODES
+                    else partial(self._play_run, run, own[run.id])
                 )
                 steps.append((ledger.commits_of_run(self.old, run.id)[0].id, run.id, run.started_at, play))
         steps.sort(key=lambda step: step[0])
@@ -160,7 +165,7 @@ class _Rebuild:
             stored = replace(stored, held=self._held[stored.partition_id].get(stored.id))
         return Precedent(self.old, stored)
 
-    def _loaded(self, source: str, group: list[StoredRead]) -> Iterator[tuple[Read, Precedent]]:
+    def _usable_reads(self, source: str, group: list[StoredRead]) -> Iterator[tuple[Read, Precedent]]:
         """Yield each read that can be used: from its replies or, if they were pruned, from what was made of it."""
         for stored in group:
             with suppress(Inconsistent):
@@ -168,9 +173,9 @@ class _Rebuild:
                 if not read.is_pruned or stored.result in ("whole", "partial") or stored.held is not None:
                     yield read, self._precedent(source, stored, read)
 
-    def _play(self, playback: Playback, group: list[StoredRead], time_of: Callable[[StoredRead], str]) -> None:
+    def _play_reads(self, playback: Playback, group: list[StoredRead], time_of: Callable[[StoredRead], str]) -> None:
         folders = {ref: stored.folder for ref, stored in partitions.of_source(self.old, playback.source).items()}
-        for read, earlier in self._loaded(playback.source, group):
+        for read, earlier in self._usable_reads(playback.source, group):
             self.clock.advance(time_of(earlier.read))
             playback.apply(read, folders, is_latest=self.latest.admit(read), earlier=earlier)
 
@@ -183,7 +188,7 @@ class _Rebuild:
         """Merge in the reads that had to wait for this run, and hold the net change wherever the run held it."""
         theirs = partitions.of_source(self.old, run.source)
         folders = {ref: stored.folder for ref, stored in theirs.items()}
-        for read, earlier in self._loaded(run.source, self._late[run.id]):
+        for read, earlier in self._usable_reads(run.source, self._late[run.id]):
             playback.stage(replace(read, imported_pass=read.imported_pass or f"run {run.id}"), folders, earlier)
 
         def ruling(partition: int) -> Ruling:
@@ -192,19 +197,17 @@ class _Rebuild:
 
         playback.merge_staged(ruling=ruling)
 
-    def _run(self, run: Run, group: list[StoredRead]) -> None:
+    def _play_run(self, run: Run, group: list[StoredRead]) -> None:
         def time_of(read: StoredRead) -> str:
             return self.timeline.place(run.id, ledger.commit_time(self.old, read.commit) or read.fetched_at)
 
         playback = self._start(run.source, run.mode, run)
-        self._play(playback, group, time_of)
+        self._play_reads(playback, group, time_of)
         playback.intake.finish(self._clock_setter(run), infer=False)
         self._merge_as_it_was_merged(playback, run)
         tally = playback.run.tally
-        tally.requests, tally.partitions["skipped"] = (
-            run.tally.get("requests", 0),
-            run.tally.get("partitions", {}).get("skipped", 0),
-        )
+        tally.requests = run.tally.get("requests", 0)
+        tally.partitions["skipped"] = run.tally.get("partitions", {}).get("skipped", 0)
         if run.filtered:
             with self.new.writing():
                 ledger.mark_filtered(self.new, playback.run.id)
@@ -212,14 +215,14 @@ class _Rebuild:
         ended_early = {"failed": "failed", "interrupted": "interrupted", "running": "interrupted"}.get(run.outcome)
         playback.run.finish(ended_early, run.error)
 
-    def _imported(self, source: str, group: list[StoredRead]) -> None:
+    def _play_import(self, source: str, group: list[StoredRead]) -> None:
         playback = self._start(source, "import", ledger.get_run(self.old, group[0].run))
-        self._play(playback, group, lambda read: read.placed_at)
+        self._play_reads(playback, group, lambda read: read.placed_at)
         playback.intake.finish(infer=False)
         playback.merge_staged(ruling=lambda partition: Ruling(None))
         playback.finish()
 
-    def _verdict(self, run: Run) -> None:
+    def _play_verdict(self, run: Run) -> None:
         by, set_clock = Decider(run.actor or "", run.reason, run.command), self._clock_setter(run)
         if run.mode in ("retract", "reinstate"):
             keys = [version.record.key for version in history.all_but_additions(self.old, Span(run=run.id))]
@@ -230,13 +233,14 @@ class _Rebuild:
                 if key not in found
             ]
             mode: Literal["retract", "reinstate"] = "retract" if run.mode == "retract" else "reinstate"
-            self._silence(set_retraction(self.new, mode, lambda: list(found.values()), by, set_clock))
+            self._mark_announced(set_retraction(self.new, mode, lambda: list(found.values()), by, set_clock))
         elif ids := self._holds_decided_by(run):
-            self._silence(
+            self._mark_announced(
                 decide_holds(self.new, "approve" if run.mode == "approve" else "reject", ids, None, by, set_clock)
             )
 
     def _holds_decided_by(self, run: Run) -> list[int]:
+        """Find the new store's holds that match those that `run` decided, and record any verdict that has none."""
         open_holds = {partitions.get(self.new, h.partition_id).ref: h for h in holds.open_holds(self.new, run.source)}
         ids = []
         for verdict in (verdict for verdict in self.verdicts if verdict.run == run.id):
@@ -249,7 +253,7 @@ class _Rebuild:
                 self.lost.append(Lost(kind="verdict", subject=f"hold {verdict.hold}", why=why))
         return ids
 
-    def _note(self, note: notes.Note) -> None:
+    def _play_note(self, note: notes.Note) -> None:
         with self.new.writing():
             if records.with_keys(self.new, [note.key], LATEST):
                 notes.add(self.new, note.key, note.actor, note.text)
@@ -258,14 +262,14 @@ class _Rebuild:
                     Lost(kind="note", subject=note.key, why="the new store has no such record at that time")
                 )
 
-    def _silence(self, done: list[Summary]) -> None:
+    def _mark_announced(self, done: list[Summary]) -> None:
         with self.new.writing():
             for summary in done:
                 ledger.mark_announced(self.new, summary["run"] or 0)
 
 
-def rebuild(config: Config, into: Path, progress: Progress = lambda done, total: None) -> Rebuilt:
-    """The new store appears whole or not at all."""
+def rebuild_store(config: Config, into: Path, progress: Progress = no_progress) -> Rebuilt:
+    """Write the new store and compare it with the old one. Its file appears only once it is complete."""
     exists = IngestError(f"{into} exists, and was left untouched: name a new file with --into")
     if os.path.lexists(into):
         raise exists
@@ -275,12 +279,12 @@ def rebuild(config: Config, into: Path, progress: Progress = lambda done, total:
         opened(config.db, untouched=True) as old,
         tempfile.TemporaryDirectory(dir=into.parent, prefix=f".{into.name[:100]}.") as folder,
     ):
-        draft = Path(folder, "draft.db")
-        with old.reading(), opened(draft, create=True) as new:
-            work = _Rebuild(old, new, config.gate)
+        draft, clock = Path(folder, "draft.db"), PastClock()
+        with old.reading(), opened(draft, create=True, clock=clock) as new:
+            work = _Rebuild(old, new, config.gate, clock)
             events = work.events()
             for done, event in enumerate(events, 1):
-                work.clock.advance(event.at)
+                clock.advance(event.at)
                 event.play()
                 progress(done, len(events))
             lost = [*records_that_differ(old, new), *work.lost]

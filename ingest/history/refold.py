@@ -1,7 +1,7 @@
-"""A partition's whole history, gone through again in memory with the same steps that applied it.
+"""Working a partition out again in memory from all of its reads, with the same steps that first applied them.
 
 A read can only be applied on top of the ones before it. So to take in an older read, or to give every read to a
-mended adapter, the partition is worked out afresh, and the outcome is compared with the store.
+fixed adapter, the partition is worked out afresh, and the outcome is compared with the store.
 """
 
 import heapq
@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from adapters.common.contract import Adapter, Normalised
 from ingest.fetch.failures import finding_from_error
 from ingest.gate import holding
+from ingest.gate.decision import Gate, Ruling
 from ingest.gate.proposal import Proposal
-from ingest.gate.sighting import Ruling, Sighting, sighting_of, sighting_of_absence, take_in
+from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
 from ingest.gate.state import Journal, PartitionState
 from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise
 from ingest.pipeline.precedents import Precedent
@@ -29,7 +30,7 @@ from store.verdicts import HoldVerdict
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one read came to."""
+    """The result of applying one read again."""
 
     read: StoredRead
     result: Result
@@ -41,6 +42,8 @@ class Outcome:
 
 @dataclass
 class Refolded:
+    """A partition as its reads and verdicts leave it, with all that was gathered on the way."""
+
     state: PartitionState = field(default_factory=PartitionState)
     manifests: dict[str, Manifest] = field(default_factory=dict)
     runs: set[str] = field(default_factory=set)
@@ -54,7 +57,7 @@ class Refolded:
     """The keys of changes that the gate would have held, with its reasons."""
     outcomes: list[Outcome] = field(default_factory=list)
     verdicts: list[HoldVerdict] = field(default_factory=list)
-    """Those that found their hold."""
+    """The verdicts that matched an open hold, and so were applied."""
     last: Sighting | None = None
     in_flight: bool = False
 
@@ -66,14 +69,17 @@ class Refolder:
         self,
         timeline: Timeline,
         adapter: Adapter,
-        gate: holding.Gate,
+        gate: Gate,
         partition: int,
         stored: PartitionState,
         *,
         approve: bool = False,
         as_if_pruned: Collection[int] = (),
     ) -> None:
-        """With `approve`, a read that the gate has never judged is not left held. `as_if_pruned` are reply sets."""
+        """With `approve`, a read that the gate has never judged is applied and not held.
+
+        The reply sets in `as_if_pruned` are treated as if their replies were gone.
+        """
         self.timeline, self.adapter, self.gate = timeline, adapter, gate
         self.store: Store = timeline.store
         self.partition, self.stored, self.out = partition, stored, Refolded()
@@ -91,7 +97,10 @@ class Refolder:
             if isinstance(event, StoredRead):
                 self._read(event)
             elif state.hold and event.is_about(state.hold.signature, (c.item for c in state.hold.changes)):
-                (holding.approve if event.approved else holding.reject)(state)
+                if event.approved:
+                    holding.approve(state)
+                else:
+                    holding.reject(state)
                 self.out.verdicts.append(event)
             self.out.made_by.update((c.new.key, c.reply_set or 0) for c in state.journal.applied)
             state.journal = Journal()
@@ -104,10 +113,11 @@ class Refolder:
             self.out.outcomes.append(Outcome(stored, "whole", True, [], held))
         elif stored.reply_set in self.as_if_pruned or replies.is_pruned(self.store, stored.reply_set):
             self._recall(stored)
-        elif not self._repeats_the_last(stored):
+        elif not self._skip_if_repeated(stored):
             self._normalise(stored)
 
-    def _repeats_the_last(self, stored: StoredRead) -> bool:
+    def _skip_if_repeated(self, stored: StoredRead) -> bool:
+        """Reuse the last read's outcome if this one has the same replies and can change nothing. Return whether so."""
         state, last = self.out.state, self.out.outcomes[-1] if self.out.outcomes else None
         if not last or (last.read.reply_set, last.result) != (stored.reply_set, "whole"):
             return False
@@ -136,7 +146,7 @@ class Refolder:
             self._recall(stored, sparing={record.key for record in normalised.records})
 
     def _recall(self, stored: StoredRead, sparing: Collection[str] = ()) -> None:
-        """Apply what the store concluded from this read at the time, except of the keys in `sparing`."""
+        """Apply what the store concluded from this read at the time, except for the keys in `sparing`."""
         if stored.result in ("failed", "pending") and stored.held is None:
             return
         normalised = Precedent(self.store, stored).recall(self.out.state)
@@ -161,17 +171,17 @@ class Refolder:
         return self._gate(sighting, stored)
 
     def _gate(self, sighting: Sighting, stored: StoredRead) -> bool:
+        """Put a sighting through the gate, and return whether it was left held."""
         state, earlier = self.out.state, Precedent(self.store, stored)
         ruling = earlier.ruling()
-        self.out.last = sighting = take_in(state, replace(sighting, ruling=ruling))
-        if sighting.only_adds:
+        self.out.last = sighting = take_in(state, sighting)
+        decision = self.gate.decide(state, sighting, ruling)
+        if decision.proposal is None:
             return False
-        proposal = self.gate.propose(state, sighting)
-        reason = self.gate.reason_to_hold(state, sighting, proposal)
-        if reason and ruling is None and self._may_pass_for_now(proposal):
-            self.out.must_hold |= {change.new.key: reason for change in proposal.changes}
-            reason = self.gate.reason_to_hold(state, replace(sighting, ruling=Ruling(None)), proposal)
-        holding.apply_or_hold(state, sighting, proposal, reason)
+        if decision.held_because and ruling is None and self._may_pass_for_now(decision.proposal):
+            self.out.must_hold |= {change.new.key: decision.held_because for change in decision.proposal.changes}
+            decision = self.gate.decide(state, sighting, Ruling(None))
+        holding.carry_out(state, sighting, decision)
         if state.hold and stored.held is False:  # it has joined a hold that an older, imported read opened
             holding.approve_some(state, earlier.applied())
         return state.journal.proposed

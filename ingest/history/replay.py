@@ -1,22 +1,41 @@
-"""Giving the stored replies to the adapter again, so that a mended adapter repairs the store."""
+"""Giving the stored replies to the adapter again, so that a fixed adapter repairs the store."""
 
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from adapters.common.contract import SourceError
 from adapters.common.options import Options
+from ingest.config import Config
+from ingest.errors import IngestError
 from ingest.fetch.failures import finding_from_error, in_words
 from ingest.fetch.fetcher import listing_again
 from ingest.history.merge import merge
+from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake
-from store import holds, partitions, reads, replies
+from ingest.pipeline.run import Progress, Request, perform
+from ingest.pipeline.run_writer import Ending
+from ingest.questions.changes.diff import Summary
+from store import connecting, holds, ledger, partitions, reads, replies
+from store.database import Store
+from store.hints import hint
 from store.reads import StoredRead
 
-Progress = Callable[[int, int], None]
-"""Called with the partitions done, and their total."""
+
+def replaying(
+    config: Config, request: Request, progress: Progress, *, every_read: bool
+) -> AbstractContextManager[tuple[Store, Summary]]:
+    """Replay each partition's last usable read, or `every_read`, as one run. See `perform` for what this yields."""
+    adapter = adapter_named(request.source)
+    options = config.options_of(adapter)
+    connecting.check_is_ours(config.db)
+    with opened(config.db) as store:
+        if request.source not in ledger.sources(store):
+            raise IngestError(f"{config.db} has no replies of {request.source}: run {hint('backfill')} first")
+    return perform(
+        config, request, adapter, lambda run: _replay(Intake(run, config.gate), options, progress, every_read)
+    )
 
 
-def replay(intake: Intake, options: Options, progress: Progress, *, every_read: bool) -> tuple[str, str | None]:
-    """Returns the run's outcome, and what went wrong if nothing could be read."""
+def _replay(intake: Intake, options: Options, progress: Progress, every_read: bool) -> Ending:
     run = intake.run
     with intake.store.reading():
         stored = partitions.of_source(intake.store, intake.source).values()
@@ -40,7 +59,7 @@ def replay(intake: Intake, options: Options, progress: Progress, *, every_read: 
     if every_read:
         _replay_listings(intake, options)
     intake.finish()
-    return run.tally.ending(error or "see `ingest findings`")
+    return run.tally.ending(error or f"see {hint('findings')}")
 
 
 def _replay_last(intake: Intake, partition: int) -> None:
@@ -62,7 +81,7 @@ def _replay_last(intake: Intake, partition: int) -> None:
 
 
 def _would_undo_an_approval(intake: Intake, stored: StoredRead) -> bool:
-    """If a hold was approved after this read but rested on other replies, replaying these could undo it."""
+    """Return whether a hold that came from other replies was approved after this read."""
     decided = holds.decided(intake.store, stored.partition_id)
     return any(
         hold.state == "approved" and (hold.closed_commit or 0) > stored.commit and hold.reply_set_id != stored.reply_set

@@ -1,4 +1,4 @@
-"""A few simulated days, through the real pipeline."""
+"""The demo, which plays a few days of a made-up leaderboard through the real pipeline."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -11,7 +11,8 @@ from adapters.demo.story import DAYS, PASSED_USER, WEEKS_BEFORE, story, things_t
 from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.opening import opened
-from ingest.pipeline.run import Request, run_source
+from ingest.pipeline.live import run_source
+from ingest.pipeline.run import Request
 from ingest.questions.changes.diff import Diff, Summary, changes_in_words, diff_report
 from ingest.questions.competitors.user import Brief, brief_report
 from ingest.render.blocks import Block, Code, Details, Heading
@@ -27,11 +28,11 @@ class Demonstrated(TypedDict):
     runs: list[Summary]
     days: list[str]
     passed_user: str
-    """The id of one who lost a rank on the last day."""
+    """The id of a user who lost a rank on the last day."""
     things_to_try: dict[str, str]
 
 
-def _clear(path: Path) -> None:
+def _remove_earlier_demo(path: Path) -> None:
     if connecting.exists(path):
         with opened(path) as store:
             if set(ledger.sources(store)) - {ADAPTER.name}:
@@ -39,8 +40,8 @@ def _clear(path: Path) -> None:
         path.unlink()
 
 
-def play(path: Path) -> Demonstrated:
-    _clear(path)
+def play_demo(path: Path) -> Demonstrated:
+    _remove_earlier_demo(path)
     config = Config(None, path)
     site = Simulator(system_clock() - WEEKS_BEFORE - timedelta(days=DAYS - 1))
     days = []

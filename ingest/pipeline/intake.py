@@ -1,4 +1,7 @@
-"""The one way in. Backfill, sync, replay, import and rebuild differ only in where their reads come from."""
+"""Applying reads to the store.
+
+Backfill, sync, replay, import and rebuild all go through `Intake`. They differ only in where their reads come from.
+"""
 
 import logging
 import pickle
@@ -8,14 +11,14 @@ from dataclasses import dataclass, replace
 
 from adapters.common.contract import Normalised
 from ingest.fetch.failures import finding_from_error, in_words
-from ingest.gate import decision, holding
+from ingest.gate import holding
+from ingest.gate.decision import ONLY_ADDITIONS, STILL_STANDS, Gate, Ruling, run_reason
 from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
 from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise
 from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.precedents import Precedent
-from ingest.pipeline.raw_reads import ReadIds, store_listing, store_partition_read
+from ingest.pipeline.raw_reads import ReadIds, mark_if_stale, store_listing, store_partition_read
 from ingest.pipeline.run_writer import RunWriter
-from ingest.pipeline.stale_replies import checked_for_staleness
 from ingest.settings import Thresholds
 from manifests.board import Benchmark
 from manifests.source import Finding, Partition, Read
@@ -29,7 +32,7 @@ log = logging.getLogger(__name__)
 Done = Callable[[PartitionWriter], None]
 """A callback that runs once the gate has applied or held a sighting, inside the same commit."""
 PartitionCallback = Callable[[int], None]
-"""Called with a partition before its commit, so that a rebuild can set the clock."""
+"""A callback that is given a partition's id before its commit, so that a rebuild can set the clock."""
 
 
 @dataclass(frozen=True)
@@ -40,31 +43,32 @@ class _Waiting:
     removals: int
     packed: bytes
     """Its sighting, compressed, because every partition of a source may be waiting."""
+    ruling: Ruling | None
     done: Done
 
 
 class Intake:
-    """One run's reads: `apply` each in turn, and then `finish`."""
+    """Applies one run's reads. Call `apply` for each in turn, and then `finish`."""
 
     def __init__(self, run: RunWriter, limits: Thresholds) -> None:
         self.run, self.store, self.source = run, run.store, run.adapter.name
-        self.gate = holding.Gate(limits, run.adapter.scoring.ranks_by)
-        self.not_understood = 0
+        self.gate = Gate(limits, run.adapter.scoring.ranks_by)
+        self.all_understood = True
         self._listing: tuple[Read, ReadIds] | None = None
         self._visited: set[int] = set()
         self._waiting: list[_Waiting] = []
 
     def apply(self, read: Read, *, ahead: Normalised | None = None, earlier: Precedent | None = None) -> Finding | None:
-        """Commit a read's replies, and then what they say. Returns the failure, if it failed.
+        """Commit a read's replies, and then the changes that they show. Return the failure, if it failed.
 
-        It must be the latest read of its partition. Older ones go through `ingest.apply.merging`. In a rebuild,
-        `earlier` is what the old store made of the same read.
+        It must be the latest read of its partition; older ones go through `ingest.history.merge`. `ahead` is the
+        worker process's result for it. In a rebuild, `earlier` is what the old store made of the same read.
         """
         if read.partition is None:
-            return self._apply_listing(self._checked(read, None))
+            return self._apply_listing(self._mark_if_stale(read, None))
         with self.run.transaction():
             stored = partitions.find_or_add(self.store, self.source, read.partition)
-            read = self._checked(read, stored.id)
+            read = self._mark_if_stale(read, stored.id)
             with self.run.commit(stored.id) as commit:
                 listing_set = self._listing[1].reply_set if self._listing else None
                 ids = store_partition_read(self.store, commit, read, stored, stored.reply_set_id, listing_set)
@@ -84,11 +88,11 @@ class Intake:
             return self._fail(read, stored.id, ids, error)
         return None
 
-    def _checked(self, read: Read, partition: int | None) -> Read:
+    def _mark_if_stale(self, read: Read, partition: int | None) -> Read:
         """Mark a read as stale if a cache served an old reply, or the old listing that chose which files to read."""
         if self._listing and self._listing[0].extent == "stale" and read.extent == "full":
             return replace(read, extent="stale")
-        return checked_for_staleness(self.timeline, read, partition)
+        return mark_if_stale(self.timeline, read, partition)
 
     def _apply_listing(self, read: Read) -> Finding | None:
         with self.run.commit() as commit:
@@ -111,12 +115,12 @@ class Intake:
             else:
                 known = replace(writer.state.known(), later=earlier.final_records() if earlier else {})
                 normalised = normalise(self.run.adapter, read, known, ahead=ahead)
-            writer, sighting = self._sight(writer, read, normalised, ids.reply_set, "source")
+            writer, sighting = self._prepare(writer, read, normalised, ids.reply_set, "source")
             replies.mark(self.store, ids.reply_set, whole=normalised.whole, understood=normalised.understood)
             result = "whole" if normalised.whole else "partial"
             codes = ", ".join(dict.fromkeys(finding.code for finding in normalised.findings))
-            sound = normalised.understood if read.extent == "saved" else normalised.whole
-            self._count(read, partition, result, None if sound else f"not read whole ({codes})")
+            complete = normalised.understood if read.extent == "saved" else normalised.whole
+            self._count(read, partition, result, None if complete else f"only partly read ({codes})")
         vanished = read.extent == "vanished"
 
         def done(last: PartitionWriter) -> None:
@@ -126,15 +130,15 @@ class Intake:
                 settled = not (state.hold or state.pending or state.rejections)
                 partitions.finish(self.store, partition, whole=result == "whole", settled=settled)
 
-        self.offer(writer, replace(sighting, ruling=earlier.ruling() if earlier else None), done)
+        self.offer(writer, sighting, done, ruling=earlier.ruling() if earlier else None)
 
     def replay(self, read: Read, stored: StoredRead, *, only_adds: bool) -> None:
-        """Apply one of the store's own reads again, as the adapter now understands it. Raises if it can't."""
+        """Apply one of the store's own reads again, as the adapter now understands it. Raise if it can't be used."""
         partition = stored.partition_id or 0
         with self.run.commit(partition) as commit:
             writer = PartitionWriter(self.run, commit, partition)
             normalised = normalise(self.run.adapter, read, writer.state.known(), may_be_whole=stored.result == "whole")
-            writer, sighting = self._sight(writer, read, normalised, stored.reply_set, "adapter")
+            writer, sighting = self._prepare(writer, read, normalised, stored.reply_set, "adapter")
             replies.mark(self.store, stored.reply_set, understood=normalised.understood)
             partitions.unsettle(self.store, partition)
             self.run.tally.partitions["read"] += 1
@@ -145,14 +149,14 @@ class Intake:
                 if stored.held is None:
                     reads.mark_judged(self.store, stored.id, held=False, merged_in=last.commit)
 
-            self.offer(writer, replace(sighting, only_adds=only_adds), done)
+            self.offer(writer, sighting, done, only_adds=only_adds)
 
-    def _sight(
+    def _prepare(
         self, writer: PartitionWriter, read: Read, normalised: Normalised, reply_set: int, origin: str
     ) -> tuple[PartitionWriter, Sighting]:
         """Store a read's manifests, benchmarks, names and findings, none of which go through the gate.
 
-        Returns the writer to go on with, and a sighting of the read's records and boards.
+        Return the writer to go on with, and a sighting of the read's records and boards.
         """
         check(self.store, self.source, normalised, writer.state.accepted)
         manifests.save(self.store, writer.commit, self.source, normalised.manifests.values(), normalised.records)
@@ -165,7 +169,7 @@ class Intake:
         partitions.remember(self.store, writer.partition, normalised.memory, normalised.in_flight)
         self.run.report(writer.commit, normalised.findings)
         self.run.tally.ignored.update(normalised.ignored)
-        self.not_understood += not normalised.understood
+        self.all_understood &= normalised.understood
         sighting = sighting_of(writer.state, read, normalised, reply_set, origin)
         writer, sighting = self.adopt(writer, sighting, None if latest else lambda key: "" if is_stale else read.at)
         records.mark_seen(self.store, sighting.shown & writer.state.accepted.keys(), reply_set)
@@ -174,7 +178,7 @@ class Intake:
     def save_benchmarks_and_names(
         self, writer: PartitionWriter, described: Iterable[Benchmark], names: Mapping[str, Name], *, latest: bool
     ) -> None:
-        """Store benchmarks and authors' names."""
+        """Store benchmarks and authors' names, and report any author who was renamed."""
         benchmarks.save(self.store, writer.commit, writer.partition, described)
         renamed = authors.save_names(self.store, writer.commit, self.source, names, None if latest else self.timeline)
         self.run.report(writer.commit, (Finding("author-renamed", f"{old} is now {new}") for old, new in renamed))
@@ -192,7 +196,7 @@ class Intake:
 
         A record belongs to the partition that showed it last. If the sighting may not be the latest, pass `seen_at`,
         which gives the time when each key was seen; a record that the other partition has shown since then stays there.
-        Returns the writer to go on with, and the sighting without the records that stayed.
+        Return the writer to go on with, and the sighting without the records that stayed.
         """
         unknown = (s.record.key for s in sighting.statements if s.record.key not in writer.state.accepted)
         elsewhere = records.last_seen(self.store, unknown)
@@ -211,25 +215,31 @@ class Intake:
             statements=[statement for statement in sighting.statements if statement.record.key not in staying],
             must_hold={
                 **sighting.must_hold,
-                **dict.fromkeys(moving.keys() & writer.state.pending, holding.STILL_STANDS),
+                **dict.fromkeys(moving.keys() & writer.state.pending, STILL_STANDS),
             },
         )
 
-    def offer(self, writer: PartitionWriter, sighting: Sighting, done: Done = lambda writer: None) -> None:
+    def offer(
+        self,
+        writer: PartitionWriter,
+        sighting: Sighting,
+        done: Done,
+        *,
+        ruling: Ruling | None = None,
+        only_adds: bool = False,
+    ) -> None:
         """Apply a sighting's additions and gate the rest. If the rest removes anything, it waits for `finish`."""
         state = writer.state
         sighting = take_in(state, sighting)
-        if sighting.only_adds:
-            holding.keep_waiting(state, sighting)
-        elif (proposal := self.gate.propose(state, sighting)).removals:
+        decision = ONLY_ADDITIONS if only_adds else self.gate.decide(state, sighting, ruling)
+        if decision.proposal and decision.proposal.removals:
             writer.save()
             packed = zlib.compress(pickle.dumps(sighting), 1)
-            self._waiting.append(_Waiting(writer.partition, proposal.removals, packed, done))
-            return
+            self._waiting.append(_Waiting(writer.partition, decision.proposal.removals, packed, ruling, done))
         else:
-            holding.apply_or_hold(state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal))
-        writer.save()
-        done(writer)
+            holding.carry_out(state, sighting, decision)
+            writer.save()
+            done(writer)
 
     def finish(self, before_each: PartitionCallback = lambda partition: None, *, infer: bool = True) -> None:
         """Apply the absence of partitions that the listing lacks, then gate each partition that would remove records.
@@ -237,8 +247,9 @@ class Intake:
         Those partitions wait until now because one threshold counts the whole run's removals. With `infer=False`, no
         partition is taken to have vanished.
         """
-        for read in self._vanished() if infer else ():
-            self.apply(read)
+        if infer:
+            for read in self._vanished():
+                self.apply(read)
         waiting, self._waiting = self._waiting, []
         if not waiting:
             return
@@ -247,20 +258,18 @@ class Intake:
             elsewhere = sum(h.removals for h in holds.open_holds(self.store, self.source) if h.partition_id not in ours)
             removals = elsewhere + sum(entry.removals for entry in waiting)
             active = partitions.active_records(self.store, self.source)
-        too_many = decision.run_reason(removals, active, self.gate.limits)
+        too_many = run_reason(removals, active, self.gate.limits)
         for entry in waiting:
             before_each(entry.partition)
             with self.run.commit(entry.partition) as commit:
                 writer = PartitionWriter(self.run, commit, entry.partition)  # with any verdict given in the meantime
                 state, sighting = writer.state, pickle.loads(zlib.decompress(entry.packed))
-                proposal = self.gate.propose(state, sighting)
-                holding.apply_or_hold(
-                    state, sighting, proposal, self.gate.reason_to_hold(state, sighting, proposal, too_many)
-                )
+                holding.carry_out(state, sighting, self.gate.decide(state, sighting, entry.ruling, too_many))
                 writer.save()
                 entry.done(writer)
 
     def _vanished(self) -> list[Read]:
+        """Make a `vanished` read for each stored partition that this run's listing lacks, if that was complete."""
         listing = self._listing[0] if self._listing else None
         if not listing or not listing.roster or not listing.roster.complete:
             return []
@@ -276,9 +285,10 @@ class Intake:
         ]
 
     def _fail(self, read: Read, partition: int, ids: ReadIds, cause: Exception | Finding) -> Finding:
+        """Record that a read failed, and return the finding that says why."""
         failure = cause if isinstance(cause, Finding) else finding_from_error(cause)
         understood = is_understood(read, cause)
-        self.not_understood += not understood
+        self.all_understood &= understood
         self._waiting = [entry for entry in self._waiting if entry.partition != partition]
         with self.run.commit(partition) as commit:
             self.run.report(commit, [failure])
@@ -288,9 +298,10 @@ class Intake:
         return failure
 
     def _count(self, read: Read, partition: int, result: reads.Result, error: str | None) -> None:
+        """Record an attempt to read a partition in the store, the tally and the log."""
         assert read.partition is not None
         partitions.note_attempt(self.store, partition, read.at, read.partition.activity, error, result == "failed")
         self.run.tally.partitions["failed" if result == "failed" else "read"] += 1
         self.run.tally.partial |= error is not None
         facts = {"event": "partition-read", "run": self.run.id, "partition": read.partition.name, "result": result}
-        log.info("%s: %s", read.partition.name, error or f"read {result}", extra=facts)
+        log.info("%s: %s", read.partition.name, error or "read", extra=facts)

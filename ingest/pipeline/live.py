@@ -1,19 +1,123 @@
-"""A backfill or a sync: the live collector's reads, given to the intake one by one."""
+"""A backfill or a sync: checking its settings, and giving the source's reads to the intake one by one."""
 
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
+from dataclasses import replace
+from pathlib import Path
 
+from adapters.common import registry
+from adapters.common.contract import Adapter
+from ingest.config import Config
+from ingest.errors import UsageError
+from ingest.fetch import git
 from ingest.fetch.failures import in_words
-from ingest.fetch.live import LiveCollector
-from ingest.history.replay import Progress
+from ingest.fetch.fetcher import Transport
+from ingest.fetch.folder import Folder
+from ingest.fetch.http.addresses import is_loopback
+from ingest.fetch.live import LiveCollector, Scope
+from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake
+from ingest.pipeline.run import Progress, Request, no_progress, perform
+from ingest.pipeline.run_writer import Ending, RunWriter
+from ingest.questions.changes.diff import Summary
+from ingest.settings import SourceConfig, validated
 from manifests.source import Finding
-from store import ledger
+from store import connecting, ledger
+from store.database import Clock, Store, system_clock
 
 FAILURES_IN_A_ROW = 8
 
 
-def read_source(collector: LiveCollector, intake: Intake, progress: Progress) -> tuple[str, str | None]:
-    """Returns the run's outcome, and what went wrong if it ended early or read nothing."""
+def each_source(config: Config, request: Request) -> list[Request]:
+    """Turn a request that names no source into one for each enabled source that is configured or in the store."""
+    names = config.source_names()
+    if connecting.exists(config.db):
+        with opened(config.db) as store:
+            names += ledger.sources(store)
+    if not names:
+        raise UsageError("no source is configured or in the store: name one with --source")
+    names = [name for name in dict.fromkeys(names) if config.source(name).enabled]
+    for_one = request.only or request.tags or any(map(request.overrides.get, ("base_url", "from", "revision")))
+    if for_one:  # adding a catalog to the store must not make a working command ambiguous
+        names = [name for name in names if not getattr(registry.find(name), "second_hand", False)] or names
+    if for_one and len(names) > 1:
+        raise UsageError(f"those flags are for one source, and there are {len(names)}: add --source")
+    return [replace(request, source=name) for name in names]
+
+
+def settings_for(config: Config, request: Request, adapter: Adapter) -> SourceConfig:
+    """Combine the flags with the source's settings in the file and the adapter's defaults, and check the result."""
+    given = {name: value for name, value in request.overrides.items() if value is not None}
+    if "base_url" in given and "from" in given:
+        raise UsageError("--from and --base-url name two places: give one")
+    try:
+        flags = validated(SourceConfig, given, "--")
+    except UsageError as error:
+        flag, separator, problem = str(error).partition(": ")
+        raise UsageError(flag.replace("_", "-") + separator + problem) from None
+    changes = {name: getattr(flags, name) for name in flags.model_fields_set}
+    if flags.base_url:
+        changes["folder"] = None
+    settings = config.source(adapter.name).model_copy(update=changes)
+    if not settings.enabled:
+        raise UsageError(f"{adapter.name} is disabled in {config.path}: set enabled = true to read it")
+    if (settings.folder or settings.revision) and not adapter.reads_folders:
+        raise UsageError(f"{adapter.name} is a live API, with no files or revisions: leave out --from and --revision")
+    if settings.folder:
+        if not Path(settings.folder).is_dir():
+            raise UsageError(f"{settings.folder} is not a folder: give --from the folder that holds the source's files")
+        return settings
+    base_url, rate = settings.base_url or adapter.base_url, adapter.rate if settings.rate is None else settings.rate
+    if not base_url:
+        raise UsageError(f"{adapter.name} has no address of its own: give --base-url")
+    if not is_loopback(base_url) and not 0 < rate <= adapter.rate:
+        raise UsageError(
+            f"except on localhost, the rate for {adapter.name} must be above 0 and at most {adapter.rate:g}"
+        )
+    return settings.model_copy(update={"base_url": base_url, "rate": rate})
+
+
+def transport_for(settings: SourceConfig, adapter: Adapter) -> Transport:
+    if settings.folder:
+        folder = Path(settings.folder).resolve()
+        from_git = settings.revision and git.is_repository(folder)
+        return git.Tree(git.Repository(folder), settings.revision or "") if from_git else Folder(folder)
+    from ingest.fetch.http.client import Client  # httpx is slow to import, and only this transport needs it
+
+    return Client(
+        settings.base_url or "",
+        rate=settings.rate or 0,
+        timeout=settings.timeout or adapter.timeout,
+        retries=settings.retries,
+        redirect_origins=adapter.redirect_origins,
+        wait_for_network=settings.wait_for_network.total_seconds(),
+    )
+
+
+def run_source(
+    config: Config, request: Request, progress: Progress = no_progress, clock: Clock = system_clock
+) -> AbstractContextManager[tuple[Store, Summary]]:
+    """Do a backfill or a sync of one source, with `perform`. A wrong setting raises before anything is written."""
+    adapter = adapter_named(request.source)
+    options = config.options_of(adapter)
+    settings = settings_for(config, request, adapter)
+    scope = Scope(
+        options,
+        folder=str(Path(settings.folder).resolve()) if settings.folder else "",
+        revision=settings.revision,
+        only=request.only,
+        tags=request.tags,
+        max_age=settings.max_age if request.mode == "sync" else None,
+    )
+
+    def work(run: RunWriter) -> Ending:
+        with closing(LiveCollector(run.store, adapter, transport_for(settings, adapter), scope)) as collector:
+            return _read_source(collector, Intake(run, config.gate), progress)
+
+    return perform(config, request, adapter, work, clock)
+
+
+def _read_source(collector: LiveCollector, intake: Intake, progress: Progress) -> Ending:
+    """Read the listing and then each partition that is due. Give up after too many failures in a row."""
     run, transport = intake.run, collector.transport
     listing = collector.listing()
     run.tally.requests = transport.requests
@@ -41,7 +145,7 @@ def read_source(collector: LiveCollector, intake: Intake, progress: Progress) ->
     run.tally.requests = transport.requests
     outcome, why = run.tally.ending(error)
     if done < total:
-        stopped = f"stopped after {in_a_row} partitions failed in a row"
+        stopped = f"stopped after {in_a_row} reads failed in a row"
         with run.commit() as commit:
             run.report(commit, [Finding("source-down", stopped)])
             run.tally.partitions["skipped"] += total - done

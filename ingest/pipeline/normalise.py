@@ -1,11 +1,10 @@
-"""Giving a read to its adapter, and what the outcome says of the read."""
+"""Running an adapter on a read, and checking and completing its output."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 from adapters.common.contract import Adapter, Known, Normalised, SourceError
 from ingest.fetch.failures import AdapterFailed, blaming_the_adapter
-from ingest.pipeline.stale_replies import stale_reply
 from manifests.board import Benchmark
 from manifests.references import referenced_digests, references
 from manifests.source import Finding, Read
@@ -59,12 +58,21 @@ def normalise(
     return normalised
 
 
+def stale_reply(subject: str | None = None) -> Finding:
+    message = "a cache served a reply from before the last read, so only new results were taken from it"
+    return Finding("stale-reply", message, subject)
+
+
 def is_understood(read: Read, error: Exception | Finding) -> bool:
-    """Whether a failed read counts as understood, meaning that a mended adapter could get nothing more from it.
+    """Return whether a failed read counts as understood: even a fixed adapter could get nothing more from it.
 
     That is so if the reply that the error names never arrived, or if no reply arrived at all.
     """
-    path = error.path if isinstance(error, SourceError) else error.subject if isinstance(error, Finding) else None
+    path = None
+    if isinstance(error, SourceError):
+        path = error.path
+    elif isinstance(error, Finding):
+        path = error.subject
     needed = read.replies.get(path or "")
     return (needed is not None and not needed.ok) or not any(reply.ok for reply in read.replies.values())
 

@@ -1,4 +1,4 @@
-"""A partition's state, loaded from the store and written back to it."""
+"""Loading a partition's state from the store, and writing it back."""
 
 from collections.abc import Mapping
 
@@ -41,7 +41,7 @@ def load_state(store: Store, partition: int, versions: Mapping[str, Version] | N
 
 
 class PartitionWriter:
-    """One partition within one commit: alter `state`, and then call `save`."""
+    """Edits one partition within one commit. Change `state`, and then call `save`."""
 
     def __init__(self, run: RunWriter, commit: int, partition: int) -> None:
         self.run, self.store, self.commit, self.partition = run, run.store, commit, partition
@@ -51,7 +51,7 @@ class PartitionWriter:
         self._boards, self._baselines = dict(state.boards), dict(state.baselines)
 
     def save(self, *, retraction: str | None = None) -> None:
-        """`retraction` is the reason for changes of the kind `retracted`."""
+        """Write whatever changed in `state`. `retraction` is the operator's reason, if records were retracted."""
         store, state, journal = self.store, self.state, self.state.journal
         before = {key: version.state for key, version in self._versions.items()}
         approved = journal.closed[0].id if journal.closed and journal.closed[1] == "approved" else None
@@ -93,8 +93,7 @@ class PartitionWriter:
     def _save_boards(self) -> None:
         store, state = self.store, self.state
         for id_, board in state.boards.items():
-            changed = board != self._boards.get(id_)
-            if changed:
+            if board != self._boards.get(id_):
                 boards.save(store, self.commit, self.partition, board)
             baseline = state.baselines.get(id_)
             if baseline and baseline != self._baselines.get(id_):

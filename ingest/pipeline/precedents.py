@@ -7,7 +7,8 @@ thresholds don't judge the past. Where a read's replies were pruned, the changes
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ingest.gate.sighting import Recalled, Ruling
+from ingest.gate.decision import Ruling
+from ingest.gate.sighting import Recalled
 from ingest.gate.state import PartitionState
 from manifests.board import Benchmark, Board
 from manifests.canonical import Json
@@ -82,7 +83,7 @@ class Precedent:
         return out
 
     def _records(self, state: PartitionState) -> dict[str, Record]:
-        """Collect each record as this read left it. Later steps here know better than earlier ones."""
+        """Collect each record as this read left it. Each step below overrides the ones before it."""
         store, read, run = self.store, self.read, self._run
         found: dict[str, Record] = {}
         if run and state.hold and holds.lapsed_in_run(store, run, self._partition):

@@ -1,4 +1,4 @@
-"""Trying an adapter against its source: the listing and one partition, with no store."""
+"""Checking an adapter against its source by reading the listing and one partition, with no store."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,8 +11,9 @@ from ingest.fetch import selection
 from ingest.fetch.failures import finding_from_error, printable
 from ingest.fetch.fetcher import Fetcher, read_listing, read_partition
 from ingest.opening import adapter_named
+from ingest.pipeline.live import settings_for, transport_for
 from ingest.pipeline.normalise import normalise
-from ingest.pipeline.run import Request, settings_for, transport_for
+from ingest.pipeline.run import Request
 from ingest.questions.changes.diff import TONES
 from ingest.questions.changes.findings import FindingGroup, finding_line
 from ingest.render.blocks import Block, Bullets, Heading, Paragraph
@@ -21,7 +22,7 @@ from manifests.source import Finding, Partition
 
 
 class Probed(TypedDict):
-    """What a source's listing and one of its partitions came to. `outcome` is `ok`, `partial` or `failed`."""
+    """The result of probing one source. `outcome` is `ok`, `partial` or `failed`."""
 
     source: str
     outcome: str
@@ -49,7 +50,7 @@ def _grouped(findings: Iterable[Finding]) -> list[FindingGroup]:
 
 
 def _try_partition(adapter: Adapter, get: Fetcher, partition: Partition) -> tuple[str, int, list[Finding]]:
-    """Its outcome, its number of results and its findings."""
+    """Read a partition, and return the outcome, the number of results and the findings."""
     read = read_partition(adapter, get, partition, str)
     if read.failure:
         return "failed", 0, [read.failure]
@@ -60,8 +61,8 @@ def _try_partition(adapter: Adapter, get: Fetcher, partition: Partition) -> tupl
     return "ok" if normalised.whole else "partial", len(normalised.records), normalised.findings
 
 
-def probe(config: Config, request: Request) -> Probed:
-    """The partition is the one that `request.only` names, or else the last that is listed."""
+def probe_source(config: Config, request: Request) -> Probed:
+    """Read the listing, and then the partition that `request.only` names or else the last one listed."""
     adapter = adapter_named(request.source)
     settings, options = settings_for(config, request, adapter), config.options_of(adapter)
     with closing(transport_for(settings, adapter)) as transport:
@@ -88,7 +89,8 @@ def probes_report(answer: Probes) -> list[Block]:
     blocks: list[Block] = []
     for row in answer["sources"]:
         read = row["partition"] and f"{row['partition']} gave {count(row['results'], 'result')}"
-        said = joined(f"{count(row['partitions'], 'partition')} listed", read, count(row["requests"], "request"))
-        blocks += [Heading(f"{row['source']}: {row['outcome']}"), Paragraph(said, TONES[row["outcome"]])]
-        blocks += [Bullets(list(map(finding_line, row["findings"])))] if row["findings"] else []
+        line = joined(f"{count(row['partitions'], 'item')} listed", read, count(row["requests"], "request"))
+        blocks += [Heading(f"{row['source']}: {row['outcome']}"), Paragraph(line, TONES[row["outcome"]])]
+        if row["findings"]:
+            blocks.append(Bullets(list(map(finding_line, row["findings"]))))
     return blocks

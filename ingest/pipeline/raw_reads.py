@@ -1,15 +1,22 @@
-"""Storing a read before anything is made of it, so that a fault in an adapter loses nothing."""
+"""Storing a read's replies before they are parsed, so that an adapter's bug loses nothing, and spotting stale ones."""
 
+from dataclasses import replace
+from datetime import timedelta
 from typing import NamedTuple
 
-from ingest.pipeline.normalise import is_understood
-from manifests.source import Read, Roster
+from ingest.pipeline.normalise import is_understood, stale_reply
+from manifests.canonical import sha256
+from manifests.instants import format_instant, parse_instant
+from manifests.source import Read, Reply, Roster
 from store import benchmarks, partitions, reads, replies, rosters
 from store.database import Store
 from store.partitions import StoredPartition
+from store.timeline import Timeline
 
 
 class ReadIds(NamedTuple):
+    """The ids under which a read and its set of replies were stored."""
+
     read: int
     reply_set: int
 
@@ -28,11 +35,11 @@ def store_listing(store: Store, commit: int, read: Read, *, latest: bool) -> Rea
     if read.memory is not None:
         rosters.remember(store, read.source, read.memory)
     if read.roster and latest:
-        note_listed(store, commit, read.source, read.roster)
+        _mark_listed(store, commit, read.source, read.roster)
     return ids
 
 
-def note_listed(store: Store, commit: int, source: str, roster: Roster) -> None:
+def _mark_listed(store: Store, commit: int, source: str, roster: Roster) -> None:
     partitions.mark_listed(store, source, roster.folder, roster.partitions)
     stored = partitions.of_source(store, source)
     for partition in roster.partitions:
@@ -55,3 +62,34 @@ def store_partition_read(
     else:
         reply_set = listing_set
     return ReadIds(reads.add(store, commit, read, partition.id, reply_set), reply_set)
+
+
+def _made_at(fetched_at: str, age: int) -> str:
+    return format_instant(parse_instant(fetched_at) - timedelta(seconds=age))
+
+
+def _is_stale(timeline: Timeline, reply: Reply, fetched_at: str, earlier: list[reads.StoredRead]) -> bool:
+    """Compare a reply with the last one to the same request that was not itself stale."""
+    for stored in reversed(earlier):
+        if last := replies.hash_of(timeline.store, stored.reply_set, reply.path):
+            last_made_at = _made_at(stored.placed_at, reads.ages(timeline.store, stored.id).get(reply.path, 0))
+            return last != sha256(reply.body) and _made_at(fetched_at, reply.age) < last_made_at
+    return False
+
+
+def mark_if_stale(timeline: Timeline, read: Read, partition: int | None) -> Read:
+    """Return the read, marked as stale if any reply's `Age` dates it before a different reply to the same request."""
+    cached = [r for r in read.replies.values() if r.ok and r.age and not (r.immutable or r.content_id)]
+    if not cached or read.extent != "full":
+        return read
+    earlier = reads.of_partition(timeline, partition) if partition else reads.of_listings(timeline, read.source)
+    earlier = [stored for stored in earlier if stored.extent != "stale"]
+    stale = [reply for reply in cached if _is_stale(timeline, reply, read.fetched_at, earlier)]
+    if not stale:
+        return read
+    if read.roster:
+        findings = [*read.findings, stale_reply(stale[0].path)]
+        return replace(
+            read, extent="stale", whole=False, findings=findings, roster=replace(read.roster, complete=False)
+        )
+    return replace(read, extent="stale")

@@ -1,21 +1,56 @@
-"""A run's commits to the store."""
+"""Writing a run to the ledger: its commits, its findings and its counts."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from adapters.common.contract import Adapter, Findings, Overflow
 from adapters.common.description import describe
-from ingest.pipeline.tally import Tally
 from ingest.questions.changes.diff import Summary, summary_of
+from manifests.canonical import Json
 from manifests.source import Finding
 from store import descriptions, findings, ledger
 from store.database import Store
 from store.timeline import Timeline
 
+Ending = tuple[str, str | None]
+"""A run's outcome, and what went wrong if it ended early or read nothing."""
+
+
+@dataclass
+class Tally:
+    """The counts in a run's summary."""
+
+    requests: int = 0
+    partitions: Counter[str] = field(default_factory=Counter)
+    changes: Counter[str] = field(default_factory=Counter)
+    held: int = 0
+    holds: list[int] = field(default_factory=list)
+    findings: Counter[str] = field(default_factory=Counter)
+    ignored: Counter[str] = field(default_factory=Counter)
+    partial: bool = False
+
+    def as_json(self) -> Json:
+        return vars(self)
+
+    def copy(self) -> "Tally":
+        values: Json = {name: value if isinstance(value, int) else value.copy() for name, value in vars(self).items()}
+        return Tally(**values)
+
+    def ending(self, last_error: str | None) -> Ending:
+        outcome = self.outcome()
+        return outcome, f"nothing that the source lists could be read ({last_error})" if outcome == "failed" else None
+
+    def outcome(self) -> str:
+        if self.partitions["failed"] and not self.partitions["read"] and not self.partitions["skipped"]:
+            return "failed"
+        return "partial" if self.partial else "held" if self.holds else "ok"
+
 
 class RunWriter:
-    """One entry in the ledger, whose tally always agrees with what has been committed."""
+    """Writes one run to the ledger. Its tally always agrees with what has been committed."""
 
     def __init__(
         self,
@@ -47,6 +82,7 @@ class RunWriter:
 
     @contextmanager
     def commit(self, partition: int | None = None) -> Iterator[int]:
+        """Yield the id of a new commit. If the block raises, the tally is rolled back with it."""
         before = self.tally.copy()
         try:
             with self.transaction():

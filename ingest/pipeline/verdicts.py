@@ -1,4 +1,4 @@
-"""An operator's decisions. Each is a run of its own, in one transaction, with no network."""
+"""Applying an operator's verdicts. Each is a run of its own, in one transaction, with no network."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -35,13 +35,13 @@ class Decider:
 _WHY_CLOSED = {
     "approved": "was already approved",
     "rejected": "was already rejected",
-    "replaced": "was replaced by a later look",
+    "replaced": "was replaced when the source proposed other changes",
     "recovered": "closed when the source recovered",
 }
 
 
 def choose_holds(store: Store, ids: Sequence[int], run: int | None) -> list[Hold]:
-    """The holds with these ids, else the open ones that a run proposed, else all that are open."""
+    """Return the open holds that `run` proposed, or else those with these ids, or else all that are open."""
     if run is not None:
         if not ledger.get_run(store, run):
             raise NotFound(f"there is no run {run}: see {hint('runs')}")
@@ -92,10 +92,14 @@ def decide_holds(
     by: Decider,
     before_each: PartitionCallback = lambda partition: None,
 ) -> list[Summary]:
+    """Approve or reject the holds that `choose_holds` picks. Return one run for each source."""
     done: list[Summary] = []
     with store.writing(durable=True):
         for writer, _ in _by_partition(store, choose_holds(store, ids, run), verdict, by, done, before_each):
-            (holding.approve if verdict == "approve" else holding.reject)(writer.state)
+            if verdict == "approve":
+                holding.approve(writer.state)
+            else:
+                holding.reject(writer.state)
             writer.save()
     return done
 

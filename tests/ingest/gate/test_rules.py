@@ -1,5 +1,6 @@
 """The gate's rules, on plain values."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from adapters.common.contract import Normalised
 from adapters.common.scoring import Metric
 from ingest.gate import holding
+from ingest.gate.decision import STILL_STANDS, Gate
 from ingest.gate.sighting import sighting_of, sighting_of_absence, take_in
 from ingest.gate.state import Journal, PartitionState
 from ingest.settings import Thresholds
@@ -14,7 +16,7 @@ from manifests.board import Board, BoardId, BoardRow
 from manifests.record import Record
 from manifests.source import Read
 
-GATE = holding.Gate(Thresholds(), Metric("score", "Score", higher_wins=True))
+GATE = Gate(Thresholds(), Metric("score", "Score", higher_wins=True))
 BOARD = BoardId("b", "", "")
 READ = Read(source="toy", fetched_at="", replies={})
 
@@ -57,9 +59,7 @@ class Partition(PartitionState):
     def see(self, sighting):
         self.journal = Journal()
         sighting = take_in(self, sighting)
-        if not sighting.only_adds:
-            proposal = GATE.propose(self, sighting)
-            holding.apply_or_hold(self, sighting, proposal, GATE.reason_to_hold(self, sighting, proposal))
+        holding.carry_out(self, sighting, GATE.decide(self, sighting))
         return [change.kind for change in self.journal.applied]
 
     def held(self):
@@ -98,6 +98,25 @@ def test_more_than_three_and_a_fifth_of_those_in_sight_are_held(ten, edit, count
 def test_a_fifth_of_those_in_sight_is_applied(ten):
     ten.read(results(range(10, 20)))
     assert ten.read(results(range(4), 0.9) + results(range(4, 20))) == ["changed"] * 4
+
+
+@pytest.mark.parametrize(
+    "edited, gone, reason",
+    [
+        (0, 10, "it would remove all 10 results"),
+        (0, 6, "it would remove 6 of the 10 results that the source showed before"),
+        (4, 6, "it would remove 6 and edit 4 of the 10 results that the source showed before"),
+    ],
+)
+def test_a_hold_says_how_many_results_it_would_change(ten, edited, gone, reason):
+    ten.read(results(range(edited), 0.9) + results(range(edited, 10 - gone)), gone=range(10 - gone, 10))
+    assert ten.hold.reason == reason
+
+
+def test_deciding_changes_nothing(ten):
+    sighting = take_in(ten, sighting_of_absence(ten, 99))
+    before = deepcopy(ten)
+    assert GATE.decide(ten, sighting).proposal.removals == 10 and ten == before
 
 
 def test_a_new_value_under_the_same_digest_is_an_edit(ten):
@@ -206,4 +225,4 @@ def test_a_rejection_does_not_lapse_out_of_sight(rejected):
 def test_a_board_alone_stays_held_while_anyone_would_leave(ten):
     ten.read([], board=[])
     ten.read([], board=results(range(9)))
-    assert ten.hold.reason == holding.STILL_STANDS and len(ten.boards[BOARD].rows) == 10
+    assert ten.hold.reason == STILL_STANDS and len(ten.boards[BOARD].rows) == 10

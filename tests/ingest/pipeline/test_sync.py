@@ -6,7 +6,8 @@ import ingest
 from adapters.demo.loopback import Answer
 from ingest.config import Config
 from ingest.opening import adapter_named
-from ingest.pipeline.run import Request, run_source, settings_for
+from ingest.pipeline.live import run_source, settings_for
+from ingest.pipeline.run import Request
 from tests.support.tool import applied, small_site
 
 

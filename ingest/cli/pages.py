@@ -1,0 +1,30 @@
+"""Commands that serve or write the review pages."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from ingest.api import pages
+from ingest.cli.base import command, format_option, located
+from ingest.cli.exits import Stopped
+from ingest.cli.output import say
+
+
+@command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="Default: 8000. 0 takes any free one."
+)
+def serve(port: int) -> None:
+    """Serve the review pages, read-only, on loopback."""
+    with suppress(Stopped):
+        pages.serve(port, ready=click.echo, **located())
+
+
+@command()
+@click.argument("folder", metavar="DIR", type=click.Path())
+@format_option()
+def report(folder: str, form: str) -> None:
+    """Write the review pages as static files."""
+    written = pages.report(folder, **located())
+    say(written, form, f"Wrote {written['files']:,} files. Start at {Path(folder, 'index.html')}.")
