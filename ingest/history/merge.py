@@ -87,7 +87,9 @@ def _difference(folded: Refolded, stored: PartitionState, origin: str, ranks_by:
             richer = origin == "source" and key in before and _same_figures(before[key], record, ranks_by)
             statements.append(Statement(record, reply_set, origin, richer))
     shown = {key for key, seen in folded.last_seen.items() if origin == "adapter" or seen.result == "pending"}
-    latest = state.boards | {board.id: board for board in (state.hold.boards if state.hold else ())}
+    latest = dict(state.boards)
+    if state.hold:
+        latest |= {board.id: board for board in state.hold.boards}
     waiting = stored.pending.keys() - stored.held_changes().keys()
     return Sighting(
         reply_set=last.reply_set,
