@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from adapters.sol_execbench.scores import read_trace
 from ingest.errors import UsageError
-from ingest.questions.competitors.timings import latencies_from
-from ingest.questions.competitors.timings.labels import Subject
+from ingest.questions.competitors.timings import Subject, latencies_from
 from manifests.board import Case
 from tests.support.mangling import wrong_bytes, wrong_value
 
@@ -195,3 +194,41 @@ def test_a_column_headed_by_a_number_sign_numbers_the_cases(read):
 def test_what_would_be_misread_is_refused(read, content, why):
     with pytest.raises(UsageError, match=why):
         read(content)
+
+
+@pytest.mark.parametrize("header, first", [("ms_per_iter,total_s", "ms_per_iter"), ("latency,total_s", "latency")])
+def test_two_columns_that_are_named_like_times_must_be_chosen_between(read, header, first):
+    content = f"{header}\n1,7\n2,8\n3,9"
+    with pytest.raises(UsageError, match=f"could be {first} or total_s: name their column with --column"):
+        read(content)
+    assert read(content, column=first, unit="ms") == [1, 2, 3]
+
+
+@pytest.mark.parametrize("header", ["ms_per_iter,tokens_per_s", "ms/iter,it/s", "Time / ms,GB/s"])
+def test_a_rate_is_not_a_timing(read, header):
+    assert read(f"{header}\n1,7\n2,8\n3,9") == [1, 2, 3]
+    with pytest.raises(UsageError, match="--column"):
+        read(f"{header.partition(',')[2]}\n7\n8\n9")
+
+
+@pytest.mark.parametrize("good, bad", [(True, False), ("correct", "incorrect"), ("Passed", "WRONG_ANSWER")])
+def test_a_status_means_the_same_in_json_and_csv(read, good, bad):
+    rows = [{"ms": number, "status": status} for number, status in enumerate((good, bad, good), 1)]
+    table = "ms,status\n" + "".join(f"{row['ms']},{row['status']}\n" for row in rows)
+    assert read(json.dumps(rows)) == read(table) == [1, float("inf"), 3]
+
+
+@pytest.mark.parametrize("status", [0, 1, "green"])
+def test_a_status_that_could_mean_either_is_refused(read, status):
+    for content in (json.dumps([{"ms": 1, "status": status}] * 3), "ms,status" + f"\n1,{status}" * 3):
+        with pytest.raises(UsageError, match=f"status '{status}' could mean either"):
+            read(content)
+
+
+def test_an_unknown_result_is_named(tmp_path):
+    assert "whose result is 'fine' were taken to have passed" in warnings_of("ms,result" + "\n1,fine" * 3, tmp_path)
+
+
+def test_a_unit_field_must_agree_with_the_name_of_the_column(read):
+    with pytest.raises(UsageError, match="the name latency_ms says ms, and its unit field says us"):
+        read(json.dumps({"unit": "us", "latency_ms": [1, 2, 3]}))
