@@ -40,12 +40,11 @@ def body_of(reply: Reply) -> bytes:
     if not reply.ok:
         raise SourceError(reply.error or f"HTTP {reply.status}")
     body = reply.body
-    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        try:
-            body = body.decode("utf-16").encode()
+    if (encoding := json.detect_encoding(body)) in ("utf-8-sig", "utf-16", "utf-32"):  # it has a byte order mark
+        try:  # a stray byte is kept, so that it spoils only its own row
+            body = body.decode(encoding, "surrogateescape").encode(errors="surrogateescape")
         except UnicodeError:
-            raise SourceError("not valid UTF-16 text") from None
-    body = body.removeprefix(codecs.BOM_UTF8)
+            raise SourceError(f"not valid {encoding.upper()} text") from None
     if body.startswith(_LFS_POINTER):
         raise SourceError("a Git LFS pointer, not the file itself (run `git lfs pull`)")
     return body
