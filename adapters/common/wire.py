@@ -12,6 +12,7 @@ from manifests.canonical import SAFE_INTEGER
 from manifests.source import Reply
 
 Count = Annotated[int, Field(ge=0, le=SAFE_INTEGER)]
+Label = Annotated[str, Field(min_length=1)]
 Positive = Annotated[float, Field(gt=0)]
 
 _UNUSABLE = (SourceError, ValueError, ArithmeticError)

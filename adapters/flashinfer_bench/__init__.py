@@ -2,8 +2,7 @@
 
 from adapters.common.contract import Adapter
 from adapters.common.scoring import Metric, Scoring
-from adapters.flashinfer_bench.files import fetch, partitions
-from adapters.flashinfer_bench.hub import DATASET
+from adapters.flashinfer_bench.files import DATASET, fetch, partitions
 from adapters.flashinfer_bench.mapping import SOURCE
 from adapters.flashinfer_bench.normalise import normalise
 from manifests.canonical import Json

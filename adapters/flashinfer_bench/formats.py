@@ -6,9 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from adapters.common.kernels import Signature
-from adapters.common.wire import Positive, Wire
-
-Label = Annotated[str, Field(min_length=1)]
+from adapters.common.wire import Label, Positive, Wire
 
 
 def _unless_unbounded(value: Any) -> Any:

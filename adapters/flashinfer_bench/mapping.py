@@ -4,8 +4,8 @@ from typing import cast
 
 from adapters.common import kernels
 from adapters.common.scoring import present
+from adapters.flashinfer_bench.files import DATASET
 from adapters.flashinfer_bench.formats import Definition, Environment, Errors, Evaluation, Solution, Workload
-from adapters.flashinfer_bench.hub import DATASET
 from manifests import kernel
 from manifests.canonical import Json, sha256
 from manifests.instants import instant

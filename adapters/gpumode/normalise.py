@@ -1,11 +1,13 @@
 """One board's rankings and record trend to records."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import Literal
 
 from adapters.common.contract import Known, Normalised, Replies, SourceError
 from adapters.common.wire import ReplyGuard, Required, RowGuard
-from adapters.gpumode import api, authors
+from adapters.gpumode import api
 from adapters.gpumode.mapping import (
     Problem,
     Result,
@@ -47,7 +49,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     results = _trend_results(name, partition, replies[api.trend_path(partition)], out)
     rankings = {runner: _ranking(name, runner, rows, reply, results, out) for runner, rows in board.rankings.items()}
     _identify(results, known, out)
-    renamed = authors.new_names(known.records, results, out.authors)
+    renamed = _new_names(known.records, results, out.authors)
     with_id = {record.author_name for record in known.records.values() if record.author_id}
     for old, new in renamed.items():
         if old not in with_id:  # the pipeline reports the others
@@ -176,8 +178,49 @@ def _judge_departures(records: dict[str, Record], results: dict[str, Result], kn
     for key, record in records.items():
         if record.memory["ranked"] and record.state == "active" and key not in ranked:
             rivals = [(other, result) for other, result in ranked.items() if result.runner == record.gpu]
-            fate = authors.fate(record, rivals, before, names)
+            fate = _fate(record, rivals, before, names)
             if fate == "gone":
                 out.gone[key] = "it has left the ranking, where its author has no entry as good"
             elif fate == "unknown":  # and will stay so, though the stranger will be no stranger next time
                 records[key] = replace(record, memory=record.memory | {"ranked": False})
+
+
+def _new_names(
+    known: Mapping[str, Record], results: Mapping[str, Result], names_by_id: Mapping[str, str]
+) -> dict[str, str | None]:
+    """Each old name that is now another, or none, by the submission ids and user ids that stayed the same."""
+    now: dict[str, set[str | None]] = defaultdict(set)
+    for key, record in known.items():
+        if record.author_name is not None and key in results:
+            now[record.author_name].add(results[key].name)
+        elif record.author_name is not None and record.author_id and record.author_id in names_by_id:
+            now[record.author_name].add(names_by_id[record.author_id])
+    return {old: names.pop() for old, names in now.items() if len(names) == 1 and old not in names}
+
+
+def _fate(
+    record: Record,
+    ranking: Collection[tuple[str, Result]],
+    ranked_before: Collection[str],
+    names_before: Collection[str],
+) -> Literal["improved", "gone", "unknown"]:
+    """What became of a result that has left the ranking. `record` has its author's current name, if that is known."""
+    if record.author_id is None and record.author_name is None:
+        return "unknown"
+
+    def is_theirs(entry: Result) -> bool | None:
+        """None where nothing can tell."""
+        if entry.user_id and record.author_id:
+            return entry.user_id == record.author_id
+        return entry.name == record.author_name if entry.name or record.author_name else None
+
+    if own := [entry.score for _, entry in ranking if is_theirs(entry)]:
+        return "improved" if min(own) <= (record.value or 0) else "gone"
+    for key, entry in ranking:
+        # A stranger with an entry as good may be the same person under a new name.
+        stranger = (
+            key not in ranked_before and entry.name not in names_before and not (entry.user_id and record.author_id)
+        )
+        if 0 < entry.score <= (record.value or 0) and (stranger or is_theirs(entry) is None):
+            return "unknown"
+    return "gone"

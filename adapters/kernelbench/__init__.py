@@ -1,7 +1,8 @@
 """Stanford's KernelBench: how long PyTorch takes on its problems. A partition is one file of timings."""
 
+from pathlib import Path
+
 from adapters.common.contract import Adapter
-from adapters.common.package_data import text_file
 from adapters.common.scoring import Metric, Scoring
 from adapters.kernelbench.files import KernelBenchOptions, fetch, partitions
 from adapters.kernelbench.mapping import HOME, SOURCE
@@ -21,7 +22,7 @@ ADAPTER = Adapter(
     homepage=HOME,
     credit="KernelBench, Scaling Intelligence Lab, Stanford University",
     terms="MIT, whose notice must go with any copy.",
-    notice=text_file("kernelbench/LICENSE"),
+    notice=Path(__file__).with_name("LICENSE").read_text(encoding="utf-8"),
     checked="The files of 2026-03-05 give 1,000 results. The 744 digests that could be checked are right, nearly all "
     "as KernelIndex's importer computes them. Never run against the live host.",
     rate=4,

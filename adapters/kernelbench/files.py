@@ -1,8 +1,10 @@
 """The timing files, and the problems' modules: what to ask for."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
@@ -10,12 +12,13 @@ from pydantic import AfterValidator, Field
 
 from adapters.common.contract import Get, Listing, SourceError
 from adapters.common.options import Options
-from adapters.common.package_data import json_file
 from adapters.common.parsing import json_of
 from manifests.canonical import Json
 from manifests.instants import instant
 from manifests.source import Partition, Reply
 
+TABLE: Json = json.loads(Path(__file__).with_name("problems.json").read_bytes())
+"""The shipped table of the problems at one commit, with their hashes and shapes."""
 MODES = {
     "baseline_time_torch.json": "torch",
     "baseline_time_torch_compile_inductor_default.json": "torch-compile-inductor",
@@ -24,10 +27,6 @@ _FOLDER = "results/timing"
 _FILE = r"[^/]+/[^/]+\.json"
 _DEFAULT_FILES = [f"{host}/{name}" for host in ("H100_Modal", "H100_PCIe_LambdaLabs") for name in MODES]
 _PROBLEM = re.compile(r"[^/.][^/]*/[^/.][^/]*")
-
-
-def table() -> Json:
-    return json_file("kernelbench/problems.json")
 
 
 def _as_instant(date: str) -> str:
@@ -45,7 +44,7 @@ class KernelBenchOptions(Options):
 
 def partitions(get: Get) -> Listing:
     """It is never complete, since a file that is not asked for or not in a folder may well still exist."""
-    commit, names = get.revision or table()["commit"], get.options.files
+    commit, names = get.revision or TABLE["commit"], get.options.files
     if get.local:
         found = (unquote(path).removeprefix(f"{_FOLDER}/") for path in get.files(_FOLDER))
         names = [name for name in found if re.fullmatch(_FILE, name)]
@@ -53,8 +52,8 @@ def partitions(get: Get) -> Listing:
             raise SourceError(f"it has no {_FOLDER}/<host>/*.json")
     data = {
         "root": "" if get.local else f"{commit}/",
-        "date": get.options.date or table()["observedAt"],
-        "hash_modules": not get.local and commit != table()["commit"],
+        "date": get.options.date or TABLE["observedAt"],
+        "hash_modules": not get.local and commit != TABLE["commit"],
     }
     activity = None if get.local else f"{commit} {data['date']}"
     return Listing(partitions=[Partition(name, name, activity=activity, data=data) for name in names], complete=False)

@@ -6,13 +6,13 @@ from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field
 
-from adapters.common import named_gpus
 from adapters.common.contract import Normalised
 from adapters.common.kernels import kebab, nanoseconds, token
 from adapters.common.results import NOT_ASSERTED, kernel_result
 from adapters.common.scoring import present
 from adapters.common.wire import Count, Positive, Wire
-from adapters.kernelbench.files import MODES, table
+from adapters.kernelbench.files import MODES, TABLE
+from adapters.liger_kernel.mapping import gpu_environment, is_listed_gpu
 from manifests import kernel
 from manifests.canonical import Json, Manifest, sha256
 from manifests.record import Record
@@ -53,12 +53,12 @@ class Module(NamedTuple):
 
     @property
     def uri(self) -> str:
-        return f"{HOME}/blob/{table()['commit'] if self.is_listed else 'main'}/KernelBench/{self.problem}"
+        return f"{HOME}/blob/{TABLE['commit'] if self.is_listed else 'main'}/KernelBench/{self.problem}"
 
 
 def module_of(problem: str, code: bytes | None) -> Module:
     """With no code, it is taken to be the table's. One that is not the table's claims no shapes."""
-    listed = table()["problems"].get(problem)
+    listed = TABLE["problems"].get(problem)
     if listed and (code is None or sha256(code) == f"sha256:{listed['sha256']}"):
         return Module(problem, listed, is_listed=True)
     if code is None:
@@ -121,7 +121,7 @@ def _implementation(module: Module, mode: str, operation: str) -> Manifest:
 
 
 def _protocol(trials: int) -> Manifest:
-    notes = table()["notes"].replace("100", str(trials))
+    notes = TABLE["notes"].replace("100", str(trials))
     return kernel.BenchmarkProtocol(
         harness=kernel.Harness(name="KernelBench timing scripts", repository=HOME),
         measurement=kernel.Method(timer="cuda_events", primary_statistic="mean"),
@@ -146,9 +146,9 @@ def mode_of(file: str) -> str:
 
 def add_result(out: Normalised, key: str, partition: str, module: Module, entry: Entry, observed_at: str) -> Record:
     host, _, file = partition.partition("/")
-    operation, mode, is_default = _operation(module), mode_of(file), observed_at == table()["observedAt"]
+    operation, mode, is_default = _operation(module), mode_of(file), observed_at == TABLE["observedAt"]
     metrics = {"mean_ms": entry.mean, "std_ms": entry.std, "min_ms": entry.min, "max_ms": entry.max}
-    usual = host in _HOSTS and file in MODES and entry.num_trials == 100 and named_gpus.is_listed(entry.hardware)
+    usual = host in _HOSTS and file in MODES and entry.num_trials == 100 and is_listed_gpu(entry.hardware)
     is_theirs = usual and module.is_listed and not module.facts.get("ours")
     is_outdated = is_default and host in _CHANGED_SINCE_TIMING.get(module.problem, ())
     return kernel_result(
@@ -162,7 +162,7 @@ def add_result(out: Normalised, key: str, partition: str, module: Module, entry:
         workload=_workload(module, operation.digest),
         implementation=_implementation(module, mode, operation.digest),
         protocol=_protocol(entry.num_trials),
-        environment=named_gpus.environment_of(entry.hardware),
+        environment=gpu_environment(entry.hardware),
         timing=_timing(entry),
         measurements=[Measurement(metric="latency", unit="ns", statistic="std", value=nanoseconds(entry.std))],
         native=SourceNative(source=SOURCE, benchmark=partition, external_id=key.partition("/")[2], metrics={**metrics}),

@@ -4,6 +4,7 @@ Its rows are grouped by table and refer to each other by id. An excerpt has a be
 refer to, as the very lines of the export, so it can be stored, compared and normalised on its own.
 """
 
+import hashlib
 import os
 import re
 import tempfile
@@ -11,16 +12,62 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote
 
 import orjson
+import zstandard
+from pydantic import Field
 
-from adapters.common.contract import Get, Listing
+from adapters.common.contract import Get, Listing, SourceError
 from adapters.common.parsing import check_depth, content_of, json_of
-from adapters.common.wire import Required, RowGuard
-from adapters.kernelindex.packing import Pointer, lines_in
+from adapters.common.wire import Count, Required, RowGuard, Wire
 from manifests.source import Partition, Reply
+
+MOST_INFLATED = 2**30
+LONGEST_LINE = 16 * 2**20
+_CHUNK = 2**20
+
+
+class Pointer(Wire):
+    file: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+    lines: Count
+    ignored = frozenset({"url", "sizeBytes", "generatedAt"})
+
+
+def _chunks(packed: bytes) -> Iterator[bytes]:
+    size = 0
+    try:
+        with zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True) as reader:
+            while chunk := reader.read(_CHUNK):
+                size += len(chunk)
+                if size > MOST_INFLATED:
+                    raise SourceError("larger than 1 GiB once inflated")
+                yield chunk
+    except zstandard.ZstdError:
+        raise SourceError("not sound Zstandard data") from None
+
+
+def lines_in(packed: bytes, pointer: Pointer) -> Iterator[bytes]:
+    """Those that are not blank. Raises SourceError, at the latest after the last one, for a file that is refused."""
+    if hashlib.sha256(packed).hexdigest() != pointer.sha256:
+        raise SourceError("its hash is not the one in latest.json, so it is damaged or cut off: fetch it again")
+    count, unfinished = 0, b""
+    for chunk in _chunks(packed):
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        if max(map(len, (unfinished, *lines[:1]))) > LONGEST_LINE:
+            raise SourceError("it has a line of more than 16 MiB")
+        for line in lines:
+            if line and not line.isspace():
+                count += 1
+                yield line
+    if unfinished.strip():
+        count += 1
+        yield unfinished
+    if count != pointer.lines:
+        raise SourceError(f"it has {count:,} lines, and latest.json says {pointer.lines:,}")
+
 
 FOLDER = "registry/exports"
 RUNS = ("benchmark_runs", "serving_runs")

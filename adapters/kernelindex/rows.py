@@ -4,10 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from adapters.common.wire import Positive, Wire
+from adapters.common.wire import Label, Positive, Wire
 from manifests.spec import Digest
-
-Label = Annotated[str, Field(min_length=1)]
 
 
 class Policy(Wire):

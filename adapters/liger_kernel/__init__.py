@@ -1,7 +1,8 @@
 """LinkedIn's Liger-Kernel: time and peak memory of training kernels. A partition is one of its three tables."""
 
+from pathlib import Path
+
 from adapters.common.contract import Adapter
-from adapters.common.package_data import text_file
 from adapters.common.scoring import Metric, Scoring
 from adapters.liger_kernel.mapping import SOURCE
 from adapters.liger_kernel.tables import FILES, fetch, normalise, partitions
@@ -38,7 +39,7 @@ ADAPTER = Adapter(
     homepage=_HOME,
     credit="LinkedIn Liger-Kernel",
     terms="BSD-2-Clause, whose notice must go with any copy.",
-    notice=text_file("liger_kernel/LICENSE"),
+    notice=Path(__file__).with_name("LICENSE").read_text(encoding="utf-8"),
     checked="The tables of 2026-08-21 give 3,897 results. The 2,890 digests that could be checked are right, those "
     "of speed rows as KernelIndex's importer computes them. Never run against the live host.",
     reads_folders=True,

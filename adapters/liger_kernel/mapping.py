@@ -4,12 +4,10 @@ import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from adapters.common import named_gpus
 from adapters.common.contract import Normalised
-from adapters.common.kernels import kebab, nanoseconds, token
+from adapters.common.kernels import kebab, nanoseconds, token, vendor_of
 from adapters.common.results import NOT_ASSERTED, kernel_result
-from adapters.liger_kernel.binding import Binding, facts
-from adapters.liger_kernel.rows import Row
+from adapters.liger_kernel.rows import TABLE, Binding, Row
 from manifests import kernel
 from manifests.canonical import Manifest, canonical
 from manifests.spec import Measurement, SourceNative
@@ -35,7 +33,7 @@ def _arguments(listed: list[Any]) -> list[kernel.Argument]:
 
 @lru_cache
 def _listed_operation(name: str) -> Manifest:
-    entry = facts()["kernels"][name]
+    entry = TABLE["kernels"][name]
     sizes = (size for _, shape, _ in entry["inputs"] + entry["outputs"] for size in shape)
     axes = {size: kernel.Axis(role="variable") for size in sizes if isinstance(size, str)}
     axes |= {axis: kernel.Axis(role="derived", expression=text) for axis, text in entry.get("derived", {}).items()}
@@ -91,7 +89,7 @@ def _unbound(row: Row) -> _Problem:
 
 @lru_cache(256)
 def _implementation(provider: str, operation: str) -> Manifest:
-    known = facts()["providers"].get(provider, {})
+    known = TABLE["providers"].get(provider, {})
     pip = known.get("pip") and kernel.BuildVariant(name="pip", install=kernel.Install(kind="pip", package=known["pip"]))
     return kernel.ImplementationRevision(
         project_revision=kernel.ProjectRevision(),
@@ -108,7 +106,7 @@ def _implementation(provider: str, operation: str) -> Manifest:
 @lru_cache
 def _protocol(timed_pass: str, is_memory: bool) -> Manifest:
     timer, family = "cuda_events", "liger_kernel_bench"
-    notes = facts()["notes"].replace("<pass>", facts()["passes"].get(timed_pass, timed_pass))
+    notes = TABLE["notes"].replace("<pass>", TABLE["passes"].get(timed_pass, timed_pass))
     if is_memory:
         timer, family = "torch_max_memory_allocated", "liger_kernel_memory"
         notes = f"Peak allocated memory, pass {timed_pass}."
@@ -120,9 +118,7 @@ def _protocol(timed_pass: str, is_memory: bool) -> Manifest:
 
 
 def _flags(row: Row, binding: Binding | None) -> list[str]:
-    listed = (
-        row.provider in facts()["providers"] and row.timed_pass in facts()["passes"] and named_gpus.is_listed(row.gpu)
-    )
+    listed = row.provider in TABLE["providers"] and row.timed_pass in TABLE["passes"] and is_listed_gpu(row.gpu)
     is_theirs = bool(binding) and row.metric == "speed" and listed
     return ["not-in-kernelindex"] * (not is_theirs) + ["signature-doubtful"] * (
         bool(binding) and row.kernel in _MISDESCRIBED
@@ -156,7 +152,7 @@ def add_result(out: Normalised, key: str, row: Row, binding: Binding | None) -> 
         workload=problem.workload.seal(name=kebab(f"liger-{row.kernel}-{problem.shape}")),
         implementation=_implementation(row.provider, problem.operation.digest),
         protocol=_protocol(row.timed_pass, is_memory),
-        environment=named_gpus.environment_of(row.gpu),
+        environment=gpu_environment(row.gpu),
         measurements=[
             Measurement(metric=metric, unit=unit, statistic=f"p{p}", value=convert(v)) for p, v in spread.items()
         ],
@@ -174,3 +170,18 @@ def add_result(out: Normalised, key: str, row: Row, binding: Binding | None) -> 
         flags=_flags(row, binding),
         details={"shape": problem.shape},
     )
+
+
+def is_listed_gpu(gpu: str) -> bool:
+    return gpu in TABLE["gpus"]
+
+
+def gpu_environment(gpu: str) -> Manifest:
+    facts = TABLE["gpus"].get(gpu, {})
+    hardware = kernel.Hardware(
+        vendor=facts.get("vendor", vendor_of(gpu)),
+        product=facts.get("product", gpu),
+        architecture=facts.get("architecture", "unknown"),
+        form_factor=facts.get("formFactor"),
+    )
+    return kernel.ExecutionEnvironment(hardware=hardware, software=kernel.Software()).seal(name=kebab(gpu), title=gpu)

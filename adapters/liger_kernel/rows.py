@@ -1,12 +1,16 @@
 """A row of a benchmark table."""
 
 import hashlib
+import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from adapters.common.parsing import parse_json
-from manifests.canonical import Json, canonical
+from manifests.canonical import SAFE_INTEGER, Json, canonical
 from manifests.instants import instant
 
 # Liger's own writer overwrites a row when these are equal, so they are its identity.
@@ -15,6 +19,8 @@ _IDENTITY = (
     *("x_name", "x_value", "extra_benchmark_config_str", "gpu_name"),
 )
 COLUMNS = (*_IDENTITY, "metric_unit", "x_label", "y_value_50", "y_value_20", "y_value_80", "timestamp", "liger_version")
+TABLE: Json = json.loads(Path(__file__).with_name("kernels.json").read_bytes())
+"""The shipped table of kernels, providers and GPUs. It gives the shapes that Liger's rows lack."""
 _UNITS = {"speed": "ms", "memory": "MB"}
 
 
@@ -42,7 +48,7 @@ class Row:
         return None if math.isfinite(self.median) and self.median > 0 else "no positive median"
 
 
-def _number(cell: str) -> float:
+def _float_or_nan(cell: str) -> float:
     try:
         return float(cell)
     except ValueError:
@@ -62,7 +68,7 @@ def read_row(cells: Mapping[str, str]) -> Row:
         observed_at = instant(cells["timestamp"])
     except ValueError:
         raise ValueError("timestamp: it is not a time") from None
-    low, high = _number(cells["y_value_20"]), _number(cells["y_value_80"])
+    low, high = _float_or_nan(cells["y_value_20"]), _float_or_nan(cells["y_value_80"])
     return Row(
         id=hashlib.sha256(canonical([cells[name] for name in _IDENTITY])).hexdigest()[:16],
         kernel=cells["kernel_name"],
@@ -76,6 +82,72 @@ def read_row(cells: Mapping[str, str]) -> Row:
         timestamp=cells["timestamp"],
         observed_at=observed_at,
         version=cells["liger_version"],
-        median=_number(cells["y_value_50"]),
+        median=_float_or_nan(cells["y_value_50"]),
         spread=(low, high) if math.isfinite(low) and math.isfinite(high) else None,
     )
+
+
+_DTYPES = {"torch.bfloat16": "bf16", "torch.float16": "fp16", "torch.float32": "fp32"}
+
+
+@dataclass(frozen=True)
+class Binding:
+    entry: Json
+    axes: dict[str, int]
+    derived: dict[str, int]
+    dtype: str
+    scalars: dict[str, float]
+
+
+class _Unbound(Exception):
+    pass
+
+
+def _number(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) <= SAFE_INTEGER:
+        raise _Unbound
+    return value
+
+
+def _size(value: Any) -> int:
+    if _number(value) <= 0 or value % 1:
+        raise _Unbound
+    return int(value)
+
+
+def _derive(expression: str, axes: dict[str, int]) -> int:
+    name, operator, other = expression.split()
+    left, right = axes[name], int(other) if other.isdigit() else axes[other]
+    if operator == "//" and left % right:
+        raise _Unbound
+    return {"+": left + right, "*": left * right, "//": left // right}[operator]
+
+
+def _bind(row: Row, entry: Json) -> Binding:
+    point = float(row.point) if re.fullmatch(r"[0-9]+(\.0*)?", row.point) else None
+    values = row.config | {"x_value": _size(point)}
+    axes = {
+        name: math.prod(_size(values.get(key)) for key in origin.split("*"))
+        for name, origin in entry["sweeps"][row.sweep].items()
+    }
+    for name, wanted in entry.get("require", {}).items():
+        if row.config.get(name) != wanted or isinstance(row.config[name], bool) != isinstance(wanted, bool):
+            raise _Unbound
+    dtype = _DTYPES.get(str(row.config.get("dtype"))) if entry["dtype"] == "config" else entry["dtype"]
+    scalars = {
+        name: _number(row.config.get(origin) if isinstance(origin, str) else origin)
+        for name, origin in entry.get("scalars", {}).items()
+    }
+    if dtype is None or scalars.get("eps", 1) <= 0:
+        raise _Unbound
+    derived = {name: _derive(expression, axes) for name, expression in entry.get("derived", {}).items()}
+    return Binding(entry, axes, derived, dtype, scalars)
+
+
+def bind(row: Row) -> Binding | None:
+    """None if the entry doesn't describe this row."""
+    entry = TABLE["kernels"].get(row.kernel)
+    try:
+        return _bind(row, entry) if entry and row.sweep in entry["sweeps"] else None
+    except _Unbound:
+        return None

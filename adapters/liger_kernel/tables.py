@@ -2,9 +2,8 @@
 
 from adapters.common.contract import Get, Known, Listing, Normalised, Replies, SourceError
 from adapters.common.csv_files import CsvRow, csv_rows
-from adapters.liger_kernel.binding import bind
 from adapters.liger_kernel.mapping import SOURCE, add_result
-from adapters.liger_kernel.rows import COLUMNS, Row, read_row
+from adapters.liger_kernel.rows import COLUMNS, Row, bind, read_row
 from manifests.source import Partition
 
 _FOLDER = "benchmark/data"

@@ -3,11 +3,10 @@
 from adapters.common.contract import Known, Normalised, Replies, SourceError
 from adapters.common.parsing import json_of
 from adapters.common.wire import Required, RowGuard
-from adapters.mlperf_inference.later_rows import with_earlier_names
 from adapters.mlperf_inference.mapping import record_from_row
 from adapters.mlperf_inference.pages import Page, read_page
 from adapters.mlperf_inference.rounds import page_path, summary_paths
-from adapters.mlperf_inference.rows import ResultRow, is_mislabelled, reason_to_skip
+from adapters.mlperf_inference.rows import ResultRow, is_mislabelled, reason_to_skip, with_earlier_names
 from manifests.record import Record
 from manifests.source import Partition
 

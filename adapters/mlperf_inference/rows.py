@@ -1,10 +1,12 @@
 """A round's rows, under the column names of v5.1 and v6.0, and which of them are taken."""
 
 from typing import Annotated, Any, Literal, NamedTuple
+from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field
 
-from adapters.common.wire import Count, Positive, Wire
+from adapters.common.wire import Count, Label, Positive, Wire
+from manifests.canonical import Json
 
 
 class Task(NamedTuple):
@@ -64,7 +66,6 @@ def _as_integer(value: Any) -> Any:
 
 
 Several = Annotated[Count, Field(gt=0), BeforeValidator(_as_integer)]
-Label = Annotated[str, Field(min_length=1)]
 
 
 class ResultRow(Wire):
@@ -93,3 +94,38 @@ class ResultRow(Wire):
         | {"Location", "operating_system", "compliance", "errors", "version", "Code", "ColorKey"}
         | {"has_power", "Power_Result", "Power_Units", "Unique ID (e.g. for Audit)"}
     )
+
+
+# From v6.1 on, the summary's columns have other names.
+_EARLIER_NAMES = {
+    "Organization": "Submitter",
+    "Division": "Category",
+    "SystemType": "Suite",
+    "SystemName": "System",
+    "MlperfModel": "Model",
+    "Model": "UsedModel",
+    "Result": "Performance_Result",
+    "Units": "Performance_Units",
+    "number_of_nodes": "Nodes",
+    "accelerators_per_node": "a#",
+    "accelerator_model_name": "Accelerator",
+    "framework": "Software",
+    "notes": "Notes",
+}
+_UNUSED = {"host_processor_model_name", "total_accelerators", "design_power_watts", "PrivateID"}
+
+
+def with_earlier_names(row: Any, round_name: str, commit: str) -> Json:
+    """The file gives no entry id, so `ID` is the organization and platform."""
+    if not isinstance(row, dict):
+        raise ValueError("it is not an object, or gives a key twice")
+    renamed: Json = {
+        _EARLIER_NAMES.get(str(name), str(name)): value for name, value in row.items() if name not in _UNUSED
+    }
+    renamed |= {name: "" for name in ("Accelerator", "Software") if name in renamed and renamed[name] is None}
+    submitter, platform = row.get("Organization"), row.get("Platform")
+    if submitter and platform and isinstance(submitter, str) and isinstance(platform, str):
+        folder = f"closed/{quote(submitter, safe='')}/results/{quote(platform, safe='')}"
+        renamed["ID"] = f"{submitter}/{platform}"
+        renamed["Details"] = f"https://github.com/mlcommons/inference_results_{round_name}/tree/{commit}/{folder}"
+    return renamed

@@ -13,7 +13,7 @@ from adapters.common.contract import Get, Listing, SourceError
 from adapters.common.kernels import Signature
 from adapters.common.options import Options
 from adapters.common.parsing import json_of
-from adapters.common.wire import Count, Required, RowGuard, Wire
+from adapters.common.wire import Count, Label, Required, RowGuard, Wire
 from manifests.board import Benchmark
 from manifests.canonical import SAFE_INTEGER
 from manifests.source import Partition, Reply
@@ -25,7 +25,6 @@ LOGIN_STATUSES = (401, 403)
 _MOST_PAGES = 200
 _MOST_REFUSALS = 3
 
-Label = Annotated[str, Field(min_length=1)]
 Size = Annotated[int, Field(ge=-SAFE_INTEGER, le=SAFE_INTEGER)]
 
 

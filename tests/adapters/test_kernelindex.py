@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters.demo.loopback import serving
-from adapters.kernelindex import packing
+from adapters.kernelindex import export
 from tests.support.catalog import catalog_of, export_files, runs_in
 from tests.support.mangling import wrong_value
 from tests.support.sources import Files, catalog_lines, mlperf_files, write_folder
@@ -55,14 +55,14 @@ def test_an_export_that_is_not_the_pointers_is_refused_whole(tool, lines, pointe
 
 @pytest.mark.parametrize("limit, words", [("MOST_INFLATED", "1 GiB"), ("LONGEST_LINE", "16 MiB")])
 def test_an_export_over_a_limit_is_refused(tool, lines, monkeypatch, limit, words):
-    monkeypatch.setattr(packing, limit, 50)
+    monkeypatch.setattr(export, limit, 50)
     assert words in load(tool, lines, expect=1)["error"]
 
 
 def test_an_export_in_several_frames_is_read_whole():
     packed = zstandard.compress(b"one\ntw") + zstandard.compress(b"o\n")
-    pointer = packing.Pointer(file="a", sha256=hashlib.sha256(packed).hexdigest(), lines=2)
-    assert list(packing.lines_in(packed, pointer)) == [b"one", b"two"]
+    pointer = export.Pointer(file="a", sha256=hashlib.sha256(packed).hexdigest(), lines=2)
+    assert list(export.lines_in(packed, pointer)) == [b"one", b"two"]
 
 
 @pytest.mark.parametrize("table, lost", [("benchmark_runs", 1), ("implementations", 1), ("operations", 5)])
