@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
+from dataclasses import MISSING, dataclass, field
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from adapters.common.scoring import Scoring
 from manifests.board import Benchmark, Board, BoardId
@@ -13,6 +14,8 @@ from manifests.source import Finding, Partition, Reply
 
 if TYPE_CHECKING:
     from adapters.common.options import Options
+
+_T = TypeVar("_T")
 
 Replies = Mapping[str, Reply]
 """By path, in the order fetched."""
@@ -205,19 +208,28 @@ class SavedReplies:
     partition: Callable[[str, Replies], Partition]
 
 
-class _OptionsModel:
-    """A field whose default is `Options`. That is imported only when the field is read, since it needs pydantic."""
+class _Lazy(Generic[_T]):
+    """A field of `Adapter` that may be given as the string `module:name`, which is imported when the field is read.
 
-    def __get__(self, adapter: object, owner: object) -> "type[Options]":
+    This lets a command that only shows stored results load an adapter without its parsers, which need pydantic.
+    """
+
+    def __init__(self, default: object = MISSING) -> None:
+        self.default = default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, adapter: object, owner: object) -> _T:
         if adapter is None:  # the dataclass is asking for the default
-            return cast("type[Options]", None)
-        from pkgutil import resolve_name
+            return cast(_T, self.default)
+        value = vars(adapter)[self.name]
+        if value is None:
+            value = self.default
+        return cast(_T, resolve_name(value) if isinstance(value, str) else value)
 
-        model = vars(adapter)["options"] or "adapters.common.options:Options"
-        return cast("type[Options]", resolve_name(model) if isinstance(model, str) else model)
-
-    def __set__(self, adapter: object, model: "type[Options] | str") -> None:
-        vars(adapter)["options"] = model
+    def __set__(self, adapter: object, value: _T | str) -> None:
+        vars(adapter)[self.name] = value
 
 
 def _fetch_files(get: Get, partition: Partition) -> None:
@@ -244,10 +256,10 @@ class Adapter:
     redirect_origins: tuple[str, ...] = ()
     """Where a redirect may lead besides the base URL's origin, as `https://host` or `https://*.host`."""
     reads_folders: bool = False
-    options: _OptionsModel = _OptionsModel()
+    options: "_Lazy[type[Options]]" = _Lazy("adapters.common.options:Options")
     """The model of its own settings: a subclass of `Options`, or its `module:name` to put off the import."""
     scoring: Scoring = field(default_factory=Scoring)
-    saved: SavedReplies | None = None
+    saved: _Lazy[SavedReplies | None] = _Lazy(None)
     second_hand: bool = False
     """It republishes other sources' results, so their own records outrank its copies."""
     page: Callable[[Record], str | None] = lambda record: None
@@ -257,10 +269,10 @@ class Adapter:
     unpublished: tuple[str, ...] = ()
     """What a reader may expect to learn of a result, and the source does not publish. Each is a noun phrase."""
 
-    partitions: Callable[[Get], Listing]
-    fetch: Callable[[Get, Partition], None] = _fetch_files
+    partitions: _Lazy[Callable[[Get], Listing]] = _Lazy()
+    fetch: _Lazy[Callable[[Get, Partition], None]] = _Lazy(_fetch_files)
     """Asks for the partition's replies: by default, the paths in its `data["files"]`. An `excerpt` replaces it."""
-    normalise: Callable[[Partition, Replies, Known], Normalised]
+    normalise: _Lazy[Callable[[Partition, Replies, Known], Normalised]] = _Lazy()
     """Pure. Given its own result as what is known, it must find nothing more to add or alter."""
 
     def credit_for(self, record: Record) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 from adapters.common.contract import Adapter
@@ -29,7 +29,7 @@ class Outside(NamedTuple):
 
 @cache
 def outside() -> Outside:
-    from importlib.metadata import entry_points  # slow, and most commands never get here
+    from importlib.metadata import entry_points  # takes 20 ms, and is not needed for a built-in source
 
     found = Outside({}, {})
     for point in entry_points(group=ENTRY_POINT_GROUP):
@@ -49,7 +49,7 @@ def outside() -> Outside:
 
 def find(name: str) -> Adapter | None:
     if module := (_BUILT_IN | _UNLISTED).get(name):
-        adapter: Adapter = import_module(module).ADAPTER
+        adapter: Adapter = resolve_name(f"{module}:ADAPTER")
         return adapter
     return outside().adapters.get(name)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from adapters import sol_execbench
-from adapters.common.deferring import deferred
+from adapters.sol_execbench.normalise import normalise
 
 ADAPTER = replace(
     sol_execbench.ADAPTER,
@@ -12,9 +12,8 @@ ADAPTER = replace(
     title="A made-up leaderboard",
     base_url="",
     homepage=None,
-    options="adapters.sol_execbench.api:SolOptions",
     page=lambda record: None,
     credit="Made up for ingest's demo",
     terms="None: nothing in it is real.",
-    normalise=partial(deferred("adapters.sol_execbench.normalise", "normalise"), source="demo"),
+    normalise=partial(normalise, source="demo"),
 )

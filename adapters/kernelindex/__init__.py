@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from adapters.common.contract import Adapter
-from adapters.common.deferring import deferred
 from adapters.common.mlperf_notice import Quoted, footnote
 from adapters.common.scoring import Metric, Scoring
 from manifests.record import Record
@@ -46,6 +45,6 @@ ADAPTER = Adapter(
         group=_group,
         footnote=_footnote,
     ),
-    partitions=deferred(f"{__name__}.export", "partitions"),
-    normalise=deferred(f"{__name__}.normalise", "normalise"),
+    partitions=f"{__name__}.export:partitions",
+    normalise=f"{__name__}.normalise:normalise",
 )

@@ -2,8 +2,7 @@
 
 from urllib.parse import quote
 
-from adapters.common.contract import Adapter, SavedReplies
-from adapters.common.deferring import deferred
+from adapters.common.contract import Adapter
 from adapters.sol_execbench.scores import SCORING
 from manifests.record import Record
 
@@ -32,15 +31,11 @@ ADAPTER = Adapter(
     rate=4,
     options=f"{__name__}.api:SolOptions",
     scoring=SCORING,
-    saved=SavedReplies(
-        recognise=deferred(f"{__name__}.saved", "recognise"),
-        definition_path=deferred(f"{__name__}.api", "definition_path"),
-        partition=deferred(f"{__name__}.saved", "partition_of"),
-    ),
+    saved=f"{__name__}.saved:SAVED_REPLIES",
     page=_page,
     remarks=_remarks,
     unpublished=("its correctness policy (tolerances and test inputs)", "the submitted code", "timings by case"),
-    partitions=deferred(f"{__name__}.api", "partitions"),
-    fetch=deferred(f"{__name__}.api", "fetch"),
-    normalise=deferred(f"{__name__}.normalise", "normalise"),
+    partitions=f"{__name__}.api:partitions",
+    fetch=f"{__name__}.api:fetch",
+    normalise=f"{__name__}.normalise:normalise",
 )

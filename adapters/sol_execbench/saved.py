@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from adapters.common.contract import Recognised, Replies, SourceError
+from adapters.common.contract import Recognised, Replies, SavedReplies, SourceError
 from adapters.common.parsing import body_of
 from adapters.common.wire import Required
 from adapters.sol_execbench import api
@@ -59,3 +59,6 @@ def partition_of(kernel: str, replies: Replies) -> Partition:
     boards = [list(map(unquote, match.groups())) for path in replies if (match := _BOARD_PATH.fullmatch(path))]
     name = api.data_of(replies[api.definition_path(kernel)], saved=True)["name"]
     return Partition(kernel, name, data={"saved_boards": boards})
+
+
+SAVED_REPLIES = SavedReplies(recognise=recognise, definition_path=api.definition_path, partition=partition_of)

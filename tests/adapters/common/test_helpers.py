@@ -61,3 +61,13 @@ def test_a_file_without_its_columns_is_refused(body):
 
 def test_an_adapter_with_no_settings_of_its_own_has_the_plain_options():
     assert released_example.ADAPTER.options is ingest.Options
+
+
+def test_an_adapters_functions_can_be_named_and_are_imported_on_first_use():
+    facts = dict.fromkeys(("name", "title", "base_url", "credit", "terms"), "made-up")
+    adapter = ingest.Adapter(**facts, partitions="made_up_module:partitions", normalise="ingest:csv_rows")
+    assert (adapter.normalise, adapter.saved) == (ingest.csv_rows, None)
+    with pytest.raises(ModuleNotFoundError, match="made_up_module"):
+        adapter.partitions(None)
+    with pytest.raises(TypeError, match="normalise"):
+        ingest.Adapter(**facts, partitions=print)
