@@ -88,9 +88,17 @@ def test_every_command_answers_or_says_why_not(mirror, tmp_path):
         ):
             assert tool(*command, "--format", form).out
         assert first["key"] in tool("compare", first["key"], second["key"], "--format", form).out.replace("\\", "")
-    for command in (["history"], ["workloads"], ["score", "timings.csv"]):
-        done = tool(command[0], first["benchmark"], *command[1:], expect=(0, 2))
-        assert tool.source in done.err if done.code else first["benchmark"] in done.out
+    answered = {
+        "sol-execbench": {"history", "workloads", "score"},
+        "gpumode": {"history", "workloads"},
+        "flashinfer-bench": {"workloads"},
+        "kernelbench": {"workloads"},
+    }.get(tool.source, set())
+    for command, *rest in (["history"], ["workloads"], ["score", "timings.csv"]):
+        if command in answered:
+            assert first["benchmark"] in tool(command, first["benchmark"], *rest, expect=0).out
+        else:
+            assert tool.source in tool(command, first["benchmark"], *rest, expect=2).err
     tool("bundle", "all.zip")
     tool("verify", "all.zip")
     tool("report", "site")

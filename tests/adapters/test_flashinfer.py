@@ -155,7 +155,7 @@ def test_a_cut_off_listing_proves_nothing_and_is_tried_again(hub, link):
 def test_a_file_that_is_shorter_than_listed_is_asked_for_again(hub):
     site, tool = hub
     site.files[f"{HUB}/resolve/{REVISION}/{TRACES}"] = flashinfer_folder()[TRACES][:1]
-    tool.backfill(expect=(0, 3))
+    assert applied(tool.backfill(expect=0)) == {"added": 4}
     site.files = flashinfer_files()
     tool.sync()
     assert len(tool.records()) == 6

@@ -33,7 +33,7 @@ def test_the_summary_counts_the_findings_that_the_store_does_not_keep(tool, tmp_
     pointer = {"file": "c.jsonl.zst", "sha256": hashlib.sha256(packed).hexdigest(), "lines": 5000}
     files = {"registry/exports/latest.json": pointer, "registry/exports/c.jsonl.zst": packed}
     where = ("--source", "kernelindex", "--from", write_folder(tmp_path / "junk", files))
-    assert tool.json("backfill", *where, expect=(1, 3))["findings"]["bad-row"] == 5000
+    assert tool.json("backfill", *where, expect=3)["findings"]["bad-row"] == 5000
     codes = [finding["code"] for finding in tool.json("findings")["findings"]]
     assert (codes.count("bad-row"), codes.count("too-many-findings")) == (1000, 1)
 
