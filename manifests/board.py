@@ -23,7 +23,7 @@ class Benchmark:
     cases: list[Case] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     operations: list[str] = field(default_factory=list)
-    """The digests of the operations that it times. Left out, they are found from its records."""
+    """The digests of the operations that it times. If empty, they are found from its records."""
 
 
 class BoardId(NamedTuple):
@@ -37,7 +37,7 @@ class BoardRow:
     rank: int
     key: str
     entrant: str | None
-    """Whatever tells this row's user from the others, if anything does."""
+    """The id or name that distinguishes this row's user, if there is one."""
     score: float
     metrics: Json
 
@@ -57,12 +57,12 @@ class Board:
     rows: list[BoardRow]
     references: list[ReferenceLine] = field(default_factory=list)
     basis: str = ""
-    """Names what the scores were computed from. Scores on different bases don't compare."""
+    """An id for what the scores were computed from. Scores with different bases can't be compared."""
     complete: bool = field(default=True, compare=False)
     """False when some of its rows could not be read."""
 
     def leaving(self, new: "Board") -> list[str]:
-        """The keys of this board's rows whose entrants are not on the new one."""
+        """Return the keys of this board's rows whose entrants are not on the new board."""
         keys = {row.key for row in new.rows}
         entrants = {row.entrant for row in new.rows} - {None}
         return [row.key for row in self.rows if row.key not in keys and row.entrant not in entrants]

@@ -18,7 +18,7 @@ _EXPONENT = re.compile(rb"e[-+][0-9]+(?:[],}]|$)")
 
 @dataclass(slots=True)
 class Manifest:
-    """A sealed manifest: the bytes that were hashed, and beside them the metadata that was not."""
+    """A sealed manifest: its digest, the bytes that were hashed, and the metadata, which is not hashed."""
 
     kind: str
     digest: str
@@ -27,7 +27,7 @@ class Manifest:
 
 
 def canonical(value: Any) -> bytes:
-    """The RFC 8785 form of a JSON value. Raises ValueError where there is none, as for NaN.
+    """Serialise a JSON value as RFC 8785 says. Raise ValueError if that is impossible, as for NaN.
 
     orjson is far faster than the reference library, and agrees with it except in ways that show in its output.
     """

@@ -248,7 +248,7 @@ def comparison_key(
     correctness: Correctness | Json,
     metric: str = "latency:mean:ns",
 ) -> str:
-    """The key under which kernel runs compare, from four digests and the workload's correctness rule."""
+    """Compute the key that comparable kernel runs share, from four digests and the workload's correctness rule."""
     return digest_of(
         {
             "v": 1,

@@ -9,30 +9,30 @@ State = Literal["active", "disqualified", "removed"]
 Kind = Literal["added", "changed", "disqualified", "removed", "restored", "retracted", "reinstated", "annotated"]
 
 Item = tuple[str, str, str]
-"""Names a proposed change: its key, its kind and the new digest."""
+"""The identity of a proposed change: the record's key, the kind of change and the new digest."""
 
 COUNTED_KINDS: tuple[Kind, ...] = ("added", "changed", "disqualified", "removed", "restored")
 
 
 @dataclass(slots=True, kw_only=True)
 class Record:
-    """What the source says of one result. It has changed when its state, digest, value or author id has."""
+    """One result, as the source reports it. It counts as changed if its state, digest, value or author id changes."""
 
     key: str
-    """Stays for life, and starts with the source's name and a slash."""
+    """A permanent id, which starts with the source's name and a slash."""
     external_id: str
     benchmark: str
     benchmark_id: str
     digest: str
-    """Of the run manifest."""
+    """The digest of the run manifest."""
     comparison_key: str
     observed_at: str
     value: float | None
     """The primary measurement. A record with none is never ranked."""
     unit: str | None = None
-    """Of `value`. Left out, it is that of the adapter's `Scoring.measure`."""
+    """The unit of `value`. The default is that of the adapter's `Scoring.measure`."""
     higher_wins: bool | None = None
-    """Left out, it is as the adapter's measure of that unit says."""
+    """Whether a higher value is better. The default comes from the adapter's measure for that unit."""
     author_id: str | None = None
     author_name: str | None = field(default=None, compare=False)
     gpu: str = ""
@@ -42,7 +42,7 @@ class Record:
     fields: Json = field(default_factory=dict)
     """The source's own fields under its own names. Diffs compare these."""
     metadata: Json = field(default_factory=dict)
-    """Of the run manifest. The author's current name is put before `title` when it is read."""
+    """The run manifest's metadata. The author's current name is put before `title` when it is read."""
     flags: list[str] = field(default_factory=list)
     aliases: list[str] = field(default_factory=list)
     """Other external ids that find this record."""
@@ -56,17 +56,17 @@ class Record:
 
 @dataclass(slots=True)
 class Change:
-    """A step in a record's life. `annotated` is any other than an edit or a new state, and no diff shows it."""
+    """One change to a record. The kind `annotated` is for changes to neither result nor state, which diffs omit."""
 
     kind: Kind
     old: Record | None
     new: Record
     detail_only: bool = False
-    """The digest moved only because a richer endpoint gave more detail."""
+    """True if the digest changed only because another endpoint gave more detail."""
     origin: str = "source"
-    """Or `adapter`, in a replay, or `operator`."""
+    """What caused the change: `source`, `adapter` (in a replay) or `operator`."""
     reply_set: int | None = None
-    """The replies that it came of. None keeps the record's own."""
+    """The id of the stored replies that showed the change. With None, the record keeps its current ones."""
 
     @property
     def item(self) -> Item:
@@ -75,14 +75,14 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """What the source said of a record. It is kept until it is accepted, or the source says something else."""
+    """A version of a record that is not yet accepted. It is kept until it is, or until the source shows another."""
 
     record: Record
     reply_set: int
     origin: str = "source"
     detail_only: bool = False
     revived: bool = False
-    """It was shown by a read that was not whole, while its removal was held."""
+    """True if an incomplete read showed the record while its removal was held."""
 
 
 Rejections = dict[tuple[str, str], Record | None]

@@ -20,12 +20,12 @@ _REFERENCE = re.compile(rf'Digest":"(?:{_ENDS_A_PART})(sha256:.{{64}})"'.encode(
 
 
 def referenced_digests(bodies: bytes) -> set[str]:
-    """The digests that these canonical bytes, of any number of manifests, refer to."""
+    """Find the digests that some manifests refer to, given their concatenated canonical bytes."""
     return {digest.decode() for digest in set(_REFERENCE.findall(bodies))}
 
 
 def references(body: bytes) -> dict[str, str]:
-    """The digests that one manifest refers to, by field name without `Digest`."""
+    """Find the digests that one manifest refers to, by field name without `Digest`."""
     return {
         body[body.rindex(b'"', 0, match.start()) + 1 : match.start()].decode(): match[1].decode()
         for match in _REFERENCE.finditer(body)

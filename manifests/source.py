@@ -1,4 +1,4 @@
-"""What a source is read as: partitions, their replies, findings about them, and the reads that hold all three."""
+"""The values that reading a source produces: partitions, replies, findings, and the reads that hold them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,19 +10,19 @@ from manifests.canonical import Json
 
 @dataclass(slots=True)
 class Partition:
-    """The unit that succeeds or fails alone."""
+    """A part of a source, such as one kernel or one file, that is read and can fail independently."""
 
     id: str
     name: str
     tags: list[str] = field(default_factory=list)
     activity: str | None = None
-    """Differs whenever there may be something new. With None, every sync reads the partition."""
+    """A string that changes whenever there may be something new. With None, every sync reads the partition."""
     data: Json = field(default_factory=dict)
-    """Whatever else `fetch` and `normalise` need. It is stored with the replies."""
+    """Anything else that `fetch` and `normalise` need. It is stored with the replies."""
     benchmark: Benchmark | None = None
-    """What the listing says of the benchmark, which stands until the partition is read."""
+    """The benchmark as the listing describes it, which is used until the partition is read."""
     excerpt: "Callable[[], Reply] | None" = field(default=None, compare=False, repr=False)
-    """For a source that is one large file: gives this partition's share of it, in place of `fetch`."""
+    """For a source that is one large file, a function that returns this partition's part. It replaces `fetch`."""
 
 
 @dataclass(slots=True)
@@ -30,7 +30,7 @@ class Reply:
     """One answer from a source, or the reason why there was none."""
 
     path: str
-    """As the adapter asked for it."""
+    """The path that the adapter asked for."""
     url: str
     status: int | None = 200
     body: bytes = b""
@@ -39,7 +39,7 @@ class Reply:
     last_modified: str | None = None
     immutable: bool = False
     content_id: str | None = None
-    """The source's own name for these bytes, under which they can be used again."""
+    """The source's own id for these bytes, by which a later read can reuse them."""
     next_link: str | None = None
     """The address in its header `Link: <…>; rel="next"`. It is not stored."""
     age: int = field(default=0, compare=False)
@@ -60,7 +60,7 @@ class Finding:
     message: str
     subject: str | None = None
     raw: bytes | None = None
-    """The row that was set aside."""
+    """The bytes of the row that could not be used."""
 
 
 @dataclass(slots=True)
@@ -69,10 +69,10 @@ class Roster:
 
     partitions: list[Partition]
     folder: str = ""
-    """Where they were listed, or "" for the network. A folder says nothing of what was read elsewhere."""
+    """The folder that was listed, or "" for the network. Partitions read elsewhere are not missed in a folder."""
     passed_over: set[str] = field(default_factory=set)
     complete: bool = True
-    """It was read whole and with no filter, so a partition that it lacks has vanished."""
+    """True if the listing was read in full and unfiltered, so that a partition that it lacks has vanished."""
 
     def present(self) -> set[str]:
         return self.passed_over | {partition.id for partition in self.partitions}
@@ -88,7 +88,7 @@ from before the last read, or served the listing that led to this read.
 
 
 COMMIT_PASS = "git "
-"""How the `imported_pass` of a git commit's reads begins."""
+"""The prefix of `imported_pass` for reads that come from a git commit."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -99,24 +99,24 @@ class Read:
     fetched_at: str
     replies: dict[str, Reply] = field(default_factory=dict)
     partition: Partition | None = None
-    """None for a listing."""
+    """The partition that was read, or None for a listing."""
     extent: Extent = "full"
     failure: Finding | None = None
-    """What stopped the fetching."""
+    """The error that stopped the fetching, if any."""
 
     roster: Roster | None = None
-    """What a listing names, if it could be read."""
+    """For a listing that could be read, the partitions that it names."""
     findings: list[Finding] = field(default_factory=list)
-    """What is wrong with a listing."""
+    """For a listing, the problems found in it."""
     whole: bool = True
-    """False for a listing that could not all be used. Of a partition's replies, the adapter is the judge."""
+    """False for a listing that could not all be used. For a partition, `Normalised.whole` says this instead."""
     memory: Json | None = None
-    """What a listing asks to be handed next time."""
+    """For a listing, the data to hand to the next one."""
 
     placed_at: str | None = None
-    """Its time in history, if it comes from elsewhere. That is `fetched_at`, unless a clock was wrong."""
+    """For an imported read, its time in this store's history. That is `fetched_at`, unless a clock was wrong."""
     imported_pass: str | None = None
-    """Set on an imported read, and shared by those that were made in one go."""
+    """For an imported read, an id that it shares with the reads that were made together with it."""
 
     @property
     def is_pruned(self) -> bool:

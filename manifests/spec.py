@@ -1,4 +1,4 @@
-"""What all manifest kinds share: strictness, camelCase, and sealing."""
+"""The base classes of all manifest kinds, which make them strict, camelCase and hashable."""
 
 from typing import Annotated
 
@@ -33,6 +33,7 @@ class Spec(Part):
     """The hashed part of a manifest. The class's name is the manifest's kind."""
 
     def seal(self, **metadata: str) -> Manifest:
+        """Hash this spec, and return it as a manifest with the given metadata."""
         kind = type(self).__name__
         body = canonical({"apiVersion": API_VERSION, "kind": kind, "spec": self.as_json()})
         return Manifest(kind, sha256(body), body, metadata)

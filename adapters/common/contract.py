@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 Replies = Mapping[str, Reply]
-"""By path, in the order fetched."""
+"""A partition's replies by path, in the order in which they were fetched."""
 
 
 class SourceError(Exception):
-    """A reply can't be used. Raised out of an adapter, it fails that partition, or the listing, alone."""
+    """A reply can't be used. If an adapter raises this, only the current partition or listing fails."""
 
     def __init__(self, why: str, path: str | None = None) -> None:
         super().__init__(f"{path}: {why}" if path else why)
@@ -35,9 +35,9 @@ class Get(Protocol):
     options: Any
     """An instance of the adapter's `options`."""
     revision: str | None
-    """What `--revision` asked for."""
+    """The value of `--revision`, if it was given."""
     memory: Json
-    """What the partition's last `normalise` asked to remember. For a listing, what the last listing did."""
+    """The `memory` of the partition's last `Normalised` or, while listing, of the last `Listing`."""
     local: bool
     """Whether paths are files in a `--from` folder."""
 
@@ -50,22 +50,22 @@ class Get(Protocol):
     ) -> Reply:
         """Fetch a path below the base URL. A failure comes back as a reply that is not `ok`.
 
-        With `optional`, a 404 is no fault. With `immutable`, a stored reply is used without asking again.
-        With a `content_id`, such as a git blob's, so is one that had the same id under any path.
+        With `optional`, a 404 is not reported. With `immutable`, a stored reply to the same path is reused. With a
+        `content_id`, such as a git blob's hash, a stored reply with that id is reused whatever its path.
         """
 
     def peek(self, files: Mapping[str, str | None]) -> Iterator[Reply]:
-        """For a listing that must look into files to learn their partitions. Give each path with its content id.
+        """Fetch files that a listing must read to learn their partitions. `files` maps paths to content ids.
 
-        The replies are not stored with the listing, and a partition that asks for one gets it with no new request.
-        A run that is filtered gets none from the network, so the listing must be able to go by paths alone.
+        The replies are not stored with the listing, and a partition that asks for one gets it with no new request. A
+        filtered run fetches none from the network, so the listing must also be able to work from paths alone.
         """
 
     def has(self, folder: str) -> bool:
-        """Whether there is such a local folder."""
+        """Tell whether a local folder exists."""
 
     def files(self, folder: str) -> list[str]:
-        """The paths of the files below a local folder, sorted, and quoted as in a URL."""
+        """List the files below a local folder. The paths are sorted, and quoted as in a URL."""
 
 
 MOST_FINDINGS = 1000
@@ -74,7 +74,7 @@ MOST_FINDINGS = 1000
 
 @dataclass(frozen=True)
 class Overflow(Finding):
-    """The finding that stands for all those of a read that were only counted."""
+    """A finding that stands in for those that were over the limit and were only counted."""
 
     code: str = "too-many-findings"
     message: str = f"only the first {MOST_FINDINGS:,} findings of a code are kept: the raw replies have the rest"
@@ -84,12 +84,13 @@ class Overflow(Finding):
 
 @dataclass
 class Findings:
-    """Collects what is wrong with some replies. It keeps MOST_FINDINGS distinct ones of a code, and counts the rest."""
+    """The problems found in some replies. It keeps MOST_FINDINGS distinct ones per code, and counts the rest."""
 
     findings: list[Finding] = field(default_factory=list)
     whole: bool = True
+    """True if every reply arrived and could be used. Only then can a result's absence prove that it is gone."""
     understood: bool = field(default=True, kw_only=True)
-    """False once something that did arrive could not be used. Such replies are never pruned."""
+    """False if something arrived but could not be used. Such replies are never pruned."""
     _kept: dict[str, set[Finding]] = field(default_factory=dict, init=False, repr=False, compare=False)
     _overflow: Overflow = field(default_factory=Overflow, init=False, repr=False, compare=False)
 
@@ -110,16 +111,16 @@ class Findings:
         self._overflow.counts.update(left_out)
 
     def report(self, code: str, message: str, subject: str | None = None) -> None:
-        """Note something that cost no data."""
+        """Record a finding that lost no data."""
         self.add(Finding(code, message, subject))
 
     def fault(self, code: str, message: str, subject: str | None = None, raw: bytes | None = None) -> None:
-        """Note something that could not be used. The read is then not whole, and proves nothing gone."""
+        """Record that something could not be used. The read is then not whole."""
         self.add(Finding(code, message, subject, raw))
         self.whole = self.understood = False
 
     def missing(self, reply: Reply) -> None:
-        """Note that an `optional` reply was needed after all. The read is then not whole."""
+        """Record that an `optional` reply was needed after all. The read is then not whole."""
         if not reply.error:  # the pipeline reports the others
             self.add(Finding("fetch-failed", f"HTTP {reply.status}", reply.path))
         self.whole = False
@@ -127,23 +128,25 @@ class Findings:
 
 @dataclass
 class Listing(Findings):
+    """The partitions that a source has now, as an adapter's `partitions` function returns them."""
+
     partitions: list[Partition] = field(default_factory=list)
     passed_over: set[str] = field(default_factory=set)
-    """Ids that this listing says nothing about. They have not vanished."""
+    """The ids of partitions that this listing did not look for. They are not taken to have vanished."""
     complete: bool = True
     """False if the listing may leave out partitions that still exist. No partition is then taken to have vanished."""
     memory: Json | None = None
-    """To be handed to the next listing. It may be lost, so it is only for saving requests."""
+    """Data for the next listing, as `get.memory`. It may be lost, so use it only to save requests."""
 
 
 @dataclass(frozen=True)
 class Known:
-    """What the store holds of one partition. Not to be altered."""
+    """What the store already holds for one partition. An adapter must not modify it."""
 
     records: Mapping[str, Record] = field(default_factory=dict)
-    """As the source last showed each, whether or not the operator has accepted that."""
+    """Each record as the source last showed it, even if that change is still held for review."""
     boards: Mapping[BoardId, Board] = field(default_factory=dict)
-    """Each as of the last whole read whose board was applied, with any rows that saved boards have shown since."""
+    """Each board as of the last whole read that was applied, plus any rows from saved boards imported since."""
     memory: Json = field(default_factory=dict)
     may_be_whole: bool = True
     """False if the read is already known not to be whole, as when a reply failed. Absence then proves nothing."""
@@ -161,40 +164,42 @@ class Normalised(Findings):
     records: list[Record] = field(default_factory=list)
     manifests: dict[str, Manifest] = field(default_factory=dict)
     benchmarks: list[Benchmark] = field(default_factory=list)
-    """Optional: a benchmark that only records name is made from them."""
+    """The partition's benchmarks. One that is left out is made from the records that name it."""
     boards: list[Board] = field(default_factory=list)
     gone: dict[str, str] = field(default_factory=dict)
-    """The keys whose absence proves them gone, each with the proof in words. Where the source says so itself, give
-    the record in the state `removed` instead."""
+    """The keys of results that are proved gone by their absence, each with the proof in words.
+
+    If the source itself says that a result is withdrawn, give its record in the state `removed` instead.
+    """
     detail_only: set[str] = field(default_factory=set)
-    """The keys whose digest moves only because a richer endpoint gave more detail."""
+    """The keys of records whose digest changed only because another endpoint gave more detail."""
     authors: dict[str, str] = field(default_factory=dict)
-    """Current names by author id. Where it is empty, the records' names are taken."""
+    """Current names by author id. If this is empty, the names in the records are used."""
     ignored: Counter[str] = field(default_factory=Counter)
-    """Rows that are rightly not results, by reason."""
+    """The number of valid rows that are not results, by reason."""
     in_flight: bool = False
-    """A result is still being evaluated, so the next sync must come back."""
+    """True if a result is still being evaluated, so that the next sync must read the partition again."""
     memory: Json = field(default_factory=dict)
 
     def keep(self, manifest: Manifest) -> str:
-        """Have a manifest stored, and return its digest."""
+        """Add a manifest to be stored, and return its digest."""
         self.manifests[manifest.digest] = manifest
         return manifest.digest
 
     def remove_the_rest(self, known: Known, proof: str = "it is no longer in the source's file") -> None:
-        """For a partition that is its own whole state: each known record that it has not given is gone."""
+        """Mark every known record that is not in `records` as gone. Use it if the replies list all results."""
         if self.whole and known.may_be_whole:
             self.gone |= dict.fromkeys(sorted(known.records.keys() - {record.key for record in self.records}), proof)
 
 
 class Recognised(NamedTuple):
-    """What a saved file is."""
+    """The partition and request that a saved file belongs to."""
 
     partition: str
     path: str
-    """The one that it would have been fetched from."""
+    """The path that the file would have been fetched from."""
     latest: str = ""
-    """The latest time that it mentions. It can't have been saved before then."""
+    """The latest time that the file mentions. It can't have been saved before then."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -202,7 +207,7 @@ class SavedReplies:
     """How to import replies that people saved from a live API."""
 
     recognise: Callable[[Reply], list[Recognised]]
-    """Nothing for an unrelated file. Raises SourceError for one of the source's that is damaged."""
+    """Identifies a file. It returns [] for an unrelated one, and raises SourceError for a damaged one."""
     definition_path: Callable[[str], str]
     """Gives the path of a partition's definition: the reply without which its other replies can't be used."""
     partition: Callable[[str, Replies], Partition]
@@ -239,43 +244,45 @@ def _fetch_files(get: Get, partition: Partition) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Adapter:
+    """Everything that the tool knows about one source: its description, its limits, and how to read it."""
+
     name: str
     title: str
     base_url: str
     credit: str
     terms: str
     notice: str = ""
-    """The text of a licence that must go with any copy of its data. Bundles have it."""
+    """The text of a licence that must go with any copy of the source's data. Bundles include it."""
     checked: str = "Nothing is stated."
     """What has and hasn't been checked against real data."""
     homepage: str | None = None
     rate: float = 1
-    """Requests a second: the default, and the most that is allowed off loopback."""
+    """The default number of requests a second. It is also the most allowed, except on loopback."""
     timeout: float = 60
     """The seconds that one request may take, unless the user sets `timeout`."""
     redirect_origins: tuple[str, ...] = ()
     """Where a redirect may lead besides the base URL's origin, as `https://host` or `https://*.host`."""
     reads_folders: bool = False
     options: "_Lazy[type[Options]]" = _Lazy("adapters.common.options:Options")
-    """The model of its own settings: a subclass of `Options`, or its `module:name` to put off the import."""
+    """The model of the source's own settings, a subclass of `Options`."""
     scoring: Scoring = field(default_factory=Scoring)
     saved: _Lazy[SavedReplies | None] = _Lazy(None)
     second_hand: bool = False
-    """It republishes other sources' results, so their own records outrank its copies."""
+    """True if the source republishes other sources' results. The originals then take precedence."""
     page: Callable[[Record], str | None] = lambda record: None
-    """The address of the source's own page for a result."""
+    """Returns the address of the source's own page for a result."""
     remarks: Callable[[Record], list[str]] = lambda record: []
-    """Sentences that a reader should see above a result, such as what its flags mean."""
+    """Returns sentences to show above a result, such as what its flags mean."""
     unpublished: tuple[str, ...] = ()
-    """What a reader may expect to learn of a result, and the source does not publish. Each is a noun phrase."""
+    """Noun phrases for what a reader may expect to learn about a result, but the source does not publish."""
 
     partitions: _Lazy[Callable[[Get], Listing]] = _Lazy()
     fetch: _Lazy[Callable[[Get, Partition], None]] = _Lazy(_fetch_files)
-    """Asks for the partition's replies: by default, the paths in its `data["files"]`. An `excerpt` replaces it."""
+    """Requests a partition's replies, by default the paths in `data["files"]`. Not called if it has an `excerpt`."""
     normalise: _Lazy[Callable[[Partition, Replies, Known], Normalised]] = _Lazy()
-    """Pure. Given its own result as what is known, it must find nothing more to add or alter."""
+    """Turns replies into records, with no side effects. Given its own result as `Known`, it must change nothing."""
 
     def credit_for(self, record: Record) -> str:
-        """A second-hand result also credits its original source."""
+        """Return the credit for a result, including its original source if it is republished."""
         original = record.details.get("credit") if self.second_hand else None
         return f"{self.credit} and {original}" if original else self.credit

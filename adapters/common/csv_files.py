@@ -1,4 +1,4 @@
-"""Sources that are files of rows."""
+"""Helpers for sources that publish CSV files."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ from manifests.source import Partition, Reply
 
 
 def file_partitions(*paths: str) -> Callable[[Get], Listing]:
-    """An adapter's `partitions`: one for each of these files, named after it. No `fetch` is needed."""
+    """Make a `partitions` function that lists one partition for each file. The adapter then needs no `fetch`."""
 
     def partitions(get: Get) -> Listing:
         return Listing(partitions=[Partition(p, PurePosixPath(p).stem, data={"files": [p]}) for p in paths])
@@ -36,7 +36,7 @@ class CsvRow(dict[str, str]):
 
 
 def _raw_rows(text: str) -> Iterator[tuple[int, bytes, list[str] | csv.Error]]:
-    """Each row that is not blank: the number of its first line, its bytes, and its cells or what is wrong with it."""
+    """Yield each non-blank row's first line number, its bytes, and its cells or its parsing error."""
     lines = io.StringIO(text, newline="").readlines()
     csv.field_size_limit(sys.maxsize)  # the limit on a reply's size is enough
     reader = csv.reader(lines, strict=True)
@@ -50,7 +50,7 @@ def _raw_rows(text: str) -> Iterator[tuple[int, bytes, list[str] | csv.Error]]:
 
 
 def csv_rows(reply: Reply, out: Findings, columns: Collection[str], ignored: Collection[str] = ()) -> Iterator[CsvRow]:
-    """The rows of a CSV file with a header. Columns are found by name.
+    """Yield the rows of a CSV file that has a header. Columns are found by name.
 
     A missing column raises SourceError, and one that is neither in `columns` nor `ignored` is a finding. A row that is
     broken is set aside. A file with no rows is not whole, so it proves nothing gone.

@@ -113,7 +113,7 @@ def dtype(text: str) -> str:
 
 
 def hardware(label: str) -> Hardware:
-    """Exact matches only, as KernelIndex has it: even `NVIDIA B200` gets the architecture `unknown`."""
+    """Describe a GPU as KernelIndex does. Labels must match exactly: `NVIDIA B200` gets architecture `unknown`."""
     name = _SPELLINGS.get(label, label)
     if name in _ARCHITECTURES:
         return Hardware(vendor="nvidia", product=f"NVIDIA {name}", architecture=_ARCHITECTURES[name])
@@ -121,16 +121,16 @@ def hardware(label: str) -> Hardware:
 
 
 def vendor_of(gpu: str) -> str:
-    """By the first word of a device's name."""
+    """Return the vendor that a device's name starts with, or `unknown`."""
     first = "".join(gpu.lower().split()[:1])
     return first if first in ("nvidia", "amd", "intel") else "unknown"
 
 
 def nanoseconds(milliseconds: float) -> int:
-    """Halves go up. `round` would send them to the even number."""
+    """Convert to whole nanoseconds, rounding halves up. `round` would round them to the even number."""
     return math.floor(milliseconds * 1e6 + 0.5)
 
 
 def measured(metrics: Json) -> Json:
-    """Less the zeros that FlashInfer's harness writes when it has not timed the reference."""
+    """Drop the zeros that FlashInfer's harness writes when it has not timed the reference."""
     return {n: v for n, v in metrics.items() if v != 0 or n not in ("reference_latency_ms", "speedup_factor")}

@@ -14,7 +14,7 @@ def html_of(reply: Reply) -> LexborHTMLParser:
 def select(
     within: Reply | LexborHTMLParser | LexborNode, selector: str, *, least: int = 1, most: int | None = None
 ) -> list[LexborNode]:
-    """The matches of a CSS selector. Too few or too many raise SourceError: the page is not what was expected."""
+    """Return the matches of a CSS selector. Raise SourceError if there are too few or too many."""
     found = (html_of(within) if isinstance(within, Reply) else within).css(selector)
     if len(found) < least or (most is not None and len(found) > most):
         wanted = f"{least} or more" if most is None else f"{least}" if least == most else f"{least} to {most}"
@@ -23,5 +23,5 @@ def select(
 
 
 def text_of(node: LexborNode) -> str:
-    """With a space between elements, or `1.2<sup>3</sup>` would read as 1.23."""
+    """Return an element's text, with spaces between its children so that `1.2<sup>3</sup>` is not read as 1.23."""
     return " ".join(node.text(separator=" ").split())

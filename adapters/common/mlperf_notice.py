@@ -11,7 +11,7 @@ TRADEMARK = (
 
 
 class Quoted(NamedTuple):
-    """What the footnote must say of one result."""
+    """The facts about one result that the footnote must give."""
 
     round: str
     benchmark: str
@@ -21,9 +21,11 @@ class Quoted(NamedTuple):
 
 
 def _entries(entries: Collection[str]) -> str:
-    ids, others = (sorted(entry for entry in set(entries) if ("/" in entry) == lacks_id) for lacks_id in (False, True))
-    parts = [f"entry {', '.join(ids)}"] if ids else []
-    parts += [f"submission {', '.join(others)} (MLCommons' summary file gives no entry ID)"] if others else []
+    parts = []
+    if ids := sorted({entry for entry in entries if "/" not in entry}):
+        parts.append(f"entry {', '.join(ids)}")
+    if others := sorted({entry for entry in entries if "/" in entry}):
+        parts.append(f"submission {', '.join(others)} (MLCommons' summary file gives no entry ID)")
     return ", ".join(parts)
 
 

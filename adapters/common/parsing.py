@@ -1,4 +1,4 @@
-"""Bytes from a source to JSON values, strictly."""
+"""Strict decoding of a source's replies into text and JSON values."""
 
 import codecs
 import json
@@ -18,7 +18,7 @@ _WEB_PAGE = re.compile(rb"\s*<(!doctype|!--|\?xml|html|head|body|title|meta|scri
 
 @dataclass
 class RepeatedKeys:
-    """Stands in for an object that gives one key twice. No model accepts it, so only its own row is lost."""
+    """A JSON object that has the same key twice. No model accepts it, so only the row that holds it is lost."""
 
     pairs: list[tuple[str, Any]]
 
@@ -36,7 +36,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def body_of(reply: Reply) -> bytes:
-    """A reply's content as UTF-8 without a byte order mark. Raises SourceError if there is none."""
+    """Return a reply's body as UTF-8 without a byte order mark. Raise SourceError if the fetch failed."""
     if not reply.ok:
         raise SourceError(reply.error or f"HTTP {reply.status}")
     body = reply.body
@@ -51,7 +51,7 @@ def body_of(reply: Reply) -> bytes:
 
 
 def content_of(reply: Reply) -> bytes:
-    """As `body_of`, for a reply that should be no web page."""
+    """Return a reply's body as `body_of` does, but raise SourceError if it is a web page."""
     body = body_of(reply)
     if _WEB_PAGE.match(body):
         raise SourceError("a web page came in its place, such as a challenge, a sign-in form or a proxy's notice")
@@ -98,12 +98,12 @@ def json_of(reply: Reply) -> Any:
 
 
 def lines_of(reply: Reply) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank, numbered from 1."""
+    """Yield each non-blank line with its number, counting from 1."""
     for number, line in enumerate(content_of(reply).splitlines(), 1):
         if line.strip():
             yield number, line.removeprefix(codecs.BOM_UTF8)
 
 
 def as_bytes(row: Any) -> bytes:
-    """A parsed row as JSON again, however odd its values."""
+    """Serialise a parsed row as JSON again, even if it holds NaN or repeated keys."""
     return row if isinstance(row, bytes) else json.dumps(row, separators=(",", ":"), default=vars).encode()

@@ -22,9 +22,11 @@ _UNLISTED = {"demo": "adapters.demo"}
 
 
 class Outside(NamedTuple):
+    """The adapters that other packages have installed."""
+
     adapters: dict[str, Adapter]
     broken: dict[str, str]
-    """Why each failed to load, by its entry point's name."""
+    """The error of each adapter that failed to load, by its entry point's name."""
 
 
 @cache

@@ -15,7 +15,7 @@ from manifests.record import Record
 from manifests.spec import Measurement, SourceNative, Spec
 
 Given = Manifest | str | None
-"""A sealed manifest, or the digest of one that is kept already. With None, a plain one is made."""
+"""A sealed manifest, the digest of one that is already kept, or None for a minimal default."""
 
 NOT_ASSERTED = kernel.Correctness(comparator="not_asserted")
 
@@ -27,7 +27,7 @@ def _timing(statistic: str, nanoseconds: int) -> kernel.Timing:
 
 
 def _plain_operation(source: str, benchmark: str, axes: Mapping[str, int]) -> Spec:
-    """It claims nothing of the kernel but its name."""
+    """Build a placeholder operation that states only the kernel's name and axes."""
     return kernel.OperationSpec(
         family=kebab(benchmark) or "uncategorized",
         axes={name: kernel.Axis(role="variable") for name in axes},
@@ -75,7 +75,7 @@ def kernel_result(
     native: SourceNative | None = None,
     **facts: Any,
 ) -> Record:
-    """Add a result that passed to `out`, with every manifest that it rests on, and return its record.
+    """Add a passing result and all of its manifests to `out`, and return its record.
 
     `key` is the source's name, a slash, and an id that stays for life. `value` is the `statistic` of the `metric`, in
     `unit`. Results rank together when their benchmark, `axes`, `gpu` and those three are all the same.

@@ -1,4 +1,4 @@
-"""Models of what a source sends. Each field is mapped, ignored by name, or reported."""
+"""Validating what a source sends, and confining a failure to one row, reply or partition."""
 
 from functools import cache
 from types import TracebackType
@@ -17,10 +17,12 @@ Positive = Annotated[float, Field(gt=0)]
 
 _UNUSABLE = (SourceError, ValueError, ArithmeticError)
 _WRONG_SHAPE = (TypeError, LookupError, AttributeError)
-"""What plain code raises on a row that is short, lacks a column, or has null where a value should be."""
+"""The errors that ordinary code raises on a row that is short, lacks a column, or has an unexpected null."""
 
 
 class Wire(BaseModel):
+    """A strict model of something that a source sends. Fields that are neither declared nor `ignored` are reported."""
+
     # A length limit makes pydantic decode each string, which is what refuses lone surrogates.
     model_config = ConfigDict(
         strict=True, extra="allow", allow_inf_nan=False, frozen=True, defer_build=True, str_max_length=2**26
@@ -44,7 +46,9 @@ class Wire(BaseModel):
                     out.report("unknown-field", f"{kind.__name__} has a new field {name!r}")
         for name in _nested_fields(kind):
             value = getattr(self, name)
-            for child in value.values() if type(value) is dict else value if type(value) is list else [value]:
+            if type(value) is dict:
+                value = list(value.values())
+            for child in value if type(value) is list else [value]:
                 if child is not None:
                     child._report_unknown_fields(out)
 
@@ -60,7 +64,7 @@ def _nested_fields(model: type[Wire]) -> list[str]:
 
 
 def explain(error: BaseException) -> str:
-    """Why a value was refused, in one line. It never quotes a field, which may hold the source's code."""
+    """Say in one line why a value was refused. Fields are never quoted, since they may hold the source's code."""
     if isinstance(error, _WRONG_SHAPE):
         return f"it is not of the expected shape ({type(error).__name__}: {str(error)[:100]})"
     if not isinstance(error, ValidationError):
@@ -74,7 +78,7 @@ def explain(error: BaseException) -> str:
 
 
 class _Guard:
-    """A block whose unusable input is handled by `refuse`, not raised."""
+    """A context manager that catches the errors of unusable input and passes them to `refuse`."""
 
     handles: ClassVar[tuple[type[Exception], ...]] = _UNUSABLE
 
@@ -92,7 +96,7 @@ class _Guard:
 
 
 class RowGuard(_Guard):
-    """`with RowGuard(...)`: if the block can't use the row, it is set aside with its bytes and the others go on."""
+    """A context manager for one row. If the block fails, the row is kept in a finding and reading continues."""
 
     handles = _UNUSABLE + _WRONG_SHAPE
 
@@ -104,7 +108,7 @@ class RowGuard(_Guard):
 
 
 class ReplyGuard(_Guard):
-    """`with ReplyGuard(...)`: if the block can't use the reply, that is a finding and the others go on."""
+    """A context manager for one reply. If the block fails, that becomes a finding and reading continues."""
 
     def __init__(self, out: Findings, reply: Reply) -> None:
         self.out, self.reply = out, reply
@@ -116,7 +120,7 @@ class ReplyGuard(_Guard):
 
 
 class Required(_Guard):
-    """`with Required(reply)`: if the block can't use the reply, the partition or listing has failed."""
+    """A context manager for an essential reply. If the block fails, so does the partition or listing."""
 
     def __init__(self, reply: Reply) -> None:
         self.reply = reply

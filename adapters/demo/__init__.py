@@ -1,4 +1,4 @@
-"""A made-up leaderboard that speaks SOL-ExecBench's API. Under its own name, it can't pass for the real one."""
+"""A made-up leaderboard with SOL-ExecBench's API. It has its own name, so it can't be mistaken for the real one."""
 
 from dataclasses import replace
 from functools import partial

@@ -15,12 +15,12 @@ class Answer:
 
 
 Responder = Callable[[BaseHTTPRequestHandler], Answer | None]
-"""Returns None if it has written to the connection itself, which is then closed."""
+"""A function that answers a request. It returns None if it wrote to the connection itself, which is then closed."""
 
 
 @contextmanager
 def serving(respond: Responder) -> Iterator[str]:
-    """Gives the server's URL."""
+    """Run a server in a background thread, and yield its URL."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"

@@ -19,9 +19,9 @@ class Simulator:
         self.now = now or datetime(2026, 1, 1, tzinfo=UTC)
         self.kernels: dict[int, Json] = {}
         self.submissions: dict[int, list[Json]] = {}
-        """By kernel. Edit them freely: `submission_mode = "private"` hides one."""
+        """Each kernel's submissions, which may be edited. `submission_mode = "private"` hides one."""
         self.faults: dict[str, Answer | Responder] = {}
-        """Given instead for any path that has the key in it."""
+        """Answers to serve in place of the real one, for any path that contains the key."""
         self.page_size = WINDOW_SIZE
         self.requests: list[str] = []
         self._last_id = 1000
@@ -51,7 +51,7 @@ class Simulator:
         return statistics.geometric_mean(case[field] for case in self.kernels[kernel]["workloads"])
 
     def figures(self, kernel: int, score: float) -> Json:
-        """The metrics of a result that has this score in every case."""
+        """Return the metrics of a result that has this score in every case."""
         bound, baseline = self._mean(kernel, "sol_ms"), self._mean(kernel, "baseline_latency_ms")
         latency = bound + (baseline - bound) * (1 / score - 1)
         cases = len(self.kernels[kernel]["workloads"])
@@ -59,7 +59,7 @@ class Simulator:
             "sol_score": round(score, 6),
             "latency_ms": round(latency, 6),
             "avg_speedup": round(baseline / latency * 1.002, 4),  # the real window and board differ a little too
-            "fast_1_count": cases * (score > 0.5),
+            "fast_1_count": cases if score > 0.5 else 0,
             "fast_1_total": cases,
         }
 
@@ -95,7 +95,7 @@ class Simulator:
         return self._public(kernel)[::-1][:WINDOW_SIZE]
 
     def best(self, kernel: int, stack: str = "v1.1") -> list[Json]:
-        """Each user's best submission, in the board's order."""
+        """Return each user's best submission, in the board's order."""
         counted = [
             row
             for row in self._public(kernel)

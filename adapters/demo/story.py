@@ -8,14 +8,14 @@ from adapters.demo.simulator import Simulator
 
 DAYS = 4
 PASSED_USER = 13
-"""They lead toy_layer_norm until the last day."""
+"""The id of the user who leads toy_layer_norm until the last day."""
 WEEKS_BEFORE = timedelta(weeks=6)
 
 _KERNELS = ("toy_softmax", "toy_layer_norm", "toy_gelu", "toy_rope", "toy_attention", "toy_top_k")
 
 
 def story(site: Simulator) -> Iterator[str]:
-    """Changes the site, and after each day yields what happened. Its clock starts WEEKS_BEFORE the first day."""
+    """Change the site one day at a time, yielding what happened. Its clock starts WEEKS_BEFORE the first day."""
     chance = random.Random(7)
     for number, name in enumerate(_KERNELS, 1):
         site.add_kernel(number, name, "L1" if number < 5 else "L2")

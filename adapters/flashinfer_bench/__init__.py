@@ -19,7 +19,7 @@ def _group(record: Record) -> str:
 
 
 def _page(record: Record) -> str | None:
-    """Of its trace file, if that came from the hub."""
+    """Return the address of a result's trace file, if it came from the hub."""
     path = record.reply or ""
     return f"https://huggingface.co/{path.replace('/resolve/', '/blob/', 1)}" if path.startswith("datasets/") else None
 

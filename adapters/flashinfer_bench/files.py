@@ -1,4 +1,4 @@
-"""Which definition each of the dataset's files belongs to, and fetching a definition's."""
+"""Listing the dataset's files, grouping them by definition, and fetching them."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from manifests.source import Partition, Reply
 
 DATASET = "flashinfer-ai/flashinfer-trace"
 FOLDERS = {"definitions": ".json", "solutions": ".json", "traces": ".jsonl"}
-"""Those that are read, each with the ending of its files."""
+"""The folders that are read, each with its files' extension."""
 
 _MOST_PAGES = 400
 
@@ -74,7 +74,7 @@ def _next_path(reply: Reply, seen: set[str]) -> str | None:
 
 
 def _list_tree(get: Get, revision: str, out: Listing) -> dict[str, File]:
-    """By path, quoted as in a URL. If it is cut off, `out` is no longer whole."""
+    """List a commit's files by URL-quoted path. If the listing is cut off, `out` is marked as not whole."""
     files: dict[str, File] = {}
     seen: set[str] = set()
     waiting = [f"api/datasets/{DATASET}/tree/{revision}?recursive=true&expand=false"]
@@ -86,7 +86,8 @@ def _list_tree(get: Get, revision: str, out: Listing) -> dict[str, File]:
         if entries is not None:
             files |= _files_among(entries, reply, out)
             with ReplyGuard(out, reply):
-                waiting += filter(None, [_next_path(reply, seen)])
+                if path := _next_path(reply, seen):
+                    waiting.append(path)
     return files
 
 
@@ -95,13 +96,13 @@ def _folder(path: str) -> str:
 
 
 def _name_by_path(path: str) -> str:
-    """The definition that a file belongs to in the usual layout."""
+    """Return the definition that a file belongs to in the dataset's usual layout."""
     file = PurePosixPath(unquote(path))
     return file.parent.name if _folder(path) == "solutions" else file.stem
 
 
 def _names_in(path: str, reply: Reply) -> list[str]:
-    """The definitions that a file names. Raises SourceError if it can't be read at all."""
+    """Return the definitions that a file names. Raise SourceError if it can't be read at all."""
     if _folder(path) == "traces":
         documents = []
         for _, line in lines_of(reply):
@@ -114,8 +115,10 @@ def _names_in(path: str, reply: Reply) -> list[str]:
     return sorted({name for name in names if name and isinstance(name, str) and name.isprintable()})
 
 
-def _look_into(get: Get, root: str, files: Mapping[str, File]) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """By path: the definitions that each file names, and why any can't be read. A file that is known is not fetched."""
+def _read_definition_names(
+    get: Get, root: str, files: Mapping[str, File]
+) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Return the definitions that each file names, and the errors, both by path. Known files are not fetched."""
     known = {} if get.local else get.memory.get("names", {})
     names = {path: known[file.oid] for path, file in files.items() if file.oid in known}
     errors = {}
@@ -130,7 +133,7 @@ def _look_into(get: Get, root: str, files: Mapping[str, File]) -> tuple[dict[str
     return names, errors
 
 
-def _listed(get: Get, out: Listing) -> tuple[str | None, dict[str, File]]:
+def _list_files(get: Get, out: Listing) -> tuple[str | None, dict[str, File]]:
     if get.local:
         files = {path: File() for folder in FOLDERS for path in get.files(folder)}
         if not files:
@@ -144,12 +147,12 @@ def _listed(get: Get, out: Listing) -> tuple[str | None, dict[str, File]]:
 
 def partitions(get: Get) -> Listing:
     out = Listing()
-    revision, listed = _listed(get, out)
+    revision, listed = _list_files(get, out)
     is_whole, root = out.whole, "" if get.local else f"datasets/{DATASET}/resolve/{revision}/"
     files = {path: listed[path] for path in sorted(listed) if path.endswith(FOLDERS[_folder(path)])}
     for path in sorted(listed.keys() - files.keys()):
-        out.report("unrecognised-file", f"a file was passed over: it is not {FOLDERS[_folder(path)]}", path)
-    names, errors = _look_into(get, root, files)
+        out.report("unrecognised-file", f"a file was skipped because it is not {FOLDERS[_folder(path)]}", path)
+    names, errors = _read_definition_names(get, root, files)
     owned: dict[str, list[str]] = defaultdict(list)
     for path in files:
         for name in names.get(path) or [_name_by_path(path)]:
@@ -164,18 +167,19 @@ def partitions(get: Get) -> Listing:
             if path in errors:
                 out.fault("fetch-failed", errors[path], path)
             elif is_whole and _folder(path) == "traces" and names.get(path):
-                out.fault("definition-missing", f"a trace is of the definition {name}, which is not there", path)
+                out.fault("definition-missing", f"a trace names the definition {name}, which is missing", path)
             elif is_whole:
-                out.report("unrecognised-file", "a file was passed over: it names no definition that is there", path)
+                out.report("unrecognised-file", "a file was skipped because it names no known definition", path)
     if not get.local:
         known = {file.oid: names[path] for path, file in files.items() if path in names}
         out.memory = get.memory | {"names": known if is_whole else get.memory.get("names", {}) | known}
-        out.memory |= {"listed": revision, "files": {p: list(file) for p, file in listed.items()}} if is_whole else {}
+        if is_whole:
+            out.memory |= {"listed": revision, "files": {path: list(file) for path, file in listed.items()}}
     return out
 
 
 def _partition(name: str, paths: list[str], data: dict[str, object], is_settled: bool) -> Partition:
-    """If all of its files are known by their content, it is due only when one of them changes."""
+    """Build a definition's partition. If `is_settled`, a sync reads it again only when a file's hash changes."""
     own = {folder: [path for path in paths if _folder(path) == folder] for folder in FOLDERS}
     own["definitions"].sort(key=lambda path: _name_by_path(path) != name)
     tags = [unquote(step) for step in own["definitions"][0].split("/")[1:-1]]
@@ -185,9 +189,8 @@ def _partition(name: str, paths: list[str], data: dict[str, object], is_settled:
 def fetch(get: Get, partition: Partition) -> None:
     data = partition.data
 
-    def fetched(path: str) -> bool:
-        return get(data["root"] + path, content_id=data["oids"].get(path)).ok
+    def fetch_all(paths: list[str]) -> list[Reply]:
+        return [get(data["root"] + path, content_id=data["oids"].get(path)) for path in paths]
 
-    if [path for path in data["definitions"] if fetched(path)]:
-        for path in data["solutions"] + data["traces"]:
-            fetched(path)
+    if any(reply.ok for reply in fetch_all(data["definitions"])):
+        fetch_all(data["solutions"] + data["traces"])

@@ -9,12 +9,12 @@ from adapters.common.kernels import Signature
 from adapters.common.wire import Label, Positive, Wire
 
 
-def _unless_unbounded(value: Any) -> Any:
-    """The harness writes these as strings, and some tools as bare words. JSON has no way to hash them."""
+def _finite_or_none(value: Any) -> Any:
+    """Replace infinity and NaN, as strings or floats, with None. Canonical JSON can't hold them."""
     return None if str(value).lower().lstrip("-") in ("infinity", "inf", "nan") else value
 
 
-Figure = Annotated[float | None, BeforeValidator(_unless_unbounded)]
+Figure = Annotated[float | None, BeforeValidator(_finite_or_none)]
 
 
 class Definition(Signature):
@@ -44,7 +44,7 @@ class Solution(Wire):
 
     @property
     def is_machine_written(self) -> bool:
-        """By the mark of the harness's own generator. Without it, nothing is known of who wrote it."""
+        """Tell whether the description has the mark of the harness's generator. False means unknown."""
         mark = rf" optimized kernel for {re.escape(self.definition)} \(round [0-9]"
         return isinstance(self.description, str) and bool(re.search(mark, self.description))
 

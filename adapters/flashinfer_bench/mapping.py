@@ -49,7 +49,7 @@ def case_from_workload(workload: Workload, definition: Definition, operation: st
 
 
 def source_files(solution: Solution) -> dict[str, kernel.SourceFile]:
-    """By path, those that have any content."""
+    """Describe a solution's non-empty source files, by path."""
     contents = {source.path: source.content.encode() for source in solution.sources if source.content}
     return {
         path: kernel.SourceFile(content_digest=sha256(content), file_name=path, size_bytes=len(content))

@@ -1,4 +1,4 @@
-"""One definition's files to records."""
+"""Turning one definition's files into records."""
 
 import re
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from manifests.source import Partition, Reply
 
 @dataclass
 class _Program:
-    """A solution, less its code."""
+    """A solution, the hashes of its files, and its implementation manifest at each revision."""
 
     solution: Solution
     files: dict[str, kernel.SourceFile]
@@ -50,7 +50,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
 
 
 def _definition(files: list[Reply], out: Normalised) -> tuple[Definition, Manifest]:
-    """The first that can be read. A stray copy may stand beside the real one."""
+    """Read the first usable definition file. A stray copy may exist beside the real one."""
     usable: list[tuple[Definition, Manifest]] = []
     for reply in files:
         with ReplyGuard(out, reply) if usable or reply is not files[-1] else Required(reply):
@@ -65,6 +65,8 @@ def _definition(files: list[Reply], out: Normalised) -> tuple[Definition, Manife
 
 
 class _Reader:
+    """Collects one definition's solutions, and then the records in its traces."""
+
     def __init__(
         self, partition: Partition, definition: Definition, operation: str, known: Known, out: Normalised
     ) -> None:
@@ -80,7 +82,7 @@ class _Reader:
         if solution.definition != self.definition.name:
             return
         program = _Program(solution, mapping.source_files(solution))
-        self._implementation(program, None)  # which refuses one that no manifest can hold
+        self._implementation(program, None)  # raises ValueError if the solution doesn't fit a manifest
         first = self.programs.setdefault(solution.name, program)
         if (first.solution.spec, first.files) != (solution.spec, program.files):
             raise SourceError("an earlier solution of this definition has the same name")
@@ -95,14 +97,14 @@ class _Reader:
         return program.sealed[revision].digest
 
     def _first_seen(self, name: str, content: str) -> str | None:
-        """The revision at which something first had this content. A held change must not move with each commit."""
+        """Return the revision that first had this content, so that a held change stays the same across commits."""
         before = self.known.memory.get(name)
         self.out.memory[name] = before if before and before[0] == content else [content, self.revision]
         revision: str | None = self.out.memory[name][1]
         return revision
 
     def keep_solutions(self) -> None:
-        """Also those that no record uses."""
+        """Store every solution's manifest, including those that no record uses."""
         for name, program in self.programs.items():
             revision = self._first_seen(name, self._implementation(program, None))
             self._implementation(program, revision)
@@ -121,7 +123,7 @@ class _Reader:
                     self.out.ignored["only a workload"] += 1
                 elif trace.solution not in self.programs and not self.listed_whole:
                     self.out.ignored["its solution may be in the part of the listing that was cut off"] += 1
-                elif trace.solution not in self.programs:  # one of that name under another definition is not it
+                elif trace.solution not in self.programs:  # another definition's solutions don't count
                     self.out.fault("solution-missing", f"the definition has no solution {trace.solution}", where, line)
                 else:
                     record = self._record(trace, trace.evaluation, self.programs[trace.solution], workload)
@@ -156,6 +158,9 @@ class _Reader:
             sealed = run.seal()
         self.out.keep(program.sealed[revision])
         errors = evaluation.correctness
+        flags = ["machine-written"] if solution.is_machine_written else []
+        if run.status != "passed":
+            flags.append("failed")
         return Record(
             key=key,
             external_id=external_id,
@@ -175,7 +180,7 @@ class _Reader:
                 max_relative_error=errors and errors.max_relative_error,
             ),
             metadata={"name": kebab(f"flashinfer-{solution.name}-{uuid}"), "title": f"{solution.name} · {name}"},
-            flags=["machine-written"] * solution.is_machine_written + ["failed"] * (run.status != "passed"),
+            flags=flags,
             details=present(
                 solution=solution.name,
                 workload=uuid,

@@ -46,7 +46,9 @@ class Leaderboard(Wire):
     name: Label
     benchmarks: list[dict[str, Any]] | None
     rankings: dict[Label, list[Any]]
-    ignored = frozenset({"deadline", "description", "gpu_types", "lang", "time_left", "reference"})  # the last is code
+    ignored = frozenset(
+        {"deadline", "description", "gpu_types", "lang", "time_left", "reference"}
+    )  # `reference` is code
 
 
 class Entry(Wire):
@@ -54,7 +56,7 @@ class Entry(Wire):
     submission_time: str
     user_name: str | None
     score: Annotated[float, BeforeValidator(lambda score: float(score) if isinstance(score, str) else score)]
-    """A trend writes it as a string."""
+    """The time in seconds. The trend endpoint gives it as a string."""
 
 
 class RankingEntry(Entry):
@@ -96,7 +98,7 @@ def trend_path(partition: Partition) -> str:
 
 
 def partitions(get: Get) -> Listing:
-    """Nothing in the listing signals activity, so every sync reads every board."""
+    """List the public boards. The listing shows no sign of activity, so every sync reads every board."""
     out = Listing()
     reply = get("leaderboard-summaries")
     with Required(reply):

@@ -29,11 +29,11 @@ _RUNNERS = {
     "MI355X": ("amd", "AMD Instinct MI355X", "gfx950"),
 }
 _OTHER_VENDORS = {"MI300x8": "amd", "MI250": "amd", "L4x4": "nvidia"}
-"""Of the runners whose manifests say `unknown`."""
+"""The real vendors of the runners whose manifests say `unknown`."""
 
 
 class Problem(TypedDict):
-    """What results need of the cases that they were timed on."""
+    """The digests and the statistic that all results on one set of cases share."""
 
     operation: str
     suite: str
@@ -64,8 +64,9 @@ def integers_of(case: Json) -> dict[str, int]:
 
 
 def timed_cases(cases: list[Json], ranking_by: str | None) -> list[tuple[int, Json]]:
-    """Each with its index among all the board's cases."""
-    return list(enumerate(cases))[-1 if ranking_by == "last" else 0 :]
+    """Return the cases that count towards the score, each with its index among all the board's cases."""
+    numbered = list(enumerate(cases))
+    return numbered[-1:] if ranking_by == "last" else numbered
 
 
 def _case_id(index: int, case: Json) -> str:

@@ -1,4 +1,7 @@
-"""One board's rankings and record trend to records."""
+"""Turning one board's rankings and its trend of record times into records.
+
+Rankings have names but no user ids, and names change, so authors must be followed from one read to the next.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -33,14 +36,16 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     with Required(reply):
         board = api.Leaderboard.read(api.data_of(reply), out)
         if board.name != partition.name:
-            raise SourceError("the reply is of another board")
+            raise SourceError("the reply is for another board")
         cases = board.benchmarks or []
         current = digest_of(cases)[7:19]
         problem = problem_from_cases(name, cases, ranking_by, out)
     if ranking_by is None:
         out.report("statistic-unknown", "how this board is scored is not known: set it under ranking_by in the config")
     if known.memory.get("cases", current) != current:
-        out.report("definition-changed", "the board's cases were revised; a result keeps the old until it is rescored")
+        out.report(
+            "definition-changed", "the board's cases were revised; a result keeps the old ones until it is rescored"
+        )
     problems: dict[str, Problem] = known.memory.get("problems", {}) | {current: problem}
     out.memory = {"name": name, "ranking_by": ranking_by, "cases": current, "problems": problems}
     shapes = [{axis.lower(): size for axis, size in case.items()} for _, case in timed_cases(cases, ranking_by)]
@@ -48,7 +53,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
 
     results = _trend_results(name, partition, replies[api.trend_path(partition)], out)
     rankings = {runner: _ranking(name, runner, rows, reply, results, out) for runner, rows in board.rankings.items()}
-    _identify(results, known, out)
+    _fill_in_user_ids(results, known, out)
     renamed = _new_names(known.records, results, out.authors)
     with_id = {record.author_name for record in known.records.values() if record.author_id}
     for old, new in renamed.items():
@@ -59,19 +64,19 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     impossible = {key for key, result in results.items() if result.score <= 0}
     for key in sorted(impossible):
         out.ignored["a score of zero or less"] += 1
-        out.report("impossible-score", "a row's time is zero or less, so it is no result", key)
-    for key, result in ((key, result) for key, result in results.items() if key not in impossible):
+        out.report("impossible-score", "a row was skipped because its time is zero or less", key)
+    for key, result in results.items():
+        if key in impossible:
+            continue
         old_record = known.records.get(key)
         timed_on = old_record.memory["cases"] if old_record and old_record.value == result.score else current
         record = record_from_result(result, name, partition.id, problems[timed_on], out)
         record.details = (old_record.details if old_record else {}) | record.details
         in_trend = result.in_trend or bool(old_record and _was_in_a_trend(old_record))
         record.memory = {"cases": timed_on, "ranked": result.rank is not None, "in_trend": in_trend}
-        records[key] = (
-            _carried_on(record, old_record)
-            if old_record and old_record.memory["ranked"] and result.rank is None
-            else record
-        )
+        if old_record and old_record.memory["ranked"] and result.rank is None:
+            record = _with_old_state(record, old_record)
+        records[key] = record
 
     runners = dict.fromkeys([*rankings, *(board_id.gpu for board_id in known.boards)])
     for runner in runners:
@@ -80,7 +85,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
         complete = len(rankings.get(runner, [])) == len(board.rankings.get(runner, []))
         out.boards.append(Board(BoardId(partition.id, runner, ""), rows, basis=current, complete=complete))
     if out.whole and known.may_be_whole:
-        _judge_departures(records, results, known, out)
+        _remove_departed(records, results, known, out)
         out.gone |= dict.fromkeys(_gone_from_trends(records, results), _LEFT_TREND)
     out.records = [
         record
@@ -103,7 +108,7 @@ def _trend_results(board: str, partition: Partition, reply: Reply, out: Normalis
     with ReplyGuard(out, reply):
         trend = api.Trend.read(api.data_of(reply), out)
         if str(trend.leaderboard_id) != partition.id:
-            raise SourceError("the reply is of another board")
+            raise SourceError("the reply is for another board")
         for runner, series in trend.time_series.items():
             for raw in series.fastest:
                 with RowGuard(out, reply.path, raw):
@@ -120,7 +125,7 @@ def _trend_results(board: str, partition: Partition, reply: Reply, out: Normalis
 def _ranking(
     board: str, runner: str, rows: list[object], reply: Reply, results: dict[str, Result], out: Normalised
 ) -> list[str]:
-    """The ranking's keys in order. Its results go into `results`, over the trend's."""
+    """Return a ranking's keys in order, and put its results in `results` in place of the trend's."""
     ranks: dict[str, int] = {}
     for raw in rows:
         with RowGuard(out, reply.path, raw):
@@ -136,8 +141,8 @@ def _ranking(
     return sorted(ranks, key=ranks.__getitem__)
 
 
-def _identify(results: dict[str, Result], known: Known, out: Normalised) -> None:
-    """A user id seen with a submission on any runner, now or earlier, is that submission's on all of them."""
+def _fill_in_user_ids(results: dict[str, Result], known: Known, out: Normalised) -> None:
+    """Fill in user ids. An id seen with a submission on any runner, now or earlier, applies on all runners."""
     ids = {record.external_id: record.author_id for record in known.records.values() if record.author_id}
     ids |= {f"submission/{result.submission_id}": result.user_id for result in results.values() if result.user_id}
     for result in sorted(results.values(), key=lambda result: result.rank is None):
@@ -150,8 +155,8 @@ def _renamed(record: Record, renamed: dict[str, str | None]) -> Record:
     return replace(record, author_name=renamed.get(record.author_name or "", record.author_name))
 
 
-def _carried_on(record: Record, old: Record) -> Record:
-    """A trend says nothing of the ranking, so it restores only a result that had left the trend."""
+def _with_old_state(record: Record, old: Record) -> Record:
+    """Keep the state of a once-ranked result that only the trend shows, unless it was removed for leaving the trend."""
     fate = record if old.reason == _LEFT_TREND else old
     return replace(record, state=fate.state, reason=fate.reason, memory=record.memory | {"ranked": True})
 
@@ -161,7 +166,10 @@ def _was_in_a_trend(record: Record) -> bool:
 
 
 def _gone_from_trends(records: dict[str, Record], results: dict[str, Result]) -> Iterator[str]:
-    """A trend is a running minimum, so a record leaves it only if it is hidden, or an earlier one as good turns up."""
+    """Yield the keys of results that were deleted from a trend.
+
+    A trend is a running minimum, so a result leaves it only if it is hidden or an earlier one as good turns up.
+    """
     for key, record in records.items():
         if record.state == "active" and key not in results and _was_in_a_trend(record):
             shown = [result for result in results.values() if result.runner == record.gpu]
@@ -171,24 +179,25 @@ def _gone_from_trends(records: dict[str, Record], results: dict[str, Result]) ->
                 yield key
 
 
-def _judge_departures(records: dict[str, Record], results: dict[str, Result], known: Known, out: Normalised) -> None:
+def _remove_departed(records: dict[str, Record], results: dict[str, Result], known: Known, out: Normalised) -> None:
+    """Mark as gone each result that left a ranking without its author having improved on it."""
     ranked = {key: result for key, result in results.items() if result.rank is not None}
     before = {row.key for board in known.boards.values() for row in board.rows}
     names = {name for key in before if (name := records[key].author_name)}
     for key, record in records.items():
         if record.memory["ranked"] and record.state == "active" and key not in ranked:
             rivals = [(other, result) for other, result in ranked.items() if result.runner == record.gpu]
-            fate = _fate(record, rivals, before, names)
+            fate = _why_it_left(record, rivals, before, names)
             if fate == "gone":
                 out.gone[key] = "it has left the ranking, where its author has no entry as good"
-            elif fate == "unknown":  # and will stay so, though the stranger will be no stranger next time
+            elif fate == "unknown":  # don't judge it again: next time the new name would look familiar
                 records[key] = replace(record, memory=record.memory | {"ranked": False})
 
 
 def _new_names(
     known: Mapping[str, Record], results: Mapping[str, Result], names_by_id: Mapping[str, str]
 ) -> dict[str, str | None]:
-    """Each old name that is now another, or none, by the submission ids and user ids that stayed the same."""
+    """Map each renamed author's old name to the new one or None, going by submission ids and user ids."""
     now: dict[str, set[str | None]] = defaultdict(set)
     for key, record in known.items():
         if record.author_name is not None and key in results:
@@ -198,18 +207,18 @@ def _new_names(
     return {old: names.pop() for old, names in now.items() if len(names) == 1 and old not in names}
 
 
-def _fate(
+def _why_it_left(
     record: Record,
     ranking: Collection[tuple[str, Result]],
     ranked_before: Collection[str],
     names_before: Collection[str],
 ) -> Literal["improved", "gone", "unknown"]:
-    """What became of a result that has left the ranking. `record` has its author's current name, if that is known."""
+    """Decide why a result has left the ranking. `record` has its author's current name, if that is known."""
     if record.author_id is None and record.author_name is None:
         return "unknown"
 
     def is_theirs(entry: Result) -> bool | None:
-        """None where nothing can tell."""
+        """Tell whether an entry is by the record's author. Return None if that can't be known."""
         if entry.user_id and record.author_id:
             return entry.user_id == record.author_id
         return entry.name == record.author_name if entry.name or record.author_name else None

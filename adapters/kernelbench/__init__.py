@@ -12,7 +12,7 @@ from manifests.record import Record
 
 def _remarks(record: Record) -> list[str]:
     changed = "Its problem's module was changed after it was timed, so its manifests describe a later version."
-    return [changed] * ("module-changed-since-timing" in record.flags)
+    return [changed] if "module-changed-since-timing" in record.flags else []
 
 
 ADAPTER = Adapter(

@@ -1,4 +1,4 @@
-"""The timing files, and the problems' modules: what to ask for."""
+"""Listing and fetching the timing files and the problems' modules."""
 
 import json
 import re
@@ -38,12 +38,12 @@ def _as_instant(date: str) -> str:
 
 class KernelBenchOptions(Options):
     date: Annotated[str, AfterValidator(_as_instant)] | None = None
-    """Of the commit that `revision` names. Entries carry no date of their own."""
+    """The date of the commit that `revision` names. Entries carry no date of their own."""
     files: list[Annotated[str, Field(pattern=f"^{_FILE}$")]] = Field(default_factory=_DEFAULT_FILES.copy)
 
 
 def partitions(get: Get) -> Listing:
-    """It is never complete, since a file that is not asked for or not in a folder may well still exist."""
+    """List the timing files. The listing is never complete, since files that were not asked for may still exist."""
     commit, names = get.revision or TABLE["commit"], get.options.files
     if get.local:
         found = (unquote(path).removeprefix(f"{_FOLDER}/") for path in get.files(_FOLDER))
@@ -64,7 +64,7 @@ def timings_path(partition: Partition) -> str:
 
 
 def licence_path(partition: Partition) -> str:
-    """It is in every commit, so it tells a deleted file from a mistyped commit."""
+    """Return the path of LICENSE. Every commit has one, so it tells a deleted file from a mistyped commit."""
     return f"{partition.data['root']}LICENSE"
 
 
@@ -75,7 +75,7 @@ def module_path(partition: Partition, problem: str) -> str:
 
 
 def entries_of(reply: Reply) -> Iterator[tuple[str, Any]]:
-    """Each problem with its entry. Raises SourceError for a file of another shape."""
+    """Yield each problem with its entry. Raise SourceError for a file of another shape."""
     levels = json_of(reply)
     if not isinstance(levels, dict) or not all(isinstance(level, dict) for level in levels.values()):
         raise SourceError("it is not an object of levels, each with its problems once")
@@ -85,14 +85,16 @@ def entries_of(reply: Reply) -> Iterator[tuple[str, Any]]:
 
 
 def fetch(get: Get, partition: Partition) -> None:
-    """A module is only ever hashed. It is never run or imported."""
+    """Fetch a timing file and, for a commit other than the table's, its modules. They are hashed, never run."""
     timings = get(timings_path(partition), optional=not get.local, immutable=True)
     if timings.status == 404 and not get.local:
         get(licence_path(partition), immutable=True)
+    if not partition.data["hash_modules"]:
+        return
     failures = 0
     with suppress(SourceError):  # `normalise` reports it
-        for problem, entry in entries_of(timings) if partition.data["hash_modules"] else ():
+        for problem, entry in entries_of(timings):
             with suppress(ValueError):
-                if entry is not None and failures < 5:  # after that the host is down, or has had enough
+                if entry is not None and failures < 5:  # after that, the host is down or refusing us
                     path = module_path(partition, problem)
                     failures = failures + 1 if get(path, optional=True, immutable=True, content_id=path).error else 0

@@ -31,7 +31,7 @@ _CHANGED_SINCE_TIMING = {
 
 
 class Entry(Wire):
-    """Times are in milliseconds."""
+    """One problem's timing, in milliseconds."""
 
     mean: Positive
     std: Annotated[float, Field(ge=0)]
@@ -45,7 +45,7 @@ class Entry(Wire):
 
 
 class Module(NamedTuple):
-    """A problem's code, by what is known of it."""
+    """A problem's Python module: its hash, size and shapes, and whether the shipped table lists it."""
 
     problem: str
     facts: Json
@@ -57,7 +57,7 @@ class Module(NamedTuple):
 
 
 def module_of(problem: str, code: bytes | None) -> Module:
-    """With no code, it is taken to be the table's. One that is not the table's claims no shapes."""
+    """Look a module up in the table. Without `code` it is assumed to match. One that doesn't match has no shapes."""
     listed = TABLE["problems"].get(problem)
     if listed and (code is None or sha256(code) == f"sha256:{listed['sha256']}"):
         return Module(problem, listed, is_listed=True)
@@ -131,10 +131,8 @@ def _protocol(trials: int) -> Manifest:
 
 def _timing(entry: Entry) -> kernel.Timing:
     half = (1.96 * entry.std) / math.sqrt(entry.num_trials)
-    interval = [
-        nanoseconds(max(entry.mean - half, entry.min)),
-        nanoseconds(entry.mean + half),
-    ]  # only one end is clamped
+    # KernelIndex clamps only the lower end.
+    interval = [nanoseconds(max(entry.mean - half, entry.min)), nanoseconds(entry.mean + half)]
     mean, least, most = map(nanoseconds, (entry.mean, entry.min, entry.max))
     latency = kernel.Latency(mean=mean, minimum=least, maximum=most, confidence95=interval)
     return kernel.Timing(samples=entry.num_trials, latency_ns=latency)
@@ -149,8 +147,11 @@ def add_result(out: Normalised, key: str, partition: str, module: Module, entry:
     operation, mode, is_default = _operation(module), mode_of(file), observed_at == TABLE["observedAt"]
     metrics = {"mean_ms": entry.mean, "std_ms": entry.std, "min_ms": entry.min, "max_ms": entry.max}
     usual = host in _HOSTS and file in MODES and entry.num_trials == 100 and is_listed_gpu(entry.hardware)
-    is_theirs = usual and module.is_listed and not module.facts.get("ours")
-    is_outdated = is_default and host in _CHANGED_SINCE_TIMING.get(module.problem, ())
+    flags = []
+    if not usual or not module.is_listed or module.facts.get("ours"):
+        flags.append("not-in-kernelindex")
+    if is_default and host in _CHANGED_SINCE_TIMING.get(module.problem, ()):
+        flags.append("module-changed-since-timing")
     return kernel_result(
         out,
         key,
@@ -169,7 +170,7 @@ def add_result(out: Normalised, key: str, partition: str, module: Module, entry:
         author_name=mode,
         fields=metrics | {"num_trials": entry.num_trials, "host": host},
         metadata={"name": kebab(key), "title": f"{module.problem} · {host}"},
-        flags=["not-in-kernelindex"] * (not is_theirs) + ["module-changed-since-timing"] * is_outdated,
+        flags=flags,
         details=present(
             module=quote(module.uri, safe=":/"), file_committed_on=_COMMITTED_ON.get(host) if is_default else None
         ),

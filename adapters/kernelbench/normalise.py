@@ -1,4 +1,4 @@
-"""One file of timings to records."""
+"""Turning one file of timings into records."""
 
 from adapters.common.contract import Known, Normalised, Replies, SourceError
 from adapters.common.parsing import content_of
@@ -10,7 +10,7 @@ from manifests.source import Partition
 
 
 def _module(partition: Partition, problem: str, replies: Replies, out: Normalised) -> Module | None:
-    """None if it was needed, and did not arrive."""
+    """Describe a problem's module. Return None if its code was needed and did not arrive."""
     if not partition.data["hash_modules"]:
         return module_of(problem, None)
     reply = replies.get(files.module_path(partition, problem))
@@ -26,7 +26,7 @@ def _module(partition: Partition, problem: str, replies: Replies, out: Normalise
 
 
 def _add(out: Normalised, partition: Partition, module: Module, entry: Entry, known: Known) -> None:
-    """A record keeps its date until its own entry or its module changes."""
+    """Add a result. It keeps its earlier date unless its entry or its module has changed."""
     host, _, file = partition.id.partition("/")
     key = f"{SOURCE}/{host}/{mode_of(file)}/{module.problem}"
     old, date = known.records.get(key), partition.data["date"]
@@ -39,7 +39,7 @@ def _add(out: Normalised, partition: Partition, module: Module, entry: Entry, kn
     out.benchmarks.append(Benchmark(record.benchmark_id, record.benchmark, [module.problem.partition("/")[0]], cases))
     if not module.is_listed:
         out.report(
-            "unknown-problem", "a module is not the one in the adapter's table, so it claims no shapes", module.problem
+            "unknown-problem", "a module differs from the adapter's table, so its shapes are unknown", module.problem
         )
 
 
@@ -48,7 +48,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     if timings.status == 404 and (licence := replies.get(files.licence_path(partition))):
         with Required(timings):
             if not licence.ok:
-                raise SourceError("HTTP 404, and the commit's LICENSE can't be had either: check the revision")
+                raise SourceError("HTTP 404, and the commit's LICENSE can't be fetched either: check the revision")
             content_of(licence)
         out.remove_the_rest(known, "its file has been deleted")
         return out

@@ -1,4 +1,4 @@
-"""The export, cut into one excerpt for each benchmark.
+"""Unpacking KernelIndex's export, and cutting it into one excerpt for each benchmark.
 
 Its rows are grouped by table and refer to each other by id. An excerpt has a benchmark's runs and every row that they
 refer to, as the very lines of the export, so it can be stored, compared and normalised on its own.
@@ -30,6 +30,8 @@ _CHUNK = 2**20
 
 
 class Pointer(Wire):
+    """The contents of latest.json, which names the current export."""
+
     file: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
     lines: Count
@@ -46,11 +48,11 @@ def _chunks(packed: bytes) -> Iterator[bytes]:
                     raise SourceError("larger than 1 GiB once inflated")
                 yield chunk
     except zstandard.ZstdError:
-        raise SourceError("not sound Zstandard data") from None
+        raise SourceError("not valid Zstandard data") from None
 
 
 def lines_in(packed: bytes, pointer: Pointer) -> Iterator[bytes]:
-    """Those that are not blank. Raises SourceError, at the latest after the last one, for a file that is refused."""
+    """Yield the export's non-blank lines. A bad file raises SourceError, possibly only after the last line."""
     if hashlib.sha256(packed).hexdigest() != pointer.sha256:
         raise SourceError("its hash is not the one in latest.json, so it is damaged or cut off: fetch it again")
     count, unfinished = 0, b""
@@ -94,11 +96,11 @@ LINKS: dict[str, dict[str, str]] = {
 _TABLE = re.compile(rb'\{"table":"(\w+)",')
 
 RowId = tuple[str, str]
-"""A table and an id."""
+"""A row's table name and id."""
 
 
 def parse_line(line: bytes) -> tuple[str, Any]:
-    """Its table and row. A repeated key or a rounded number can do no harm here: every digest is recomputed."""
+    """Return a line's table and row. Lenient parsing is safe here, because every digest is recomputed."""
     entry = orjson.loads(line)
     if entry["table"] in LINKS and not isinstance(entry["row"]["id"], str):
         raise ValueError("id: Input should be a valid string")
@@ -114,7 +116,7 @@ class _Row(NamedTuple):
 
 
 class _Spool:
-    """The export's lines in a temporary file, since they can be far larger than memory should be."""
+    """The export's lines, kept in a temporary file because they may not fit in memory."""
 
     def __init__(self) -> None:
         self._file, self._size = tempfile.TemporaryFile(), 0  # noqa: SIM115 (it lasts as long as any excerpt)
@@ -149,7 +151,7 @@ class _Spool:
         return os.pread(self._file.fileno(), self.rows[row].length, self.rows[row].offset)
 
     def with_links(self, row: RowId) -> Iterator[RowId]:
-        """The row, after all that it refers to. A workload comes before an implementation."""
+        """Yield every row that this one refers to, and then the row itself. Workloads come before implementations."""
         if row in self.rows:
             for link in self.rows[row].links:
                 yield from self.with_links(link)
@@ -162,7 +164,7 @@ class _Spool:
         raise ValueError("the export lacks its operation")
 
     def excerpt(self, name: str, runs: list[RowId]) -> Reply:
-        """Its path leaves out the export's name, so that a benchmark that has not changed is seen to be the same."""
+        """Build a benchmark's excerpt. Its path omits the export's name, so an unchanged one compares equal."""
         rows = dict.fromkeys(row for run in sorted(runs) for row in self.with_links(run))
         path = f"{FOLDER}#{quote(name)}"
         return Reply(path, f"kernelindex:{path}", 200, b"\n".join(map(self.line, rows)))
@@ -175,7 +177,7 @@ def partitions(get: Get) -> Listing:
         pointer = Pointer.read(json_of(latest), out)
     packed = get(f"{FOLDER}/{pointer.file}", immutable=True)
     with Required(packed):
-        content_of(packed)  # which says so if it is no file, but an error or a web page
+        content_of(packed)  # raises SourceError for a failed fetch or a web page
         for number, line in enumerate(lines_in(packed.body, pointer), 1):
             with RowGuard(out, f"{packed.path}, line {number}", line[:2000]):
                 spool.add(line)

@@ -1,4 +1,4 @@
-"""One benchmark's excerpt of the export to records."""
+"""Turning one benchmark's excerpt of the export into records."""
 
 from contextlib import suppress
 from typing import Any
@@ -56,7 +56,7 @@ def _sealed(document: Json) -> Manifest:
 
 
 class _Excerpt:
-    """Each row comes after those that it refers to."""
+    """The rows of an excerpt that have been read so far. Each row comes after those that it refers to."""
 
     def __init__(self, partition: Partition, out: Normalised) -> None:
         self.partition, self.out = partition, out
@@ -64,7 +64,7 @@ class _Excerpt:
         self._settings: list[Json] = []
 
     def add(self, table: str, row: Json) -> None:
-        """A manifest that is not sound is left out, which makes a bad row of each run that rests on it."""
+        """Remember a row and store its manifest. An invalid manifest is left out, so runs that use it are bad rows."""
         self.rows[table, row["id"]] = row
         if table in _DIGEST_COLUMNS:
             with suppress(ValueError, LookupError, TypeError, AttributeError):
@@ -79,7 +79,7 @@ class _Excerpt:
         return manifest
 
     def _keep_setting(self, document: Json) -> None:
-        """Each run repeats its protocol and environment, and comparing them is quicker than hashing."""
+        """Store a protocol or environment. Runs repeat these, and comparing is quicker than hashing."""
         if document not in self._settings:
             self.out.keep(self._checked(document, _sealed(document).digest))
             self._settings = [document, *self._settings[:7]]
@@ -98,17 +98,23 @@ class _Excerpt:
         source = rows.Source.model_validate(self._row("sources", run.source))
         policy, external_id = source.policy or rows.Policy(), spec.native.external_id
         categories = [text.removeprefix("Availability: ") for text in spec.caveats or () if "Availability: " in text]
+        aliases = [run.id] if external_id else []
+        if external_id and external_id.isdigit():
+            aliases.append(f"submission/{external_id}")
+        flags = ["from-kernelindex"]
+        if spec.status not in ("passed", "valid"):
+            flags.append("failed")
         record = Record(
             key=f"{SOURCE}/{source.slug}/{run.digest[7:23]}",
             external_id=external_id or run.id,
-            aliases=[run.id, *[f"submission/{external_id}"] * external_id.isdigit()] if external_id else [],
+            aliases=aliases,
             benchmark=self.partition.name,
             benchmark_id=self.partition.id,
             digest=run.digest,
             observed_at=instant(spec.observed_at),
             fields=measured(spec.native.metrics or {}),
             metadata=manifest.metadata,
-            flags=["from-kernelindex", *["failed"] * (spec.status not in ("passed", "valid")), *categories],
+            flags=flags + categories,
             details=present(
                 credit=policy.attribution or source.name,
                 licence=policy.license,
@@ -151,10 +157,8 @@ class _Excerpt:
     def serving_run(self, row: Json) -> Record:
         run = rows.ServingRun.model_validate(row)
         stated = run.manifest["spec"]
-        spec, configuration = (
-            rows.ServingSpec.model_validate(stated),
-            self._row("serving_configurations", run.configuration),
-        )
+        spec = rows.ServingSpec.model_validate(stated)
+        configuration = self._row("serving_configurations", run.configuration)
         compared = {name: stated[name] for name in ("harness", "topology", "qualityPolicy")}
         topology, measurement = spec.topology, spec.measurements[0]
         return self._record(

@@ -1,4 +1,4 @@
-"""The parts of the export's rows that are used. Other columns are passed over, and manifests stay as they stand."""
+"""Models of the export's columns that are used. Other columns are ignored, and manifests are stored unchanged."""
 
 from typing import Annotated, Any, Literal
 

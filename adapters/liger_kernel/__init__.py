@@ -57,7 +57,7 @@ ADAPTER = Adapter(
         ),
     ),
     page=lambda record: f"{_HOME}/blob/main/{FILES[record.key.split('/')[1]]}",
-    remarks=lambda record: [_DOUBTFUL] * ("signature-doubtful" in record.flags),
+    remarks=lambda record: [_DOUBTFUL] if "signature-doubtful" in record.flags else [],
     unpublished=("any check of correctness (“passed” means that it ran)", "CUDA, driver and PyTorch versions"),
     partitions=partitions,
     fetch=fetch,

@@ -1,4 +1,4 @@
-"""A row as KernelIndex's manifests."""
+"""Mapping a row of Liger's tables to KernelIndex's manifests."""
 
 import math
 from functools import lru_cache
@@ -22,9 +22,9 @@ class _Problem(NamedTuple):
     operation: Manifest
     workload: kernel.WorkloadCase
     case: str
-    """As it stands in the external id."""
+    """The case as the external id spells it."""
     shape: str
-    """For people."""
+    """The case as it is shown to people."""
 
 
 def _arguments(listed: list[Any]) -> list[kernel.Argument]:
@@ -46,7 +46,7 @@ def _listed_operation(name: str) -> Manifest:
     ).seal(name=kebab(f"liger-{name}"), title=name)
 
 
-def _bound(row: Row, binding: Binding) -> _Problem:
+def _problem_with_shapes(row: Row, binding: Binding) -> _Problem:
     operation, sizes = _listed_operation(row.kernel), binding.axes | binding.derived
     workload = kernel.WorkloadCase(
         operation_spec_digest=operation.digest,
@@ -65,8 +65,8 @@ def _bound(row: Row, binding: Binding) -> _Problem:
     return _Problem(operation, workload, case, shape)
 
 
-def _unbound(row: Row) -> _Problem:
-    """It claims no shapes."""
+def _problem_without_shapes(row: Row) -> _Problem:
+    """Build a placeholder operation for a row whose shapes are unknown."""
     is_number = row.point.isascii() and row.point.isdigit()
     described = {"kernel": row.kernel, "sweep": row.sweep, "config": row.config}
     operation = kernel.OperationSpec(
@@ -82,7 +82,7 @@ def _unbound(row: Row) -> _Problem:
     workload = kernel.WorkloadCase(
         operation_spec_digest=operation.digest, axes=axes, tensors={}, correctness=NOT_ASSERTED
     )
-    settings = {name: value for name, value in row.config.items() if name != "mode"}  # which is not the pass
+    settings = {name: value for name, value in row.config.items() if name != "mode"}  # `mode` can contradict the pass
     shape = " ".join(f"{name}={value}" for name, value in [(row.sweep, row.point), *settings.items()])
     return _Problem(operation, workload, row.id, shape)
 
@@ -119,10 +119,12 @@ def _protocol(timed_pass: str, is_memory: bool) -> Manifest:
 
 def _flags(row: Row, binding: Binding | None) -> list[str]:
     listed = row.provider in TABLE["providers"] and row.timed_pass in TABLE["passes"] and is_listed_gpu(row.gpu)
-    is_theirs = bool(binding) and row.metric == "speed" and listed
-    return ["not-in-kernelindex"] * (not is_theirs) + ["signature-doubtful"] * (
-        bool(binding) and row.kernel in _MISDESCRIBED
-    )
+    flags = []
+    if not (binding and listed and row.metric == "speed"):
+        flags.append("not-in-kernelindex")
+    if binding and row.kernel in _MISDESCRIBED:
+        flags.append("signature-doubtful")
+    return flags
 
 
 def _bytes(mebibytes: float) -> int:
@@ -130,14 +132,19 @@ def _bytes(mebibytes: float) -> int:
 
 
 def add_result(out: Normalised, key: str, row: Row, binding: Binding | None) -> None:
-    problem, is_memory = _bound(row, binding) if binding else _unbound(row), row.metric == "memory"
+    problem, is_memory = (
+        _problem_with_shapes(row, binding) if binding else _problem_without_shapes(row),
+        row.metric == "memory",
+    )
     metric, unit, prefix, convert = (
         ("peak_memory", "bytes", "mb", _bytes) if is_memory else ("latency", "ns", "ms", nanoseconds)
     )
     spread = dict(zip((20, 80), row.spread or (), strict=False))
     metrics = {f"{prefix}_{percentile}": value for percentile, value in ({50: row.median} | spread).items()}
     steps = (row.kernel, row.timed_pass, row.provider, kebab(row.gpu), problem.case, kebab(row.timestamp))
-    external_id, name = "/".join(steps) + "/memory" * is_memory, kebab(f"liger-{row.kernel}-{row.id}")
+    external_id, name = "/".join(steps), kebab(f"liger-{row.kernel}-{row.id}")
+    if is_memory:
+        external_id += "/memory"
     kernel_result(
         out,
         key,
@@ -177,6 +184,7 @@ def is_listed_gpu(gpu: str) -> bool:
 
 
 def gpu_environment(gpu: str) -> Manifest:
+    """Describe a GPU by the name that its driver gives. KernelIndex maps KernelBench's GPUs in the same way."""
     facts = TABLE["gpus"].get(gpu, {})
     hardware = kernel.Hardware(
         vendor=facts.get("vendor", vendor_of(gpu)),

@@ -1,4 +1,4 @@
-"""A row of a benchmark table."""
+"""Reading a row of a benchmark table, and finding its shapes in kernels.json."""
 
 import hashlib
 import json
@@ -56,7 +56,7 @@ def _float_or_nan(cell: str) -> float:
 
 
 def read_row(cells: Mapping[str, str]) -> Row:
-    """Raises ValueError or SourceError for a bad one."""
+    """Parse a row's cells. Raise ValueError or SourceError if they are invalid."""
     config = parse_json((cells["extra_benchmark_config_str"].strip() or "{}").encode())
     if not isinstance(config, dict):
         raise ValueError("extra_benchmark_config_str: it is not a JSON object")
@@ -92,6 +92,8 @@ _DTYPES = {"torch.bfloat16": "bf16", "torch.float16": "fp16", "torch.float32": "
 
 @dataclass(frozen=True)
 class Binding:
+    """A kernel's entry in kernels.json, with the sizes, dtype and scalars that one row gives it."""
+
     entry: Json
     axes: dict[str, int]
     derived: dict[str, int]
@@ -100,7 +102,7 @@ class Binding:
 
 
 class _Unbound(Exception):
-    pass
+    """The row does not fit its kernel's entry."""
 
 
 def _number(value: Any) -> float:
@@ -145,7 +147,7 @@ def _bind(row: Row, entry: Json) -> Binding:
 
 
 def bind(row: Row) -> Binding | None:
-    """None if the entry doesn't describe this row."""
+    """Work out a row's shapes from its kernel's entry. Return None if no entry describes the row."""
     entry = TABLE["kernels"].get(row.kernel)
     try:
         return _bind(row, entry) if entry and row.sweep in entry["sweeps"] else None

@@ -1,4 +1,4 @@
-"""The three tables: which there are, and one of them to records."""
+"""Listing and fetching Liger's three tables, and turning one into records."""
 
 from adapters.common.contract import Get, Known, Listing, Normalised, Replies, SourceError
 from adapters.common.csv_files import CsvRow, csv_rows
@@ -38,7 +38,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
             row = read_row(cells)
             key = f"{SOURCE}/{partition.id}/{row.kernel}/{row.id}"
             if key in latest:
-                out.report("duplicate-row", "two rows are of one measurement, and the later was kept", key)
+                out.report("duplicate-row", "two rows give the same measurement, and the later was kept", key)
             if key not in latest or latest[key][0].observed_at <= row.observed_at:
                 latest[key] = row, cells
     for key, (row, cells) in latest.items():
@@ -49,9 +49,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
             binding = bind(row) if is_main else None  # the entries were not checked against the other tables' scripts
             add_result(out, key, row, binding)
             if is_main and not binding:
-                out.report(
-                    "unbound-kernel", "the shapes of a kernel's rows are not known, so they claim none", row.kernel
-                )
+                out.report("unbound-kernel", "the shapes of a kernel's rows are unknown", row.kernel)
     out.remove_the_rest(known, "its row is no longer in the table")
     out.gone |= dict.fromkeys(sorted(out.gone.keys() & latest.keys()), "its row no longer has a positive median")
     return out

@@ -20,7 +20,7 @@ def word(text: str) -> str:
 
 
 def _cut(text: str, length: int) -> str:
-    """KernelIndex counts UTF-16 units, as JavaScript does."""
+    """Shorten a text to a length in UTF-16 units, as KernelIndex's JavaScript does."""
     return text.encode("utf-16-le")[: 2 * length].decode("utf-16-le", errors="ignore")
 
 
@@ -65,7 +65,7 @@ def _topology(row: ResultRow) -> serving.Topology:
 
 
 def _chips(row: ResultRow) -> int:
-    """A cluster's last node need not be full, and its accelerator's name then ends in the true count."""
+    """Count a system's accelerators. If its last node is not full, the accelerator's name ends in the true count."""
     product, stated = row.per_node * row.nodes, re.search(r"\(x([0-9]{1,9})\)\s*$", row.accelerator)
     return int(stated[1]) if stated and int(stated[1]) != row.per_node else product
 
@@ -99,6 +99,9 @@ def record_from_row(row: ResultRow, round_name: str, date: str, out: Normalised)
     )
     name = f"{entry}/{row.model}/{scenario}"  # an ID names a system, not a result
     metadata = {"name": kebab(f"mlperf-{name}"), "title": f"{row.system} · {row.model} · {row.scenario}"}
+    flags = ["inferred"] if row.inferred else []
+    if row.availability not in ("available", ""):
+        flags.append(row.availability)
     return Record(
         key=f"{SOURCE}/{name}",
         external_id=entry,
@@ -113,7 +116,7 @@ def record_from_row(row: ResultRow, round_name: str, date: str, out: Normalised)
         stack=round_name,
         fields=row.model_dump(by_alias=True, exclude_none=True, include=_DIFFED) | {"Chips": _chips(row)},
         metadata={**metadata, "labels": {"inferred": "true"}} if row.inferred else metadata,
-        flags=["inferred"] * bool(row.inferred) + [row.availability] * (row.availability not in ("available", "")),
+        flags=flags,
         details=present(system=row.system, scenario=row.scenario, accuracy=row.accuracy, link=row.link),
     )
 

@@ -1,4 +1,4 @@
-"""One round's summary and pages to records."""
+"""Turning one round's summary and system pages into records."""
 
 from adapters.common.contract import Known, Normalised, Replies, SourceError
 from adapters.common.parsing import json_of
@@ -32,7 +32,8 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
             row = ResultRow.read(cells, out)
             record = record_from_row(row, partition.id, partition.data["date"], out)
             record.reply = summary.path
-            record.flags += ["unit-mislabelled"] * is_mislabelled(cells, partition.id)
+            if is_mislabelled(cells, partition.id):
+                record.flags.append("unit-mislabelled")
             if partition.id not in _IN_KERNELINDEX or "unit-mislabelled" in record.flags:
                 record.flags.append("not-in-kernelindex")
             if records.setdefault(record.key, record).digest != record.digest:
@@ -51,14 +52,15 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
                 record.details = known.records[record.key].details | record.details
     out.records = list(records.values())
     # A row may be withdrawn, or the file may be a partial copy. Only an operator can tell.
-    for key in sorted(known.records.keys() - records.keys()) if out.whole else ():
-        out.report("result-missing", "a stored result is not in this copy of its round; it is kept", key)
+    if out.whole:
+        for key in sorted(known.records.keys() - records.keys()):
+            out.report("result-missing", "a stored result is not in this copy of its round; it is kept", key)
     return out
 
 
 def _page(replies: Replies, path: str, out: Normalised) -> Page | None:
     if path not in replies or not replies[path].ok:
-        out.report("page-missing", "a system's page could not be had, so its results were not cross-checked", path)
+        out.report("page-missing", "a system's page could not be fetched, so its results were not checked", path)
         return None
     try:
         return read_page(replies[path])

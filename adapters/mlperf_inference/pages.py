@@ -13,11 +13,11 @@ from manifests.source import Reply
 class Page:
     facts: dict[str, str]
     values: dict[tuple[str, str], float]
-    """By model and scenario."""
+    """The page's results, by model and scenario."""
 
 
 def read_page(reply: Reply) -> Page:
-    """Raises SourceError or ValueError for a page of any other shape."""
+    """Parse a system's page. Raise SourceError or ValueError if it has an unexpected shape."""
     page = html_of(reply)
     cells = ([text_of(cell) for cell in row.css("td")] for row in select(page, "table.table:not(.results-table) tr"))
     facts = {pair[0]: pair[1] for pair in cells if len(pair) == 2 and pair[1] not in ("", "N/A")}
@@ -36,7 +36,7 @@ def _row_values(row: LexborNode, scenarios: list[str]) -> dict[tuple[str, str], 
     while cells:
         if cells.pop(0).attributes.get("colspan") == "2":
             slots.append("")
-        elif cells:  # that one was the unit
+        elif cells:  # the cell just taken was the unit
             slots.append(text_of(cells.pop(0)))
         else:
             raise SourceError("a row of the results table ends with a unit and no value")

@@ -24,7 +24,7 @@ def _to_the_second(date: str) -> str:
 class Round(Options):
     commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
     date: Annotated[str, AfterValidator(_to_the_second)]
-    """Rows carry no date. Take the day on which the round's repository was made, or else announced."""
+    """The day on which the round's repository was made, or else announced. Rows carry no date of their own."""
 
 
 class MlperfOptions(Options):
@@ -39,11 +39,11 @@ _ROUNDS = {
 }
 _ARRAY, _OBJECT = "summary_results.json", "summary.json"
 _FILES = {"v5.1": [_ARRAY], "v6.0": [_ARRAY], "v6.1": [_OBJECT]}
-"""A later round may have either."""
+"""The summary file of each known round. For any other round, both names are tried."""
 
 
 def summary_paths(partition: Partition) -> list[str]:
-    """In the order in which to try them."""
+    """Return the paths where a round's summary may be, in the order in which to try them."""
     return [f"{partition.data['root']}/{name}" for name in _FILES.get(partition.id, [_ARRAY, _OBJECT])]
 
 
@@ -80,8 +80,10 @@ def fetch(get: Get, partition: Partition) -> None:
             break
     with suppress(SourceError):
         rows = json_of(summary)
+    if not isinstance(rows, list):  # a round whose summary is an object has no pages
+        return
     pages = []
-    for row in rows if isinstance(rows, list) else ():  # a round whose summary is an object has no pages
+    for row in rows:
         with suppress(KeyError, TypeError, ValueError):  # `normalise` reports it
             if not reason_to_skip(row, partition.id):
                 pages.append(page_path(partition, row["Category"], row["Submitter"], row["Platform"]))

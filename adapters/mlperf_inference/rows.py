@@ -10,7 +10,7 @@ from manifests.canonical import Json
 
 
 class Task(NamedTuple):
-    """The labels are KernelIndex's, to the byte. Bounds are first-token and per-token milliseconds."""
+    """A model and dataset, spelled exactly as KernelIndex does, with first-token and per-token limits in ms."""
 
     model: str
     dataset: str
@@ -34,20 +34,23 @@ TASKS = {
 
 
 def is_mislabelled(row: Any, round_name: str) -> bool:
-    """These rows say Queries/s, and their logs show that their values are tokens a second."""
+    """Tell whether a row is one of those that say Queries/s, although their logs show tokens a second."""
     facts = (round_name, row.get("Model"), row.get("Scenario"), row.get("Performance_Units"))
     return facts == ("v5.1", "llama3.1-8b", "Interactive", "Queries/s")
 
 
 def reason_to_skip(row: Any, round_name: str) -> str | None:
-    """Asked before validating, as skipped rows are irregular. Raises ValueError for a broken row."""
+    """Say why a row is left out, if it is. Such rows are irregular, so call this before validating.
+
+    Raise ValueError for a broken row.
+    """
 
     def text(name: str) -> str:
         if not isinstance(row, dict) or not isinstance(row.get(name), str):
             raise ValueError(f"{name}: Input should be a valid string")
         return str(row[name])
 
-    if text("Category") != "closed":  # which holds the division
+    if text("Category") != "closed":  # this column holds the division
         return "not in the closed division"
     if text("Suite") != "datacenter":
         return "not in the datacenter suite"
@@ -116,7 +119,7 @@ _UNUSED = {"host_processor_model_name", "total_accelerators", "design_power_watt
 
 
 def with_earlier_names(row: Any, round_name: str, commit: str) -> Json:
-    """The file gives no entry id, so `ID` is the organization and platform."""
+    """Rename a v6.1 row's columns to v6.0's. It has no entry id, so `ID` is the organization and platform."""
     if not isinstance(row, dict):
         raise ValueError("it is not an object, or gives a key twice")
     renamed: Json = {

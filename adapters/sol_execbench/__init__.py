@@ -1,4 +1,8 @@
-"""NVIDIA's SOL-ExecBench. A partition is one kernel."""
+"""NVIDIA's SOL-ExecBench. A partition is one kernel.
+
+A kernel's results come from its boards, which show each user's best, and from its "window", the API's list of its
+latest 50 submissions.
+"""
 
 from urllib.parse import quote
 
@@ -10,7 +14,7 @@ _HOME = "https://research.nvidia.com/benchmarks/sol-execbench"
 
 
 def _page(record: Record) -> str:
-    """Its board's: a submission has no public page."""
+    """Return the address of a result's board, since a submission has no public page."""
     return f"{_HOME}/leaderboard/kernel/{record.benchmark_id}/{quote(record.gpu, safe='')}"
 
 

@@ -82,7 +82,7 @@ METRICS = tuple(Metrics.model_fields)
 
 
 class Entry(Metrics):
-    """What a window row and a board row have in common."""
+    """The fields that a window row and a board row have in common."""
 
     user_id: int | Label
     username: str | None = None
@@ -150,7 +150,7 @@ class ReferenceEntry(Metrics):
 
 
 def data_of(reply: Reply, *, saved: bool = False) -> Any:
-    """A reply that a person saved may have lost its envelope."""
+    """Return the `data` of a reply. A reply that a person saved may be that value alone."""
     body = json_of(reply)
     if isinstance(body, dict) and "data" in body:
         return body["data"]
@@ -160,12 +160,12 @@ def data_of(reply: Reply, *, saved: bool = False) -> Any:
 
 
 def is_saved(partition: Partition) -> bool:
-    """Whether its replies are just some that a person saved, so that none can be called missing."""
+    """Tell whether the replies were saved by a person, in which case any of them may be absent."""
     return "saved_boards" in partition.data
 
 
 def is_boards_only(partition: Partition) -> bool:
-    """Tell whether the read was made with `window = false`. That is stored with it, so today's setting has no say."""
+    """Tell whether the read was made with `window = false`, whatever that setting is now."""
     return "boards_only" in partition.data
 
 
@@ -186,7 +186,7 @@ def board_path(kernel: str, gpu: str, stack: str) -> str:
 
 
 def board_paths(partition: Partition, named_stacks: Iterable[str]) -> dict[tuple[str, str], str]:
-    """By GPU and stack."""
+    """Return the path of each of a kernel's boards, by GPU and stack."""
     if is_saved(partition):
         boards = partition.data["saved_boards"]
     else:
@@ -262,7 +262,7 @@ def _fetch_window(get: Get, kernel: str) -> set[str]:
         reply = requests.ask(get, f"{window_prefix(kernel)}{received}")
         if reply is None:
             break
-        rows, total = _glance(reply)
+        rows, total = _rows_and_total(reply)
         named = (row.get("evaluation_stack_version") for row in rows if isinstance(row, dict))
         stacks.update(stack for stack in named if stack and isinstance(stack, str) and stack.isprintable())
         received += len(rows)  # `limit` is clamped silently, so only the rows say where the next page starts
@@ -273,8 +273,8 @@ def _fetch_window(get: Get, kernel: str) -> set[str]:
     return stacks
 
 
-def _glance(reply: Reply) -> tuple[list[Any], int]:
-    """A window page's rows and total, read quickly and only to know what to fetch next."""
+def _rows_and_total(reply: Reply) -> tuple[list[Any], int]:
+    """Return a window page's rows and total, parsed quickly and only to decide what to fetch next."""
     with suppress(SourceError, ValueError, KeyError, TypeError):
         try:
             data = orjson.loads(reply.body)["data"]

@@ -34,7 +34,7 @@ _DIGITS_BEFORE_LETTERS = str.maketrans("_", "\0")
 
 
 class Problem(TypedDict):
-    """What results need of the definition that they were measured on."""
+    """The digests and facts of one version of a definition, which its results refer to."""
 
     name: str
     operation: str
@@ -46,19 +46,19 @@ class Problem(TypedDict):
 
 @dataclass(slots=True)
 class Result:
-    """The facts of one result, wherever they were seen."""
+    """The facts of one result, from the window or from a board."""
 
     key: str
     submission_id: int
     parent_id: int | None
-    """The collection upload that it was part of."""
+    """The id of the collection upload that it was part of."""
     user_id: str
     gpu: str
     stack: str
     fields: Json
     definition: str
     windowed: bool
-    """Whether a window row made it."""
+    """True if the window has ever shown it, and false if only a board has."""
     reply: str | None
 
     @classmethod
@@ -83,7 +83,7 @@ def _short_hash(value: object) -> str:
 
 
 def definition_id(definition: Definition) -> str:
-    """Names a definition by what the source said, so that a mended mapping still recognises it."""
+    """Hash a definition as the source gave it, so that the id survives a fix to our mapping."""
     operands = [
         [(name, operand.shape, operand.dtype) for name, operand in side.items()]
         for side in (definition.inputs, definition.outputs)
@@ -104,7 +104,7 @@ def _family(definition: Definition) -> str:
 
 
 def case_id(axes: dict[str, int]) -> str:
-    """KernelIndex sorts the keys as JavaScript's localeCompare does: `_`, then digits, then letters of any case."""
+    """Hash a case's axes as KernelIndex does, in localeCompare's order: `_`, digits, then letters of any case."""
     order = sorted(axes, key=lambda name: (name.lower().translate(_DIGITS_BEFORE_LETTERS), name.swapcase()))
     return _short_hash({name: axes[name] for name in order})
 
@@ -173,7 +173,7 @@ class Setting:
         )
 
     def record_from_result(self, result: Result, kernel_id: str) -> Record:
-        """Raises ValueError for a result that no manifest can hold."""
+        """Build a result's record and manifests. Raise ValueError if its values don't fit a manifest."""
         fields, problem, number = result.fields, self.problem, result.submission_id
         observed = fields.get("finished_at") or fields.get("submitted_at")
         if not observed:

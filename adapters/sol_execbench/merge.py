@@ -1,4 +1,4 @@
-"""The window, the boards and what is already known, merged into one record a result."""
+"""Merging a kernel's window, its boards and its stored records into one record for each result."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -16,7 +16,7 @@ FAILED = "its submission is now marked as failed or wrong"
 
 
 def _rescored(old: Json, new: Json, metrics: tuple[str, ...] = ("sol_score", "latency_ms")) -> bool:
-    """By default `avg_speedup` is not asked: the window and the board disagree on it for one submission."""
+    """Tell whether the metrics differ. The default omits `avg_speedup`, on which the window and boards disagree."""
     return any(old.get(name) != new.get(name) for name in metrics)
 
 
@@ -26,11 +26,13 @@ def _fields(row: Entry, texts: tuple[str, ...] = ("submitted_at",)) -> Json:
 
 
 def _is_on(record: Record, gpu: str, stack: str) -> bool:
-    """A row that names no stack can be on any board."""
+    """Tell whether a record can belong to a board. One with an unknown stack can be on any of its GPU's boards."""
     return record.gpu == gpu and (record.stack == stack or UNKNOWN_STACK in (record.stack, stack))
 
 
 class Merge:
+    """One read's merge. Call `take_window`, then `take_board` for each board, and read `records`."""
+
     def __init__(
         self, source: str, kernel_id: str, known: Known, problems: dict[str, Problem], definition: str, out: Normalised
     ) -> None:
@@ -38,8 +40,8 @@ class Merge:
         self.known, self.problems, self.definition, self.out = known, problems, definition, out
         self.records: dict[str, Record] = {}
         """Every result that these replies show, by key."""
-        self.spoken_for: set[str] = set()
-        """The keys whose rows are in the window, results or not."""
+        self.in_window: set[str] = set()
+        """The keys of the records that have a row in the window, even a failed one."""
         self._failed: dict[int, WindowRow] = {}
         self._settings: dict[tuple[str, str, str], Setting] = {}
         self._by_id: dict[int, dict[str, Record]] = defaultdict(dict)
@@ -56,21 +58,21 @@ class Merge:
                 self._by_id[number][record.key] = record
 
     def _candidates(self, number: int | None, gpu: str, stack: str) -> list[Record]:
-        """The records that go by this id on this GPU and stack."""
+        """Return the records on this GPU and stack whose submission or upload has this id."""
         if number not in self._by_id:
             return []
         return [record for record in self._by_id[number].values() if _is_on(record, gpu, stack)]
 
     def _new_key(self, number: int, parent: int | None, gpu: str, stack: str) -> str:
-        """`parent` is a window row's collection upload."""
+        """Choose the key of a new result. `parent` is the id of its collection upload, if the window gave one."""
 
         def is_free(key: str) -> bool:
             return key not in self.known.records and key not in self.records
 
         same = [*self._later.get(number, ()), *(r for r in self._later.get(parent, ()) if not r.memory["windowed"])]
         for record in sorted(same, key=lambda record: record.memory["id"] != number):
-            very_row = record.memory["windowed"] and record.memory["id"] == number
-            if is_free(record.key) and (very_row or _is_on(record, gpu, stack)):
+            same_submission = record.memory["windowed"] and record.memory["id"] == number
+            if is_free(record.key) and (same_submission or _is_on(record, gpu, stack)):
                 return record.key
         key = f"{self.prefix}{number}"
         # One upload's id can stand on two boards of a kernel, for two different results.
@@ -88,10 +90,10 @@ class Merge:
     def take_window(self, window: Window) -> None:
         # Results go first, so that a failed attempt can't claim the record of its upload's good one.
         for row, raw, path in sorted(window.rows.values(), key=lambda seen: not seen.row.is_result):
-            self._name(row)
+            self._note_author(row)
             old = self._record_of_window_row(row)
             if old:
-                self.spoken_for.add(old.key)
+                self.in_window.add(old.key)
             if row.is_result:
                 with RowGuard(self.out, path, raw):
                     self._take_window_result(row, old, path)
@@ -104,7 +106,7 @@ class Merge:
                 return record
         for number in (row.id, row.collection_submission_id):
             for record in self._candidates(number, row.gpu_type or "", row.evaluation_stack_version or UNKNOWN_STACK):
-                if not record.memory["windowed"] and record.key not in self.spoken_for:
+                if not record.memory["windowed"] and record.key not in self.in_window:
                     return record
         return None
 
@@ -119,10 +121,10 @@ class Merge:
             if not (_rescored(old.fields, fields) if from_board else _rescored(old.fields, fields, METRICS)):
                 definition = old.memory["definition"]
             # The window's `avg_speedup` also differs a little from one that a board gave in its absence.
-            if (from_board or not self._rests_on_the_window(old)) and not _rescored(old.fields, fields):
+            if (from_board or not self._last_read_from_window(old)) and not _rescored(old.fields, fields):
                 self.out.detail_only.add(old.key)
         key = old.key if old else self._new_key(row.id, row.collection_submission_id, row.gpu_type, stack)
-        self.spoken_for.add(key)
+        self.in_window.add(key)
         result = Result(
             key,
             row.id,
@@ -140,7 +142,7 @@ class Merge:
         else:
             self._add(result, "active", None)
 
-    def _rests_on_the_window(self, record: Record) -> bool:
+    def _last_read_from_window(self, record: Record) -> bool:
         return (record.reply or "").startswith(window_prefix(self.kernel_id))
 
     def _take_other_row(self, row: WindowRow, old: Record | None, path: str) -> None:
@@ -156,11 +158,11 @@ class Merge:
             self._failed[row.id] = self._failed[row.collection_submission_id or row.id] = row
 
     def take_board(self, ranking: BoardReply, window_ids: set[int], *, boards_only: bool = False) -> Board:
-        """`window_ids` are those that no whole read has yet shown to have left the window."""
+        """Merge a board's rows. `window_ids` are the submissions that may still be in the window."""
         rows: dict[str, BoardRow] = {}
         for seen in ranking.entries:
             entry = seen.row
-            self._name(entry)
+            self._note_author(entry)
             with RowGuard(self.out, seen.path, seen.raw):
                 key = self._take_board_entry(seen, ranking, window_ids, rows, boards_only)
                 rows[key] = BoardRow(entry.rank, key, str(entry.user_id), entry.sol_score, entry.metrics())
@@ -193,10 +195,10 @@ class Merge:
         old = min(candidates, key=lambda r: (_rescored(r.fields, fields), r.memory["id"] != number, -r.memory["id"]))
         if old.key in taken:
             raise ValueError("submission_id: the board lists it twice")
-        window_has_spoken = old.memory["windowed"] or old.state != "active"
-        may_lag = window_has_spoken and old.memory["id"] in window_ids
-        if old.key in self.spoken_for or (may_lag and not (boards_only and self._is_news(old, entry, ranking))):
-            return old.key  # the window's word stands over a board that may lag
+        known_from_window = old.memory["windowed"] or old.state != "active"
+        may_lag = known_from_window and old.memory["id"] in window_ids
+        if old.key in self.in_window or (may_lag and not (boards_only and self._overrides_window(old, entry, ranking))):
+            return old.key  # a board can lag, so the window takes precedence
         result = replace(Result.of(old), user_id=str(entry.user_id), reply=seen.path)
         rescored = _rescored(old.fields, fields)
         metrics = {name: value for name, value in (fields if rescored else old.fields).items() if name in METRICS}
@@ -209,7 +211,7 @@ class Merge:
         self._add(result, "active", None)
         return old.key
 
-    def _is_news(self, old: Record, entry: BoardEntry, ranking: BoardReply) -> bool:
+    def _overrides_window(self, old: Record, entry: BoardEntry, ranking: BoardReply) -> bool:
         """Tell whether a board's row overrides what the window said of a result before it was switched off.
 
         A row that hasn't moved since the last whole read may still be lagging, and no board lifts a ban or a failure.
@@ -217,7 +219,7 @@ class Merge:
         if old.state != "active":
             return old.state == "removed" and old.reason != FAILED
         before = self.known.boards.get(BoardId(self.kernel_id, ranking.gpu, ranking.stack))
-        if before is None or not self._rests_on_the_window(old):
+        if before is None or not self._last_read_from_window(old):
             return True
         return not any(
             row.key == old.key and row.entrant == str(entry.user_id) and not _rescored(row.metrics, entry.metrics())
@@ -231,6 +233,6 @@ class Merge:
             return "active", None
         return ("disqualified", row.disqualification_reason) if row.is_disqualified else ("removed", FAILED)
 
-    def _name(self, row: Entry) -> None:
+    def _note_author(self, row: Entry) -> None:
         if row.username is not None:
             self.out.authors[str(row.user_id)] = row.username

@@ -1,4 +1,4 @@
-"""One kernel's replies to records, boards and findings."""
+"""Turning one kernel's replies into records, boards, removals and findings."""
 
 from collections.abc import Iterable, Mapping
 
@@ -25,14 +25,14 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     earlier_ids = set(known.memory.get("window", ()))
     window_ids = window.rows.keys() | window.unread_ids
     if len(window_ids) >= api.WINDOW_SIZE and "window" in known.memory and not window_ids & earlier_ids:
-        out.report("window-gap", "the window shares no row with the last one: submissions may have passed unseen")
+        out.report("window-gap", "all of the latest submissions are new, so some earlier ones may be missing")
     whole, boards_only = out.whole and known.may_be_whole, api.is_boards_only(partition)
     remembered_ids = window_ids if whole and not boards_only else window_ids | earlier_ids
     out.boards = [merge.take_board(ranking, remembered_ids, boards_only=boards_only) for ranking in rankings]
     out.records = list(merge.records.values())
 
     if out.whole and known.may_be_whole:
-        present = merge.spoken_for | {row.key for board in out.boards for row in board.rows}
+        present = merge.in_window | {row.key for board in out.boards for row in board.rows}
         absent = {key: record for key, record in known.records.items() if key not in present}
         out.gone |= _gone_from_boards(absent, known.boards, out.boards)
         if not boards_only:
@@ -45,6 +45,7 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
 
 
 def _occupied(known: Known, window: Window) -> set[tuple[str, str]]:
+    """Return each GPU and stack that has ever had a result."""
     results = (seen.row for seen in window.rows.values() if seen.row.is_result and not seen.row.is_disqualified)
     return (
         {(record.gpu, record.stack) for record in known.records.values()}
@@ -56,13 +57,13 @@ def _occupied(known: Known, window: Window) -> set[tuple[str, str]]:
 def _read_definition(
     partition: Partition, replies: Replies, known: Known, out: Normalised
 ) -> tuple[dict[str, mapping.Problem], str]:
-    """Every definition that the kernel has had, by id, and the current one's id."""
+    """Return every definition that the kernel has had, by id, and the current one's id."""
     problems: dict[str, mapping.Problem] = dict(known.memory.get("problems", {}))
     reply = replies[api.definition_path(partition.id)]
     with Required(reply):
         definition = api.Definition.read(api.data_of(reply, saved=api.is_saved(partition)), out)
         if str(definition.id) != partition.id:
-            raise SourceError("the reply is of another kernel")
+            raise SourceError("the reply is for another kernel")
         problem = mapping.problem_from_definition(definition, out)
         current = mapping.definition_id(definition)
     out.benchmarks.append(mapping.benchmark_from_definition(definition))
@@ -71,13 +72,13 @@ def _read_definition(
         what = "bounds or baselines were" if problems[last]["suite"] == problem["suite"] else "definition was"
         if problems[last]["name"] != problem["name"]:
             what = "name was"
-        out.report("definition-changed", f"the kernel's {what} revised; a result keeps the old until it is rescored")
+        out.report("definition-changed", f"the kernel's {what} revised; results keep the old until they are rescored")
     problems[current] = problem
     return problems, current
 
 
 def _gone_from_window(absent: Iterable[Record], window: Window) -> dict[str, str]:
-    """Those that the window would still have to show."""
+    """Return the absent results that the window would still show if they existed, each with the reason."""
     short = len(window.rows) < api.WINDOW_SIZE
     oldest_id = min(window.rows, default=0)
     times = [seen.row.submitted_at for seen in window.rows.values() if seen.row.submitted_at]
@@ -99,7 +100,7 @@ def _gone_from_window(absent: Iterable[Record], window: Window) -> dict[str, str
 def _gone_from_boards(
     absent: Mapping[str, Record], before: Mapping[BoardId, Board], boards: Iterable[Board]
 ) -> dict[str, str]:
-    """Those that were their user's best, where nothing better has taken their place."""
+    """Return the absent results that were their user's best and that nothing better replaced, with reasons."""
     gone = {}
     for board in boards:
         if board.id not in before:

@@ -16,6 +16,8 @@ _LOGIN = "the window asks for a login: to read the boards alone, set `window = f
 
 
 class Seen(NamedTuple, Generic[Row]):
+    """A validated row, with its raw JSON and the path of its reply."""
+
     row: Row
     raw: Any
     path: str
@@ -25,7 +27,7 @@ class Seen(NamedTuple, Generic[Row]):
 class Window:
     rows: dict[int, Seen[api.WindowRow]] = field(default_factory=dict)
     unread_ids: set[int] = field(default_factory=set)
-    """Of rows that are in the window but were bad."""
+    """The ids of rows that are in the window but are invalid."""
     stacks: set[str] = field(default_factory=set)
 
 
@@ -36,7 +38,7 @@ class BoardReply:
     entries: list[Seen[api.BoardEntry]] = field(default_factory=list)
     references: list[ReferenceLine] = field(default_factory=list)
     size: int = 0
-    """Its rows, good and bad, less the reference lines."""
+    """The number of rows, valid or not, without the reference lines."""
 
 
 def read_window(partition: Partition, replies: Replies, out: Normalised) -> Window:
@@ -62,7 +64,7 @@ def read_window(partition: Partition, replies: Replies, out: Normalised) -> Wind
     elif totals != {len(window.rows)}:
         out.whole = False
         if not explained and all(reply.ok for reply in pages):
-            out.fault("window-incomplete", "the window's rows don't add up to its total")
+            out.fault("window-incomplete", "the list of latest submissions doesn't have as many rows as it says")
     return window
 
 
@@ -86,7 +88,7 @@ def _read_window_row(partition: Partition, reply: Reply, raw: Any, window: Windo
 def read_boards(
     partition: Partition, replies: Replies, stacks: set[str], occupied: set[tuple[str, str]], out: Normalised
 ) -> list[BoardReply]:
-    """`occupied` are the GPUs and stacks that have ever had a result."""
+    """Read a kernel's boards. A 404 matters only for the `occupied` GPUs and stacks, or if no board arrived."""
     rankings, paths = [], api.board_paths(partition, stacks)
     some_arrived = any(path in replies and replies[path].ok for path in paths.values())
     for (gpu, stack), path in paths.items():
@@ -100,7 +102,7 @@ def read_boards(
         with ReplyGuard(out, replies[path]):
             board = api.Leaderboard.read(api.data_of(replies[path], saved=api.is_saved(partition)), out)
             if (str(board.kernel_id), board.gpu_type, board.evaluation_stack_version) != (partition.id, gpu, stack):
-                raise SourceError("the reply is of another kernel, GPU or stack than was asked for")
+                raise SourceError("the reply is for another kernel, GPU or stack than was asked for")
             rankings.append(_read_board(BoardReply(gpu, stack), board, path, out))
     return rankings
 

@@ -1,4 +1,4 @@
-"""Replies that people saved, known by their content."""
+"""Recognising, by their content, API replies that people saved to files."""
 
 import re
 from contextlib import suppress

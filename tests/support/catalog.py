@@ -34,7 +34,7 @@ def _row(digest, document):
 
 
 def catalog_of(tool):
-    """The lines of an export that republishes a store's records."""
+    """Build the lines of an export that republishes a store's records."""
     policy = {"attribution": "Made-up Credit", "license": "CC0-1.0"}
     lines = [("sources", {"id": "s", "slug": tool.source, "name": "Made-up", "policy": policy})]
     lines += [("projects", {"id": "p", "name": "Made-up Project"}), ("a_new_table", {"no": "id"})]

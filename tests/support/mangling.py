@@ -28,14 +28,14 @@ ODD = [
 
 def _places(value, place=()):
     yield place
-    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for step, child in children:
-        yield from _places(child, (*place, step))
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _places(child, (*place, step))
 
 
 @st.composite
 def wrong_value(draw, value):
-    """One value, anywhere, is of another type or is absurd."""
+    """Replace one value, at any depth, with an absurd one or one of another type."""
     holder = [copy.deepcopy(value)]
     *steps, last = draw(st.sampled_from(list(_places(holder))[1:]))
     parent = holder
@@ -47,7 +47,7 @@ def wrong_value(draw, value):
 
 @st.composite
 def wrong_bytes(draw, body):
-    """Cut off, spliced with rubbish, or with a key given twice."""
+    """Cut the bytes short, insert rubbish, or repeat a JSON key."""
     at = draw(st.integers(0, len(body) - 1))
     choices = [body[:at], body[:at] + draw(st.sampled_from([b"\xff", b"\0", b'"', b"9" * 5000])) + body[at:]]
     if (colon := body.find(b'": ', at)) > 0:

@@ -18,7 +18,7 @@ def mirrored(name, db):
 
 
 def forget_what_was_read(tool):
-    """So that nothing is skipped, or taken from the store without asking."""
+    """Make the next run fetch everything again, with no partition skipped and no stored reply reused."""
     tool.sql(
         "UPDATE partitions SET settled = 0, finished = 0; UPDATE reply_sets SET whole = 0;"
         " UPDATE set_replies SET immutable = 0, content_id = NULL; DELETE FROM listing_memory"

@@ -197,7 +197,7 @@ LIGER_MAIN = "benchmark/data/all_benchmark_data.csv"
 
 
 def liger_row(**cells):
-    """Of a kernel that the shipped table knows, with made-up figures."""
+    """Build a row for a kernel that the shipped table knows, with made-up figures."""
     return {
         "kernel_name": "rms_norm",
         "kernel_provider": "liger",
@@ -245,7 +245,7 @@ def kernelbench_entry(mean=2.0, **fields):
 
 
 def kernelbench_folder():
-    """Problems that the shipped table knows, with made-up figures."""
+    """Build timings of problems that the shipped table knows, with made-up figures."""
     return {
         path: {"level1": {name: kernelbench_entry(2.0 + n) for name in ("19_ReLU.py", "20_LeakyReLU.py")}}
         for n, path in enumerate(KERNELBENCH_FILES)
@@ -257,7 +257,7 @@ def kernelbench_files(commit=KERNELBENCH_COMMIT):
 
 
 def gpumode_board(ranked, trend=(), name="vectoradd_v2"):
-    """`ranked` has (submission, user name, seconds), and `trend` a user id as well."""
+    """Build a board's replies. `ranked` has (submission, user name, seconds), and `trend` a user id as well."""
 
     def envelope(value):
         return {"code": 0, "message": "Success", "data": value}

@@ -91,7 +91,7 @@ class Toy:
         del registry.outside().adapters["toy"]
 
     def write(self, files):
-        """`files` has rows of (id, team, value) or (id, team, value, unit), by name."""
+        """Write the boards. `files` maps each name to rows of (id, team, value) or (id, team, value, unit)."""
         shutil.rmtree(self.folder / "boards", ignore_errors=True)
         (self.folder / "boards").mkdir(parents=True)
         for name, rows in files.items():
