@@ -31,7 +31,7 @@ _MOST_MIB = 8
 _MILLISECONDS_IN = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}
 _CASE_COLUMNS = ("case", "index", "idx", "workload", "case_id", "workload_id", "id", "no")
 _VERDICT_COLUMNS = ("status", "result", "outcome", "correct", "is_correct", "passed", "ok")
-_SUCCESS = re.compile(r"|none|pass(ed)?|ok(ay)?|success(ful)?|succeeded|completed?|done|true|yes|correct|valid")
+_SUCCESS = re.compile(r"pass(ed)?|ok(ay)?|success(ful)?|succeeded|completed?|done|true|yes|correct|valid")
 _OTHER_QUANTITIES = {
     *("baseline", "reference", "ref", "bound", "sol", "std", "stddev", "stdev", "error", "err", "variance", "spread"),
     *("jitter", "iqr", "speedup", "score", "timestamp", "date", "compile", "warmup", "flops", "tflops", "gflops"),
@@ -152,17 +152,18 @@ def _failed(row: Row, column: str, warnings: list[str]) -> bool:
     """Tell whether a row's timing, or one of its verdict columns, says that the case failed."""
     failed = bool(FAILURE.fullmatch(normalised(row.cells.get(column))))
     for name in _VERDICT_COLUMNS:
-        word = normalised(row.cells.get(name))
-        if name == column or _SUCCESS.fullmatch(word):
+        cell = row.cells.get(name)
+        word, quoted = normalised(cell), repr(str(cell)[:40])
+        if name == column or cell in (None, "") or _SUCCESS.fullmatch(word):
             continue
         if word in ("false", "no") or FAILURE.fullmatch(word) or (word == "0" and name != "status"):
             failed = True
         elif name == "status":  # 0 and 1 could be exit codes or truth values, so they are refused too
             if split_number(row.cells.get(column)):
-                raise Unreadable(f"{row.place}: status {word[:40]!r} could mean either: write passed or failed")
+                raise Unreadable(f"{row.place}: status {quoted} could mean either: write passed or failed")
             failed = True
-        elif not split_number(row.cells[name]):
-            warnings.append(f"Cases whose {name} is {word[:40]!r} were taken to have passed.")
+        elif not split_number(cell):
+            warnings.append(f"Cases whose {name} is {quoted} were taken to have passed.")
     return failed
 
 

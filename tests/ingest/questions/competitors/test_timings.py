@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -218,10 +219,10 @@ def test_a_status_means_the_same_in_json_and_csv(read, good, bad):
     assert read(json.dumps(rows)) == read(table) == [1, float("inf"), 3]
 
 
-@pytest.mark.parametrize("status", [0, 1, "green"])
+@pytest.mark.parametrize("status", [0, 1, "Green", "?"])
 def test_a_status_that_could_mean_either_is_refused(read, status):
     for content in (json.dumps([{"ms": 1, "status": status}] * 3), "ms,status" + f"\n1,{status}" * 3):
-        with pytest.raises(UsageError, match=f"status '{status}' could mean either"):
+        with pytest.raises(UsageError, match=re.escape(f"status '{status}' could mean either")):
             read(content)
 
 
