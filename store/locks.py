@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from store.errors import SourceBusy, StoreError
 
 
@@ -23,24 +21,21 @@ def lock(store_path: Path, name: str, *, wait: float = 0.2) -> Iterator[None]:
 
     `is_locked` takes the lock for an instant, and the default wait is long enough to outlast that.
     """
-    folder = lock_folder(store_path)
-    held, pid_file = FileLock(folder / f"{name}.lock"), folder / f"{name}.pid"
+    file, pid_file = _open(store_path, name), lock_folder(store_path) / f"{name}.pid"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        held.acquire(timeout=wait)
-    except Timeout:
-        raise SourceBusy(
-            f"another run (pid {_holder(pid_file)}) holds {name} in {store_path}: wait for it to end, or stop it"
-        ) from None
-    except OSError as error:
-        raise StoreError(f"can't write in {folder.parent} ({error.strerror}): choose another --db") from None
-    try:
-        with suppress(OSError):  # on a full disk, the store's own error says more
-            pid_file.write_text(str(os.getpid()))
-        yield
+        if not _acquire(file, wait):
+            raise SourceBusy(
+                f"another run (pid {_holder(pid_file)}) holds {name} in {store_path}: wait for it to end, or stop it"
+            )
+        try:
+            with suppress(OSError):  # on a full disk, the store's own error says more
+                pid_file.write_text(str(os.getpid()))
+            yield
+        finally:
+            pid_file.unlink(missing_ok=True)
+            fcntl.flock(file, fcntl.LOCK_UN)
     finally:
-        pid_file.unlink(missing_ok=True)
-        held.release()
+        os.close(file)
 
 
 class WriteLock:
@@ -54,28 +49,17 @@ class WriteLock:
         self._store_path = store_path
         self._file: int | None = None
 
-    def _open(self) -> int:
-        folder = lock_folder(self._store_path)
-        try:
-            folder.mkdir(exist_ok=True)
-            return os.open(folder / "_write.lock", os.O_RDONLY | os.O_CREAT, 0o644)
-        except OSError as error:
-            raise StoreError(f"can't write in {folder} ({error.strerror}): choose another --db") from None
-
     @contextmanager
     def held(self, wait: float) -> Iterator[None]:
         """Hold the lock during the block. Raises StoreError if it isn't free within `wait` seconds."""
         if self._file is None:
-            self._file = self._open()
-        give_up = time.monotonic() + wait
+            self._file = _open(self._store_path, "_write")
         try:
-            while not _try_lock(self._file):
-                if time.monotonic() > give_up:
-                    raise StoreError(
-                        f"another ingest process has kept a write open on {self._store_path} for minutes:"
-                        " wait for it to end, or stop it"
-                    )
-                time.sleep(0.005)
+            if not _acquire(self._file, wait):
+                raise StoreError(
+                    f"another ingest process has kept a write open on {self._store_path} for minutes:"
+                    " wait for it to end, or stop it"
+                )
             yield
         finally:
             fcntl.flock(self._file, fcntl.LOCK_UN)
@@ -86,12 +70,25 @@ class WriteLock:
             self._file = None
 
 
-def _try_lock(file: int) -> bool:
+def _open(store_path: Path, name: str) -> int:
+    folder = lock_folder(store_path)
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+        folder.mkdir(parents=True, exist_ok=True)
+        return os.open(folder / f"{name}.lock", os.O_RDONLY | os.O_CREAT, 0o644)
+    except OSError as error:
+        raise StoreError(f"can't write in {folder} ({error.strerror}): choose another --db") from None
+
+
+def _acquire(file: int, wait: float) -> bool:
+    """Lock a file, and tell whether that succeeded within `wait` seconds."""
+    give_up = time.monotonic() + wait
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        if time.monotonic() > give_up:
+            return False
+        time.sleep(0.005)
 
 
 def is_locked(store_path: Path, name: str) -> bool:
