@@ -145,7 +145,7 @@ def _read_source(collector: LiveCollector, intake: Intake, progress: Progress) -
     run.tally.requests = transport.requests
     outcome, why = run.tally.ending(error)
     if done < total:
-        stopped = f"stopped after {in_a_row} reads failed in a row"
+        stopped = f"stopped after {in_a_row} parts of the source failed in a row"
         with run.commit() as commit:
             run.report(commit, [Finding("source-down", stopped)])
             run.tally.partitions["skipped"] += total - done

@@ -89,7 +89,7 @@ def probes_report(answer: Probes) -> list[Block]:
     blocks: list[Block] = []
     for row in answer["sources"]:
         read = row["partition"] and f"{row['partition']} gave {count(row['results'], 'result')}"
-        line = joined(f"{count(row['partitions'], 'item')} listed", read, count(row["requests"], "request"))
+        line = joined(f"{count(row['partitions'], 'part')} listed", read, count(row["requests"], "request"))
         blocks += [Heading(f"{row['source']}: {row['outcome']}"), Paragraph(line, TONES[row["outcome"]])]
         if row["findings"]:
             blocks.append(Bullets(list(map(finding_line, row["findings"]))))

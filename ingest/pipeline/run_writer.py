@@ -41,7 +41,7 @@ class Tally:
 
     def ending(self, last_error: str | None) -> Ending:
         outcome = self.outcome()
-        return outcome, f"nothing that the source lists could be read ({last_error})" if outcome == "failed" else None
+        return outcome, f"no part of the source could be read ({last_error})" if outcome == "failed" else None
 
     def outcome(self) -> str:
         if self.partitions["failed"] and not self.partitions["read"] and not self.partitions["skipped"]:
