@@ -7,7 +7,7 @@ from adapters.common import registry
 from adapters.common.contract import Adapter
 from adapters.common.description import describe, stand_in
 from ingest.errors import UsageError, suggestion
-from store import connecting, descriptions, ledger
+from store import connecting, ledger, sources
 from store.database import Clock, Store, system_clock
 
 
@@ -22,7 +22,7 @@ def adapter_named(name: str) -> Adapter:
 
 def adapter_or_stand_in(store: Store, name: str) -> Adapter:
     """Return a source's adapter or, if that was uninstalled, a stand-in built from its description in the store."""
-    return registry.find(name) or stand_in(name, descriptions.get(store, name))
+    return registry.find(name) or stand_in(name, sources.description_of(store, name))
 
 
 def _describe_sources(store: Store) -> None:
@@ -30,7 +30,7 @@ def _describe_sources(store: Store) -> None:
     with store.writing():
         for source in ledger.sources(store):
             if adapter := registry.find(source):
-                descriptions.save(store, source, describe(adapter))
+                sources.save_description(store, source, describe(adapter))
 
 
 def opened(

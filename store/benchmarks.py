@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from manifests.board import Benchmark, Case
-from store.database import LATEST, Store, to_json
-from store.rows import typed
+from store.database import LATEST, Store, to_json, typed
 
 
 class StoredBenchmark(NamedTuple):

@@ -1,4 +1,4 @@
-"""An open store, and its transactions."""
+"""An open store, its transactions, and turning its rows into typed values."""
 
 import resource
 import sqlite3
@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
@@ -172,3 +172,19 @@ def _explain(error: sqlite3.Error, path: Path) -> str:
             )
         return f"can't open or write {path} ({error}): check the permissions of the file and its folder"
     return f"{path} is damaged ({error}): run {hint('verify')}, and restore a backup"
+
+
+Row = TypeVar("Row")
+
+
+def typed(kind: type[Row], rows: Iterable[Sequence[Any]]) -> list[Row]:
+    """Build a dataclass or named tuple from each row, with its `bool` fields converted from SQLite's 0 and 1."""
+    flags = [at for at, field in enumerate(kind.__annotations__.values()) if field in (bool, bool | None)]
+    found = []
+    for row in rows:
+        values = list(row)
+        for at in flags:
+            if values[at] is not None:
+                values[at] = bool(values[at])
+        found.append(kind(*values))
+    return found

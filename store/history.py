@@ -1,11 +1,13 @@
-"""Appending to the history of records, and reading the changes in a span of commits."""
+"""The history of records: appending changes and operators' notes, and reading what changed between commits."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+from manifests.canonical import Json
 from manifests.record import Change
 from store import active_counts
 from store.database import LATEST, Store
-from store.ledger import Span
+from store.ledger import Span, new_commit
 from store.versions import RECORD_COLUMNS, SELECT, Version, row_from_record, version_from_row
 
 _INSERT = (
@@ -157,3 +159,58 @@ def all_but_additions(store: Store, span: Span) -> list[Version]:
 def added_in(store: Store, span: Span, key: str) -> bool:
     first = "SELECT min(commit_id) FROM change_log WHERE key = :key"
     return bool(store.value(f"{span.sql()} AND id = ({first})", vars(span) | {"key": key}))
+
+
+def add_note(store: Store, key: str, actor: str, text: str) -> None:
+    store.execute("INSERT INTO note_log VALUES (NULL, ?, ?, ?, ?)", (new_commit(store, None), key, actor, text))
+
+
+class Note(NamedTuple):
+    commit: int
+    at: str
+    key: str
+    actor: str
+    text: str
+
+
+def all_notes(store: Store) -> list[Note]:
+    """Return all notes, oldest first."""
+    query = (
+        "SELECT m.id, m.at, n.key, n.actor, n.text FROM note_log n JOIN commits m ON m.id = n.commit_id ORDER BY n.id"
+    )
+    return [Note(*row) for row in store.execute(query)]
+
+
+def notes_on(store: Store, key: str, upto: int) -> list[Json]:
+    return store.dicts(
+        "SELECT m.at, n.actor, n.text FROM note_log n JOIN commits m ON m.id = n.commit_id"
+        " WHERE n.key = ? AND n.commit_id <= ? ORDER BY n.id",
+        (key, upto),
+    )
+
+
+_CHANGED = """
+SELECT key FROM change_log WHERE commit_id > :after
+UNION ALL SELECT key FROM move_log INDEXED BY moves_by_commit WHERE commit_id > :after
+UNION ALL SELECT c.key FROM author_log a INDEXED BY authors_by_commit
+    CROSS JOIN change_log c ON c.author_id = a.author_id AND c.key BETWEEN a.source || '/' AND a.source || '0'
+    WHERE a.commit_id > :after
+UNION ALL SELECT r.key FROM benchmark_log b INDEXED BY benchmarks_by_commit
+    CROSS JOIN records r ON r.partition_id = b.partition_id
+    WHERE b.commit_id > :after AND (b.collections, b.tags) IS NOT (SELECT collections, tags FROM benchmark_log
+        WHERE (partition_id, benchmark_id) = (b.partition_id, b.benchmark_id) AND commit_id <= :after
+        ORDER BY commit_id DESC LIMIT 1)
+"""
+
+
+def keys_changed_since(store: Store, commit: int) -> list[str]:
+    """Return the sorted keys of the records whose exported line may have changed after this commit."""
+    return sorted({key for (key,) in store.execute(_CHANGED, {"after": commit})})
+
+
+def last_lasting_commit(store: Store) -> int:
+    """Return the id of the last commit that wrote to a partition, or 0 if there is none.
+
+    Any later commit may still be deleted by `ledger.discard_run`.
+    """
+    return int(store.value("SELECT id FROM commits WHERE +partition_id IS NOT NULL ORDER BY id DESC LIMIT 1") or 0)

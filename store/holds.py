@@ -1,4 +1,4 @@
-"""Holds: suspicious changes that wait for an operator to approve or reject them."""
+"""Holds, which are suspicious changes that wait for an operator, with their verdicts and standing rejections."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ from typing import Any
 import orjson
 
 from manifests.board import Board
-from manifests.record import Item
+from manifests.record import Item, Record, Rejections, Statement
+from store import ledger
 from store.boards import board_as_json, board_from_json
-from store.database import LATEST, Store, to_json
+from store.database import LATEST, Store, to_json, typed
 from store.ledger import Span
-from store.rows import typed
+from store.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -133,3 +134,96 @@ def boards(store: Store, hold: int) -> list[Board]:
 
 def close(store: Store, commit: int, hold: int, state: str) -> None:
     store.execute("UPDATE holds SET state = ?, closed_commit_id = ? WHERE id = ?", (state, commit, hold))
+
+
+@dataclass(frozen=True)
+class HoldVerdict:
+    approved: bool
+    source: str
+    partition_id: int
+    signature: str
+    items: frozenset[Item]
+    """The changes that were decided. It is empty for a hold that changed only boards."""
+    hold: int
+    run: int
+    commit: int
+    placed_at: str
+
+    def is_about(self, signature: str, items: Iterable[Item]) -> bool:
+        """Tell whether this verdict applies to the hold that has this signature and these items.
+
+        One shared change is enough. Changes are matched by key and kind alone, because a corrected adapter may have
+        given them new digests. A verdict on boards alone applies to any hold on boards alone.
+        """
+        changes = {item[:2] for item in items}
+        if signature == self.signature or not (changes or self.items):
+            return True
+        return any(item[:2] in changes for item in self.items)
+
+
+def verdicts(timeline: Timeline, partition: int | None = None) -> list[HoldVerdict]:
+    """Return the verdicts on holds, oldest first."""
+    store = timeline.store
+    return [
+        HoldVerdict(
+            hold.state == "approved",
+            hold.source,
+            hold.partition_id,
+            hold.signature,
+            frozenset(items(store, hold.id)),
+            hold.id,
+            hold.closed_run or 0,
+            hold.closed_commit or 0,
+            timeline.place(hold.closed_run, ledger.commit_time(store, hold.closed_commit or 0) or ""),
+        )
+        for hold in decided(store, partition)
+    ]
+
+
+def _record(text: str) -> Record:
+    return Record(**orjson.loads(text))
+
+
+def statements_of(store: Store, partition: int) -> dict[str, Statement]:
+    rows = store.execute(
+        "SELECT s.key, s.record, s.reply_set_id, s.origin, s.detail_only, s.revived"
+        " FROM records r CROSS JOIN statements s USING (key) WHERE r.partition_id = ?",
+        (partition,),
+    )
+    return {
+        key: Statement(_record(record), reply_set, origin, bool(detail_only), bool(revived))
+        for key, record, reply_set, origin, detail_only, revived in rows
+    }
+
+
+def save_statements(store: Store, old: Mapping[str, Statement], new: Mapping[str, Statement]) -> None:
+    store.execute_many("DELETE FROM statements WHERE key = ?", [(key,) for key in old.keys() - new.keys()])
+    store.execute_many(
+        "INSERT OR REPLACE INTO statements VALUES (?, ?, ?, ?, ?, ?)",
+        [
+            (
+                key,
+                statement.reply_set,
+                statement.origin,
+                statement.detail_only,
+                statement.revived,
+                to_json(statement.record),
+            )
+            for key, statement in new.items()
+            if statement is not old.get(key)
+        ],
+    )
+
+
+def rejections(store: Store, partition: int) -> Rejections:
+    rows = store.execute("SELECT key, kind, record FROM rejections WHERE partition_id = ?", (partition,))
+    return {(key, kind): _record(record) if record else None for key, kind, record in rows}
+
+
+def save_rejections(store: Store, partition: int, old: Rejections, new: Rejections) -> None:
+    if old != new:
+        store.execute("DELETE FROM rejections WHERE partition_id = ?", (partition,))
+        store.execute_many(
+            "INSERT INTO rejections VALUES (?, ?, ?, ?)",
+            [(partition, key, kind, record and to_json(record)) for (key, kind), record in new.items()],
+        )

@@ -1,15 +1,16 @@
-"""The ledger of runs, and the commits that order everything else."""
+"""The ledger of runs, the commits that order everything else, and the identity that a store's backups share."""
 
+import hashlib
 import os
+import sqlite3
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import orjson
 
 from manifests.canonical import Json
-from store.database import LATEST, Store, to_json
+from store.database import LATEST, Store, to_json, typed
 from store.locks import is_locked
-from store.rows import typed
 
 
 @dataclass(frozen=True)
@@ -240,3 +241,32 @@ def commit_time(store: Store, commit: int) -> str | None:
 def last_two_reads(store: Store, source: str) -> list[Run]:
     """Return the source's two newest backfills or syncs, newest first. Only the newest can still be running."""
     return _runs(store, "source = ? AND mode IN ('backfill', 'sync')", (source,), 2)
+
+
+def derived_identity(db: sqlite3.Connection) -> str:
+    """Make an identity for a store of format 1, which recorded none.
+
+    It is a hash of the first run, so a store and its backups get the same one. With no run, it is random.
+    """
+    first = db.execute("SELECT source, mode, started_at FROM runs ORDER BY id LIMIT 1").fetchone()
+    return hashlib.sha256(" ".join(first).encode()).hexdigest()[:32] if first else os.urandom(16).hex()
+
+
+def identity_of(db: sqlite3.Connection) -> str:
+    """Return the id that a store shares with its backups. This works on a store of any format."""
+    if db.execute("PRAGMA user_version").fetchone()[0] == 1:
+        return derived_identity(db)
+    return str(db.execute("SELECT id FROM identity").fetchone()[0])
+
+
+def mark_of_commit(db: sqlite3.Connection, commit: int) -> str | None:
+    """Return what tells this commit from one with the same id in another history, or None if there is no such commit.
+
+    A restored backup goes on to reuse ids, and an import can repeat times too, so each commit has a random number.
+    One that was made before format 3 has only its time. This works on a store of any format.
+    """
+    rows = db.execute("SELECT * FROM commits WHERE id = ?", (commit,)).fetchall()
+    if not rows:
+        return None
+    _, _, _, at, *nonce = rows[0]
+    return f"{at} {nonce[0]}" if nonce and nonce[0] is not None else str(at)

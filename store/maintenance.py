@@ -8,7 +8,7 @@ from store import verify
 from store.connecting import check_is_ours, exists, open_immutable
 from store.database import Store, plain_errors, side_files
 from store.errors import StoreError
-from store.identity import identity_of, mark_of_commit
+from store.ledger import identity_of, mark_of_commit
 from store.verify import Fault
 
 _WRITE_ERRORS = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_FSYNC, sqlite3.SQLITE_IOERR_TRUNCATE)

@@ -7,8 +7,7 @@ import orjson
 
 from manifests.canonical import Json
 from manifests.source import Partition
-from store.database import Store, to_json
-from store.rows import typed
+from store.database import Store, to_json, typed
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,7 @@ from typing import Any, Literal, NamedTuple
 import orjson
 
 from manifests.source import Extent, Read
-from store.database import Store, to_json
-from store.rows import typed
+from store.database import Store, to_json, typed
 from store.timeline import Timeline
 
 Result = Literal["pending", "whole", "partial", "failed"]

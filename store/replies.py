@@ -1,15 +1,17 @@
 """Raw replies: compressed, keyed by their hash, and grouped by the read that fetched them."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import orjson
 
 from manifests.canonical import Json, sha256
 from manifests.source import COMMIT_PASS, Partition, Read, Reply
-from store import reply_bodies, rosters
+from store import sources
 from store.database import Store, to_json
 from store.errors import Inconsistent
+from store.packing import may_use_a_base, pack, unpack
 from store.reads import StoredRead
 
 _Content = list[tuple[str, str, int | None, str | None, str | None]]
@@ -25,7 +27,7 @@ def _content(read: Read) -> _Content:
 def _listed_as(read: Read) -> str | None:
     if read.partition:
         return to_json({"id": read.partition.id, "name": read.partition.name, "data": read.partition.data})
-    return to_json(rosters.reference(read.roster)) if read.roster else None
+    return to_json(sources.roster_reference(read.roster)) if read.roster else None
 
 
 def _fingerprint(listed_as: str | None, content: _Content) -> str:
@@ -45,13 +47,13 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
     hashes = [row[3] for row in content]
     listed_as = _listed_as(read)
     if read.roster:
-        rosters.save(store, read.roster)
+        sources.save_roster(store, read.roster)
     fingerprint = _fingerprint(listed_as, content)
     for reply, hash_ in zip(replies, hashes, strict=True):
         if reply.pruned_hash:
-            reply_bodies.save_as_pruned(store, reply.pruned_hash)
+            _save_as_pruned(store, reply.pruned_hash)
         elif hash_:  # a listing is never stored as a difference, so that the one before it can be pruned
-            reply_bodies.save(store, hash_, reply.body, reply.path, last if partition_id else None)
+            _save_body(store, hash_, reply.body, reply.path, last if partition_id else None)
     if last is not None and fingerprint == store.value("SELECT fingerprint FROM reply_sets WHERE id = ?", (last,)):
         store.execute_many(
             "UPDATE set_replies SET (etag, last_modified, immutable, content_id) = (?, ?, ?, ?)"
@@ -122,7 +124,7 @@ def _replies(store: Store, reply_set: int | None, where: str) -> list[tuple[Repl
     )
     found = []
     for path, url, status, hash_, error, etag, modified, immutable, content_id in rows:
-        body = reply_bodies.load(store, hash_) if hash_ else b""
+        body = load_body(store, hash_) if hash_ else b""
         reply = Reply(path, url, status, body or b"", error, etag, modified, bool(immutable), content_id)
         reply.pruned_hash = hash_ if body is None else None
         found.append((reply, body is not None))
@@ -195,7 +197,7 @@ def load(store: Store, stored: StoredRead) -> Read:
     found = _replies(store, stored.reply_set, "1")
     lost = [reply.url for reply, intact in found if not intact]
     if stored.partition_id is None:
-        read.roster = rosters.load(store, orjson.loads(listed_as)) if listed_as else None
+        read.roster = sources.load_roster(store, orjson.loads(listed_as)) if listed_as else None
         read.whole = stored.result == "whole"
         found = [] if lost else found
     elif lost and not is_pruned(store, stored.reply_set):
@@ -253,3 +255,45 @@ def imported_from_files(store: Store, source: str, ref: str) -> list[Imported]:
         (source, ref),
     )
     return [Imported(*row) for row in rows]
+
+
+def load_body(store: Store, hash_: str) -> bytes | None:
+    """Return a reply's bytes, or None if it was pruned or is damaged."""
+    query = "SELECT r.body, base.body FROM replies r LEFT JOIN replies base ON base.hash = r.base WHERE r.hash = ?"
+    for packed, base in store.execute(query, (hash_,)).fetchall():
+        body = unpack(packed, base and unpack(base))
+        if body is not None and sha256(body) == hash_:
+            return body
+    return None
+
+
+def _base_for(store: Store, reply_set: int | None, path: str) -> str | None:
+    found: str | None = store.value(
+        "SELECT coalesce(r.base, r.hash) FROM set_replies s JOIN replies r USING (hash)"
+        " WHERE s.reply_set_id = ? AND s.path = ?",
+        (reply_set, path),
+    )
+    return found
+
+
+def _save_body(store: Store, hash_: str, body: bytes, path: str, earlier_set: int | None) -> None:
+    """Store a reply's bytes, if possible as a difference from the earlier set's reply for the same path."""
+    if not store.value("SELECT 1 FROM replies WHERE hash = ?", (hash_,)):
+        base = _base_for(store, earlier_set, path) if may_use_a_base(body) else None
+        packed, needs_base = pack(body, load_body(store, base) if base else None)
+        store.execute(
+            "INSERT INTO replies VALUES (?, ?, ?, ?)", (hash_, len(body), packed, base if needs_base else None)
+        )
+    elif load_body(store, hash_) is None:  # it is stored whole, since it may be the base of others
+        store.execute("UPDATE replies SET body = ?, base = NULL WHERE hash = ?", (pack(body)[0], hash_))
+
+
+def _save_as_pruned(store: Store, hash_: str) -> None:
+    store.execute("INSERT OR IGNORE INTO replies VALUES (?, 0, NULL, NULL)", (hash_,))
+
+
+def damaged_bodies(store: Store) -> Iterator[str]:
+    """Yield the hash of each reply whose stored bytes no longer match it."""
+    for (hash_,) in store.execute("SELECT hash FROM replies WHERE body IS NOT NULL"):
+        if load_body(store, hash_) is None:
+            yield hash_

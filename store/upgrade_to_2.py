@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from store.identity import derived_identity
+from store.ledger import derived_identity
 from store.packing import board_checksum, finding_hash
 
 

@@ -8,7 +8,7 @@ import orjson
 
 from manifests.canonical import sha256
 from manifests.references import references
-from store import active_counts, boards, manifests, reply_bodies
+from store import active_counts, boards, manifests, replies
 from store.database import Store, to_json
 
 
@@ -65,7 +65,7 @@ def _logged_boards(store: Store) -> Iterator[Fault]:
 
 
 def _replies(store: Store) -> Iterator[Fault]:
-    for hash_ in reply_bodies.damaged(store):
+    for hash_ in replies.damaged_bodies(store):
         yield Fault("edited-reply", f"the raw reply {hash_} no longer has that hash")
 
 

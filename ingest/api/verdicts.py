@@ -12,7 +12,7 @@ from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
 from ingest.questions.changes.diff import Summary
 from ingest.questions.lookup import find_author, find_record, records_by
 from ingest.questions.view import View
-from store import notes
+from store import history
 from store.database import Store
 from store.hints import hint
 from store.versions import Version
@@ -145,5 +145,5 @@ def note(
     _require_text(text, "a note")
     with opened(Config.find(config, db).db, write=True) as store, store.writing(durable=True):
         key = find_record(View(store), str(record), source).record.key
-        notes.add(store, key, actor(by), text)
+        history.add_note(store, key, actor(by), text)
     return {"key": key, "actor": actor(by), "text": text}

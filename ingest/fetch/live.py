@@ -13,7 +13,7 @@ from ingest.fetch.fetcher import Fetcher, Spool, Transport, as_completed, read_l
 from ingest.fetch.worker import Worker, worker_for
 from manifests.canonical import Json
 from manifests.source import Partition, Read, Roster
-from store import holds, partitions, replies, rosters
+from store import holds, partitions, replies, sources
 from store.database import Store
 from store.partitions import StoredPartition
 
@@ -68,7 +68,9 @@ class LiveCollector:
         """Fetch the source's listing. Raises UsageError if `--only` or `--tag` matches nothing in it."""
         with self.store.reading():
             source = self.adapter.name
-            fetcher = self._fetcher(replies.last_listing(self.store, source), rosters.memory(self.store, source))
+            fetcher = self._fetcher(
+                replies.last_listing(self.store, source), sources.listing_memory(self.store, source)
+            )
         read = read_listing(self.adapter, fetcher, self.scope.folder, self.store.now)
         if read.roster:
             selection.filtered(read.roster.partitions, self.scope.only, self.scope.tags)

@@ -8,10 +8,10 @@ from ingest.fetch.passes import Input, Pass
 from ingest.opening import adapter_or_stand_in
 from ingest.render.words import count
 from manifests.source import Finding, Read
-from store import ledger, notes, partitions, reads, replies
+from store import history, ledger, partitions, reads, replies
 from store.database import Store
 from store.errors import Inconsistent
-from store.identity import identity_of
+from store.ledger import identity_of
 from store.reads import StoredRead
 from store.timeline import Timeline
 
@@ -52,7 +52,7 @@ def store_input(store: Store, source: str) -> Input:
     for group in grouped(reads.of_source(Timeline(store), source)):
         found.passes.append(Pass(source, min(r.placed_at for r in group), partial(_reads, store, group), folders))
     verdicts = sum(run.mode in VERDICT_MODES for run in ledger.recent_runs(store, source))
-    remarks = sum(note.key.startswith(f"{source}/") for note in notes.every(store))
+    remarks = sum(note.key.startswith(f"{source}/") for note in history.all_notes(store))
     if verdicts or remarks:
         left = f"{count(verdicts, 'verdict')} and {count(remarks, 'note')} stay behind: only reads are imported"
         found.remarks.append(Finding("left-behind", left, str(store.path)))

@@ -28,7 +28,7 @@ from ingest.render.words import count
 from ingest.settings import Thresholds
 from manifests.record import Item
 from manifests.source import Read
-from store import history, holds, ledger, notes, partitions, reads, records, replies, verdicts, verify
+from store import history, holds, ledger, partitions, reads, records, replies, verify
 from store.database import LATEST, Store
 from store.errors import Inconsistent
 from store.ledger import Run, Span
@@ -89,7 +89,7 @@ class _Rebuild:
         self.old, self.new, self.limits, self.timeline = old, new, limits, Timeline(old)
         self.clock, self.latest = clock, Latest()
         self.lost: list[Lost] = []
-        self.verdicts = verdicts.on_holds(self.timeline)
+        self.verdicts = holds.verdicts(self.timeline)
         self._merged_by = reads.merged_under_a_hold(old)
         self._late: dict[int, list[StoredRead]] = defaultdict(list)
         """By run, the reads that it merged in and that can't be moved to their own times."""
@@ -116,7 +116,7 @@ class _Rebuild:
 
     def _own_events(self, own: dict[int, list[StoredRead]]) -> Iterator[_Event]:
         """Yield the old store's own runs, verdicts and notes in the order they were made, even if a clock was wrong."""
-        found = [(note.commit, None, note.at, partial(self._play_note, note)) for note in notes.every(self.old)]
+        found = [(note.commit, None, note.at, partial(self._play_note, note)) for note in history.all_notes(self.old)]
         steps: list[tuple[int, int | None, str, Callable[[], None]]] = list(found)
         for run in ledger.recent_runs(self.old):
             if run.mode != "import" or own[run.id] or self._late[run.id]:
@@ -253,10 +253,10 @@ class _Rebuild:
                 self.lost.append(Lost(kind="verdict", subject=f"hold {verdict.hold}", why=why))
         return ids
 
-    def _play_note(self, note: notes.Note) -> None:
+    def _play_note(self, note: history.Note) -> None:
         with self.new.writing():
             if records.with_keys(self.new, [note.key], LATEST):
-                notes.add(self.new, note.key, note.actor, note.text)
+                history.add_note(self.new, note.key, note.actor, note.text)
             else:
                 self.lost.append(
                     Lost(kind="note", subject=note.key, why="the new store has no such record at that time")

@@ -20,12 +20,12 @@ from ingest.pipeline.precedents import Precedent
 from manifests.board import Benchmark
 from manifests.canonical import Manifest
 from manifests.source import Finding, Read
-from store import reads, replies, verdicts
+from store import holds, reads, replies
 from store.authors import Name
 from store.database import Store
+from store.holds import HoldVerdict
 from store.reads import Result, StoredRead
 from store.timeline import Timeline
-from store.verdicts import HoldVerdict
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Refolder:
         """Apply the partition's reads and hold verdicts in time order to an empty state, and return the outcome."""
         events: Iterable[StoredRead | HoldVerdict] = heapq.merge(
             reads.of_partition(self.timeline, self.partition),
-            verdicts.on_holds(self.timeline, partition=self.partition),
+            holds.verdicts(self.timeline, partition=self.partition),
             key=lambda event: (event.placed_at, event.commit),
         )
         state = self.out.state

@@ -6,7 +6,7 @@ from ingest.gate.leaders import Snapshot, changes_of_leader
 from ingest.gate.state import Held, PartitionState
 from ingest.pipeline.run_writer import RunWriter
 from manifests.record import Change
-from store import benchmarks, boards, history, holds, kept_back, partitions, records, statements
+from store import benchmarks, boards, history, holds, kept_back, partitions, records
 from store.database import LATEST, Store
 from store.versions import Version
 
@@ -30,12 +30,12 @@ def load_state(store: Store, partition: int, versions: Mapping[str, Version] | N
     return PartitionState(
         accepted={key: version.record for key, version in versions.items()},
         retracted={key for key, version in versions.items() if version.retraction is not None},
-        pending=statements.of_partition(store, partition),
+        pending=holds.statements_of(store, partition),
         boards=current,
         baselines=boards.baselines(store, partition, current),
         kept_back={board: kept.why for board, kept in kept_back.of_partition(store, partition).items()},
         hold=_open_hold(store, partition, versions),
-        rejections=statements.rejections(store, partition),
+        rejections=holds.rejections(store, partition),
         memory=partitions.memory(store, partition),
     )
 
@@ -59,8 +59,8 @@ class PartitionWriter:
             store, self.commit, self.partition, journal.applied, self._versions, hold=approved, retraction=retraction
         )
         self.run.tally.changes.update(change.kind for change in journal.applied if change.kind != "annotated")
-        statements.save(store, self._pending, state.pending)
-        statements.save_rejections(store, self.partition, self._rejections, state.rejections)
+        holds.save_statements(store, self._pending, state.pending)
+        holds.save_rejections(store, self.partition, self._rejections, state.rejections)
         self._save_hold()
         self._save_boards()
         if journal.withdrawn:

@@ -13,7 +13,7 @@ from ingest.gate.state import PartitionState
 from manifests.board import Benchmark, Board
 from manifests.canonical import Json
 from manifests.record import Record
-from store import benchmarks, boards, history, holds, ledger, manifests, partitions, records, statements
+from store import benchmarks, boards, history, holds, ledger, manifests, partitions, records
 from store.database import LATEST, Store
 from store.reads import StoredRead
 
@@ -88,7 +88,7 @@ class Precedent:
         found: dict[str, Record] = {}
         if run and state.hold and holds.lapsed_in_run(store, run, self._partition):
             found |= {key: state.accepted[key] for key in state.held_changes()}
-        unaccepted = statements.of_partition(store, self._partition)
+        unaccepted = holds.statements_of(store, self._partition)
         for key, version in records.last_shown_by(store, self._partition, read.reply_set).items():
             if key not in unaccepted and version.record.state != "removed":
                 found[key] = version.record

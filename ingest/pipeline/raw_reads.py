@@ -8,7 +8,7 @@ from ingest.pipeline.normalise import is_understood, stale_reply
 from manifests.canonical import sha256
 from manifests.instants import format_instant, parse_instant
 from manifests.source import Read, Reply, Roster
-from store import benchmarks, partitions, reads, replies, rosters
+from store import benchmarks, partitions, reads, replies, sources
 from store.database import Store
 from store.partitions import StoredPartition
 from store.timeline import Timeline
@@ -33,7 +33,7 @@ def store_listing(store: Store, commit: int, read: Read, *, latest: bool) -> Rea
         replies.mark(store, reply_set, whole=read.whole, understood=understood)
     reads.conclude(store, ids.read, commit, "failed" if read.failure else "whole" if read.whole else "partial")
     if read.memory is not None:
-        rosters.remember(store, read.source, read.memory)
+        sources.save_listing_memory(store, read.source, read.memory)
     if read.roster and latest:
         _mark_listed(store, commit, read.source, read.roster)
     return ids

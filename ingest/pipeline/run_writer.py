@@ -11,7 +11,7 @@ from adapters.common.description import describe
 from ingest.questions.changes.diff import Summary, summary_of
 from manifests.canonical import Json
 from manifests.source import Finding
-from store import descriptions, findings, ledger
+from store import findings, ledger, sources
 from store.database import Store
 from store.timeline import Timeline
 
@@ -64,7 +64,7 @@ class RunWriter:
         self.store, self.adapter, self.mode = store, adapter, mode
         self.tally = Tally()
         with self.transaction():
-            descriptions.save(store, adapter.name, describe(adapter))
+            sources.save_description(store, adapter.name, describe(adapter))
             self.id = ledger.start_run(store, adapter.name, mode, command, actor, reason)
 
     @cached_property

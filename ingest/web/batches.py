@@ -22,7 +22,7 @@ from ingest.web.operator_pages import pages_of_additions
 from ingest.web.site import ASSETS
 from store import holds, inventory, ledger, partitions
 from store.hints import command_line
-from store.identity import identity_of
+from store.ledger import identity_of
 
 
 class Batch(NamedTuple):

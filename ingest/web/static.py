@@ -21,7 +21,7 @@ from ingest.render.words import moment
 from ingest.web import batches
 from ingest.web.site import COPY_NOTICE, content, is_route
 from store import ledger
-from store.identity import mark_of_commit
+from store.ledger import mark_of_commit
 
 _STAMPS = ".ingest-report"
 _FILE_LIST = ".ingest-files"

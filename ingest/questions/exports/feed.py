@@ -12,8 +12,8 @@ from ingest.errors import IngestError
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordLine
 from ingest.questions.view import View
 from manifests.canonical import digest_of
-from store import changed_keys, ledger, records
-from store.identity import identity_of, mark_of_commit
+from store import history, ledger, records
+from store.ledger import identity_of, mark_of_commit
 from store.versions import Version
 
 
@@ -72,7 +72,7 @@ def _cursor_now(view: View, source: str | None) -> _Cursor:
         name: digest_of([describe(view.adapter(name)), sorted(RecordLine.__annotations__)])[7:15]
         for name in ([source] if source else ledger.sources(view.store))
     }
-    db, commit = view.store.connection, changed_keys.last_lasting_commit(view.store)
+    db, commit = view.store.connection, history.last_lasting_commit(view.store)
     return _Cursor(identity_of(db), commit, mark_of_commit(db, commit) or "", source, wordings)
 
 
@@ -93,9 +93,7 @@ def _changed(view: View, last: _Cursor | None, now: _Cursor) -> Iterator[tuple[V
         yield from ((version, None) for version in records.stream(view.store, view.upto, source, active_only=False))
     if last:
         wanted = now.wordings.keys() - afresh
-        keys = [
-            key for key in changed_keys.keys_changed_since(view.store, last.commit) if key.partition("/")[0] in wanted
-        ]
+        keys = [key for key in history.keys_changed_since(view.store, last.commit) if key.partition("/")[0] in wanted]
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
             had, found = (records.with_keys(view.store, batch, upto) for upto in (last.commit, view.upto))

@@ -30,7 +30,7 @@ from ingest.render.latex import escaped
 from ingest.render.words import amount, count, in_a_sentence, joined, moment
 from manifests.canonical import Json
 from manifests.record import Record
-from store import benchmarks, history, ledger, notes, replies, reply_bodies
+from store import benchmarks, history, ledger, replies
 from store.versions import Version
 
 
@@ -222,7 +222,7 @@ def describe_record(view: View, version: Version) -> Shown:
         "statistic": adapter.scoring.statistic,
         **group_standing(view, version),
         **official_standing(view, version),
-        "notes": cast(list[Note], notes.of_record(view.store, record.key, view.upto)),
+        "notes": cast(list[Note], history.notes_on(view.store, record.key, view.upto)),
         "versions": versions,
         "reply": from_source[-1]["reply"],
         "citation": citation,
@@ -233,7 +233,7 @@ def describe_record(view: View, version: Version) -> Shown:
 
 def raw_reply(view: View, name: str, source: str | None) -> bytes:
     shown = show(view, name, source)
-    if body := reply_bodies.load(view.store, shown["reply"]["hash"] or ""):
+    if body := replies.load_body(view.store, shown["reply"]["hash"] or ""):
         return body
     raise NotFound(f"the raw reply of {shown['key']} is no longer in the store: look in a backup")
 
