@@ -4,7 +4,7 @@ import os
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote
 
-from ingest.fetch.http.body import MAX_BYTES, TOO_LARGE
+from ingest.fetch.http.limits import MAX_BYTES, TOO_LARGE
 from manifests.source import Reply
 
 

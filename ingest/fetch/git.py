@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from ingest.errors import IngestError, UsageError
-from ingest.fetch.http.body import MAX_BYTES, TOO_LARGE
+from ingest.fetch.http.limits import MAX_BYTES, TOO_LARGE
 from manifests.instants import format_instant
 from manifests.source import Finding, Reply
 

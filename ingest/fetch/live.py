@@ -1,21 +1,52 @@
-"""The reads of a backfill or a sync: one pass over a source, through the network or a folder."""
+"""The reads of a backfill or a sync: choosing a source's partitions, and fetching them."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 from adapters.common.contract import Adapter, Normalised
 from adapters.common.options import Options
-from ingest.fetch import selection
+from ingest.errors import UsageError, suggestion
 from ingest.fetch.fetcher import Fetcher, Spool, Transport, as_completed, read_listing, read_partition
 from ingest.fetch.worker import Worker, worker_for
+from ingest.names import pick
 from manifests.canonical import Json
+from manifests.instants import parse_instant
 from manifests.source import Partition, Read, Roster
 from store import holds, partitions, replies, sources
 from store.database import Store
 from store.partitions import StoredPartition
+
+
+def matching(listed: Sequence[Partition], only: Sequence[str], tags: Sequence[str]) -> list[Partition]:
+    """Return the partitions that match `--only` and `--tag`. Raises UsageError if either matches nothing."""
+    chosen = list(listed)
+    if only:
+        remedy = f"the source lists {', '.join(p.name for p in listed[:3])}{', …' if len(listed) > 3 else ''}"
+        ids = {pick(text, listed, lambda p: f"{p.name} (id {p.id})", UsageError, remedy).id for text in only}
+        chosen = [partition for partition in chosen if partition.id in ids]
+    if tags:
+        known = {tag for partition in listed for tag in partition.tags}
+        wanted = {tag.lower() for tag in tags}
+        if unknown := wanted - {tag.lower() for tag in known}:
+            tag = min(unknown)
+            raise UsageError(f"nothing has the tag {tag!r}: {suggestion(tag, known, 'leave out --tag')}")
+        chosen = [partition for partition in chosen if wanted & {tag.lower() for tag in partition.tags}]
+    return chosen
+
+
+def is_due(
+    listed: Partition, stored: StoredPartition, held: Collection[int], now: datetime, max_age: timedelta
+) -> bool:
+    """Tell whether a sync should read a partition. One that is new, relisted or partly read is not `finished`."""
+    if not stored.finished or stored.in_flight or stored.id in held or stored.read_at is None:
+        return True
+    if listed.activity is None or listed.activity != stored.activity:
+        return True
+    return not timedelta(0) <= now - parse_instant(stored.read_at) <= max_age
+
 
 Collected = tuple[Read, Normalised | None]
 """A read, with its normalised form if the worker process has already made that."""
@@ -73,7 +104,7 @@ class LiveCollector:
             )
         read = read_listing(self.adapter, fetcher, self.scope.folder, self.store.now)
         if read.roster:
-            selection.filtered(read.roster.partitions, self.scope.only, self.scope.tags)
+            matching(read.roster.partitions, self.scope.only, self.scope.tags)
             read.roster.complete &= not self.scope.only and not self.scope.tags
         return read
 
@@ -83,9 +114,9 @@ class LiveCollector:
         with self.store.reading():
             stored = partitions.of_source(self.store, self.adapter.name)
             held = {hold.partition_id for hold in holds.open_holds(self.store, self.adapter.name)}
-        chosen = [(p, stored[p.id]) for p in selection.filtered(roster.partitions, scope.only, scope.tags)]
+        chosen = [(p, stored[p.id]) for p in matching(roster.partitions, scope.only, scope.tags)]
         now = self.store.clock()
-        due = [pair for pair in chosen if scope.max_age is None or selection.is_due(*pair, held, now, scope.max_age)]
+        due = [pair for pair in chosen if scope.max_age is None or is_due(*pair, held, now, scope.max_age)]
         left_out = {p.id for p in roster.partitions} - {p.id for p, _ in chosen}
         # Failed attempts count too, or a few broken partitions could keep the rest waiting for ever.
         due.sort(key=lambda pair: pair[1].tried_at or "")

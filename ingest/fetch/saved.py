@@ -1,10 +1,13 @@
-"""Replies that people saved from a live API, as files or in a repository."""
+"""Replies that people saved from a live API, as files or in a repository, and the dates in their paths."""
 
 import logging
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cache, partial
 from itertools import takewhile, zip_longest
 from pathlib import Path
@@ -15,14 +18,58 @@ from ingest.errors import IngestError, UsageError
 from ingest.fetch.folder import Folder
 from ingest.fetch.git import Commit, Repository, lacks_version
 from ingest.fetch.passes import Input, Pass
-from ingest.fetch.path_dates import date_in, former_date_in
 from ingest.fetch.snapshots import times_of
 from manifests.canonical import sha256
-from manifests.instants import parse_instant
+from manifests.instants import format_instant, parse_instant
 from manifests.source import COMMIT_PASS, Finding, Read, Reply
 from store import partitions, reads, replies
 from store.database import Store
 from store.timeline import Timeline
+
+
+def _pattern(before_time: str) -> re.Pattern[str]:
+    # Colons are awkward in file names, so people also write the time with dashes, dots or nothing.
+    return re.compile(
+        rf"(?<![0-9])(?P<date>20[0-9]{{2}}(-?)[01][0-9]\2[0-3][0-9])(?:{before_time}"
+        r"(?P<time>(?:[01][0-9]|2[0-3])([-:._]?)[0-5][0-9](?:\4[0-5][0-9])?)(?:\.[0-9]+)?"
+        r"(?P<zone>Z|\+[01][0-9]:?[0-5][0-9]|-[01][0-9]:?[03]0)?)?(?![0-9])"
+    )
+
+
+# The lookahead keeps the year of a second date, as in 2026-09-06/2026-09-07, from being read as 20:26.
+_DATE = _pattern(r"[-T_ ./]?(?!20[0-9]{2}-[01][0-9]-[0-3][0-9])")
+_FORMER_DATE = _pattern("[T_ ]")
+
+
+def _moments(pattern: re.Pattern[str], path: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Yield each valid date or time in a path with its UTC timestamp, from right to left."""
+    for match in reversed(list(pattern.finditer(path))):
+        time = re.sub(r"[^0-9]", "", match["time"] or "0000")
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(f"{_day(match)}T{time}{match['zone'] or 'Z'}")
+            yield match, format_instant(moment.astimezone(UTC))
+
+
+def _day(match: re.Match[str]) -> str:
+    return match["date"].replace("-", "")
+
+
+def date_in(path: str) -> str | None:
+    """Return the last date in a path, with the last time given for that day, or else its midnight.
+
+    It is in UTC unless the path names a zone.
+    """
+    found = list(_moments(_DATE, path))
+    if not found:
+        return None
+    last, at = found[0]
+    return next((timed for match, timed in found if match["time"] and _day(match) == _day(last)), at)
+
+
+def former_date_in(path: str) -> str | None:
+    """Return the time under which the release with store format 2 imported this path. It knew fewer forms."""
+    return next((at for _, at in _moments(_FORMER_DATE, path)), None)
+
 
 log = logging.getLogger(__name__)
 

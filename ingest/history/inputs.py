@@ -11,7 +11,7 @@ from ingest.errors import IngestError, UsageError, ambiguous
 from ingest.fetch import git, saved, snapshots
 from ingest.fetch.fetcher import Transport
 from ingest.fetch.folder import Folder
-from ingest.fetch.http.body import MAX_BYTES
+from ingest.fetch.http.limits import MAX_BYTES
 from ingest.fetch.other_store import store_input
 from ingest.fetch.passes import Input
 from ingest.opening import adapter_named, opened

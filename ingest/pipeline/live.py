@@ -12,7 +12,7 @@ from ingest.fetch import git
 from ingest.fetch.failures import in_words
 from ingest.fetch.fetcher import Transport
 from ingest.fetch.folder import Folder
-from ingest.fetch.http.addresses import is_loopback
+from ingest.fetch.http.limits import is_loopback
 from ingest.fetch.live import LiveCollector, Scope
 from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from adapters.common.contract import Adapter, Known
 from ingest.config import Config
-from ingest.fetch import selection
+from ingest.fetch import live
 from ingest.fetch.failures import finding_from_error, printable
 from ingest.fetch.fetcher import Fetcher, read_listing, read_partition
 from ingest.opening import adapter_named
@@ -72,7 +72,7 @@ def probe_source(config: Config, request: Request) -> Probed:
 
         listing = read_listing(adapter, fetcher(), "", str)
         listed = listing.roster.partitions if listing.roster else []
-        chosen = selection.filtered(listed, request.only, ())[-1] if listed else None
+        chosen = live.matching(listed, request.only, ())[-1] if listed else None
         outcome, results, findings = _try_partition(adapter, fetcher(), chosen) if chosen else ("failed", 0, [])
         return {
             "source": adapter.name,

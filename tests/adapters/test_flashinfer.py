@@ -4,7 +4,7 @@ import pytest
 
 from adapters.demo.loopback import Answer, serving
 from adapters.flashinfer_bench import ADAPTER
-from ingest.fetch.http.addresses import is_within
+from ingest.fetch.http.limits import is_within
 from tests.support.sources import (
     HUB,
     REVISION,

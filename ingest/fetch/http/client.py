@@ -10,9 +10,8 @@ from urllib.parse import urljoin, urlsplit
 
 import tenacity
 
-from ingest.fetch.http.addresses import is_loopback, is_within
-from ingest.fetch.http.body import RequestFailed, TransientError
 from ingest.fetch.http.connections import Connections, Response, asked_wait
+from ingest.fetch.http.limits import RequestFailed, TransientError, is_loopback, is_within
 from manifests.source import Reply
 
 log = logging.getLogger(__name__)

@@ -23,8 +23,7 @@ import httpx
 from socksio import SOCKSError
 
 from ingest import __version__
-from ingest.fetch.http.addresses import is_loopback
-from ingest.fetch.http.body import RequestFailed, TransientError, read_body
+from ingest.fetch.http.limits import RequestFailed, TransientError, is_loopback, read_body
 
 USER_AGENT = f"leaderboard-ingest/{__version__} (an automated mirror of public benchmark results)"
 _HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from ingest import __version__
 from ingest.config import Config
-from ingest.fetch.http.body import RequestFailed
+from ingest.fetch.http.limits import RequestFailed
 from ingest.operate.webhook.messages import about_run, message
 from ingest.questions.changes.diff import diff_of_run, summary_of
 from store import authors, ledger, outbox

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from adapters.demo.loopback import Answer, serving
-from ingest.fetch.http.body import MAX_BYTES
 from ingest.fetch.http.client import Client
 from ingest.fetch.http.connections import asked_wait, proxy_for
+from ingest.fetch.http.limits import MAX_BYTES
 
 
 class Script:

@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from ingest.fetch import path_dates, saved
+from ingest.fetch import saved
 from store import replies
 from tests.support.git import clone, commit
 from tests.support.sources import write_folder
@@ -76,7 +76,7 @@ def test_an_author_date_in_the_future_takes_its_successors(tool, folder, boards)
 def former_dates():
     """Date files as the release with store format 2 did."""
     with mock.patch.multiple(
-        saved, date_in=path_dates.former_date_in, _author_times=saved.times_of, _DATED_PASS=saved._FORMER_DATED_PASS
+        saved, date_in=saved.former_date_in, _author_times=saved.times_of, _DATED_PASS=saved._FORMER_DATED_PASS
     ):
         yield
 

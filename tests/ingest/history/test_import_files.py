@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ingest.fetch.path_dates import date_in
+from ingest.fetch.saved import date_in
 from tests.support.git import commit
 from tests.support.mangling import wrong_bytes, wrong_value
 from tests.support.sources import flashinfer_folder, write_folder
