@@ -14,8 +14,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from schedules.cron import Schedule
-from schedules.job import EVERY_QUEUE, GRACE_SECONDS, Job
+from schedules.cron import EVERY_QUEUE, GRACE_SECONDS, Job, Schedule
 
 log = logging.getLogger("ingest.schedule")
 

@@ -11,9 +11,8 @@ from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.operate.jobs import Jobs, JobTimes, check_coverage, environment_to_export, jobs_of, last_runs
 from manifests.instants import format_instant, parse_instant
-from schedules.crontab import crontab, jobs_in_other_zones
-from schedules.job import Job
-from schedules.systemd import units
+from schedules.cron import Job
+from schedules.exports import crontab, jobs_in_other_zones, units
 from store.connecting import check_is_ours
 from store.locks import lock, lock_folder
 

@@ -14,8 +14,7 @@ from ingest.opening import opened
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.settings import JobConfig
 from manifests.instants import parse_instant
-from schedules.cron import Schedule
-from schedules.job import EVERY_QUEUE, Job
+from schedules.cron import EVERY_QUEUE, Job, Schedule
 from store import connecting, ledger
 from store.database import Store
 from store.errors import StoreError

@@ -8,10 +8,9 @@ from itertools import islice
 
 import pytest
 
-from schedules.cron import Schedule, five_fields
+from schedules.cron import Job, Schedule, five_fields
 from schedules.daemon import CronTrigger, Daemon
-from schedules.job import Job
-from schedules.systemd import calendars
+from schedules.exports import calendars
 from tests.support.tool import Tool, wait_for
 
 NEW_YORK = "America/New_York"

@@ -10,9 +10,8 @@ import pytest
 from ingest import cli
 from ingest.config import Config
 from ingest.operate.jobs import jobs_of, last_runs
-from schedules.cron import Schedule
+from schedules.cron import EVERY_QUEUE, Job, Schedule
 from schedules.daemon import Daemon
-from schedules.job import EVERY_QUEUE, Job
 from tests.support.sources import flashinfer_folder, write_folder
 from tests.support.tool import Tool, clock_at
 
