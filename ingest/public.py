@@ -20,7 +20,7 @@ from adapters.common.markup import select, text_of
 from adapters.common.options import Options
 from adapters.common.parsing import body_of, content_of, json_of, lines_of, parse_json
 from adapters.common.results import kernel_result
-from adapters.common.scoring import Estimate, Metric, Scoring
+from adapters.common.scoring import Estimate, Formulas, Metric, Scoring
 from adapters.common.wire import ReplyGuard, Required, RowGuard, Wire
 from ingest.api.history import import_, prune, rebuild, replay
 from ingest.api.pages import Reported, report, serve

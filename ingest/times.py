@@ -25,7 +25,7 @@ def format_age(seconds: float) -> str:
     return "0s"
 
 
-def moment_of(when: str, now: str) -> str | None:
+def parse_when(when: str, now: str) -> str | None:
     """Convert an ISO date or time, or an age before `now`, to an instant. Return None if it is neither."""
     with suppress(ValueError):
         return format_instant(parse_instant(now) - parse_age(when))

@@ -1,10 +1,8 @@
 """A made-up leaderboard with SOL-ExecBench's API. It has its own name, so it can't be mistaken for the real one."""
 
 from dataclasses import replace
-from functools import partial
 
 from adapters import sol_execbench
-from adapters.sol_execbench.normalise import normalise
 
 ADAPTER = replace(
     sol_execbench.ADAPTER,
@@ -15,5 +13,5 @@ ADAPTER = replace(
     page=lambda record: None,
     credit="Made up for ingest's demo",
     terms="None: nothing in it is real.",
-    normalise=partial(normalise, source="demo"),
+    normalise=f"{__name__}.normalise:normalise",
 )

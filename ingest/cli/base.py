@@ -56,12 +56,12 @@ class Age(click.ParamType):  # type: ignore[type-arg]
             self.fail(str(error), param, ctx)
 
 
-class Located(TypedDict):
+class Locations(TypedDict):
     db: str | None
     config: str | None
 
 
-def located() -> Located:
+def locations() -> Locations:
     """Return the two arguments that tell the API where the store and the settings are."""
     load_config()
     return {"db": common("db"), "config": common("config")}

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ingest.api import upkeep
-from ingest.cli.base import as_of_option, command, format_option, load_config, located, options, reader, source_option
+from ingest.cli.base import as_of_option, command, format_option, load_config, locations, options, reader, source_option
 from ingest.cli.output import log, say, write
 from ingest.cli.questions import filters, groupings
 from ingest.cli.replaceable import check_replaceable, is_export
@@ -87,5 +87,5 @@ def bundle(form: str, **asked: Any) -> None:
 
     It has records, manifests, boards and standings, and no raw reply, source code, note or operator's name.
     """
-    made = upkeep.bundle(**asked, **located())
+    made = upkeep.bundle(**asked, **locations())
     say(made, form, f"Wrote {made['records']:,} records to {made['file']}. Cite its digest: {made['digest']}")

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ingest.api import history
-from ingest.cli.base import Age, by_option, command, dry_run_option, format_option, load_config, located, options
+from ingest.cli.base import Age, by_option, command, dry_run_option, format_option, load_config, locations, options
 from ingest.cli.output import emit, say
 from ingest.cli.runs import print_runs, progress_bar
 from ingest.history.rebuild import rebuilt_report
@@ -53,7 +53,7 @@ def rebuild(into: Path, form: str) -> int:
     Each goes in under its own time, so imported reads take their place in history. This store is left alone.
     """
     with progress_bar("rebuild") as progress:
-        rebuilt = history.rebuild(into, progress=progress, **located())
+        rebuilt = history.rebuild(into, progress=progress, **locations())
     emit(rebuilt, form, rebuilt_report)
     return 3 if rebuilt["lost"] else 0
 
@@ -67,7 +67,7 @@ def prune(older_than: timedelta, dry_run: bool, form: str) -> None:
 
     Records, manifests and history always stay. So does a read that the adapter did not understand.
     """
-    pruned = history.prune(older_than, dry_run=dry_run, **located())
+    pruned = history.prune(older_than, dry_run=dry_run, **locations())
     text = (
         f"{'Would drop' if dry_run else 'Dropped'} {pruned['replies']:,} raw replies ({pruned['bytes'] / 1e6:,.1f} MB)."
     )

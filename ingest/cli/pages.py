@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ingest.api import pages
-from ingest.cli.base import command, format_option, located
+from ingest.cli.base import command, format_option, locations
 from ingest.cli.exits import Stopped
 from ingest.cli.output import say
 
@@ -18,7 +18,7 @@ from ingest.cli.output import say
 def serve(port: int) -> None:
     """Serve the review pages, read-only, on loopback."""
     with suppress(Stopped):
-        pages.serve(port, ready=click.echo, **located())
+        pages.serve(port, ready=click.echo, **locations())
 
 
 @command()
@@ -26,5 +26,5 @@ def serve(port: int) -> None:
 @format_option()
 def report(folder: str, form: str) -> None:
     """Write the review pages as static files."""
-    written = pages.report(folder, **located())
+    written = pages.report(folder, **locations())
     say(written, form, f"Wrote {written['files']:,} files. Start at {Path(folder, 'index.html')}.")

@@ -11,7 +11,7 @@ import click
 from ingest.api import runs
 from ingest.api.reader import Reader
 from ingest.api.runs import FinishedRun
-from ingest.cli.base import Age, command, common, dry_run_option, format_option, located, options, table_format
+from ingest.cli.base import Age, command, common, dry_run_option, format_option, locations, options, table_format
 from ingest.cli.exits import EXIT_CODES, complain, explain_failure, worst
 from ingest.cli.output import emit, print_blocks, write
 from ingest.config import Config
@@ -92,7 +92,7 @@ def _print_run(run: FinishedRun, form: str) -> int:
 @_run_options
 def backfill(source: str, form: str, **flags: Any) -> int:
     """Read everything that a source offers."""
-    return print_runs(runs.read_sources("backfill", source, progress_bar=progress_bar, **flags, **located()), form)
+    return print_runs(runs.read_sources("backfill", source, progress_bar=progress_bar, **flags, **locations()), form)
 
 
 @command()
@@ -101,7 +101,7 @@ def backfill(source: str, form: str, **flags: Any) -> int:
 @_run_options
 def sync(source: str | None, form: str, **flags: Any) -> int:
     """Read only what is new, active, unfinished or old."""
-    return print_runs(runs.read_sources("sync", source, progress_bar=progress_bar, **flags, **located()), form)
+    return print_runs(runs.read_sources("sync", source, progress_bar=progress_bar, **flags, **locations()), form)
 
 
 @command()

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ingest.api.schedule import schedule_export, schedule_list, schedule_run
-from ingest.cli.base import common, located, table_format
+from ingest.cli.base import common, locations, table_format
 from ingest.cli.exits import Stopped
 from ingest.cli.groups import Group
 from ingest.cli.output import emit
@@ -31,7 +31,7 @@ def run_daemon() -> None:
     if not common("quiet"):
         logging.getLogger("ingest.schedule").setLevel(logging.INFO)
     with suppress(Stopped):
-        schedule_run(log_format=common("log_format") or "text", **located())
+        schedule_run(log_format=common("log_format") or "text", **locations())
 
 
 @schedule.command("list")
@@ -40,7 +40,7 @@ def run_daemon() -> None:
 @table_format
 def list_jobs(after: str | None, count: int, form: str) -> None:
     """List the next times at which each job fires."""
-    emit(schedule_list(after=after, count=count, **located()), form, jobs_report, "jobs")
+    emit(schedule_list(after=after, count=count, **locations()), form, jobs_report, "jobs")
 
 
 @schedule.command("export")
@@ -52,7 +52,7 @@ def export_jobs(target: Any, output: Path | None) -> None:
     """Print the jobs as a crontab, or as systemd units."""
     if target == "cron" and output:
         raise UsageError("--output is for systemd: add the printed lines with `crontab -e`")
-    files = schedule_export(target, log_format=common("log_format") or "text", **located())
+    files = schedule_export(target, log_format=common("log_format") or "text", **locations())
     if target == "cron":
         click.echo(files["crontab"], nl=False)
     elif output:

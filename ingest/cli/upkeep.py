@@ -7,7 +7,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from ingest.api import upkeep
-from ingest.cli.base import Age, command, common, format_option, load_config, located, reader, source_option
+from ingest.cli.base import Age, command, common, format_option, load_config, locations, reader, source_option
 from ingest.cli.exits import complain
 from ingest.cli.output import emit, redirected_to, say, write
 from ingest.cli.replaceable import check_replaceable, is_status
@@ -68,7 +68,7 @@ def backup(file: Path, keep: int | None, form: str) -> None:
 
     An earlier backup of this store at FILE is replaced. Any other file there is left alone.
     """
-    copied = upkeep.backup(file, keep=keep, **located())
+    copied = upkeep.backup(file, keep=keep, **locations())
     say(copied, form, f"Copied {load_config().db} to {copied['file']} ({copied['bytes'] / 1e6:,.1f} MB).")
 
 
@@ -77,7 +77,7 @@ def backup(file: Path, keep: int | None, form: str) -> None:
 @format_option()
 def notify(test: bool, form: str) -> None:
     """Send the waiting notifications, or test the webhook."""
-    done = upkeep.notify(test=test, **located())
+    done = upkeep.notify(test=test, **locations())
     say(done, form, f"Sent {count(done['sent'], 'message')}.")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ingest.api import verdicts
-from ingest.cli.base import by_option, command, format_option, located, options, reader, source_option
+from ingest.cli.base import by_option, command, format_option, locations, options, reader, source_option
 from ingest.cli.output import print_blocks, say, write
 from ingest.questions.changes.diff import Summary, diff_report
 from ingest.render.data import json_line
@@ -45,7 +45,7 @@ def _print_verdicts(done: list[Summary], form: str, otherwise: str) -> None:
 @options(_holds, _reason(required=False), by_option, format_option())
 def approve(ids: tuple[int, ...], form: str, **asked: Any) -> None:
     """Apply held changes, exactly as they were shown."""
-    _print_verdicts(verdicts.approve(*ids, **asked, **located()), form, "Nothing is held.")
+    _print_verdicts(verdicts.approve(*ids, **asked, **locations()), form, "Nothing is held.")
 
 
 @command()
@@ -55,7 +55,7 @@ def reject(ids: tuple[int, ...], form: str, **asked: Any) -> None:
 
     Later runs leave them out too, for as long as the source goes on showing them.
     """
-    _print_verdicts(verdicts.reject(*ids, **asked, **located()), form, "Nothing is held.")
+    _print_verdicts(verdicts.reject(*ids, **asked, **locations()), form, "Nothing is held.")
 
 
 @command()
@@ -65,14 +65,14 @@ def retract(form: str, **asked: Any) -> None:
 
     Later runs don't undo it. With --user, it covers the records that the user has now.
     """
-    _print_verdicts(verdicts.retract(**asked, **located()), form, "There was nothing to retract.")
+    _print_verdicts(verdicts.retract(**asked, **locations()), form, "There was nothing to retract.")
 
 
 @command()
 @options(_records, _reason(required=False), by_option, format_option())
 def reinstate(form: str, **asked: Any) -> None:
     """Undo a retraction."""
-    _print_verdicts(verdicts.reinstate(**asked, **located()), form, "There was nothing to reinstate.")
+    _print_verdicts(verdicts.reinstate(**asked, **locations()), form, "There was nothing to reinstate.")
 
 
 @command()
@@ -81,5 +81,5 @@ def reinstate(form: str, **asked: Any) -> None:
 @options(source_option, by_option, format_option())
 def note(form: str, **asked: Any) -> None:
     """Add a note, which is shown with the record."""
-    noted = verdicts.note(**asked, **located())
+    noted = verdicts.note(**asked, **locations())
     say(noted, form, f"Noted on {noted['key']}.")

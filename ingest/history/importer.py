@@ -19,7 +19,7 @@ from ingest.operate.webhook import delivery
 from ingest.pipeline.run import Progress, no_progress, opened_for_run
 from ingest.pipeline.verdicts import Decider, decide_holds
 from ingest.questions.changes.diff import Summary
-from ingest.times import moment_of
+from ingest.times import parse_when
 from manifests.instants import format_instant
 from manifests.source import Finding, Read
 from store import holds, ledger, partitions, reads, replies
@@ -187,7 +187,7 @@ class _Import:
 def _parse_at(when: str | None, now: str) -> str | None:
     if when is None:
         return None
-    if (at := moment_of(when, now)) is None:
+    if (at := parse_when(when, now)) is None:
         raise UsageError(f"--at {when!r} is not a date or time such as 2026-09-02T08:00, or an age such as 7d")
     if at > now:
         raise UsageError(f"--at {when} is in the future: say when the files were saved")

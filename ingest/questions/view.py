@@ -15,7 +15,7 @@ from ingest.errors import NotFound, UsageError
 from ingest.opening import adapter_named, adapter_or_stand_in
 from ingest.questions.answers import Author, Provenance, SourceMeaning
 from ingest.render.words import moment
-from ingest.times import moment_of
+from ingest.times import parse_when
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
 from store import holds, kept_back, ledger, partitions
@@ -48,7 +48,7 @@ def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
         raise NotFound(f"there is no run {when}: see {hint('runs')}")
     with suppress(ValueError):
         return Timeline(store).last_commit_by(f"{date.fromisoformat(when)}T{'24' if end_of_day else ''}")
-    if at := moment_of(when, store.now()):
+    if at := parse_when(when, store.now()):
         return Timeline(store).last_commit_by(at)
     raise UsageError(f"{when!r} is not a run number, a date or time such as 2026-11-24T09:00, or an age such as 7d")
 
@@ -84,8 +84,6 @@ class View:
             self._caches[question] = lru_cache(size)(partial(question, self))
         return cast(Callable[Asked, Answer], self._caches[question])
 
-    remembered = cached
-
     def adapter(self, source: str) -> Adapter:
         if source not in self._adapters:
             self._adapters[source] = adapter_or_stand_in(self.store, source)
@@ -106,9 +104,6 @@ class View:
         """Return an explanation if this view's moment is before the store's first run."""
         began = Timeline(self.store).began() if self.upto == 0 else None
         return began and f"That is before this store's first run, of {moment(began)}."
-
-    def is_second_hand(self, source: str) -> bool:
-        return self.adapter(source).second_hand
 
     def page_of(self, version: Version) -> str | None:
         """Return the source's own page for a result. The source may supply the address, so it must be HTTP."""

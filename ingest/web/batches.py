@@ -13,6 +13,7 @@ import orjson
 from adapters.common import registry
 from adapters.common.description import describe
 from ingest.config import Config
+from ingest.questions.catalogs import is_catalog
 from ingest.questions.competitors import directory
 from ingest.questions.competitors.user import default_start
 from ingest.questions.lookup import every_benchmark
@@ -85,11 +86,11 @@ def every_batch(view: View) -> Iterator[Batch]:
     for partition, keys in inventory.keys_by_partition(store).items():
         files = [paths.record_path(key, kind) for key in keys for kind in ("json", "html")]
         yield Batch(f"partition {partition}", stamps[partition], files)
-    catalogs = [stamp for source, stamp in of_source.items() if view.is_second_hand(source)]
+    catalogs = [stamp for source, stamp in of_source.items() if is_catalog(view, source)]
     for target in every_benchmark(view):
         path = paths.benchmark_path(target.source, target.id)
         yield Batch(path, _stamp([stamps[partition] for partition in target.partitions], catalogs), [path])
-    users = view.remembered(directory.users)()
+    users = view.cached(directory.users)()
     for source in directory.competitive_sources(view):
         since = inventory.first_change_after(store, default_start(view, source))
         own = (paths.user_path(source, user["author"]) for user in users if user["source"] == source)

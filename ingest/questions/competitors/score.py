@@ -10,8 +10,7 @@ from ingest.errors import IngestError, UsageError
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of, cases_table
 from ingest.questions.competitors.standings import find_collection
-from ingest.questions.competitors.timings import latencies_from
-from ingest.questions.competitors.timings.labels import Subject
+from ingest.questions.competitors.timings import Subject, latencies_from
 from ingest.questions.lookup import FoundAuthor, FoundBenchmark, find_author, find_benchmark
 from ingest.questions.ranks import contests_of, keys_of, on_one_gpu, rank_of_score
 from ingest.questions.view import View

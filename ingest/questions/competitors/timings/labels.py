@@ -1,3 +1,0 @@
-"""Another import path for `Subject`."""
-
-from ingest.questions.competitors.timings import Subject as Subject
