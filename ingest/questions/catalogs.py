@@ -10,7 +10,8 @@ from typing import Protocol, TypeVar
 
 from ingest.questions.view import View
 from ingest.questions.where import Where
-from store import ledger, records
+from store import ledger, manifests, records, twins
+from store.twins import Identity
 from store.versions import Version
 
 
@@ -39,17 +40,56 @@ def _is_copy(view: View, key: str) -> bool:
     return is_catalog(view, key.partition("/")[0])
 
 
+def _names(seen: Identity) -> list[object]:
+    """List the things that tell one result from the others under its comparison key, the surest first."""
+    names: list[object] = [seen.digest, seen.external_id, *seen.aliases]
+    if seen.value is not None:
+        names.append((seen.observed_at, seen.value))
+    return names
+
+
 def twins_under(view: View, comparison_key: str) -> dict[str, str]:
-    """Map the key of each copy under a comparison key to the key of its twin, which shares a digest or an id."""
+    """Map the key of each copy under a comparison key to the key of its twin."""
     copies, originals = [], {}
-    for seen in records.ever_under(view.store, comparison_key, view.upto):
-        names = (seen.digest, seen.external_id, *seen.aliases)
+    for seen in twins.ever_under(view.store, comparison_key, view.upto):
         if _is_copy(view, seen.key):
-            copies.append((seen.key, names))
+            copies.append(seen)
         else:
-            originals.update(dict.fromkeys(names, seen.key))
-    # The names go in reverse so that a match by digest, which is the surest, overwrites any other.
-    return {key: originals[name] for key, names in copies for name in reversed(names) if name in originals}
+            originals.update(dict.fromkeys(_names(seen), seen.key))
+    # The names go in reverse so that the surest match overwrites any other.
+    found = {copy.key: originals[name] for copy in copies for name in reversed(_names(copy)) if name in originals}
+    return found | _withdrawn_originals(view, [copy for copy in copies if copy.key not in found])
+
+
+def _submission(view: View, digest: str) -> tuple[object, ...]:
+    """Return the source, benchmark, scenario, id and GPU that a run's manifests name."""
+    spec = manifests.document(manifests.get(view.store, digest))["spec"]
+    native, gpu = spec.get("sourceNative") or {}, None
+    if environment := spec.get("environmentDigest"):
+        gpu = manifests.document(manifests.get(view.store, environment))["spec"]["hardware"]["product"]
+    return (
+        native.get("source"),
+        native.get("benchmark"),
+        native.get("scenario"),
+        native.get("externalId") or digest,
+        gpu,
+    )
+
+
+def _withdrawn_originals(view: View, copies: list[Identity]) -> dict[str, str]:
+    """Map copies to our own records of the same submission, under any comparison key, that are no longer active.
+
+    GPU MODE's copies have other comparison keys than our records, so both are ranked. But a submission that its source
+    has withdrawn must not live on as a copy.
+    """
+    if not copies:
+        return {}
+    inactive = twins.inactive_with_ids(view.store, (copy.external_id for copy in copies), view.upto)
+    ours = [(key, digest, external_id) for key, digest, external_id in inactive if not _is_copy(view, key)]
+    originals = {_submission(view, digest): key for key, digest, _ in ours}
+    ids = {external_id for _, _, external_id in ours}
+    candidates = {copy.key: _submission(view, copy.digest) for copy in copies if copy.external_id in ids}
+    return {key: originals[submission] for key, submission in candidates.items() if submission in originals}
 
 
 def twin_of(view: View, version: Version) -> Version | None:
@@ -62,8 +102,8 @@ def twin_of(view: View, version: Version) -> Version | None:
 def ranked_values(view: View, comparison_key: str) -> dict[str, float]:
     """Return the active measurements under a comparison key, by record key, without the copies that have twins."""
     values = records.values_under(view.store, comparison_key, view.upto)
-    twins = twins_under(view, comparison_key) if any(_is_copy(view, key) for key in values) else {}
-    return {key: value for key, value in values.items() if key not in twins}
+    replaced = twins_under(view, comparison_key) if any(_is_copy(view, key) for key in values) else {}
+    return {key: value for key, value in values.items() if key not in replaced}
 
 
 def disagreement(view: View, copy: Version, twin: Version) -> str | None:

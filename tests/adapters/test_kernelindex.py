@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from adapters.demo.loopback import serving
 from adapters.kernelindex import export
+from manifests.canonical import digest_of
 from tests.support.catalog import catalog_of, export_files, runs_in
 from tests.support.mangling import wrong_value
-from tests.support.sources import Files, catalog_lines, mlperf_files, write_folder
+from tests.support.sources import Files, catalog_lines, flashinfer_folder, gpumode_board, mlperf_files, write_folder
 from tests.support.tool import Tool, applied, key
 
 
@@ -158,3 +159,40 @@ def test_a_serving_run_has_our_comparison_key_and_mlperfs_footnote(tool):
     for digest, record in theirs.items():
         assert (record["comparison_key"], record["higher_wins"]) == (ours[digest]["comparison_key"], True)
         assert "MLCommons Association" in record["footnote"]
+
+
+def republished(lines):
+    """Give each run another digest, as a reading at another commit or by another importer has."""
+    for run in runs_in(lines):
+        document = run["manifest"]["run"]
+        document["spec"]["sourceNative"].setdefault("metrics", {})["made_up"] = 1
+        run["runDigest"] = digest_of({part: document[part] for part in ("apiVersion", "kind", "spec")})
+    return lines
+
+
+def test_a_copy_with_the_same_time_and_value_is_ranked_once(tool, tmp_path):
+    tool("backfill", "--source", "flashinfer-bench", "--from", write_folder(tmp_path / "traces", flashinfer_folder()))
+    ours = {name: record for name, record in tool.records().items() if record["value"]}
+    (benchmark, *_) = (record["benchmark"] for record in ours.values())
+    before = [row["key"] for row in tool.json("board", benchmark)["rows"]]
+    load(tool, republished(catalog_of(replace(tool, source="flashinfer-bench"))))
+    assert before and [row["key"] for row in tool.json("board", benchmark)["rows"]] == before
+
+
+def test_a_copy_under_another_key_is_marked_once_our_own_record_is_removed(tool):
+    ranked = [(number, f"Made-up {number}", number / 1000) for number in (1, 2, 3)]
+    site = Files(gpumode_board(ranked))
+    with serving(site) as url:
+        gpumode = replace(tool, url=url, source="gpumode")
+        gpumode.sync()
+        lines = republished(catalog_of(gpumode))
+        for run in runs_in(lines):
+            run["comparisonKey"] = "sha256:" + "1" * 64
+        load(tool, lines)
+        copies = {record["external_id"]: name for name, record in tool.records("--source", "kernelindex").items()}
+        assert tool.json("show", copies["submission/1"])["group_rank"] == 1
+        site.files = gpumode_board(ranked[1:])
+        assert applied(gpumode.sync()) == {"removed": 1}
+    assert [tool.json("show", copies[f"submission/{number}"])["group_rank"] for number in (1, 2, 3)] == [None, 1, 2]
+    assert [(row["key"], row["why"]) for row in tool.json("audit")["rows"]] == [(copies["submission/1"], "removed")]
+    assert "now removed" in tool("show", copies["submission/1"]).out
