@@ -6,8 +6,9 @@ from pathlib import Path
 from adapters.common import registry
 from adapters.common.contract import Adapter
 from adapters.common.description import describe, stand_in
+from ingest import facts
 from ingest.errors import UsageError, suggestion
-from store import connecting, ledger, sources
+from store import connecting, sources
 from store.database import Clock, Store, system_clock
 
 
@@ -25,18 +26,20 @@ def adapter_or_stand_in(store: Store, name: str) -> Adapter:
     return registry.find(name) or stand_in(name, sources.description_of(store, name))
 
 
-def _describe_sources(store: Store) -> None:
-    """Store each installed adapter's description after an upgrade, since format 1 had none."""
+def _bring_up_to_date(store: Store) -> None:
+    """Work out the facts that are missing or outdated, and store the descriptions that format 1 lacked."""
     with store.writing():
-        for source in ledger.sources(store):
+        for source in facts.outdated_sources(store):
             if adapter := registry.find(source):
                 sources.save_description(store, source, describe(adapter))
+            facts.refresh(store, source, adapter)
+
+
+_DERIVED = connecting.Derived(lambda store: bool(facts.outdated_sources(store)), _bring_up_to_date)
 
 
 def opened(
     path: Path, *, write: bool = False, create: bool = False, untouched: bool = False, clock: Clock = system_clock
 ) -> AbstractContextManager[Store]:
-    """Open a store with `connecting.opened`, and describe its sources if that upgrades it."""
-    return connecting.opened(
-        path, write=write, create=create, untouched=untouched, clock=clock, after_upgrade=_describe_sources
-    )
+    """Open a store with `connecting.opened`, and bring its facts up to date."""
+    return connecting.opened(path, write=write, create=create, untouched=untouched, clock=clock, derived=_DERIVED)

@@ -5,6 +5,7 @@
 
 from adapters.common.contract import (
     Adapter,
+    Evidence,
     Get,
     Known,
     Listing,
@@ -72,6 +73,7 @@ from ingest.questions.upkeep.status import (
 from manifests import kernel, serving
 from manifests.board import Benchmark, Board, BoardId, BoardRow, Case, ReferenceLine
 from manifests.canonical import Manifest, digest_of
+from manifests.facts import Facts
 from manifests.instants import instant
 from manifests.record import Record
 from manifests.source import Partition, Reply

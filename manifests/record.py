@@ -48,6 +48,8 @@ class Record:
     """Other external ids that find this record."""
     details: Json = field(default_factory=dict)
     """Details for people that no digest covers."""
+    facts: Json = field(default_factory=dict)
+    """Any of `Facts` that the manifests don't say. No digest covers them, and a new one is not a change."""
     memory: Json = field(default_factory=dict)
     """The adapter's own notes, handed back to it and shown to nobody."""
     reply: str | None = field(default=None, compare=False)

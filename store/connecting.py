@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from store.database import APPLICATION_ID, FORMAT, WAIT_FOR_WRITER, Clock, Store, plain_errors, side_files, system_clock
 from store.errors import StoreError
@@ -159,16 +160,26 @@ class _GuestStore(Store):
                 )
 
 
-def _as_guest(path: Path, clock: Clock, stack: ExitStack, after_upgrade: Callable[[Store], None]) -> Store:
+class Derived(NamedTuple):
+    """The data that the application works out from a store's history, and that a migration leaves to it."""
+
+    is_outdated: Callable[[Store], bool] = lambda store: False
+    update: Callable[[Store], None] = lambda store: None
+
+
+NOTHING_DERIVED = Derived()
+
+
+def _as_guest(path: Path, clock: Clock, stack: ExitStack, derived: Derived) -> Store:
     """Open the store for reading, without changing it or making any file beside it.
 
-    A store that needs a migration, or whose write-ahead log needs recovery, is read from a temporary copy.
+    A store that must be brought up to date, or whose write-ahead log needs recovery, is read from a temporary copy.
     """
     log, index = side_files(path)
     guest = _GuestStore(path, clock)
     stack.callback(lambda: guest.connection.close())
     to_recover = log.exists() and log.stat().st_size and not index.exists()
-    if not to_recover and not _is_outdated(path, guest.connection):
+    if not to_recover and not _is_outdated(path, guest.connection) and not derived.is_outdated(guest):
         return guest
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ingest-")), "copy.db")
     if to_recover:
@@ -180,7 +191,8 @@ def _as_guest(path: Path, clock: Clock, stack: ExitStack, after_upgrade: Callabl
             guest.connection.backup(store.connection)
     if _is_outdated(path, store.connection):
         _migrate(store.connection)
-        after_upgrade(store)
+    if derived.is_outdated(store):
+        derived.update(store)
     return store
 
 
@@ -192,7 +204,7 @@ def opened(
     create: bool = False,
     untouched: bool = False,
     clock: Clock = system_clock,
-    after_upgrade: Callable[[Store], None] = lambda store: None,
+    derived: Derived = NOTHING_DERIVED,
 ) -> Iterator[Store]:
     """Open the store, read-only unless `write` or `create` is set, and migrate it if its format is old.
 
@@ -206,17 +218,17 @@ def opened(
         check_is_ours(path)
         writes = write or create
         if not writes and (untouched or not _is_owner(path)):
-            store = _as_guest(path, clock, stack, after_upgrade)
+            store = _as_guest(path, clock, stack, derived)
         else:
             if not os.access(path, os.W_OK, effective_ids=True):  # SQLite would make side files, and then refuse
                 raise StoreError(f"this user can't write {path}: run the command as its owner")
             write_lock = stack.enter_context(closing(WriteLock(path)))
             store = Store(stack.enter_context(closing(_connect(path))), path, clock, write_lock)
             if _is_outdated(path, store.connection):
-                with lock(path, "_format", wait=WAIT_FOR_WRITER):
-                    with store.write_lock():
-                        _migrate(store.connection)
-                    after_upgrade(store)
+                with lock(path, "_format", wait=WAIT_FOR_WRITER), store.write_lock():
+                    _migrate(store.connection)
+            if derived.is_outdated(store):
+                derived.update(store)
         for setting in _WRITER_SETTINGS if writes else ("query_only = ON",):
             store.execute(f"PRAGMA {setting}")
         yield store

@@ -1,10 +1,10 @@
 """The history of records: appending changes and operators' notes, and reading what changed between commits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from manifests.canonical import Json
-from manifests.record import Change
+from manifests.record import Change, Record
 from store import active_counts
 from store.database import LATEST, Store
 from store.ledger import Span, new_commit
@@ -12,9 +12,12 @@ from store.versions import RECORD_COLUMNS, SELECT, Version, row_from_record, ver
 
 _INSERT = (
     "INSERT INTO change_log (id, commit_id, hold_id, previous_id, kind, origin, detail_only, retraction, reply_set_id,"
-    f" {RECORD_COLUMNS}) VALUES {{rows}}"
+    f" {RECORD_COLUMNS}, fact_set_id) VALUES {{rows}}"
 )
 _FROM = "FROM change_log c JOIN records r USING (key) JOIN partitions p ON p.id = r.partition_id"
+
+FactSetOf = Callable[[Record, int], int]
+"""Returns the id of a record's fact set, given the id of the replies that it came from."""
 
 
 def _write(
@@ -22,6 +25,7 @@ def _write(
     commit: int | None,
     changes: Sequence[Change],
     current: Mapping[str, Version],
+    fact_set_of: FactSetOf,
     hold: int | None,
     reason: str | None = None,
 ) -> list[tuple[int, str]]:
@@ -32,17 +36,19 @@ def _write(
     for id_, change in enumerate(changes, first):
         last = current.get(change.new.key)
         retraction = reason if change.kind in ("retracted", "reinstated") else last and last.retraction
-        reply_set = change.reply_set or (last and last.reply_set_id)
+        reply_set = change.reply_set or (last.reply_set_id if last else 0)
         head = (id_, commit, hold, last and last.id, change.kind, change.origin, change.detail_only)
-        rows.append((*head, retraction, reply_set, *row_from_record(change.new)))
+        rows.append((*head, retraction, reply_set, *row_from_record(change.new), fact_set_of(change.new, reply_set)))
         written.append((id_, change.new.state if retraction is None else "retracted"))
     store.insert_many(_INSERT, rows)
     return written
 
 
-def propose(store: Store, changes: Sequence[Change], current: Mapping[str, Version], hold: int) -> None:
+def propose(
+    store: Store, changes: Sequence[Change], current: Mapping[str, Version], fact_set_of: FactSetOf, hold: int
+) -> None:
     """Store a hold's changes without applying them."""
-    _write(store, None, changes, current, hold)
+    _write(store, None, changes, current, fact_set_of, hold)
 
 
 def apply(
@@ -51,6 +57,7 @@ def apply(
     partition: int,
     changes: Sequence[Change],
     current: Mapping[str, Version],
+    fact_set_of: FactSetOf,
     *,
     hold: int | None = None,
     retraction: str | None = None,
@@ -58,7 +65,7 @@ def apply(
     """Apply at most one change to each of the partition's `current` versions, and return those records' new states."""
     if not changes:
         return {}
-    written = _write(store, commit, changes, current, hold, retraction)
+    written = _write(store, commit, changes, current, fact_set_of, hold, retraction)
     rows = [(id_, state, partition, change.new.key) for (id_, state), change in zip(written, changes, strict=True)]
     store.insert_many(
         "INSERT INTO records (change_id, state, partition_id, key) VALUES {rows}",

@@ -42,6 +42,23 @@ def get(store: Store, digest: str) -> Manifest:
     raise StoreError(f"{store.path} lacks the manifest {digest}: run {hint('verify')}, and restore a backup")
 
 
+def spec_in(body: bytes) -> Json:
+    """Return the spec in a manifest's bytes, or {} if they are damaged."""
+    try:
+        return dict(orjson.loads(body)["spec"])
+    except (ValueError, KeyError, TypeError):
+        return {}
+
+
+def spec(store: Store, digest: str) -> Json:
+    """Return a manifest's spec, or {} if the manifest is missing or damaged."""
+    return spec_in(store.value("SELECT CAST(body AS BLOB) FROM manifests WHERE digest = ?", (str(digest),)) or b"")
+
+
+def metadata(store: Store, digest: str) -> Json:
+    return dict(orjson.loads(store.value("SELECT metadata FROM manifests WHERE digest = ?", (digest,)) or "{}"))
+
+
 def with_parts(store: Store, digest: str) -> dict[str, Manifest]:
     """Return a manifest and all that it refers to, directly or not, by digest."""
     manifest = get(store, digest)

@@ -297,3 +297,9 @@ def damaged_bodies(store: Store) -> Iterator[str]:
     for (hash_,) in store.execute("SELECT hash FROM replies WHERE body IS NOT NULL"):
         if load_body(store, hash_) is None:
             yield hash_
+
+
+def paths(store: Store, reply_set: int) -> list[str]:
+    """Return the paths that a read asked for. They are kept when its replies are pruned."""
+    query = "SELECT path FROM set_replies WHERE reply_set_id = ? ORDER BY position"
+    return [path for (path,) in store.execute(query, (reply_set,))]

@@ -14,9 +14,6 @@ from manifests.canonical import Json, sha256
 from manifests.source import Partition, Roster
 from store.database import Store, to_json
 
-_NO_EDITS = """CREATE TRIGGER history_is_not_edited BEFORE UPDATE ON change_log
-BEGIN SELECT raise(ABORT, 'change_log is append-only'); END"""
-
 
 def description_of(store: Store, source: str) -> Json | None:
     text = store.value("SELECT description FROM sources WHERE name = ?", (source,))
@@ -30,12 +27,13 @@ def save_description(store: Store, source: str, description: Json) -> None:
         store.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", (source, to_json(description)))
     if stored is None and store.value("SELECT 1 FROM partitions WHERE source = ?", (source,)):
         measure = description["measure"]
+        trigger = store.value("SELECT sql FROM sqlite_schema WHERE name = 'history_is_not_edited'")
         store.execute("DROP TRIGGER history_is_not_edited")
         store.execute(
             "UPDATE change_log SET unit = ?, higher_wins = ? WHERE unit IS NULL AND key BETWEEN ? AND ?",
             (measure["unit"], measure["higher_wins"], f"{source}/", f"{source}0"),
         )
-        store.execute(_NO_EDITS)
+        store.execute(trigger)
         store.execute(
             "UPDATE statements SET record = json_set(record, '$.unit', ?, '$.higher_wins', json(?))"
             " WHERE key BETWEEN ? AND ?",

@@ -1,10 +1,11 @@
 """A version of a record, which is one row of `change_log`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
+from manifests.facts import NAMES, Facts
 from manifests.record import Kind, Record
 from store.database import to_json
 
@@ -21,6 +22,7 @@ SELECT = (
     "SELECT c.id, p.source, p.id, c.commit_id, c.previous_id, c.kind, c.origin, c.detail_only, c.retraction,"
     " c.reply_set_id, "
     + ", ".join(AUTHOR_NAME if name == "author_name" else f"c.{name}" for name in RECORD_COLUMNS.split(", "))
+    + ", (SELECT facts FROM fact_sets WHERE id = c.fact_set_id)"
 )
 """Selects a version from `change_log c` and `partitions p`. Authors are named as of the commit `:names`."""
 
@@ -38,6 +40,11 @@ class Version:
     retraction: str | None
     reply_set_id: int
     record: Record
+    facts_json: str | None = None
+
+    @property
+    def facts(self) -> Facts:
+        return cast(Facts, orjson.loads(self.facts_json) if self.facts_json else dict.fromkeys(NAMES))
 
     @property
     def state(self) -> str:
@@ -51,7 +58,7 @@ class Version:
 
 def version_from_row(row: Any) -> Version:
     key, external_id, benchmark, benchmark_id, digest, comparison_key, observed_at, value, *rest = row[10:]
-    author_id, author_name, gpu, stack, state, reason, reply, fields, extra, unit, higher_wins = rest
+    author_id, author_name, gpu, stack, state, reason, reply, fields, extra, unit, higher_wins, facts = rest
     record = Record(
         key=key,
         external_id=external_id,
@@ -73,12 +80,13 @@ def version_from_row(row: Any) -> Version:
         fields=orjson.loads(fields),
         **orjson.loads(extra),
     )
-    return Version(row[0], row[1], row[2], row[3], row[4], row[5], row[6], bool(row[7]), row[8], row[9], record)
+    return Version(row[0], row[1], row[2], row[3], row[4], row[5], row[6], bool(row[7]), row[8], row[9], record, facts)
 
 
 def row_from_record(r: Record) -> tuple[Any, ...]:
     """Return a record's values in the order of RECORD_COLUMNS."""
     extra = {"metadata": r.metadata, "flags": r.flags, "aliases": r.aliases, "details": r.details, "memory": r.memory}
+    extra["facts"] = r.facts
     return (
         *(r.key, r.external_id, r.benchmark, r.benchmark_id, r.digest, r.comparison_key, r.observed_at, r.value),
         *(r.author_id, r.author_name, r.gpu, r.stack, r.state, r.reason, r.reply, to_json(r.fields)),

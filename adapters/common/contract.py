@@ -213,6 +213,16 @@ class SavedReplies:
     partition: Callable[[str, Replies], Partition]
 
 
+class Evidence(Protocol):
+    """What an adapter's `facts` function may look up about a record. All of it outlasts `prune`."""
+
+    def code_metadata(self) -> Json:
+        """Return the metadata of the implementation's manifest, as it was first stored."""
+
+    def paths(self) -> list[str]:
+        """Return the paths of the replies that were read together with the record's."""
+
+
 class _Lazy(Generic[_T]):
     """A field of `Adapter` that may be given as the string `module:name`, which is imported when the field is read.
 
@@ -275,6 +285,10 @@ class Adapter:
     """Returns sentences to show above a result, such as what its flags mean."""
     unpublished: tuple[str, ...] = ()
     """Noun phrases for what a reader may expect to learn about a result, but the source does not publish."""
+    facts: Callable[[Record, Evidence], Json] | None = None
+    """Returns those of a stored record's `Facts` that its manifests don't say. It must be pure."""
+    facts_version: int = 1
+    """Raise this when `facts` changes, so that stores work out the facts of their records again."""
 
     partitions: _Lazy[Callable[[Get], Listing]] = _Lazy()
     fetch: _Lazy[Callable[[Get, Partition], None]] = _Lazy(_fetch_files)

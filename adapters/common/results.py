@@ -10,6 +10,7 @@ from adapters.common.contract import Normalised
 from adapters.common.kernels import kebab, vendor_of
 from manifests import kernel
 from manifests.canonical import Json, Manifest
+from manifests.facts import faults_in, usable
 from manifests.instants import instant
 from manifests.record import Record
 from manifests.spec import Measurement, SourceNative, Spec
@@ -73,7 +74,8 @@ def kernel_result(
     timing: kernel.Timing | None = None,
     measurements: Sequence[Measurement] = (),
     native: SourceNative | None = None,
-    **facts: Any,
+    facts: Mapping[str, Any] | None = None,
+    **rest: Any,
 ) -> Record:
     """Add a passing result and all of its manifests to `out`, and return its record.
 
@@ -81,14 +83,18 @@ def kernel_result(
     `unit`. Results rank together when their benchmark, `axes`, `gpu` and those three are all the same.
 
     The other arguments replace what is made by default. `correctness` is the workload's, unless that is a Manifest.
-    `measurements` are further ones. `facts` are fields of the Record, such as `author_name`, `flags` or `higher_wins`.
+    `measurements` are further ones. `facts` are those of `Facts` that the manifests don't say, such as
+    `{"implementation": "mine", "dtypes": ["bf16"]}`, and change no digest. The rest are fields of the Record, such as
+    `author_name`, `flags` or `higher_wins`.
 
     Raises ValueError for a result that no manifest can hold.
     """
     if not (math.isfinite(value) and value > 0):
         raise ValueError(f"its {metric} must be a positive number")
+    if faults := faults_in(facts or {}):
+        raise ValueError(f"facts: {faults[0]} is not a fact, or can't have that value")
     source, _, own_id = key.partition("/")
-    external_id, sizes = facts.pop("external_id", own_id), dict(axes or {})
+    external_id, sizes = rest.pop("external_id", own_id), dict(axes or {})
 
     def kept(given: Manifest | str | Spec) -> str:
         manifest = given.seal(name=kebab(f"{source}-{benchmark}")) if isinstance(given, Spec) else given
@@ -138,7 +144,8 @@ def kernel_result(
         value=value,
         unit=unit,
         gpu=gpu,
-        **(defaults | facts),
+        facts=usable(facts) if facts else {},
+        **(defaults | rest),
     )
     out.records.append(record)
     return record

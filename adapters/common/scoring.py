@@ -76,6 +76,10 @@ class Scoring(Formulas):
     columns: tuple[Metric, ...] = ()
     """The metrics that a table of results shows."""
     explanation: str = ""
+    people: str | None = "entrant"
+    """What the source calls a record's author. None if it has no people, and that name is an implementation's."""
+    versions: str = "stack"
+    """What the source calls a record's `stack`."""
     statistic: str | None = None
     """What the value really is, if the manifests must call it something else to keep their digests."""
     summarise: Callable[[Json], str] | None = None
@@ -100,6 +104,8 @@ class Scoring(Formulas):
             "score": self.score and vars(self.score).copy(),
             "columns": [vars(metric).copy() for metric in self.columns],
             "explanation": self.explanation,
+            "people": self.people,
+            "versions": self.versions,
         }
 
     @classmethod
@@ -110,11 +116,18 @@ class Scoring(Formulas):
             score=described["score"] and Metric(**described["score"]),
             columns=tuple(Metric(**metric) for metric in described["columns"]),
             explanation=described["explanation"],
+            people=described.get("people", cls.people),
+            versions=described.get("versions", cls.versions),
         )
 
     @property
     def ranks_by(self) -> Metric:
         return self.score or self.measure
+
+    @property
+    def author_label(self) -> str:
+        """Return the heading for a record's `author_name`."""
+        return "Author" if self.people == "entrant" else (self.people or "implementation").capitalize()
 
     def measure_in(self, unit: str | None, higher_wins: bool | None = None) -> Metric:
         """Return the metric that describes a value with this unit and direction."""

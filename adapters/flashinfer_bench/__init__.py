@@ -1,12 +1,15 @@
 """FlashInfer-Bench's trace dataset: per-shape timings and failures. A partition is one definition."""
 
-from adapters.common.contract import Adapter
+import re
+from urllib.parse import quote
+
+from adapters.common.contract import Adapter, Evidence
 from adapters.common.scoring import Metric, Scoring
-from adapters.flashinfer_bench.files import DATASET, fetch, partitions
-from adapters.flashinfer_bench.mapping import SOURCE
-from adapters.flashinfer_bench.normalise import normalise
 from manifests.canonical import Json
 from manifests.record import Record
+
+SOURCE = "flashinfer-bench"
+DATASET = "flashinfer-ai/flashinfer-trace"
 
 
 def _summarise(fields: Json) -> str:
@@ -18,10 +21,34 @@ def _group(record: Record) -> str:
     return " ".join([record.gpu, *(f"{name}={size}" for name, size in record.details["axes"].items())])
 
 
+def _on_the_hub(path: str) -> str:
+    return f"https://huggingface.co/{path.replace('/resolve/', '/blob/', 1)}"
+
+
 def _page(record: Record) -> str | None:
     """Return the address of a result's trace file, if it came from the hub."""
     path = record.reply or ""
-    return f"https://huggingface.co/{path.replace('/resolve/', '/blob/', 1)}" if path.startswith("datasets/") else None
+    return _on_the_hub(path) if path.startswith("datasets/") else None
+
+
+def _code_url(record: Record, paths: list[str]) -> str | None:
+    """Return the hub's address of the solution file that was read with a result.
+
+    A folder that was read with no revision counts as a copy of the dataset only if it has the dataset's layout.
+    """
+    file, revision = f"/{quote(record.fields['solution'])}.json", record.details.get("revision")
+    found = [path for path in paths if path.endswith(file) and "/solutions/" in f"/{path}"]
+    if not found:
+        return None
+    if found[0].startswith("datasets/"):
+        return _on_the_hub(found[0])
+    if revision or re.fullmatch(rf"solutions/[^/]+/[^/]+/{re.escape(quote(record.benchmark))}/[^/]+", found[0]):
+        return f"https://huggingface.co/datasets/{DATASET}/blob/{revision or 'main'}/{found[0]}"
+    return None
+
+
+def _facts(record: Record, evidence: Evidence) -> Json:
+    return {"implementation": record.fields["solution"], "code_url": _code_url(record, evidence.paths())}
 
 
 def _remarks(record: Record) -> list[str]:
@@ -51,13 +78,15 @@ ADAPTER = Adapter(
         ),
         explanation="Each run times one solution on one workload, and lower is better. Runs compare only on the same "
         "workload, GPU and library versions. Failed runs are kept, and never ranked.",
+        people="author",
         summarise=_summarise,
         group=_group,
     ),
     unpublished=("the tolerances that each run was checked against",),
     page=_page,
     remarks=_remarks,
-    partitions=partitions,
-    fetch=fetch,
-    normalise=normalise,
+    facts=_facts,
+    partitions=f"{__name__}.files:partitions",
+    fetch=f"{__name__}.files:fetch",
+    normalise=f"{__name__}.normalise:normalise",
 )

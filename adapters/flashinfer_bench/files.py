@@ -12,10 +12,10 @@ from pydantic import Field
 from adapters.common.contract import Get, Listing, SourceError
 from adapters.common.parsing import json_of, lines_of, parse_json
 from adapters.common.wire import Count, ReplyGuard, Required, RowGuard, Wire
+from adapters.flashinfer_bench import DATASET
 from manifests.canonical import digest_of
 from manifests.source import Partition, Reply
 
-DATASET = "flashinfer-ai/flashinfer-trace"
 FOLDERS = {"definitions": ".json", "solutions": ".json", "traces": ".jsonl"}
 """The folders that are read, each with its files' extension."""
 

@@ -4,14 +4,13 @@ from typing import cast
 
 from adapters.common import kernels
 from adapters.common.scoring import present
-from adapters.flashinfer_bench.files import DATASET
+from adapters.flashinfer_bench import DATASET, SOURCE
 from adapters.flashinfer_bench.formats import Definition, Environment, Errors, Evaluation, Solution, Workload
 from manifests import kernel
 from manifests.canonical import Json, sha256
 from manifests.instants import instant
 from manifests.spec import SourceNative
 
-SOURCE = "flashinfer-bench"
 CORRECTNESS = kernel.Correctness(comparator="sol_execbench_eval")  # KernelIndex uses this name here too
 
 

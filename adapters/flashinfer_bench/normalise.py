@@ -8,7 +8,7 @@ from adapters.common.kernels import kebab, measured, vendor_of
 from adapters.common.parsing import json_of, lines_of, parse_json
 from adapters.common.scoring import present
 from adapters.common.wire import ReplyGuard, Required, RowGuard
-from adapters.flashinfer_bench import mapping
+from adapters.flashinfer_bench import SOURCE, mapping
 from adapters.flashinfer_bench.formats import Definition, Evaluation, Solution, Trace
 from manifests import kernel
 from manifests.board import Benchmark, Case
@@ -134,7 +134,7 @@ class _Reader:
     def _record(self, trace: Trace, evaluation: Evaluation, program: _Program, workload: str) -> Record:
         solution, uuid, name = program.solution, trace.workload.uuid, self.partition.id
         external_id = f"{solution.name}/{uuid}/{instant(evaluation.timestamp)}"
-        key = f"{mapping.SOURCE}/{name}/{external_id}"
+        key = f"{SOURCE}/{name}/{external_id}"
         machine = evaluation.environment.hardware
         environment = self.out.keep(
             mapping.environment_from_trace(evaluation.environment).seal(name=kebab(f"flashinfer-{machine}"))

@@ -1,12 +1,19 @@
 """GPU MODE's kernel competitions. A partition is one board."""
 
-from adapters.common.contract import Adapter
+from adapters.common.contract import Adapter, Evidence
 from adapters.common.scoring import Metric, Scoring
-from adapters.gpumode.api import GpuModeOptions, fetch, partitions
-from adapters.gpumode.mapping import SOURCE
-from adapters.gpumode.normalise import normalise
+from manifests.canonical import Json
+from manifests.record import Record
+
+SOURCE = "gpumode"
 
 _TIME = Metric("score", "Time", "s")
+
+
+def _facts(record: Record, evidence: Evidence) -> Json:
+    """Name the model of the eight-GPU runner, whose manifest has only its label. The runner `MI300` is one of them."""
+    return {"gpu_model": "MI300X"} if record.gpu == "MI300x8" else {}
+
 
 ADAPTER = Adapter(
     name=SOURCE,
@@ -18,7 +25,7 @@ ADAPTER = Adapter(
     checked="Two days of replies from the site's own server, run locally. Its digests can't equal KernelIndex's, "
     "which hash submitted code. Never run against the live site.",
     rate=1,
-    options=GpuModeOptions,
+    options=f"{__name__}.api:GpuModeOptions",
     scoring=Scoring(
         measure=_TIME,
         score=_TIME,
@@ -29,7 +36,8 @@ ADAPTER = Adapter(
     ),
     page=lambda record: f"https://www.gpumode.com/leaderboard/{record.benchmark_id}",
     unpublished=("its correctness policy", "the submitted code", "timings by case", "software versions"),
-    partitions=partitions,
-    fetch=fetch,
-    normalise=normalise,
+    facts=_facts,
+    partitions=f"{__name__}.api:partitions",
+    fetch=f"{__name__}.api:fetch",
+    normalise=f"{__name__}.normalise:normalise",
 )

@@ -7,12 +7,11 @@ from adapters.common.contract import Normalised
 from adapters.common.kernels import kebab
 from adapters.common.results import kernel_result
 from adapters.common.scoring import present
+from adapters.gpumode import SOURCE
 from manifests import kernel
 from manifests.canonical import Json, canonical
 from manifests.record import Record
 from manifests.spec import SourceNative
-
-SOURCE = "gpumode"
 
 _CORRECTNESS = kernel.Correctness(comparator="kernelbot_eval")
 _STATISTICS = {"geom": "geomean", "mean": "mean", "last": "mean", None: "unspecified"}

@@ -2,12 +2,17 @@
 
 from pathlib import Path
 
-from adapters.common.contract import Adapter
+from adapters.common.contract import Adapter, Evidence
 from adapters.common.scoring import Metric, Scoring
-from adapters.kernelbench.files import KernelBenchOptions, fetch, partitions
-from adapters.kernelbench.mapping import HOME, SOURCE
-from adapters.kernelbench.normalise import normalise
+from manifests.canonical import Json
 from manifests.record import Record
+
+SOURCE = "kernelbench"
+HOME = "https://github.com/ScalingIntelligence/KernelBench"
+
+
+def _facts(record: Record, evidence: Evidence) -> Json:
+    return {"implementation": record.author_name, "code_url": record.details.get("module")}
 
 
 def _remarks(record: Record) -> list[str]:
@@ -27,12 +32,13 @@ ADAPTER = Adapter(
     "as KernelIndex's importer computes them. Never run against the live host.",
     rate=4,
     reads_folders=True,
-    options=KernelBenchOptions,
+    options=f"{__name__}.files:KernelBenchOptions",
     scoring=Scoring(
         measure=Metric("latency_ns", "Latency", "ns"),
         columns=(Metric("host", "Host"),),
         explanation="PyTorch's own mean time, eager and compiled, which generated kernels are measured against. "
         "Lower is better. No submitted kernel is in the data, and a name is the mode in which PyTorch ran.",
+        people=None,
         summarise=lambda f: f"{f['mean_ms']:g} ± {f['std_ms']:g} ms over {f['num_trials']} trials on {f['host']}",
         group=lambda record: record.gpu,
         footnote=lambda records, retrieved: (
@@ -43,7 +49,8 @@ ADAPTER = Adapter(
     page=lambda record: record.details.get("module"),
     remarks=_remarks,
     unpublished=("when it was timed (its date is a commit's)", "software versions", "any check of correctness"),
-    partitions=partitions,
-    fetch=fetch,
-    normalise=normalise,
+    facts=_facts,
+    partitions=f"{__name__}.files:partitions",
+    fetch=f"{__name__}.files:fetch",
+    normalise=f"{__name__}.normalise:normalise",
 )

@@ -11,15 +11,13 @@ from adapters.common.kernels import kebab, nanoseconds, token
 from adapters.common.results import NOT_ASSERTED, kernel_result
 from adapters.common.scoring import present
 from adapters.common.wire import Count, Positive, Wire
+from adapters.kernelbench import HOME, SOURCE
 from adapters.kernelbench.files import MODES, TABLE
 from adapters.liger_kernel.mapping import gpu_environment, is_listed_gpu
 from manifests import kernel
 from manifests.canonical import Json, Manifest, sha256
 from manifests.record import Record
 from manifests.spec import Measurement, SourceNative
-
-SOURCE = "kernelbench"
-HOME = "https://github.com/ScalingIntelligence/KernelBench"
 
 _HOSTS = _MODAL, _LAMBDA = "H100_Modal", "H100_PCIe_LambdaLabs"
 _COMMITTED_ON = {_MODAL: "2025-12-31", _LAMBDA: "2025-07-21"}

@@ -3,8 +3,8 @@
 from adapters.common.contract import Known, Normalised, Replies, SourceError
 from adapters.common.parsing import content_of
 from adapters.common.wire import ReplyGuard, Required, RowGuard
-from adapters.kernelbench import files
-from adapters.kernelbench.mapping import SOURCE, Entry, Module, add_result, mode_of, module_of
+from adapters.kernelbench import SOURCE, files
+from adapters.kernelbench.mapping import Entry, Module, add_result, mode_of, module_of
 from manifests.board import Benchmark, Case
 from manifests.source import Partition
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from adapters.common.contract import Adapter
+from adapters.common.contract import Adapter, Evidence
 from adapters.common.mlperf_notice import Quoted, footnote
 from adapters.common.scoring import Metric, Scoring
+from manifests.canonical import Json
 from manifests.record import Record
 
 SOURCE = "kernelindex"
@@ -22,6 +23,16 @@ def _footnote(records: Sequence[Record], retrieved: str) -> str:
 def _group(record: Record) -> str:
     facts = (record.gpu, record.stack, *(record.details.get(name) for name in ("scenario", "machines", "shape")))
     return " · ".join(filter(None, facts))
+
+
+def _facts(record: Record, evidence: Evidence) -> Json:
+    """Give the link to the code and the solution's name, which the catalog has in its manifests' metadata."""
+    facts = {}
+    if links := evidence.code_metadata().get("sourceRefs"):
+        facts["code_url"] = links[0].get("url")
+    if record.key.startswith(f"{SOURCE}/flashinfer-bench/"):  # two solutions can share an implementation's manifest
+        facts["implementation"] = record.metadata.get("title", "").rpartition(" · ")[0]
+    return facts
 
 
 ADAPTER = Adapter(
@@ -42,9 +53,12 @@ ADAPTER = Adapter(
         other_measures=(Metric("time_s", "Time", "s"), Metric("throughput", "Throughput", "tokens/s", 2, True)),
         explanation="Results as KernelIndex published them. They rank only under one comparison key, and a result "
         "that this store has also read from its own source gives way to that reading.",
+        people="author",
+        versions="version",
         group=_group,
         footnote=_footnote,
     ),
+    facts=_facts,
     partitions=f"{__name__}.export:partitions",
     normalise=f"{__name__}.normalise:normalise",
 )

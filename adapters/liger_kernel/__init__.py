@@ -1,13 +1,20 @@
 """LinkedIn's Liger-Kernel: time and peak memory of training kernels. A partition is one of its three tables."""
 
+import re
 from pathlib import Path
 
-from adapters.common.contract import Adapter
+from adapters.common.contract import Adapter, Evidence
 from adapters.common.scoring import Metric, Scoring
-from adapters.liger_kernel.mapping import SOURCE
-from adapters.liger_kernel.tables import FILES, fetch, normalise, partitions
 from manifests.canonical import Json
 from manifests.record import Record
+
+SOURCE = "liger-kernel"
+FOLDER = "benchmark/data"
+FILES = {
+    "main": f"{FOLDER}/all_benchmark_data.csv",
+    "cutile": f"{FOLDER}/all_benchmark_data_cutile.csv",
+    "cutedsl": f"{FOLDER}/all_benchmark_data_cutedsl.csv",
+}
 
 _HOME = "https://github.com/linkedin/Liger-Kernel"
 _DOUBTFUL = (
@@ -32,6 +39,14 @@ def _group(record: Record) -> str:
     return f"{record.fields['pass']} {what} · {record.details['shape']} · {record.gpu}"
 
 
+def _facts(record: Record, evidence: Evidence) -> Json:
+    """Give the provider and the pass. A row whose inputs are not known has its dtype only among its settings."""
+    facts = {"implementation": record.fields["provider"], "mode": record.fields["pass"]}
+    if dtype := re.search(r" dtype=(torch\.\w+)", record.details["shape"]):
+        facts["dtypes"] = [dtype[1]]
+    return facts
+
+
 ADAPTER = Adapter(
     name=SOURCE,
     title="Liger-Kernel",
@@ -49,6 +64,7 @@ ADAPTER = Adapter(
         columns=(Metric("liger_version", "Liger"),),
         explanation="Median time and peak memory, as contributors measured them on their own GPUs. Lower is better. "
         "A name is the provider of the code. Results in one table can be of different Liger versions and dates.",
+        people=None,
         summarise=_summarise,
         group=_group,
         footnote=lambda records, retrieved: (
@@ -59,7 +75,8 @@ ADAPTER = Adapter(
     page=lambda record: f"{_HOME}/blob/main/{FILES[record.key.split('/')[1]]}",
     remarks=lambda record: [_DOUBTFUL] if "signature-doubtful" in record.flags else [],
     unpublished=("any check of correctness (“passed” means that it ran)", "CUDA, driver and PyTorch versions"),
-    partitions=partitions,
-    fetch=fetch,
-    normalise=normalise,
+    facts=_facts,
+    partitions=f"{__name__}.tables:partitions",
+    fetch=f"{__name__}.tables:fetch",
+    normalise=f"{__name__}.tables:normalise",
 )

@@ -12,8 +12,6 @@ from manifests import kernel
 from manifests.canonical import Manifest, canonical
 from manifests.spec import Measurement, SourceNative
 
-SOURCE = "liger-kernel"
-
 _HARNESS = kernel.Harness(name="Liger-Kernel benchmark scripts", repository="https://github.com/linkedin/Liger-Kernel")
 _MISDESCRIBED = ("fused_linear_grpo_loss_sequence", "fused_linear_grpo_loss_token")
 

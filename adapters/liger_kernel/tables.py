@@ -2,22 +2,16 @@
 
 from adapters.common.contract import Get, Known, Listing, Normalised, Replies, SourceError
 from adapters.common.csv_files import CsvRow, csv_rows
-from adapters.liger_kernel.mapping import SOURCE, add_result
+from adapters.liger_kernel import FILES, FOLDER, SOURCE
+from adapters.liger_kernel.mapping import add_result
 from adapters.liger_kernel.rows import COLUMNS, Row, bind, read_row
 from manifests.source import Partition
-
-_FOLDER = "benchmark/data"
-FILES = {
-    "main": f"{_FOLDER}/all_benchmark_data.csv",
-    "cutile": f"{_FOLDER}/all_benchmark_data_cutile.csv",
-    "cutedsl": f"{_FOLDER}/all_benchmark_data_cutedsl.csv",
-}
 
 
 def partitions(get: Get) -> Listing:
     if get.revision and not get.local:
         raise SourceError("it follows the branch main: for another commit, put that in --base-url, or use --from")
-    present = set(get.files(_FOLDER)) if get.local else set(FILES.values())
+    present = set(get.files(FOLDER)) if get.local else set(FILES.values())
     if present.isdisjoint(FILES.values()):
         raise SourceError(f"it has no {FILES['main']}")
     absent = {name for name, path in FILES.items() if path not in present and name != "main"}

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from adapters.common.contract import Adapter
+from adapters.common.contract import Adapter, Evidence
 from adapters.common.mlperf_notice import Quoted, footnote
 from adapters.common.scoring import Metric, Scoring
-from adapters.mlperf_inference.mapping import SOURCE
-from adapters.mlperf_inference.normalise import normalise
-from adapters.mlperf_inference.rounds import MlperfOptions, fetch, partitions
 from manifests.canonical import Json
+from manifests.gpus import card_of
 from manifests.record import Record
+
+SOURCE = "mlperf-inference"
 
 
 def _footnote(records: Sequence[Record], retrieved: str) -> str:
@@ -27,6 +27,12 @@ def _summarise(fields: Json) -> str:
 def _group(record: Record) -> str:
     fields = record.fields
     return f"{record.stack} {fields['Scenario']} · {fields['Nodes']} × {fields['a#']} {record.gpu}"
+
+
+def _facts(record: Record, evidence: Evidence) -> Json:
+    """Give the true number of accelerators, which the manifest overstates where the last node is not full."""
+    is_mixed = " + " in card_of(record.gpu).model
+    return {"gpu_count": record.fields["Chips"]} if "Chips" in record.fields and not is_mixed else {}
 
 
 _REMARKS = {
@@ -47,19 +53,22 @@ ADAPTER = Adapter(
     "has no digests, 24 rows were read. Never run against the live host.",
     rate=4,
     reads_folders=True,
-    options=MlperfOptions,
+    options=f"{__name__}.rounds:MlperfOptions",
     scoring=Scoring(
         measure=_THROUGHPUT,
         columns=(_THROUGHPUT, Metric("System", "System"), Metric("Chips", "Chips", "chips", 0), Metric("ID", "Entry")),
         explanation="Whole-system throughput, where higher is better. Results compare only when the model, scenario, "
         "round, accelerators and accuracy target are all the same.",
+        people="submitter",
+        versions="round",
         summarise=_summarise,
         group=_group,
         footnote=_footnote,
     ),
     page=lambda record: record.details.get("link"),
     remarks=lambda record: [_REMARKS[flag] for flag in record.flags if flag in _REMARKS],
-    partitions=partitions,
-    fetch=fetch,
-    normalise=normalise,
+    facts=_facts,
+    partitions=f"{__name__}.rounds:partitions",
+    fetch=f"{__name__}.rounds:fetch",
+    normalise=f"{__name__}.normalise:normalise",
 )

@@ -5,13 +5,13 @@ import re
 from adapters.common.contract import Normalised
 from adapters.common.kernels import kebab
 from adapters.common.scoring import present
+from adapters.mlperf_inference import SOURCE
 from adapters.mlperf_inference.rows import TASKS, ResultRow
 from manifests import serving
 from manifests.kernel import Harness, ProjectRevision
 from manifests.record import Record
 from manifests.spec import Measurement, SourceNative
 
-SOURCE = "mlperf-inference"
 _VENDORS = ("nvidia", "amd", "intel", "google", "cerebras")
 
 

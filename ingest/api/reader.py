@@ -45,6 +45,7 @@ class Reader:
 
     Most questions take the commands' flags as keywords. `as_of` is a run number, a date or time, or an age such as
     "7d". `source` chooses between sources that share a name. `stack` defaults to the newest, and `gpu` to every one.
+    `gpu` is a model, a model and variant, or a source's own name.
     `top` keeps only the active rows of that rank or better.
     """
 
@@ -79,6 +80,9 @@ class Reader:
             with View.opened(self._store, as_of) as view:
                 return question(view, *args, **keywords)
 
+    def _where(self, gpu: str | None, stack: str | None) -> Where:
+        return self._ask(None, Where.asked, gpu, stack)
+
     def _stream(self, as_of: When, lines: Callable[[View], Iterator[Answer]]) -> Iterator[Answer]:
         """Stream a question's lines over a separate connection, since the caller may never finish reading them."""
         with opened(self._path) as store, View.opened(store, as_of) as view:
@@ -96,7 +100,7 @@ class Reader:
         as_of: When = None,
     ) -> Shown:
         """Describe a record, given its key, external id or digest: its ranks, versions, notes and citation."""
-        return self._ask(as_of, show, str(record), source, Where(gpu, stack))
+        return self._ask(as_of, show, str(record), source, self._where(gpu, stack))
 
     def manifests(self, record: str | int, *, source: str | None = None, as_of: When = None) -> dict[str, ManifestLine]:
         """Return a record's run manifest and every manifest that it refers to, by role: `show --manifest`."""
@@ -139,8 +143,10 @@ class Reader:
     ) -> Iterator[RecordLine] | Iterator[ManifestLine]:
         """Stream the active records in key order, or `all` of them. With `manifests`, every manifest instead."""
         if not manifests:
-            selection = Selection(source, Where(gpu, stack), as_list(benchmarks), collection, as_list(tags), all)
-            return self._stream(as_of, lambda view: export(view, selection))
+            chosen = (as_list(benchmarks), collection, as_list(tags), all)
+            return self._stream(
+                as_of, lambda view: export(view, Selection(source, Where.asked(view, gpu, stack), *chosen))
+            )
         if gpu or stack or benchmarks or collection or tags:
             raise UsageError("--manifests writes every manifest of a source: leave out the other filters")
         return self._stream(as_of, lambda view: export_manifests(view, source))
@@ -160,7 +166,7 @@ class Reader:
         as_of: When = None,
     ) -> Benchmarks:
         """List the benchmarks, with their leaders and entrants. `tags` keeps those that have any of them."""
-        return self._ask(as_of, benchmark_list, Where(gpu, stack), source, collection, as_list(tags))
+        return self._ask(as_of, benchmark_list, self._where(gpu, stack), source, collection, as_list(tags))
 
     def workloads(self, benchmark: str | int, *, source: str | None = None, as_of: When = None) -> Workloads:
         """List the cases that a benchmark is timed on, with their baselines and bounds."""
@@ -178,7 +184,7 @@ class Reader:
         as_of: When = None,
     ) -> Ranking:
         """Return a benchmark's official board. With `all`, or if it has none, rank every active record by its value."""
-        return self._ask(as_of, board, str(benchmark), source, Where(gpu, stack), everything=all, top=top)
+        return self._ask(as_of, board, str(benchmark), source, self._where(gpu, stack), everything=all, top=top)
 
     def standings(
         self,
@@ -191,7 +197,7 @@ class Reader:
         as_of: When = None,
     ) -> Standings:
         """Rank users over a collection, by the source's formula."""
-        return self._ask(as_of, standings, collection, source, Where(gpu, stack), top)
+        return self._ask(as_of, standings, collection, source, self._where(gpu, stack), top)
 
     @overload
     def history(
@@ -224,7 +230,7 @@ class Reader:
         as_of: When = None,
     ) -> BenchmarkHistory | UserHistory:
         """List who led a benchmark when, and why that changed, or the leads that a `user` took and lost."""
-        return self._ask(as_of, history, _text(benchmark), _text(user), source, Where(gpu, stack))
+        return self._ask(as_of, history, _text(benchmark), _text(user), source, self._where(gpu, stack))
 
     def compare(
         self,
@@ -238,7 +244,7 @@ class Reader:
         as_of: When = None,
     ) -> UsersCompared | RecordsCompared:
         """Compare two users board by board, or two records. `kind` decides when the names could be either."""
-        return self._ask(as_of, compare, str(a), str(b), Where(gpu, stack), source, kind)
+        return self._ask(as_of, compare, str(a), str(b), self._where(gpu, stack), source, kind)
 
     def score(
         self,
@@ -259,7 +265,15 @@ class Reader:
         """
         timings = Path(file) if isinstance(file, str | Path) else [float(timing) for timing in file]
         return self._ask(
-            as_of, score, str(benchmark), timings, source, Where(gpu, stack), unit=unit, column=column, user=_text(user)
+            as_of,
+            score,
+            str(benchmark),
+            timings,
+            source,
+            self._where(gpu, stack),
+            unit=unit,
+            column=column,
+            user=_text(user),
         )
 
     def user(
@@ -277,7 +291,7 @@ class Reader:
 
         Moves are counted from `since`, which defaults to a day ago.
         """
-        return self._ask(as_of, user_brief, str(user), source, Where(gpu, stack), collection, _text(since))
+        return self._ask(as_of, user_brief, str(user), source, self._where(gpu, stack), collection, _text(since))
 
     def progress(
         self,
@@ -291,7 +305,7 @@ class Reader:
         as_of: When = None,
     ) -> Progress:
         """List the best active score to date on a benchmark or over a `collection`, for everyone or one `user`."""
-        return self._ask(as_of, progress, _text(benchmark), collection, _text(user), source, Where(gpu, stack))
+        return self._ask(as_of, progress, _text(benchmark), collection, _text(user), source, self._where(gpu, stack))
 
     def progress_figure(self, progress: Progress) -> str:
         """Draw an answer of `progress` as an SVG file for a paper: `progress --format svg`."""

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+from ingest import facts
 from ingest.api.arguments import Location, When
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
@@ -19,6 +20,7 @@ from ingest.questions.exports.bundle import Bundled, write_bundle
 from ingest.questions.exports.bundle_checks import Checker, Fault
 from ingest.questions.view import View
 from store import connecting, outbox
+from store.database import Store
 from store.verify import faults, sizes
 
 
@@ -47,6 +49,16 @@ def _verified(every: Iterator[Fault]) -> Verified:
     return {"ok": not found, "faults": found, "total": len(found) + sum(1 for _ in every)}
 
 
+def _faults_of(store: Store) -> Iterator[tuple[str, str]]:
+    """Yield a store's faults. Facts follow from the rest, so they are checked only if that is sound."""
+    is_sound = True
+    for fault in faults(store):
+        is_sound = False
+        yield fault
+    if is_sound:
+        yield from facts.faults(store)
+
+
 def verify(
     bundle: Location = None, *, expect: str | None = None, db: Location = None, config: Location = None
 ) -> Verified:
@@ -55,7 +67,7 @@ def verify(
         if expect is not None:
             raise UsageError("--expect is a bundle's digest: name the bundle too")
         with opened(Config.find(config, db).db) as store:
-            verified = _verified(Fault(code=code, message=message) for code, message in faults(store))
+            verified = _verified(Fault(code=code, message=message) for code, message in _faults_of(store))
             return {**verified, "checked": sizes(store)} if verified["ok"] else verified
     if expect is not None:
         expect = f"sha256:{expect.strip().lower().removeprefix('sha256:')}"

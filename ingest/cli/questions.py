@@ -22,13 +22,13 @@ from ingest.render.data import json_line
 
 filters = options(
     source_option,
-    click.option("--gpu", metavar="GPU", help="Only on this GPU."),
+    click.option("--gpu", metavar="GPU", help="Only on this GPU: a model such as H100, or a card such as 'H100 PCIe'."),
     click.option("--stack", metavar="VERSION", help="Only on this stack."),
     as_of_option,
 )
 places = options(
     source_option,
-    click.option("--gpu", metavar="GPU", help="Default: every GPU."),
+    click.option("--gpu", metavar="GPU", help="A model such as H100, or a card such as 'H100 PCIe'. Default: all."),
     click.option("--stack", metavar="VERSION", help="Default: the newest."),
     as_of_option,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from ingest.facts import FactFinder
 from ingest.gate.leaders import Snapshot, changes_of_leader
 from ingest.gate.state import Held, PartitionState
 from ingest.pipeline.run_writer import RunWriter
@@ -46,6 +47,7 @@ class PartitionWriter:
     def __init__(self, run: RunWriter, commit: int, partition: int) -> None:
         self.run, self.store, self.commit, self.partition = run, run.store, commit, partition
         self._versions = records.of_partition(self.store, partition)
+        self.facts = FactFinder(self.store, run.adapter.name, run.installed_adapter)
         self.state = state = load_state(self.store, partition, self._versions)
         self._pending, self._rejections = dict(state.pending), dict(state.rejections)
         self._boards, self._baselines = dict(state.boards), dict(state.baselines)
@@ -56,7 +58,14 @@ class PartitionWriter:
         before = {key: version.state for key, version in self._versions.items()}
         approved = journal.closed[0].id if journal.closed and journal.closed[1] == "approved" else None
         after = before | history.apply(
-            store, self.commit, self.partition, journal.applied, self._versions, hold=approved, retraction=retraction
+            store,
+            self.commit,
+            self.partition,
+            journal.applied,
+            self._versions,
+            self.facts.set_id,
+            hold=approved,
+            retraction=retraction,
         )
         self.run.tally.changes.update(change.kind for change in journal.applied if change.kind != "annotated")
         holds.save_statements(store, self._pending, state.pending)
@@ -83,7 +92,7 @@ class PartitionWriter:
                 hold.id = holds.create(
                     store, self.commit, self.partition, hold.reason, hold.signature, *counts, hold.reply_set
                 )
-                history.propose(store, hold.changes, self._versions, hold.id)
+                history.propose(store, hold.changes, self._versions, self.facts.set_id, hold.id)
             holds.record_proposal(
                 store, self.commit, hold.id, hold.reply_set, hold.boards, whole=hold.whole, vanished=hold.vanished
             )

@@ -6,8 +6,10 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from adapters.common import registry
 from adapters.common.contract import Adapter, Findings, Overflow
 from adapters.common.description import describe
+from ingest import facts
 from ingest.questions.changes.diff import Summary, summary_of
 from manifests.canonical import Json
 from manifests.source import Finding
@@ -62,9 +64,12 @@ class RunWriter:
         reason: str | None = None,
     ) -> None:
         self.store, self.adapter, self.mode = store, adapter, mode
+        self.installed_adapter = registry.find(adapter.name) and adapter
+        """The adapter, or None if it is a stand-in for one that is not installed."""
         self.tally = Tally()
         with self.transaction():
             sources.save_description(store, adapter.name, describe(adapter))
+            facts.prepare_for_run(store, adapter.name, self.installed_adapter, afresh=mode == "replay")
             self.id = ledger.start_run(store, adapter.name, mode, command, actor, reason)
 
     @cached_property

@@ -54,6 +54,10 @@ class SourceMeaning(TypedDict):
     score: MetricMeaning | None
     columns: list[MetricMeaning]
     explanation: str
+    people: str | None
+    """What the source calls an author, or None if its authors' names are those of implementations."""
+    versions: str
+    """What the source calls a stack."""
 
 
 class Explained(TypedDict):

@@ -132,15 +132,19 @@ def contests_of(view: View, targets: Iterable[FoundBenchmark]) -> list[Contest]:
     return sorted(contests, key=lambda contest: order[contest.partition, contest.id.benchmark_id])
 
 
-def on_one_stack(contests: list[Contest], where: Where, subject: str) -> tuple[Where, list[Contest]]:
+def on_one_stack(
+    contests: list[Contest], where: Where, subject: str, *, every_card: bool = True
+) -> tuple[Where, list[Contest]]:
     """Keep the boards of one stack, because scores from two stacks must never be mixed."""
-    where = where.with_defaults({(contest.id.gpu, contest.id.stack) for contest in contests}, subject)
+    where = where.with_defaults(
+        {(contest.id.gpu, contest.id.stack) for contest in contests}, subject, every_card=every_card
+    )
     return where, [contest for contest in contests if where.has(contest.id.gpu, contest.id.stack)]
 
 
 def on_one_gpu(contests: list[Contest], where: Where, subject: str) -> tuple[Where, list[Contest]]:
     """Keep the boards of one stack and one GPU, and ask for --gpu if there is a choice."""
-    where, contests = on_one_stack(contests, where, subject)
+    where, contests = on_one_stack(contests, where, subject, every_card=False)
     return where.with_one_gpu({contest.id.gpu for contest in contests}, subject), contests
 
 

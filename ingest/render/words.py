@@ -72,3 +72,7 @@ def size(value: Any) -> str:
 
 def axes(values: Json) -> str:
     return " ".join(f"{name}={size(value)}" for name, value in values.items())
+
+
+def shape(sizes: list[int]) -> str:
+    return "x".join(map(str, sizes))

@@ -30,6 +30,55 @@ DROP TABLE old_reads;
 CREATE INDEX reads_by_partition ON reads (partition_id);
 CREATE INDEX reads_by_time ON reads (partition_id, fetched_at);
 
+-- Facts follow from a version and its manifests. They are filled in, and worked out again whenever the rules change,
+-- by ingest/facts.py.
+CREATE TABLE fact_sets (
+    id INTEGER PRIMARY KEY,
+    hash BLOB NOT NULL UNIQUE,
+    source TEXT NOT NULL,
+    benchmark_id TEXT NOT NULL,
+    comparison_key TEXT NOT NULL,
+    gpu TEXT NOT NULL,
+    gpu_model TEXT,
+    gpu_variant TEXT,
+    gpu_count INTEGER,
+    family TEXT,
+    metric TEXT,
+    mode TEXT,
+    implementation TEXT,
+    dtypes TEXT,
+    axes TEXT,
+    shape TEXT,
+    cases INTEGER,
+    language TEXT,
+    licence TEXT,
+    code_url TEXT,
+    correctness TEXT,
+    workload TEXT NOT NULL,
+    given TEXT NOT NULL,  -- JSON: the facts that the adapter's function gave
+    facts TEXT NOT NULL  -- JSON: all of them. The columns repeat it, since DuckDB reads JSON text otherwise than SQLite.
+) STRICT;
+
+CREATE TABLE fact_editions (
+    source TEXT NOT NULL PRIMARY KEY,
+    rules INTEGER NOT NULL,
+    adapter INTEGER NOT NULL,
+    refreshes INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- Not a foreign key, with which dropping each unused set would scan the log. `verify` checks it.
+ALTER TABLE change_log ADD COLUMN fact_set_id INTEGER;
+CREATE INDEX ranked_by_facts ON change_log (fact_set_id, value, commit_id)
+WHERE state = 'active' AND retraction IS NULL AND value IS NOT NULL AND commit_id IS NOT NULL;
+CREATE INDEX later_versions ON change_log (previous_id, commit_id) WHERE previous_id IS NOT NULL;
+
+DROP TRIGGER history_is_not_edited;
+CREATE TRIGGER history_is_not_edited BEFORE UPDATE OF
+    id, commit_id, hold_id, previous_id, kind, origin, detail_only, retraction, reply_set_id, key, external_id, benchmark,
+    benchmark_id, digest, comparison_key, observed_at, value, author_id, author_name, gpu, stack, state, reason, reply,
+    fields, extra, unit, higher_wins
+ON change_log BEGIN SELECT raise(ABORT, 'change_log is append-only'); END;
+
 -- The documented views. Their columns are kept from release to release.
 -- DuckDB runs a view's SQL itself, so these use only what it shares with SQLite. A computed number is CAST, which
 -- gives it the affinity that lets Datasette's filters match it.
@@ -71,3 +120,8 @@ FROM (
         rank() OVER (PARTITION BY o.partition_id, o.benchmark_id, o.gpu, o.stack, r.state ORDER BY o.rank) AS rank_in_state
     FROM board_rows o JOIN records r ON r.key = o.key
 ) AS b JOIN results x ON x.key = b.key;
+
+CREATE VIEW facts AS
+SELECT r.key, f.gpu_model, f.gpu_variant, f.gpu_count, f.family, f.dtypes, f.axes, f.shape, f.cases, f.metric, f.mode,
+    f.implementation, f.language, f.licence, f.code_url, f.correctness
+FROM records r JOIN change_log c ON c.id = r.change_id LEFT JOIN fact_sets f ON f.id = c.fact_set_id;

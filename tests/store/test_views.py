@@ -7,13 +7,14 @@ from pathlib import Path
 import duckdb
 from datasette.app import Datasette
 
-VIEWS = ("results", "boards", "changes", "benchmarks", "cases", "leaders")
+VIEWS = ("results", "boards", "changes", "benchmarks", "cases", "leaders", "facts")
 
 
 def test_datasette_filters_match(tool):
     tool.backfill()
     expected = {"boards?rank=1": 2, "boards?score__gt=0.585": 4, "results?unit=ns&higher_wins=0": 20}
     expected |= {"cases?number=4&bound_ms__gt=0.1": 2, "benchmarks?results=10": 2, "leaders?is_current=1": 2}
+    expected |= {"facts?gpu_model=B200&gpu_count=1&cases=4&dtypes__arraycontains=bf16": 20}
 
     async def counts():
         client = Datasette([str(tool.db)]).client

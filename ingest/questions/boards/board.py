@@ -20,6 +20,7 @@ from ingest.render.blocks import Block, Heading, Paragraph, table
 from ingest.render.words import amount, count, joined
 from manifests.board import Board, BoardId, BoardRow
 from manifests.canonical import Json
+from manifests.facts import Facts
 from manifests.record import Record
 from store import boards
 from store.versions import Version
@@ -50,6 +51,7 @@ class RankedRow(Place):
     """Its rank among the active rows, or None if it is not active."""
     disputed: list[str]
     """The metrics for which the result's own reply has another figure than the board."""
+    facts: Facts
 
 
 class ReferenceRow(TypedDict):
@@ -123,6 +125,7 @@ def ranked_row(rank: int, version: Version, score: float | None, metrics: Json) 
         "reason": version.reason,
         "active_rank": rank,
         "disputed": [],
+        "facts": version.facts,
     }
 
 
@@ -188,7 +191,7 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
             for line in board.references
         ],
         "unranked": len(versions) - len(rows),
-        "other_stacks": sorted({stack for gpu, stack in occupied if stack != where.stack and where.gpu in (None, gpu)}),
+        "other_stacks": sorted({stack for gpu, stack in occupied if stack != where.stack and where.has_gpu(gpu)}),
         **provenance,
     }
 
@@ -239,7 +242,7 @@ def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring:
         place = next((lines.index(result(row)) for row in beaten), len(lines))
         lines.insert(place, ["", f"({reference['name']})", "", *cells(reference), "", "", "reference"])
     headers = _headers((*measures, *scoring.columns), rows)
-    return table([">Rank", "Author", ">Id", *headers, "Date", "Record", "Notes"], lines)
+    return table([">Rank", scoring.author_label, ">Id", *headers, "Date", "Record", "Notes"], lines)
 
 
 def _board_tables(answer: Ranking) -> list[Block]:

@@ -57,7 +57,7 @@ def _leads(
 ) -> tuple[Where, list[LoggedLead]]:
     """Return the chosen GPU and stack, and the changes of leader on their boards, oldest first."""
     require_boards(view, source, "history")
-    where = where.with_defaults(places_with_boards(view, targets), subject)
+    where = where.with_defaults(places_with_boards(view, targets), subject, every_card=len(targets) > 1)
     leads = [
         logged
         for target in targets

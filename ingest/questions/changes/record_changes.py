@@ -11,6 +11,7 @@ from ingest.questions.answers import Author, BenchmarkName
 from ingest.questions.ranks import placed_at
 from ingest.questions.view import View, author_of
 from manifests.canonical import Json
+from manifests.facts import Facts
 from manifests.record import Change, Kind, Record, kind_of_change
 from store import history
 from store.database import Store
@@ -39,6 +40,9 @@ class RecordChange(BenchmarkName):
     """The source's rank for it, if it is on a board: after it was added, or before any other kind of change."""
     active_rank: int | None
     """Its rank among the board's active rows at that same moment."""
+    value: list[float | None]
+    """The primary measurement, before and after."""
+    facts: Facts
 
 
 class Rescoring(TypedDict):
@@ -105,6 +109,8 @@ class NetChange:
             "unit": scoring.score.unit if scoring.score else record.unit,
             "rank": placed.row.rank if placed else None,
             "active_rank": placed.active_rank if placed else None,
+            "value": [self.old.record.value if self.old else None, record.value],
+            "facts": self.new.facts,
         }
 
 

@@ -87,7 +87,8 @@ class _Contents:
             self.digests.update(manifest.digest for manifest in self.exporter.parts(version.record).values())
             if "footnote" in line or is_catalog(self.view, version.source):
                 self.credited.append(replace(version.record, metadata={}))
-            yield json_line(line)
+            # A bundle keeps the keys of the first release, so that a cited digest can be made again.
+            yield json_line({name: value for name, value in line.items() if name != "facts"})
         if not self.records:
             raise NotFound("there are no records to bundle")
 

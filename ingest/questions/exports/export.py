@@ -11,6 +11,8 @@ from ingest.questions.lookup import every_benchmark, filter_benchmarks, find_ben
 from ingest.questions.view import View, author_of
 from ingest.questions.where import ANYWHERE, Where
 from manifests.canonical import Json, Manifest
+from manifests.facts import NAMES as FACT_NAMES
+from manifests.facts import Facts
 from manifests.record import Record
 from manifests.references import references
 from store import benchmarks, history, manifests, reads, records
@@ -57,6 +59,7 @@ class RecordFields(BenchmarkName, Place):
     tags: list[str]
     manifest: dict[str, Envelope]
     """`run`, with `protocol` and `environment`, or with `model`, `configuration` and `workload`."""
+    facts: Facts
 
 
 class RecordLine(RecordFields):
@@ -118,6 +121,7 @@ class Exporter:
             "credit": adapter.credit_for(record),
             "manifest": {"run": _envelope(run, _run_metadata(self.view, record))}
             | {name: _envelope(self._manifest(parts[name])) for name in names if name in parts},
+            "facts": version.facts,
         }
         footnote = adapter.scoring.footnote
         if text := footnote and footnote([record], (self._read_at(version.partition_id) or "")[:10]):
@@ -196,9 +200,10 @@ RECORD_COLUMNS = (
     *("key", "source", "benchmark", "benchmark_id", "external_id", "state", "reason", "digest", "comparison_key"),
     *("author_id", "author_name", "gpu", "stack", "observed_at", "value", "unit", "flags", "fields", "credit"),
     *("footnote", "higher_wins", "collections", "tags"),
+    *FACT_NAMES,
 )
 MANIFEST_COLUMNS = ("digest", "manifest")
 
 
 def record_row(line: Mapping[str, Any]) -> Json:
-    return {**line, "author_id": line["author"]["id"], "author_name": line["author"]["name"]}
+    return {**line, **line["facts"], "author_id": line["author"]["id"], "author_name": line["author"]["name"]}

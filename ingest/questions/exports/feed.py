@@ -12,7 +12,7 @@ from ingest.errors import IngestError
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordLine
 from ingest.questions.view import View
 from manifests.canonical import digest_of
-from store import history, ledger, records
+from store import facts, history, ledger, records
 from store.ledger import identity_of, mark_of_commit
 from store.versions import Version
 
@@ -51,7 +51,7 @@ class _Cursor:
     """Distinguishes the commit from another that got the same id after a restore."""
     source: str | None
     wordings: dict[str, str]
-    """For each source, a hash of what an upgrade can change in its lines without a commit: credit, units and keys."""
+    """For each source, a hash of what an upgrade can change without a commit: credit, units, keys and facts."""
 
     def encoded(self) -> str:
         return base64.urlsafe_b64encode(orjson.dumps(astuple(self))).decode().rstrip("=")
@@ -68,8 +68,11 @@ class _Cursor:
 
 
 def _cursor_now(view: View, source: str | None) -> _Cursor:
+    editions = facts.editions(view.store)
     wordings = {
-        name: digest_of([describe(view.adapter(name)), sorted(RecordLine.__annotations__)])[7:15]
+        name: digest_of([describe(view.adapter(name)), sorted(RecordLine.__annotations__), [*editions.get(name, ())]])[
+            7:15
+        ]
         for name in ([source] if source else ledger.sources(view.store))
     }
     db, commit = view.store.connection, history.last_lasting_commit(view.store)

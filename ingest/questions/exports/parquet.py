@@ -17,6 +17,7 @@ MAGIC = b"PAR1"
 _MOST_FIELDS = 200
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}")
 _KINDS = {"value": "float", "higher_wins": "bool", "flags": "texts", "collections": "texts", "tags": "texts"}
+_KINDS |= {"gpu_count": "int", "dtypes": "texts", "axes": "sizes", "shape": "ints", "cases": "int"}
 
 
 def _as_time(text: str) -> datetime | None:
@@ -80,6 +81,8 @@ def write_parquet(
         "texts": pyarrow.list_(pyarrow.string()),
         "time": pyarrow.timestamp("us", "UTC"),
         "int": pyarrow.int64(),
+        "ints": pyarrow.list_(pyarrow.int64()),
+        "sizes": pyarrow.map_(pyarrow.string(), pyarrow.int64()),
         "float": pyarrow.float64(),
         "bool": pyarrow.bool_(),
     }

@@ -29,6 +29,7 @@ from ingest.render.blocks import Block, Bullets, Details, Heading, Paragraph, ta
 from ingest.render.latex import escaped
 from ingest.render.words import amount, count, in_a_sentence, joined, moment
 from manifests.canonical import Json
+from manifests.facts import Facts
 from manifests.record import Record
 from store import benchmarks, history, ledger, replies
 from store.versions import Version
@@ -170,6 +171,8 @@ def _citations(view: View, version: Version, provenance: Provenance) -> tuple[st
     """Return a citation that tells this result from every other, as text and as a BibTeX entry."""
     record, adapter = version.record, view.adapter(version.source)
     author = (record.author_name or "").strip() or "Unnamed author"
+    if adapter.scoring.people is None or author == version.facts["implementation"]:
+        author = adapter.credit
     title = f"{joined(record.benchmark, group_name(view, version.source, record), by=', ')}: {record.external_id}"
     credit, link = adapter.credit_for(record), view.page_of(version) or adapter.homepage
     identity = (
@@ -238,7 +241,7 @@ def raw_reply(view: View, name: str, source: str | None) -> bytes:
     raise NotFound(f"the raw reply of {shown['key']} is no longer in the store: look in a backup")
 
 
-def _facts(*pairs: tuple[str, str | None]) -> Details:
+def _details(*pairs: tuple[str, str | None]) -> Details:
     return Details([(label, value) for label, value in pairs if value])
 
 
@@ -297,13 +300,14 @@ def setting_of(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[tuple[st
     run, workload, protocol = spec["run"], spec.get("workload", {}), spec.get("protocol", {})
     harness, topology = protocol.get("harness") or run.get("harness", {}), run.get("topology")
     method = protocol.get("measurement", {})
-    statistic = method.get("primaryStatistic")
+    statistic, shape = method.get("primaryStatistic"), shown["facts"]["shape"]
     if shown["statistic"]:
         statistic = f"{shown['statistic']}, which the manifest calls “{statistic}”"
     facts = [
         ("Correctness", _correctness(run, workload)),
         ("Model", _line(spec.get("model"))),
         ("Workload", _workload(workload)),
+        ("Inputs", joined(", ".join(shown["facts"]["dtypes"] or ()), shape and f"the first is {words.shape(shape)}")),
         ("Protocol", joined(joined(harness.get("name"), harness.get("version"), by=" "), method.get("timer"))),
         ("Statistic", statistic),
         ("Environment", _environment(spec.get("environment", {}))),
@@ -316,7 +320,8 @@ def setting_of(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[tuple[st
 
 def details_of(shown: Shown) -> list[tuple[str, str]]:
     facts = ((name, words.axes(v) if isinstance(v, dict) else _line(v)) for name, v in shown["details"].items())
-    return [(name, value) for name, value in facts if value and value != shown["page"]]
+    labels = {"licence": "licence of the data"}  # or it could be taken for the code's
+    return [(labels.get(name, name), value) for name, value in facts if value and value != shown["page"]]
 
 
 def not_published(shown: Shown) -> str:
@@ -361,7 +366,7 @@ def _standing(shown: Shown, scoring: Scoring) -> Details:
     if shown["score_gap"] and scoring.score != measure:
         behind = joined(behind, f"{amount(metric, abs(shown['score_gap']))} behind in {metric.label}")
     value = amount(measure, shown["value"])
-    return _facts(
+    return _details(
         (measure.label, f"{value} ({joined(shown['statistic'], direction(measure), by='; ')})" if value else "none"),
         ("Metrics", shown["summary"]),
         ("Official rank", official),
@@ -383,9 +388,20 @@ def _versions_table(shown: Shown) -> Block:
     return table([">Run", "When", "Change", "Digest", "Detail"], rows)
 
 
+def _code(facts: Facts) -> list[Block]:
+    known = _details(
+        ("Implementation", facts["implementation"]),
+        ("Language", facts["language"]),
+        ("Licence", facts["licence"] or ((facts["language"] or facts["code_url"]) and "none is stated")),
+        ("Link", facts["code_url"]),
+    )
+    return [Heading("Code"), known] if known.pairs else []
+
+
 def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block]:
     """Lay out a record. `parts` are all of its manifests."""
     author, reply, scoring = shown["author"], shown["reply"], scoring_in(shown, shown["source"])
+    user_id = author["id"] and f"(id {author['id']})"
     blocks: list[Block] = [Heading(joined(name_of(author), shown["benchmark"], shown["gpu"], shown["stack"]), 1)]
     if shown["state"] != "active":
         blocks.append(Paragraph(joined(f"This result is {shown['state']}", shown["reason"], by=": "), "bad"))
@@ -398,16 +414,17 @@ def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block
         *(Paragraph(remark, "warning") for remark in shown["remarks"]),
         _standing(shown, scoring),
         Heading("Identity"),
-        _facts(
+        _details(
             ("Key", shown["key"]),
             ("State", shown["state"]),
             ("External id", joined(shown["external_id"], *shown["aliases"], by=", also ")),
-            ("Author", joined(name_of(author), author["id"] and f"(id {author['id']})", by=" ")),
+            (scoring.author_label, scoring.people and joined(name_of(author), user_id, by=" ")),
             ("Observed", shown["observed_at"]),
             ("At the source", shown["page"]),
             ("Digest", shown["digest"]),
             ("Comparison key", shown["comparison_key"]),
         ),
+        *_code(shown["facts"]),
         Heading("Measurement"),
         Details(setting_of(shown, parts)),
     ]
@@ -423,7 +440,7 @@ def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block
         Heading("Versions"),
         _versions_table(shown),
         Heading("Raw reply"),
-        _facts(
+        _details(
             ("From", reply["url"]),
             ("Fetched", moment(reply["fetched_at"])),
             ("Hash", joined(reply["hash"], reply["pruned"] and "pruned")),

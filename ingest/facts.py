@@ -1,0 +1,133 @@
+"""Keeping each record's facts in the store: for new versions as they are written, and for all when the rules change."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+import orjson
+
+from adapters.common import registry
+from adapters.common.contract import Adapter
+from manifests.canonical import Json, Manifest
+from manifests.facts import RULES_VERSION, Rules, usable
+from manifests.record import Record
+from store import facts, ledger, manifests, replies
+from store.database import Store, to_json
+from store.facts import Edition, FactSet
+from store.hints import hint
+from store.verify import Fault
+
+log = logging.getLogger(__name__)
+
+
+class _Evidence:
+    """What an adapter's `facts` function may look up about one version of a record."""
+
+    def __init__(self, finder: "FactFinder", run: Json, reply_set: int) -> None:
+        self._finder, self._run, self._reply_set = finder, run, reply_set
+
+    def code_metadata(self) -> Json:
+        digest = self._run.get("implementationDigest")
+        return self._finder.metadata(digest) if isinstance(digest, str) else {}
+
+    def paths(self) -> list[str]:
+        return self._finder.paths(self._reply_set)
+
+
+class FactFinder:
+    """Works out and stores the fact sets of one source. It remembers ids, so it must not outlive a transaction."""
+
+    def __init__(self, store: Store, source: str, adapter: Adapter | None) -> None:
+        """`adapter` is None if it is not installed."""
+        self.store, self.source, self.adapter = store, source, adapter
+        self.at_hand: Mapping[str, Manifest] = {}
+        """Manifests that need not be read back from the store."""
+        self.metadata = lru_cache(256)(lambda digest: manifests.metadata(store, digest))
+        self.paths = lru_cache(16)(lambda reply_set: replies.paths(store, reply_set))
+        self.save = lru_cache(1024)(lambda fact_set: facts.save(store, fact_set))
+        self._rules, self._has_warned = Rules(self._spec), False
+
+    def _spec(self, digest: str) -> Json:
+        manifest = self.at_hand.get(digest)
+        return manifests.spec_in(manifest.body) if manifest else manifests.spec(self.store, digest)
+
+    def _from_adapter(self, record: Record, run: Json, reply_set: int) -> Json:
+        if self.adapter is None or self.adapter.facts is None:
+            return {}
+        try:
+            return usable(self.adapter.facts(record, _Evidence(self, run, reply_set)))
+        except Exception as error:  # a fault here must not cost a result
+            if not self._has_warned:
+                log.warning("the adapter %s failed to give the facts of %s: %r", self.source, record.key, error)
+            self._has_warned = True
+            return {}
+
+    def fact_set(self, record: Record, reply_set: int, given_before: str | None = None) -> FactSet:
+        """Work out a version's facts. `given_before` stands in for the help of an adapter that is not installed."""
+        run = self._spec(record.digest)
+        given = self._from_adapter(record, run, reply_set)
+        if self.adapter is None:
+            given = usable(orjson.loads(given_before or facts.last_given(self.store, record.key)))
+        found = self._rules.facts(record, run, given | usable(record.facts) if record.facts else given)
+        shared = (record.benchmark_id, record.comparison_key, record.gpu, str(run.get("workloadDigest", "")))
+        return FactSet(self.source, *shared, to_json(given), to_json(found))
+
+    def set_id(self, record: Record, reply_set: int) -> int:
+        return self.save(self.fact_set(record, reply_set))
+
+
+def _edition(adapter: Adapter | None, stored: Edition | None) -> Edition:
+    """Return the edition that a source's facts should have."""
+    stored = stored or Edition(0, 0)
+    if adapter is None:
+        return stored._replace(rules=RULES_VERSION)
+    return stored._replace(rules=RULES_VERSION, adapter=adapter.facts_version if adapter.facts else 0)
+
+
+def outdated_sources(store: Store) -> list[str]:
+    """Return the sources whose facts are missing, or were worked out by other rules than today's."""
+    stored = facts.editions(store)
+    return [
+        source
+        for source in ledger.sources(store)
+        if stored.get(source) != _edition(registry.find(source), stored.get(source))
+    ]
+
+
+def _wrong_sets(finder: FactFinder) -> Iterator[tuple[int, str, FactSet]]:
+    """Yield the id, the key and the right fact set of each version whose stored facts differ from those."""
+    is_stored_as = lru_cache(1024)(lambda set_id, fact_set: facts.is_stored_as(finder.store, set_id, fact_set))
+    for version, set_id, given in facts.versions_of(finder.store, finder.source):
+        fact_set = finder.fact_set(version.record, version.reply_set_id, given)
+        if not is_stored_as(set_id, fact_set):
+            yield version.id, version.record.key, fact_set
+
+
+def refresh(store: Store, source: str, adapter: Adapter | None) -> None:
+    """Work out the facts of all a source's versions again, inside the caller's transaction."""
+    finder, changed = FactFinder(store, source, adapter), False
+    for version_id, _, fact_set in _wrong_sets(finder):
+        facts.assign(store, version_id, finder.save(fact_set))
+        changed = True
+    edition = _edition(adapter, facts.editions(store).get(source))
+    if changed:
+        facts.drop_unused(store)
+        edition = edition._replace(refreshes=edition.refreshes + 1)
+    facts.save_edition(store, source, edition)
+
+
+def prepare_for_run(store: Store, source: str, adapter: Adapter | None, *, afresh: bool) -> None:
+    """Refresh a source's facts if its adapter's rules are new to the store, or in any case with `afresh`."""
+    stored = facts.editions(store).get(source)
+    if afresh or stored != _edition(adapter, stored):
+        refresh(store, source, adapter)
+
+
+def faults(store: Store) -> Iterator[Fault]:
+    """Yield a fault for each record that has other facts than follow from it and its manifests."""
+    with store.reading():
+        for source in ledger.sources(store):
+            keys = (key for _, key, _ in _wrong_sets(FactFinder(store, source, registry.find(source))))
+            remedy = hint(f"replay --source {source}")
+            for key in dict.fromkeys(keys):
+                yield Fault("state-disagrees", f"the facts of {key} don't follow from its manifests: run {remedy}")

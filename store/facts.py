@@ -1,0 +1,181 @@
+"""The facts of records. Versions that have the same facts, benchmark and comparison key share one fact set."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import orjson
+
+from manifests.canonical import Json
+from manifests.facts import NAMES
+from manifests.gpus import Card
+from store.database import LATEST, Store, to_json
+from store.versions import SELECT, Version, version_from_row
+
+_BATCH = 2000
+
+
+class FactSet(NamedTuple):
+    """What the versions in one set have in common."""
+
+    source: str
+    benchmark_id: str
+    comparison_key: str
+    gpu: str
+    """The source's own name for the GPU."""
+    workload: str
+    """The digest of the workload."""
+    given: str
+    """The facts that the adapter's `facts` function gave, as JSON. They are reused if it is uninstalled."""
+    facts: str
+    """All the facts, as JSON."""
+
+
+_COLUMNS = ", ".join((*FactSet._fields, *NAMES))
+
+
+def _as_row(fact_set: FactSet) -> tuple[Any, ...]:
+    facts = orjson.loads(fact_set.facts)
+    return *fact_set, *(to_json(v) if isinstance(v, list | dict) else v for v in map(facts.get, NAMES))
+
+
+def save(store: Store, fact_set: FactSet) -> int:
+    """Store a set unless it is there already, and return its id."""
+    hash_ = hashlib.sha256(orjson.dumps(tuple(fact_set))).digest()[:16]
+    row = (hash_, *_as_row(fact_set))
+    values = ", ".join("?" * len(row))
+    # Writing the columns again mends a row that was edited.
+    query = f"INSERT INTO fact_sets (hash, {_COLUMNS}) VALUES ({values}) ON CONFLICT DO UPDATE SET"
+    excluded = ", ".join(f"excluded.{name}" for name in _COLUMNS.split(", "))
+    return int(store.value(f"{query} ({_COLUMNS}) = ({excluded}) RETURNING id", row))
+
+
+def is_stored_as(store: Store, set_id: int | None, fact_set: FactSet) -> bool:
+    return store.execute(f"SELECT {_COLUMNS} FROM fact_sets WHERE id = ?", (set_id,)).fetchall() == [_as_row(fact_set)]
+
+
+def versions_of(store: Store, source: str) -> Iterator[tuple[Version, int | None, str | None]]:
+    """Yield every version of a source's records, held ones included, with its set's id and its `given` facts."""
+    query = (
+        f"{SELECT}, c.fact_set_id, (SELECT given FROM fact_sets WHERE id = c.fact_set_id) FROM change_log c"
+        " CROSS JOIN records r ON r.key = c.key CROSS JOIN partitions p ON p.id = r.partition_id"
+        f" WHERE c.id > :after AND p.source = :source ORDER BY c.id LIMIT {_BATCH}"
+    )
+    after = 0
+    while rows := store.execute(query, {"after": after, "source": source, "names": LATEST}).fetchall():
+        yield from ((version_from_row(row[:-2]), row[-2], row[-1]) for row in rows)
+        after = rows[-1][0]
+
+
+def last_given(store: Store, key: str) -> str:
+    """Return the facts that the adapter gave for a record's newest version, as JSON."""
+    query = (
+        "SELECT f.given FROM change_log c JOIN fact_sets f ON f.id = c.fact_set_id WHERE c.key = ? ORDER BY c.id DESC"
+    )
+    return str(store.value(query, (key,)) or "{}")
+
+
+def assign(store: Store, version_id: int, set_id: int) -> None:
+    store.execute("UPDATE change_log SET fact_set_id = ? WHERE id = ?", (set_id, version_id))
+
+
+def drop_unused(store: Store) -> None:
+    store.execute(
+        "DELETE FROM fact_sets WHERE id NOT IN (SELECT fact_set_id FROM change_log WHERE fact_set_id NOT NULL)"
+    )
+
+
+class Edition(NamedTuple):
+    """The rules by which a source's facts were worked out."""
+
+    rules: int
+    adapter: int
+    """The adapter's `facts_version`, or 0 if it has no `facts` function."""
+    refreshes: int = 0
+    """How many times the facts of stored records have been replaced."""
+
+
+def editions(store: Store) -> dict[str, Edition]:
+    return {source: Edition(*rest) for source, *rest in store.execute("SELECT * FROM fact_editions")}
+
+
+def save_edition(store: Store, source: str, edition: Edition) -> None:
+    store.execute("INSERT OR REPLACE INTO fact_editions VALUES (?, ?, ?, ?)", (source, *edition))
+
+
+def gpus(store: Store) -> list[tuple[str, Card]]:
+    """Return each name that a source has for a GPU, with what the facts say of it."""
+    query = "SELECT DISTINCT gpu, gpu_model, gpu_variant, gpu_count FROM fact_sets WHERE gpu_model NOT NULL"
+    return [(name, Card(*card)) for name, *card in store.execute(query)]
+
+
+class Named(NamedTuple):
+    """The parts of a fact set that words are looked for in."""
+
+    id: int
+    source: str
+    benchmark_id: str
+    comparison_key: str
+    family: str | None
+    implementation: str | None
+    mode: str | None
+    metric: str | None
+
+
+def names(store: Store, source: str | None) -> list[Named]:
+    query = f"SELECT {', '.join(Named._fields)} FROM fact_sets WHERE :source IS NULL OR source = :source"
+    return list(map(Named._make, store.execute(query, {"source": source})))
+
+
+# The first four conditions are those of the index `ranked_by_facts`, so counting reads nothing but two indexes.
+_RANKED = """c.state = 'active' AND c.retraction IS NULL AND c.value IS NOT NULL AND c.commit_id IS NOT NULL
+AND c.commit_id <= :upto AND NOT EXISTS (SELECT 1 FROM change_log later INDEXED BY later_versions
+    WHERE later.previous_id = c.id AND later.commit_id <= :upto)
+"""
+_IN_SET = f"FROM change_log c INDEXED BY ranked_by_facts WHERE c.fact_set_id = {{}} AND {_RANKED}"
+
+
+class Measured(NamedTuple):
+    """A fact set that has active results with a value."""
+
+    id: int
+    source: str
+    benchmark_id: str
+    gpu: str
+    workload: str
+    facts: Json
+    results: int
+    higher_wins: bool
+
+
+def measured(store: Store, set_ids: Collection[int], upto: int) -> dict[int, Measured]:
+    """Return, by id, those of the sets that had active results with a value as of commit `upto`."""
+    rows = store.execute(
+        "SELECT f.id, f.source, f.benchmark_id, f.gpu, f.workload, f.facts,"
+        f" (SELECT count(*) {_IN_SET.format('f.id')}), (SELECT c.higher_wins {_IN_SET.format('f.id')} LIMIT 1)"
+        " FROM fact_sets f WHERE f.id IN (SELECT value FROM json_each(:ids))",
+        {"ids": to_json(list(set_ids)), "upto": upto},
+    )
+    return {
+        id_: Measured(id_, source, benchmark_id, gpu, workload, orjson.loads(facts), results, bool(higher_wins))
+        for id_, source, benchmark_id, gpu, workload, facts, results, higher_wins in rows
+        if results
+    }
+
+
+class Result(NamedTuple):
+    value: float
+    key: str
+    author_id: str | None
+    author_name: str | None
+    set_id: int
+
+
+def best_first(store: Store, fact_set: Measured, upto: int) -> Iterator[Result]:
+    """Stream a set's active results that have a value, from the best to the worst."""
+    rows = store.execute(
+        f"SELECT c.value, c.key, c.author_id, c.author_name, c.fact_set_id {_IN_SET.format(':id')}"
+        f" ORDER BY c.value {'DESC' if fact_set.higher_wins else ''}",
+        {"id": fact_set.id, "upto": upto},
+    )
+    return map(Result._make, rows)
