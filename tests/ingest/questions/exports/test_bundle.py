@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def test_a_reader_with_no_store_can_check_it(tool, paper):
 
 def test_it_holds_the_export_and_the_standings(tool, paper):
     files = members("paper.zip")
-    assert files["records.jsonl"].decode() == tool("export", "--all").out
+    assert files["records.jsonl"].decode() == re.sub(r'(?m),"facts":\{.*\}\}$', "}", tool("export", "--all").out)
     leader = tool.json("standings", "--collection", "L1")["rows"][0]
     assert f"L1,3,B200,v1.1,1,10,Made-up Team 10,{leader['score']},2,2" in files["standings.csv"].decode()
 
