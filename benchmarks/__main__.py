@@ -11,7 +11,9 @@ from benchmarks.catalog import measure_catalog
 from benchmarks.measure import backfill, peaks_mib, say, seconds, server
 
 HERE = Path(__file__).parent
-PARTS = ("backfill", "growth", "memory", "report", "reading", "latency")
+PARTS = ("backfill", "growth", "memory", "report", "reading", "find", "latency")
+MOST_KB = 3.6
+"""How large the store may be for each result."""
 
 
 def main() -> None:
@@ -38,13 +40,16 @@ def main() -> None:
         say("Results", f"{results:,}")
         say(
             "Store",
-            f"{size / results / 1000:.2f} kB a result, {db.stat().st_size / size - 1:.2%} more after a second run",
+            f"{size / results / 1000:.2f} kB a result (limit: {MOST_KB}), "
+            f"{db.stat().st_size / size - 1:.2%} more after a second run",
         )
         say("Peak memory, backfill", f"{peaks[0]:.0f} MiB in the main process, {sum(peaks):.0f} MiB in all")
         if "backfill" in options.parts:
             writing.compare_backfills(url, db, options.floor, options.rounds)
         if "growth" in options.parts:
             writing.measure_growth(Path(folder, "growing.db"))
+        if "find" in options.parts:
+            reading.compare_find(db, 15)
         if "memory" in options.parts:
             reading.measure_memory(db)
         if "report" in options.parts:

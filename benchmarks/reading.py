@@ -12,6 +12,8 @@ from benchmarks.measure import SOURCE, call_seconds, medians, page_seconds, peak
 
 SHOW_LIMIT = 1.25
 """How many times as long as sqlite-utils reading one row `show` may take."""
+FIND_LIMIT = 2
+"""How many times as long as `show` `find` may take."""
 
 
 def _leader(db: Path, benchmark: int) -> ingest.RankedRow:
@@ -48,6 +50,23 @@ def compare_show(db: Path, rounds: int) -> None:
     one_row = partial(seconds, [program("sqlite-utils"), "query", db, query, "-p", "key", key])
     ours, theirs = medians(rounds, show, one_row)
     say("show", f"{ours * 1000:.0f} ms, {ours / theirs:.2f} times sqlite-utils reading one row (limit: {SHOW_LIMIT})")
+
+
+def compare_find(db: Path, rounds: int) -> None:
+    """Time a question about one kernel, and about a family of them with and without a size."""
+    key, program = _leader(db, 1)["key"], Path(sys.executable).with_name("ingest")
+    with ingest.open_store(db) as store:
+        shown, case = store.show(key), store.workloads(1)["rows"][0]["axes"]
+        # The built-in board has one family, so a tenth of its names stand in for one.
+        family = "rmsnorm" if store.find("rmsnorm", top=1)["rows"] else "made_up_2"
+        size = next(f"{name}={size}" for name, size in case.items() if name not in (shown["facts"]["axes"] or {}))
+        questions = [[shown["benchmark"]], [family], [family, "B200", "bf16", size]]
+        groups = [store.find(*terms, top=1)["total"] for terms in questions]
+    finds = (partial(seconds, [program, "--db", db, "find", *terms]) for terms in questions)
+    show, *times = medians(rounds, partial(seconds, [program, "--db", db, "show", key]), *finds)
+    for terms, found, taken in zip(questions, groups, times, strict=True):
+        figure = f"{taken * 1000:.0f} ms for {found} groups, {taken / show:.2f} times show (limit: {FIND_LIMIT})"
+        say(f"find {' '.join(terms)}"[:50], figure)
 
 
 def measure_after_a_commit(db: Path, rounds: int) -> None:

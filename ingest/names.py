@@ -1,11 +1,33 @@
-"""Choosing a benchmark, or a partition, by what a user typed."""
+"""Matching names with what a user typed: by words, or to choose one benchmark or partition."""
 
 import difflib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Protocol, TypeVar
 
 from ingest.errors import IngestError, ambiguous, suggestion
+
+
+@lru_cache(4096)
+def squashed(text: str) -> str:
+    """Drop letter case and punctuation, so that `RMS-Norm` and `rms_norm` are both `rmsnorm`."""
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+def searchable(*names: str | None) -> str:
+    """Join names into one text to look for words in. No word can span two of them."""
+    return " ".join(squashed(name) for name in names if name)
+
+
+def missing_words(words: Iterable[str], text: str) -> list[str]:
+    """Return those of some squashed words that a `searchable` text lacks."""
+    return [word for word in words if word not in text]
+
+
+def in_natural_order(name: str) -> str:
+    """Return a sort key that puts n=512 before n=1024."""
+    return re.sub("[0-9]+", lambda number: number[0].zfill(20), name)
 
 
 class Named(Protocol):
@@ -25,6 +47,7 @@ def pick(
     missing: type[IngestError],
     remedy: str,
     standing: Callable[[Item], tuple[bool, ...]] = lambda item: (),
+    if_several: str = "name one of them",
 ) -> Item:
     """Return the one item that has `text` as its id, its full name or a part of its name.
 
@@ -42,7 +65,7 @@ def pick(
     best = max(map(standing, found), default=())
     found = [item for item in found if standing(item) == best]
     if len(found) > 1:
-        raise ambiguous(text, [label(item) for item in found])
+        raise ambiguous(text, [label(item) for item in found], if_several)
     if not found:
         names = [item.name for item in items]
         raise missing(f"no benchmark matches {text!r}: {suggestion(text, names, _by_part(lowered, names) or remedy)}")

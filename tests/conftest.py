@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from adapters.demo.loopback import serving
+from tests.support.kernels import made_up_kernels
 from tests.support.tool import Tool, small_site
 
 settings.register_profile(
@@ -55,3 +56,9 @@ def site():
 def tool(site, tmp_path):
     with serving(site) as url:
         yield Tool(tmp_path / "store.db", url)
+
+
+@pytest.fixture
+def kernels(tmp_path):
+    with made_up_kernels(tmp_path) as installed:
+        yield installed

@@ -9,6 +9,8 @@ from adapters.demo.simulator import Simulator
 DAYS = 4
 PASSED_USER = 13
 """The id of the user who leads toy_layer_norm until the last day."""
+TERMS = "softmax B200 bf16 rows=1024"
+"""The question that the demo ends with."""
 WEEKS_BEFORE = timedelta(weeks=6)
 
 _KERNELS = ("toy_softmax", "toy_layer_norm", "toy_gelu", "toy_rope", "toy_attention", "toy_top_k")
@@ -54,4 +56,5 @@ def things_to_try(site: Simulator) -> list[tuple[str, str]]:
         (f"user {PASSED_USER} --since 3 --all", "the brief of a user who was passed"),
         ("progress --collection L1", "how fast the field is moving"),
         ("serve", "all of it in a browser"),
+        (f"find {TERMS}", "the fastest known kernel for a job"),
     ]

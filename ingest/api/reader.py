@@ -28,6 +28,7 @@ from ingest.questions.exports.export import ManifestLine, RecordLine, Selection,
 from ingest.questions.exports.feed import FeedLine, feed
 from ingest.questions.records.audit import Audit, audit
 from ingest.questions.records.show import Shown, manifests, raw_reply, show
+from ingest.questions.search.find import Found, find
 from ingest.questions.upkeep.status import Status, status
 from ingest.questions.view import Answer, Asked, View
 from ingest.questions.where import Where
@@ -155,9 +156,25 @@ class Reader:
         """Stream what has changed since a cursor, or everything. Upsert records by key, and keep the last cursor."""
         return self._stream(None, lambda view: feed(view, after, source))
 
+    def find(
+        self,
+        *terms: str,
+        gpu: str | None = None,
+        dtype: str | None = None,
+        source: str | None = None,
+        with_code: bool = False,
+        top: int | None = None,
+        as_of: When = None,
+    ) -> Found:
+        """Find the best known results for some terms, such as `"rmsnorm", "B200", "bf16", "hidden=4096"`.
+
+        Each row is one group of comparable results, and `top` keeps the first rows.
+        """
+        return self._ask(as_of, find, terms, gpu=gpu, dtype=dtype, source=source, with_code=with_code, top=top)
+
     def benchmarks(
         self,
-        *,
+        *terms: str,
         source: str | None = None,
         collection: str | None = None,
         tags: Sequence[str] = (),
@@ -165,8 +182,8 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> Benchmarks:
-        """List the benchmarks, with their leaders and entrants. `tags` keeps those that have any of them."""
-        return self._ask(as_of, benchmark_list, self._where(gpu, stack), source, collection, as_list(tags))
+        """List the benchmarks, with their leaders and entrants. `terms` are as in `find`, and any of `tags` will do."""
+        return self._ask(as_of, benchmark_list, self._where(gpu, stack), source, collection, as_list(tags), terms)
 
     def workloads(self, benchmark: str | int, *, source: str | None = None, as_of: When = None) -> Workloads:
         """List the cases that a benchmark is timed on, with their baselines and bounds."""

@@ -45,6 +45,7 @@ SECTIONS = {
         Entry("note", "verdicts", "Add a note, which is shown with the record."),
     ],
     "Reading": [
+        Entry("find", "questions", "Find the best known results for an operation, shape and GPU."),
         Entry("show", "questions", "Show one record."),
         Entry("benchmarks", "questions", "List the benchmarks, with their leaders and entrants."),
         Entry("workloads", "questions", "List a benchmark's cases, with baseline and bound."),

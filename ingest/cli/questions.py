@@ -8,7 +8,7 @@ import click
 
 from ingest.api.reader import Reader
 from ingest.cli.base import as_of_option, command, format_option, options, reader, source_option, table_format
-from ingest.cli.output import Answer, emit, emit_each, log_warnings, print_json, write
+from ingest.cli.output import Answer, emit, emit_each, log, log_warnings, print_json, write
 from ingest.questions.boards.benchmarks import benchmarks_report
 from ingest.questions.boards.board import board_report
 from ingest.questions.boards.history import history_report
@@ -17,6 +17,7 @@ from ingest.questions.competitors.compare import compare_report
 from ingest.questions.competitors.standings import standings_report
 from ingest.questions.records.audit import audit_report
 from ingest.questions.records.show import record_report
+from ingest.questions.search.layout import find_report
 from ingest.render.blocks import Block, Paragraph
 from ingest.render.data import json_line
 
@@ -83,10 +84,36 @@ def show(record: str, part: str | None, form: str, **asked: Any) -> None:
 
 
 @command()
+@click.argument("terms", metavar="[TERM]...", nargs=-1)
+@click.option("--gpu", metavar="GPU", help="A model such as H100, or a card such as 'H100 PCIe'.")
+@click.option("--dtype", metavar="DTYPE", help="One of the inputs' dtypes, such as bf16 or fp8.")
+@click.option("--with-code", is_flag=True, help="Only results whose code has a link or a licence.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Only the first N groups, each shown in full.")
+@options(source_option, as_of_option, table_format)
+def find(terms: tuple[str, ...], form: str, **asked: Any) -> None:
+    """Find the best known results for an operation, shape and GPU.
+
+    A TERM is an axis (hidden=4096), the first input's shape (2048x4096), a GPU (B200, or 8xB200), a dtype (bf16), or a
+    word in the name of a benchmark, family, tag or implementation. If a size was not measured, the nearest are shown.
+    """
+    with reader() as store:
+        found = store.find(*terms, **asked)
+    emit(found, form, partial(find_report, in_full=asked["top"] is not None))
+    if form == "csv":  # it has no place for these
+        for hint in found["hints"]:
+            log.warning("%s", hint)
+
+
+@command()
+@click.argument("terms", metavar="[TERM]...", nargs=-1)
 @options(groupings, question)
-def benchmarks(form: str, **asked: Any) -> None:
-    """List the benchmarks, with their leaders and entrants."""
-    ask(Reader.benchmarks, benchmarks_report, form, **asked)
+def benchmarks(terms: tuple[str, ...], form: str, **asked: Any) -> None:
+    """List the benchmarks, with their leaders and entrants.
+
+    A TERM narrows the list, as in `ingest find`.
+    """
+    with reader() as store:
+        emit(store.benchmarks(*terms, **asked), form, benchmarks_report)
 
 
 @command()

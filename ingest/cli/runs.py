@@ -118,7 +118,9 @@ def demo(form: str) -> None:
         emit(
             played,
             form,
-            lambda _: demo_report(played, store.diff(brief=True), store.user(played["passed_user"], since=3)),
+            lambda _: demo_report(
+                played, store.diff(brief=True), store.user(played["passed_user"], since=3), store.find(*played["terms"])
+            ),
         )
 
 

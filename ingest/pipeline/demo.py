@@ -7,7 +7,7 @@ from typing import TypedDict
 from adapters.demo import ADAPTER
 from adapters.demo.loopback import serving
 from adapters.demo.simulator import Simulator
-from adapters.demo.story import DAYS, PASSED_USER, WEEKS_BEFORE, story, things_to_try
+from adapters.demo.story import DAYS, PASSED_USER, TERMS, WEEKS_BEFORE, story, things_to_try
 from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.opening import opened
@@ -15,6 +15,8 @@ from ingest.pipeline.live import run_source
 from ingest.pipeline.run import Request
 from ingest.questions.changes.diff import Diff, Summary, changes_in_words, diff_report
 from ingest.questions.competitors.user import Brief, brief_report
+from ingest.questions.search.find import Found
+from ingest.questions.search.layout import find_report
 from ingest.render.blocks import Block, Code, Details, Heading
 from store import connecting, ledger
 from store.database import system_clock
@@ -29,6 +31,8 @@ class Demonstrated(TypedDict):
     days: list[str]
     passed_user: str
     """The id of a user who lost a rank on the last day."""
+    terms: list[str]
+    """The terms of the `find` that it ends with."""
     things_to_try: dict[str, str]
 
 
@@ -58,11 +62,12 @@ def play_demo(path: Path) -> Demonstrated:
         "runs": [summary for _, summary in days],
         "days": [what for what, _ in days],
         "passed_user": str(PASSED_USER),
+        "terms": TERMS.split(),
         "things_to_try": {f"{program(path)} {command}": why for command, why in things_to_try(site)},
     }
 
 
-def demo_report(played: Demonstrated, last: Diff, brief: Brief) -> list[Block]:
+def demo_report(played: Demonstrated, last: Diff, brief: Brief, found: Found) -> list[Block]:
     days = zip(played["days"], played["runs"], strict=True)
     width = max(map(len, played["things_to_try"]))
     return [
@@ -70,6 +75,7 @@ def demo_report(played: Demonstrated, last: Diff, brief: Brief) -> list[Block]:
         Details([(f"Day {n}", f"{what} ({changes_in_words(run)})") for n, (what, run) in enumerate(days, 1)]),
         *diff_report(last),
         *brief_report(brief),
+        *find_report(found),
         Heading("Try next"),
         Code("\n".join(f"{command:<{width}}  # {why}" for command, why in played["things_to_try"].items())),
     ]

@@ -1,6 +1,7 @@
 """Finding the record, benchmark or user that a typed name refers to."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -156,12 +157,13 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
     def preference(target: FoundBenchmark) -> tuple[bool, ...]:
         return not target.withdrawn, target.parts[-1].listed
 
+    if_several = f"name one of them, or see the best results of all with {hint(f'find {shlex.quote(text)}')}"
     every = every_benchmark(view, source)
     preferred = first_hand(view, every)
     if preferred and len(preferred) < len(every):  # even a loose match here beats an exact one in a catalog
         with suppress(NotFound):
-            return pick(text, preferred, label, NotFound, "", preference)
-    return pick(text, every, label, NotFound, f"see {hint('benchmarks')}", preference)
+            return pick(text, preferred, label, NotFound, "", preference, if_several)
+    return pick(text, every, label, NotFound, f"see {hint('benchmarks')}", preference, if_several)
 
 
 def records_of(view: View, target: FoundBenchmark) -> list[Version]:

@@ -9,6 +9,7 @@ from adapters.common.contract import Known
 from adapters.demo.loopback import Answer
 from ingest.opening import opened
 from ingest.pipeline.partition_writer import load_state
+from manifests.facts import NAMES, faults_in
 from store import partitions, reads, replies
 from store.timeline import Timeline
 from tests.support.mirrors import forget_what_was_read, mirrored
@@ -24,6 +25,61 @@ def mirror(request, tmp_path):
 
 def test_every_built_in_adapter_is_here():
     assert set(SERVED) == set(registry.names())
+
+
+_ONE_TIMING = {"gpu_count": 1, "cases": 1, "metric": "latency"}
+_SUITE = _ONE_TIMING | {
+    "gpu_model": "B200",
+    "family": "made-up",
+    "dtypes": ["bf16"],
+    "cases": 4,
+    "correctness": "checked",
+}
+FACTS = {
+    "sol-execbench": _SUITE | {"axes": {"width": 512}},
+    "kernelindex": _SUITE | {"axes": {"width": 1024}},
+    "mlperf-inference": {
+        "gpu_model": "NVIDIA Made-up 100", "gpu_count": 8, "dtypes": ["fp8"], "cases": 1, "metric": "throughput",
+        "mode": "Offline", "implementation": "Made-up server 1", "correctness": "checked",
+    },
+    "flashinfer-bench": _ONE_TIMING | {
+        "gpu_model": "B200", "family": "norm", "dtypes": ["fp16", "fp32"], "axes": {"rows": 1, "width": 64},
+        "shape": [1, 64], "implementation": "clever", "language": "triton", "licence": "Apache-2.0",
+        "code_url": f"https://huggingface.co/datasets/flashinfer-ai/flashinfer-trace/blob/{'a' * 40}"
+        "/solutions/made-up-model/norm/toy_norm/clever.json",
+        "correctness": "checked",
+    },
+    "gpumode": _ONE_TIMING | {
+        "gpu_model": "H100", "axes": {"seed": 2, "size": 64}, "language": "python", "correctness": "checked",
+    },
+    "liger-kernel": _ONE_TIMING | {
+        "gpu_model": "A100", "gpu_variant": "SXM4-80GB", "family": "rms-norm", "dtypes": ["bf16"], "axes": {"x": 1024},
+        "mode": "forward", "implementation": "made_up", "correctness": "unchecked",
+    },
+    "kernelbench": _ONE_TIMING | {
+        "gpu_model": "H100", "gpu_variant": "PCIe", "family": "activation", "dtypes": ["fp32"],
+        "axes": {"batch_size": 4096, "dim": 393216}, "shape": [4096, 393216],
+        "implementation": "torch-compile-inductor", "language": "python", "licence": "MIT",
+        "code_url": "https://github.com/ScalingIntelligence/KernelBench/blob/423217d9fda91e0c2d67e4a43bf62f96f6d104f1"
+        "/KernelBench/level1/19_ReLU.py",
+        "correctness": "unchecked",
+    },
+}  # fmt: skip
+"""The facts of each source's first record. If a released one changes, raise `RULES_VERSION` or its `facts_version`."""
+
+
+def test_every_record_has_its_facts(mirror):
+    tool, _ = mirror
+    records = list(tool.records().values())
+    assert records[0]["facts"] == dict.fromkeys(NAMES) | FACTS[tool.source]
+    for record in records:
+        facts = record["facts"]
+        assert tuple(facts) == NAMES and faults_in(facts) == []
+        assert facts["gpu_model"] and facts["correctness"] and (facts["metric"] or record["value"] is None)
+    if implementation := records[0]["facts"]["implementation"]:
+        assert not tool("show", records[0]["key"], "--cite").out.startswith(implementation)
+    found = tool.json("find", records[0]["benchmark"], "--gpu", records[0]["facts"]["gpu_model"])["rows"]
+    assert records[0]["comparison_key"] in {row["comparison_key"] for row in found}
 
 
 def test_normalising_is_pure_and_deterministic(mirror):
@@ -84,6 +140,7 @@ def test_every_command_answers_or_says_why_not(mirror, tmp_path):
             ["board", first["benchmark"]],
             ["board", first["benchmark"], "--all"],
             ["benchmarks"],
+            ["find", first["benchmark"]],
             ["diff"],
         ):
             assert tool(*command, "--format", form).out

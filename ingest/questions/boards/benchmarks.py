@@ -1,5 +1,6 @@
 """`ingest benchmarks`: the benchmarks, with their leaders and entrants."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -7,6 +8,8 @@ from ingest.errors import NotFound
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in
 from ingest.questions.lookup import FoundBenchmark, filter_benchmarks, listed_benchmarks
 from ingest.questions.ranks import authors_of
+from ingest.questions.search.find import search, understood_by
+from ingest.questions.search.groups import Names
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
@@ -15,6 +18,7 @@ from manifests.board import BoardId
 from store import active_counts, boards
 from store.active_counts import Count
 from store.boards import Top
+from store.hints import hint
 
 
 class BenchmarkRow(BenchmarkName, Place):
@@ -64,10 +68,32 @@ def _overview(
     return rows or [row(where.gpu, Top(len({author for count in counts for author in count.authors}), None, None))]
 
 
+def _fitting(view: View, terms: Sequence[str], source: str | None, where: Where) -> tuple[set[tuple[str, str]], Where]:
+    """Return the source and id of each benchmark that fits terms like those of `find`, and the GPU that they name."""
+    names = Names(view, source)
+    asked = understood_by(view, names, terms, where.gpu, None)
+    found = names.benchmarks_matching(asked["words"])
+    if not found or asked["dtype"] or asked["axes"] or asked["shape"] or "gpu_count" in asked:
+        fits, hints = search(view, names, asked)
+        found = {(s.source, s.benchmark_id) for fit in fits if fit.match != "nearest" for s in fit.group.sets}
+        if not found:
+            nearest = f"Only other sizes were measured: see {hint(shlex.join(['find', *terms]))}."
+            raise NotFound(f"no benchmark fits. {nearest if fits else hints[0]}")
+    return found, Where.asked(view, asked["gpu"], where.stack)
+
+
 def benchmark_list(
-    view: View, where: Where, source: str | None = None, collection: str | None = None, tags: Sequence[str] = ()
+    view: View,
+    where: Where,
+    source: str | None = None,
+    collection: str | None = None,
+    tags: Sequence[str] = (),
+    terms: Sequence[str] = (),
 ) -> Benchmarks:
     targets = filter_benchmarks(listed_benchmarks(view, source), collection, tags)
+    if terms:
+        fitting, where = _fitting(view, terms, source, where)
+        targets = [target for target in targets if (target.source, target.id) in fitting]
     partitions = {part for target in targets for part in target.partitions}
     counts = active_counts.of_partitions(view.store, partitions, view.upto)
     tops: dict[tuple[int, str], dict[BoardId, Top]] = defaultdict(dict)
@@ -80,6 +106,8 @@ def benchmark_list(
         rows += _overview(target, where, own, own_counts)
     if targets and not rows:
         raise NotFound("no benchmark has that GPU and stack: leave out --gpu and --stack to see what there is")
+    if terms:
+        targets = [target for target in targets if any(row["source"] == target.source for row in rows)]
     leaders = authors_of(view, (row["leader"] for row in rows if row["leader"]))
     for row in rows:
         row["author"] = leaders.get(row["leader"] or "")
@@ -97,7 +125,7 @@ def benchmarks_report(answer: Benchmarks) -> list[Block]:
             ", ".join(row["collections"]),
             row["gpu"] or "",
             row["stack"] or "",
-            f"{row['entrants']:,}",
+            f"{row['entrants']:,}" if answer["scoring"][row["source"]]["people"] else "",
             f"{row['results']:,}",
             amount(scoring_in(answer, row["source"]).ranks_by, row["score"]),
             name_of(row["author"]) if row["leader"] else "",

@@ -1,6 +1,5 @@
 """`ingest board`: a benchmark's official boards, or our own ranking where it has none."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -9,6 +8,7 @@ from operator import itemgetter
 from typing import Any, NotRequired, TypedDict
 
 from adapters.common.scoring import Metric, Scoring
+from ingest.names import in_natural_order
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.catalogs import with_copies
 from ingest.questions.lookup import FoundBenchmark, find_benchmark, records_of, related_records
@@ -196,11 +196,6 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
     }
 
 
-def _numbers_in_order(name: str) -> str:
-    """Return a sort key that puts n=512 before n=1024."""
-    return re.sub("[0-9]+", lambda number: number[0].zfill(20), name)
-
-
 def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRow]:
     """Rank records by value within each comparison key. The largest groups come first."""
     groups = defaultdict(list)
@@ -209,7 +204,7 @@ def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRo
             groups[version.record.comparison_key].append(version)
     rows: list[RankedRow] = []
     named = [(group_name(view, group[0].source, group[0].record), group) for group in groups.values()]
-    for name, group in sorted(named, key=lambda pair: (-len(pair[1]), _numbers_in_order(pair[0]))):
+    for name, group in sorted(named, key=lambda pair: (-len(pair[1]), in_natural_order(pair[0]))):
         measure = view.scoring(group[0].source).measure_of(group[0].record)
         ranks = dense_ranks((version.record.value or 0 for version in group), measure)
         ranked = (ranked_row(ranks[v.record.value or 0], v, v.record.value, v.record.fields) for v in group)

@@ -4,7 +4,11 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from ingest import __version__
+from tests.support.mirrors import mirrored
+from tests.support.sources import SERVED
 
 SLOW_TO_IMPORT = {"httpx", "pydantic", "sqlite_utils", "apscheduler", "jinja2", "pyarrow"}
 
@@ -25,6 +29,12 @@ def test_help_loads_no_command_and_no_large_library():
 def test_showing_a_record_loads_no_large_library(tool):
     tool.backfill()
     assert imported_by("--db", tool.db, "show", "1001") & {"sqlite3", *SLOW_TO_IMPORT} == {"sqlite3"}
+
+
+@pytest.mark.parametrize("source", SERVED)
+def test_finding_loads_no_large_library(source, tmp_path):
+    with mirrored(source, tmp_path / "store.db") as (tool, _):
+        assert imported_by("--db", tool.db, "find") & {"sqlite3", *SLOW_TO_IMPORT} == {"sqlite3"}
 
 
 def test_the_version_is_printed(tool):
