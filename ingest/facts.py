@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import orjson
 
@@ -34,22 +34,25 @@ class _Evidence:
         return self._finder.paths(self._reply_set)
 
 
+def _spec(store: Store, at_hand: Mapping[str, Manifest], digest: str) -> Json:
+    manifest = at_hand.get(digest)
+    return manifests.spec_in(manifest.body) if manifest else manifests.spec(store, digest)
+
+
 class FactFinder:
     """Works out and stores the fact sets of one source. It remembers ids, so it must not outlive a transaction."""
 
     def __init__(self, store: Store, source: str, adapter: Adapter | None) -> None:
         """`adapter` is None if it is not installed."""
         self.store, self.source, self.adapter = store, source, adapter
-        self.at_hand: Mapping[str, Manifest] = {}
+        self.at_hand: dict[str, Manifest] = {}
         """Manifests that need not be read back from the store."""
         self.metadata = lru_cache(256)(lambda digest: manifests.metadata(store, digest))
         self.paths = lru_cache(16)(lambda reply_set: replies.paths(store, reply_set))
         self.save = lru_cache(1024)(lambda fact_set: facts.save(store, fact_set))
+        # A method here would make a cycle, and keep each partition's manifests until the next garbage collection.
+        self._spec = partial(_spec, store, self.at_hand)
         self._rules, self._has_warned = Rules(self._spec), False
-
-    def _spec(self, digest: str) -> Json:
-        manifest = self.at_hand.get(digest)
-        return manifests.spec_in(manifest.body) if manifest else manifests.spec(self.store, digest)
 
     def _from_adapter(self, record: Record, run: Json, reply_set: int) -> Json:
         if self.adapter is None or self.adapter.facts is None:

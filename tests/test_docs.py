@@ -77,7 +77,7 @@ def test_the_sql_views_and_examples(tmp_path):
         assert [row[1] for row in tool.query(f"PRAGMA table_info({view})")] == re.findall(r"`(\w+)`", columns)
     tops, fastest, on_one_model, races, fallen, rescored = map(tool.query, blocks("sql.md", "sql"))
     assert sum(row[-1] for row in tops) == len(fastest) == len(races) == 6
-    assert len(on_one_model) == len(tool.records("--gpu", "b200")) > 0
+    assert len(on_one_model) == len(tool("export", "--gpu", "b200").out.splitlines()) > 0
     assert [row[2:] for row in fallen] == [("disqualified", "cached outputs")]
     assert [round(was - now, 6) for _, _, was, now in rescored] == [0.02]
 

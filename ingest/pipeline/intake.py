@@ -172,7 +172,7 @@ class Intake:
         self.all_understood &= normalised.understood
         sighting = sighting_of(writer.state, read, normalised, reply_set, origin)
         writer, sighting = self.adopt(writer, sighting, None if latest else lambda key: "" if is_stale else read.at)
-        writer.facts.at_hand = normalised.manifests
+        writer.facts.at_hand.update(normalised.manifests)
         records.mark_seen(self.store, sighting.shown & writer.state.accepted.keys(), reply_set)
         return writer, sighting
 
