@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 from adapters.common.contract import Adapter, Listing
 from adapters.common.options import Options
 from ingest.fetch.failures import blaming_the_adapter, finding_from_error
-from ingest.fetch.git import lacks_version
+from ingest.fetch.git import Tree, lacks_version
 from manifests.canonical import Json
 from manifests.source import Finding, Partition, Read, Reply, Roster
 
@@ -84,12 +84,18 @@ class Fetcher:
     spool: Spool | None = None
     may_peek: bool = True
     shared: dict[str, Any] = field(default_factory=dict)
+    imported_at: str | None = None
+    """In an import, the time at which the files were current: the commit's date, or the value of `--at`."""
     replies: dict[str, Reply] = field(default_factory=dict)
     history_missing: Finding | None = None
     """Set if a partial clone lacks a file's content. The file does exist, so the read must fail."""
 
     def __post_init__(self) -> None:
         self.local = self.transport.local
+
+    def committed_at(self) -> str | None:
+        """Return the date of the commit that is being read from a local git repository, or None if there is none."""
+        return self.transport.committed_at() if isinstance(self.transport, Tree) else None
 
     def _checked(self, reply: Reply) -> Reply:
         if lacks_version(reply):

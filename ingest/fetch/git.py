@@ -8,7 +8,7 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
@@ -23,6 +23,8 @@ _LOG = ("--first-parent", "--diff-merges=first-parent", "--root", "--reverse", "
 _LAST_SECOND = 253402300799
 _OLDEST_GIT = (2, 31)
 """The first version with `--diff-merges=first-parent`."""
+_SMALL_FILE = 16 * 1024
+"""The size up to which a commit's file is kept in memory once it is read, since many partitions may ask for it."""
 _LACKS = "the clone lacks some versions of its files"
 
 
@@ -107,6 +109,10 @@ class Repository:
             return self._run("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}").decode().strip()
         self._run("rev-parse", "--git-dir")  # this raises if the repository itself is broken
         return None
+
+    def date_of(self, revision: str) -> str:
+        """Return a commit's committer date."""
+        return _instant(self._run("log", "-1", "--no-show-signature", "--format=%ct", revision, "--").decode())
 
     def _check_version(self) -> None:
         found = re.search(r"([0-9]+)\.([0-9]+)", self._run("--version").decode(errors="replace"))
@@ -194,7 +200,8 @@ class Tree:
         if not repository.resolve(revision):
             shallow = "".join(f" ({finding.message})" for finding in repository.shallow_clone_findings())
             raise UsageError(f"{repository.top} has no commit {revision}: fetch it, or check --revision{shallow}")
-        self._repository, self._blobs = repository, repository.tree(revision)
+        self._repository, self._revision, self._blobs = repository, revision, repository.tree(revision)
+        self._replies: dict[str, Reply] = {}
         self.looked_at: set[str] = set()
         """The files and folders that were asked for, present or not."""
 
@@ -204,14 +211,22 @@ class Tree:
     def url(self, path: str) -> str:
         return f"file:{path}"
 
+    def committed_at(self) -> str:
+        return self._repository.date_of(self._revision)
+
     def _record_lookup(self, path: str) -> str:
         spelt = quote(unquote_to_bytes(path)).strip("/")
         self.looked_at.add(spelt)
         return spelt
 
     def get(self, path: str, stored: Reply | None = None) -> Reply:
+        if path in self._replies:
+            return replace(self._replies[path])
         blob = self._blobs.get(self._record_lookup(path))
-        return self._repository.reply(path, blob) if blob else Reply(path, self.url(path), 404, error="no such file")
+        reply = self._repository.reply(path, blob) if blob else Reply(path, self.url(path), 404, error="no such file")
+        if len(reply.body) <= _SMALL_FILE:
+            self._replies[path] = replace(reply)
+        return reply
 
     def has(self, folder: str) -> bool:
         return bool(self.files(folder))

@@ -21,11 +21,14 @@ from manifests.source import COMMIT_PASS, Finding, Read
 def _reads(
     adapter: Adapter, options: Options, files: Transport, folder: Path, at: str, revision: str | None
 ) -> Iterator[Read]:
-    listing = read_listing(adapter, Fetcher(files, options, revision, {}, {}), str(folder.resolve()), lambda: at)
+    def fetcher() -> Fetcher:
+        return Fetcher(files, options, revision, {}, {}, imported_at=at or None)
+
+    listing = read_listing(adapter, fetcher(), str(folder.resolve()), lambda: at)
     yield listing
     if listing.roster:
         for partition in listing.roster.partitions:
-            yield read_partition(adapter, Fetcher(files, options, revision, {}, {}), partition, lambda: at)
+            yield read_partition(adapter, fetcher(), partition, lambda: at)
 
 
 def has_layout(adapter: Adapter, options: Options, files: Transport) -> bool:
@@ -66,8 +69,10 @@ class _History:
         return not folders or any(f"{path}/".startswith(folders) for path in commit.changed)
 
     def _has_changed(self, read: Read, commit: Commit) -> bool:
+        """Tell whether a read differs from its partition's last one in more than the commit's id and date."""
         assert read.partition is not None
-        content = hashlib.sha256(orjson.dumps(read.partition.data).replace(commit.id.encode(), b""))
+        data = orjson.dumps(read.partition.data).replace(commit.id.encode(), b"").replace(commit.at.encode(), b"")
+        content = hashlib.sha256(data)
         for reply in read.replies.values():
             content.update(orjson.dumps([reply.path, reply.status, len(reply.body)]) + reply.body)
         last, self._contents[read.partition.id] = self._contents.get(read.partition.id), content.digest()
