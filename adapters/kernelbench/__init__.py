@@ -17,7 +17,14 @@ def _facts(record: Record, evidence: Evidence) -> Json:
 
 def _remarks(record: Record) -> list[str]:
     changed = "Its problem's module was changed after it was timed, so its manifests describe a later version."
+    if "other_module" in record.details:
+        return ["Its module is not the pinned commit's, so its shapes are unknown, and its page may show other code."]
     return [changed] if "module-changed-since-timing" in record.flags else []
+
+
+def _group(record: Record) -> str:
+    other = record.details.get("other_module")
+    return f"{record.gpu} · another module, {other['sha256'][:8]}" if other else record.gpu
 
 
 ADAPTER = Adapter(
@@ -40,7 +47,7 @@ ADAPTER = Adapter(
         "Lower is better. No submitted kernel is in the data, and a name is the mode in which PyTorch ran.",
         people=None,
         summarise=lambda f: f"{f['mean_ms']:g} ± {f['std_ms']:g} ms over {f['num_trials']} trials on {f['host']}",
-        group=lambda record: record.gpu,
+        group=_group,
         footnote=lambda records, retrieved: (
             "KernelBench is Copyright (c) 2023 Anne Ouyang, Simon Guo, Azalia Mirhoseini, under the MIT License "
             f"({HOME}/blob/main/LICENSE), whose notice must go with any copy."

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol, cast
 from urllib.parse import quote, unquote
 
 from pydantic import AfterValidator, Field
 
 from adapters.common.contract import Get, Listing, SourceError
+from adapters.common.kernels import kebab
 from adapters.common.options import Options
 from adapters.common.parsing import json_of
 from manifests.canonical import Json
@@ -42,21 +43,59 @@ class KernelBenchOptions(Options):
     files: list[Annotated[str, Field(pattern=f"^{_FILE}$")]] = Field(default_factory=_DEFAULT_FILES.copy)
 
 
+class _DatedGet(Get, Protocol):
+    """A `get` that knows when local files were current."""
+
+    imported_at: str | None
+
+    def committed_at(self) -> str | None: ...
+
+
+def mode_of(file: str) -> str:
+    return MODES.get(file) or kebab(file.removeprefix("baseline_time_").removesuffix(".json"))
+
+
+def _local_files(get: Get, out: Listing) -> list[str]:
+    """List a folder's timing files, and report the JSON files that can't be read as one."""
+    found = [unquote(path).removeprefix(f"{_FOLDER}/") for path in get.files(_FOLDER) if path.endswith(".json")]
+    chosen: dict[tuple[str, str], str] = {}
+    for name in sorted(found, key=lambda name: name.rpartition("/")[2] not in MODES):
+        host, _, file = name.partition("/")
+        if not re.fullmatch(_FILE, name):
+            why = f"it is not directly in a host's folder, {_FOLDER}/<host>/"
+        elif (first := chosen.setdefault((host, mode_of(file)), name)) != name:
+            why = f"its results would have the same keys as those of {first}: rename it"
+        else:
+            continue
+        out.report("unrecognised-file", f"a file was skipped because {why}", f"{_FOLDER}/{name}")
+    if not chosen:
+        raise SourceError(f"it has no {_FOLDER}/<host>/*.json")
+    return sorted(chosen.values())
+
+
 def partitions(get: Get) -> Listing:
-    """List the timing files. The listing is never complete, since files that were not asked for may still exist."""
-    commit, names = get.revision or TABLE["commit"], get.options.files
-    if get.local:
-        found = (unquote(path).removeprefix(f"{_FOLDER}/") for path in get.files(_FOLDER))
-        names = [name for name in found if re.fullmatch(_FILE, name)]
-        if not names:
-            raise SourceError(f"it has no {_FOLDER}/<host>/*.json")
+    """List the timing files. Only an imported commit is a complete list: elsewhere, other files may still exist."""
+    get = cast(_DatedGet, get)
+    commit = get.revision or TABLE["commit"]
+    out = Listing(complete=bool(get.imported_at and get.revision))
+    date = get.imported_at or get.options.date
+    if date is None and commit != TABLE["commit"]:
+        date = get.committed_at()
     data = {
         "root": "" if get.local else f"{commit}/",
-        "date": get.options.date or TABLE["observedAt"],
-        "hash_modules": not get.local and commit != TABLE["commit"],
+        "date": date or TABLE["observedAt"],
+        "hash_modules": get.local or commit != TABLE["commit"],
     }
+    if get.imported_at:
+        data["imported"] = True
     activity = None if get.local else f"{commit} {data['date']}"
-    return Listing(partitions=[Partition(name, name, activity=activity, data=data) for name in names], complete=False)
+    names = _local_files(get, out) if get.local else get.options.files
+    out.partitions = [Partition(name, name, activity=activity, data=data) for name in names]
+    return out
+
+
+def is_local(partition: Partition) -> bool:
+    return not partition.data["root"]
 
 
 def timings_path(partition: Partition) -> str:
@@ -79,13 +118,11 @@ def entries_of(reply: Reply) -> Iterator[tuple[str, Any]]:
     levels = json_of(reply)
     if not isinstance(levels, dict) or not all(isinstance(level, dict) for level in levels.values()):
         raise SourceError("it is not an object of levels, each with its problems once")
-    if not any(levels.values()):
-        raise SourceError("it has no entries")
     return ((f"{level}/{name}", entry) for level, entries in levels.items() for name, entry in entries.items())
 
 
 def fetch(get: Get, partition: Partition) -> None:
-    """Fetch a timing file and, for a commit other than the table's, its modules. They are hashed, never run."""
+    """Fetch a timing file and, unless it is served from the table's commit, its modules. They are never run."""
     timings = get(timings_path(partition), optional=not get.local, immutable=True)
     if timings.status == 404 and not get.local:
         get(licence_path(partition), immutable=True)

@@ -1,6 +1,7 @@
 """A problem and its timing as KernelIndex's manifests."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 from urllib.parse import quote
 
@@ -12,7 +13,7 @@ from adapters.common.results import NOT_ASSERTED, kernel_result
 from adapters.common.scoring import present
 from adapters.common.wire import Count, Positive, Wire
 from adapters.kernelbench import HOME, SOURCE
-from adapters.kernelbench.files import MODES, TABLE
+from adapters.kernelbench.files import MODES, TABLE, mode_of
 from adapters.liger_kernel.mapping import gpu_environment, is_listed_gpu
 from manifests import kernel
 from manifests.canonical import Json, Manifest, sha256
@@ -21,6 +22,7 @@ from manifests.spec import Measurement, SourceNative
 
 _HOSTS = _MODAL, _LAMBDA = "H100_Modal", "H100_PCIe_LambdaLabs"
 _COMMITTED_ON = {_MODAL: "2025-12-31", _LAMBDA: "2025-07-21"}
+_NO_SHAPES = {"family": "other", "axes": {}, "inputs": [["in", ["in"], "unknown"]]}
 _CHANGED_SINCE_TIMING = {
     "level1/12_Matmul_with_diagonal_matrices_.py": _HOSTS,
     "level1/97_ScaledDotProductAttention.py": _HOSTS,
@@ -43,11 +45,18 @@ class Entry(Wire):
 
 
 class Module(NamedTuple):
-    """A problem's Python module: its hash, size and shapes, and whether the shipped table lists it."""
+    """A problem's Python module, and whether it is the one that the shipped table describes."""
 
     problem: str
-    facts: Json
+    sha256: str
+    size: int
     is_listed: bool
+
+    @property
+    def facts(self) -> Json:
+        """Return its family and shapes, or placeholders if it is not the table's."""
+        facts: Json = TABLE["problems"][self.problem] if self.is_listed else _NO_SHAPES
+        return facts
 
     @property
     def uri(self) -> str:
@@ -56,15 +65,17 @@ class Module(NamedTuple):
 
 def module_of(problem: str, code: bytes | None) -> Module:
     """Look a module up in the table. Without `code` it is assumed to match. One that doesn't match has no shapes."""
-    listed = TABLE["problems"].get(problem)
-    if listed and (code is None or sha256(code) == f"sha256:{listed['sha256']}"):
-        return Module(problem, listed, is_listed=True)
+    if listed := TABLE["problems"].get(problem):
+        wanted = f"sha256:{listed['sha256']}"
+        # Git on Windows checks files out with CRLF.
+        if code is None or wanted in (sha256(code), sha256(code.replace(b"\r\n", b"\n"))):
+            return Module(problem, listed["sha256"], listed["bytes"], is_listed=True)
     if code is None:
-        raise ValueError("its problem is not in the adapter's table, and there is no module to hash")
-    facts = {"sha256": sha256(code)[7:], "bytes": len(code), "family": "other", "axes": {}}
-    return Module(problem, facts | {"inputs": [["in", ["in"], "unknown"]]}, is_listed=False)
+        raise ValueError("its problem is not in the adapter's table, and KernelBench/ has no module of that name")
+    return Module(problem, sha256(code).removeprefix("sha256:"), len(code), is_listed=False)
 
 
+@lru_cache(1024)
 def _operation(module: Module) -> Manifest:
     facts = module.facts
     arguments = [
@@ -79,11 +90,12 @@ def _operation(module: Module) -> Manifest:
         outputs=arguments[-1:],
         semantics=kernel.Semantics(),
         reference=kernel.Reference(
-            language="python", artifact=kernel.Artifact(uri=module.uri, digest=f"sha256:{facts['sha256']}")
+            language="python", artifact=kernel.Artifact(uri=module.uri, digest=f"sha256:{module.sha256}")
         ),
     ).seal(name=kebab(f"kernelbench-{module.problem}"), title=module.problem)
 
 
+@lru_cache(1024)
 def _workload(module: Module, operation: str) -> Manifest:
     axes, inputs = module.facts["axes"], module.facts["inputs"] if module.is_listed else []
     scalars = {
@@ -110,14 +122,15 @@ def _implementation(module: Module, mode: str, operation: str) -> Manifest:
         ),
         support=kernel.Support(hardware_architectures=[], dtypes=[]),
         source=kernel.SourceFile(
-            content_digest=f"sha256:{module.facts['sha256']}",
+            content_digest=f"sha256:{module.sha256}",
             file_name=module.problem.rpartition("/")[2],
-            size_bytes=module.facts["bytes"],
+            size_bytes=module.size,
         ),
         licensing=kernel.Licensing(declared="MIT", concluded="MIT"),
     ).seal(name=kebab(f"kernelbench-{mode}-{module.problem}"))
 
 
+@lru_cache
 def _protocol(trials: int) -> Manifest:
     notes = TABLE["notes"].replace("100", str(trials))
     return kernel.BenchmarkProtocol(
@@ -136,13 +149,10 @@ def _timing(entry: Entry) -> kernel.Timing:
     return kernel.Timing(samples=entry.num_trials, latency_ns=latency)
 
 
-def mode_of(file: str) -> str:
-    return MODES.get(file) or kebab(file.removeprefix("baseline_time_").removesuffix(".json"))
-
-
 def add_result(out: Normalised, key: str, partition: str, module: Module, entry: Entry, observed_at: str) -> Record:
     host, _, file = partition.partition("/")
-    operation, mode, is_default = _operation(module), mode_of(file), observed_at == TABLE["observedAt"]
+    operation, mode = _operation(module), mode_of(file)
+    is_default = observed_at == TABLE["observedAt"] and file in MODES and module.is_listed
     metrics = {"mean_ms": entry.mean, "std_ms": entry.std, "min_ms": entry.min, "max_ms": entry.max}
     usual = host in _HOSTS and file in MODES and entry.num_trials == 100 and is_listed_gpu(entry.hardware)
     flags = []
@@ -170,6 +180,8 @@ def add_result(out: Normalised, key: str, partition: str, module: Module, entry:
         metadata={"name": kebab(key), "title": f"{module.problem} · {host}"},
         flags=flags,
         details=present(
-            module=quote(module.uri, safe=":/"), file_committed_on=_COMMITTED_ON.get(host) if is_default else None
+            module=quote(module.uri, safe=":/"),
+            other_module=None if module.is_listed else {"sha256": module.sha256, "bytes": module.size},
+            file_committed_on=_COMMITTED_ON.get(host) if is_default else None,
         ),
     )

@@ -1,6 +1,11 @@
+import hashlib
+
 import pytest
 
 from adapters.demo.loopback import Answer, serving
+from adapters.kernelbench import files as kernelbench
+from manifests.source import Partition
+from tests.support.git import commit
 from tests.support.sources import (
     KERNELBENCH_FILES,
     Files,
@@ -14,6 +19,7 @@ from tests.support.tool import Tool, applied
 EAGER = KERNELBENCH_FILES[0]
 RELU = "kernelbench/H100_Modal/torch/level1/19_ReLU.py"
 LATER = "b" * 40
+MODULE = "KernelBench/level1/19_ReLU.py"
 
 
 @pytest.fixture
@@ -123,3 +129,110 @@ def test_a_404_is_a_deleted_file_only_if_the_commit_is_there(later):
     assert applied(tool.sync("--revision", "c" * 40, expect=3)) == {}
     site.files[f"{'c' * 40}/LICENSE"] = licence
     assert applied(tool.sync("--revision", "c" * 40)) == {"removed": 2}
+
+
+def timings(**means):
+    return {EAGER: {"level1": {f"{name[1:]}.py": kernelbench_entry(mean) for name, mean in means.items()}}}
+
+
+def axes(tool, key=RELU):
+    return tool.json("show", key, "--manifest")["workload"]["manifest"]["spec"]["axes"]
+
+
+def dates(tool):
+    return {key.rpartition("/")[2]: record["observed_at"][:10] for key, record in tool.records().items()}
+
+
+def test_a_folders_own_modules_get_no_shapes_and_one_that_is_missing_gets_the_tables(tool, read):
+    modules = {MODULE: b"# made up", "KernelBench/level1/900_Own.py": b"# made up too"}
+    summary = read(timings(_19_ReLU=1, _20_LeakyReLU=2, _900_Own=3) | modules)
+    assert summary["findings"] == {"unknown-problem": 2, "module-missing": 1, "date-assumed": 1}
+    assert axes(tool) == {} and axes(tool, RELU.replace("19_", "20_Leaky"))
+    assert "another module" in tool("board", "19_ReLU").out
+    assert "file_committed_on" not in tool.records()[RELU]["details"]
+
+
+def test_an_unknown_problem_without_a_module_is_a_bad_entry(read):
+    assert read(timings(_19_ReLU=1, _900_Own=3), expect=3)["findings"] == {"bad-row": 1}
+
+
+@pytest.mark.parametrize("code", [b"# made\n# up\n", b"# made\r\n# up\r\n"])
+def test_the_tables_module_has_its_shapes_whatever_its_line_ends(tool, read, monkeypatch, code):
+    listed = kernelbench.TABLE["problems"]["level1/19_ReLU.py"]
+    monkeypatch.setitem(listed, "sha256", hashlib.sha256(b"# made\n# up\n").hexdigest())
+    assert "unknown-problem" not in read(timings(_19_ReLU=1) | {MODULE: code})["findings"]
+    assert axes(tool) == listed["axes"]
+
+
+def test_a_configured_date_is_not_an_assumed_one(tool, read, tmp_path):
+    (tmp_path / "ingest.toml").write_text('[sources.kernelbench]\ndate = "2025-02-03"')
+    assert read(timings(_19_ReLU=1))["findings"] == {} and dates(tool) == {"19_ReLU.py": "2025-02-03"}
+
+
+def test_files_that_hold_no_timings_or_would_share_keys_are_skipped(tool, read):
+    other = timings(_19_ReLU=9)[EAGER]
+    strays = {"loose.json": other, "H100_Modal/Torch.json": other, "H100_Modal/empty.json": {"level1": {}}}
+    summary = read(timings(_19_ReLU=1) | {f"results/timing/{path}": value for path, value in strays.items()})
+    assert summary["findings"]["unrecognised-file"] == 3
+    assert [record["value"] for record in tool.records().values()] == [1_000_000]
+
+
+def test_a_file_that_has_been_emptied_removes_nothing(read):
+    read(timings(_19_ReLU=1))
+    assert applied(read(timings(), expect=1)) == {}
+
+
+@pytest.fixture
+def fork(tmp_path):
+    """A repository of three commits: timings and modules, a changed module, and a new timing."""
+    steps = [
+        timings(_19_ReLU=1, _20_LeakyReLU=2) | {MODULE: b"N = 1", "KernelBench/level1/20_LeakyReLU.py": b"N = 1"},
+        {MODULE: b"N = 2"},
+        timings(_19_ReLU=1, _20_LeakyReLU=2, _900_Own=3) | {"KernelBench/level1/900_Own.py": b"N = 1"},
+    ]
+    folder = tmp_path / "fork"
+    return [commit(write_folder(folder, files), f"2025-0{n}-05T00:00:00Z") for n, files in enumerate(steps, 1)]
+
+
+FORK_DATES = {"19_ReLU.py": "2025-02-05", "20_LeakyReLU.py": "2025-01-05", "900_Own.py": "2025-03-05"}
+
+
+def test_an_import_dates_a_result_by_the_commit_that_last_changed_its_entry_or_module(tool, fork):
+    assert applied(tool.json("import", "fork")) == {"added": 3, "changed": 1}
+    assert dates(tool) == FORK_DATES and axes(tool) == {}
+    assert (
+        applied(tool.json("import", "fork")) == applied(tool.json("replay", "--source", "kernelbench", "--all")) == {}
+    )
+
+
+def test_importing_again_corrects_an_import_that_read_no_modules(tool, fork, monkeypatch):
+    released = {"root": "", "date": "2026-03-05T08:38:15.000Z", "hash_modules": False}
+    with monkeypatch.context() as patch:
+        patch.setattr(kernelbench, "Partition", lambda ref, name, **fields: Partition(ref, name, data=released))
+        tool("import", "fork", expect=3)
+    assert axes(tool)
+    tool("import", "fork", "--approve")
+    assert dates(tool) == FORK_DATES and axes(tool) == {}
+
+
+def test_a_revision_and_a_dated_folder_give_their_own_dates(tool, fork, tmp_path):
+    tool("backfill", "--source", "kernelbench", "--from", "fork", "--revision", fork[0])
+    write_folder(tmp_path / "copy", timings(_21_Sigmoid=1))
+    assert set(dates(tool).values()) == {"2025-01-05"}
+    other = tool.other("other.db")
+    other("import", "copy", "--at", "2025-06-07T12:00Z")
+    assert dates(other) == {"21_Sigmoid.py": "2025-06-07"}
+
+
+def test_a_file_that_an_imported_commit_deletes_is_removed(tool, tmp_path):
+    commit(write_folder(tmp_path / "repo", kernelbench_folder()), "2025-01-05T00:00:00Z")
+    (tmp_path / "repo" / EAGER).unlink()
+    commit(tmp_path / "repo", "2025-02-05T00:00:00Z")
+    assert applied(tool.json("import", "repo", "--approve")) == {"added": 8, "removed": 2}
+
+
+def test_importing_a_folder_with_its_date_corrects_an_assumed_one(tool, read, tmp_path):
+    assert read(timings(_19_ReLU=1))["findings"] == {"date-assumed": 1}
+    assert "file_committed_on" not in tool.records()[RELU]["details"]
+    tool("import", tmp_path, "--at", "2026-04-05T12:00Z")
+    assert dates(tool) == {"19_ReLU.py": "2026-04-05"} and applied(read({})) == {}
