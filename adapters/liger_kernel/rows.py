@@ -21,6 +21,7 @@ _IDENTITY = (
 COLUMNS = (*_IDENTITY, "metric_unit", "x_label", "y_value_50", "y_value_20", "y_value_80", "timestamp", "liger_version")
 TABLE: Json = json.loads(Path(__file__).with_name("kernels.json").read_bytes())
 """The shipped table of kernels, providers and GPUs. It gives the shapes that Liger's rows lack."""
+_PERCENTILES = ("y_value_20", "y_value_80")
 _UNITS = {"speed": "ms", "memory": "MB"}
 
 
@@ -48,11 +49,24 @@ class Row:
         return None if math.isfinite(self.median) and self.median > 0 else "no positive median"
 
 
-def _float_or_nan(cell: str) -> float:
+def _figure(cell: str) -> float | None:
+    """Parse a cell as a number, which may be `nan` or infinite. Return None if it is no number."""
     try:
-        return float(cell)
+        return None if "_" in cell else float(cell)
     except ValueError:
-        return math.nan
+        return None
+
+
+def _spread(cells: Mapping[str, str]) -> tuple[float, float] | None:
+    low, high = (_figure(cells[name]) for name in _PERCENTILES)
+    if low is None or high is None or not (math.isfinite(low) and math.isfinite(high)):
+        return None
+    return low, high
+
+
+def unreadable_percentiles(cells: Mapping[str, str]) -> list[str]:
+    """Return the percentile columns whose cell holds something other than a number."""
+    return [name for name in _PERCENTILES if cells[name].strip() and _figure(cells[name]) is None]
 
 
 def read_row(cells: Mapping[str, str]) -> Row:
@@ -68,7 +82,9 @@ def read_row(cells: Mapping[str, str]) -> Row:
         observed_at = instant(cells["timestamp"])
     except ValueError:
         raise ValueError("timestamp: it is not a time") from None
-    low, high = _float_or_nan(cells["y_value_20"]), _float_or_nan(cells["y_value_80"])
+    median = _figure(cells["y_value_50"])
+    if median is None and cells["metric_name"] in _UNITS:
+        raise ValueError("y_value_50: it is not a number such as 0.0136")
     return Row(
         id=hashlib.sha256(canonical([cells[name] for name in _IDENTITY])).hexdigest()[:16],
         kernel=cells["kernel_name"],
@@ -82,8 +98,8 @@ def read_row(cells: Mapping[str, str]) -> Row:
         timestamp=cells["timestamp"],
         observed_at=observed_at,
         version=cells["liger_version"],
-        median=_float_or_nan(cells["y_value_50"]),
-        spread=(low, high) if math.isfinite(low) and math.isfinite(high) else None,
+        median=math.nan if median is None else median,
+        spread=_spread(cells),
     )
 
 

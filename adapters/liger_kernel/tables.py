@@ -4,7 +4,7 @@ from adapters.common.contract import Get, Known, Listing, Normalised, Replies, S
 from adapters.common.csv_files import CsvRow, csv_rows
 from adapters.liger_kernel import FILES, FOLDER, SOURCE
 from adapters.liger_kernel.mapping import add_result
-from adapters.liger_kernel.rows import COLUMNS, Row, bind, read_row
+from adapters.liger_kernel.rows import COLUMNS, Row, bind, read_row, unreadable_percentiles
 from manifests.source import Partition
 
 
@@ -15,7 +15,11 @@ def partitions(get: Get) -> Listing:
     if present.isdisjoint(FILES.values()):
         raise SourceError(f"it has no {FILES['main']}")
     absent = {name for name, path in FILES.items() if path not in present and name != "main"}
-    return Listing(partitions=[Partition(name, name) for name in FILES if name not in absent], passed_over=absent)
+    out = Listing(partitions=[Partition(name, name) for name in FILES if name not in absent], passed_over=absent)
+    for path in sorted(present.difference(FILES.values())):
+        if path.endswith(".csv"):
+            out.report("unrecognised-file", "a file was skipped because it is none of Liger's three tables", path)
+    return out
 
 
 def fetch(get: Get, partition: Partition) -> None:
@@ -42,6 +46,8 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
         with cells:
             binding = bind(row) if is_main else None  # the entries were not checked against the other tables' scripts
             add_result(out, key, row, binding)
+            for column in unreadable_percentiles(cells):
+                out.report("unreadable-value", f"{column} is not a number, so a result has no percentiles", key)
             if is_main and not binding:
                 out.report("unbound-kernel", "the shapes of a kernel's rows are unknown", row.kernel)
     out.remove_the_rest(known, "its row is no longer in the table")

@@ -152,3 +152,22 @@ def test_a_row_that_has_lost_its_median_is_not_said_to_have_left(tool, read):
     read([liger_row()])
     read([liger_row(y_value_50="nan")])
     assert (only(tool)["state"], only(tool)["reason"]) == ("removed", "its row no longer has a positive median")
+
+
+@pytest.mark.parametrize("median", ["0,0136", "n/a", "", "1_0", "0.5 ms"])
+def test_a_median_that_is_no_number_is_a_bad_row_and_removes_nothing(tool, read, median):
+    read([liger_row()])
+    summary = read([liger_row(y_value_50=median)], expect=3)
+    assert (applied(summary), summary["findings"]) == ({}, {"bad-row": 1})
+    assert only(tool)["value"] == 500_000 and "y_value_50" in tool("findings").out
+
+
+@pytest.mark.parametrize("cell, findings", [("0,4", {"unreadable-value": 1}), ("nan", {}), ("", {})])
+def test_a_percentile_that_cannot_be_read_is_reported(tool, read, cell, findings):
+    assert read([liger_row(y_value_20=cell)])["findings"] == findings
+    assert only(tool)["value"] == 500_000 and "ms_80" not in only(tool)["fields"]
+
+
+def test_a_table_under_another_name_is_reported(read, tmp_path):
+    write_folder(tmp_path, {"benchmark/data/mine.csv": liger_table([liger_row()])})
+    assert read([liger_row()])["findings"] == {"unrecognised-file": 1}
