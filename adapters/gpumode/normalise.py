@@ -80,9 +80,9 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
 
     runners = dict.fromkeys([*rankings, *(board_id.gpu for board_id in known.boards)])
     for runner in runners:
-        ranked = [(key, results[key]) for key in rankings.get(runner, []) if key not in impossible]
+        keys, complete = rankings.get(runner, ([], True))
+        ranked = [(key, results[key]) for key in keys if key not in impossible]
         rows = [BoardRow(r.rank or 0, key, r.name or r.user_id, r.score, {"score": r.score}) for key, r in ranked]
-        complete = len(rankings.get(runner, [])) == len(board.rankings.get(runner, []))
         out.boards.append(Board(BoardId(partition.id, runner, ""), rows, basis=current, complete=complete))
     if out.whole and known.may_be_whole:
         _remove_departed(records, results, known, out)
@@ -103,8 +103,18 @@ def _result(entry: api.Entry, runner: str, reply: Reply) -> Result:
     )
 
 
+def _keep_best(results: dict[str, Result], key: str, new: Result, out: Normalised) -> None:
+    """Add a row's result. A submission that ran twice is listed twice, and keeps its best possible time."""
+    if old := results.get(key):
+        if (old.name, old.observed_at) != (new.name, new.observed_at):  # one of the two may be another result
+            raise ValueError("submission_id: an earlier row has it, with another user or time")
+        out.report("duplicate-row", "a submission is listed twice, and its best time was kept", key)
+        new = min(old, new, key=lambda result: (result.score <= 0, result.score, result.rank or 0))
+    results[key] = new
+
+
 def _trend_results(board: str, partition: Partition, reply: Reply, out: Normalised) -> dict[str, Result]:
-    results = {}
+    results: dict[str, Result] = {}
     with ReplyGuard(out, reply):
         trend = api.Trend.read(api.data_of(reply), out)
         if str(trend.leaderboard_id) != partition.id:
@@ -118,27 +128,32 @@ def _trend_results(board: str, partition: Partition, reply: Reply, out: Normalis
                     result.user_id = None if entry.user_id is None else str(entry.user_id)
                     if result.name == result.user_id:  # how a trend spells a null name
                         result.name = None
-                    results[key_of(board, runner, entry.submission_id)] = result
+                    _keep_best(results, key_of(board, runner, entry.submission_id), result, out)
     return results
 
 
 def _ranking(
     board: str, runner: str, rows: list[object], reply: Reply, results: dict[str, Result], out: Normalised
-) -> list[str]:
-    """Return a ranking's keys in order, and put its results in `results` in place of the trend's."""
-    ranks: dict[str, int] = {}
+) -> tuple[list[str], bool]:
+    """Put a ranking's results in `results`, in place of the trend's.
+
+    Return its keys in order, and whether all of its rows could be used.
+    """
+    ranked: dict[str, Result] = {}
+    used = 0
     for raw in rows:
         with RowGuard(out, reply.path, raw):
             entry = api.RankingEntry.read(raw, out)
-            key = key_of(board, runner, entry.submission_id)
-            if key in ranks:
-                raise ValueError("submission_id: the ranking lists it twice")
             result = replace(_result(entry, runner, reply), rank=entry.rank, file_name=entry.file_name)
-            if key in results:
-                result.user_id, result.in_trend = results[key].user_id, True
-            results[key] = result
-            ranks[key] = entry.rank
-    return sorted(ranks, key=ranks.__getitem__)
+            _keep_best(ranked, key_of(board, runner, entry.submission_id), result, out)
+            used += 1
+    for key, result in ranked.items():
+        if in_trend := results.get(key):
+            result.user_id, result.in_trend = in_trend.user_id, True
+            if in_trend.score != result.score:
+                out.report("duplicate-row", "the trend gives a submission another time; the ranking's was kept", key)
+        results[key] = result
+    return sorted(ranked, key=lambda key: ranked[key].rank or 0), used == len(rows)
 
 
 def _fill_in_user_ids(results: dict[str, Result], known: Known, out: Normalised) -> None:

@@ -143,3 +143,24 @@ def test_a_score_of_zero_is_no_result_and_the_board_goes_on(tool):
 def test_a_result_that_its_own_users_zero_has_replaced_stays(tool):
     tool.day([ANN, BO])
     assert applied(tool.day([(3, "Made-up B", 0.0), ANN])) == {}
+
+
+@pytest.mark.parametrize("score", [0.001, 0.003, 0.0])
+def test_a_submission_that_is_listed_twice_keeps_its_best_time_and_the_read_is_whole(tool, score):
+    tool.day([ANN, BO])
+    summary = tool.day([ANN, (*ANN[:2], score)])
+    assert (applied(summary), summary["findings"]) == ({"removed": 1}, {"duplicate-row": 1})
+    assert [record["value"] for record in tool.records().values() if record["state"] == "active"] == [0.001]
+    assert len(tool.json("board", 1)["rows"]) == 1
+
+
+def test_a_trend_that_repeats_a_submission_or_contradicts_the_ranking_says_so(tool):
+    summary = tool.day([BO], in_trend(ANN, (*ANN[:2], 0.004), (*BO[:2], 0.005)))
+    assert summary["findings"] == {"duplicate-row": 2}
+    assert sorted(record["value"] for record in tool.records().values()) == [0.001, 0.002]
+
+
+def test_one_id_under_two_users_proves_nothing_gone(tool):
+    tool.day([ANN, BO])
+    summary = tool.day([ANN, (ANN[0], *BO[1:])], expect=3)
+    assert (applied(summary), summary["findings"]) == ({}, {"bad-row": 1})
