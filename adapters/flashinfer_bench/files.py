@@ -10,10 +10,10 @@ from urllib.parse import quote, unquote, urljoin
 from pydantic import Field
 
 from adapters.common.contract import Get, Listing, SourceError
-from adapters.common.parsing import json_of, lines_of, parse_json
+from adapters.common.parsing import content_of, json_of, lines_of, parse_json
 from adapters.common.wire import Count, ReplyGuard, Required, RowGuard, Wire
 from adapters.flashinfer_bench import DATASET
-from manifests.canonical import digest_of
+from manifests.canonical import Json, digest_of
 from manifests.source import Partition, Reply
 
 FOLDERS = {"definitions": ".json", "solutions": ".json", "traces": ".jsonl"}
@@ -112,7 +112,17 @@ def _names_in(path: str, reply: Reply) -> list[str]:
         documents = [json_of(reply)]
     field = "name" if _folder(path) == "definitions" else "definition"
     names = (document.get(field) for document in documents if isinstance(document, dict))
-    return sorted({name for name in names if name and isinstance(name, str) and name.isprintable()})
+    usable = sorted({name for name in names if name and isinstance(name, str) and name.isprintable()})
+    if not usable and _folder(path) == "traces" and b'"definition"' in content_of(reply):
+        raise SourceError("it seems to hold traces, but not as one JSON object a line")
+    return usable
+
+
+def check_size(reply: Reply, listed: int) -> None:
+    """Raise SourceError if a file arrived cut off. One that is cut at the end of a line shows no other sign of it."""
+    if reply.ok and len(reply.body) < listed:
+        content_of(reply)  # a web page or an LFS pointer is a better explanation
+        raise SourceError("it is shorter than the listing says")
 
 
 def _read_definition_names(
@@ -125,8 +135,7 @@ def _read_definition_names(
     for reply in get.peek({root + path: file.oid for path, file in files.items() if path not in names}):
         path = reply.path.removeprefix(root)
         try:
-            if reply.ok and len(reply.body) < files[path].size:
-                raise SourceError("it is shorter than the listing says")
+            check_size(reply, files[path].size)
             names[path] = _names_in(path, reply)
         except SourceError as error:
             errors[path] = error.why
@@ -157,17 +166,24 @@ def partitions(get: Get) -> Listing:
     for path in files:
         for name in names.get(path) or [_name_by_path(path)]:
             owned[name].append(path)
+    has_definitions = any(_folder(path) == "definitions" for path in files)
     for name, paths in owned.items():
         if any(_folder(path) == "definitions" for path in paths):
-            data = {"root": root, "revision": revision, "listed_whole": is_whole}
-            oids = {path: files[path].oid for path in paths if files[path].oid and path not in errors}
-            out.partitions.append(_partition(name, paths, data | {"oids": oids}, is_whole and len(oids) == len(paths)))
+            data: Json = {"root": root, "revision": revision, "listed_whole": is_whole}
+            data["oids"] = {path: files[path].oid for path in paths if files[path].oid and path not in errors}
+            if not get.local:
+                data["sizes"] = {path: files[path].size for path in paths}
+                data["placed_by_path"] = [path for path in paths if path in errors]
+            out.partitions.append(_partition(name, paths, data, is_whole and len(data["oids"]) == len(paths)))
             continue
         for path in paths:
             if path in errors:
                 out.fault("fetch-failed", errors[path], path)
             elif is_whole and _folder(path) == "traces" and names.get(path):
-                out.fault("definition-missing", f"a trace names the definition {name}, which is missing", path)
+                # With no definitions at all, the copy is incomplete, which its owner can mend.
+                tell = out.report if has_definitions else out.fault
+                tell("definition-missing", f"a trace names the definition {name}, which is missing", path)
+                out.passed_over.add(name)  # its traces are still there, so it has not been withdrawn
             elif is_whole:
                 out.report("unrecognised-file", "a file was skipped because it names no known definition", path)
     if not get.local:
@@ -178,7 +194,7 @@ def partitions(get: Get) -> Listing:
     return out
 
 
-def _partition(name: str, paths: list[str], data: dict[str, object], is_settled: bool) -> Partition:
+def _partition(name: str, paths: list[str], data: Json, is_settled: bool) -> Partition:
     """Build a definition's partition. If `is_settled`, a sync reads it again only when a file's hash changes."""
     own = {folder: [path for path in paths if _folder(path) == folder] for folder in FOLDERS}
     own["definitions"].sort(key=lambda path: _name_by_path(path) != name)

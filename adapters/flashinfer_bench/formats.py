@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from adapters.common.kernels import Signature
-from adapters.common.wire import Label, Positive, Wire
+from adapters.common.wire import Label, Wire
 
 
 def _finite_or_none(value: Any) -> Any:
@@ -73,7 +73,7 @@ class Errors(Wire):
 
 
 class Performance(Wire):
-    latency_ms: Positive
+    latency_ms: float
     reference_latency_ms: Figure = None
     speedup_factor: Figure = None
 

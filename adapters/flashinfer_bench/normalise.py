@@ -1,21 +1,26 @@
 """Turning one definition's files into records."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from adapters.common.contract import Known, Normalised, Replies, SourceError
 from adapters.common.kernels import kebab, measured, vendor_of
 from adapters.common.parsing import json_of, lines_of, parse_json
 from adapters.common.scoring import present
-from adapters.common.wire import ReplyGuard, Required, RowGuard
+from adapters.common.wire import ReplyGuard, Required, RowGuard, explain
 from adapters.flashinfer_bench import SOURCE, mapping
+from adapters.flashinfer_bench.files import check_size
 from adapters.flashinfer_bench.formats import Definition, Evaluation, Solution, Trace
 from manifests import kernel
 from manifests.board import Benchmark, Case
 from manifests.canonical import Manifest, digest_of
 from manifests.instants import instant
 from manifests.record import Record
-from manifests.source import Partition, Reply
+from manifests.source import Finding, Partition, Reply
+
+_NO_SOLUTION = "its solution is missing"
+_DEFINED_TWICE = "two files define one name differently, and the first was used"
 
 
 @dataclass
@@ -29,14 +34,25 @@ class _Program:
 
 def normalise(partition: Partition, replies: Replies, known: Known) -> Normalised:
     data, out = partition.data, Normalised()
-    definition, operation = _definition([replies[data["root"] + path] for path in data["definitions"]], out)
+    definitions = [replies[data["root"] + path] for path in data["definitions"]]
+    try:
+        definition, operation = _definition(definitions, out)
+    except SourceError as error:
+        if data["traces"] or known.records or not all(map(_is_json, definitions)):
+            raise
+        out = Normalised(memory=known.memory)
+        out.report("unrecognised-file", f"a definition that has no traces was skipped ({error.why})", error.path)
+        return out
     reader = _Reader(partition, definition, out.keep(operation), known, out)
     for path in data["solutions"]:
         with ReplyGuard(out, replies[data["root"] + path]):
             reader.take_solution(replies[data["root"] + path])
     for path in data["traces"]:
         with ReplyGuard(out, replies[data["root"] + path]):
+            check_size(replies[data["root"] + path], data.get("sizes", {}).get(path, 0))
+        with ReplyGuard(out, replies[data["root"] + path]):
             reader.take_traces(replies[data["root"] + path])
+    reader.report_invalid_solutions()
     reader.keep_solutions()
     if not (out.whole and reader.listed_whole):
         out.memory = known.memory | out.memory
@@ -49,6 +65,14 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     return out
 
 
+def _is_json(reply: Reply) -> bool:
+    try:
+        json_of(reply)
+    except SourceError:
+        return False
+    return True
+
+
 def _definition(files: list[Reply], out: Normalised) -> tuple[Definition, Manifest]:
     """Read the first usable definition file. A stray copy may exist beside the real one."""
     usable: list[tuple[Definition, Manifest]] = []
@@ -58,9 +82,7 @@ def _definition(files: list[Reply], out: Normalised) -> tuple[Definition, Manife
             spec = mapping.operation_from_definition(definition)
             usable.append((definition, spec.seal(name=kebab(definition.name), title=definition.name)))
             if usable[-1][1].digest != usable[0][1].digest:
-                out.report(
-                    "duplicate-definition", "two files define one name differently, and the first was used", reply.path
-                )
+                out.report("duplicate-definition", _DEFINED_TWICE, reply.path)
     return usable[0]
 
 
@@ -76,16 +98,42 @@ class _Reader:
         self.protocol = mapping.protocol().seal(name="flashinfer-bench-trace", title="FlashInfer-Bench trace")
         self.programs: dict[str, _Program] = {}
         self.records: dict[str, Record] = {}
+        self.invalid_solutions: dict[str, str] = {}
+        """Why each solution file that parsed could not be used, by path."""
 
     def take_solution(self, reply: Reply) -> None:
-        solution = Solution.read(json_of(reply), self.out)
-        if solution.definition != self.definition.name:
+        document = json_of(reply)
+        try:
+            solution = Solution.read(document, self.out)
+            if not self._is_ours(solution.definition, reply):
+                return
+            program = _Program(solution, mapping.source_files(solution))
+            self._implementation(program, None)
+        except ValueError as error:
+            self.invalid_solutions[reply.path] = explain(error)
             return
-        program = _Program(solution, mapping.source_files(solution))
-        self._implementation(program, None)  # raises ValueError if the solution doesn't fit a manifest
         first = self.programs.setdefault(solution.name, program)
         if (first.solution.spec, first.files) != (solution.spec, program.files):
-            raise SourceError("an earlier solution of this definition has the same name")
+            self.out.report("duplicate-definition", _DEFINED_TWICE, reply.path)
+
+    def _is_ours(self, definition: str, reply: Reply) -> bool:
+        """Tell whether a solution or line belongs to this definition. Report one that no other partition will read."""
+        if definition == self.definition.name:
+            return True
+        if not definition.isprintable():
+            raise ValueError("definition: it is not a printable name")
+        data = self.partition.data
+        if reply.path.removeprefix(data["root"]) in data.get("placed_by_path", ()):
+            self.out.fault("fetch-failed", "it arrived too late for its other definitions to be read", reply.path)
+        return False
+
+    def report_invalid_solutions(self) -> None:
+        """Report the solution files that are JSON but no solution. They are faults only if a trace may need one."""
+        for path, why in self.invalid_solutions.items():
+            if self.out.ignored[_NO_SOLUTION]:
+                self.out.fault("fetch-failed", why, path)
+            else:
+                self.out.report("unrecognised-file", f"a solution that no trace needs was skipped ({why})", path)
 
     def _implementation(self, program: _Program, revision: str | None) -> str:
         if revision not in program.sealed:
@@ -115,21 +163,34 @@ class _Reader:
             where = f"{reply.path}, line {number}"
             with RowGuard(self.out, where, line):
                 trace = Trace.read(parse_json(line, number), self.out)
-                if trace.definition != self.definition.name:
-                    continue  # a file may have the lines of several definitions
-                case = mapping.case_from_workload(trace.workload, self.definition, self.operation)
-                workload = self.out.keep(case.seal(name=kebab(f"{self.definition.name}-{trace.workload.uuid}")))
-                if trace.solution is None or trace.evaluation is None:
-                    self.out.ignored["only a workload"] += 1
-                elif trace.solution not in self.programs and not self.listed_whole:
-                    self.out.ignored["its solution may be in the part of the listing that was cut off"] += 1
-                elif trace.solution not in self.programs:  # another definition's solutions don't count
-                    self.out.fault("solution-missing", f"the definition has no solution {trace.solution}", where, line)
-                else:
-                    record = self._record(trace, trace.evaluation, self.programs[trace.solution], workload)
-                    record.reply = reply.path
-                    if self.records.setdefault(record.key, record).digest != record.digest:
-                        raise ValueError("an earlier line has the same solution, workload and timestamp")
+                if self._is_ours(trace.definition, reply):  # a file may have the lines of several definitions
+                    self._take_trace(trace, reply, where, line)
+
+    def _take_trace(self, trace: Trace, reply: Reply, where: str, line: bytes) -> None:
+        out, evaluation = self.out, trace.evaluation
+        if trace.solution is None or evaluation is None:
+            out.ignored["only a workload"] += 1
+        elif trace.solution not in self.programs and not self.listed_whole:
+            out.ignored["its solution may be in the part of the listing that was cut off"] += 1
+        elif trace.solution not in self.programs:  # another definition's solutions don't count
+            out.ignored[_NO_SOLUTION] += 1
+            out.add(Finding("solution-missing", f"the definition has no solution {trace.solution}", where, line))
+        elif evaluation.performance and evaluation.performance.latency_ms <= 0:
+            out.ignored["a latency of zero or less"] += 1
+            out.add(Finding("impossible-score", "a line was skipped because its time is zero or less", where, line))
+        else:
+            record = self._record(trace, evaluation, self.programs[trace.solution], self._workload(trace))
+            record.reply = reply.path
+            if self.records.setdefault(record.key, record).digest != record.digest:
+                why = "two lines have the same solution, workload and timestamp, and the first was kept"
+                out.add(Finding("duplicate-row", why, where, line))
+            return
+        with suppress(ValueError):  # no result depends on this workload
+            self._workload(trace)
+
+    def _workload(self, trace: Trace) -> str:
+        case = mapping.case_from_workload(trace.workload, self.definition, self.operation)
+        return self.out.keep(case.seal(name=kebab(f"{self.definition.name}-{trace.workload.uuid}")))
 
     def _record(self, trace: Trace, evaluation: Evaluation, program: _Program, workload: str) -> Record:
         solution, uuid, name = program.solution, trace.workload.uuid, self.partition.id

@@ -152,13 +152,89 @@ def test_a_cut_off_listing_proves_nothing_and_is_tried_again(hub, link):
     assert applied(tool.sync()) == {"added": 6}
 
 
-def test_a_file_that_is_shorter_than_listed_is_asked_for_again(hub):
+@pytest.mark.parametrize("flags", [(), ("--only", "toy_norm")])
+def test_a_file_that_is_shorter_than_listed_is_a_fault_and_is_asked_for_again(hub, flags):
     site, tool = hub
     site.files[f"{HUB}/resolve/{REVISION}/{TRACES}"] = flashinfer_folder()[TRACES][:1]
-    assert applied(tool.backfill(expect=0)) == {"added": 4}
+    summary = tool.backfill(*flags, expect=3)
+    assert (applied(summary), summary["findings"]) == ({"added": 4}, {"fetch-failed": 1})
+    assert "shorter than the listing says" in tool("findings").out
     site.files = flashinfer_files()
-    tool.sync()
-    assert len(tool.records()) == 6
+    assert applied(tool.sync(*flags)) == {"added": 2}
+
+
+def test_a_file_of_several_definitions_that_arrives_only_the_second_time_is_a_fault(hub):
+    site, tool = hub
+    files = flashinfer_folder()
+    files["definitions/other.json"] = files["definitions/norm/toy_norm.json"] | {"name": "other"}
+    files["solutions/x.json"] = files["solutions/baseline/norm/toy_norm/plain.json"] | {"definition": "other"}
+    files[TRACES].append(trace("plain", 1, 0.5) | {"definition": "other"})
+    path, failures = f"{HUB}/resolve/{REVISION}/{TRACES}", [b"{"]
+
+    class Flaky(dict):
+        def get(self, key, default=None):
+            return failures.pop() if key == path and failures else super().get(key, default)
+
+        def __getitem__(self, key):
+            return self.get(key)
+
+    site.files = Flaky(flashinfer_files(files=files))
+    assert applied(tool.backfill(expect=3)) == {"added": 6}
+    assert applied(tool.sync()) == {"added": 1}
+
+
+@pytest.mark.parametrize(
+    "line, findings",
+    [
+        (trace("lost", 4, 1), {"solution-missing": 1}),
+        (trace("plain", 4, 1) | {"definition": "lost"}, {"definition-missing": 1}),
+        (trace("plain", 4, 0), {"impossible-score": 1}),
+        (trace("plain", 1, 9.9), {"duplicate-row": 1}),
+        (trace(None, 4, 1) | {"workload": {"uuid": "unbound", "axes": {}}}, {}),
+    ],
+)
+def test_a_lasting_flaw_in_a_line_fails_no_run(tool, read, line, findings):
+    files = flashinfer_folder()
+    files[TRACES].append(line)
+    summary = read(files)
+    assert (applied(summary), summary["findings"]) == ({"added": 6}, findings)
+    assert 9_900_000 not in [record["value"] for record in tool.records().values()]
+
+
+@pytest.mark.parametrize("lost", ["solutions/baseline/norm/toy_norm/plain.json", "definitions/norm/toy_norm.json"])
+def test_a_trace_that_loses_its_solution_or_definition_keeps_its_records(tool, read, tmp_path, lost):
+    files = flashinfer_folder()
+    read(files | {"definitions/other.json": files["definitions/norm/toy_norm.json"] | {"name": "other"}})
+    (tmp_path / "copy" / lost).unlink()
+    assert applied(read({})) == {} and len(tool.records()) == 6
+
+
+def test_traces_that_were_saved_as_one_array_are_a_fault(tool, read):
+    files = flashinfer_folder()
+    assert applied(read(files | {"traces/mine.jsonl": encode("", files[TRACES])}, expect=3)) == {"added": 6}
+    assert "one JSON object a line" in tool("findings").out
+
+
+def test_a_folder_without_any_definition_is_a_fault(read):
+    assert read({TRACES: flashinfer_folder()[TRACES]}, expect=3)["findings"] == {"definition-missing": 1}
+
+
+def test_an_invalid_solution_or_definition_is_a_fault_only_if_a_trace_needs_it(read):
+    files = flashinfer_folder()
+    files["solutions/x.json"] = {"name": "x", "definition": "toy_norm"}
+    files["definitions/other.json"] = {"name": "other"}
+    assert read(files)["findings"] == {"unrecognised-file": 2}
+    files[TRACES].append(trace("x", 1, 1))
+    files["traces/other.jsonl"] = [trace("x", 1, 1) | {"definition": "other"}]
+    assert read(files, expect=3)["findings"] == {"fetch-failed": 2, "solution-missing": 1}
+
+
+def test_of_two_solutions_with_one_name_the_first_is_used(read):
+    files = flashinfer_folder()
+    read(files)
+    files["solutions/z.json"] = files["solutions/baseline/norm/toy_norm/plain.json"] | {"spec": {"language": "cuda"}}
+    summary = read(files)
+    assert (applied(summary), summary["findings"]) == ({}, {"duplicate-definition": 1})
 
 
 def test_files_belong_to_the_definition_that_they_name(hub):
