@@ -12,7 +12,9 @@ HOME = "https://github.com/ScalingIntelligence/KernelBench"
 
 
 def _facts(record: Record, evidence: Evidence) -> Json:
-    return {"implementation": record.author_name, "code_url": record.details.get("module")}
+    """Give the mode, and the module's address unless the module is not the one that upstream has there."""
+    url = None if "other_module" in record.details else record.details.get("module")
+    return {"implementation": record.author_name, "code_url": url}
 
 
 def _remarks(record: Record) -> list[str]:
