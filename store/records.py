@@ -140,25 +140,6 @@ def values_under(store: Store, comparison_key: str, upto: int) -> dict[str, floa
     return dict(rows)
 
 
-class Identity(NamedTuple):
-    """The names by which one version of a record was known."""
-
-    key: str
-    digest: str
-    external_id: str
-    aliases: list[str]
-
-
-def ever_under(store: Store, comparison_key: str, upto: int) -> list[Identity]:
-    """Return the identity of every version that has had this comparison key, oldest first."""
-    rows = store.execute(
-        "SELECT c.key, c.digest, c.external_id, json_extract(c.extra, '$.aliases') FROM change_log c"
-        f" WHERE {_UNDER} AND +c.commit_id <= :upto ORDER BY +c.id",
-        {"key": comparison_key, "upto": upto},
-    )
-    return [Identity(key, digest, id_, orjson.loads(aliases or "[]")) for key, digest, id_, aliases in rows]
-
-
 def keys_near(store: Store, text: str) -> list[str]:
     """Return some keys that sort next to a misspelt one, for suggestions."""
     rows = store.execute(

@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 
 from ingest.questions.view import View
 from ingest.questions.where import Where
+from manifests.gpus import card_of
 from store import ledger, manifests, records, twins
 from store.twins import Identity
 from store.versions import Version
@@ -62,11 +63,11 @@ def twins_under(view: View, comparison_key: str) -> dict[str, str]:
 
 
 def _submission(view: View, digest: str) -> tuple[object, ...]:
-    """Return the source, benchmark, scenario, id and GPU that a run's manifests name."""
-    spec = manifests.document(manifests.get(view.store, digest))["spec"]
+    """Return the source, benchmark, scenario, id and GPU model that a run's manifests name."""
+    spec = manifests.spec(view.store, digest)
     native, gpu = spec.get("sourceNative") or {}, None
     if environment := spec.get("environmentDigest"):
-        gpu = manifests.document(manifests.get(view.store, environment))["spec"]["hardware"]["product"]
+        gpu = card_of(manifests.spec(view.store, environment)["hardware"]["product"]).model
     return (
         native.get("source"),
         native.get("benchmark"),
