@@ -1,5 +1,6 @@
 """An MLPerf result as KernelIndex's serving manifests."""
 
+import math
 import re
 
 from adapters.common.contract import Normalised
@@ -13,6 +14,8 @@ from manifests.record import Record
 from manifests.spec import Measurement, SourceNative
 
 _VENDORS = ("nvidia", "amd", "intel", "google", "cerebras")
+_STATED_COUNT = re.compile(r"\(((?:x[0-9]{1,6}){1,2})\)")
+_BETWEEN_MODELS = re.compile(r"[,;+&]| and ")
 
 
 def word(text: str) -> str:
@@ -64,10 +67,16 @@ def _topology(row: ResultRow) -> serving.Topology:
     )
 
 
-def _chips(row: ResultRow) -> int:
-    """Count a system's accelerators. If its last node is not full, the accelerator's name ends in the true count."""
-    product, stated = row.per_node * row.nodes, re.search(r"\(x([0-9]{1,9})\)\s*$", row.accelerator)
-    return int(stated[1]) if stated and int(stated[1]) != row.per_node else product
+def count_chips(accelerator: str, per_node: int, nodes: int) -> int:
+    """Count a system's accelerators. The counts in their name, such as `(x87)` or `(x2x8)`, outrank the columns.
+
+    Those are used only if each model has one. A lone count that equals `per_node` is that of one node.
+    """
+    stated = [math.prod(map(int, factors.split("x")[1:])) for factors in _STATED_COUNT.findall(accelerator)]
+    models = sum(any(vendor in part for vendor in _VENDORS) for part in _BETWEEN_MODELS.split(accelerator.lower()))
+    if not stated or 0 in stated or len(stated) < models or stated == [per_node]:
+        return per_node * nodes
+    return sum(stated)
 
 
 def record_from_row(row: ResultRow, round_name: str, date: str, out: Normalised) -> Record:
@@ -114,7 +123,8 @@ def record_from_row(row: ResultRow, round_name: str, date: str, out: Normalised)
         author_name=row.submitter,
         gpu=run.topology.accelerator_model,
         stack=round_name,
-        fields=row.model_dump(by_alias=True, exclude_none=True, include=_DIFFED) | {"Chips": _chips(row)},
+        fields=row.model_dump(by_alias=True, exclude_none=True, include=_DIFFED)
+        | {"Chips": count_chips(row.accelerator, row.per_node, row.nodes)},
         metadata={**metadata, "labels": {"inferred": "true"}} if row.inferred else metadata,
         flags=flags,
         details=present(system=row.system, scenario=row.scenario, accuracy=row.accuracy, link=row.link),

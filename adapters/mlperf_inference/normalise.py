@@ -1,14 +1,21 @@
 """Turning one round's summary and system pages into records."""
 
 from adapters.common.contract import Known, Normalised, Replies, SourceError
-from adapters.common.parsing import json_of
+from adapters.common.parsing import as_bytes, json_of
 from adapters.common.wire import Required, RowGuard
 from adapters.mlperf_inference.mapping import record_from_row
 from adapters.mlperf_inference.pages import Page, read_page
 from adapters.mlperf_inference.rounds import page_path, summary_paths
-from adapters.mlperf_inference.rows import ResultRow, is_mislabelled, reason_to_skip, with_earlier_names
+from adapters.mlperf_inference.rows import (
+    OTHER_UNIT,
+    ResultRow,
+    is_mislabelled,
+    read_row,
+    reason_to_skip,
+    with_earlier_names,
+)
 from manifests.record import Record
-from manifests.source import Partition
+from manifests.source import Finding, Partition
 
 _ROUNDING = 0.005 + 1e-6  # pages give two or three decimals
 _IN_KERNELINDEX = ("v5.1", "v6.0")
@@ -24,20 +31,26 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     records: dict[str, Record] = {}
     pages: dict[str, Page | None] = {}
     for number, raw in enumerate(rows, 1) if has_entries else rows.items():
-        with RowGuard(out, f"{summary.path}, row {number}", raw):
+        where = f"{summary.path}, row {number}"
+        with RowGuard(out, where, raw):
             cells = raw if has_entries else with_earlier_names(raw, partition.id, partition.data["commit"])
             if reason := reason_to_skip(cells, partition.id):
                 out.ignored[reason] += 1
+                if reason == OTHER_UNIT:
+                    message = "a language model's result is not in Tokens/s, so it was left out"
+                    out.add(Finding("unknown-unit", message, where, as_bytes(raw)))
                 continue
-            row = ResultRow.read(cells, out)
+            row = read_row(cells, where, out)
             record = record_from_row(row, partition.id, partition.data["date"], out)
             record.reply = summary.path
             if is_mislabelled(cells, partition.id):
                 record.flags.append("unit-mislabelled")
             if partition.id not in _IN_KERNELINDEX or "unit-mislabelled" in record.flags:
                 record.flags.append("not-in-kernelindex")
-            if records.setdefault(record.key, record).digest != record.digest:
-                raise ValueError("an earlier row has the same ID, Model and Scenario")
+            if records.setdefault(record.key, record) is not record:
+                message = "an earlier row has the same system, model and scenario, and was kept"
+                out.add(Finding("duplicate-row", message, where, as_bytes(raw)))
+                continue
             if not has_entries:
                 del record.fields["ID"]
                 continue

@@ -3,10 +3,13 @@
 from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import quote
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationError
 
+from adapters.common.contract import Findings
+from adapters.common.parsing import as_bytes
 from adapters.common.wire import Count, Label, Positive, Wire
 from manifests.canonical import Json
+from manifests.source import Finding
 
 
 class Task(NamedTuple):
@@ -31,6 +34,7 @@ TASKS = {
     "deepseek-r1": Task("DeepSeek-R1", "mlperf_deepseek_r1", (2000, 80), (1500, 15)),
     "gpt-oss-120b": Task("GPT-OSS-120B", "AIME25 + GPQA Diamond + LiveCodeBench v6", (3000, 80), (2000, 20)),
 }
+OTHER_UNIT = "not in tokens a second"
 
 
 def is_mislabelled(row: Any, round_name: str) -> bool:
@@ -56,8 +60,8 @@ def reason_to_skip(row: Any, round_name: str) -> str | None:
         return "not in the datacenter suite"
     if text("Model") not in TASKS:
         return "not a language model that is mapped"
-    if row.get("Performance_Units") != "Tokens/s" and not is_mislabelled(row, round_name):
-        return "not in tokens a second"
+    if text("Performance_Units") != "Tokens/s" and not is_mislabelled(row, round_name):
+        return OTHER_UNIT
     if "" in (row.get("Accelerator"), row.get("a#")):
         return "no accelerator"
     return None
@@ -68,7 +72,12 @@ def _as_integer(value: Any) -> Any:
     return int(value) if is_whole else value
 
 
+def _capitalised(value: Any) -> Any:
+    return value.capitalize() if isinstance(value, str) else value
+
+
 Several = Annotated[Count, Field(gt=0), BeforeValidator(_as_integer)]
+Scenario = Annotated[Literal["Offline", "Server", "Interactive"], BeforeValidator(_capitalised)]
 
 
 class ResultRow(Wire):
@@ -80,14 +89,14 @@ class ResultRow(Wire):
     platform: str = Field(alias="Platform")
     model: str = Field(alias="Model")
     used_model: str | None = Field(None, alias="UsedModel")
-    scenario: Literal["Offline", "Server", "Interactive"] = Field(alias="Scenario")
+    scenario: Scenario = Field(alias="Scenario")
     accuracy: str | None = Field(None, alias="Accuracy")
     nodes: Several = Field(alias="Nodes")
     accelerator: str = Field(alias="Accelerator")
     per_node: Several = Field(alias="a#")
     software: str = Field(alias="Software")
     notes: str | None = Field(None, alias="Notes")
-    inferred: int | bool | None = None
+    inferred: Annotated[int | bool | None, BeforeValidator(_as_integer)] = None
     weight_data_types: str | None = None
     link: str | None = Field(None, alias="Details")
     result: Positive = Field(alias="Performance_Result")
@@ -97,6 +106,21 @@ class ResultRow(Wire):
         | {"Location", "operating_system", "compliance", "errors", "version", "Code", "ColorKey"}
         | {"has_power", "Power_Result", "Power_Units", "Unique ID (e.g. for Audit)"}
     )
+
+
+_NOT_HASHED = {"UsedModel", "Accuracy", "Details", "inferred"}
+
+
+def read_row(cells: Json, where: str, out: Findings) -> ResultRow:
+    """Validate a row. A cell that no digest covers is left out if it can't be read, so that the result is kept."""
+    try:
+        return ResultRow.read(cells, out)
+    except ValidationError as error:
+        unreadable = _NOT_HASHED.intersection(str(problem["loc"][0]) for problem in error.errors() if problem["loc"])
+    row = ResultRow.read({name: cell for name, cell in cells.items() if name not in unreadable}, out)
+    for name in sorted(unreadable):
+        out.add(Finding("unreadable-value", f"{name} can't be read, and was left out", where, as_bytes(cells)))
+    return row
 
 
 # From v6.1 on, the summary's columns have other names.
@@ -115,6 +139,7 @@ _EARLIER_NAMES = {
     "framework": "Software",
     "notes": "Notes",
 }
+_NULL_IF_EMPTY = ("Accelerator", "a#", "Software", "System", "Availability", "Performance_Units")
 _UNUSED = {"host_processor_model_name", "total_accelerators", "design_power_watts", "PrivateID"}
 
 
@@ -125,7 +150,7 @@ def with_earlier_names(row: Any, round_name: str, commit: str) -> Json:
     renamed: Json = {
         _EARLIER_NAMES.get(str(name), str(name)): value for name, value in row.items() if name not in _UNUSED
     }
-    renamed |= {name: "" for name in ("Accelerator", "Software") if name in renamed and renamed[name] is None}
+    renamed |= {name: "" for name in _NULL_IF_EMPTY if name in renamed and renamed[name] is None}
     submitter, platform = row.get("Organization"), row.get("Platform")
     if submitter and platform and isinstance(submitter, str) and isinstance(platform, str):
         folder = f"closed/{quote(submitter, safe='')}/results/{quote(platform, safe='')}"

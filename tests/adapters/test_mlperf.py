@@ -16,6 +16,7 @@ from tests.support.sources import (
 from tests.support.tool import Tool, applied
 
 SUMMARY = "inference_results_v6.0/summary_results.json"
+LATER = "inference_results_v6.1/summary.json"
 PAGE = "inference_results_v6.0/closed/MadeUp1/results/rack1/summary.html"
 FIRST = "mlperf-inference/v6.0/6.0-0001/llama3.1-8b/offline"
 
@@ -175,3 +176,48 @@ def test_a_web_page_that_came_in_a_pinned_files_place_is_not_kept(tmp_path):
         assert "web page" in tool("findings").out
         site.files = mlperf_files()
         assert applied(tool.sync()) == {"added": 5}
+
+
+@pytest.mark.parametrize(
+    "accelerator, nodes, chips",
+    [
+        ("AMD Alpha (x32), AMD Beta (x16)", 6, 48),
+        ("AMD Alpha (x16), AMD Beta (x7)", 3, 23),
+        ("AMD Alpha (x8) and AMD Beta (x8) and AMD Gamma (x8)", 3, 24),
+        ("AMD Alpha (x2x8) and AMD Beta (x2x7)", 4, 30),
+        ("NVIDIA Alpha + AMD Beta", 2, 16),
+        ("NVIDIA Alpha + AMD Beta (x4)", 2, 16),
+        ("AMD Alpha, 288GB (x87) (Power Cap 1000 W)", 11, 87),
+        ("AMD Alpha (x8)", 2, 16),
+    ],
+)
+def test_the_chips_of_every_model_are_counted(tool, read, accelerator, nodes, chips):
+    read({SUMMARY: [mlperf_row(1, 5.0, Nodes=nodes, Accelerator=accelerator)]})
+    assert tool.records()[FIRST]["fields"]["Chips"] == chips
+
+
+@pytest.mark.parametrize("again", [1234.5, 99.0])
+def test_a_repeated_row_is_a_finding_and_the_first_is_kept(tool, read, again):
+    summary = read({LATER: {"0": mlperf_later_row(), "1": mlperf_later_row(Result=again)}})
+    assert summary["findings"] == {"duplicate-row": 1}
+    assert [record["value"] for record in tool.records().values()] == [1234.5]
+
+
+def test_a_language_model_in_another_unit_is_reported(read):
+    summary = read({LATER: {"0": mlperf_later_row(Units="Queries/s"), "1": mlperf_later_row(Units=None)}})
+    assert (summary["findings"], summary["ignored"]) == ({"unknown-unit": 2}, {"not in tokens a second": 2})
+
+
+def test_a_renamed_column_of_units_is_not_taken_for_another_unit(read):
+    files = mlperf_folder()
+    files[SUMMARY][0]["Unit"] = files[SUMMARY][0].pop("Performance_Units")
+    assert read(files, expect=3)["findings"] == {"bad-row": 1}
+
+
+def test_an_odd_cell_costs_no_result(tool, read):
+    row = mlperf_later_row(Accuracy=99.5, inferred=1.0, SystemName=None, Scenario="offline")
+    summary = read({LATER: {"0": row, "1": mlperf_later_row(accelerators_per_node=None)}})
+    assert (summary["findings"], summary["ignored"]) == ({"unreadable-value": 1}, {"no accelerator": 1})
+    (record,) = tool.records().values()
+    assert "inferred" in record["flags"] and "accuracy" not in record["details"]
+    assert record["fields"]["Scenario"] == "Offline"
