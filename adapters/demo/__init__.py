@@ -11,6 +11,7 @@ ADAPTER = replace(
     base_url="",
     homepage=None,
     page=lambda record: None,
+    remarks=sol_execbench.remarks_on_figures,
     credit="Made up for ingest's demo",
     terms="None: nothing in it is real.",
     normalise=f"{__name__}.normalise:normalise",

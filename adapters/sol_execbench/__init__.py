@@ -18,9 +18,19 @@ def _page(record: Record) -> str:
     return f"{_HOME}/leaderboard/kernel/{record.benchmark_id}/{quote(record.gpu, safe='')}"
 
 
-def _remarks(record: Record) -> list[str]:
+def remarks_on_figures(record: Record) -> list[str]:
     too_fast = "It is faster than the source's own bound for the hardware, so the result or the bound is wrong."
     return [too_fast] if "below-sol-bound" in record.flags else []
+
+
+def _remarks(record: Record) -> list[str]:
+    remarks = remarks_on_figures(record)
+    if not record.memory["windowed"]:
+        remarks.append(
+            "Its digest is not KernelIndex's: it was seen only on a board, which lacks the finish time that "
+            "KernelIndex's digest covers."
+        )
+    return remarks
 
 
 ADAPTER = Adapter(
@@ -30,8 +40,8 @@ ADAPTER = Adapter(
     homepage=_HOME,
     credit="NVIDIA SOL-ExecBench",
     terms="NVIDIA's website terms: non-commercial use, and automated collection only by means that the site offers.",
-    checked="600 digests and comparison keys equal KernelIndex's, and captured replies parse. "
-    "Never run against the live site.",
+    checked="600 digests and comparison keys equal KernelIndex's, and captured replies parse. A result seen only on "
+    "a board has another digest than KernelIndex's. Never run against the live site.",
     rate=4,
     options=f"{__name__}.api:SolOptions",
     scoring=SCORING,

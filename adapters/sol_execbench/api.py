@@ -63,7 +63,7 @@ class Definition(Signature):
     sol_is_dummy: bool | None = None
     workloads: list[Workload]
     # `baseline` is NVIDIA's source code. `baseline_latency_ms` is really the geometric mean of the bounds.
-    ignored = frozenset({"title", "description", "gpu_types", "baseline", "baseline_latency_ms"})
+    ignored = frozenset({"title", "description", "gpu_types", "baseline", "baseline_latency_ms", "scoring_baseline"})
 
 
 class Metrics(Wire):
@@ -87,6 +87,8 @@ class Entry(Metrics):
     user_id: int | Label
     username: str | None = None
     submitted_at: str | None = None
+    ignored = frozenset({"started_at", "run_log", "profiling_results", "result_available_at"})
+    ignored_prefixes = ("review_",)
 
 
 class WindowPage(Wire):
@@ -109,7 +111,7 @@ class WindowRow(Entry):
     worker_id: str | None = None
     evaluation_stack_version: str | None = None
     finished_at: str | None = None
-    ignored = frozenset(
+    ignored = Entry.ignored.union(
         {"type", "kernel_name", "kernel_title", "collection_id", "collection_title", "submission_mode"}
         | {"benchmark_results", "disqualification_source", "disqualified_at", "error_log", "original_filename"}
     )
@@ -140,8 +142,8 @@ class BoardEntry(Entry):
     rank: Count
     submission_id: Count
     sol_score: float
-    latency_ms: Annotated[float, Field(gt=0)]
-    ignored = frozenset({"sol_score_diff", "is_reference"})
+    latency_ms: float
+    ignored = Entry.ignored | {"sol_score_diff", "is_reference"}
 
 
 class ReferenceEntry(Metrics):

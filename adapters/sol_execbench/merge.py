@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from adapters.common.contract import Known, Normalised
+from adapters.common.parsing import as_bytes
 from adapters.common.wire import RowGuard
 from adapters.sol_execbench.api import METRICS, BoardEntry, Entry, WindowRow, window_prefix
 from adapters.sol_execbench.mapping import UNKNOWN_STACK, Problem, Result, Setting
@@ -11,6 +12,7 @@ from adapters.sol_execbench.rows import BoardReply, Seen, Window
 from manifests.board import Board, BoardId, BoardRow
 from manifests.canonical import Json
 from manifests.record import Record, State
+from manifests.source import Finding
 
 FAILED = "its submission is now marked as failed or wrong"
 
@@ -160,18 +162,24 @@ class Merge:
     def take_board(self, ranking: BoardReply, window_ids: set[int], *, boards_only: bool = False) -> Board:
         """Merge a board's rows. `window_ids` are the submissions that may still be in the window."""
         rows: dict[str, BoardRow] = {}
+        repeats = 0
         for seen in ranking.entries:
             entry = seen.row
             self._note_author(entry)
             with RowGuard(self.out, seen.path, seen.raw):
                 key = self._take_board_entry(seen, ranking, window_ids, rows, boards_only)
-                rows[key] = BoardRow(entry.rank, key, str(entry.user_id), entry.sol_score, entry.metrics())
+                if key in rows:
+                    repeats += 1
+                    message = "a board lists one submission twice, and its first row was kept"
+                    self.out.add(Finding("duplicate-row", message, seen.path, as_bytes(seen.raw)))
+                else:
+                    rows[key] = BoardRow(entry.rank, key, str(entry.user_id), entry.sol_score, entry.metrics())
         return Board(
             BoardId(self.kernel_id, ranking.gpu, ranking.stack),
             list(rows.values()),
             ranking.references,
             basis=self.problems[self.definition]["bounds"],
-            complete=len(rows) == ranking.size,
+            complete=len(rows) + repeats == ranking.size,
         )
 
     def _take_board_entry(
@@ -194,7 +202,9 @@ class Merge:
             return key
         old = min(candidates, key=lambda r: (_rescored(r.fields, fields), r.memory["id"] != number, -r.memory["id"]))
         if old.key in taken:
-            raise ValueError("submission_id: the board lists it twice")
+            if taken[old.key].entrant != str(entry.user_id):
+                raise ValueError("submission_id: the board lists it for two users")
+            return old.key
         known_from_window = old.memory["windowed"] or old.state != "active"
         may_lag = known_from_window and old.memory["id"] in window_ids
         if old.key in self.in_window or (may_lag and not (boards_only and self._overrides_window(old, entry, ranking))):

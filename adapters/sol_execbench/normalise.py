@@ -18,7 +18,9 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     problems, definition = _read_definition(partition, replies, known, out)
     window = read_window(partition, replies, out)
     stacks = {*known.memory.get("stacks", ()), *(stack for stack in window.stacks if stack.isprintable())}
-    rankings = read_boards(partition, replies, stacks, _occupied(known, window), out)
+    occupied = _occupied(known)
+    rankings = read_boards(partition, replies, stacks, occupied, out)
+    occupied |= {(ranking.gpu, ranking.stack) for ranking in rankings if ranking.size}
 
     merge = Merge(source, partition.id, known, problems, definition, out)
     merge.take_window(window)
@@ -34,24 +36,33 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     if out.whole and known.may_be_whole:
         present = merge.in_window | {row.key for board in out.boards for row in board.rows}
         absent = {key: record for key, record in known.records.items() if key not in present}
-        out.gone |= _gone_from_boards(absent, known.boards, out.boards)
-        if not boards_only:
+        unclear = {user for ranking in rankings for user in ranking.users_without_a_result}
+        may_be_struck = {key: record for key, record in absent.items() if record.author_id not in unclear}
+        out.gone |= _gone_from_boards(may_be_struck, known.boards, out.boards)
+        if not boards_only and not window.repeats:  # a repeated row may have taken another's place
             out.gone |= _gone_from_window(absent.values(), window)
+        _report_results_without_a_board(out)
 
     out.memory = {"definition": definition, "problems": problems, "stacks": sorted(stacks)}
+    out.memory["occupied"] = sorted(map(list, occupied))
     if remembered_ids or (out.whole and not boards_only) or "window" in known.memory:
         out.memory["window"] = sorted(remembered_ids)
     return out
 
 
-def _occupied(known: Known, window: Window) -> set[tuple[str, str]]:
-    """Return each GPU and stack that has ever had a result."""
-    results = (seen.row for seen in window.rows.values() if seen.row.is_result and not seen.row.is_disqualified)
+def _occupied(known: Known) -> set[tuple[str, str]]:
+    """Return the GPU and stack of each board that has ever had a row. Earlier releases kept no list of them."""
     return (
-        {(record.gpu, record.stack) for record in known.records.values()}
+        {(gpu, stack) for gpu, stack in known.memory.get("occupied", ())}
         | {(board.id.gpu, board.id.stack) for board in known.boards.values() if board.rows}
-        | {(row.gpu_type or "", row.evaluation_stack_version or "") for row in results}
+        | {(record.gpu, record.stack) for record in known.records.values() if not record.memory["windowed"]}
     )
+
+
+def _report_results_without_a_board(out: Normalised) -> None:
+    places = {(r.gpu, r.stack) for r in out.records if r.state == "active" and r.stack != mapping.UNKNOWN_STACK}
+    for gpu, stack in sorted(places - {(board.id.gpu, board.id.stack) for board in out.boards}):
+        out.report("board-missing", "there are results on a GPU and stack that has no board", f"{gpu} {stack}")
 
 
 def _read_definition(

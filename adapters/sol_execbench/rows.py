@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from adapters.common.contract import Normalised, Replies, SourceError
-from adapters.common.wire import ReplyGuard, RowGuard
+from adapters.common.parsing import as_bytes
+from adapters.common.wire import ReplyGuard, RowGuard, explain
 from adapters.sol_execbench import api
 from manifests.board import ReferenceLine
 from manifests.instants import parse_instant
-from manifests.source import Partition, Reply
+from manifests.source import Finding, Partition, Reply
 
 Row = TypeVar("Row", api.WindowRow, api.BoardEntry)
 
@@ -29,6 +30,8 @@ class Window:
     unread_ids: set[int] = field(default_factory=set)
     """The ids of rows that are in the window but are invalid."""
     stacks: set[str] = field(default_factory=set)
+    repeats: int = 0
+    """How many of its rows are exact copies of another on the same page."""
 
 
 @dataclass
@@ -38,7 +41,9 @@ class BoardReply:
     entries: list[Seen[api.BoardEntry]] = field(default_factory=list)
     references: list[ReferenceLine] = field(default_factory=list)
     size: int = 0
-    """The number of rows, valid or not, without the reference lines."""
+    """The number of rows that may be results, valid or not."""
+    users_without_a_result: set[str] = field(default_factory=set)
+    """The ids of the users who are on the board with a latency that no run can have."""
 
 
 def read_window(partition: Partition, replies: Replies, out: Normalised) -> Window:
@@ -55,13 +60,13 @@ def read_window(partition: Partition, replies: Replies, out: Normalised) -> Wind
             totals.add(page.total)
             for raw in page.submissions:
                 _read_window_row(partition, reply, raw, window, out)
-    explained = any(finding.code != "unknown-field" for finding in out.findings[faults:])
+    explained = any(finding.code not in ("unknown-field", "duplicate-row") for finding in out.findings[faults:])
     if saved:
         out.whole = False
     elif not pages or any(reply.status in api.LOGIN_STATUSES for reply in pages):
         out.whole = False  # no page is asked for once other kernels' windows have been refused
         out.report("window-refused", _LOGIN)
-    elif totals != {len(window.rows)}:
+    elif totals not in ({len(window.rows)}, {len(window.rows) + window.repeats}):
         out.whole = False
         if not explained and all(reply.ok for reply in pages):
             out.fault("window-incomplete", "the list of latest submissions doesn't have as many rows as it says")
@@ -79,7 +84,11 @@ def _read_window_row(partition: Partition, reply: Reply, raw: Any, window: Windo
             parse_instant(row.submitted_at)
         if row.evaluation_stack_version:
             window.stacks.add(row.evaluation_stack_version)
-        window.rows[row.id] = Seen(row, raw, reply.path)
+        seen = Seen(row, raw, reply.path)
+        if window.rows.get(row.id) == seen:  # a repeat on another page means that the window moved between requests
+            window.repeats += 1
+            out.report("duplicate-row", "the list of latest submissions has one of them twice", reply.path)
+        window.rows[row.id] = seen
         return
     if isinstance(raw, dict) and type(raw.get("id")) is int and 0 <= raw["id"] < 2**53:
         window.unread_ids.add(raw["id"])
@@ -88,7 +97,7 @@ def _read_window_row(partition: Partition, reply: Reply, raw: Any, window: Windo
 def read_boards(
     partition: Partition, replies: Replies, stacks: set[str], occupied: set[tuple[str, str]], out: Normalised
 ) -> list[BoardReply]:
-    """Read a kernel's boards. A 404 matters only for the `occupied` GPUs and stacks, or if no board arrived."""
+    """Read a kernel's boards. A 404 is a fault only for an `occupied` board, or if no board arrived."""
     rankings, paths = [], api.board_paths(partition, stacks)
     some_arrived = any(path in replies and replies[path].ok for path in paths.values())
     for (gpu, stack), path in paths.items():
@@ -109,12 +118,28 @@ def read_boards(
 
 def _read_board(ranking: BoardReply, board: api.Leaderboard, path: str, out: Normalised) -> BoardReply:
     for raw in board.rankings:
+        if isinstance(raw, dict) and raw.get("is_reference") is True:
+            _read_reference_line(ranking, raw, path, out)
+            continue
+        ranking.size += 1
         with RowGuard(out, path, raw):
-            if isinstance(raw, dict) and raw.get("is_reference") is True:
-                line = api.ReferenceEntry.read(raw, out)
-                ranking.references.append(ReferenceLine(line.username, line.sol_score, line.metrics()))
+            entry = api.BoardEntry.read(raw, out)
+            if entry.latency_ms > 0:
+                ranking.entries.append(Seen(entry, raw, path))
             else:
-                ranking.size += 1
-                ranking.entries.append(Seen(api.BoardEntry.read(raw, out), raw, path))
+                ranking.size -= 1
+                ranking.users_without_a_result.add(str(entry.user_id))
+                message = "a board's row has a latency of zero or less, so it makes no record"
+                out.add(Finding("impossible-score", message, path, as_bytes(raw)))
     ranking.entries.sort(key=lambda seen: seen.row.rank)
     return ranking
+
+
+def _read_reference_line(ranking: BoardReply, raw: Any, path: str, out: Normalised) -> None:
+    """Add a reference line to a board. It is never a result, so an unreadable one leaves the read whole."""
+    try:
+        line = api.ReferenceEntry.read(raw, out)
+    except ValueError as error:
+        out.add(Finding("unreadable-value", f"a reference line was left out: {explain(error)}", path, as_bytes(raw)))
+    else:
+        ranking.references.append(ReferenceLine(line.username, line.sol_score, line.metrics()))
