@@ -1,14 +1,30 @@
-"""KernelIndex's public catalog: results that their own sources may no longer serve. A partition is one benchmark."""
+"""KernelIndex's public catalog: results that their own sources may no longer serve.
+
+A partition is one benchmark, or the few that share a name.
+"""
 
 from collections.abc import Sequence
 
-from adapters.common.contract import Adapter, Evidence
+from adapters.common.catalog import Catalog
+from adapters.common.contract import Evidence, SourceError
 from adapters.common.mlperf_notice import Quoted, footnote
+from adapters.common.parsing import json_of
 from adapters.common.scoring import Metric, Scoring
 from manifests.canonical import Json
+from manifests.instants import instant
 from manifests.record import Record
+from manifests.source import Reply
 
 SOURCE = "kernelindex"
+FOLDER = "registry/exports"
+POINTER = f"{FOLDER}/latest.json"
+
+
+def export_date(pointer: Reply) -> str | None:
+    try:
+        return instant(json_of(pointer)["generatedAt"])
+    except (SourceError, ValueError, LookupError, TypeError, OverflowError):
+        return None
 
 
 def _footnote(records: Sequence[Record], retrieved: str) -> str:
@@ -35,7 +51,7 @@ def _facts(record: Record, evidence: Evidence) -> Json:
     return facts
 
 
-ADAPTER = Adapter(
+ADAPTER = Catalog(
     name=SOURCE,
     title="KernelIndex's catalog",
     base_url="https://raw.githubusercontent.com/SamMausberg/KernelIndex/main",
@@ -46,7 +62,8 @@ ADAPTER = Adapter(
     "Never run against the live host.",
     timeout=600,  # enough for the largest reply that is accepted, 64 MiB, at 1 Mbit/s
     reads_folders=True,
-    second_hand=True,
+    dated_path=POINTER,
+    date_in=export_date,
     page=lambda record: record.details.get("page"),
     scoring=Scoring(
         measure=Metric("latency_ns", "Latency", "ns"),

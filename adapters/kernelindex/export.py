@@ -1,7 +1,7 @@
-"""Unpacking KernelIndex's export, and cutting it into one excerpt for each benchmark.
+"""Unpacking KernelIndex's export, and cutting it into one excerpt for each benchmark name.
 
-Its rows are grouped by table and refer to each other by id. An excerpt has a benchmark's runs and every row that they
-refer to, as the very lines of the export, so it can be stored, compared and normalised on its own.
+Its rows are grouped by table and refer to each other by id. An excerpt has the runs under one name and every row that
+they refer to, as the very lines of the export, so it can be stored, compared and normalised on its own.
 """
 
 import hashlib
@@ -22,7 +22,8 @@ from pydantic import Field
 from adapters.common.contract import Get, Listing, SourceError
 from adapters.common.parsing import check_depth, content_of, json_of
 from adapters.common.wire import Count, Required, RowGuard, Wire
-from manifests.source import Partition, Reply
+from adapters.kernelindex import FOLDER, POINTER, export_date
+from manifests.source import Finding, Partition, Reply
 
 MOST_INFLATED = 2**30
 LONGEST_LINE = 16 * 2**20
@@ -35,7 +36,7 @@ class Pointer(Wire):
     file: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
     lines: Count
-    ignored = frozenset({"url", "sizeBytes", "generatedAt"})
+    ignored = frozenset({"url", "sizeBytes", "generatedAt"})  # `export_date` reads the date
 
 
 def _chunks(packed: bytes) -> Iterator[bytes]:
@@ -71,7 +72,6 @@ def lines_in(packed: bytes, pointer: Pointer) -> Iterator[bytes]:
         raise SourceError(f"it has {count:,} lines, and latest.json says {pointer.lines:,}")
 
 
-FOLDER = "registry/exports"
 RUNS = ("benchmark_runs", "serving_runs")
 
 # By table, the columns that refer to other rows, and the tables of those.
@@ -124,20 +124,28 @@ class _Spool:
         self.rows: dict[RowId, _Row] = {}
         self.superseded: set[str] = set()
 
-    def add(self, line: bytes) -> None:
+    def add(self, line: bytes, where: str, out: Listing) -> None:
+        """Keep a line if its table is used. A line that can't hide a run is no fault, whatever is wrong with it."""
         if (start := _TABLE.match(line)) and start[1].decode() not in LINKS:
             return
         table, row = parse_line(line)
         if table not in LINKS:
             return
         check_depth({"row": row}, line)
-        name = row["name"] if table == "operations" else None
+        name = row.get("name") if table == "operations" else None
         if table == "serving_runs":
             name = row["manifest"]["spec"]["sourceNative"]["benchmark"]
         if table in ("operations", "serving_runs") and not (name and isinstance(name, str)):
-            raise ValueError("it names no benchmark")
+            if table in RUNS:
+                raise ValueError("it names no benchmark")
+            out.add(Finding("unreadable-value", "an operation has no name, and was left out", where, line[:2000]))
+            return
         if (table, row["id"]) in self.rows:
-            raise ValueError("id: an earlier row has it too")
+            self.finish()
+            if self.line((table, row["id"])) != line:
+                raise ValueError("id: an earlier row has it too")
+            out.report("duplicate-row", "the export has the same row twice", where)
+            return
         if table in RUNS and isinstance(row.get("supersedesId"), str):
             self.superseded.add(row["supersedesId"])
         links = tuple((other, row[column]) for column, other in LINKS[table].items() if type(row.get(column)) is str)
@@ -157,10 +165,11 @@ class _Spool:
                 yield from self.with_links(link)
             yield row
 
-    def benchmark_of(self, run: RowId) -> str:
-        for row in self.with_links(run):
-            if name := self.rows[row].name:
-                return name
+    def benchmark_of(self, run: RowId) -> tuple[str, str | None]:
+        """Return the name of a run's benchmark, and the id of its operation if it has one."""
+        for table, id_ in self.with_links(run):
+            if name := self.rows[table, id_].name:
+                return name, id_ if table == "operations" else None
         raise ValueError("the export lacks its operation")
 
     def excerpt(self, name: str, runs: list[RowId]) -> Reply:
@@ -172,24 +181,32 @@ class _Spool:
 
 def partitions(get: Get) -> Listing:
     out, spool = Listing(), _Spool()
-    latest = get(f"{FOLDER}/latest.json")
+    latest = get(POINTER)
     with Required(latest):
-        pointer = Pointer.read(json_of(latest), out)
+        pointer = Pointer.read(stated := json_of(latest), out)
+    if stated.get("generatedAt") is not None and export_date(latest) is None:
+        out.report("unreadable-value", "generatedAt is not a time, so answers can't give the export's date", POINTER)
     packed = get(f"{FOLDER}/{pointer.file}", immutable=True)
     with Required(packed):
         content_of(packed)  # raises SourceError for a failed fetch or a web page
         for number, line in enumerate(lines_in(packed.body, pointer), 1):
-            with RowGuard(out, f"{packed.path}, line {number}", line[:2000]):
-                spool.add(line)
+            where = f"{packed.path}, line {number}"
+            with RowGuard(out, where, line[:2000]):
+                spool.add(line, where, out)
     spool.finish()
-    runs = defaultdict(list)
+    runs, operations = defaultdict(list), defaultdict(set)
     for row in spool.rows:
         if row[0] in RUNS:
             with RowGuard(out, f"{packed.path}, run {row[1]}", row):
-                runs[spool.benchmark_of(row)].append(row)
+                name, operation = spool.benchmark_of(row)
+                runs[name].append(row)
+                operations[name].add(operation)
     for name, own in runs.items():
         data = {"whole": out.whole, "superseded": sorted(id_ for _, id_ in own if id_ in spool.superseded)}
+        activity = pointer.sha256
+        if len(operations[name]) > 1:  # an earlier release made one benchmark of these, so a sync must read them again
+            data["namesakes"], activity = True, f"{activity} namesakes"
         out.partitions.append(
-            Partition(name, name, activity=pointer.sha256, data=data, excerpt=partial(spool.excerpt, name, own))
+            Partition(name, name, activity=activity, data=data, excerpt=partial(spool.excerpt, name, own))
         )
     return out

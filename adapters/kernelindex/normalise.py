@@ -1,10 +1,12 @@
-"""Turning one benchmark's excerpt of the export into records."""
+"""Turning an excerpt of the export into records and benchmarks."""
 
+from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
 from adapters.common.contract import Known, Normalised, Replies
-from adapters.common.kernels import measured
+from adapters.common.kernels import kebab, measured
+from adapters.common.parsing import as_bytes
 from adapters.common.scoring import present
 from adapters.common.wire import RowGuard
 from adapters.kernelindex import SOURCE, rows
@@ -14,7 +16,7 @@ from manifests.canonical import Json, Manifest, canonical, digest_of, sha256
 from manifests.instants import instant
 from manifests.record import Record
 from manifests.references import referenced_digests
-from manifests.source import Partition
+from manifests.source import Finding, Partition
 
 _DIGEST_COLUMNS = {
     "operations": "semanticDigest",
@@ -25,6 +27,7 @@ _DIGEST_COLUMNS = {
     "serving_configurations": "configurationDigest",
     "serving_workloads": "workloadDigest",
 }
+_LOWER_WINS = ("ns", "s", "bytes")
 
 
 def normalise(partition: Partition, replies: Replies, known: Known) -> Normalised:
@@ -41,10 +44,51 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
             record.reply = reply.path
             if record.key not in records or record.state == "active":  # one run may have been published twice
                 records[record.key] = record
-    out.records, out.benchmarks = list(records.values()), [Benchmark(partition.id, partition.name)]
+    out.records = list(records.values())
+    _part_namesakes(out, excerpt.operations, partition, known)
+    ids = sorted({record.benchmark_id for record in out.records}) or [partition.id]
+    out.benchmarks = [Benchmark(id_, partition.name) for id_ in ids]
     if partition.data["whole"]:
         out.remove_the_rest(known, "the catalog no longer has it")
     return out
+
+
+def _part_namesakes(out: Normalised, operations: dict[str, str], partition: Partition, known: Known) -> None:
+    """Give each operation its own benchmark id, where several share a name. `operations` has digests by record key.
+
+    An operation keeps any id that it alone has had, even the bare name, so that a new namesake breaks no link.
+    """
+    holders: dict[str, set[str]] = defaultdict(set)
+    for key, old in {**known.records, **known.later}.items():
+        if key in operations:
+            holders[old.benchmark_id].add(operations[key])
+    ids = {min(digests): id_ for id_, digests in sorted(holders.items()) if len(digests) == 1}
+    was_shared = any(old.benchmark_id != partition.id for old in known.records.values())
+    if was_shared or len({operations.get(record.key) for record in out.records}) > 1:
+        for digest in set(operations.values()) - ids.keys():
+            label = out.manifests[digest].metadata.get("name") or partition.name
+            ids[digest] = f"{kebab(str(label)) or 'operation'}-{digest[7:13]}"
+    for record in out.records:
+        record.benchmark_id = ids.get(operations.get(record.key, ""), partition.id)
+
+
+def _why_unranked(run: rows.KernelRun) -> tuple[str, str] | None:
+    """Return a finding's code and message if a run's primary measurement can't be ranked."""
+    if run.value is None:
+        return "unreadable-value", "a run passed but has no value, so it is not ranked"
+    if run.unit not in _LOWER_WINS:
+        return "unknown-unit", f"it is not known which way the unit {run.unit!r} wins, so its runs are not ranked"
+    if run.value <= 0:
+        return "impossible-score", "a run has a value of zero or less, so it is not ranked"
+    return None
+
+
+def _why_retracted(reason: Any) -> str:
+    if isinstance(reason, dict) and isinstance(reason.get("reason"), str):
+        reason = reason["reason"]
+    if reason and not isinstance(reason, str):
+        reason = canonical(reason).decode()
+    return reason or "retracted by KernelIndex"
 
 
 def _sealed(document: Json) -> Manifest:
@@ -61,6 +105,8 @@ class _Excerpt:
     def __init__(self, partition: Partition, out: Normalised) -> None:
         self.partition, self.out = partition, out
         self.rows: dict[tuple[str, str], Json] = {}
+        self.operations: dict[str, str] = {}
+        """The digest of each kernel run's operation, by the run's record key."""
         self._settings: list[Json] = []
 
     def add(self, table: str, row: Json) -> None:
@@ -90,8 +136,15 @@ class _Excerpt:
         return self.rows[table, id_]
 
     def _author(self, row: Json) -> str | None:
-        name = self.rows.get(("projects", row.get("projectId", "")), {}).get("name")
-        return name if isinstance(name, str) else None
+        project = row.get("projectId")
+        name = self.rows.get(("projects", project or ""), {}).get("name")
+        if isinstance(name, str):
+            return name
+        if project is not None:
+            self.out.report(
+                "unreadable-value", "a project is missing or has no name, so its runs have no author", str(project)
+            )
+        return None
 
     def _record(self, run: rows.Run, document: Json, page: str, details: Json, **facts: Any) -> Record:
         manifest, spec = self._checked(document, run.digest), rows.RunSpec.model_validate(document["spec"])
@@ -127,9 +180,7 @@ class _Excerpt:
         if "failed" in record.flags:
             record.value = None
         if run.retracted_at:
-            reason = run.retraction_reason
-            in_words = reason if isinstance(reason, str) else reason and canonical(reason).decode()
-            record.state, record.reason = "removed", in_words or "retracted by KernelIndex"
+            record.state, record.reason = "removed", _why_retracted(run.retraction_reason)
         elif run.id in self.partition.data["superseded"]:
             record.state, record.reason = "removed", "superseded by another run in the catalog"
         self.out.keep(Manifest(manifest.kind, manifest.digest, manifest.body, {}))  # its record has the metadata
@@ -139,20 +190,27 @@ class _Excerpt:
         run = rows.KernelRun.model_validate(row)
         for part in ("protocol", "environment"):
             self._keep_setting(run.manifest[part])
-        axes = self._row("workloads", run.workload)["manifest"]["spec"].get("axes") or {}
-        return self._record(
+        workload = self._row("workloads", run.workload)["manifest"]["spec"]
+        axes = workload.get("axes") or {}
+        record = self._record(
             run,
             run.manifest["run"],
             "runs",
             {"shape": " ".join(f"{name}={size}" for name, size in axes.items()) or None},
             comparison_key=run.comparison_key,
-            value=run.value if run.unit else None,
+            value=run.value,
             unit=run.unit or "ns",
             higher_wins=False,
             author_name=self._author(self._row("implementations", run.implementation)),
             gpu=run.hardware,
             stack=rows.Harness.model_validate(run.manifest["protocol"]["spec"]["harness"]).version or "",
         )
+        if "failed" not in record.flags and (problem := _why_unranked(run)):
+            record.value = None
+            self.out.add(Finding(*problem, record.key, as_bytes(row)))
+        if (operation := workload.get("operationSpecDigest")) in self.out.manifests:
+            self.operations[record.key] = operation
+        return record
 
     def serving_run(self, row: Json) -> Record:
         run = rows.ServingRun.model_validate(row)

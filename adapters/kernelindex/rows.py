@@ -1,6 +1,6 @@
 """Models of the export's columns that are used. Other columns are ignored, and manifests are stored unchanged."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -46,8 +46,8 @@ class KernelRun(Run):
     implementation: str = Field(alias="implementationId")
     comparison_key: Digest = Field(alias="comparisonKey")
     hardware: Label = Field(alias="hardwareModel")
-    value: Annotated[float, Field(ge=0)] | None = Field(alias="primaryValue")
-    unit: Literal["ns", "s"] | None = Field(alias="primaryUnit")
+    value: float | None = Field(alias="primaryValue")
+    unit: Label | None = Field(alias="primaryUnit")
 
 
 class ServingRun(Run):

@@ -67,6 +67,17 @@ class Explained(TypedDict):
     scoring: dict[str, SourceMeaning]
 
 
+class CatalogAge(TypedDict):
+    """How old the part of a catalog that an answer rests on is."""
+
+    source: str
+    name: str
+    generated_at: str | None
+    """When its export was made. None if the export doesn't say, or if that reply was pruned."""
+    newest_runs: dict[str, str]
+    """When its newest run from each original source was made, by the catalog's name for that source."""
+
+
 class Provenance(Explained):
     """When an answer's data was read, whether that read was complete (`whole`), and the credit that it needs."""
 
@@ -74,6 +85,7 @@ class Provenance(Explained):
     whole: bool
     credit: str
     footnote: str | None
+    catalogs: list[CatalogAge]
 
 
 def name_of(author: Author | None) -> str:
@@ -92,9 +104,24 @@ def scoring_in(answer: Explained, source: str) -> Scoring:
     return Scoring.from_json(answer["scoring"][source])
 
 
+def export_in_words(age: CatalogAge) -> str:
+    date = f"of {age['generated_at'][:10]}" if age["generated_at"] else "of unknown date"
+    return f"{age['name']}'s export {date}"
+
+
+def _catalog_ages(answer: Provenance) -> list[str]:
+    sentences = []
+    for age in answer["catalogs"]:
+        newest = ", ".join(f"{at[:10]} from {origin}" for origin, at in age["newest_runs"].items())
+        runs = "run is" if len(age["newest_runs"]) == 1 else "runs are"
+        sentences.append(f"This uses {export_in_words(age)}{newest and f', whose newest {runs} of {newest}'}.")
+    return sentences
+
+
 def explained_warnings(answer: Provenance) -> list[str]:
-    """Return an answer's warnings, followed by an explanation of the terms in those about incomplete reads."""
-    return answer["warnings"] if answer["whole"] else [*answer["warnings"], _READS_EXPLAINED]
+    """Return an answer's warnings, an explanation of those about incomplete reads, and the age of any catalog."""
+    warnings = answer["warnings"] if answer["whole"] else [*answer["warnings"], _READS_EXPLAINED]
+    return [*warnings, *_catalog_ages(answer)]
 
 
 def warning_lines(answer: Explained) -> list[Paragraph]:
@@ -102,12 +129,13 @@ def warning_lines(answer: Explained) -> list[Paragraph]:
 
 
 def closing_lines(answer: Provenance) -> list[Paragraph]:
-    """Lay out the lines that end an answer: warnings, the time of the read, credit and any footnote."""
+    """Lay out the lines that end an answer: warnings, a catalog's age, the time of the read, credit and footnote."""
     read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
     closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
     lines = warning_lines(answer)
     if not answer["whole"]:
         lines.append(Paragraph(_READS_EXPLAINED, "hint"))
+    lines += [Paragraph(age, "hint") for age in _catalog_ages(answer)]
     return [*lines, *(Paragraph(text, "quiet") for text in closing if text)]
 
 

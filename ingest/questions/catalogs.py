@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
+from ingest.questions.answers import CatalogAge
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from manifests.gpus import card_of
@@ -105,6 +106,14 @@ def ranked_values(view: View, comparison_key: str) -> dict[str, float]:
     values = records.values_under(view.store, comparison_key, view.upto)
     replaced = twins_under(view, comparison_key) if any(_is_copy(view, key) for key in values) else {}
     return {key: value for key, value in values.items() if key not in replaced}
+
+
+def ages_under(view: View, comparison_key: str) -> list[CatalogAge]:
+    """Return the age of each catalog whose copies are ranked under a comparison key."""
+    if not view.cached(catalogs_in)():
+        return []
+    copies = [key for key in ranked_values(view, comparison_key) if _is_copy(view, key)]
+    return view.catalog_ages((key.partition("/")[0] for key in copies), (), copies)
 
 
 def disagreement(view: View, copy: Version, twin: Version) -> str | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
 from ingest.names import pick
 from ingest.questions.answers import Author, BenchmarkName, Provenance
-from ingest.questions.catalogs import first_hand
+from ingest.questions.catalogs import first_hand, is_catalog
 from ingest.questions.view import View, author_of
 from ingest.questions.where import ANYWHERE, Where
 from ingest.render.words import joined
@@ -101,9 +101,24 @@ def _grouped(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
     return [FoundBenchmark(source, id_, parts[-1].name, parts) for (source, id_), parts in grouped.items()]
 
 
+def _with_splits_withdrawn(view: View, stored: list[StoredBenchmark]) -> list[StoredBenchmark]:
+    """Mark as withdrawn each catalog's benchmark that once lumped together operations which now have their own."""
+    parted: dict[int, set[str]] = defaultdict(set)
+    for part in stored:
+        if part.id != part.name and is_catalog(view, part.source):
+            parted[part.partition_id] |= part.operations
+
+    def was_split(part: StoredBenchmark) -> bool:
+        return (
+            part.partition_id in parted and part.id == part.name and bool(part.operations & parted[part.partition_id])
+        )
+
+    return [part._replace(withdrawn=True) if was_split(part) else part for part in stored]
+
+
 def _every_benchmark(view: View, source: str | None) -> list[FoundBenchmark]:
     view.check_source(source)
-    return _grouped(benchmarks.every(view.store, view.upto, source))
+    return _grouped(_with_splits_withdrawn(view, benchmarks.every(view.store, view.upto, source)))
 
 
 def every_benchmark(view: View, source: str | None = None) -> list[FoundBenchmark]:
@@ -155,7 +170,8 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
         return f"{target.name} ({joined(target.source, target.id != target.name and target.id, by=' ')})"
 
     def preference(target: FoundBenchmark) -> tuple[bool, ...]:
-        return not target.withdrawn, target.parts[-1].listed
+        had_the_name_first = target.id == target.name and is_catalog(view, target.source)
+        return not target.withdrawn, target.parts[-1].listed, had_the_name_first and text.lower() == target.id.lower()
 
     if_several = f"name one of them, or see the best results of all with {hint(f'find {shlex.quote(text)}')}"
     every = every_benchmark(view, source)

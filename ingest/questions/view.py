@@ -9,16 +9,18 @@ from datetime import date, timedelta
 from functools import lru_cache, partial
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
+from adapters.common.catalog import Catalog
 from adapters.common.contract import Adapter
 from adapters.common.scoring import Scoring
 from ingest.errors import NotFound, UsageError
 from ingest.opening import adapter_named, adapter_or_stand_in
-from ingest.questions.answers import Author, Provenance, SourceMeaning
+from ingest.questions.answers import Author, CatalogAge, Provenance, SourceMeaning
 from ingest.render.words import moment
 from ingest.times import parse_when
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
-from store import holds, kept_back, ledger, partitions
+from manifests.source import Reply
+from store import catalog_dates, holds, kept_back, ledger, partitions, replies
 from store.database import LATEST, Store
 from store.hints import hint
 from store.reads import freshness
@@ -152,11 +154,56 @@ class View:
             warnings.append(f"Changes at the source await review ({which}), and are not shown.")
         return min(times, default=None), all(read.whole for read in reads), warnings + self._kept_back(ids)
 
+    def _export_date(self, source: str, listing: int | None) -> str | None:
+        catalog = cast(Catalog, self.adapter(source))
+        hashed = listing and replies.hash_of(self.store, listing, catalog.dated_path)
+        body = replies.load_body(self.store, hashed) if hashed else None
+        return catalog.date_in(Reply(catalog.dated_path, "", body=body)) if body else None
+
+    def _newest_run(self, source: str, origin: str) -> str | None:
+        return catalog_dates.newest_run(self.store, source, origin, self.upto)
+
+    def catalog_ages(
+        self, sources: Iterable[str], partition_ids: Iterable[int], keys: Iterable[str]
+    ) -> list[CatalogAge]:
+        """Say how old each catalog among the sources is, in the part that an answer uses.
+
+        That part is the catalog's records among `keys` or, failing those, its partitions among `partition_ids`, or
+        else all of it. If a filtered run has left it with parts of several exports, the oldest date is given.
+        """
+        ages: list[CatalogAge] = []
+        store, keys, partition_ids = self.store, list(keys), list(partition_ids)
+        for catalog in map(self.adapter, sorted(set(sources))):
+            if not isinstance(catalog, Catalog):
+                continue
+            source = catalog.name
+            used = (
+                catalog_dates.origins(store, source, (key for key in keys if key.startswith(f"{source}/")), ())
+                or catalog_dates.origins(store, source, (), partition_ids)
+                or catalog_dates.origins(
+                    store, source, (), (p.id for p in partitions.of_source(store, source).values())
+                )
+            )
+            listings = catalog_dates.listings_behind(store, source, {partition for partition, _ in used}, self.upto)
+            dates = [self.cached(View._export_date)(source, listing) or "" for listing in listings]
+            newest = {origin: self.cached(View._newest_run)(source, origin) for _, origin in used}
+            if dates:
+                ages.append(
+                    {
+                        "source": source,
+                        "name": catalog.credit,
+                        "generated_at": min(dates) or None,
+                        "newest_runs": {origin: at for origin, at in sorted(newest.items()) if at},
+                    }
+                )
+        return ages
+
     def provenance(
         self, sources: Iterable[str], partition_ids: Iterable[int], shown: Iterable[Record] = ()
     ) -> Provenance:
         """Describe when an answer's data was read, with its warnings and credit. `shown` are its records."""
-        read_at, whole, warnings = self.cached(View._freshness)(frozenset(partition_ids))
+        ids = frozenset(partition_ids)
+        read_at, whole, warnings = self.cached(View._freshness)(ids)
         adapters = [self.adapter(source) for source in sorted(set(sources))]
         records = list(shown)
         footnotes = [a.scoring.footnote(records, read_at[:10]) for a in adapters if a.scoring.footnote and read_at]
@@ -169,5 +216,6 @@ class View:
             "warnings": list(warnings),
             "credit": "; ".join(credits),
             "footnote": " ".join(filter(None, footnotes)) or None,
+            "catalogs": self.catalog_ages((a.name for a in adapters), ids, (record.key for record in records)),
             "scoring": self.meanings(adapter.name for adapter in adapters),
         }

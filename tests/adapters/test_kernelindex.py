@@ -10,8 +10,9 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from adapters import kernelindex
 from adapters.demo.loopback import serving
-from adapters.kernelindex import export
+from adapters.kernelindex import export, normalise
 from manifests.canonical import digest_of
 from tests.support.catalog import catalog_of, export_files, runs_in
 from tests.support.mangling import wrong_value
@@ -196,3 +197,124 @@ def test_a_copy_under_another_key_is_marked_once_our_own_record_is_removed(tool)
     assert [tool.json("show", copies[f"submission/{number}"])["group_rank"] for number in (1, 2, 3)] == [None, 1, 2]
     assert [(row["key"], row["why"]) for row in tool.json("audit")["rows"]] == [(copies["submission/1"], "removed")]
     assert "now removed" in tool("show", copies["submission/1"]).out
+
+
+AUGUST, NOVEMBER = "2026-08-16T15:58:34.248Z", "2026-11-16T00:00:00.000Z"
+
+
+def newest_run(lines):
+    return max(run["manifest"]["run"]["spec"]["observedAt"] for run in runs_in(lines))
+
+
+def test_an_answer_gives_the_dates_of_the_export_and_of_its_newest_run(tool, lines):
+    load(tool, lines, generatedAt=AUGUST)
+    age = {"source": "kernelindex", "name": "KernelIndex", "generated_at": AUGUST}
+    age["newest_runs"] = {"sol-execbench": newest_run(lines)}
+    for question in (["board", "101_made"], ["show", copy_key(runs_in(lines)[0])], ["benchmarks"], ["audit"]):
+        assert tool.json(*question)["catalogs"] == [age]
+        assert f"export of 2026-08-16, whose newest run is of {newest_run(lines)[:10]}" in tool(*question).out
+    assert "export of 2026-08-16" in tool("show", copy_key(runs_in(lines)[0]), "--cite").out
+
+
+def test_the_date_is_that_of_the_export_that_a_benchmark_was_last_read_from(tool, lines):
+    load(tool, lines, generatedAt=AUGUST)
+    folder = write_folder(tool.db.with_name("catalog"), export_files(lines, generatedAt=NOVEMBER))
+    assert applied(tool.json("backfill", "--source", "kernelindex", "--from", folder, "--only", "101_made")) == {}
+    questions = [("board", "101_made"), ("board", "101_made", "--as-of", 1), ("board", "102_made"), ("benchmarks",)]
+    assert [tool.json(*asked)["catalogs"][0]["generated_at"] for asked in questions] == [NOVEMBER, *[AUGUST] * 3]
+
+
+def test_an_export_with_an_unreadable_date_is_loaded_and_says_so(tool, lines):
+    assert load(tool, lines, generatedAt="last week")["findings"] == {"unreadable-value": 1}
+    assert "export of unknown date" in tool("board", "101_made").out
+
+
+def test_only_an_answer_that_ranks_a_copy_gives_the_catalogs_age(tool, both):
+    assert tool.json("board", 1)["catalogs"] == tool.json("board", 2, "--all")["catalogs"] == []
+    assert tool.json("board", 1, "--all")["catalogs"] == tool.json("show", both[1][0])["catalogs"] != []
+
+
+def with_one_name(lines):
+    for line in lines:
+        if line["table"] == "operations":
+            line["row"]["name"] = "Norm"
+    return lines
+
+
+def benchmark_ids(tool):
+    return sorted(row["benchmark_id"] for row in tool.json("benchmarks")["rows"])
+
+
+def test_operations_that_share_a_name_are_separate_benchmarks(tool, lines):
+    load(tool, with_one_name(lines))
+    ids = benchmark_ids(tool)
+    assert [len(tool.json("board", id_)["rows"]) for id_ in ids] == [5, 5]
+    assert all(id_ in tool("board", "Norm", expect=(1, 2)).err for id_ in ids)
+
+
+def test_a_new_namesake_leaves_the_first_operation_its_id(tool, lines):
+    first = runs_in(with_one_name(lines))[0]["workloadId"]
+    load(tool, [line for line in lines if line["row"].get("workloadId", first) == first])
+    before = tool.records()
+    assert applied(load(tool, lines)) == {"added": 5}
+    assert applied(tool.json("replay", "--source", "kernelindex", "--all")) == {}
+    assert {name: tool.records()[name] for name in before} == before
+    assert {row["key"] for row in tool.json("board", "Norm")["rows"]} == before.keys()
+
+
+def test_a_sync_parts_the_namesakes_that_an_earlier_release_lumped_together(tool, lines, monkeypatch):
+    def as_released(get):
+        listing = export.partitions(get)
+        for partition in listing.partitions:
+            del partition.data["namesakes"]
+            partition.activity = partition.activity.split()[0]
+        return listing
+
+    with serving(Files(export_files(with_one_name(lines)))) as url:
+        catalog, fresh = (replace(each, url=url, source="kernelindex") for each in (tool, tool.other("fresh.db")))
+        with monkeypatch.context() as patch:
+            patch.setattr(kernelindex, "ADAPTER", replace(kernelindex.ADAPTER, partitions=as_released))
+            patch.setattr(normalise, "_part_namesakes", lambda *_: None)
+            catalog.sync()
+        assert benchmark_ids(tool) == ["Norm"]
+        summary = catalog.sync()
+        fresh.sync()
+    assert (applied(summary), summary["held"], summary["findings"]) == ({}, 0, {})
+    assert benchmark_ids(tool) == benchmark_ids(fresh) and tool.records() == fresh.records()
+    assert len(tool.json("board", "Norm", "--as-of", 1)["rows"]) == 10
+    tool("verify")
+
+
+def test_a_reason_for_retraction_may_be_an_object(tool, lines):
+    run = runs_in(lines)[0]
+    run.update(retractedAt="2026-09-01T00:00:00Z", retractionReason={"reason": "a made-up reason", "by": "nobody"})
+    load(tool, lines)
+    assert tool.records()[copy_key(run)]["reason"] == "a made-up reason"
+
+
+def test_flaws_that_hide_no_run_fail_no_load(tool, lines):
+    nameless = {"table": "operations", "row": {"id": "unused", "name": None}}
+    summary = load(tool, [*lines, lines[-1], nameless])
+    assert (applied(summary), summary["findings"]) == ({"added": 10}, {"duplicate-row": 1, "unreadable-value": 1})
+
+
+@pytest.mark.parametrize(
+    "cells, finding",
+    [
+        ({"primaryValue": None}, "unreadable-value"),
+        ({"primaryValue": 0}, "impossible-score"),
+        ({"primaryValue": -1.5}, "impossible-score"),
+        ({"primaryUnit": None}, "unknown-unit"),
+        ({"primaryUnit": "tflops"}, "unknown-unit"),
+    ],
+)
+def test_a_run_whose_value_cannot_be_ranked_is_kept_and_reported(tool, lines, cells, finding):
+    run = runs_in(lines)[0]
+    run.update(cells)
+    assert load(tool, lines)["findings"] == {finding: 1}
+    assert tool.json("show", copy_key(run))["group_rank"] is None
+
+
+def test_a_missing_project_is_reported(tool, lines):
+    summary = load(tool, [line for line in lines if line["table"] != "projects"])
+    assert (applied(summary), list(summary["findings"])) == ({"added": 10}, ["unreadable-value"])

@@ -51,7 +51,7 @@ def audit(view: View) -> Audit:
     """List the results that a catalog still publishes, though their own source now contradicts them."""
     catalogs = catalogs_in(view)
     rows: list[AuditRow] = []
-    compared, partitions = 0, set()
+    compared, partitions, listed = 0, set(), []
     twins = cache(partial(twins_under, view))
     for source in catalogs:
         for copy in records.stream(view.store, view.upto, source, active_only=False):
@@ -62,7 +62,10 @@ def audit(view: View) -> Audit:
                 twin = records.with_keys(view.store, [key], view.upto)[key]
                 if why := disagreement(view, copy, twin):
                     rows.append(_row(record, twin, why))
-    return {"rows": rows, "compared": compared, **view.provenance(catalogs, partitions)}
+                    listed.append(record)
+    provenance = view.provenance(catalogs, partitions, listed)
+    provenance["catalogs"] = view.catalog_ages(catalogs, partitions, ())  # all of it was audited, not only the rows
+    return {"rows": rows, "compared": compared, **provenance}
 
 
 def audit_report(answer: Audit) -> list[Block]:

@@ -9,7 +9,7 @@ import orjson
 from adapters.common.scoring import Metric, Scoring
 from ingest.errors import NotFound
 from ingest.questions import catalogs
-from ingest.questions.answers import Provenance, closing_lines, name_of, scoring_in
+from ingest.questions.answers import Provenance, closing_lines, export_in_words, name_of, scoring_in
 from ingest.questions.boards.board import disputed, group_name
 from ingest.questions.changes.record_changes import Life, changed_fields, field_edits, last_rescoring
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
@@ -178,6 +178,7 @@ def _citations(view: View, version: Version, provenance: Provenance) -> tuple[st
     identity = (
         f"Record {record.key}",
         f"Manifest {record.digest}",
+        *(f"From {export_in_words(age)}" for age in provenance["catalogs"]),
         f"Accessed {(provenance['read_at'] or '')[:10]}",
         f"This result is {version.state}" if version.state != "active" else None,
         provenance["footnote"],
@@ -213,6 +214,7 @@ def describe_record(view: View, version: Version) -> Shown:
         provenance["warnings"].append(WITHDRAWN)
     from_source = [entry for entry in versions if entry["reply"]["url"]] or versions
     citation, bibtex = _citations(view, version, provenance)
+    provenance["catalogs"] = provenance["catalogs"] or view.cached(catalogs.ages_under)(record.comparison_key)
     summarise = adapter.scoring.summarise
     return {
         **view.cached(Exporter)().line(version),
