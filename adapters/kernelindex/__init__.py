@@ -42,12 +42,17 @@ def _group(record: Record) -> str:
 
 
 def _facts(record: Record, evidence: Evidence) -> Json:
-    """Give the link to the code and the solution's name, which the catalog has in its manifests' metadata."""
+    """Give the link to the code, and what tells apart the runs of one project, such as eager and compiled PyTorch."""
     facts = {}
+    origin, steps = record.key.split("/")[1], record.external_id.split("/")
     if links := evidence.code_metadata().get("sourceRefs"):
         facts["code_url"] = links[0].get("url")
-    if record.key.startswith(f"{SOURCE}/flashinfer-bench/"):  # two solutions can share an implementation's manifest
+    if origin == "flashinfer-bench":  # two solutions can share an implementation's manifest
         facts["implementation"] = record.metadata.get("title", "").rpartition(" · ")[0]
+    elif origin == "kernelbench" and len(steps) > 2:  # <host>/<implementation>/<level>/<module>
+        facts["implementation"] = steps[1]
+    elif origin.startswith("liger") and len(steps) > 3:  # <kernel>/<pass>/<provider>/<GPU>/<case>/<time>
+        facts["mode"], facts["implementation"] = steps[1:3]
     return facts
 
 
@@ -76,6 +81,7 @@ ADAPTER = Catalog(
         footnote=_footnote,
     ),
     facts=_facts,
+    facts_version=2,
     partitions=f"{__name__}.export:partitions",
     normalise=f"{__name__}.normalise:normalise",
 )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from adapters.common.contract import Adapter, Evidence
 from adapters.common.mlperf_notice import Quoted, footnote
 from adapters.common.scoring import Metric, Scoring
+from adapters.mlperf_inference.chips import count_chips
 from manifests.canonical import Json
-from manifests.gpus import card_of
 from manifests.record import Record
 
 SOURCE = "mlperf-inference"
@@ -31,8 +31,8 @@ def _group(record: Record) -> str:
 
 def _facts(record: Record, evidence: Evidence) -> Json:
     """Give the true number of accelerators, which the manifest overstates where the last node is not full."""
-    is_mixed = " + " in card_of(record.gpu).model
-    return {"gpu_count": record.fields["Chips"]} if "Chips" in record.fields and not is_mixed else {}
+    fields = record.fields  # an earlier release's `Chips` can be wrong for a system of several models
+    return {"gpu_count": count_chips(fields["Accelerator"], fields["a#"], fields["Nodes"])}
 
 
 _REMARKS = {
@@ -68,6 +68,7 @@ ADAPTER = Adapter(
     page=lambda record: record.details.get("link"),
     remarks=lambda record: [_REMARKS[flag] for flag in record.flags if flag in _REMARKS],
     facts=_facts,
+    facts_version=2,
     partitions=f"{__name__}.rounds:partitions",
     fetch=f"{__name__}.rounds:fetch",
     normalise=f"{__name__}.normalise:normalise",

@@ -1,21 +1,17 @@
 """An MLPerf result as KernelIndex's serving manifests."""
 
-import math
 import re
 
 from adapters.common.contract import Normalised
 from adapters.common.kernels import kebab
 from adapters.common.scoring import present
 from adapters.mlperf_inference import SOURCE
+from adapters.mlperf_inference.chips import VENDORS, count_chips
 from adapters.mlperf_inference.rows import TASKS, ResultRow
 from manifests import serving
 from manifests.kernel import Harness, ProjectRevision
 from manifests.record import Record
 from manifests.spec import Measurement, SourceNative
-
-_VENDORS = ("nvidia", "amd", "intel", "google", "cerebras")
-_STATED_COUNT = re.compile(r"\(((?:x[0-9]{1,6}){1,2})\)")
-_BETWEEN_MODELS = re.compile(r"[,;+&]| and ")
 
 
 def word(text: str) -> str:
@@ -61,22 +57,10 @@ def _topology(row: ResultRow) -> serving.Topology:
     first_word = "".join(accelerator.lower().split()[:1])
     return serving.Topology(
         accelerator_model=accelerator,
-        accelerator_vendor=first_word if first_word in _VENDORS else None,
+        accelerator_vendor=first_word if first_word in VENDORS else None,
         accelerators_per_node=row.per_node,
         node_count=row.nodes,
     )
-
-
-def count_chips(accelerator: str, per_node: int, nodes: int) -> int:
-    """Count a system's accelerators. The counts in their name, such as `(x87)` or `(x2x8)`, outrank the columns.
-
-    Those are used only if each model has one. A lone count that equals `per_node` is that of one node.
-    """
-    stated = [math.prod(map(int, factors.split("x")[1:])) for factors in _STATED_COUNT.findall(accelerator)]
-    models = sum(any(vendor in part for vendor in _VENDORS) for part in _BETWEEN_MODELS.split(accelerator.lower()))
-    if not stated or 0 in stated or len(stated) < models or stated == [per_node]:
-        return per_node * nodes
-    return sum(stated)
 
 
 def record_from_row(row: ResultRow, round_name: str, date: str, out: Normalised) -> Record:

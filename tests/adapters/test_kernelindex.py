@@ -16,7 +16,15 @@ from adapters.kernelindex import export, normalise
 from manifests.canonical import digest_of
 from tests.support.catalog import catalog_of, export_files, runs_in
 from tests.support.mangling import wrong_value
-from tests.support.sources import Files, catalog_lines, flashinfer_folder, gpumode_board, mlperf_files, write_folder
+from tests.support.sources import (
+    SERVED,
+    Files,
+    catalog_lines,
+    flashinfer_folder,
+    gpumode_board,
+    mlperf_files,
+    write_folder,
+)
 from tests.support.tool import Tool, applied, key
 
 
@@ -318,3 +326,18 @@ def test_a_run_whose_value_cannot_be_ranked_is_kept_and_reported(tool, lines, ce
 def test_a_missing_project_is_reported(tool, lines):
     summary = load(tool, [line for line in lines if line["table"] != "projects"])
     assert (applied(summary), list(summary["findings"])) == ({"added": 10}, ["unreadable-value"])
+
+
+@pytest.mark.parametrize("source, slug", [("kernelbench", "kernelbench"), ("liger-kernel", "liger-kernel-bench")])
+def test_a_copy_has_the_facts_that_tell_its_original_from_its_neighbours(tool, source, slug):
+    with serving(Files(SERVED[source]())) as url:
+        original = Tool(tool.db.with_name("original.db"), url, source)
+        original.backfill()
+    load(tool, catalog_of(replace(original, source=slug)))
+
+    # KernelIndex has only the kernels whose inputs it knows.
+    ours = {record["digest"]: record["facts"] for record in original.records().values() if record["facts"]["shape"]}
+    theirs = {record["digest"]: record["facts"] for record in tool.records().values()}
+    assert ours and all(facts["implementation"] for facts in ours.values())
+    for name in ("implementation", "mode", "dtypes", "gpu_variant"):
+        assert [theirs[digest][name] for digest in ours] == [facts[name] for facts in ours.values()]

@@ -193,7 +193,8 @@ def test_a_web_page_that_came_in_a_pinned_files_place_is_not_kept(tmp_path):
 )
 def test_the_chips_of_every_model_are_counted(tool, read, accelerator, nodes, chips):
     read({SUMMARY: [mlperf_row(1, 5.0, Nodes=nodes, Accelerator=accelerator)]})
-    assert tool.records()[FIRST]["fields"]["Chips"] == chips
+    record = tool.records()[FIRST]
+    assert record["fields"]["Chips"] == record["facts"]["gpu_count"] == chips
 
 
 @pytest.mark.parametrize("again", [1234.5, 99.0])
