@@ -13,6 +13,7 @@ Json = dict[str, Any]
 API_VERSION = "kernelindex.dev/v1alpha1"
 SAFE_INTEGER = 2**53 - 1
 
+_WHOLE_FLOAT = re.compile(rb"\.0(?:[],}]|$)")
 _EXPONENT = re.compile(rb"e[-+][0-9]+(?:[],}]|$)")
 
 
@@ -35,8 +36,8 @@ def canonical(value: Any) -> bytes:
         text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER)
     except orjson.JSONEncodeError:
         return rfc8785.dumps(value)
-    whole_float = b".0," in text or b".0}" in text or b".0]" in text or text.endswith(b".0")
-    exponent = (b"e-" in text or b"e+" in text) and _EXPONENT.search(text)
+    whole_float = _WHOLE_FLOAT.search(text)
+    exponent = (b"e-" in text or b"+" in text) and _EXPONENT.search(text)
     maybe_nan = b"null" in text
     other_key_order = not text.isascii()  # RFC 8785 sorts by UTF-16
     return rfc8785.dumps(value) if whole_float or exponent or maybe_nan or other_key_order else text

@@ -119,11 +119,29 @@ class Store:
                 self.connection.rollback()
 
     @contextmanager
+    def _savepoint(self) -> Iterator[None]:
+        with plain_errors(self.path):
+            self.execute("SAVEPOINT step")
+            try:
+                yield
+            except BaseException:
+                if self.in_transaction:  # after some errors, such as a full disk, SQLite has rolled everything back
+                    self.execute("ROLLBACK TO step")
+                    self.execute("RELEASE step")
+                raise
+            self.execute("RELEASE step")
+
+    @contextmanager
     def writing(self, *, durable: bool = False) -> Iterator[None]:
         """Run the block in one write transaction, waiting for any other writer first.
 
-        With `durable`, the commit is synced to disk, so it and all earlier commits survive a power cut.
+        Inside another write transaction, the block is a savepoint: if it raises, only its own writes are undone. With
+        `durable`, the commit is synced to disk, so it and all earlier commits survive a power cut.
         """
+        if self.in_transaction:
+            with self._savepoint():
+                yield
+            return
         if durable:
             self.execute("PRAGMA synchronous = FULL")
         try:

@@ -47,27 +47,30 @@ class WriteLock:
 
     def __init__(self, store_path: Path) -> None:
         self._store_path = store_path
-        self._file: int | None = None
+        self._files: list[int] = []
 
     @contextmanager
     def held(self, wait: float) -> Iterator[None]:
         """Hold the lock during the block. Raises StoreError if it isn't free within `wait` seconds."""
-        if self._file is None:
-            self._file = _open(self._store_path, "_write")
+        self._files = self._files or [_open(self._store_path, name) for name in ("_write", "_next")]
+        write, next_in_line = self._files
         try:
-            if not _acquire(self._file, wait):
+            # Whoever waits holds a second lock, so a run that writes batch after batch can't take its turn.
+            acquired = _acquire(next_in_line, wait) and _acquire(write, wait)
+            fcntl.flock(next_in_line, fcntl.LOCK_UN)
+            if not acquired:
                 raise StoreError(
                     f"another ingest process has kept a write open on {self._store_path} for minutes:"
                     " wait for it to end, or stop it"
                 )
             yield
         finally:
-            fcntl.flock(self._file, fcntl.LOCK_UN)
+            for file in self._files:
+                fcntl.flock(file, fcntl.LOCK_UN)
 
     def close(self) -> None:
-        if self._file is not None:
-            os.close(self._file)
-            self._file = None
+        while self._files:
+            os.close(self._files.pop())
 
 
 def _open(store_path: Path, name: str) -> int:

@@ -201,16 +201,20 @@ def listing_again(adapter: Adapter, options: Options, read: Read) -> Listing | N
 Result = TypeVar("Result")
 
 
-def as_completed(tasks: Iterable[Callable[[], Result]]) -> Generator[Result, None, None]:
+def as_completed(
+    tasks: Iterable[Callable[[], Result]], before_waiting: Callable[[], None] = lambda: None
+) -> Generator[Result, None, None]:
     """Run tasks on a few threads, and never get far ahead of the consumer: that is what bounds memory.
 
-    `tasks` is advanced on the calling thread.
+    `tasks` is advanced on the calling thread. `before_waiting` is called whenever no result is ready.
     """
     waiting = iter(tasks)
     pool = ThreadPoolExecutor(IN_FLIGHT, thread_name_prefix="fetch")
     running: list[Future[Result]] = []
     try:
         while running := running + [pool.submit(task) for task in islice(waiting, IN_FLIGHT + 2 - len(running))]:
+            if not any(future.done() for future in running):
+                before_waiting()
             done, _ = wait(running, return_when=FIRST_COMPLETED)
             first = next(future for future in running if future in done)
             running.remove(first)

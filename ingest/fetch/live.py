@@ -122,10 +122,10 @@ class LiveCollector:
         due.sort(key=lambda pair: pair[1].tried_at or "")
         return Choice(due, len(chosen) - len(due), any(stored[ref].read_at for ref in left_out))
 
-    def reads(self, choice: Choice) -> Generator[Collected, None, None]:
+    def reads(self, choice: Choice, before_waiting: Callable[[], None]) -> Generator[Collected, None, None]:
         first_reads = sum(not stored.read_at for _, stored in choice.due)
         with worker_for(self.adapter.name, first_reads) as worker:
-            yield from as_completed(self._tasks(choice, worker))
+            yield from as_completed(self._tasks(choice, worker), before_waiting)
 
     def _tasks(self, choice: Choice, worker: Worker | None) -> Iterator[Callable[[], Collected]]:
         for listed, stored in choice.due:

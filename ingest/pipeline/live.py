@@ -17,7 +17,7 @@ from ingest.fetch.live import LiveCollector, Scope
 from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake
 from ingest.pipeline.run import Progress, Request, no_progress, perform
-from ingest.pipeline.run_writer import Ending, RunWriter
+from ingest.pipeline.run_writer import Batch, Ending, RunWriter
 from ingest.questions.changes.diff import Summary
 from ingest.settings import SourceConfig, validated
 from manifests.source import Finding
@@ -131,8 +131,9 @@ def _read_source(collector: LiveCollector, intake: Intake, progress: Progress) -
             ledger.mark_filtered(run.store, run.id)
     progress(0, total)
     error, in_a_row, done = None, 0, 0
-    with closing(collector.reads(choice)) as reads:
+    with Batch(run) as batch, closing(collector.reads(choice, before_waiting=batch.close)) as reads:
         for done, (read, ahead) in enumerate(reads, 1):
+            batch.before_read(joins=ahead is not None)
             run.tally.requests = transport.requests
             failure = intake.apply(read, ahead=ahead)
             error = in_words(failure) if failure else error

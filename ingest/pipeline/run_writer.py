@@ -1,8 +1,9 @@
 """Writing a run to the ledger: its commits, its findings and its counts."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -78,24 +79,21 @@ class RunWriter:
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
-        """Open a write transaction, or join the one that is already open.
-
-        Joining lets a verdict be a single transaction from start to finish.
-        """
-        with nullcontext() if self.store.in_transaction else self.store.writing(durable=durable):
-            yield
-
-    @contextmanager
-    def commit(self, partition: int | None = None) -> Iterator[int]:
-        """Yield the id of a new commit. If the block raises, the tally is rolled back with it."""
+        """Open a write transaction, or a savepoint in one. If the block raises, the tally is rolled back with it."""
         before = self.tally.copy()
         try:
-            with self.transaction():
-                yield ledger.new_commit(self.store, self.id, partition)
-                ledger.save_tally(self.store, self.id, self.tally.as_json())
+            with self.store.writing(durable=durable):
+                yield
         except Exception:
             self.tally = before
             raise
+
+    @contextmanager
+    def commit(self, partition: int | None = None) -> Iterator[int]:
+        """Yield the id of a new commit, which is one step of the store's history."""
+        with self.transaction():
+            yield ledger.new_commit(self.store, self.id, partition)
+            ledger.save_tally(self.store, self.id, self.tally.as_json())
 
     def report(self, commit: int, found: Iterable[Finding]) -> None:
         """Store one read's findings, up to the limit for each code, and count them all in the summary."""
@@ -114,3 +112,25 @@ class RunWriter:
             run = ledger.get_run(self.store, self.id)
         assert run is not None
         return summary_of(run)
+
+
+class Batch(ExitStack):
+    """A transaction that several reads share, because each of SQLite's commits rewrites many index pages.
+
+    Call `close` to commit it before waiting for anything. A kill loses the open batch, so only reads that the worker
+    process has already normalised may join one: no adapter's code runs while their replies are uncommitted.
+    """
+
+    SECONDS = 0.5
+
+    def __init__(self, run: RunWriter) -> None:
+        super().__init__()
+        self._run, self._began = run, 0.0
+
+    def before_read(self, *, joins: bool) -> None:
+        """Commit the batch if it is old, or if the next read can't join it. Then open one if that read needs it."""
+        if not joins or time.monotonic() - self._began > self.SECONDS:
+            self.close()
+        if joins and not self._run.store.in_transaction:
+            self.enter_context(self._run.transaction())
+            self._began = time.monotonic()
