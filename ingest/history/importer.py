@@ -26,6 +26,7 @@ from store import holds, ledger, partitions, reads, replies
 from store.database import Store, system_clock
 from store.holds import Hold
 from store.ledger import Span
+from store.record_cache import RecordCache
 from store.timeline import Timeline
 
 _RECENT = timedelta(days=1)
@@ -66,6 +67,7 @@ class _Import:
         self.adapters = {each.adapter.name: each.adapter for each in inputs}
         self.passes = list(heapq.merge(*(each.passes for each in inputs), key=lambda each: each.at))
         self.runs: dict[str, list[Summary]] = {source: [] for source in self.adapters}
+        self._records = RecordCache(store)
         self.command = ledger.new_command()
         self.newest: dict[str, str] = {}
         """By source, the time of the last read that was new."""
@@ -145,7 +147,7 @@ class _Import:
             self._finish(playback, reads.awaiting_merge(self.store, source))
 
     def _start(self, source: str) -> Playback:
-        return Playback(self.store, self.adapters[source], self.limits, self.command)
+        return Playback(self._records, self.adapters[source], self.limits, self.command)
 
     def _finish(self, playback: Playback, staged: Sequence[int] = ()) -> None:
         source, positions = playback.source, {partition: n for n, partition in enumerate(staged)}

@@ -17,7 +17,8 @@ from ingest.settings import Thresholds
 from manifests.instants import parse_instant
 from manifests.source import Finding, Partition, Read
 from store import ledger, partitions, reads, replies
-from store.database import Store, system_clock
+from store.database import system_clock
+from store.record_cache import RecordCache
 
 
 class PastClock:
@@ -41,11 +42,12 @@ class Playback:
     """One run of past reads. It sends no notification."""
 
     def __init__(
-        self, store: Store, adapter: Adapter, limits: Thresholds, command: str | None, mode: str = "import"
+        self, cache: RecordCache, adapter: Adapter, limits: Thresholds, command: str | None, mode: str = "import"
     ) -> None:
+        store = cache.store
         with store.writing():
             ledger.mark_interrupted(store, adapter.name)
-            self.run = RunWriter(store, adapter, mode, command)
+            self.run = RunWriter(store, adapter, mode, command, cache=cache)
             ledger.mark_announced(store, self.run.id)
         self.store, self.source, self.intake = store, adapter.name, Intake(self.run, limits)
         self._partial = False

@@ -33,6 +33,7 @@ from store.database import LATEST, Store
 from store.errors import Inconsistent
 from store.ledger import Run, Span
 from store.reads import StoredRead
+from store.record_cache import RecordCache
 from store.timeline import Timeline
 
 
@@ -89,6 +90,7 @@ class _Rebuild:
         self.old, self.new, self.limits, self.timeline = old, new, limits, Timeline(old)
         self.clock, self.latest = clock, Latest()
         self.lost: list[Lost] = []
+        self._old_records, self._new_records = RecordCache(old), RecordCache(new)
         self.verdicts = holds.verdicts(self.timeline)
         self._merged_by = reads.merged_under_a_hold(old)
         self._late: dict[int, list[StoredRead]] = defaultdict(list)
@@ -163,7 +165,7 @@ class _Rebuild:
                 outcomes = Refolder(self.timeline, adapter, gate, partition, state).refold().outcomes
                 self._held[partition] = {outcome.read.id: outcome.held for outcome in outcomes}
             stored = replace(stored, held=self._held[stored.partition_id].get(stored.id))
-        return Precedent(self.old, stored)
+        return Precedent(self.old, stored, self._old_records)
 
     def _usable_reads(self, source: str, group: list[StoredRead]) -> Iterator[tuple[Read, Precedent]]:
         """Yield each read that can be used: from its replies or, if they were pruned, from what was made of it."""
@@ -181,7 +183,7 @@ class _Rebuild:
 
     def _start(self, source: str, mode: str, run: Run | None) -> Playback:
         return Playback(
-            self.new, adapter_or_stand_in(self.old, source), self.limits, run.command if run else None, mode
+            self._new_records, adapter_or_stand_in(self.old, source), self.limits, run.command if run else None, mode
         )
 
     def _merge_as_it_was_merged(self, playback: Playback, run: Run) -> None:

@@ -46,7 +46,7 @@ class PartitionWriter:
 
     def __init__(self, run: RunWriter, commit: int, partition: int) -> None:
         self.run, self.store, self.commit, self.partition = run, run.store, commit, partition
-        self._versions = records.of_partition(self.store, partition)
+        self._versions = run.cache.of_partition(partition) if run.cache else records.of_partition(self.store, partition)
         self.facts = FactFinder(self.store, run.adapter.name, run.installed_adapter)
         self.state = state = load_state(self.store, partition, self._versions)
         self._pending, self._rejections = dict(state.pending), dict(state.rejections)

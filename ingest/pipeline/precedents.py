@@ -16,6 +16,7 @@ from manifests.record import Record
 from store import benchmarks, boards, history, holds, ledger, manifests, partitions, records
 from store.database import LATEST, Store
 from store.reads import StoredRead
+from store.record_cache import RecordCache
 
 _HELD_WHEN_MERGED = "it was held when it was first read"
 
@@ -26,6 +27,7 @@ class Precedent:
 
     store: Store
     read: StoredRead
+    cache: RecordCache | None = None
 
     @property
     def _partition(self) -> int:
@@ -57,7 +59,8 @@ class Precedent:
 
     def final_records(self) -> dict[str, Record]:
         """Return the partition's records as they stand today, so that going through its history reuses their keys."""
-        return {key: version.record for key, version in records.of_partition(self.store, self._partition).items()}
+        versions = (self.cache or RecordCache(self.store)).of_partition(self._partition)
+        return {key: version.record for key, version in versions.items()}
 
     def recall(self, state: PartitionState) -> Recalled:
         """Rebuild what the adapter made of this read, from the changes that the store applied or held because of it.

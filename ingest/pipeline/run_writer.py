@@ -16,6 +16,7 @@ from manifests.canonical import Json
 from manifests.source import Finding
 from store import findings, ledger, sources
 from store.database import Store
+from store.record_cache import RecordCache
 from store.timeline import Timeline
 
 Ending = tuple[str, str | None]
@@ -63,8 +64,9 @@ class RunWriter:
         command: str | None,
         actor: str | None = None,
         reason: str | None = None,
+        cache: RecordCache | None = None,
     ) -> None:
-        self.store, self.adapter, self.mode = store, adapter, mode
+        self.store, self.adapter, self.mode, self.cache = store, adapter, mode, cache
         self.installed_adapter = registry.find(adapter.name) and adapter
         """The adapter, or None if it is a stand-in for one that is not installed."""
         self.tally = Tally()

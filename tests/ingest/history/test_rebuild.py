@@ -2,6 +2,9 @@
 
 import pytest
 
+from ingest.opening import opened
+from store import partitions, records
+from store.record_cache import RecordCache
 from tests.store.test_formats import restored
 from tests.support.sources import write_folder
 from tests.support.tool import Tool, age_out, broken_adapter, clock_at, key
@@ -107,3 +110,25 @@ def test_new_thresholds_do_not_judge_the_past(tool, site, tmp_path, then, now, h
         tool.outcome(),
         tool.query("SELECT reason FROM holds"),
     )
+
+
+def test_cached_records_follow_every_kind_of_change(tool, site):
+    tool.backfill()
+    with opened(tool.db) as store:
+        cache = RecordCache(store)
+
+        def is_current():
+            cached, stored = cache.of_partition(1), records.of_partition(store, 1)
+            return repr(cached) == repr(stored)  # `==` ignores authors' names and the order of the keys
+
+        assert is_current()
+        kernel = int(partitions.get(store, 1).ref)
+        site.submissions[kernel][0]["is_disqualified"] = True
+        site.submit(kernel, 50, 0.9, id=7)
+        tool.backfill()
+        assert is_current()
+        for rows in site.submissions.values():
+            rows[1]["username"] = "Made-up Renamed"
+        tool.backfill("--only", 3 - kernel)
+        tool("retract", key(site.submissions[kernel][2]), "--reason", "a test")
+        assert is_current() and "Renamed" in repr(cache.of_partition(1))
