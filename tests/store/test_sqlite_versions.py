@@ -1,12 +1,14 @@
 """Old versions of SQLite: one that can't read a store, and ones with a race between a write and a checkpoint."""
 
 import sqlite3
+import threading
 
 import pytest
 
 from store.connecting import opened
 from store.errors import StoreError
 from store.locks import is_locked
+from tests.support.tool import wait_for
 
 
 def test_a_sqlite_that_is_too_old_is_named_and_no_store_is_called_damaged(tool, monkeypatch):
@@ -45,3 +47,20 @@ def test_no_write_starts_while_another_connection_has_the_lock(tmp_path, monkeyp
             pytest.fail("both were writing")
         with second.writing():
             assert second.in_transaction
+
+
+def test_a_waiting_writer_goes_before_one_that_has_just_written(tmp_path):
+    order = []
+
+    def write(store, name):
+        with store.writing():
+            order.append(name)
+
+    with opened(tmp_path / "store.db", create=True) as run, opened(run.path, write=True) as verdict:
+        waiting = threading.Thread(target=write, args=(verdict, "verdict"))
+        with run.writing():
+            waiting.start()
+            wait_for(lambda: is_locked(run.path, "_next"))
+        write(run, "run")
+        waiting.join()
+    assert order == ["verdict", "run"]

@@ -10,7 +10,9 @@ import pytest
 from adapters.demo.loopback import Answer
 from ingest import process
 from ingest.fetch.worker import Worker
+from ingest.pipeline.partition_writer import PartitionWriter
 from manifests.source import Partition, Read, Reply
+from store.errors import Inconsistent
 from tests.support.tool import small_site, wait_for
 
 LARGE_READ = Read(
@@ -130,3 +132,29 @@ def test_the_worker_ends_with_its_run(tool, how, code):
     _, errors = run.communicate(timeout=30)
     assert run.returncode == code and "Traceback" not in errors and "worker" not in errors
     wait_for(lambda: has_ended(worker))
+
+
+def test_a_read_that_fails_in_a_batch_undoes_only_itself(alone, workers, tool, monkeypatch):
+    save = PartitionWriter.save
+
+    def fail_after_saving(writer):
+        save(writer)
+        if any(name.startswith("sol-execbench/20/") for name in writer.state.accepted):
+            raise Inconsistent("made up")
+
+    monkeypatch.setattr(PartitionWriter, "save", fail_after_saving)
+    summary = tool.backfill(expect=3)
+    expected = {name: record for name, record in alone.records().items() if "/20/" not in name}
+    assert (tool.records(), summary["changes"]["added"]) == (expected, len(expected))
+    assert summary["findings"]["store-error"] == 1 and tool.json("verify")["ok"]
+
+
+def test_no_batch_stays_open_while_the_network_is_awaited(workers, tool, site):
+    def once_the_others_are_committed(request):
+        wait_for(lambda: tool.query("SELECT count(*) FROM partitions WHERE tried_at NOT NULL") == [(49,)])
+        return Answer(404)
+
+    site.faults = {"kernels/50": once_the_others_are_committed}
+    tool.backfill(expect=3)
+    found = tool.json("findings")["findings"]
+    assert [finding["message"] for finding in found if finding["code"] == "fetch-failed"] == ["HTTP 404"]
