@@ -16,6 +16,7 @@ _BUILT_IN = {
     "gpumode": "adapters.gpumode",
     "liger-kernel": "adapters.liger_kernel",
     "kernelbench": "adapters.kernelbench",
+    "kernelbench-com": "adapters.kernelbench_com",
     "kernelindex": "adapters.kernelindex",
 }
 _UNLISTED = {"demo": "adapters.demo"}
