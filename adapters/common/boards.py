@@ -46,14 +46,15 @@ def rank_best_results(out: Normalised, known: Known, scoring: Scoring, also: Ite
     """Add a board to `out` for each benchmark, GPU and stack, with each user's best active result.
 
     Call it once `out` has all of the partition's records. Ties go by author id. The boards in `also` are added even
-    if they have no rows, and after a whole read so are the known boards that have lost all of theirs.
+    if they have no rows, and so are the known boards that have lost all of theirs.
     """
     whole = out.whole and known.may_be_whole
+    records = {record.key: record for record in out.records}
+    if not whole:  # a result whose row could not be read keeps its place
+        records = {**known.records, **records}
     active: dict[BoardId, list[Record]] = defaultdict(list)
-    for record in out.records:
+    for record in records.values():
         if record.state == "active":
             active[_board_of(record)].append(record)
-    ids = {*also, *map(_board_of, out.records)}
-    if whole:
-        ids.update(known.boards, map(_board_of, known.records.values()))
+    ids = {*also, *known.boards, *map(_board_of, [*known.records.values(), *out.records])}
     out.boards += [Board(id_, _rows(active[id_], scoring), complete=whole) for id_ in sorted(ids)]

@@ -17,7 +17,7 @@ def _describe_problems(bench: str, listed: set[str], out: Normalised) -> None:
     A standing is averaged over its collection, so a retired problem would lower every model's for good. A file that
     is missing or empty lists nothing, and retires nothing.
     """
-    retired = {board.id.benchmark_id for board in out.boards} - listed if listed else set()
+    retired = {board.id.benchmark_id for board in out.boards} - listed if listed and out.whole else set()
     out.benchmarks += [Benchmark(name, name, [bench]) for name in sorted(listed)]
     out.benchmarks += [Benchmark(name, name, tags=["retired"]) for name in sorted(retired)]
 
