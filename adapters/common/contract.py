@@ -167,7 +167,7 @@ class Normalised(Findings):
     """The partition's benchmarks. One that is left out is made from the records that name it."""
     boards: list[Board] = field(default_factory=list)
     gone: dict[str, str] = field(default_factory=dict)
-    """The keys of results that are proved gone by their absence, each with the proof in words.
+    """The keys of results that are proved gone by their absence, each with the proof in words, or "" for none.
 
     If the source itself says that a result is withdrawn, give its record in the state `removed` instead.
     """

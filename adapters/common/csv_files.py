@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePosixPath
@@ -11,7 +12,10 @@ from typing import Self
 from adapters.common.contract import Findings, Get, Listing, SourceError
 from adapters.common.parsing import content_of
 from adapters.common.wire import Required, RowGuard
+from manifests.canonical import SAFE_INTEGER
 from manifests.source import Partition, Reply
+
+_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def file_partitions(*paths: str) -> Callable[[Get], Listing]:
@@ -27,6 +31,16 @@ class CsvRow(dict[str, str]):
     """A row's cells by column. Inside `with row:`, an error sets the row aside, and the other rows go on."""
 
     guard: RowGuard
+
+    def number(self, column: str) -> int | float | None:
+        """Return a cell's number, or None if it is empty or absent. Raise ValueError for `n/a`, `nan` or `0,5`."""
+        if not (text := self.get(column, "").strip()):
+            return None
+        if not _NUMBER.fullmatch(text):
+            raise ValueError(f"{column}: it is not a number")
+        if abs(number := float(text)) > SAFE_INTEGER:
+            raise ValueError(f"{column}: it is too large")
+        return int(number) if text.lstrip("+-").isdigit() else number
 
     def __enter__(self) -> Self:
         return self
@@ -49,11 +63,13 @@ def _raw_rows(text: str) -> Iterator[tuple[int, bytes, list[str] | csv.Error]]:
             yield start + 1, raw.rstrip("\r\n").encode(errors="surrogateescape"), cells
 
 
-def csv_rows(reply: Reply, out: Findings, columns: Collection[str], ignored: Collection[str] = ()) -> Iterator[CsvRow]:
+def csv_rows(
+    reply: Reply, out: Findings, columns: Collection[str], ignored: Collection[str] = (), *, may_be_empty: bool = False
+) -> Iterator[CsvRow]:
     """Yield the rows of a CSV file that has a header. Columns are found by name.
 
     A missing column raises SourceError, and one that is neither in `columns` nor `ignored` is a finding. A row that is
-    broken is set aside. A file with no rows is not whole, so it proves nothing gone.
+    broken is set aside. A file with no rows is not whole, so it proves nothing gone, unless it `may_be_empty`.
     """
     with Required(reply):
         rows = _raw_rows(content_of(reply).decode(errors="surrogateescape"))
@@ -77,5 +93,5 @@ def csv_rows(reply: Reply, out: Findings, columns: Collection[str], ignored: Col
             row.update(zip(names, cells, strict=True))
         if row:
             yield row
-    if not number:
+    if not number and not may_be_empty:
         out.fault("fetch-failed", "the table has no rows", reply.path)

@@ -91,6 +91,8 @@ def kernel_result(
     """
     if not (math.isfinite(value) and value > 0):
         raise ValueError(f"its {metric} must be a positive number")
+    if "\0" in f"{key}{benchmark}{gpu}":  # SQLite would cut the name short there
+        raise ValueError("its id, benchmark or GPU has a NUL character")
     if faults := faults_in(facts or {}):
         raise ValueError(f"facts: {faults[0]} is not a fact, or can't have that value")
     source, _, own_id = key.partition("/")

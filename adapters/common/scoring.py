@@ -47,6 +47,7 @@ class Formulas:
     """Computes a user's score over a collection, from their board scores and the collection's size.
 
     Users rank by it in the direction of `Scoring.score`. It must allow for the benchmarks that they did not enter.
+    If what a score is worth depends on its board's leader, give a `RelativeStanding`.
     """
     estimate: Callable[[Sequence[Case], Sequence[float]], Estimate] | None = None
     """Computes the score of one latency for each case, in milliseconds. A failed case has an infinite latency."""

@@ -3,6 +3,7 @@
 import pytest
 
 import ingest
+from adapters.common.boards import rank_best_results
 from tests.support import released_example
 
 
@@ -71,3 +72,35 @@ def test_an_adapters_functions_can_be_named_and_are_imported_on_first_use():
         adapter.partitions(None)
     with pytest.raises(TypeError, match="normalise"):
         ingest.Adapter(**facts, partitions=print)
+
+
+def only_row(cell):
+    (row,) = ingest.csv_rows(ingest.Reply("a.csv", "", body=f'a,b\n"{cell}",1'.encode()), ingest.Normalised(), "ab")
+    return row
+
+
+def test_a_cells_number():
+    assert [only_row(cell).number("a") for cell in ("", " 12 ", "-.5", "1e3")] == [None, 12, -0.5, 1000]
+    assert only_row("1").number("absent") is None
+
+
+@pytest.mark.parametrize("cell", ["n/a", "0,5", "nan", "inf", "1_0", "1e999", "9" * 5000])
+def test_a_cell_that_is_no_usable_number_is_refused(cell):
+    with pytest.raises(ValueError, match=r"^a: "):
+        only_row(cell).number("a")
+
+
+def test_a_name_with_a_nul_is_refused():
+    with pytest.raises(ValueError, match="NUL"):
+        result(benchmark="so\0rt")
+
+
+def test_a_board_made_from_results_has_each_users_best_whichever_way_wins():
+    out = ingest.Normalised()
+    for number, (user, value) in enumerate([("b", 5), ("a", 9), ("a", 5), (None, 7), (None, 8)]):
+        ingest.kernel_result(
+            out, f"toy/{number}", benchmark="sort", value=value, observed_at="2026-01-01", author_id=user
+        )
+    rank_best_results(out, ingest.Known(), ingest.Scoring())
+    (board,) = out.boards
+    assert [(row.rank, row.key) for row in board.rows] == [(1, "toy/2"), (2, "toy/0"), (3, "toy/3"), (4, "toy/4")]
