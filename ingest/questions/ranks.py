@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from adapters.common.boards import RelativeStanding
 from adapters.common.scoring import Metric
 from ingest.errors import UsageError
 from ingest.questions.answers import Author
@@ -76,6 +77,11 @@ class Standing(NamedTuple):
     wins: int
 
 
+def points(formula: Formula, score: float, leader: float) -> float:
+    """Return what a board score counts for in a standing. That is the score itself, unless the formula is relative."""
+    return formula.points(score, leader) if isinstance(formula, RelativeStanding) else score
+
+
 def rank_entrants(contests: Iterable[Sequence[Placing]], size: int, formula: Formula, metric: Metric) -> list[Standing]:
     """Rank users over a collection of `size` benchmarks, given each board's active rows with the best first."""
     scores: dict[str, list[float]] = defaultdict(list)
@@ -84,7 +90,7 @@ def rank_entrants(contests: Iterable[Sequence[Placing]], size: int, formula: For
     for rows in contests:
         best = {entrant or key: (key, score) for _, key, entrant, score in reversed(rows)}
         for entrant, (key, score) in best.items():
-            scores[entrant].append(score)
+            scores[entrant].append(points(formula, score, rows[0].score))
             keys[entrant] = key
         wins.update(row.entrant or row.key for row in rows[:1])
     totals = {entrant: formula(sorted(own), size) for entrant, own in scores.items()}
@@ -135,11 +141,21 @@ def contests_of(view: View, targets: Iterable[FoundBenchmark]) -> list[Contest]:
 def on_one_stack(
     contests: list[Contest], where: Where, subject: str, *, every_card: bool = True
 ) -> tuple[Where, list[Contest]]:
-    """Keep the boards of one stack, because scores from two stacks must never be mixed."""
-    where = where.with_defaults(
-        {(contest.id.gpu, contest.id.stack) for contest in contests}, subject, every_card=every_card
-    )
-    return where, [contest for contest in contests if where.has(contest.id.gpu, contest.id.stack)]
+    """Keep the boards of one stack, because scores from two stacks must never be mixed.
+
+    If no stack was asked for, a collection whose boards name none is kept too, since it has nothing to be mixed with.
+    """
+    places = {(contest.id.gpu, contest.id.stack) for contest in contests}
+    chosen = where.with_defaults(places, subject, every_card=every_card)
+    stacked = {name for contest in contests if contest.id.stack for name in contest.benchmark.collections}
+
+    def is_kept(contest: Contest) -> bool:
+        collections = contest.benchmark.collections
+        if where.stack is None and collections and stacked.isdisjoint(collections):
+            return chosen.has_gpu(contest.id.gpu)
+        return chosen.has(contest.id.gpu, contest.id.stack)
+
+    return chosen, list(filter(is_kept, contests))
 
 
 def on_one_gpu(contests: list[Contest], where: Where, subject: str) -> tuple[Where, list[Contest]]:

@@ -1,15 +1,17 @@
 """`ingest progress`: the best active score to date, by day of submission."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import date
 from typing import TypedDict
 
+from adapters.common.scoring import Metric
 from ingest.errors import UsageError
 from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.board import places_with_boards
-from ingest.questions.competitors.standings import FoundCollection, find_collection
+from ingest.questions.competitors.standings import FoundCollection, Relative, find_collection
 from ingest.questions.lookup import FoundAuthor, FoundBenchmark, find_author, find_benchmark, provenance_of, records_of
-from ingest.questions.ranks import keys_of, require_boards
+from ingest.questions.ranks import contests_of, keys_of, points, require_boards
 from ingest.questions.view import View, author_of
 from ingest.questions.where import Where
 from ingest.render import svg, words
@@ -33,7 +35,7 @@ class ProgressRow(TypedDict):
     author: Author
 
 
-class Progress(Place, Provenance):
+class Progress(Place, Provenance, Relative):
     """What `progress` prints. `subject` is the benchmark or the collection."""
 
     source: str
@@ -63,6 +65,12 @@ def _records_by(view: View, user: FoundAuthor) -> list[Version]:
     return list(records.with_keys(view.store, sorted(keys_of(view, user)), view.upto).values())
 
 
+def _leaders(view: View, targets: list[FoundBenchmark], where: Where) -> dict[str, float]:
+    """Return the leading score of each benchmark that has one, by the benchmark's id."""
+    contests = (contest for contest in contests_of(view, targets) if where.has(contest.id.gpu, contest.id.stack))
+    return {contest.id.benchmark_id: contest.rows[0].score for contest in contests if contest.rows}
+
+
 def progress(
     view: View, benchmark: str | None, collection: str | None, user: str | None, source: str | None, where: Where
 ) -> Progress:
@@ -79,7 +87,10 @@ def progress(
 def progress_of(
     view: View, subject: FoundBenchmark | FoundCollection, where: Where, user: FoundAuthor | None = None
 ) -> Progress:
-    """List the days on which a best score improved. A collection's score is its formula over each benchmark's best."""
+    """List the days on which a best score improved. A collection's score is its formula over each benchmark's best.
+
+    A relative formula measures every day against today's leaders, so that a rival's result never lowers the line.
+    """
     require_boards(view, subject.source, "progress")
     targets = subject.benchmarks if isinstance(subject, FoundCollection) else [subject]
     places = places_with_boards(view, targets)
@@ -98,14 +109,21 @@ def progress_of(
         for record in _counted(view, targets, where, user)
         if isinstance(score := record.fields.get(metric.field), int | float)
     )
+    relative: Relative = subject.relative() if isinstance(subject, FoundCollection) else {}
+    leaders = _leaders(view, targets, where) if relative else {}
     best: dict[str, float] = {}
+    earned: dict[str, float] = {}
     days: dict[str, ProgressRow] = {}
     for at, key, benchmark_id, score, author in steps:
         if benchmark_id in best and not metric.beats(score, best[benchmark_id]):
             continue
         best[benchmark_id] = score
         if isinstance(subject, FoundCollection):
-            score = subject.formula(sorted(best.values()), len(targets))
+            leader = leaders.get(benchmark_id, score)
+            if metric.beats(score, leader):  # a result is added at once, though its board may be held
+                leader = score
+            earned[benchmark_id] = points(subject.formula, score, leader)
+            score = subject.formula(sorted(earned.values()), len(targets))
         days[at[:10]] = {"date": at[:10], "score": score, "key": key, "author": author}
     return {
         "source": subject.source,
@@ -113,6 +131,7 @@ def progress_of(
         "benchmarks": len(targets),
         "user": user.as_json() if user else None,
         **where.as_json(),
+        **relative,
         "rows": list(days.values()),
         **provenance_of(view, subject.source, targets),
     }
@@ -124,24 +143,34 @@ def progress_subject(answer: Progress) -> str:
     return f"{whose}{answer['subject']}{size}"
 
 
-def progress_report(answer: Progress) -> list[Block]:
+def _metric(answer: Progress) -> Metric:
     metric = scoring_in(answer, answer["source"]).ranks_by
+    return replace(metric, label=answer["relative_score"], unit="") if "relative_score" in answer else metric
+
+
+def progress_report(answer: Progress) -> list[Block]:
+    metric = _metric(answer)
     lines = [[row["date"], amount(metric, row["score"]), name_of(row["author"]), row["key"]] for row in answer["rows"]]
     days = (
         table(["Date", f">{metric.label}", "Last improved by", "Record"], lines) if lines else Paragraph("No results.")
     )
-    return [title(answer, f"Best to date: {progress_subject(answer)}"), days, *closing_lines(answer)]
+    blocks = [title(answer, f"Best to date: {progress_subject(answer)}"), days]
+    if "relative_score" in answer:
+        blocks.append(Paragraph("Each day is measured against the boards' present leaders.", "quiet"))
+    return [*blocks, *closing_lines(answer)]
 
 
 def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, below: int = 0) -> Plot:
     """Draw progress as a step line, which continues to the day on which the source was read."""
-    rows, metric = answer["rows"], scoring_in(answer, answer["source"]).ranks_by
+    rows, metric = answer["rows"], _metric(answer)
     factor, label = scaled(metric, [row["score"] for row in rows] or [1])
     scores = [row["score"] * factor for row in rows]
     read = (answer["read_at"] or "2000-01-01")[:10]
     dates = [row["date"] for row in rows]
     days = [date.fromisoformat(day) for day in (*dates, max([read, *dates]))]
     years = "–".join(dict.fromkeys(str(day.year) for day in (days[0], days[-1])))
+    if "relative_score" not in answer:
+        label = f"{'Mean best' if answer['benchmarks'] > 1 else 'Best'} {words.in_a_sentence(label)}"
     plot = Plot(
         width,
         height,
@@ -149,14 +178,14 @@ def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, b
         svg.round_dates(days[0], days[-1], width // 85),
         svg.labelled(svg.round_values(min(scores, default=0), max(scores, default=1))),
         f"Day of submission, {years} (UTC)",
-        f"{'Mean best' if answer['benchmarks'] > 1 else 'Best'} {words.in_a_sentence(label)}",
+        label,
         top,
         below,
     )
-    points = [(plot.x(day.toordinal()), plot.y(score)) for day, score in zip(days, scores, strict=False)]
-    if points:
-        corners = "".join(f"H{x}V{y}" for x, y in points[1:])
-        steps = f"M{points[0][0]} {points[0][1]}{corners}H{plot.x(days[-1].toordinal())}"
+    turns = [(plot.x(day.toordinal()), plot.y(score)) for day, score in zip(days, scores, strict=False)]
+    if turns:
+        corners = "".join(f"H{x}V{y}" for x, y in turns[1:])
+        steps = f"M{turns[0][0]} {turns[0][1]}{corners}H{plot.x(days[-1].toordinal())}"
         plot.parts.append(f'<path class="line" fill="none" stroke="{ACCENT}" stroke-width="1.8" d="{steps}"/>')
     if len(rows) <= _MOST_DOTS:
         for row, day, score in zip(rows, days, scores, strict=False):
@@ -165,7 +194,7 @@ def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, b
 
 
 def progress_in_words(answer: Progress) -> str:
-    metric, rows = scoring_in(answer, answer["source"]).ranks_by, answer["rows"]
+    metric, rows = _metric(answer), answer["rows"]
     ends = [f"{words.amount(metric, row['score'])} on {row['date']}" for row in rows[:1] + rows[1:][-1:]]
     return f"From {' to '.join(ends)}, counting active results." if ends else "No results."
 

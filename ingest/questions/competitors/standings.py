@@ -1,11 +1,12 @@
 """`ingest standings`: users ranked over a collection, by the source's formula."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
+from adapters.common.boards import RelativeStanding
 from adapters.common.scoring import Metric
 from ingest.errors import UsageError, ambiguous
-from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, title
+from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.lookup import FoundBenchmark, in_collection, listed_benchmarks, provenance_of
 from ingest.questions.ranks import Formula, Standing, authors_of, contests_of, on_one_gpu, rank_entrants
 from ingest.questions.view import View
@@ -26,7 +27,14 @@ class StandingRow(TypedDict):
     wins: int
 
 
-class Standings(Place, Provenance):
+class Relative(TypedDict):
+    """The part of an answer which says that its scores are measured against each board's leader."""
+
+    relative_score: NotRequired[str]
+    """What the source calls such a score. It is absent where standings are made from the board scores alone."""
+
+
+class Standings(Place, Provenance, Relative):
     """What `standings` prints."""
 
     source: str
@@ -46,6 +54,9 @@ class FoundCollection(NamedTuple):
 
     def rank(self, boards: Iterable[Sequence[Placing]]) -> list[Standing]:
         return rank_entrants(boards, len(self.benchmarks), self.formula, self.metric)
+
+    def relative(self) -> Relative:
+        return {"relative_score": self.formula.label} if isinstance(self.formula, RelativeStanding) else {}
 
 
 def find_collection(view: View, collection: str, source: str | None = None) -> FoundCollection:
@@ -76,6 +87,7 @@ def standings_of(view: View, collection: FoundCollection, where: Where) -> Stand
         "collection": collection.name,
         "benchmarks": len(collection.benchmarks),
         **where.as_json(),
+        **collection.relative(),
         "rows": [
             {"rank": s.rank, "author": authors[s.key], "score": s.score, "entered": s.entered, "wins": s.wins}
             for s in ranked
@@ -89,15 +101,17 @@ def standings_report(answer: Standings) -> list[Block]:
         [
             str(r["rank"]),
             name_of(r["author"]),
-            r["author"]["id"] or "",
+            "" if r["author"]["id"] == r["author"]["name"] else r["author"]["id"] or "",
             f"{r['score']:.4f}",
             str(r["entered"]),
             str(r["wins"]),
         ]
         for r in answer["rows"]
     ]
+    who, score = scoring_in(answer, answer["source"]).author_label, answer.get("relative_score", "Score")
+    headers = [">Rank", who, ">Id", f">{score}", ">Entered", ">Wins"]
     return [
         title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
-        table([">Rank", "Author", ">Id", ">Score", ">Entered", ">Wins"], lines) if lines else Paragraph("No entrants."),
+        table(headers, lines) if lines else Paragraph("No entrants."),
         *closing_lines(answer),
     ]

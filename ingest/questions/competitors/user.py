@@ -25,6 +25,7 @@ from ingest.questions.ranks import (
     improvement,
     keys_of,
     on_one_stack,
+    points,
     rank_entrants,
     require_boards,
 )
@@ -139,6 +140,9 @@ class Briefer:
             names: Sequence[str | None] = contest.benchmark.collections or [None]
             for name in (name for name in names if self.collection in (None, name)):
                 self.groups[Group(name, contest.id.gpu)].append(contest)
+        empty = {group for group, contests in self.groups.items() if not any(contest.rows for contest in contests)}
+        self._abandoned = empty if len(empty) < len(self.groups) else set()
+        """The groups that have no entrants while another has some, as when the source has dropped a GPU."""
         self._ranked: dict[Group, tuple[list[Standing], list[Standing]]] = {}
         self._cases: dict[str, list[Case]] = {}
 
@@ -178,7 +182,10 @@ class Briefer:
         if collection is None or formula is None or (own is None and not self.metric.higher_wins):
             return None
         size = self.sizes[collection]
-        return improvement(formula([own.score if own else 0], size), formula([leader or 0], size), self.metric)
+        if leader is None:
+            return 0.0
+        has, could_have = points(formula, own.score, leader) if own else 0, points(formula, leader, leader)
+        return improvement(formula([has], size), formula([could_have], size), self.metric)
 
     def _rows(self, name: str | None, placed: list[tuple[Contest, Placing | None]]) -> Iterator[BriefRow]:
         view = self.view
@@ -214,7 +221,7 @@ class Briefer:
         for group in sorted(self.groups, key=lambda group: (group.name or "", group.gpu)):
             placed = [(contest, contest.row_among(keys)) for contest in self.groups[group]]
             entered = [(contest, own) for contest, own in placed if own]
-            if entered or self.collection:
+            if entered or (self.collection and group not in self._abandoned):
                 if group.name and formula:
                     standings.append(self._standing(group.name, group, formula, keys))
                 found = self._rows(group.name, placed if group.name else [*entered])
@@ -295,7 +302,8 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
     """Lay out a brief, with what to do next at the top. It fits one screen unless `everything` is set."""
     metric, rows, limit = scoring_in(answer, answer["source"]).ranks_by, answer["rows"], None if everything else _FEW
     name_gpus, author = answer["gpu"] is None, answer["author"]
-    blocks: list[Block] = [title(answer, joined(name_of(author), author["id"] and f"(id {author['id']})", by=" "))]
+    own_id = author["id"] not in (None, author["name"]) and f"(id {author['id']})"
+    blocks: list[Block] = [title(answer, joined(name_of(author), own_id, by=" "))]
     shown = rows if everything else _most_to_gain(rows)
     if shown:
         blocks += [
@@ -310,7 +318,10 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
     if not shown:
         blocks.append(Paragraph("They lead every board." if rows else "They have no row on a board of this stack."))
     moves = sorted(answer["moves"], key=is_a_loss, reverse=True)
-    lines = [f"{move['benchmark']}: {move_in_words(move)}" for move in moves[:limit]]
+    lines = [
+        f"{joined(move['benchmark'], name_gpus and move['gpu'], by=' ')}: {move_in_words(move)}"
+        for move in moves[:limit]
+    ]
     if len(lines) < len(moves):
         lines.append(
             f"… and {len(moves) - len(lines)} more; {sum(map(is_a_loss, moves))} of all {len(moves)} are losses"
