@@ -78,7 +78,7 @@ def _costs(cell: Cell, out: Normalised) -> Json:
         if type(value) in (int, float) and 0 <= value <= SAFE_INTEGER:
             costs[name] = value
         else:
-            out.report("unreadable-field", f"{name} is no usable number, so it was left out", cell.run_id)
+            out.report("unreadable-value", f"{name} is no usable number, so it was left out", cell.run_id)
     return costs
 
 

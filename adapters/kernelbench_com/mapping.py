@@ -79,6 +79,7 @@ def add_result(out: Normalised, setting: Setting, run: Run, added: set[str]) -> 
         protocol=protocol.seal(name=f"{SOURCE}-{setting.bench}"),
         environment=environment.seal(name=f"{SOURCE}-{setting.gpu}"),
         correctness=kernel.Correctness(comparator="source_checked"),
+        facts={"cases": None, "family": None},  # the score covers shapes that the files don't list
         higher_wins=True,
         author_id=entrant,
         author_name=entrant,

@@ -23,7 +23,7 @@ def _fields(row: CsvRow, out: Normalised) -> Json:
             if (number := row.number(name)) is not None:
                 fields[name] = number
         except ValueError:
-            out.report("unreadable-field", f"{name} is no usable number, so it was left out", row["run_id"])
+            out.report("unreadable-value", f"{name} is no usable number, so it was left out", row["run_id"])
     return fields
 
 

@@ -28,6 +28,8 @@ SCORING = Scoring(
     explanation="The entrants are AI models, and higher wins. In hard and cuda, the score is throughput as a fraction "
     "of a ceiling, which it can pass. In mega, it is a speed-up over PyTorch. Scores compare only on one problem and "
     "GPU. Models that the site has retired are kept, so a rank can be lower here than there.",
+    people="model",
+    versions="environment",
     summarise=_summarise,
     footnote=lambda records, retrieved: (
         "kernelbench.com's results are Copyright (c) 2026 Elliot Arledge, under the MIT License "

@@ -64,6 +64,9 @@ FACTS = {
         "/KernelBench/level1/19_ReLU.py",
         "correctness": "unchecked",
     },
+    "kernelbench-com": {
+        "gpu_model": "H100", "gpu_variant": "PCIe", "gpu_count": 1, "metric": "peak_fraction", "correctness": "checked",
+    },
 }  # fmt: skip
 """The facts of each source's first record. If a released one changes, raise `RULES_VERSION` or its `facts_version`."""
 
@@ -150,6 +153,7 @@ def test_every_command_answers_or_says_why_not(mirror, tmp_path):
         "gpumode": {"history", "workloads"},
         "flashinfer-bench": {"workloads"},
         "kernelbench": {"workloads"},
+        "kernelbench-com": {"history"},
     }.get(tool.source, set())
     for command, *rest in (["history"], ["workloads"], ["score", "timings.csv"]):
         if command in answered:

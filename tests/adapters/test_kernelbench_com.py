@@ -77,6 +77,19 @@ def test_a_record_and_its_manifests(tool):
     assert f"https://kernelbench.com/runs/h100/{run_id(1)}" in tool("show", hard["key"]).out
 
 
+def test_facts_claim_only_what_the_files_give(tool):
+    tool.backfill()
+    records = tool.records()
+
+    def facts(record_key):
+        return {name: value for name, value in records[record_key]["facts"].items() if value is not None}
+
+    shared = {"gpu_model": "H100", "gpu_count": 1, "correctness": "checked"}
+    assert facts(key(1, "hard/h100")) == shared | {"gpu_variant": "PCIe", "metric": "peak_fraction"}
+    assert facts(key(7, "mega/h100")) == shared | {"metric": "speedup"}
+    assert [row["best"]["key"] for row in tool.json("find", "gemm", "--gpu", "RTX PRO 6000")["rows"]] == [key(1)]
+
+
 @pytest.mark.parametrize(
     ("more", "state", "reason", "flags", "findings"),
     [
@@ -86,7 +99,7 @@ def test_a_record_and_its_manifests(tool):
         ({"annotation_verdict": "suspect"}, "active", None, ["suspect"], []),
         ({"annotation_verdict": None}, "active", None, ["unaudited"], []),
         ({"annotation_verdict": "made_up"}, "active", None, [], ["unknown-verdict"]),
-        ({"output_tokens": "many"}, "active", None, [], ["unreadable-field"]),
+        ({"output_tokens": "many"}, "active", None, [], ["unreadable-value"]),
         ({"usage": {}, "gpu_lock_calls": 3}, "active", None, [], []),
         ({"made_up": 1}, "active", None, [], ["unknown-field"]),
     ],
@@ -131,7 +144,7 @@ def test_a_bad_row_of_the_table_removes_nothing(tool, site, score, correct):
 def test_the_tables_later_columns_and_other_gpus(tool, site):
     rows = (mega_row(1, "made-up-a", "2", gpu) + ",fail,n/a,1.5" for gpu in ("RTX PRO 6000 Blackwell", "Made-up 9"))
     site.files[MEGA] = table(*rows, header=f"{HEADER},megakernel,kernels,ctx2048")
-    assert list(tool.backfill()["findings"]) == ["unreadable-field"]
+    assert list(tool.backfill()["findings"]) == ["unreadable-value"]
     assert ranked(tool, "toy_decode", "rtxpro6000") == ranked(tool, "toy_decode", "made-up-9") == [("made-up-a", 2)]
     assert tool.records()[key(1, "mega/made-up-9")]["fields"]["ctx2048"] == 1.5
 

@@ -25,7 +25,7 @@ from tests.support.mangling import wrong_bytes, wrong_value
 from tests.support.mirrors import forget_what_was_read, mirrored
 from tests.support.sources import SERVED, encode
 
-CAN_LOSE_A_ROW_UNSEEN = ("liger-kernel", "kernelbench")
+CAN_LOSE_A_ROW_UNSEEN = ("liger-kernel", "kernelbench", "kernelbench-com")
 """Their files are their whole state, so one that is cut at a row's end, or has lost a figure, is a true removal."""
 
 

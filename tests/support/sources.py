@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from adapters.demo.loopback import Answer, serving
 from tests.support.catalog import catalog_of, export_files
+from tests.support.kernelbench_com import kernelbench_com_files
 from tests.support.tool import Tool, small_site
 
 REVISION = "a" * 40
@@ -307,5 +308,6 @@ SERVED = {
     "gpumode": gpumode_files,
     "liger-kernel": liger_files,
     "kernelbench": kernelbench_files,
+    "kernelbench-com": kernelbench_com_files,
     "kernelindex": lambda: export_files(catalog_lines()),
 }
