@@ -17,17 +17,39 @@ for (const card of document.querySelectorAll("[data-last-success]")) {
   }
 }
 
+// A button says "Copied" for a moment, and only while its text is the last that was copied.
+let resetButton = () => {};
 for (const box of document.querySelectorAll(".copyable")) {
   const text = box.querySelector("pre");
   const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
+  button.setAttribute("aria-live", "polite");
   button.addEventListener("click", async () => {
     getSelection().selectAllChildren(text);
+    let outcome = "Copied";
     try {
       await navigator.clipboard.writeText(text.textContent);
-      button.textContent = "Copied";
     } catch {
-      button.textContent = "Selected"; // where the browser allows no clipboard
+      outcome = "Selected"; // where the browser allows no clipboard
     }
+    resetButton();
+    button.textContent = outcome;
+    const timer = setTimeout(() => resetButton(), 2000);
+    resetButton = () => {
+      clearTimeout(timer);
+      button.textContent = "Copy";
+    };
   });
   box.append(button);
 }
+
+// The history entry remembers which lists were unfolded. Once they are open again, the browser finds the place itself.
+// A served page may have gained or lost a list since then, and the positions would then name the wrong ones.
+const folds = [...document.querySelectorAll("details")];
+if (history.state?.unfolded?.length === folds.length) {
+  folds.forEach((fold, at) => (fold.open = history.state.unfolded[at]));
+}
+function rememberFolds() {
+  history.replaceState({ ...history.state, unfolded: folds.map((fold) => fold.open) }, "");
+}
+addEventListener("click", (event) => event.target.closest("a") && rememberFolds());
+addEventListener("toggle", rememberFolds, true);
