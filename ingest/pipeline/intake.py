@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from adapters.common.contract import Normalised
-from ingest.fetch.failures import finding_from_error, in_words
+from ingest.fetch.failures import finding_from_error, in_words, printable
 from ingest.gate import holding
 from ingest.gate.decision import ONLY_ADDITIONS, STILL_STANDS, Gate, Ruling, run_reason
 from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
@@ -118,7 +118,8 @@ class Intake:
             writer, sighting = self._prepare(writer, read, normalised, ids.reply_set, "source")
             replies.mark(self.store, ids.reply_set, whole=normalised.whole, understood=normalised.understood)
             result = "whole" if normalised.whole else "partial"
-            codes = ", ".join(dict.fromkeys(finding.code for finding in normalised.findings))
+            causes = (printable(f.message) if f.code == "fetch-failed" else f.code for f in normalised.findings)
+            codes = ", ".join(list(dict.fromkeys(causes))[:5])
             complete = normalised.understood if read.extent == "saved" else normalised.whole
             self._count(read, partition, result, None if complete else f"only partly read ({codes})")
         vanished = read.extent == "vanished"

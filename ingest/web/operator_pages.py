@@ -14,7 +14,15 @@ from ingest.questions.changes import review
 from ingest.questions.changes.diff import Diff, additions_of_run, diff_of_run, diffs_of_the_last_day
 from ingest.questions.changes.runs import list_runs
 from ingest.questions.competitors.moves import is_a_loss
-from ingest.questions.upkeep.status import BOARDS_ONLY, Status, kept_back_line, status, webhook_warnings
+from ingest.questions.upkeep.status import (
+    BOARDS_ONLY,
+    Status,
+    failure_line,
+    needs_action,
+    status,
+    webhook_warnings,
+    why_kept_back,
+)
 from ingest.questions.view import View
 from ingest.render import words
 from ingest.times import format_age
@@ -26,7 +34,7 @@ ADDITIONS_A_PAGE = 500
 _RECENT_RUNS = 8
 _RECENT_EVENTS = 10
 _BY_CONSEQUENCE = (
-    *("disqualified", "removed", "retracted", "lead after a loss", "lost rank", "lead", "restored", "reinstated"),
+    *("disqualified", "removed", "retracted", "lost rank", "restored", "reinstated"),
     *("changed", "hold", "gained rank", "added", "first lead"),
 )
 
@@ -60,8 +68,6 @@ def _events(diff: Diff) -> Iterator[Event]:
     for change in diff["changes"]:
         if change["kind"] != "added" and not change["detail_only"]:
             yield Event(change["kind"], change, diff)
-    for lead in (lead for lead in diff["leaders"] if lead["cause"] != "first"):
-        yield Event("lead" if lead["cause"] == "overtaken" else "lead after a loss", lead, diff)
     yield from (Event("lost rank" if is_a_loss(move) else "gained rank", move, diff) for move in diff["moves"])
     yield from (Event("hold", hold, diff) for hold in diff["closed_holds"])
     if added := sum(each["count"] for each in diff["added"]):
@@ -71,9 +77,14 @@ def _events(diff: Diff) -> Iterator[Event]:
 
 
 def _last_day(view: View, config: Config) -> dict[str, Any]:
+    """Gather the last day's changes of leader, and apart from them its other events."""
     found = diffs_of_the_last_day(view, config.watch)
     events = (event for diff in found for event in _events(diff))
+    leads = (Event("lead", lead, diff) for diff in found for lead in diff["leaders"] if lead["cause"] != "first")
     return {
+        # Overtakings come first, because the loss behind any other change of leader is among the other events.
+        "leads": sorted(leads, key=lambda event: event.item["cause"] != "overtaken"),
+        "running": [run["run"] for diff in found if (run := diff["run"]) and run["outcome"] == "running"],
         "events": sorted(events, key=lambda event: _BY_CONSEQUENCE.index(event.kind)),
         "scorings": _scorings(*found),
     }
@@ -89,9 +100,9 @@ def _problems(status: Status) -> Iterator[tuple[str, str]]:
             ended = "failed" if last["outcome"] == "failed" else "was interrupted"
             yield "bad", words.joined(f"The last run of {name} {ended}", last["error"], by=": ")
         elif condition == "partial":
-            yield "warning", f"Some of {name} could not be read, so results may be missing or out of date."
-        if row["boards_kept_back"]:
-            yield "warning", f"{name} has {words.count(row['boards_kept_back'], 'board')} kept back."
+            doubt = f"Some of {name} could not be read, so results may be missing or out of date."
+            failures = words.some([failure_line(partition) for partition in row["failing_partitions"]], 1)
+            yield "warning", words.joined(doubt, failures, by=" ")
         if row["dated_in_the_future"]:
             yield "warning", f"The last run of {name} is dated in the future: check the clock."
     yield from (("warning", text.replace("`", "")) for text in webhook_warnings(status))
@@ -99,6 +110,7 @@ def _problems(status: Status) -> Iterator[tuple[str, str]]:
 
 def overview(view: View, config: Config) -> Page:
     health, runs = status(view, config), list_runs(view, limit=_RECENT_RUNS)["runs"]
+    kept_back = [(row["source"], board) for row in health["sources"] for board in row["kept_back"]]
     values = {
         "sources": [(row, row["state"], view.adapter(row["source"]).title) for row in health["sources"]],
         "problems": sorted(_problems(health), key=lambda problem: problem[0] != "bad"),
@@ -108,7 +120,9 @@ def overview(view: View, config: Config) -> Page:
         "most_events": _RECENT_EVENTS,
         "now": view.store.now(),
         "format_age": format_age,
-        "kept_back_line": kept_back_line,
+        "kept_back": sorted(kept_back, key=lambda pair: not needs_action(pair[1])),
+        "needs_action": needs_action,
+        "why_kept_back": why_kept_back,
         "boards_only": BOARDS_ONLY,
     }
     sources = (row["source"] for row in health["sources"])

@@ -172,15 +172,35 @@ def status(view: View, config: Config, source: str | None = None, stale_after: t
 
 BOARDS_ONLY = "It reads boards only, so it sees each user's best and no disqualifications."
 _WHY_KEPT_BACK = {
-    "held": "a newer one awaits review",
-    "rejected": "a newer one was rejected",
-    "unreadable": "some rows of a newer one can't be read",
+    "held": ("a newer one awaits review", "Approve or reject its hold."),
+    "rejected": (
+        "a newer one was rejected",
+        "There is nothing to do: it catches up once the source stops showing what was rejected.",
+    ),
+    "unreadable": (
+        "some rows of a newer one can't be read",
+        "See the last run's findings: if this lasts, the adapter needs a fix.",
+    ),
 }
 
 
-def kept_back_line(board: KeptBackBoard) -> str:
-    name = joined(board["benchmark"], board["gpu"], board["stack"], by=" ")
-    return f"{name}, since {moment(board['since'])}: {_WHY_KEPT_BACK[board['why']]}"
+def needs_action(board: KeptBackBoard) -> bool:
+    """Tell whether an operator has anything left to do about a board that is kept back."""
+    return board["why"] != "rejected"
+
+
+def why_kept_back(board: KeptBackBoard) -> str:
+    """Say since when and why a board is kept back, and what to do about it."""
+    why, advice = _WHY_KEPT_BACK[board["why"]]
+    return f"since {moment(board['since'])}: {why}. {advice}"
+
+
+def _kept_back_line(board: KeptBackBoard) -> str:
+    return f"{joined(board['benchmark'], board['gpu'], board['stack'], by=' ')}, {why_kept_back(board)}"
+
+
+def failure_line(partition: FailingPartition) -> str:
+    return f"{partition['partition']}: {partition['error']}"
 
 
 def webhook_warnings(status: Status) -> Iterator[str]:
@@ -225,9 +245,9 @@ def _source_facts(row: SourceStatus) -> Details:
             ("Active results", f"{row['records']:,}"),
             ("Open holds", f"{row['open_holds']} (see {hint('review')})" if row["open_holds"] else "0"),
             ("Boards kept back", f"{row['boards_kept_back']:,}"),
-            *_first_few([kept_back_line(board) for board in row["kept_back"]]),
+            *_first_few([_kept_back_line(board) for board in row["kept_back"]]),
             ("Failing", f"{count(len(failing), 'part')} of the source" if failing else "none"),
-            *_first_few([f"{partition['partition']}: {partition['error']}" for partition in failing]),
+            *_first_few([failure_line(partition) for partition in failing]),
         ]
     )
 

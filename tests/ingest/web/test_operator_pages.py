@@ -74,7 +74,7 @@ def test_undelivered_notifications_are_on_the_overview(tool):
     assert "1 notification could not be delivered" in text(page(tool, "index.html"), ".notice")
 
 
-def test_a_disqualification_comes_before_new_leaders_and_the_rest_is_a_link_away(tool, site):
+def test_a_disqualification_comes_first_and_more_leaders_are_a_link_away(tool, site):
     for kernel in range(3, 16):
         site.add_kernel(kernel, f"made_up_{kernel}")
         site.submit(kernel, 1, 0.5)
@@ -85,7 +85,8 @@ def test_a_disqualification_comes_before_new_leaders_and_the_rest_is_a_link_away
     tool.backfill()
     recent = section(page(tool, "index.html"), "Since yesterday")
     assert "cached outputs" in texts(recent, "li")[0]
-    assert texts(recent, 'a[href="last-day.html"]') == ["and 7 more"]
+    leaders = section(page(tool, "index.html"), "Changes of leader")
+    assert len(leaders.css("li")) == 10 and texts(leaders, 'a[href="last-day.html#leaders"]') == ["and 3 more"]
     assert text(page(tool, "last-day.html")).count("took the lead") == 13
     assert len(section(page(tool, "runs/2.html"), "New leaders").css("li")) == 13
 

@@ -53,6 +53,14 @@ def test_a_run_in_progress_clears_no_warning(tool, failed):
         assert "The last run of sol-execbench failed" in overview(tool) and "Nothing is wrong" not in overview(tool)
 
 
+def test_the_overview_says_that_a_run_in_progress_has_changed_nothing_so_far(tool):
+    with clock_at("2026-01-01"):
+        tool.backfill()
+    with sync_in_progress(tool):
+        assert "Nothing has changed so far" in overview(tool)
+    assert "so far" not in overview(tool)
+
+
 def test_a_run_in_progress_raises_no_warning_but_a_killed_one_does(tool):
     tool.backfill()
     with sync_in_progress(tool):
@@ -93,7 +101,17 @@ def test_boards_that_are_kept_back_are_named(tool, site):
     (board,) = source(tool)["kept_back"]
     assert (board["benchmark_id"], board["why"], source(tool)["boards_kept_back"]) == ("2", "held", 1)
     assert "102_made_up_c2 B200 v1.1, since" in tool("status").out
-    assert "1 board kept back</summary>" in overview(tool)
+    assert "awaits review. Approve or reject its hold." in tool("status").out
+    assert '<a href="benchmarks/sol-execbench/2.html"><bdi>102_' in overview(tool).partition("Boards kept back")[2]
+
+
+def test_a_failing_partition_shows_its_http_status(tool, site):
+    tool.backfill()
+    site.faults["kernel_id=1"] = Answer(503)
+    tool.backfill(expect=3)
+    (failing,) = source(tool)["failing_partitions"]
+    assert "HTTP 503" in failing["error"] and "HTTP 503" in tool("status").out
+    assert "HTTP 503" in overview(tool).partition('class="cards"')[0]
 
 
 def test_the_oldest_read_is_that_of_a_quiet_partition_that_is_still_listed(tool, site):
