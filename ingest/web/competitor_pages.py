@@ -9,18 +9,18 @@ from ingest.config import Config
 from ingest.errors import NotFound
 from ingest.questions.answers import name_of
 from ingest.questions.boards.board import places_with_boards
-from ingest.questions.competitors import directory
-from ingest.questions.competitors.moves import is_a_loss
+from ingest.questions.competitors import directory, user
 from ingest.questions.competitors.progress import Progress, progress_of
 from ingest.questions.competitors.standings import find_collection, standings_of
-from ingest.questions.competitors.user import Brief, Briefer, BriefRow, saving, speed_needed
+from ingest.questions.competitors.struck import struck_in_words
+from ingest.questions.competitors.user import Brief, Briefer
 from ingest.questions.lookup import FoundAuthor, benchmark_with_id, listed_benchmarks
 from ingest.questions.ranks import improvement
 from ingest.questions.view import View
 from ingest.questions.where import Where, version_order
-from ingest.render import words
-from ingest.web import charts, paths
-from ingest.web.rendering import Page, marked_name
+from ingest.web import charts
+from ingest.web.rendering import Page
+from store import ledger
 
 _MOST_CHARTS = 4
 
@@ -45,38 +45,23 @@ def _progress(view: View, author: FoundAuthor, brief: Brief) -> Iterator[Progres
         yield progress_of(view, target, Where(row["gpu"], brief["stack"]), author)
 
 
-def _cells(row: BriefRow, metric: Metric, *, name_the_gpu: bool) -> tuple[object, ...]:
-    rival, needed = row["next"], speed_needed(row)
-    standing = "leads" if row["rank"] else "not entered"
-    if rival:
-        standing = f"behind {marked_name(rival['author'])} ({words.amount(metric, rival['score'])})"
-    to_pass = needed is not None and f"{words.duration(row['latency_to_pass_ms'], 'ms')} would pass ({saving(needed)})"
-    return (
-        row["rank"] or "–",
-        paths.benchmark_path(row["source"], row["benchmark_id"]),
-        row["benchmark"],
-        words.joined(name_the_gpu and row["gpu"], standing, to_pass),
-        words.amount(metric, row["score"]),
-        row["key"] and paths.record_path(row["key"]),
-        "" if row["gain"] is None else f"{row['gain']:+.4f}",
-    )
-
-
 def _user_page(view: View, author: FoundAuthor) -> Page:
     briefs = [briefer.brief(author) for briefer in view.cached(_briefers)(author.source)]
-    entered = [brief for brief in briefs if brief["rows"] or brief["moves"]] or briefs[:1]
-    metric = view.scoring(author.source).ranks_by
+    entered = [brief for brief in briefs if brief["rows"] or brief["moves"] or brief["struck"]] or briefs[:1]
     stacks = [
-        {
-            "brief": brief,
-            "moves": sorted(brief["moves"], key=is_a_loss, reverse=True),
-            "rows": [_cells(row, metric, name_the_gpu=brief["gpu"] is None) for row in brief["rows"]],
-            "charts": [(p, charts.progress_chart(p)) for p in _progress(view, author, brief) if p["rows"]],
-        }
+        (brief, [(p, charts.progress_chart(p)) for p in _progress(view, author, brief) if p["rows"]])
         for brief in entered
     ]
-    values = {"answer": entered[0], "stacks": stacks, "metric": metric}
-    return Page("user.html", values | {"title_of_source": view.adapter(author.source).title})
+    values = {
+        "answer": entered[0],
+        "stacks": stacks,
+        "results": directory.active_results(view, author),
+        "scoring": view.scoring(author.source),
+        "title_of_source": view.adapter(author.source).title,
+        "briefs": user,
+        "struck_in_words": struck_in_words,
+    }
+    return Page("user.html", values)
 
 
 def _known_users(view: View, source: str) -> list[FoundAuthor]:
@@ -126,8 +111,20 @@ def collection_page(view: View, config: Config, source: str, name: str) -> Page:
 
 
 def competitor_list(view: View, config: Config) -> Page:
-    users = sorted(directory.people(view), key=lambda user: name_of(user["author"]).casefold())
-    sources = {source: view.adapter(source) for source in directory.competitive_sources(view)}
-    credit = "; ".join(adapter.credit for adapter in sources.values())
-    values = {"users": users, "collections": directory.collections(view), "sources": sources, "credit": credit}
+    """List each contest's collections and entrants, and name the sources that have none."""
+    people = sorted(view.cached(directory.people)(), key=lambda row: name_of(row["author"]).casefold())
+    collections, names = directory.collections(view), directory.contests(view)
+    contests = [
+        (
+            view.adapter(name),
+            [row for row in collections if row["source"] == name],
+            [row for row in people if row["source"] == name],
+        )
+        for name in names
+    ]
+    values = {
+        "contests": contests,
+        "others": [view.adapter(name) for name in ledger.sources(view.store) if name not in names],
+        "credit": "; ".join(view.adapter(name).credit for name in names),
+    }
     return Page("competitors.html", values)

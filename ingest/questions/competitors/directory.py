@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import TypedDict
 
 from ingest.questions.answers import Author
-from ingest.questions.lookup import listed_benchmarks
+from ingest.questions.lookup import FoundAuthor, listed_benchmarks
 from ingest.questions.view import View
 from store import inventory, ledger
 
@@ -30,6 +30,11 @@ def competitive_sources(view: View) -> list[str]:
     return [source for source in ledger.sources(view.store) if view.scoring(source).score]
 
 
+def contests(view: View) -> list[str]:
+    """Return the sources whose boards rank people, and not implementations."""
+    return [source for source in competitive_sources(view) if view.scoring(source).people]
+
+
 def users(view: View) -> list[UserRow]:
     """List each user id, and each name that appears on a result with no id."""
     return [
@@ -49,6 +54,12 @@ def people(view: View) -> list[UserRow]:
         numbered = [user for user in same if user["author"]["id"]]
         found += [{**numbered[0], "results": sum(user["results"] for user in same)}] if len(numbered) == 1 else same
     return found
+
+
+def active_results(view: View, author: FoundAuthor) -> int:
+    """Return the number of a user's active results, as `people` has it."""
+    own = (user for user in view.cached(people)() if user["source"] == author.source)
+    return sum(user["results"] for user in own if user["author"] == author.as_json())
 
 
 def collections(view: View) -> list[CollectionRow]:

@@ -7,7 +7,9 @@ from typing import NamedTuple, TypedDict
 from adapters.common.scoring import Metric
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.workloads import cases_of
+from ingest.questions.changes.leader_changes import Naming
 from ingest.questions.competitors.moves import Move, earlier_contests, is_a_loss, move_in_words, moves_of
+from ingest.questions.competitors.struck import StruckResult, struck_in_words, struck_results
 from ingest.questions.lookup import (
     FoundAuthor,
     FoundBenchmark,
@@ -46,6 +48,8 @@ class OwnStanding(TypedDict):
     gpu: str | None
     rank: int | None
     old_rank: int | None
+    by: list[Author]
+    """Who is now ahead of them and was not, best first."""
     score: float
     entrants: int
     entered: int
@@ -91,6 +95,7 @@ class Brief(Place, Provenance):
     standings: list[OwnStanding]
     rows: list[BriefRow]
     moves: list[Move]
+    struck: list[StruckResult]
 
 
 _FEW = 4
@@ -99,6 +104,12 @@ _TOO_EARLY = "The store had not yet read these boards at that moment, so it know
 
 def _rival(contest: Contest, own: Placing | None) -> Placing | None:
     return next((row for row in reversed(contest.rows) if row.rank < own.rank), None) if own else None
+
+
+def _passing(now: list[Standing], then: list[Standing], own: Standing, earlier: Standing) -> list[str]:
+    """Return a key of each user who is now ahead in the standings, and was not."""
+    ahead = {standing.entrant for standing in then if standing.rank < earlier.rank}
+    return [standing.key for standing in now if standing.rank < own.rank and standing.entrant not in ahead]
 
 
 def default_start(view: View, source: str) -> int:
@@ -154,11 +165,14 @@ class Briefer:
                 then = rank_entrants((self.before.get(c.id, c).rows for c in contests), size, formula, self.metric)
             self._ranked[group] = now, then
         own, earlier = (next((s for s in each if s.key in keys), None) for each in self._ranked[group])
+        passing = _passing(*self._ranked[group], own, earlier) if own and earlier else []
+        named = authors_of(self.view, passing)
         return {
             "collection": name,
             "gpu": group.gpu or None,
             "rank": own.rank if own else None,
             "old_rank": earlier.rank if earlier else None,
+            "by": [named[key] for key in passing],
             "score": own.score if own else 0,
             "entrants": len(self._ranked[group][0]),
             "entered": own.entered if own else 0,
@@ -214,6 +228,14 @@ class Briefer:
                 "latency_to_pass_ms": to_pass,
             }
 
+    def _struck(self, author: FoundAuthor) -> list[StruckResult]:
+        found = self.view.cached(struck_results)(author)
+        if self.collection and found:
+            ids = {target.id for target in self.targets}
+            found = [result for result in found if result["benchmark_id"] in ids]
+        stacks = {contest.id.stack for contest in self.contests} or {self.where.stack or ""}
+        return [r for r in found if self.where.has_gpu(r["gpu"] or "") and (r["stack"] or "") in stacks]
+
     def brief(self, author: FoundAuthor) -> Brief:
         keys, formula = keys_of(self.view, author), self.formulas.standing
         standings: list[OwnStanding] = []
@@ -238,6 +260,7 @@ class Briefer:
             "standings": standings,
             "rows": sorted(rows.values(), key=lambda r: (-(r["gain"] or 0), r["rank"] is None, r["rank"] == 1)),
             "moves": list(moves_of(author, self.then, self.view, self.before, self.contests)),
+            "struck": self._struck(author),
             **provenance,
         }
 
@@ -257,6 +280,17 @@ def standing_in_words(standing: OwnStanding) -> str:
     return f"{place}{was} with {standing['score']:.4f}; {entered}"
 
 
+def standing_name(answer: Brief, standing: OwnStanding) -> str:
+    return joined(standing["collection"], answer["gpu"] is None and standing["gpu"], by=" ")
+
+
+def standing_move_in_words(standing: OwnStanding, name: Naming = name_of) -> str:
+    """Describe a change in the standings, without the user or collection."""
+    old, new = (ordinal(rank) if rank else "unranked" for rank in (standing["old_rank"], standing["rank"]))
+    passed = standing["by"] and f"passed by {words.some(list(map(name, standing['by'])))}"
+    return joined(f"still {new}" if old == new else f"{old} → {new}", passed, by=", ")
+
+
 def start_of_moves(answer: Brief) -> str:
     return "the store's first run" if answer["since_first_run"] else words.when(answer["since"])
 
@@ -267,27 +301,31 @@ def speed_needed(row: BriefRow) -> float | None:
     return 1 - to_pass / latency if latency and to_pass else None
 
 
-def saving(share: float) -> str:
-    return f"−{share:.1%}" if share >= 0.001 else "under 0.1%"
+def to_pass_in_words(row: BriefRow) -> str:
+    needed = speed_needed(row)
+    if needed is None:
+        return ""
+    saving = f"−{needed:.1%}" if needed >= 0.001 else "under 0.1%"
+    return f"{duration(row['latency_to_pass_ms'], 'ms')} ({saving})"
 
 
-def _boards(rows: Sequence[BriefRow], metric: Metric, *, name_gpus: bool) -> Block:
-    name_collections = len({row["collection"] for row in rows}) > 1
+def gain_in_words(row: BriefRow) -> str:
+    return "" if row["gain"] is None else f"{row['gain']:+.4f}"
 
-    def cells(row: BriefRow) -> list[str]:
-        rival, needed = row["next"], speed_needed(row)
-        return [
-            row["benchmark"],
-            (row["collection"] or "") if name_collections else "",
-            (row["gpu"] or "") if name_gpus else "",
-            str(row["rank"] or "–"),
-            amount(metric, row["score"]) or "–",
-            "" if row["gain"] is None else f"{row['gain']:+.4f}",
-            f"{name_of(rival['author'])} ({amount(metric, rival['score'])})" if rival else "",
-            "" if needed is None else f"{duration(row['latency_to_pass_ms'], 'ms')} ({saving(needed)})",
-        ]
 
-    return table(["Benchmark", "In", "GPU", ">Rank", ">Score", ">Gain", "Next", ">To pass"], list(map(cells, rows)))
+def rival_in_words(row: BriefRow, metric: Metric, name: Naming = name_of) -> str:
+    rival = row["next"]
+    return f"{name(rival['author'])} ({amount(metric, rival['score'])})" if rival else ""
+
+
+class Highlights(NamedTuple):
+    """What the command and the user's page pick out of a brief, in the order in which they show it."""
+
+    boards: dict[str, list[BriefRow]]
+    """The boards to work on, by heading. No list is empty."""
+    standing_moves: list[OwnStanding]
+    moves: list[Move]
+    """Every move on a board, with the losses first."""
 
 
 def _most_to_gain(rows: Sequence[BriefRow]) -> list[BriefRow]:
@@ -298,46 +336,91 @@ def _most_to_gain(rows: Sequence[BriefRow]) -> list[BriefRow]:
     return sorted([*entered, *others], key=lambda row: -(row["gain"] or 0))[: _FEW + 1]
 
 
-def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
-    """Lay out a brief, with what to do next at the top. It fits one screen unless `everything` is set."""
-    metric, rows, limit = scoring_in(answer, answer["source"]).ranks_by, answer["rows"], None if everything else _FEW
-    name_gpus, author = answer["gpu"] is None, answer["author"]
-    own_id = author["id"] not in (None, author["name"]) and f"(id {author['id']})"
-    blocks: list[Block] = [title(answer, joined(name_of(author), own_id, by=" "))]
-    shown = rows if everything else _most_to_gain(rows)
-    if shown:
-        blocks += [
-            Heading("Most to gain" if answer["standings"] else "Boards"),
-            _boards(shown, metric, name_gpus=name_gpus),
-        ]
-    near = sorted(
-        (row for row in rows if speed_needed(row) is not None and row not in shown), key=lambda r: speed_needed(r) or 0
+def highlights(answer: Brief, *, everything: bool = False) -> Highlights:
+    rows = answer["rows"]
+    gainful = rows if everything else _most_to_gain(rows)
+    shown = {row["key"] for row in gainful}
+    others = (row for row in rows if row["key"] not in shown and speed_needed(row) is not None)
+    boards = {
+        "Most to gain" if answer["standings"] else "Boards": gainful,
+        "Closest to passing someone": sorted(others, key=lambda row: speed_needed(row) or 0)[: _FEW - 1],
+    }
+    return Highlights(
+        {heading: chosen for heading, chosen in boards.items() if chosen},
+        [s for s in answer["standings"] if s["by"] or s["old_rank"] not in (None, s["rank"])],
+        sorted(answer["moves"], key=is_a_loss, reverse=True),
     )
-    if near:
-        blocks += [Heading("Closest to passing someone"), _boards(near[: _FEW - 1], metric, name_gpus=name_gpus)]
-    if not shown:
-        blocks.append(Paragraph("They lead every board." if rows else "They have no row on a board of this stack."))
-    moves = sorted(answer["moves"], key=is_a_loss, reverse=True)
-    lines = [
-        f"{joined(move['benchmark'], name_gpus and move['gpu'], by=' ')}: {move_in_words(move)}"
-        for move in moves[:limit]
-    ]
-    if len(lines) < len(moves):
-        lines.append(
-            f"… and {len(moves) - len(lines)} more; {sum(map(is_a_loss, moves))} of all {len(moves)} are losses"
-        )
-    blocks += [Heading(f"Moves since {start_of_moves(answer)}"), Bullets(lines or ["None"])]
-    if answer["standings"]:
-        places = [
-            (joined(s["collection"], name_gpus and s["gpu"], by=" "), standing_in_words(s)) for s in answer["standings"]
-        ]
-        blocks += [Heading("Standings"), Details(places)]
-    notes = joined(
+
+
+def nothing_to_gain(answer: Brief) -> str:
+    """Say why no board is picked out."""
+    if not answer["rows"]:
+        return "They have no active result on any of these boards."
+    return "They lead every board." if all(row["rank"] == 1 for row in answer["rows"]) else "Nobody outscores them."
+
+
+def explanation(answer: Brief) -> str:
+    return joined(
         answer["standings"] and "Gain is how much matching the leader would improve the collection score.",
-        any(row["latency_to_pass_ms"] for row in rows) and "The latency to pass is an estimate.",
-        len(shown) < len(rows) and f"--all lists {count(len(rows), 'board')}.",
+        any(row["latency_to_pass_ms"] for row in answer["rows"]) and "The latency to pass is an estimate.",
         by=" ",
     )
-    if notes:
+
+
+def _boards(answer: Brief, rows: Sequence[BriefRow], metric: Metric) -> Block:
+    name_collections = len({row["collection"] for row in answer["rows"]}) > 1
+
+    def cells(row: BriefRow) -> list[str]:
+        return [
+            row["benchmark"],
+            (row["collection"] or "") if name_collections else "",
+            "" if answer["gpu"] else row["gpu"] or "",
+            str(row["rank"] or "–"),
+            amount(metric, row["score"]) or "–",
+            gain_in_words(row),
+            rival_in_words(row, metric),
+            to_pass_in_words(row),
+        ]
+
+    return table(["Benchmark", "In", "GPU", ">Rank", ">Score", ">Gain", "Next", ">To pass"], list(map(cells, rows)))
+
+
+def _move_lines(answer: Brief, chosen: Highlights, most: int | None) -> list[str]:
+    moves = chosen.moves
+    lines = [f"{standing_name(answer, s)} standings: {standing_move_in_words(s)}" for s in chosen.standing_moves]
+    for move in moves[:most]:
+        board = joined(move["benchmark"], answer["gpu"] is None and move["gpu"], by=" ")
+        lines.append(f"{board}: {move_in_words(move)}")
+    if most and len(moves) > most:
+        lines.append(f"… and {len(moves) - most} more; {sum(map(is_a_loss, moves))} of all {len(moves)} are losses")
+    return lines or ["None"]
+
+
+def _struck_lines(struck: Sequence[StruckResult], most: int | None) -> list[str]:
+    lines = [f"{result['benchmark']} ({result['key']}): {struck_in_words(result)}" for result in struck[:most]]
+    if len(lines) < len(struck):
+        lines.append(f"… and {len(struck) - len(lines):,} more, which --all lists")
+    return lines
+
+
+def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
+    """Lay out a brief, with what to do next at the top. It fits one screen unless `everything` is set."""
+    metric, author = scoring_in(answer, answer["source"]).ranks_by, answer["author"]
+    chosen = highlights(answer, everything=everything)
+    own_id = author["id"] not in (None, author["name"]) and f"(id {author['id']})"
+    blocks: list[Block] = [title(answer, joined(name_of(author), own_id, by=" "))]
+    for heading, rows in chosen.boards.items():
+        blocks += [Heading(heading), _boards(answer, rows, metric)]
+    if not chosen.boards:
+        blocks.append(Paragraph(nothing_to_gain(answer)))
+    moves = _move_lines(answer, chosen, None if everything else _FEW)
+    blocks += [Heading(f"Moves since {start_of_moves(answer)}"), Bullets(moves)]
+    if answer["struck"]:
+        blocks += [Heading("Struck results"), Bullets(_struck_lines(answer["struck"], None if everything else 2))]
+    if answer["standings"]:
+        places = [(standing_name(answer, s), standing_in_words(s)) for s in answer["standings"]]
+        blocks += [Heading("Standings"), Details(places)]
+    is_cut = sum(map(len, chosen.boards.values())) < len(answer["rows"])
+    if notes := joined(explanation(answer), is_cut and f"--all lists {count(len(answer['rows']), 'board')}.", by=" "):
         blocks.append(Paragraph(notes, "quiet"))
     return [*blocks, *closing_lines(answer)]

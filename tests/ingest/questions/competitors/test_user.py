@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tool import small_site
+from tests.support.tool import key, small_site
 
 
 def test_the_brief_puts_the_largest_gain_first(tool, site):
@@ -88,3 +88,43 @@ def test_a_name_among_the_watched_ids_is_pointed_out(tool, site):
     name = site.best(1)[0]["username"]
     Path("ingest.toml").write_text(f'[notify]\nwatch = ["{name}"]')
     assert "is not watched: write '10'" in tool("backfill", *tool.where).err
+
+
+def test_a_user_is_told_who_passed_them_in_the_standings_alone(tool, site):
+    site.submit(1, 50, 0.99)
+    site.submit(2, 51, 0.4)
+    site.submit(2, 52, 0.3)
+    tool.backfill()
+    site.submit(2, 51, 0.995)
+    site.submit(2, 53, 0.999)
+    tool.backfill()
+    brief = tool.json("user", 50)
+    (standing,) = brief["standings"]
+    assert (standing["old_rank"], standing["rank"], [a["id"] for a in standing["by"]]) == (11, 13, ["53", "51"])
+    assert brief["moves"] == [] and tool.json("user", 10)["standings"][0]["by"] == []
+    moves = tool("user", 50).out.partition("Moves since")[2]
+    assert "L1 standings: 11th → 13th, passed by Made-up Team 53, Made-up Team 51" in moves and "None" not in moves
+
+
+def test_a_struck_result_has_its_reason_and_former_rank(tool, site):
+    tool.backfill()
+    cheat = site.submit(1, 77, 0.99)
+    tool.backfill()
+    cheat.update(is_disqualified=True, disqualification_reason="cached outputs")
+    site.submit(2, 77, 0.98).update(is_disqualified=True)
+    tool.backfill()
+    led, unseen = tool.json("user", 77)["struck"]
+    assert (led["key"], led["state"], led["old_rank"], led["score"]) == (key(cheat), "disqualified", 1, 0.99)
+    assert (unseen["benchmark_id"], unseen["old_rank"], unseen["struck_at"]) == ("2", None, None)
+    assert "when it was 1st on its board: cached outputs" in tool("user", 77).out
+    assert tool.json("user", 77, "--as-of", 2)["struck"] == []
+
+
+def test_a_result_is_struck_only_until_it_is_reinstated(tool, site):
+    tool.backfill()
+    second = key(site.best(1)[1])
+    tool("retract", second, "--reason", "made-up")
+    tool("reinstate", second, "--reason", "made-up")
+    assert tool.json("user", 9)["struck"] == []
+    (then,) = tool.json("user", 9, "--as-of", 2)["struck"]
+    assert (then["key"], then["state"], then["old_rank"], then["reason"]) == (second, "retracted", 2, "made-up")

@@ -1,0 +1,67 @@
+"""A user's struck results: those that were disqualified, removed or retracted."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from ingest.questions.answers import BenchmarkName, Place
+from ingest.questions.lookup import FoundAuthor
+from ingest.questions.ranks import keys_of, placed_at
+from ingest.questions.view import View
+from ingest.render.words import joined, moment, ordinal
+from store import history, struck
+
+
+class StruckResult(BenchmarkName, Place):
+    """A result that is not active, with what happened to it."""
+
+    key: str
+    state: str
+    reason: str | None
+    score: float | None
+    struck_at: str | None
+    """When the store saw it stop being active, or None if it was never seen active."""
+    old_rank: int | None
+    """Its rank among its board's active rows just before that, or None if it was on no board."""
+
+
+def _candidates(view: View) -> set[str]:
+    return struck.candidates(view.store, view.upto)
+
+
+def _struck(view: View, author: FoundAuthor) -> Iterator[StruckResult]:
+    for key in sorted(keys_of(view, author) & view.cached(_candidates)()):
+        life = history.of_record(view.store, key, view.upto)
+        inactive = list(takewhile(lambda step: step[0].state != "active", reversed(life)))
+        if not inactive:
+            continue
+        (current, _, _), (first, _, at) = inactive[0], inactive[-1]
+        record, struck_at, old_rank = current.record, None, None
+        if len(inactive) < len(life) and first.commit_id:
+            placed = view.cached(placed_at)(first.partition_id, first.commit_id - 1).get(key)
+            struck_at, old_rank = at, placed.active_rank if placed else None
+        yield {
+            "source": author.source,
+            "benchmark": record.benchmark,
+            "benchmark_id": record.benchmark_id,
+            "gpu": record.gpu or None,
+            "stack": record.stack or None,
+            "key": key,
+            "state": current.state,
+            "reason": current.reason,
+            "score": view.scoring(author.source).score_of(record),
+            "struck_at": struck_at,
+            "old_rank": old_rank,
+        }
+
+
+def struck_results(view: View, author: FoundAuthor) -> list[StruckResult]:
+    """List a user's struck results, newest first, with those that cost a rank before the rest."""
+    by_rank = sorted(_struck(view, author), key=lambda result: result["old_rank"] or 0)
+    return sorted(by_rank, key=lambda result: (bool(result["old_rank"]), result["struck_at"] or ""), reverse=True)
+
+
+def struck_in_words(result: StruckResult) -> str:
+    """Say what happened to a result, when and why, and which rank it had."""
+    when = f"on {moment(result['struck_at'])}" if result["struck_at"] else "before the store first saw it"
+    rank = result["old_rank"] and f"when it was {ordinal(result['old_rank'])} on its board"
+    return joined(joined(f"{result['state']} {when}", rank, by=", "), result["reason"], by=": ")
