@@ -37,7 +37,16 @@ from ingest.operate.backups import BackedUp
 from ingest.operate.jobs import Jobs, JobTimes
 from ingest.pipeline.demo import Demonstrated
 from ingest.pipeline.probe import Probed, Probes
-from ingest.questions.answers import Author, BenchmarkName, Explained, MetricMeaning, Place, Provenance, SourceMeaning
+from ingest.questions.answers import (
+    Author,
+    BenchmarkName,
+    CatalogAge,
+    Explained,
+    MetricMeaning,
+    Place,
+    Provenance,
+    SourceMeaning,
+)
 from ingest.questions.boards.benchmarks import BenchmarkRow, Benchmarks
 from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow
 from ingest.questions.boards.history import BenchmarkHistory, UserHistory, UserLead

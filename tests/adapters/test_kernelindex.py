@@ -341,3 +341,19 @@ def test_a_copy_has_the_facts_that_tell_its_original_from_its_neighbours(tool, s
     assert ours and all(facts["implementation"] for facts in ours.values())
     for name in ("implementation", "mode", "dtypes", "gpu_variant"):
         assert [theirs[digest][name] for digest in ours] == [facts[name] for facts in ours.values()]
+
+
+def test_a_board_names_the_implementations_passes_and_dtypes_of_copies(tool):
+    with serving(Files(SERVED["liger-kernel"]())) as url:
+        original = Tool(tool.db.with_name("original.db"), url, "liger-kernel")
+        original.backfill()
+    load(tool, catalog_of(replace(original, source="liger-kernel-bench")))
+    record = next(each for each in tool.records().values() if each["facts"]["dtypes"] and each["unit"] == "ns")
+    text, facts = tool("board", record["benchmark_id"]).out, record["facts"]
+    assert f"Made-up Project ({facts['implementation']})" in text
+    assert f"{','.join(facts['dtypes'])} · {facts['mode']} · key {record['comparison_key'][:19]}" in text
+
+
+def test_find_gives_each_namesake_its_own_table(tool, lines):
+    load(tool, with_one_name(lines))
+    assert all(f"{id_} (kernelindex)" in tool("find", "norm").out for id_ in benchmark_ids(tool))

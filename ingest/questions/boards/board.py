@@ -10,7 +10,7 @@ from typing import Any, NotRequired, TypedDict
 from adapters.common.scoring import Metric, Scoring
 from ingest.names import in_natural_order
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
-from ingest.questions.catalogs import with_copies
+from ingest.questions.catalogs import is_catalog, with_copies
 from ingest.questions.lookup import FoundBenchmark, find_benchmark, records_of, related_records
 from ingest.questions.ranks import Placed, dense_ranks, placed_rows
 from ingest.questions.view import WITHDRAWN, View, author_of
@@ -196,6 +196,22 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
     }
 
 
+def _heading(view: View, first: Version) -> str:
+    """Describe a group by its first record. A catalog's own description lacks the card, the dtypes and the pass."""
+    name, facts = group_name(view, first.source, first.record), first.facts
+    if not is_catalog(view, first.source):
+        return name
+    more = (facts["gpu_variant"], ",".join(facts["dtypes"] or ()), facts["mode"])
+    return joined(name, *(fact for fact in more if fact and fact.lower() not in name.lower()))
+
+
+def _who(row: RankedRow) -> str:
+    """Name a row's author. A catalog's author is a project, which can have several implementations."""
+    author, implementation = name_of(row["author"]), row["facts"]["implementation"]
+    is_copy = "from-kernelindex" in row["flags"]
+    return f"{author} ({implementation})" if is_copy and implementation not in (None, author) else author
+
+
 def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRow]:
     """Rank records by value within each comparison key. The largest groups come first."""
     groups = defaultdict(list)
@@ -203,7 +219,7 @@ def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRo
         if version.record.value is not None:
             groups[version.record.comparison_key].append(version)
     rows: list[RankedRow] = []
-    named = [(group_name(view, group[0].source, group[0].record), group) for group in groups.values()]
+    named = [(_heading(view, group[0]), group) for group in groups.values()]
     for name, group in sorted(named, key=lambda pair: (-len(pair[1]), in_natural_order(pair[0]))):
         measure = view.scoring(group[0].source).measure_of(group[0].record)
         ranks = dense_ranks((version.record.value or 0 for version in group), measure)
@@ -228,7 +244,7 @@ def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring:
 
     def result(row: RankedRow) -> list[str]:
         inactive = row["state"] != "active" and f"{row['state']} ({words.ordinal(row['rank'])} at the source)"
-        who = [str(row["active_rank"] or "–"), name_of(row["author"]), row["author"]["id"] or ""]
+        who = [str(row["active_rank"] or "–"), _who(row), row["author"]["id"] or ""]
         return [*who, *cells(row), row["observed_at"][:10], row["key"], joined(inactive, *row["flags"], by=", ")]
 
     lines = [result(row) for row in rows]

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from ingest.names import in_natural_order, missing_words, searchable, squashed
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
+from ingest.questions.catalogs import is_catalog
 from ingest.questions.search.groups import Group, Names
 from ingest.questions.search.terms import Understood, axis_named, gpu_in_words, has_dtype, sizes_in_words, understand
 from ingest.questions.view import View, author_of
@@ -99,10 +100,11 @@ def _cases_of(view: View, group: Group) -> list[tuple[dict[str, int], list[int] 
     return [(group.facts["axes"] or {}, group.facts["shape"])]
 
 
-def _series(group: Group) -> str:
+def _series(view: View, group: Group) -> str:
     """Identify the groups that differ only in size. A catalog's benchmark continues the one of the same name."""
     same = ("gpu_model", "gpu_variant", "gpu_count", "dtypes", "metric", "mode")
-    return repr([group.benchmark.name, *(group.facts[name] for name in same)])
+    target = group.benchmark  # but a catalog's namesakes are different operations
+    return repr([target.id if is_catalog(view, target.source) else target.name, *(group.facts[name] for name in same)])
 
 
 def _fits(view: View, groups: Iterable[Group], asked: Understood) -> list[Fit]:
@@ -118,10 +120,10 @@ def _fits(view: View, groups: Iterable[Group], asked: Understood) -> list[Fit]:
                 found.append(Fit("suite", group, {}))
         elif len(differences) == 1 and group.results:
             ((name, (wanted, measured)),) = differences.items()
-            side = (_series(group), name, measured > wanted)
+            side = (_series(view, group), name, measured > wanted)
             sides[side].append((abs(measured - wanted), Fit("nearest", group, differences)))
     found = [fit for fit in found if fit.group.results]
-    answered = {_series(fit.group) for fit in found if fit.match == "exact"} if sides else set()
+    answered = {_series(view, fit.group) for fit in found if fit.match == "exact"} if sides else set()
     for (series, _, _), candidates in sides.items():
         closest = min(distance for distance, _ in candidates)
         found += [fit for distance, fit in candidates if distance == closest and series not in answered]

@@ -83,13 +83,27 @@ def _cells(answer: Found, row: FoundRow, common: dict[str, int]) -> dict[str, st
     }
 
 
+def _name(answer: Found, row: FoundRow) -> str:
+    """Return the name of a row's benchmark, or its id if the answer has a namesake from the same source."""
+    named = (
+        other for other in answer["rows"] if (other["source"], other["benchmark"]) == (row["source"], row["benchmark"])
+    )
+    return (
+        row["benchmark_id"]
+        if any(other["benchmark_id"] != row["benchmark_id"] for other in named)
+        else row["benchmark"]
+    )
+
+
 def _benchmark_table(answer: Found, rows: Sequence[FoundRow]) -> list[Block]:
     """Lay out one benchmark's rows, under a line that has what they all share."""
     every = [row["best"]["facts"]["axes"] or {} for row in rows]
     common = {name: size for name, size in every[0].items() if all(axes.get(name) == size for axes in every)}
     lines = [_cells(answer, row, common) for row in rows]
     shared = [n for n in ("GPU", "Version", "Inputs", "Mode", "Case", "Notes") if len({line[n] for line in lines}) == 1]
-    title = joined(f"{rows[0]['benchmark']} ({rows[0]['source']})", *(lines[0][n] for n in shared), words.axes(common))
+    title = joined(
+        f"{_name(answer, rows[0])} ({rows[0]['source']})", *(lines[0][n] for n in shared), words.axes(common)
+    )
     headers = [name for name in lines[0] if name not in shared]
     return [Heading(title, 3), table(headers, [[line[name] for name in headers] for line in lines])]
 
@@ -97,7 +111,7 @@ def _benchmark_table(answer: Found, rows: Sequence[FoundRow]) -> list[Block]:
 def _by_benchmark(rows: Iterable[FoundRow]) -> list[list[FoundRow]]:
     grouped = defaultdict(list)
     for row in rows:
-        grouped[row["match"], row["source"], row["benchmark"]].append(row)
+        grouped[row["match"], row["source"], row["benchmark_id"]].append(row)
     return list(grouped.values())
 
 
@@ -114,7 +128,7 @@ def _overview(answer: Found, benchmarks: Sequence[list[FoundRow]], most: int) ->
         suite = only and (facts[0]["cases"] or 0) > 1 and f"over {facts[0]['cases']} cases"
         lines.append(
             [
-                rows[0]["benchmark"],
+                _name(answer, rows[0]),
                 rows[0]["source"],
                 joined(rows[0]["match"] != "exact" and rows[0]["match"], _distinct(differences, 2), by=": "),
                 _distinct((each["gpu_model"] for each in facts), 3),
