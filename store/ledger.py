@@ -9,6 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from manifests.canonical import Json
+from manifests.source import COMMIT_PASS
 from store.database import LATEST, Store, to_json, typed
 from store.locks import is_locked
 
@@ -30,6 +31,8 @@ class Run:
     """Whether `--only` or `--tag` left out a partition that the store had read before."""
     command: str | None
     """A random id that is shared by the runs of one command."""
+    revision: str | None
+    """The git commit that it read, or the newest of several. A verdict has the commit of the holds that it decided."""
 
 
 @dataclass(frozen=True)
@@ -105,10 +108,31 @@ def new_commit(store: Store, run: int | None, partition: int | None = None) -> i
     )
 
 
+_REVISIONS = """
+WITH ours AS (SELECT id, run_id FROM commits WHERE run_id IN (SELECT value FROM json_each(:runs)))
+SELECT m.run_id, r.imported_pass, r.placed_at, r.id FROM reads r CROSS JOIN ours m ON m.id = r.commit_id
+    WHERE r.imported_pass LIKE :git
+UNION ALL SELECT m.run_id, r.imported_pass, r.placed_at, r.id FROM holds h JOIN ours m ON m.id = h.closed_commit_id
+    CROSS JOIN reads r ON r.partition_id = h.partition_id AND r.reply_set_id = h.reply_set_id AND r.commit_id < m.id
+    WHERE h.state IN ('approved', 'rejected') AND r.imported_pass LIKE :git
+ORDER BY 3, 4
+"""
+
+
+def _revisions(store: Store, runs: list[int]) -> dict[int, str]:
+    """Return the git commit of each of these runs that has one."""
+    if not runs:
+        return {}
+    rows = store.execute(_REVISIONS, {"runs": to_json(runs), "git": f"{COMMIT_PASS}%"})
+    return {run: name.removeprefix(COMMIT_PASS) for run, name, _, _ in rows}
+
+
 def _runs(store: Store, where: str, parameters: tuple[object, ...], limit: int = -1) -> list[Run]:
     rows = store.dicts(f"SELECT * FROM runs WHERE {where} ORDER BY id DESC LIMIT {limit:d}", parameters)
+    revisions = _revisions(store, [row["id"] for row in rows if row["mode"] not in ("backfill", "sync", "replay")])
     for row in rows:
         row["tally"] = orjson.loads(row["tally"])
+        row["revision"] = revisions.get(row["id"])
         if row["outcome"] == "running" and not is_locked(store.path, row["source"]):
             row["outcome"] = "interrupted"  # the source's next run will store this
     return typed(Run, (list(row.values()) for row in rows))

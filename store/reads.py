@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import orjson
 
-from manifests.source import Extent, Read
+from manifests.source import COMMIT_PASS, Extent, Read
 from store.database import Store, to_json, typed
 from store.timeline import Timeline
 
@@ -86,6 +86,19 @@ def runs_that_applied(store: Store, partition: int, passes: Collection[str]) -> 
         (partition, to_json(list(passes))),
     )
     return {run for (run,) in rows}
+
+
+def revision_of(store: Store, partition: int, reply_set: int, upto: int) -> str | None:
+    """Return the git commit from which a partition's replies were last imported by the store's commit `upto`, or None.
+
+    Given a version's replies and commit, this is the git commit that it came from, even if a later run approved it.
+    """
+    name: str | None = store.value(
+        "SELECT imported_pass FROM reads WHERE partition_id = ? AND reply_set_id = ? AND commit_id <= ?"
+        " AND imported_pass LIKE ? ORDER BY id DESC LIMIT 1",
+        (partition, reply_set, upto, f"{COMMIT_PASS}%"),
+    )
+    return name and name.removeprefix(COMMIT_PASS)
 
 
 def conclude(

@@ -53,6 +53,8 @@ class Summary(TypedDict):
     actor: str | None
     reason: str | None
     error: str | None
+    revision: str | None
+    """The git commit that it read, or whose held changes it decided. Of several, it is the newest."""
     diff: NotRequired["Diff"]
     """The changes that would have been made. It is present only in a dry run."""
     runs: NotRequired[list[int]]
@@ -78,6 +80,7 @@ def summary_of(run: Run) -> Summary:
         actor=run.actor,
         reason=run.reason,
         error=run.error,
+        revision=run.revision,
     )
 
 
