@@ -9,10 +9,11 @@ from ingest.cli.exits import log
 from ingest.cli.output import emit
 from ingest.questions.changes.diff import SHOWN, diff_report
 from ingest.questions.changes.findings import findings_table
-from ingest.questions.changes.review import holds_table
+from ingest.questions.changes.review import holds_report
 from ingest.questions.changes.runs import runs_table
 
 _diff_format = format_option("csv", "md", "latex", "html")
+_everything = click.option("--all", "everything", is_flag=True, help="Fold nothing, and give each result's key.")
 _span = options(
     click.argument("run", metavar="[RUN | A..B]", required=False),
     click.option("--since", metavar="WHEN", help="After a run, or since a date, a time or an age such as 7d."),
@@ -32,7 +33,7 @@ def runs(form: str, **asked: Any) -> None:
 
 @command()
 @_span
-@click.option("--all", "everything", is_flag=True, help="List every change, with nothing folded.")
+@_everything
 @_diff_format
 def diff(everything: bool, form: str, **asked: Any) -> None:
     """Show what changed, by default in the last command's runs.
@@ -63,11 +64,12 @@ def findings(form: str, **asked: Any) -> None:
 @command()
 @click.argument("hold", metavar="[ID]", type=click.IntRange(0), required=False)
 @source_option
+@_everything
 @_diff_format
-def review(hold: int | None, source: str | None, form: str) -> None:
+def review(hold: int | None, source: str | None, everything: bool, form: str) -> None:
     """List the open holds, or show one as a diff."""
     with reader() as store:
         if hold is None:
-            emit(store.review(source=source), form, lambda answer: [holds_table(answer["holds"])], "holds")
+            emit(store.review(source=source), form, lambda answer: holds_report(answer, everything=everything), "holds")
         else:
-            emit(store.review(hold), form, lambda answer: diff_report(answer, None), "changes")
+            emit(store.review(hold), form, lambda answer: diff_report(answer, None if everything else SHOWN), "changes")

@@ -19,6 +19,7 @@ from ingest.pipeline.demo import demo_report
 from ingest.pipeline.probe import probes_report
 from ingest.questions.changes.diff import diff_report
 from ingest.questions.upkeep.sources import sources_report
+from ingest.render.blocks import Paragraph
 from ingest.render.data import json_line
 from store.hints import hint, store_in_use
 
@@ -66,12 +67,14 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield advance
 
 
-def print_runs(finished: Iterable[FinishedRun | Exception], form: str) -> int:
-    """Print each run or error as it comes, and return the worst exit code."""
-    return worst([_print_run(run, form) if isinstance(run, FinishedRun) else explain_failure(run) for run in finished])
+def print_runs(finished: Iterable[FinishedRun | Exception], form: str, if_held: str = "") -> int:
+    """Print each run or error as it comes, and return the worst exit code. `if_held` follows a run with open holds."""
+    return worst(
+        [_print_run(run, form, if_held) if isinstance(run, FinishedRun) else explain_failure(run) for run in finished]
+    )
 
 
-def _print_run(run: FinishedRun, form: str) -> int:
+def _print_run(run: FinishedRun, form: str, if_held: str) -> int:
     summary, outcome = run.summary, run.summary["outcome"]
     eventful = any(summary["changes"].values()) or "clock-wrong" in summary["findings"]
     if common("quiet") and outcome == "ok" and not eventful:
@@ -81,7 +84,8 @@ def _print_run(run: FinishedRun, form: str) -> int:
     elif outcome != "failed":
         span = f"{summary['runs'][0] - 1}..{summary['runs'][-1]} " if "runs" in summary else ""
         more = "" if run.dry_run else f" ({hint(f'diff {span}--all')} lists them)"
-        print_blocks(diff_report(run.brief_diff(), more=more))
+        advice = [Paragraph(if_held, "hint")] if if_held and summary["holds"] else []
+        print_blocks([*diff_report(run.brief_diff(), more=more), *advice])
     if outcome == "failed":
         return complain(f"{summary['source']} failed: {summary['error']}", EXIT_CODES[outcome])
     return EXIT_CODES[outcome]

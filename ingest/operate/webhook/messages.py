@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 
 from ingest.questions.answers import scoring_in
-from ingest.questions.changes.diff import Diff, Summary, change_line, changes_in_words
+from ingest.questions.changes.diff import Diff, Summary, changes_in_words, commits_in_words
+from ingest.questions.changes.folding import folds, grouped, headline
+from ingest.questions.changes.held import closed_lines, group_lines
 from ingest.questions.changes.leader_changes import leader_line
 from ingest.questions.competitors.moves import is_a_loss, move_line
 from ingest.render.blocks import clean
 from ingest.render.data import json_line
+from ingest.render.words import joined
 
 _LONGEST_TEXT = 1900  # Discord refuses more than 2,000 characters
 _LINES, _ITEMS = 4, 50
@@ -48,7 +51,7 @@ def about_run(run: Summary, last: Summary | None, diff: Diff, watch: Sequence[st
     `last` is the backfill or sync before this run, and `command` is the start of any suggested command.
     """
     failure = _news_of_failure(run, last)
-    new_holds = [hold for hold in diff["holds"] if hold["run"] == run["run"]]  # a hold is announced once
+    new_holds = {hold["id"]: hold for hold in diff["holds"] if hold["run"] == run["run"]}  # a hold is announced once
     harmed = [
         change
         for change in diff["changes"]
@@ -61,16 +64,21 @@ def about_run(run: Summary, last: Summary | None, diff: Diff, watch: Sequence[st
     if not (failure or new_holds or harmed or losses or diff["leaders"]):
         return None
     leaders = sorted(diff["leaders"], key=lambda lead: lead["cause"] == "first")[:_ITEMS]
-    metric = scoring_in(diff, run["source"]).ranks_by
+    scoring = scoring_in(diff, run["source"])
+    groups = [group for group in diff["hold_groups"] if new_holds.keys() & group["holds"]]
+    held = [joined(*map(str.strip, group_lines(group, diff["holds"], hints=False))) for group in groups]
+    held += closed_lines((hold for hold in new_holds.values() if hold["state"] != "open"), folded=True)
+    harms = [each for alike in grouped(harmed, lambda c: c["kind"]) for each in folds(alike, {run["source"]: scoring})]
     findings = diff["findings"][:_LINES] if failure and not run["error"] and run["outcome"] == "partial" else []
     sections = [
-        [f"Hold {hold['id']} on {hold['partition']}: {hold['reason']}" for hold in new_holds],
+        list(map(clean, held)),
         [clean(move_line(move)) for move in losses],
-        [f"{change['kind'].capitalize()}: {clean(change_line(change, diff))}" for change in harmed],
-        [clean(leader_line(leader, metric)) for leader in leaders],
+        [f"{harm.changes[0]['kind'].capitalize()}: {clean(headline(harm, scoring))}" for harm in harms],
+        [clean(leader_line(leader, scoring.ranks_by)) for leader in leaders],
         [f"{finding['code']} ×{finding['count']}: {finding['message']}" for finding in findings],
     ]
-    lines = ["ingest run {run} ({source} {mode}) {outcome}: ".format_map(run) + changes_in_words(run), failure or ""]
+    title = "ingest run {run} ({source} {mode}) {outcome}: ".format_map(run) + changes_in_words(run)
+    lines = [joined(title, commits_in_words([run["revision"]])), failure or ""]
     for section in sections:
         lines += section[:_LINES]
         if len(section) > _LINES:

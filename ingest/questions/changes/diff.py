@@ -1,14 +1,18 @@
 """`ingest diff`: what changed over a span of the store's history, with the consequences first."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import NotRequired, TypedDict, TypeVar, cast
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NotRequired, TypedDict, cast
 
+from adapters.common.scoring import Scoring
 from ingest.errors import NotFound
 from ingest.questions.answers import Author, BenchmarkName, Explained, Place, name_of, scoring_in, warning_lines
+from ingest.questions.changes import change_words
 from ingest.questions.changes.findings import FindingGroup, finding_line
+from ingest.questions.changes.folding import by_importance, fold_lines, folds, grouped
+from ingest.questions.changes.held import HoldGroup, closed_lines, group_lines, hold_groups, hold_row
+from ingest.questions.changes.held import HoldRow as HoldRow
 from ingest.questions.changes.leader_changes import LeaderChange, leader_change, leader_line, net_leads
-from ingest.questions.changes.record_changes import NetChange, NetChanges, RecordChange, field_edits
+from ingest.questions.changes.record_changes import NetChange, NetChanges, RecordChange
 from ingest.questions.changes.spans import choose_span
 from ingest.questions.competitors.moves import Move, is_a_loss, move_line, watched_moves
 from ingest.questions.view import View
@@ -19,10 +23,7 @@ from manifests.record import COUNTED_KINDS
 from store import findings, history, holds, ledger
 from store.database import Store
 from store.hints import command_line, hint
-from store.holds import Hold
 from store.ledger import Run, Span
-
-Item = TypeVar("Item")
 
 _FEW = 4
 """A brief diff only counts additions and first leaders once there are about this many."""
@@ -87,33 +88,27 @@ def summary_of(run: Run) -> Summary:
 def changes_in_words(summary: Summary) -> str:
     applied = [f"{number:,} {kind}" for kind, number in summary["changes"].items() if number]
     held = summary["holds"] and (f"{summary['held']:,} held" if summary["held"] else "a board held")
-    return joined(*applied, held, by=", ") or "no changes"
+    changes = joined(*applied, held, by=", ") or "no changes"
+    return f"{changes} so far" if summary["outcome"] == "running" else changes
 
 
-def run_in_words(summary: Summary) -> str:
-    """Describe in one line what a run read and changed."""
+def commits_in_words(revisions: Sequence[str | None]) -> str:
+    """Name some git commits, which are in order of time."""
+    short = [revision[:12] for revision in revisions if revision]
+    if len(short) > 1:
+        return f"{len(short):,} commits, {short[0]} to {short[-1]}"
+    return f"commit {short[0]}" if short else ""
+
+
+def run_in_words(summary: Summary, revisions: Sequence[str] = ()) -> str:
+    """Describe in one line what a run read and changed. `revisions` are the commits of a summary of several runs."""
     partitions = summary["partitions"]
     reads = joined(*(f"{n:,} {what}" for what, n in partitions.items() if n), by=", ")
     work = joined(
         reads and f"parts of the source: {reads}", summary["requests"] and count(summary["requests"], "request")
     )
     verdict = summary["actor"] and joined(f"by {summary['actor']}", summary["reason"], by=": ")
-    return joined(changes_in_words(summary), work, verdict)
-
-
-class HoldRow(TypedDict):
-    """A hold: changes to one partition that wait, or once waited, for an operator's decision."""
-
-    id: int
-    source: str
-    reason: str
-    changes: int
-    partition: str
-    removals: int
-    state: str
-    run: int
-    opened_at: str
-    closed_run: int | None
+    return joined(changes_in_words(summary), commits_in_words(revisions or [summary["revision"]]), work, verdict)
 
 
 class LeavingRow(BenchmarkName, Place):
@@ -139,6 +134,12 @@ class HoldDetail(HoldRow):
     decided_because: str | None
     successor: int | None
     """The hold that replaced it."""
+    revision: str | None
+    """The git commit that proposed it."""
+    opened_with: int
+    """While it is open, how many other open holds the same run opened."""
+    remaining: dict[str, dict[str, int]]
+    """For each benchmark that it removes results from, by id: how many active ones its partition keeps on each GPU."""
 
 
 class Added(TypedDict):
@@ -157,6 +158,8 @@ class Diff(Explained):
     moves: list[Move]
     """The rank changes of the users that `[notify] watch` names."""
     holds: list[HoldRow]
+    hold_groups: list[HoldGroup]
+    """What those of `holds` that are still open would do."""
     closed_holds: list[HoldRow]
     findings: list[FindingGroup]
     added: list[Added]
@@ -167,22 +170,9 @@ class Diff(Explained):
     """The last of `runs`."""
     runs: list[Summary]
     """The runs, oldest first, in a diff of one run or one command. It is empty for a range or a period."""
+    revisions: list[str]
+    """The git commits that its runs read or decided on, in the order of the runs."""
     hold: NotRequired[HoldDetail]
-
-
-def hold_row(hold: Hold) -> HoldRow:
-    return {
-        "id": hold.id,
-        "source": hold.source,
-        "reason": hold.reason,
-        "changes": hold.changes,
-        "partition": hold.partition,
-        "removals": hold.removals,
-        "state": hold.state,
-        "run": hold.run,
-        "opened_at": hold.opened_at,
-        "closed_run": hold.closed_run,
-    }
 
 
 def diff(
@@ -192,7 +182,14 @@ def diff(
 
 
 def diff_of_span(
-    store: Store, span: Span, title: str, *, brief: bool = False, every_leader: bool = False, watch: Sequence[str] = ()
+    store: Store,
+    span: Span,
+    title: str,
+    *,
+    brief: bool = False,
+    every_leader: bool = False,
+    sum_up_holds: bool = True,
+    watch: Sequence[str] = (),
 ) -> Diff:
     """Work out what changed over a span of history.
 
@@ -209,16 +206,19 @@ def diff_of_span(
         leads = [logged for logged in leads if logged.lead.cause != "first"]
     edited = {edit.new.record.key: edit.new for edit in net.edits}
     after, upto = ledger.bounds(store, span)
+    proposed = holds.proposed_in(store, span)
     unfinished = [run for run in runs if run.outcome == "running" or (run.outcome == "interrupted" and run is runs[0])]
     return {
         "changes": [change.as_json(view, upto if change.kind == "added" else after) for change in changes],
         "leaders": [leader_change(view, logged, edited) for logged in leads],
         "moves": watched_moves(view, watch, {run.source for run in runs}, after, upto),
-        "holds": [hold_row(hold) for hold in holds.proposed_in(store, span)],
+        "holds": [hold_row(hold) for hold in proposed],
+        "hold_groups": hold_groups(view, proposed) if sum_up_holds else [],
         "closed_holds": [hold_row(hold) for hold in holds.closed_in(store, span)],
         "findings": cast(list[FindingGroup], findings.grouped(store, span)),
         "run": summary_of(runs[0]) if (span.run or span.command) and runs else None,
         "runs": [summary_of(run) for run in reversed(runs)] if span.run or span.command else [],
+        "revisions": list(dict.fromkeys(run.revision for run in reversed(runs) if run.revision)),
         "title": title,
         "added": [{"partition": name, "count": number} for name, number in added],
         "first_leaders": firsts,
@@ -252,36 +252,22 @@ def diffs_of_the_last_day(view: View, watch: Sequence[str]) -> list[Diff]:
     Unlike one net diff, these show a result that was added and then disqualified.
     """
     runs = ledger.runs_in(view.store, Span(view.a_day_before()))
-    return [diff_of_run(view.store, run.id, brief=True, watch=watch) for run in runs]
+    return [
+        diff_of_span(view.store, Span(run=run.id), f"Run {run.id}", brief=True, sum_up_holds=False, watch=watch)
+        for run in runs
+    ]
 
 
-def rank_in_words(change: RecordChange) -> str:
-    was = "" if change["kind"] == "added" else "was "
-    return f"{was}{words.ordinal(change['active_rank'])} on its board" if change["active_rank"] else ""
+def scorings_of(diff: Explained) -> dict[str, Scoring]:
+    return {source: scoring_in(diff, source) for source in diff["scoring"]}
 
 
-def change_line(change: RecordChange, diff: Explained) -> str:
-    scoring = scoring_in(diff, change["source"])
-    score = change["kind"] == "added" and amount(scoring.score or scoring.measure_in(change["unit"]), change["score"])
-    result = joined(score, rank_in_words(change), by=", ")
-    fields = field_edits(change["fields"])
-    if change["kind"] == "changed" and not fields:
-        fields = "a new digest, with the same metrics"
-    state = change["kind"] == "added" and change["state"] != "active" and change["state"]
-    what = joined(
-        result,
-        state,
-        change["reason"],
-        fields,
-        change["origin"] == "adapter" and "the adapter's change, not the source's",
-    )
-    return joined(f"{change['key']} ({name_of(change['author'])}, {change['benchmark']})", what, by=": ")
-
-
-def _leaving_line(row: LeavingRow, diff: Explained) -> str:
+def _leaving_line(row: LeavingRow, diff: Explained, *, in_full: bool) -> str:
     score = amount(scoring_in(diff, row["source"]).ranks_by, row["score"])
     rank = words.ordinal(row["active_rank"]) if row["active_rank"] else "not ranked,"
-    return f"{row['key']} ({name_of(row['author'])}): {rank} with {score}"
+    where = joined(row["gpu"], row["stack"], by=", ")
+    name = joined(name_of(row["author"]), "on", row["benchmark"], where and f"({where})", by=" ")
+    return joined(f"{name}: {rank} with {score}", in_full and row["key"])
 
 
 def heading_of(kind: str, diff: Diff) -> str:
@@ -290,35 +276,73 @@ def heading_of(kind: str, diff: Diff) -> str:
     return {"approved": kind.capitalize(), "open": f"Would be {kind}"}.get(state, f"Would have been {kind}")
 
 
-def _hold_line(hold: HoldRow) -> str:
-    review = hint(f"review {hold['id']}")
-    since = f" (see {review})" if hold["state"] == "open" else f" (since {hold['state']})"
-    return f"Hold {hold['id']} on {hold['partition']}: {hold['reason']}{since}"
+def closed_holds(diff: Diff) -> list[HoldRow]:
+    """Return the holds that closed in a diff's span, and those that it proposed which have closed since."""
+    by_id = {hold["id"]: hold for hold in (*diff["holds"], *diff["closed_holds"]) if hold["state"] != "open"}
+    return [by_id[number] for number in sorted(by_id)]
+
+
+def what_remains(kind: str, diff: Diff) -> dict[str, str]:
+    """Say, by benchmark id, what a hold's removals leave. This tells a benchmark that is gone from one timed anew."""
+    if kind != "removed" or "hold" not in diff:
+        return {}
+    notes, hold = {}, diff["hold"]
+    names = {change["benchmark_id"]: change["benchmark"] for change in diff["changes"]}
+    for benchmark, by_gpu in hold["remaining"].items():
+        kept = words.some([joined(f"{number:,}", gpu, by=" on ") for gpu, number in by_gpu.items()]) or "none"
+        where = names[benchmark] != hold["partition"] and f"in {hold['partition']}"
+        notes[benchmark] = joined("leaving", kept, where, by=" ")
+    return notes
 
 
 class _Sections:
-    """A report under construction. It leaves out empty sections, and cuts long ones at `limit` lines."""
+    """A report under construction. It leaves out empty sections, and cuts long ones at `limit` items."""
 
-    def __init__(self, limit: int | None, more: str) -> None:
+    def __init__(self, diff: Diff, limit: int | None, more: str) -> None:
         self.blocks: list[Block] = []
-        self.limit, self.more = limit, more
+        self.diff, self.limit, self.more, self.scorings = diff, limit, more, scorings_of(diff)
 
-    def add(self, title: str, items: Sequence[Item], line: Callable[[Item], str], *folded: str) -> None:
-        lines = [line(item) for item in items[: self.limit]]
-        if len(lines) < len(items):
-            lines.append(f"… and {len(items) - len(lines):,} more{self.more}")
-        if lines := lines + [text for text in folded if text]:
-            self.blocks += [Heading(title), Bullets(lines)]
+    def cut(self, items: list[str]) -> list[str]:
+        rest = len(items) - (self.limit or len(items))
+        return [*items[: self.limit], f"… and {rest:,} more{self.more}"] if rest > 0 else items
 
+    def add(self, title: str, lines: Iterable[str]) -> None:
+        if kept := list(filter(None, lines)):
+            self.blocks += [Heading(title), Bullets(kept)]
 
-def _additions(diff: Diff) -> Iterable[str]:
-    total = sum(added["count"] for added in diff["added"])
-    listed = [change for change in diff["changes"] if change["kind"] == "added"]
-    if listed or not total:
-        return (change_line(change, diff) for change in listed)
-    most = [f"{added['partition']} ({added['count']:,})" for added in diff["added"][:3]]
-    rest = len(diff["added"]) - len(most)
-    return [f"{count(total, 'result')}: {joined(*most, by=', ')}{f', and on {rest:,} more' if rest else ''}"]
+    def changes(self, kind: str) -> Iterator[str]:
+        """Yield the lines for the changes of one kind, which are folded unless there is no limit."""
+        changes = [change for change in self.diff["changes"] if change["kind"] == kind]
+        if self.limit is None:
+            for each in grouped(changes, lambda change: change["source"]):
+                scoring = self.scorings[each[0]["source"]]
+                yield from (change_words.change_line(c, scoring, in_full=True) for c in by_importance(each, scoring))
+            return
+        edits = [change for change in changes if not change["detail_only"]]
+        for folded in folds(edits, self.scorings, what_remains(kind, self.diff)):
+            scoring = self.scorings[folded.changes[0]["source"]]
+            yield from fold_lines(folded, scoring, self.limit, self.more, explain="hold" in self.diff)
+        if len(edits) < len(changes):
+            yield f"{count(len(changes) - len(edits), 'record')} only gained detail"
+
+    def open_holds(self) -> Iterator[str]:
+        groups = self.diff["hold_groups"]
+        if self.limit is None:
+            alone = [(number, group) for group in groups if len(group["holds"]) > 1 for number in group["holds"]]
+            groups = [*groups, *(HoldGroup(source=group["source"], holds=[n], summary=[]) for n, group in alone)]
+        for group in groups[: self.limit]:
+            yield from group_lines(group, self.diff["holds"])
+        if self.limit and (rest := sum(len(group["holds"]) for group in groups[self.limit :])):
+            yield f"… and {rest:,} more{self.more}"
+
+    def additions(self) -> Iterable[str]:
+        diff = self.diff
+        total = sum(added["count"] for added in diff["added"])
+        if not total or any(change["kind"] == "added" for change in diff["changes"]):
+            return self.changes("added")
+        most = [f"{added['partition']} ({added['count']:,})" for added in diff["added"][:3]]
+        rest = len(diff["added"]) - len(most)
+        return [f"{count(total, 'result')}: {joined(*most, by=', ')}{f', and on {rest:,} more' if rest else ''}"]
 
 
 def how_it_closed(hold: HoldDetail) -> str:
@@ -333,15 +357,17 @@ def how_it_closed(hold: HoldDetail) -> str:
 def _hold_opening(hold: HoldDetail) -> list[Block]:
     number = hold["id"]
     blocks: list[Block] = [
-        Heading(joined(f"Hold {number}", hold["source"], hold["partition"]), 1),
+        Heading(joined(f"Hold {number}", hold["source"], hold["partition"], commits_in_words([hold["revision"]])), 1),
         Paragraph(f"Held since {moment(hold['opened_at'])} (run {hold['run']}): {hold['reason']}."),
     ]
     if hold["state"] != "open":
         successor = hold["successor"] and "See " + hint(f"review {hold['successor']}") + "."
         return [*blocks, Paragraph(joined(f"{how_it_closed(hold)} (run {hold['closed_run']}).", successor, by=" "))]
+    if hold["opened_with"]:
+        blocks.append(Paragraph(f"That run has {count(hold['opened_with'], 'other open hold')}: see {hint('review')}."))
     return [
         *blocks,
-        Paragraph("Nothing below has been applied. To apply it:", "warning"),
+        Paragraph("Nothing below has been applied. To apply it, with a --reason if you like:", "warning"),
         Code(command_line(f"approve {number}")),
         Paragraph("Or, to drop it, finish this with your reason in quotes:"),
         Code(command_line(f"reject {number} --reason")),
@@ -365,45 +391,38 @@ def _opening(diff: Diff) -> list[Block]:
         return _hold_opening(diff["hold"])
     run = diff["run"]
     if not run:
-        return [Heading(diff["title"], 1)]
+        return [Heading(joined(diff["title"], commits_in_words(diff["revisions"])), 1)]
     if len(diff["runs"]) > 1:
-        return [Heading(joined(diff["title"], moment(diff["runs"][0]["started_at"])), 1), *_outcomes(diff["runs"])]
+        title = joined(diff["title"], moment(diff["runs"][0]["started_at"]), commits_in_words(diff["revisions"]))
+        return [Heading(title, 1), *_outcomes(diff["runs"])]
     blocks: list[Block] = [
         Heading(joined(diff["title"], run["source"], run["mode"], moment(run["started_at"])), 1),
-        Paragraph(f"{run['outcome']}: {run_in_words(run)}", TONES.get(run["outcome"], "plain")),
+        Paragraph(f"{run['outcome']}: {run_in_words(run, diff['revisions'])}", TONES.get(run["outcome"], "plain")),
     ]
     return [*blocks, Paragraph(run["error"], "bad")] if run["error"] else blocks
 
 
 def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all lists them)") -> list[Block]:
-    """Lay out a diff, with at most `limit` lines in each section."""
-    out, changes = _Sections(limit, more), diff["changes"]
-    unlisted = diff["first_leaders"] - sum(lead["cause"] == "first" for lead in diff["leaders"])
-    out.add(
-        "Leaders",
-        sorted(diff["leaders"], key=lambda lead: lead["cause"] in ("overtaken", "first")),
-        lambda lead: leader_line(lead, scoring_in(diff, lead["source"]).ranks_by),
-        f"{unlisted:,} boards have their first leader" if unlisted > 0 else "",
-    )
-    out.add("Watched users", sorted(diff["moves"], key=is_a_loss, reverse=True), move_line)
-    line = partial(change_line, diff=diff)
+    """Lay out a diff, with about `limit` lines in each section. With None, nothing is folded and keys are shown."""
+    out = _Sections(diff, limit, more)
+    leaders = sorted(diff["leaders"], key=lambda lead: lead["cause"] in ("overtaken", "first"))
+    lines = out.cut([leader_line(lead, out.scorings[lead["source"]].ranks_by) for lead in leaders])
+    unlisted = diff["first_leaders"] - sum(lead["cause"] == "first" for lead in leaders)
+    out.add("Leaders", [*lines, f"{unlisted:,} boards have their first leader" if unlisted > 0 else ""])
+    out.add("Watched users", out.cut([move_line(move) for move in sorted(diff["moves"], key=is_a_loss, reverse=True)]))
     for kind in CHANGES_OF_STATE:
-        out.add(heading_of(kind, diff), [change for change in changes if change["kind"] == kind], line)
+        out.add(heading_of(kind, diff), out.changes(kind))
     if "hold" in diff:
-        edited = {change["key"] for change in changes}
+        edited = {change["key"] for change in diff["changes"]}
         leaving = [row for row in diff["hold"]["leaving_rows"] if row["key"] not in edited]
-        out.add(heading_of("taken off the board", diff), leaving, partial(_leaving_line, diff=diff))
-    out.add("Held for review", diff["holds"], _hold_line)
-    out.add(
-        "Holds closed",
-        [hold for hold in diff["closed_holds"] if hold not in diff["holds"]],
-        lambda hold: f"Hold {hold['id']} on {hold['partition']}: {hold['state']}",
-    )
-    edits = [change for change in changes if change["kind"] == "changed" and not (limit and change["detail_only"])]
-    richer = sum(change["detail_only"] for change in changes) if limit else 0
-    out.add(heading_of("changed", diff), edits, line, f"{count(richer, 'record')} only gained detail" if richer else "")
-    out.add("Added", [], str, *_additions(diff))
-    out.add("Findings", diff["findings"], finding_line)
+        lines = [_leaving_line(row, diff, in_full=limit is None) for row in leaving]
+        out.add(heading_of("taken off the board", diff), out.cut(lines))
+    out.add("Held for review", out.open_holds())
+    out.add("Holds closed", out.cut(closed_lines(closed_holds(diff), folded=limit is not None)))
+    out.add(heading_of("changed", diff), out.changes("changed"))
+    out.add("Added", out.additions())
+    out.add("Findings", out.cut(list(map(finding_line, diff["findings"]))))
     if not out.blocks and not diff["run"] and "hold" not in diff:
-        out.blocks.append(Paragraph("Nothing changed."))
+        is_unfinished = bool(diff["warnings"])
+        out.blocks.append(Paragraph("No changes so far." if is_unfinished else "Nothing changed."))
     return [*_opening(diff), *warning_lines(diff), *out.blocks]

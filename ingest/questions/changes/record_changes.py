@@ -43,6 +43,13 @@ class RecordChange(BenchmarkName):
     value: list[float | None]
     """The primary measurement, before and after."""
     facts: Facts
+    value_unit: str | None
+    higher_wins: bool | None
+    """Whether a higher `value` is better."""
+    external_id: str
+    stack: str | None
+    comparable: bool
+    """False if its comparison key changed, so that its old and new values measure different things."""
 
 
 class Rescoring(TypedDict):
@@ -87,10 +94,10 @@ class NetChange:
     def as_change(self) -> Change:
         return Change(self.kind, self.old.record if self.old else None, self.new.record, self.detail_only)
 
-    def as_json(self, view: View, commit: int) -> RecordChange:
-        """Describe the change, with the ranks that the record had at a commit."""
-        placed = view.cached(placed_at)(self.new.partition_id, commit).get(self.new.record.key)
+    def as_json(self, view: View, commit: int | None) -> RecordChange:
+        """Describe the change, with the ranks that the record had at a commit if one is given."""
         record, scoring = self.new.record, view.scoring(self.new.source)
+        placed = None if commit is None else view.cached(placed_at)(self.new.partition_id, commit).get(record.key)
         return {
             "key": record.key,
             "kind": self.kind,
@@ -111,6 +118,11 @@ class NetChange:
             "active_rank": placed.active_rank if placed else None,
             "value": [self.old.record.value if self.old else None, record.value],
             "facts": self.new.facts,
+            "value_unit": record.unit,
+            "higher_wins": record.higher_wins,
+            "external_id": record.external_id,
+            "stack": record.stack or None,
+            "comparable": self.old is None or self.old.record.comparison_key == record.comparison_key,
         }
 
 

@@ -1,19 +1,21 @@
 """`ingest review`: the open holds, and what each would do if it were approved."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping
 from typing import TypedDict
 
 from ingest.errors import NotFound
 from ingest.gate.leaders import Snapshot, changes_of_leader
-from ingest.questions.changes.diff import Diff, HoldDetail, HoldRow, LeavingRow, hold_row
+from ingest.questions.changes.change_words import card
+from ingest.questions.changes.diff import Diff, HoldDetail, LeavingRow
+from ingest.questions.changes.held import HoldGroup, HoldRow, group_lines, held_changes, hold_groups, hold_row
 from ingest.questions.changes.leader_changes import leader_change
-from ingest.questions.changes.record_changes import NetChange
 from ingest.questions.ranks import placed_rows
 from ingest.questions.view import View, author_of
-from ingest.render.blocks import Block, Paragraph, table
+from ingest.render.blocks import Block, Bullets, Paragraph, table
 from ingest.render.words import moment
 from manifests.board import Board, BoardId
-from store import boards, history, holds, ledger, records
+from store import boards, holds, ledger, reads, records
 from store.boards import LoggedLead
 from store.database import LATEST, Store
 from store.hints import hint
@@ -24,11 +26,13 @@ class Holds(TypedDict):
     """What `review` prints."""
 
     holds: list[HoldRow]
+    hold_groups: list[HoldGroup]
 
 
 def open_holds(view: View, source: str | None = None) -> Holds:
     view.check_source(source)
-    return {"holds": [hold_row(hold) for hold in holds.open_holds(view.store, source)]}
+    found = holds.open_holds(view.store, source)
+    return {"holds": [hold_row(hold) for hold in found], "hold_groups": hold_groups(view, found)}
 
 
 def hold_numbered(store: Store, number: int) -> Hold:
@@ -69,6 +73,9 @@ def _detail(store: Store, hold: Hold, leaving: list[LeavingRow]) -> HoldDetail:
         "decided_by": actor,
         "decided_because": reason,
         "successor": holds.next_of_partition(store, hold) if hold.state == "replaced" else None,
+        "revision": reads.revision_of(store, hold.partition_id, hold.reply_set_id, hold.closed_commit or LATEST),
+        "opened_with": 0,
+        "remaining": {},
     }
 
 
@@ -83,11 +90,8 @@ def diff_of_hold(view: View, number: int) -> Diff:
     hold = hold_numbered(store, number)
     upto = hold.closed_commit - 1 if hold.closed_commit else LATEST
     current = records.of_partition(store, hold.partition_id, upto)
-    edits = [
-        NetChange(version.kind, history.version(store, version.previous_id or 0, LATEST), version, version.detail_only)
-        for version in history.proposed(store, hold.id, LATEST)
-        if version.record.key in current  # otherwise it has moved to another partition since
-    ]
+    # A record that is no longer in the partition has moved to another since.
+    edits = [edit for edit in held_changes(store, hold) if edit.new.record.key in current]
     stored = boards.of_partition(store, hold.partition_id, upto)
     held = {board.id: board for board in holds.boards(store, hold.id)}
     states = {key: version.state for key, version in current.items()}
@@ -99,16 +103,26 @@ def diff_of_hold(view: View, number: int) -> Diff:
     )
     logged = (LoggedLead(lead, hold.source, hold.partition_id, upto, hold.run, hold.opened_at) for lead in leads)
     edited = {edit.new.record.key: edit.new for edit in edits}
+    detail = _detail(store, hold, list(_leaving(View(store, upto), stored, held, current)))
+    if hold.state == "open":
+        detail["opened_with"] = sum(other.run == hold.run for other in holds.open_holds(store, hold.source)) - 1
+    remaining = {edit.new.record.benchmark_id: Counter[str]() for edit in edits if edit.kind == "removed"}
+    for key, version in current.items():
+        if after[key] == "active" and version.record.benchmark_id in remaining:
+            remaining[version.record.benchmark_id][card(version.facts)] += 1
+    detail["remaining"] = {benchmark: dict(by_gpu.most_common()) for benchmark, by_gpu in remaining.items()}
     return {
         "changes": [edit.as_json(view, upto) for edit in edits],
         "leaders": [leader_change(view, lead, edited) for lead in logged],
         "moves": [],
         "holds": [],
+        "hold_groups": [],
         "closed_holds": [],
         "findings": [],
         "run": None,
         "runs": [],
-        "hold": _detail(store, hold, list(_leaving(View(store, upto), stored, held, current))),
+        "revisions": [detail["revision"]] if detail["revision"] else [],
+        "hold": detail,
         "title": f"Hold {hold.id}",
         "added": [],
         "first_leaders": 0,
@@ -117,10 +131,22 @@ def diff_of_hold(view: View, number: int) -> Diff:
     }
 
 
-def holds_table(holds: Sequence[HoldRow]) -> Block:
+def holds_report(answer: Holds, *, everything: bool = False) -> list[Block]:
+    """Lay out the open holds. Many that are alike get one line, and have rows too only with `everything`."""
+    if not answer["holds"]:
+        return [Paragraph("Nothing is held for review.")]
+    many = [group for group in answer["hold_groups"] if len(group["holds"]) > 1]
+    folded = set() if everything else {number for group in many for number in group["holds"]}
     rows = [
         [str(h["id"]), moment(h["opened_at"]), h["source"], h["partition"], str(h["changes"]), h["reason"]]
-        for h in holds
+        for h in answer["holds"]
+        if h["id"] not in folded
     ]
     headers = [">Hold", "Since", "Source", "Part of source", ">Changes", "Why"]
-    return table(headers, rows) if rows else Paragraph("Nothing is held for review.")
+    blocks: list[Block] = [table(headers, rows)] if rows else []
+    if many:
+        blocks.append(Bullets([line for group in many for line in group_lines(group, answer["holds"])]))
+    if folded:
+        advice = f"{hint('review --all')} lists each. approve and reject take several ids, --run N or --all."
+        blocks.append(Paragraph(advice, "hint"))
+    return blocks

@@ -29,6 +29,7 @@ def runs_table(runs: Sequence[Summary]) -> Block:
             run["source"],
             run["mode"],
             run["outcome"],
+            (run["revision"] or "")[:12],
             f"{run['requests']:,}",
             changes_in_words(run),
             joined(
@@ -37,5 +38,5 @@ def runs_table(runs: Sequence[Summary]) -> Block:
         ]
         for run in runs
     ]
-    headers = [">Run", "Started", "Source", "Mode", "Outcome", ">Requests", "Changes", "Notes"]
+    headers = [">Run", "Started", "Source", "Mode", "Outcome", "Commit", ">Requests", "Changes", "Notes"]
     return table(headers, rows) if rows else Paragraph("No runs.")

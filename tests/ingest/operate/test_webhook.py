@@ -8,6 +8,7 @@ import pytest
 from adapters.demo.loopback import Answer, serving
 from ingest.operate.webhook import delivery
 from ingest.operate.webhook.messages import defused
+from tests.support.tool import small_site
 
 
 @pytest.fixture
@@ -197,3 +198,16 @@ def test_a_test_message_goes_to_the_address_in_the_environment_as_discord_wants_
 def test_a_test_message_that_is_refused_fails(tool, hook):
     hook.status = 401
     assert "HTTP 401" in tool("notify", "--test", expect=1).err
+
+
+def test_a_mass_change_is_announced_by_what_it_has_in_common(tool, site, hook):
+    vars(site).update(vars(small_site(kernels=6)))
+    tool.backfill()
+    for rows in site.submissions.values():
+        for row in rows:
+            row["sol_score"] /= 2
+    tool.backfill(expect=4)
+    tool("approve", "--all")
+    held, approved = (body["text"].splitlines() for body in hook[1:])
+    assert len(held) == 3 and held[1].startswith("Holds 1 to 6 at sol-execbench: 60 results × 0.50 in SOL score")
+    assert len(approved) == 3 and "6 results × 0.50" in approved[1] and "all by Made-up Team 9" in approved[1]

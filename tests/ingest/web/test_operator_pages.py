@@ -35,6 +35,10 @@ def test_the_command_that_rejects_a_hold_is_refused_until_it_has_a_reason(held):
     assert cli.run([*reject, "an outage"]) == 0 and held.holds() == []
 
 
+def test_a_hold_says_that_an_approval_can_take_a_reason(held):
+    assert "add --reason" in text(section(page(held, "holds/1.html"), "Approve"))
+
+
 def test_a_rejected_hold_says_who_decided_and_that_nothing_was_applied(held):
     held("reject", 1, "--reason", "an outage", "--by", "night-shift")
     for said in (text(page(held, "holds/1.html")), held("review", 1).out):

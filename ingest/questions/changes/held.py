@@ -1,0 +1,116 @@
+"""Holds as a list shows them: what each would do, with many that are alike taken together."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
+
+from ingest.questions.changes.change_words import change_line
+from ingest.questions.changes.folding import UNFOLDED, fold, grouped
+from ingest.questions.changes.record_changes import NetChange
+from ingest.questions.view import View
+from ingest.render.words import count, some
+from store import history
+from store.database import LATEST, Store
+from store.hints import hint
+from store.holds import Hold
+
+
+class HoldRow(TypedDict):
+    """A hold: changes to one partition that wait, or once waited, for an operator's decision."""
+
+    id: int
+    source: str
+    reason: str
+    changes: int
+    partition: str
+    removals: int
+    state: str
+    run: int
+    opened_at: str
+    closed_run: int | None
+
+
+class HoldGroup(TypedDict):
+    """One open hold, or many at one source that make the same kinds of change."""
+
+    source: str
+    holds: list[int]
+    summary: list[str]
+    """What they would do, in a line for each kind of change. The wording is for people, and may change."""
+
+
+def hold_row(hold: Hold) -> HoldRow:
+    return {
+        "id": hold.id,
+        "source": hold.source,
+        "reason": hold.reason,
+        "changes": hold.changes,
+        "partition": hold.partition,
+        "removals": hold.removals,
+        "state": hold.state,
+        "run": hold.run,
+        "opened_at": hold.opened_at,
+        "closed_run": hold.closed_run,
+    }
+
+
+def held_changes(store: Store, hold: Hold) -> list[NetChange]:
+    return [
+        NetChange(version.kind, history.version(store, version.previous_id or 0, LATEST), version, version.detail_only)
+        for version in history.proposed(store, hold.id, LATEST)
+    ]
+
+
+def hold_groups(view: View, holds: Iterable[Hold]) -> list[HoldGroup]:
+    """Sum up the open ones among these holds. A hold that is unlike many others comes first, so that it is seen."""
+    changes = {
+        hold: [change.as_json(view, None) for change in held_changes(view.store, hold) if not change.detail_only]
+        for hold in holds
+        if hold.state == "open"
+    }
+    groups = []
+    for alike in grouped(changes, lambda hold: (hold.source, frozenset(change["kind"] for change in changes[hold]))):
+        groups += [alike] if len(alike) > UNFOLDED else [[hold] for hold in alike]
+    found: list[HoldGroup] = []
+    for group in sorted(groups, key=len):
+        scoring = view.scoring(group[0].source)
+        kinds = grouped((change for hold in group for change in changes[hold]), lambda change: change["kind"])
+        summary = [
+            fold(each, scoring).summary or f"1 {each[0]['kind']}: {change_line(each[0], scoring)}"
+            for each in sorted(kinds, key=len, reverse=True)
+        ]
+        found.append({"source": group[0].source, "holds": [hold.id for hold in group], "summary": summary})
+    return found
+
+
+def name_of_holds(numbers: Sequence[int]) -> str:
+    """Name some holds by their numbers, which are in ascending order."""
+    if len(numbers) == 1:
+        return f"Hold {numbers[0]}"
+    if numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"Holds {numbers[0]} to {numbers[-1]}"
+    return f"Holds {some(list(map(str, numbers)))}"
+
+
+def group_lines(group: HoldGroup, holds: Sequence[HoldRow], *, hints: bool = True) -> list[str]:
+    """Describe many holds in one line, or one hold by its reason with what it would do below."""
+    first = next(hold for hold in holds if hold["id"] == group["holds"][0])
+    review = hint(f"review {first['id']}")
+    if len(group["holds"]) == 1:
+        see = f" (see {review})" if hints else ""
+        top = f"Hold {first['id']} on {first['partition']}: {first['reason']}{see}"
+        return [top, *(f"  {line}" for line in group["summary"])]
+    what = "; ".join(group["summary"]) or f"entrants would leave {count(len(group['holds']), 'board')}"
+    see = f" ({review} shows the first)" if hints else ""
+    return [f"{name_of_holds(group['holds'])} at {group['source']}: {what}{see}"]
+
+
+def closed_lines(holds: Iterable[HoldRow], *, folded: bool) -> list[str]:
+    """Say how each of these holds ended. If `folded`, many that ended the same way share a line."""
+    lines = []
+    for alike in grouped(holds, lambda hold: (hold["source"], hold["state"])):
+        first = alike[0]
+        if folded and len(alike) > UNFOLDED:
+            lines.append(f"{name_of_holds([hold['id'] for hold in alike])} at {first['source']}: {first['state']}")
+        else:
+            lines += [f"Hold {h['id']} on {h['partition']}: {h['state']} in run {h['closed_run']}" for h in alike]
+    return lines
