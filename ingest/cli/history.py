@@ -42,12 +42,13 @@ def import_(form: str, **asked: Any) -> int:
     A PATH is a store or a backup, a file-based source's folder, saved SOL-ExecBench replies, or the top folder of a
     git repository that holds such files. It is never altered, and importing it again changes nothing.
     """
+    config = load_config()  # first, so that the suggestion names its store
     again = ["import", *map(str, asked["paths"])]
     for flag in ("source", "at", "by"):
         if asked[flag]:
             again += [f"--{flag}", asked[flag]]
     advice = f"If you trust this history, {hint(shlex.join([*again, '--approve']))} approves its holds."
-    finished = history.import_paths(load_config(), **asked, progress_bar=progress_bar)
+    finished = history.import_paths(config, **asked, progress_bar=progress_bar)
     return print_runs(finished, form, "" if asked["approve"] else advice)
 
 

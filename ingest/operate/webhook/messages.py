@@ -67,7 +67,7 @@ def about_run(run: Summary, last: Summary | None, diff: Diff, watch: Sequence[st
     scoring = scoring_in(diff, run["source"])
     groups = [group for group in diff["hold_groups"] if new_holds.keys() & group["holds"]]
     held = [joined(*map(str.strip, group_lines(group, diff["holds"], hints=False))) for group in groups]
-    held += closed_lines((hold for hold in new_holds.values() if hold["state"] != "open"), folded=True)
+    held += closed_lines((hold for hold in new_holds.values() if hold["state"] != "open"), folded=True, hints=False)
     harms = [each for alike in grouped(harmed, lambda c: c["kind"]) for each in folds(alike, {run["source"]: scoring})]
     findings = diff["findings"][:_LINES] if failure and not run["error"] and run["outcome"] == "partial" else []
     sections = [

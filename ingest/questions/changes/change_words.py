@@ -22,11 +22,12 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 def per_cent(ratio: float) -> str:
     """Format a ratio of new to old as a signed change, which is never rounded to nothing or to everything."""
     change = (ratio - 1) * 100
-    if 0 < abs(change) < 0.01:
-        return "under 0.01%"
+    size, sign = abs(change), "+" if change > 0 else "−"
+    if size < 0.01:
+        return "under 0.01%" if size else "0%"
     if 0 < ratio < 0.01:
-        return f"{max(change, -99.9):+.1f}%"
-    return f"{change:+,.0f}%" if abs(change) >= 10 else f"{change:+.2g}%".replace("+0%", "0%")
+        return f"{sign}{min(size, 99.9):.1f}%"
+    return f"{sign}{size:,.0f}%" if size >= 10 else f"{sign}{size:.2g}%"
 
 
 @dataclass(frozen=True)

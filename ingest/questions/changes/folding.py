@@ -61,7 +61,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 
 
 def by_importance(changes: Iterable[RecordChange], scoring: Scoring) -> list[RecordChange]:
-    """Sort a source's changes: the largest edits first, then the best ranks, then by what the results are."""
+    """Sort a source's changes: the largest edits first, then the best ranks and scores, then by what the results are."""
 
     def order(change: RecordChange) -> tuple[Any, ...]:
         moved, facts = shifts(change, scoring), change["facts"]
@@ -70,7 +70,10 @@ def by_importance(changes: Iterable[RecordChange], scoring: Scoring) -> list[Rec
             size = float("inf") if moved[0].ratio is None else abs(moved[0].ratio - 1)
             size = round(size, 2) if size >= 0.1 else float(f"{size:.2g}")  # edits that read the same go by rank
         what = change["benchmark"], name_of(change["author"]), card(facts), facts["mode"] or "", facts["shape"] or []
-        return change["detail_only"], -size, change["active_rank"] or float("inf"), what
+        score = (change["score"] or 0) if scoring.people and facts["shape"] is None else 0  # a sweep goes by shape
+        if ranked_by(change, scoring).higher_wins:
+            score = -score
+        return change["detail_only"], -size, change["active_rank"] or float("inf"), score, what
 
     return sorted(changes, key=order)
 

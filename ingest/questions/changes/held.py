@@ -7,7 +7,7 @@ from ingest.questions.changes.change_words import change_line
 from ingest.questions.changes.folding import UNFOLDED, fold, grouped
 from ingest.questions.changes.record_changes import NetChange
 from ingest.questions.view import View
-from ingest.render.words import count, some
+from ingest.render.words import count, joined, some
 from store import history
 from store.database import LATEST, Store
 from store.hints import hint
@@ -104,13 +104,17 @@ def group_lines(group: HoldGroup, holds: Sequence[HoldRow], *, hints: bool = Tru
     return [f"{name_of_holds(group['holds'])} at {group['source']}: {what}{see}"]
 
 
-def closed_lines(holds: Iterable[HoldRow], *, folded: bool) -> list[str]:
+def closed_lines(holds: Iterable[HoldRow], *, folded: bool, hints: bool = True) -> list[str]:
     """Say how each of these holds ended. If `folded`, many that ended the same way share a line."""
     lines = []
     for alike in grouped(holds, lambda hold: (hold["source"], hold["state"])):
-        first = alike[0]
-        if folded and len(alike) > UNFOLDED:
-            lines.append(f"{name_of_holds([hold['id'] for hold in alike])} at {first['source']}: {first['state']}")
-        else:
-            lines += [f"Hold {h['id']} on {h['partition']}: {h['state']} in run {h['closed_run']}" for h in alike]
+        for group in [alike] if folded and len(alike) > UNFOLDED else [[hold] for hold in alike]:
+            first, changes = group[0], sum(hold["changes"] for hold in group)
+            name, size = name_of_holds([hold["id"] for hold in group]), changes and count(changes, "change")
+            if len(group) > 1:
+                lines.append(joined(f"{name} at {first['source']}: {first['state']}", size))
+            else:
+                see = hints and "see " + hint(f"review {first['id']}")
+                ended = f"{first['state']} in run {first['closed_run']}"
+                lines.append(joined(f"{name} on {first['partition']}: {ended}", size, see))
     return lines

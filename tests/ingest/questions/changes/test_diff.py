@@ -16,7 +16,7 @@ def test_consequences_come_first_with_their_reasons(tool, site):
     site.submit(2, 11, 0.4)
     tool.backfill()
     text = tool("diff").out
-    edit = "SOL score 0.5100 → 0.5050 (-0.98%, worse)"
+    edit = "SOL score 0.5100 → 0.5050 (−0.98%, worse)"
     order = ["New leader on 101_made_up_b1", "was disqualified: cached outputs", edit, "Added"]
     assert sorted(order, key=text.index) == order
 

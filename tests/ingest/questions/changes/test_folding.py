@@ -52,14 +52,14 @@ def liger(tmp_path):
 @pytest.mark.parametrize(
     "ratio, shown",
     [
-        (0.4, "-60%"),
+        (0.4, "−60%"),
         (1.013, "+1.3%"),
-        (0.99953, "-0.047%"),
+        (0.99953, "−0.047%"),
         (54.73, "+5,373%"),
         (1.00001, "under 0.01%"),
-        (0.001, "-99.9%"),
-        (1e-6, "-99.9%"),
-        (0, "-100%"),
+        (0.001, "−99.9%"),
+        (1e-6, "−99.9%"),
+        (0, "−100%"),
         (1, "0%"),
         (1.0999, "+10%"),
     ],
@@ -81,7 +81,7 @@ def test_an_edit_is_named_by_its_facts_with_the_largest_first(liger):
     name = "  liger on rms_norm (A100 SXM4-80GB, forward, 2048x{} bf16): latency 1.000 ms → "
     assert shown.splitlines()[-3:] == [
         name.format(256) + "3.000 ms (+200%, worse)",
-        name.format(128) + "500.0 µs (-50%, better)",
+        name.format(128) + "500.0 µs (−50%, better)",
         name.format(64) + "1.012 ms (+1.2%, worse)",
     ]
     assert len(HASHED_KEY.findall(liger.tool("diff", 2, "--all").out)) == 3
@@ -91,7 +91,7 @@ def test_one_factor_is_said_once(liger):
     shown = liger.hold(
         sweep(lambda size: size / 7), sweep(lambda size: round(size / 7 * 0.4, 3), liger_version="0.0.2")
     )
-    summary = "6 results × 0.40 in latency (-60%, better), all on A100 SXM4-80GB"
+    summary = "6 results × 0.40 in latency (−60%, better), all on A100 SXM4-80GB"
     assert f"rms_norm: {summary}" in shown and shown.count("liger_version 0.0.1 → 0.0.2") == 1
     assert summary in text(section(page(liger.tool, "holds/1.html"), "Would be changed"))
     assert summary in liger.tool("review", 1, "--format", "md").out and summary in liger.tool("diff").out
@@ -100,14 +100,14 @@ def test_one_factor_is_said_once(liger):
 
 def test_an_exception_is_not_hidden_in_a_factor(liger):
     shown = liger.hold(sweep(), sweep(lambda size: 2.0 if size == 512 else 0.4))
-    assert "×" not in shown and "latency: 5 better, 1 worse, -60% to +100%" in shown
+    assert "×" not in shown and "latency: 5 better, 1 worse, −60% to +100%" in shown
     assert shown.index("2048x512") < shown.index("2048x64")
 
 
 def test_each_implementations_change_is_told_apart(liger):
     other = {"kernel_provider": "huggingface"}
     shown = liger.hold(sweep() + sweep(**other), sweep(lambda size: 0.5) + sweep(lambda size: 1.01, **other))
-    assert "liger, 6 results × 0.50 in latency (-50%, better)" in shown
+    assert "liger, 6 results × 0.50 in latency (−50%, better)" in shown
     assert "huggingface, 6 results × 1.01 in latency (+1%, worse)" in shown
 
 
@@ -138,8 +138,8 @@ def six_kernels(tool, site):
 @pytest.mark.parametrize(
     "rescore, summary",
     [
-        (lambda score: score * 0.9, "60 results × 0.90 in SOL score (-10%, worse), in 6 benchmarks, all on B200"),
-        (lambda score: score - 0.3, "60 rescored, in 6 benchmarks, all on B200 · SOL score: 60 worse, -59% to -50%"),
+        (lambda score: score * 0.9, "60 results × 0.90 in SOL score (−10%, worse), in 6 benchmarks, all on B200"),
+        (lambda score: score - 0.3, "60 rescored, in 6 benchmarks, all on B200 · SOL score: 60 worse, −59% to −50%"),
     ],
 )
 def test_a_source_wide_rescoring_is_one_line(tool, six_kernels, rescore, summary):
