@@ -61,7 +61,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 
 
 def by_importance(changes: Iterable[RecordChange], scoring: Scoring) -> list[RecordChange]:
-    """Sort a source's changes: the largest edits first, then the best ranks and scores, then by what the results are."""
+    """Sort a source's changes: the largest edits first, then the best ranks and scores, then by name and shape."""
 
     def order(change: RecordChange) -> tuple[Any, ...]:
         moved, facts = shifts(change, scoring), change["facts"]
