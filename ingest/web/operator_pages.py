@@ -76,14 +76,22 @@ def _events(diff: Diff) -> Iterator[Event]:
         yield Event("first lead", diff["first_leaders"], diff)
 
 
+def _overtakings_in_view(leads: list[Event]) -> list[Event]:
+    """Keep changes of leader in order of time, but let no loss push an overtaking out of the overview's first few.
+
+    The loss behind any other change of leader is among the other events as well.
+    """
+    by_priority = sorted(range(len(leads)), key=lambda at: leads[at].item["cause"] != "overtaken")
+    return [leads[at] for part in (by_priority[:_RECENT_EVENTS], by_priority[_RECENT_EVENTS:]) for at in sorted(part)]
+
+
 def _last_day(view: View, config: Config) -> dict[str, Any]:
     """Gather the last day's changes of leader, and apart from them its other events."""
     found = diffs_of_the_last_day(view, config.watch)
     events = (event for diff in found for event in _events(diff))
-    leads = (Event("lead", lead, diff) for diff in found for lead in diff["leaders"] if lead["cause"] != "first")
+    leads = [Event("lead", lead, diff) for diff in found for lead in diff["leaders"] if lead["cause"] != "first"]
     return {
-        # Overtakings come first, because the loss behind any other change of leader is among the other events.
-        "leads": sorted(leads, key=lambda event: event.item["cause"] != "overtaken"),
+        "leads": _overtakings_in_view(leads),
         "running": [run["run"] for diff in found if (run := diff["run"]) and run["outcome"] == "running"],
         "events": sorted(events, key=lambda event: _BY_CONSEQUENCE.index(event.kind)),
         "scorings": _scorings(*found),
@@ -110,9 +118,10 @@ def _problems(status: Status) -> Iterator[tuple[str, str]]:
 
 def overview(view: View, config: Config) -> Page:
     health, runs = status(view, config), list_runs(view, limit=_RECENT_RUNS)["runs"]
+    troubled_first = sorted(health["sources"], key=lambda row: row["state"] in ("fresh", "disabled"))
     kept_back = [(row["source"], board) for row in health["sources"] for board in row["kept_back"]]
     values = {
-        "sources": [(row, row["state"], view.adapter(row["source"]).title) for row in health["sources"]],
+        "sources": [(row, row["state"], view.adapter(row["source"]).title) for row in troubled_first],
         "problems": sorted(_problems(health), key=lambda problem: problem[0] != "bad"),
         "holds": review.open_holds(view)["holds"],
         "runs": runs,

@@ -59,7 +59,8 @@ def people(view: View) -> list[UserRow]:
 def active_results(view: View, author: FoundAuthor) -> int:
     """Return the number of a user's active results, as `people` has it."""
     own = (user for user in view.cached(people)() if user["source"] == author.source)
-    return sum(user["results"] for user in own if user["author"] == author.as_json())
+    wanted = (author.id, author.name)
+    return sum(user["results"] for user in own if (user["author"]["id"], user["author"]["name"] or "") == wanted)
 
 
 def collections(view: View) -> list[CollectionRow]:

@@ -18,7 +18,7 @@ def test_a_users_page_has_the_commands_selection_in_its_order(tool, site):
     rows = [row for title in ("Most to gain", "Closest") for row in section(shown, title).css("tbody tr")]
     assert len(printed) == 8
     assert [(text(row, "th a"), text(row, "td.wide")) for row in rows] == [(n, f"{gain}in L1") for n, gain in printed]
-    assert texts(section(shown, "Every board"), "summary") == ["9 entered", "13 not entered"]
+    assert texts(section(shown, "Other boards"), "summary") == ["3 entered", "11 not entered"]
 
 
 def test_a_users_page_says_who_passed_them_in_the_standings(tool, site):
@@ -56,3 +56,9 @@ def test_only_contests_have_entrants_and_each_count_is_that_of_its_page(tool, si
     assert shown.css_first(".actions a").attributes["href"] == "benchmarks.html?source=mlperf-inference"
     assert "Made-up Team 9 2" in texts(shown, ".directory li")
     assert "2 active results" in text(page(tool, "users/sol-execbench/9.html"), ".title")
+
+
+def test_a_user_with_a_blank_name_has_their_results_counted(tool, site):
+    site.submit(1, 77, 0.3, username="")
+    tool.backfill()
+    assert "1 active result." in text(page(tool, "users/sol-execbench/77.html"), ".title")

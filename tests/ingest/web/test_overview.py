@@ -16,7 +16,8 @@ def test_removals_push_no_change_of_leader_off_the_overview(tool, site):
     tool.backfill(expect=4)
     tool("approve", "--all")
     overview = page(tool, "index.html")
-    assert "Made-up Newcomer took the lead" in texts(section(overview, "Changes of leader"), "li")[0]
+    leads = texts(section(overview, "Changes of leader"), "li")
+    assert len(leads) == 10 and "was removed" in leads[0] and "Made-up Newcomer took the lead" in leads[-1]
     assert texts(section(overview, "Since yesterday"), "li .badge") == ["removed"] * 10
 
 
