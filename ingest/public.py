@@ -3,6 +3,7 @@
 # mypy: implicit-reexport
 # ruff: noqa: F401
 
+from adapters.common.boards import RelativeStanding, rank_best_results
 from adapters.common.contract import (
     Adapter,
     Evidence,
@@ -18,6 +19,7 @@ from adapters.common.contract import (
 from adapters.common.csv_files import CsvRow, csv_rows, file_partitions
 from adapters.common.kernels import Signature, hardware, kebab, nanoseconds, token
 from adapters.common.markup import select, text_of
+from adapters.common.optional_files import get_optional, is_deleted
 from adapters.common.options import Options
 from adapters.common.parsing import body_of, content_of, json_of, lines_of, parse_json
 from adapters.common.results import kernel_result

@@ -40,6 +40,11 @@ class Get(Protocol):
     """The `memory` of the partition's last `Normalised` or, while listing, of the last `Listing`."""
     local: bool
     """Whether paths are files in a `--from` folder."""
+    imported_at: str | None
+    """In an import, the time at which the files were current: the commit's date, or the value of `--at`."""
+
+    def committed_at(self) -> str | None:
+        """Return the date of the commit that is being read from a local git repository, or None if there is none."""
 
     @property
     def shared(self) -> dict[str, Any]:

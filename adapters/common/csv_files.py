@@ -59,7 +59,8 @@ def _raw_rows(text: str) -> Iterator[tuple[int, bytes, list[str] | csv.Error]]:
             cells: list[str] | csv.Error = next(reader)
         except csv.Error as error:
             cells = error
-        if (raw := "".join(lines[start : reader.line_num])).strip():
+        raw = "".join(lines[start : reader.line_num])
+        if raw.replace(",", "").strip():  # a spreadsheet saves an empty row as commas
             yield start + 1, raw.rstrip("\r\n").encode(errors="surrogateescape"), cells
 
 

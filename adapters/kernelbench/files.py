@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Protocol, cast
+from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
 from pydantic import AfterValidator, Field
@@ -43,14 +43,6 @@ class KernelBenchOptions(Options):
     files: list[Annotated[str, Field(pattern=f"^{_FILE}$")]] = Field(default_factory=_DEFAULT_FILES.copy)
 
 
-class _DatedGet(Get, Protocol):
-    """A `get` that knows when local files were current."""
-
-    imported_at: str | None
-
-    def committed_at(self) -> str | None: ...
-
-
 def mode_of(file: str) -> str:
     return MODES.get(file) or kebab(file.removeprefix("baseline_time_").removesuffix(".json"))
 
@@ -75,7 +67,6 @@ def _local_files(get: Get, out: Listing) -> list[str]:
 
 def partitions(get: Get) -> Listing:
     """List the timing files. Only an imported commit is a complete list: elsewhere, other files may still exist."""
-    get = cast(_DatedGet, get)
     commit = get.revision or TABLE["commit"]
     out = Listing(complete=bool(get.imported_at and get.revision))
     date = get.imported_at or get.options.date

@@ -85,7 +85,6 @@ class Fetcher:
     may_peek: bool = True
     shared: dict[str, Any] = field(default_factory=dict)
     imported_at: str | None = None
-    """In an import, the time at which the files were current: the commit's date, or the value of `--at`."""
     replies: dict[str, Reply] = field(default_factory=dict)
     history_missing: Finding | None = None
     """Set if a partial clone lacks a file's content. The file does exist, so the read must fail."""
@@ -94,7 +93,6 @@ class Fetcher:
         self.local = self.transport.local
 
     def committed_at(self) -> str | None:
-        """Return the date of the commit that is being read from a local git repository, or None if there is none."""
         return self.transport.committed_at() if isinstance(self.transport, Tree) else None
 
     def _checked(self, reply: Reply) -> Reply:

@@ -127,7 +127,7 @@ def _change(
     # A disqualification says more than absence does, so it takes precedence.
     says_more = new.state == "removed" or change_of_state(old, new) == "disqualified"
     if removal and not says_more and (key, "removed") not in rejections:
-        new = replace(new, state="removed", reason=removal.reason, reply=None)
+        new = replace(new, state="removed", reason=removal.reason or None, reply=None)
         origin, reply_set = removal.origin, removal.reply_set
     kind = kind_of_change(old, new)
     if kind is None or kind == "annotated":
