@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 
 import ingest
-from benchmarks import reading, writing
+from benchmarks import history, reading, writing
 from benchmarks.catalog import measure_catalog
 from benchmarks.measure import backfill, peaks_mib, say, seconds, server
 
 HERE = Path(__file__).parent
-PARTS = ("backfill", "growth", "memory", "report", "reading", "find", "latency")
+PARTS = ("backfill", "growth", "history", "memory", "report", "reading", "find", "latency")
 MOST_KB = 3.6
 """How large the store may be for each result."""
 
@@ -50,6 +50,9 @@ def main() -> None:
             writing.measure_growth(Path(folder, "growing.db"))
         if "find" in options.parts:
             reading.compare_find(db, 15)
+        if "history" in options.parts:
+            history.compare_saved_boards(Path(folder), options.rounds)
+            history.compare_histories(Path(folder), options.rounds)
         if "memory" in options.parts:
             reading.measure_memory(db)
         if "report" in options.parts:

@@ -1,6 +1,7 @@
 """Merging a kernel's window, its boards and its stored records into one record for each result."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 from adapters.common.contract import Known, Normalised
@@ -32,8 +33,12 @@ def _is_on(record: Record, gpu: str, stack: str) -> bool:
     return record.gpu == gpu and (record.stack == stack or UNKNOWN_STACK in (record.stack, stack))
 
 
+def _with_ids(records: Mapping[str, Record], ids: set[int | None]) -> list[Record]:
+    return [r for r in records.values() if r.memory["id"] in ids or r.memory["parent"] in ids]
+
+
 class Merge:
-    """One read's merge. Call `take_window`, then `take_board` for each board, and read `records`."""
+    """One read's merge. Call `recall`, `take_window`, then `take_board` for each board, and read `records`."""
 
     def __init__(
         self, source: str, kernel_id: str, known: Known, problems: dict[str, Problem], definition: str, out: Normalised
@@ -47,10 +52,15 @@ class Merge:
         self._failed: dict[int, WindowRow] = {}
         self._settings: dict[tuple[str, str, str], Setting] = {}
         self._by_id: dict[int, dict[str, Record]] = defaultdict(dict)
-        for record in known.records.values():
-            self._index(record)
         self._later: dict[int | None, list[Record]] = defaultdict(list)
-        for record in known.later.values():
+
+    def recall(self, window: Window, rankings: list[BoardReply]) -> None:
+        """Index the stored records that these replies may refer to. Most of a long history is not among them."""
+        ids = {seen.row.collection_submission_id for seen in window.rows.values()} - {None}
+        ids.update(window.rows, (seen.row.submission_id for ranking in rankings for seen in ranking.entries))
+        for record in _with_ids(self.known.records, ids):
+            self._index(record)
+        for record in _with_ids(self.known.later, ids):
             for number in {record.memory["id"], record.memory["parent"]} - {None}:
                 self._later[number].append(record)
 

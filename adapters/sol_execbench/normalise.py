@@ -23,6 +23,7 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     occupied |= {(ranking.gpu, ranking.stack) for ranking in rankings if ranking.size}
 
     merge = Merge(source, partition.id, known, problems, definition, out)
+    merge.recall(window, rankings)
     merge.take_window(window)
     earlier_ids = set(known.memory.get("window", ()))
     window_ids = window.rows.keys() | window.unread_ids
@@ -35,12 +36,13 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
 
     if out.whole and known.may_be_whole:
         present = merge.in_window | {row.key for board in out.boards for row in board.rows}
-        absent = {key: record for key, record in known.records.items() if key not in present}
         unclear = {user for ranking in rankings for user in ranking.users_without_a_result}
-        may_be_struck = {key: record for key, record in absent.items() if record.author_id not in unclear}
+        left = {row.key for board in known.boards.values() for row in board.rows} - present
+        absent = (known.records[key] for key in left if key in known.records)
+        may_be_struck = {record.key: record for record in absent if record.author_id not in unclear}
         out.gone |= _gone_from_boards(may_be_struck, known.boards, out.boards)
         if not boards_only and not window.repeats:  # a repeated row may have taken another's place
-            out.gone |= _gone_from_window(absent.values(), window)
+            out.gone |= _gone_from_window(known.records.values(), present, window)
         _report_results_without_a_board(out)
 
     out.memory = {"definition": definition, "problems": problems, "stacks": sorted(stacks)}
@@ -52,11 +54,12 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
 
 def _occupied(known: Known) -> set[tuple[str, str]]:
     """Return the GPU and stack of each board that has ever had a row. Earlier releases kept no list of them."""
-    return (
-        {(gpu, stack) for gpu, stack in known.memory.get("occupied", ())}
-        | {(board.id.gpu, board.id.stack) for board in known.boards.values() if board.rows}
-        | {(record.gpu, record.stack) for record in known.records.values() if not record.memory["windowed"]}
-    )
+    if "occupied" in known.memory:
+        return {(gpu, stack) for gpu, stack in known.memory["occupied"]}
+    on_boards = {(board.id.gpu, board.id.stack) for board in known.boards.values() if board.rows}
+    return on_boards | {
+        (record.gpu, record.stack) for record in known.records.values() if not record.memory["windowed"]
+    }
 
 
 def _report_results_without_a_board(out: Normalised) -> None:
@@ -88,19 +91,18 @@ def _read_definition(
     return problems, current
 
 
-def _gone_from_window(absent: Iterable[Record], window: Window) -> dict[str, str]:
-    """Return the absent results that the window would still show if they existed, each with the reason."""
+def _gone_from_window(known: Iterable[Record], present: set[str], window: Window) -> dict[str, str]:
+    """Return the results that are not present, though the window would still show them, with reasons."""
     short = len(window.rows) < api.WINDOW_SIZE
     oldest_id = min(window.rows, default=0)
     times = [seen.row.submitted_at for seen in window.rows.values() if seen.row.submitted_at]
 
     def is_within_reach(record: Record) -> bool:
-        # Results appear late under old ids, so neither the id nor the time is proof alone.
-        submitted = record.fields.get("submitted_at")
-        if not submitted or record.memory["id"] < oldest_id:
-            return False
-        return any(parse_instant(time) < parse_instant(submitted) for time in times)
+        submitted = record.fields.get("submitted_at") or ""
+        return bool(submitted) and any(parse_instant(time) < parse_instant(submitted) for time in times)
 
+    # Results appear late under old ids, so neither the id nor the time is proof alone.
+    absent = [record for record in known if (short or record.memory["id"] >= oldest_id) and record.key not in present]
     return {
         record.key: "no longer among the source's submissions"
         for record in absent
