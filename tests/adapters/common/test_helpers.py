@@ -104,3 +104,7 @@ def test_a_board_made_from_results_has_each_users_best_whichever_way_wins():
     rank_best_results(out, ingest.Known(), ingest.Scoring())
     (board,) = out.boards
     assert [(row.rank, row.key) for row in board.rows] == [(1, "toy/2"), (2, "toy/0"), (3, "toy/3"), (4, "toy/4")]
+
+
+def test_a_spreadsheets_empty_row_is_skipped():
+    assert rows(b"a,b\r\n,\r\n3,4") == ([{"a": "3", "b": "4"}], [])
