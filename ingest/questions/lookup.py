@@ -182,9 +182,17 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
     return pick(text, every, label, NotFound, f"see {hint('benchmarks')}", preference, if_several)
 
 
+def _records_by_benchmark(view: View, partition: int) -> dict[str, list[Version]]:
+    found = defaultdict(list)
+    for version in records.of_partition(view.store, partition, view.upto).values():
+        found[version.record.benchmark_id].append(version)
+    return found
+
+
 def records_of(view: View, target: FoundBenchmark) -> list[Version]:
-    every = (v for part in target.partitions for v in records.of_partition(view.store, part, view.upto).values())
-    return [version for version in every if version.record.benchmark_id == target.id]
+    """Return a benchmark's records. Its partitions are cached, since one can hold hundreds of benchmarks."""
+    by_benchmark = view.cached(_records_by_benchmark)
+    return [version for part in target.partitions for version in by_benchmark(part).get(target.id, ())]
 
 
 def related_records(view: View, target: FoundBenchmark, source: str) -> list[Version]:

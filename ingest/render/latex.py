@@ -27,6 +27,8 @@ _COMMANDS = {
     "™": r"\texttrademark{}",
     "…": r"\dots{}",
 }
+_AS_COMMANDS = str.maketrans(_COMMANDS)
+_DOUBLED_HYPHEN = re.compile("-(?=-)")
 _NOT_FOR_PRINT = ("Id", "Record")
 """The columns that are dropped from a ranking, because they would make it wider than a page."""
 _PLAIN_LETTERS = set("ßøØæÆœŒłŁ–—‘’“”")
@@ -43,11 +45,13 @@ def _any_engine_has(character: str) -> bool:
 
 def escaped(line: str) -> str:
     """Escape a line for LaTeX. A character that pdfLaTeX lacks is shown there as its code point."""
-    parts = []
-    for is_plain, run in groupby(unicodedata.normalize("NFC", clean(line)), _any_engine_has):
+    line, parts = unicodedata.normalize("NFC", clean(line)), []
+    if all(map(_any_engine_has, set(line))):
+        return _DOUBLED_HYPHEN.sub("-{}", line.translate(_AS_COMMANDS))
+    for is_plain, run in groupby(line, _any_engine_has):
         text = "".join(run)
         if is_plain:
-            parts.append(re.sub(r"-(?=-)", "-{}", "".join(_COMMANDS.get(character, character) for character in text)))
+            parts.append(escaped(text))
         else:
             numbers = " ".join(f"U+{ord(character):04X}" for character in text)
             parts.append(rf"{{\ifdefined\Umathchar {text}\else({numbers})\fi}}")

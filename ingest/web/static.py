@@ -60,7 +60,7 @@ def write_site(config: Config, folder: Path) -> int:
                 body = _copy_notice(store.now()) if path == COPY_NOTICE else content(view, config, path)
                 written[path] = _entry(path, body)
                 file_list.write(written[path])
-                _write(folder / path, body)
+                _write(folder, path, body)
         for path in present - wanted:
             if _is_listed(folder, listed, path):
                 _remove(folder, Path(path))
@@ -142,7 +142,7 @@ def _load_stamps(folder: Path, view: View, everything: str) -> dict[str, str]:
 def _save_stamps(folder: Path, view: View, everything: str, done: list[batches.Batch]) -> None:
     commit = ledger.last_commit(view.store)
     stamps = {"everything": everything, "commit": commit, "mark": mark_of_commit(view.store.connection, commit)}
-    _write(folder / _STAMPS, orjson.dumps(stamps | {"batches": {batch.name: batch.stamp for batch in done}}))
+    _write(folder, _STAMPS, orjson.dumps(stamps | {"batches": {batch.name: batch.stamp for batch in done}}))
 
 
 def _copy_notice(now: str) -> bytes:
@@ -160,12 +160,18 @@ def _remove(folder: Path, path: Path) -> None:
             (folder / parent).rmdir()
 
 
-def _write(file: Path, body: bytes) -> None:
+def _write(folder: Path, path: str, body: bytes) -> None:
     """Replace a file in one step. Leave an unchanged one alone, so that rsync can skip it."""
+    file, draft = folder / path, folder / f".{os.getpid()}.part"
     try:
         if file.read_bytes() == body:
             return
     except FileNotFoundError:
-        file.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(file, durable=False) as draft:
+        if not file.parent.is_dir():
+            file.parent.mkdir(parents=True)
+    try:
         draft.write_bytes(body)
+        draft.replace(file)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
