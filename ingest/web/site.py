@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ingest.config import Config
 from ingest.errors import NotFound
 from ingest.questions.view import View
-from ingest.web import competitor_pages, operator_pages, result_pages
+from ingest.web import competitor_pages, operator_pages, result_pages, search_pages
 from ingest.web.paths import decoded
 from ingest.web.rendering import Page, as_page, asset
 
@@ -19,8 +19,8 @@ _ROUTES: dict[str, Callable[..., Page | bytes]] = {
     r"records/(.+)\.html": result_pages.record_page,
     r"records/(.+)\.json": result_pages.record_json,
     r"benchmarks/([^/]+)/(.+)\.html": result_pages.benchmark_page,
-    r"benchmarks\.html": result_pages.list_page,
-    r"search-index\.js": result_pages.search_index,
+    r"benchmarks\.html": search_pages.list_page,
+    r"search-index\.js": search_pages.search_index,
     r"users/([^/]+)/(.+)\.html": competitor_pages.user_with_id,
     r"names/([^/]+)/(.+)\.html": competitor_pages.user_with_name,
     r"collections/([^/]+)/(.+)\.html": competitor_pages.collection_page,
