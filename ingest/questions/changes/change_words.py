@@ -83,7 +83,8 @@ def shifts(change: RecordChange, scoring: Scoring) -> list[Shift]:
     if scoring.score and scores and all(score is None or _is_number(score) for score in scores):
         found.append(Shift(scoring.score, scores[0], scores[1]))
     old, new = change["value"]
-    if change["kind"] != "added" and old != new and not (found and found[0].metric.field == measure.field):
+    is_the_score = bool(found) and (found[0].metric.field == measure.field or scores == change["value"])
+    if change["kind"] != "added" and old != new and not is_the_score:
         found.append(Shift(measure, old, new))
     return found
 

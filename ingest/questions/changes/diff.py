@@ -287,11 +287,15 @@ def what_remains(kind: str, diff: Diff) -> dict[str, str]:
     if kind != "removed" or "hold" not in diff:
         return {}
     notes, hold = {}, diff["hold"]
-    names = {change["benchmark_id"]: change["benchmark"] for change in diff["changes"]}
-    for benchmark, by_gpu in hold["remaining"].items():
+    removed = (change for change in diff["changes"] if change["kind"] == "removed")
+    for changes in grouped(removed, lambda change: change["benchmark_id"]):
+        first = changes[0]
+        by_gpu = hold["remaining"][first["benchmark_id"]]
         kept = words.some([joined(f"{number:,}", gpu, by=" on ") for gpu, number in by_gpu.items()]) or "none"
-        where = names[benchmark] != hold["partition"] and f"in {hold['partition']}"
-        notes[benchmark] = joined("leaving", kept, where, by=" ")
+        if len(by_gpu) == 1 and all(change_words.card(change["facts"]) in by_gpu for change in changes):
+            kept = f"{sum(by_gpu.values()):,}"
+        where = first["benchmark"] != hold["partition"] and f"in {hold['partition']}"
+        notes[first["benchmark_id"]] = joined("leaving", kept, where, by=" ")
     return notes
 
 

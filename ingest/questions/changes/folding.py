@@ -163,6 +163,11 @@ def _counted(changes: Sequence[RecordChange], remark: Callable[[RecordChange], o
     return [*named, count(len(reasons) - _NAMED, "other reason")] if len(reasons) > _NAMED else named
 
 
+def _already_out(change: RecordChange) -> str:
+    """Remark on the removal of a result that was not active, which a hold's reason does not count."""
+    return f"already {change['old_state']}" if change["kind"] == "removed" and change["old_state"] != "active" else ""
+
+
 def _shared_edits(changes: Sequence[RecordChange]) -> Iterator[str]:
     """Yield each edit that all the changes make, and how many of them pass a result to another user."""
     shared = {
@@ -175,7 +180,9 @@ def _shared_edits(changes: Sequence[RecordChange]) -> Iterator[str]:
         yield f"{passed:,} passed to another user"
 
 
-def _summed_up(changes: list[RecordChange], scoring: Scoring, parts: list[Fold], *more: str) -> Fold:
+def _summed_up(
+    changes: list[RecordChange], scoring: Scoring, parts: list[Fold], note: str = "", *, name_gpus: bool = True
+) -> Fold:
     if len(changes) == 1:
         return Fold(changes)
     kind = changes[0]["kind"]
@@ -183,22 +190,24 @@ def _summed_up(changes: list[RecordChange], scoring: Scoring, parts: list[Fold],
     if kind == "changed":
         opening, figures, is_one_event = _figures(changes, scoring)
     where = _shares("on", (card(change["facts"]) for change in changes))
+    where = where or _shares("on", (change["facts"]["gpu_model"] for change in changes))
     modes = {change["facts"]["mode"] for change in changes}
     authors = _shares("by" if scoring.people else "of", (name_of(change["author"]) for change in changes))
     ranked = sum(change["active_rank"] is not None for change in changes) if kind != "changed" else 0
     if len({change["author"]["name"] for change in changes}) > 1 and kind == "changed" and not is_one_event:
         authors = ""  # the figures are by author already, or the largest edits will name them
     common = [
-        joined(opening, parts and f"in {len(parts):,} benchmarks", where, by=", "),
+        joined(opening, parts and f"in {len(parts):,} benchmarks", name_gpus and where, by=", "),
         *figures,
         authors,
         _shares("", modes) if len(modes) == 1 else "",
         f"{ranked:,} had a place on a board" if ranked else "",
+        *_counted(changes, _already_out),
         *_counted(changes, lambda change: change["reason"]),
         *_counted(changes, lambda change: kind == "changed" and not change["comparable"] and NOT_COMPARABLE),
         *_counted(changes, lambda change: change["origin"] == "adapter" and BY_THE_ADAPTER),
         *_shared_edits(changes),
-        *more,
+        note,
     ]
     has_examples = kind == "changed" or scoring.people is not None
     return Fold(changes, list(filter(None, common)), parts, has_examples, is_one_event)
@@ -210,7 +219,11 @@ def fold(changes: Sequence[RecordChange], scoring: Scoring, notes: Mapping[str, 
     benchmarks = grouped(ordered, lambda change: change["benchmark_id"])
     if ordered[0]["kind"] != "changed":
         benchmarks.sort(key=len, reverse=True)
-    parts = [_summed_up(each, scoring, [], notes.get(each[0]["benchmark_id"], "")) for each in benchmarks]
+    name_gpus = len(benchmarks) == 1 or len({card(change["facts"]) for change in changes}) > 1
+    parts = [
+        _summed_up(each, scoring, [], notes.get(each[0]["benchmark_id"], ""), name_gpus=name_gpus)
+        for each in benchmarks
+    ]
     return parts[0] if len(parts) == 1 else _summed_up(ordered, scoring, parts)
 
 

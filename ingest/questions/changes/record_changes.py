@@ -43,6 +43,7 @@ class RecordChange(BenchmarkName):
     value: list[float | None]
     """The primary measurement, before and after."""
     facts: Facts
+    old_state: str | None
     value_unit: str | None
     higher_wins: bool | None
     """Whether a higher `value` is better."""
@@ -118,6 +119,7 @@ class NetChange:
             "active_rank": placed.active_rank if placed else None,
             "value": [self.old.record.value if self.old else None, record.value],
             "facts": self.new.facts,
+            "old_state": self.old.state if self.old else None,
             "value_unit": record.unit,
             "higher_wins": record.higher_wins,
             "external_id": record.external_id,

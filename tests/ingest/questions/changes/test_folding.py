@@ -196,3 +196,18 @@ def test_a_run_in_progress_has_no_changes_so_far(tool):
             ledger.start_run(store, tool.source, "sync", None)
         for shown in (tool("diff").out, tool("diff", "--since", 1).out, text(page(tool, "runs/2.html"))):
             assert "changes so far" in shown and "Nothing changed" not in shown
+
+
+def test_many_cards_of_one_model_are_named_by_it(liger):
+    cards = ("SXM4-40GB", "SXM4-80GB", "PCIE-40GB", "PCIE-80GB")
+    lost = [row for card in cards for row in sweep(gpu_name=f"NVIDIA A100-{card}")]
+    assert "24 removed, all on A100 · " in liger.hold(lost, sweep(gpu_name="NVIDIA B200"))
+
+
+def test_removals_that_the_holds_reason_does_not_count_are_explained(tool, site):
+    site.submissions[1][0]["is_disqualified"] = True
+    tool.backfill()
+    site.submissions[1].clear()
+    tool.backfill(expect=4)
+    shown = tool("review", 1).out
+    assert "remove all 9 results" in shown and "10 removed" in shown and "already disqualified (1)" in shown
