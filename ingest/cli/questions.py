@@ -10,7 +10,7 @@ from ingest.api.reader import Reader
 from ingest.cli.base import as_of_option, command, format_option, options, reader, source_option, table_format
 from ingest.cli.output import Answer, emit, emit_each, log, log_warnings, print_json, write
 from ingest.questions.boards.benchmarks import benchmarks_report
-from ingest.questions.boards.board import board_report
+from ingest.questions.boards.board_layout import board_report
 from ingest.questions.boards.history import history_report
 from ingest.questions.boards.workloads import workloads_report
 from ingest.questions.competitors.compare import compare_report
