@@ -135,10 +135,14 @@ def board(names: tuple[str, ...], form: str, **asked: Any) -> None:
     """Show the official board of each benchmark.
 
     BENCHMARK is an id, a full name, or a part of a name that only one has. JSON has one line for each.
+
+    A source that times a few implementations over many shapes gets a table of shapes by implementations. With --all or
+    --top, its results are listed one by one.
     """
     with reader() as store:
         answers = [store.board(name, **asked) for name in names]
-    emit_each(answers, form, lambda: [block for answer in answers for block in board_report(answer)], "benchmark")
+    report = partial(board_report, each_result=asked["all"] or asked["top"] is not None)
+    emit_each(answers, form, lambda: [block for answer in answers for block in report(answer)], "benchmark")
 
 
 @command()

@@ -1,5 +1,6 @@
 """`ingest board`: a benchmark's official boards, or our own ranking where it has none."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -20,6 +21,7 @@ from manifests.canonical import Json
 from manifests.facts import Facts
 from manifests.record import Record
 from store import boards
+from store.hints import hint
 from store.versions import Version
 
 
@@ -69,6 +71,8 @@ class Ranking(BenchmarkName, Place, Provenance):
     rows: list[RankedRow]
     references: list[ReferenceRow]
     unranked: int
+    entrants: int
+    """How many people have an active row, before `top` is applied. It is 0 for a source that has no people."""
     other_stacks: list[str]
 
 
@@ -142,6 +146,28 @@ def _official_row(view: View, board: Board, placed: Placed) -> RankedRow:
     }
 
 
+def _entrants(rows: list[RankedRow], source: str) -> int:
+    """Count the people who have an active row.
+
+    A catalog may name a person otherwise than their source does, so a copy is also recognised by its implementation.
+    """
+    active = [row for row in rows if row["state"] == "active"]
+    ids = {row["author"]["name"]: row["author"]["id"] for row in active if row["author"]["id"]}
+
+    def person(row: RankedRow) -> str | None:
+        return row["author"]["id"] or ids.get(row["author"]["name"]) or row["author"]["name"]
+
+    own = [row for row in active if row["source"] == source]
+    known = {row["facts"]["implementation"] for row in own} - {None}
+    renamed = {person(row) for row in active if row["source"] != source and row["facts"]["implementation"] in known}
+    return len(({person(row) for row in active} - renamed | {person(row) for row in own}) - {None})
+
+
+def command_for(command: str, answer: BenchmarkName, *more: str) -> str:
+    """Suggest a command about a benchmark."""
+    return hint(shlex.join([command, answer["benchmark_id"], "--source", answer["source"], *more]))
+
+
 def board(view: View, name: str, source: str | None, where: Where, *, everything: bool, top: int | None) -> Ranking:
     """Rank the results of the benchmark with this name. `top` keeps only the active rows of that rank or better."""
     answer = ranking_of(view, find_benchmark(view, name, source), where, everything=everything)
@@ -188,6 +214,7 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
             for line in board.references
         ],
         "unranked": len(versions) - len(rows),
+        "entrants": _entrants(rows, target.source) if view.scoring(target.source).people else 0,
         "other_stacks": sorted({stack for gpu, stack in occupied if stack != where.stack and where.has_gpu(gpu)}),
         **provenance,
     }

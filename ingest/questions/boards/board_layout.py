@@ -1,14 +1,21 @@
 """The text of `ingest board`."""
 
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
 from adapters.common.scoring import Metric, Scoring
 from ingest.questions.answers import closing_lines, name_of, scoring_in, title
-from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow
+from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow, command_for
+from ingest.questions.boards.sweep import Shape, SweepTable, misleading_columns, sweep_tables
 from ingest.render import words
 from ingest.render.blocks import Block, Heading, Paragraph, table
 from ingest.render.words import amount, count, joined
+
+_MOST_COLUMNS = 6
+"""How many implementations stand side by side. Any more continue in a table below."""
 
 
 def _who(row: RankedRow) -> str:
@@ -48,6 +55,8 @@ def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring:
 
 def _board_tables(answer: Ranking) -> list[Block]:
     scoring, official = scoring_in(answer, answer["source"]), answer["official"]
+    left_out = misleading_columns(answer)
+    scoring = replace(scoring, columns=tuple(column for column in scoring.columns if column not in left_out))
     blocks: list[Block] = []
     groups = [list(rows) for _, rows in groupby(answer["rows"], itemgetter("gpu" if official else "comparison_key"))]
     for rows in groups:
@@ -59,25 +68,87 @@ def _board_tables(answer: Ranking) -> list[Block]:
         blocks.append(_board_table(rows, references, scoring))
     if not groups:
         blocks.append(Paragraph("No ranked results."))
+    for column in left_out:
+        why = "each result has its own timing of the reference, so those figures don't compare"
+        blocks.append(Paragraph(f"The source's {words.in_a_sentence(column.label)} is left out: {why}."))
+    return blocks
+
+
+def _circumstances(sweep: SweepTable, scoring: Scoring) -> Iterator[str]:
+    """Say when each implementation was measured, with the source's text columns, such as a version, and any flags."""
+    described: dict[str, list[str]] = {}
+    for name in sweep.implementations:
+        rows = [shape.best[name] for shape in sweep.shapes if name in shape.best]
+        days = sorted({row["observed_at"][:10] for row in rows})
+        parts = [days[0] if len(days) == 1 else f"{days[0]} to {days[-1]}"]
+        for column in scoring.columns:
+            texts = {text for row in rows if isinstance(text := row["metrics"].get(column.field), str)} - {name}
+            if texts:
+                parts.append(f"{column.label} {words.some(sorted(texts))}")
+        for flag, flagged in sorted(Counter(flag for row in rows for flag in row["flags"]).items()):
+            parts.append(flag if flagged == len(rows) else f"{flag} ({flagged} of {len(rows)})")
+        described.setdefault(", ".join(parts), []).append(name)
+    for text, names in described.items():
+        yield f"{', '.join(names)}: measured {text}." if len(described) > 1 else f"Measured {text}."
+
+
+def _sweep_table(sweep: SweepTable, scoring: Scoring) -> Iterator[Block]:
+    def value(shape: Shape, name: str) -> str:
+        return amount(sweep.measure, shape.best[name]["value"]) if name in shape.best else "–"
+
+    def verdict(shape: Shape) -> list[str]:
+        leaders = [name for name, row in shape.best.items() if row["rank"] == 1]
+        is_open = len(sweep.implementations) > 2 and len(shape.best) > 1
+        return [f"{shape.ratio:,.2f}×" if shape.ratio else "", words.some(leaders, 2) if is_open else ""]
+
+    yield Heading(joined(sweep.title, words.axes(sweep.fixed)))
+    for start in range(0, len(sweep.implementations), _MOST_COLUMNS):
+        names = sweep.implementations[start : start + _MOST_COLUMNS]
+        lines = [
+            [
+                *(str(shape.settings.get(name, "")) for name in sweep.varying),
+                *(value(shape, name) for name in names),
+                *(verdict(shape) if start == 0 else ["", ""]),
+            ]
+            for shape in sweep.shapes
+        ]
+        yield table([*(f">{name}" for name in (*sweep.varying, *names)), ">Ratio", "Best"], lines)
+    yield from (Paragraph(line, "quiet") for line in _circumstances(sweep, scoring))
+
+
+def _how_to_read(sweeps: list[SweepTable]) -> str:
+    shapes = [shape for sweep in sweeps for shape in sweep.shapes]
+    parts = ["Values compare only within a row."]
+    if any(shape.ratio for shape in shapes):
+        parts.append("Ratio is how many times better the first implementation is than the second.")
+    if any(shape.results > len(shape.best) for shape in shapes):
+        parts.append("Where one was measured several times, its best result is shown.")
+    if any("key" in sweep.varying for sweep in sweeps):
+        parts.append("Rows with a key have the same sizes, but differ in their inputs, software or method.")
+    return " ".join(parts)
+
+
+def board_report(answer: Ranking, *, each_result: bool = False) -> list[Block]:
+    """Lay out a ranking. A sweep becomes tables of shapes by implementations, unless `each_result` is set."""
+    scoring = scoring_in(answer, answer["source"])
+    sweeps = [] if each_result else sweep_tables(answer)
+    blocks: list[Block] = [title(answer, answer["benchmark"])]
+    blocks += [block for sweep in sweeps for block in _sweep_table(sweep, scoring)] or _board_tables(answer)
     if answer["unranked"]:
         blocks.append(
             Paragraph(f"{count(answer['unranked'], 'run')} failed or gave no measurement, and can't be ranked.")
         )
-    return blocks
-
-
-def board_report(answer: Ranking) -> list[Block]:
-    scoring = scoring_in(answer, answer["source"])
     own = dict.fromkeys(scoring.measure_in(row["unit"], row["higher_wins"]) for row in answer["rows"])
     orders = [scoring.ranks_by] if answer["official"] else own or [scoring.measure]
     direction = "; ".join(f"by {order.label}, {'higher' if order.higher_wins else 'lower'} wins" for order in orders)
-    blocks = [title(answer, answer["benchmark"]), *_board_tables(answer)]
-    how = (
-        f"The official board, {direction}."
-        if answer["official"]
-        else f"Active results {direction}, within each comparison key."
-    )
-    blocks.append(Paragraph(how, "quiet"))
-    if answer["other_stacks"]:
-        blocks.append(Paragraph(f"There are also results for --stack {' and '.join(answer['other_stacks'])}.", "hint"))
+    if answer["official"]:
+        blocks.append(Paragraph(f"The official board, {direction}.", "quiet"))
+    elif sweeps:
+        blocks.append(Paragraph(f"Active results {direction}. {_how_to_read(sweeps)}", "quiet"))
+        blocks.append(Paragraph(f"{command_for('board', answer, '--all')} lists each result, with its key.", "hint"))
+    else:
+        blocks.append(Paragraph(f"Active results {direction}, within each comparison key.", "quiet"))
+    if others := answer["other_stacks"]:
+        which = f"another {scoring.versions}" if len(others) == 1 else f"other {scoring.versions}s"
+        blocks.append(Paragraph(f"There are also results for {which}: --stack {' and '.join(others)}.", "hint"))
     return [*blocks, *closing_lines(answer)]

@@ -1,0 +1,225 @@
+"""Turning the ranking of a sweep into tables of shapes by implementations, which the text and the pages both draw.
+
+A sweep is a few implementations timed over many shapes. Nothing here runs a query.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from adapters.common.scoring import Metric
+from ingest.names import in_natural_order
+from ingest.questions.answers import name_of, scoring_in
+from ingest.questions.boards.board import RankedRow, Ranking
+from ingest.render import words
+
+Settings = dict[str, int | str]
+"""The sizes and options of one shape, by name."""
+
+_SETTING = re.compile(r"(\w+)=(.*?)(?= \w+=| · |$)")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A row of a table: the results under one comparison key."""
+
+    comparison_key: str
+    settings: Settings
+    """Those that tell it from the table's other rows."""
+    best: dict[str, RankedRow]
+    """The best result of each implementation that was measured here. Those of rank 1 lead."""
+    results: int
+    ratio: float | None
+    """How many times better the table's first implementation is than its second."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """Shapes that differ in one size, in rising order. A chart has a line through them for each implementation."""
+
+    axis: str
+    fixed: Settings
+    """What they have in common, besides the table's own `fixed`."""
+    points: list[tuple[int, Shape]]
+
+
+@dataclass(frozen=True)
+class SweepTable:
+    """A benchmark's results for one GPU, metric and mode."""
+
+    gpu: str | None
+    metric: str | None
+    mode: str | None
+    measure: Metric
+    """The label, unit and direction of the values."""
+    implementations: list[str]
+    """The columns. The first leads most often on this GPU, and the second shares the most shapes with it."""
+    varying: list[str]
+    """The names of the settings that differ between its shapes."""
+    fixed: Settings
+    shapes: list[Shape]
+    series: list[Series]
+    """The swept sizes, the longest series first. A shape that differs from every other in several ways is in none."""
+
+    @property
+    def title(self) -> str:
+        return words.joined(self.gpu, words.joined(self.mode, words.in_a_sentence(self.measure.label), by=" "))
+
+
+def is_sweep(answer: Ranking) -> bool:
+    """Tell whether a ranking is of named implementations over shapes, and not of entrants or of whole systems."""
+    scoring = scoring_in(answer, answer["source"])
+    if scoring.score is not None or not answer["rows"]:
+        return False
+    return scoring.people is None or any(r["facts"]["implementation"] and r["facts"]["axes"] for r in answer["rows"])
+
+
+def implementation_of(row: RankedRow) -> str:
+    return row["facts"]["implementation"] or name_of(row["author"])
+
+
+def times_better(one: float, other: float, *, higher_wins: bool) -> float | None:
+    """Return how many times better one value is than another, or None unless both are positive."""
+    if one <= 0 or other <= 0:
+        return None
+    return one / other if higher_wins else other / one
+
+
+def settings_of(row: RankedRow) -> Settings:
+    """Return a result's axes and dtypes, with any `name=value` in the source's own description of its group.
+
+    The description has options that are no axes, and the real name of a size that the manifests only call `x`.
+    """
+    dtypes, found = row["facts"]["dtypes"] or [], Settings()
+    description = " ".join(word for word in row.get("group", "").split(" ") if word not in dtypes)
+    for name, value in _SETTING.findall(description):
+        found[name] = int(value) if re.fullmatch("[0-9]{1,18}", value) else value
+    axes = row["facts"]["axes"] or {}
+    if list(axes) != ["x"] or axes["x"] not in found.values():
+        found = {**axes, **{name: value for name, value in found.items() if name not in axes}}
+    if dtypes:
+        found["dtype"] = "+".join(dtypes)
+    return found
+
+
+def split_settings(every: Sequence[Settings]) -> tuple[list[str], Settings]:
+    """Return the names of the settings that vary, and the settings that don't."""
+    names = dict.fromkeys(name for settings in every for name in settings)
+    varying = [name for name in names if len({settings.get(name) for settings in every}) > 1]
+    return varying, {name: every[0][name] for name in names if name not in varying}
+
+
+def in_order_of_size(settings: Settings, names: Sequence[str]) -> list[object]:
+    """Return a sort key that keeps a sweep together. `names` go from the one that changes most to the least."""
+    values = (in_natural_order(str(settings.get(name, ""))) for name in reversed(names))
+    return [sorted(settings), *values]
+
+
+def most_varied_first(every: Sequence[Settings], names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: -len({settings.get(name) for settings in every}))
+
+
+def _series(shapes: list[Shape], names: list[str]) -> list[Series]:
+    """Find the sweeps among some shapes. A size that changes in step with the swept one doesn't break a series."""
+    lines: dict[tuple[str, tuple[tuple[str, int | str], ...]], dict[int, Shape]] = defaultdict(dict)
+    for axis in names:
+        sized = [(size, shape) for shape in shapes if isinstance(size := shape.settings.get(axis), int)]
+        sizes = len({size for size, _ in sized})
+        in_step = {
+            name
+            for name in names
+            if sizes
+            == len({shape.settings.get(name) for _, shape in sized})
+            == len({(size, shape.settings.get(name)) for size, shape in sized})
+        }
+        for size, shape in sized:
+            rest = tuple((name, value) for name, value in shape.settings.items() if name not in in_step)
+            lines[axis, rest][size] = shape
+    found: list[Series] = []
+    drawn: set[str] = set()
+    for (axis, rest), points in sorted(lines.items(), key=lambda line: -len(line[1])):
+        keys = {shape.comparison_key for shape in points.values()}
+        if len(keys - drawn) > 1:
+            drawn |= keys
+            found.append(Series(axis, dict(rest), sorted(points.items())))
+    return found
+
+
+def _columns(groups: Sequence[dict[str, RankedRow]], wins: Counter[str]) -> list[str]:
+    names = sorted({name for best in groups for name in best}, key=lambda name: (-wins[name], name))
+    shared = Counter(name for best in groups if names[0] in best for name in best)
+    return [names[0], *sorted(names[1:], key=lambda name: -shared[name])]
+
+
+def _table(rows: list[RankedRow], measure: Metric, wins: Counter[str]) -> SweepTable:
+    groups: dict[str, dict[str, RankedRow]] = defaultdict(dict)
+    for row in sorted(rows, key=lambda row: row["rank"]):
+        groups[row["comparison_key"]].setdefault(implementation_of(row), row)
+    results = Counter(row["comparison_key"] for row in rows)
+    settings = {key: settings_of(next(iter(best.values()))) for key, best in groups.items()}
+    alike = Counter(frozenset(own.items()) for own in settings.values())
+    for key, own in settings.items():
+        if alike[frozenset(own.items())] > 1:
+            own["key"] = key.removeprefix("sha256:")[:8]
+    varying, fixed = split_settings(list(settings.values()))
+    by_variety = most_varied_first(list(settings.values()), (name for name in varying if name != "key"))
+    columns = _columns(list(groups.values()), wins)
+
+    def shape(key: str) -> Shape:
+        pair = [groups[key][name]["value"] or 0 for name in columns[:2] if name in groups[key]]
+        ratio = times_better(*pair, higher_wins=measure.higher_wins) if len(pair) == 2 else None
+        own = {name: value for name, value in settings[key].items() if name in varying}
+        return Shape(key, own, groups[key], results[key], ratio)
+
+    def order(key: str) -> list[object]:
+        return [*in_order_of_size({n: v for n, v in settings[key].items() if n != "key"}, by_variety), key]
+
+    shapes = [shape(key) for key in sorted(groups, key=order)]
+    facts = rows[0]["facts"]
+    return SweepTable(
+        gpu=rows[0]["gpu"],
+        metric=facts["metric"],
+        mode=facts["mode"],
+        measure=measure,
+        implementations=columns,
+        varying=sorted(varying, key=lambda name: name == "key"),
+        fixed=fixed,
+        shapes=shapes,
+        series=_series(shapes, varying),
+    )
+
+
+def sweep_tables(answer: Ranking) -> list[SweepTable]:
+    """Pivot a ranking into a table for each GPU, metric and mode. Return none if it is not a sweep."""
+    if not is_sweep(answer):
+        return []
+    scoring = scoring_in(answer, answer["source"])
+    tables: dict[tuple[str, str, str, Metric], list[RankedRow]] = defaultdict(list)
+    wins: dict[str, Counter[str]] = defaultdict(Counter)
+    homes: dict[str, tuple[str, str, str, Metric]] = {}
+    # A catalog's copy may lack a fact, so it goes where the first-hand results under its comparison key are.
+    for row in sorted(answer["rows"], key=lambda row: row["source"] != answer["source"]):
+        facts, measure = row["facts"], scoring.measure_in(row["unit"], row["higher_wins"])
+        place = (row["gpu"] or "", facts["metric"] or "", facts["mode"] or "", measure)
+        home = homes.setdefault(row["comparison_key"], place)
+        tables[home].append(row)
+        wins[home[0]][implementation_of(row)] += row["rank"] == 1
+    return [_table(tables[home], home[3], wins[home[0]]) for home in sorted(tables, key=lambda home: home[:3])]
+
+
+def misleading_columns(answer: Ranking) -> list[Metric]:
+    """Return the source's speed-ups that must not stand beside our ranks, as their reference differs between rows."""
+    scoring = scoring_in(answer, answer["source"])
+    if scoring.score is not None:
+        return []
+
+    def has_several_references(column: Metric) -> bool:
+        references = defaultdict(list)
+        for row in answer["rows"]:
+            speedup, value = row["metrics"].get(column.field), row["value"]
+            if isinstance(speedup, int | float) and speedup > 0 and value:
+                references[row["comparison_key"]].append(value / speedup if row["higher_wins"] else value * speedup)
+        return any(max(each) > 1.001 * min(each) for each in references.values())
+
+    return [column for column in scoring.columns if column.unit == "×" and has_several_references(column)]
