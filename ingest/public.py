@@ -55,6 +55,7 @@ from ingest.questions.boards.history import BenchmarkHistory, UserHistory, UserL
 from ingest.questions.boards.workloads import CaseRow, Workloads
 from ingest.questions.changes.diff import Added, Diff, HoldDetail, HoldRow, LeavingRow, Summary
 from ingest.questions.changes.findings import FindingGroup, FindingRow, Findings
+from ingest.questions.changes.held import HoldGroup
 from ingest.questions.changes.leader_changes import LeaderChange
 from ingest.questions.changes.record_changes import RecordChange
 from ingest.questions.changes.review import Holds

@@ -132,7 +132,7 @@ def _runs(store: Store, where: str, parameters: tuple[object, ...], limit: int =
     revisions = _revisions(store, [row["id"] for row in rows if row["mode"] not in ("backfill", "sync", "replay")])
     for row in rows:
         row["tally"] = orjson.loads(row["tally"])
-        row["revision"] = revisions.get(row["id"])
+        row["revision"] = revisions.get(row["id"]) or row["tally"].get("revision") or None
         if row["outcome"] == "running" and not is_locked(store.path, row["source"]):
             row["outcome"] = "interrupted"  # the source's next run will store this
     return typed(Run, (list(row.values()) for row in rows))

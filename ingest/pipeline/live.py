@@ -110,6 +110,7 @@ def run_source(
     )
 
     def work(run: RunWriter) -> Ending:
+        run.tally.revision = settings.revision or ""
         with closing(LiveCollector(run.store, adapter, transport_for(settings, adapter), scope)) as collector:
             return _read_source(collector, Intake(run, config.gate), progress)
 

@@ -35,12 +35,16 @@ class Tally:
     findings: Counter[str] = field(default_factory=Counter)
     ignored: Counter[str] = field(default_factory=Counter)
     partial: bool = False
+    revision: str = ""
+    """The git commit that `--revision` named."""
 
     def as_json(self) -> Json:
         return vars(self)
 
     def copy(self) -> "Tally":
-        values: Json = {name: value if isinstance(value, int) else value.copy() for name, value in vars(self).items()}
+        values: Json = {
+            name: value if isinstance(value, int | str) else value.copy() for name, value in vars(self).items()
+        }
         return Tally(**values)
 
     def ending(self, last_error: str | None) -> Ending:

@@ -211,3 +211,9 @@ def test_removals_that_the_holds_reason_does_not_count_are_explained(tool, site)
     tool.backfill(expect=4)
     shown = tool("review", 1).out
     assert "remove all 9 results" in shown and "10 removed" in shown and "already disqualified (1)" in shown
+
+
+def test_a_backfill_of_one_commit_names_it(liger):
+    liger.add(sweep())
+    flags = ("--source", "liger-kernel", "--from", liger.repository, "--revision", liger.commits[0])
+    assert liger.tool.json("backfill", *flags)["revision"] == liger.commits[0]
