@@ -1,7 +1,9 @@
 """`ingest user`: where a competitor stands, what would gain most, and who has passed them."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple, TypedDict
 
 from adapters.common.scoring import Metric
@@ -12,7 +14,6 @@ from ingest.questions.competitors.moves import Move, earlier_contests, is_a_loss
 from ingest.questions.competitors.struck import StruckResult, struck_in_words, struck_results
 from ingest.questions.lookup import (
     FoundAuthor,
-    FoundBenchmark,
     find_competitor,
     in_collection,
     listed_benchmarks,
@@ -36,7 +37,6 @@ from ingest.questions.where import Where
 from ingest.render import words
 from ingest.render.blocks import Block, Bullets, Details, Heading, Paragraph, table
 from ingest.render.words import amount, count, duration, joined, ordinal
-from manifests.board import Case
 from store import ledger, records
 from store.boards import Placing
 
@@ -99,11 +99,8 @@ class Brief(Place, Provenance):
 
 
 _FEW = 4
+_NEAR = 50
 _TOO_EARLY = "The store had not yet read these boards at that moment, so it knows of no moves. Try a later --since."
-
-
-def _rival(contest: Contest, own: Placing | None) -> Placing | None:
-    return next((row for row in reversed(contest.rows) if row.rank < own.rank), None) if own else None
 
 
 def _passing(now: list[Standing], then: list[Standing], own: Standing, earlier: Standing) -> list[str]:
@@ -155,7 +152,8 @@ class Briefer:
         self._abandoned = empty if len(empty) < len(self.groups) else set()
         """The groups that have no entrants while another has some, as when the source has dropped a GPU."""
         self._ranked: dict[Group, tuple[list[Standing], list[Standing]]] = {}
-        self._cases: dict[str, list[Case]] = {}
+        by_id = {target.id: target for target in self.targets}
+        self._cases = cache(lambda benchmark_id: cases_of(view, by_id[benchmark_id]))
 
     def _standing(self, name: str, group: Group, formula: Formula, keys: set[str]) -> OwnStanding:
         if group not in self._ranked:
@@ -180,12 +178,17 @@ class Briefer:
             "wins": own.wins if own else 0,
         }
 
-    def _latency_to_pass(self, target: FoundBenchmark, latency: float, own: Placing, rival: Placing) -> float | None:
-        if self.formulas.latency_to_score is None:
-            return None
-        if target.id not in self._cases:
-            self._cases[target.id] = cases_of(self.view, target)
-        return self.formulas.latency_to_score(self._cases[target.id], latency, own.score, rival.score)
+    def _add_estimates(self, rows: Sequence[BriefRow]) -> None:
+        """Fill in each row's latency, and the latency that would pass its rival."""
+        field, estimate = self.formulas.latency_field, self.formulas.latency_to_score
+        if field is None:
+            return
+        latencies = records.field_of(self.view.store, filter(None, (row["key"] for row in rows)), field, self.view.upto)
+        for row in rows:
+            row["latency_ms"] = latency = latencies.get(row["key"] or "")
+            if estimate and latency and row["next"] and row["score"] is not None:
+                cases = self._cases(row["benchmark_id"])
+                row["latency_to_pass_ms"] = estimate(cases, latency, row["score"], row["next"]["score"])
 
     def _gain(self, collection: str | None, own: Placing | None, leader: float | None) -> float | None:
         """Return how much matching a board's leader would improve a standing, which is taken to be a sum over boards.
@@ -202,17 +205,11 @@ class Briefer:
         return improvement(formula([has], size), formula([could_have], size), self.metric)
 
     def _rows(self, name: str | None, placed: list[tuple[Contest, Placing | None]]) -> Iterator[BriefRow]:
-        view = self.view
-        rivals = [_rival(contest, own) for contest, own in placed]
-        keys, field = (own.key for _, own in placed if own), self.formulas.latency_field
-        latencies = records.field_of(view.store, keys, field, view.upto) if field else {}
-        named = authors_of(view, (rival.key for rival in rivals if rival))
-        for (contest, own), rival in zip(placed, rivals, strict=True):
+        ranks = [contest.rank_of(own) for contest, own in placed]
+        rivals = [c.rows[rank - 2] if rank and rank > 1 else None for (c, _), rank in zip(placed, ranks, strict=True)]
+        named = authors_of(self.view, (rival.key for rival in rivals if rival))
+        for (contest, own), rank, rival in zip(placed, ranks, rivals, strict=True):
             leader = contest.rows[0].score if contest.rows else None
-            latency = latencies.get(own.key) if own else None
-            rank, to_pass = contest.rank_of(own), None
-            if own and rival and latency:
-                to_pass = self._latency_to_pass(contest.benchmark, latency, own, rival)
             yield {
                 **contest.benchmark.as_json(),
                 "gpu": contest.id.gpu or None,
@@ -224,8 +221,8 @@ class Briefer:
                 "leader_score": leader,
                 "gain": self._gain(name, own, leader),
                 "next": {"author": named[rival.key], "score": rival.score, "key": rival.key} if rival else None,
-                "latency_ms": latency,
-                "latency_to_pass_ms": to_pass,
+                "latency_ms": None,
+                "latency_to_pass_ms": None,
             }
 
     def _struck(self, author: FoundAuthor) -> list[StruckResult]:
@@ -236,7 +233,8 @@ class Briefer:
         stacks = {contest.id.stack for contest in self.contests} or {self.where.stack or ""}
         return [r for r in found if self.where.has_gpu(r["gpu"] or "") and (r["stack"] or "") in stacks]
 
-    def brief(self, author: FoundAuthor) -> Brief:
+    def brief(self, author: FoundAuthor, *, few_estimates: bool = False) -> Brief:
+        """Build a user's brief. With `few_estimates`, only the rows that `highlights` can pick have latencies."""
         keys, formula = keys_of(self.view, author), self.formulas.standing
         standings: list[OwnStanding] = []
         rows: dict[tuple[str, str | None], BriefRow] = {}
@@ -248,6 +246,8 @@ class Briefer:
                     standings.append(self._standing(group.name, group, formula, keys))
                 found = self._rows(group.name, placed if group.name else [*entered])
                 rows = {(row["benchmark_id"], row["gpu"]): row for row in found} | rows
+        by_gain = sorted(rows.values(), key=lambda r: (-(r["gain"] or 0), r["rank"] is None, r["rank"] == 1))
+        self._add_estimates([*_most_to_gain(by_gain), *_narrowest_gaps(by_gain)] if few_estimates else by_gain)
         provenance = provenance_of(self.view, author.source, self.targets)
         if self.since is not None and self.then.upto < self.first_run:
             provenance["warnings"].append(_TOO_EARLY)
@@ -258,7 +258,7 @@ class Briefer:
             "since": self.since or "1d",
             "since_first_run": self.since is None and self.view.a_day_before() < self.first_run,
             "standings": standings,
-            "rows": sorted(rows.values(), key=lambda r: (-(r["gain"] or 0), r["rank"] is None, r["rank"] == 1)),
+            "rows": by_gain,
             "moves": list(moves_of(author, self.then, self.view, self.before, self.contests)),
             "struck": self._struck(author),
             **provenance,
@@ -266,10 +266,17 @@ class Briefer:
 
 
 def user_brief(
-    view: View, name: str, source: str | None, where: Where, collection: str | None, since: str | None
+    view: View,
+    name: str,
+    source: str | None,
+    where: Where,
+    collection: str | None,
+    since: str | None,
+    *,
+    few_estimates: bool = False,
 ) -> Brief:
     author = find_competitor(view, name, source)
-    return Briefer(view, author.source, where, collection, since).brief(author)
+    return Briefer(view, author.source, where, collection, since).brief(author, few_estimates=few_estimates)
 
 
 def standing_in_words(standing: OwnStanding) -> str:
@@ -336,11 +343,21 @@ def _most_to_gain(rows: Sequence[BriefRow]) -> list[BriefRow]:
     return sorted([*entered, *others], key=lambda row: -(row["gain"] or 0))[: _FEW + 1]
 
 
+def _narrowest_gaps(rows: Sequence[BriefRow]) -> list[BriefRow]:
+    """Choose the boards on which the next rival's score is nearest, since only there can passing take little."""
+
+    def gap(row: BriefRow) -> float:
+        own, rival = row["score"], row["next"]
+        return abs(rival["score"] / own - 1) if own and rival else math.inf
+
+    return sorted((row for row in rows if row["next"]), key=gap)[:_NEAR]
+
+
 def highlights(answer: Brief, *, everything: bool = False) -> Highlights:
     rows = answer["rows"]
     gainful = rows if everything else _most_to_gain(rows)
     shown = {row["key"] for row in gainful}
-    others = (row for row in rows if row["key"] not in shown and speed_needed(row) is not None)
+    others = (row for row in _narrowest_gaps(rows) if row["key"] not in shown and speed_needed(row) is not None)
     boards = {
         "Most to gain" if answer["standings"] else "Boards": gainful,
         "Closest to passing someone": sorted(others, key=lambda row: speed_needed(row) or 0)[: _FEW - 1],

@@ -4,6 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from ingest.opening import opened
+from ingest.questions.competitors.user import brief_report, highlights, user_brief
+from ingest.questions.view import View
+from ingest.questions.where import Where
 from tests.support.tool import key, small_site
 
 
@@ -65,7 +69,7 @@ def test_a_brief_of_many_kernels_fits_a_screen_and_leads_with_what_to_do(tool, s
 def test_an_added_result_shows_its_score_and_rank(tool, site):
     tool.backfill()
     site.submit(1, 11, 0.595)
-    assert "0.5950, 2nd on its board" in tool("sync", *tool.where).out
+    assert "0.5950 · 2nd on its board" in tool("sync", *tool.where).out
 
 
 def test_boards_not_entered_leave_room_for_those_that_were(tool, site):
@@ -128,3 +132,16 @@ def test_a_result_is_struck_only_until_it_is_reinstated(tool, site):
     assert tool.json("user", 9)["struck"] == []
     (then,) = tool.json("user", 9, "--as-of", 2)["struck"]
     assert (then["key"], then["state"], then["old_rank"], then["reason"]) == (second, "retracted", 2, "made-up")
+
+
+def test_a_brief_with_few_estimates_is_laid_out_as_the_whole_one_is(tool, site):
+    for kernel in range(3, 70):
+        site.add_kernel(kernel, f"made_up_{kernel}")
+        site.submit(kernel, 1, 0.5 + kernel / 1000)
+        site.submit(kernel, 2, 0.5)
+    tool.backfill()
+    with opened(tool.db) as store, View.opened(store) as view:
+        few, whole = (user_brief(view, "2", None, Where(), None, None, few_estimates=flag) for flag in (True, False))
+    assert all(row["latency_to_pass_ms"] for row in whole["rows"]) and few != whole
+    assert brief_report(few) == brief_report(whole)
+    assert [row["benchmark_id"] for row in highlights(few).boards["Closest to passing someone"]] == ["3", "4", "5"]
