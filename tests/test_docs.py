@@ -56,7 +56,7 @@ def test_every_finding_is_documented():
         path.read_text(encoding="utf-8") for name in ("adapters", "ingest") for path in (ROOT / name).rglob("*.py")
     )
     codes = set(re.findall(r'(?:\.report|\.fault|Finding)\(\s*"([a-z-]+)"', code))
-    assert len(codes) > 10 and [code for code in codes if f"`{code}`" not in page("operating.md")] == []
+    assert len(codes) > 10 and [code for code in codes if f"`{code}`" not in page("findings.md")] == []
 
 
 def test_every_link_resolves():
