@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
@@ -159,6 +160,8 @@ class Placing(NamedTuple):
     score: float
 
 
+_as_placing = partial(tuple.__new__, Placing)  # several times as fast as `Placing._make`
+
 BoardKey = tuple[int, BoardId]
 """A partition's id, and the id of one of its boards."""
 
@@ -179,7 +182,7 @@ def placings(store: Store, partitions: Collection[int], upto: int) -> dict[Board
             f"SELECT rank, key, entrant, score FROM board_rows WHERE {_ONE_BOARD} AND {_IS_ACTIVE} ORDER BY position",
             board,
         )
-        found[board[0], BoardId._make(board[1:])] = list(map(Placing._make, rows))
+        found[board[0], BoardId._make(board[1:])] = list(map(_as_placing, rows.fetchall()))
     return found
 
 

@@ -303,12 +303,15 @@ class Reader:
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
+        brief: bool = False,
     ) -> Brief:
         """Return a user's standings, their next rival and possible gain on each board, and their recent moves.
 
-        Moves are counted from `since`, which defaults to a day ago.
+        Moves are counted from `since`, which defaults to a day ago. With `brief`, only the rows with most to gain
+        and those with the nearest rivals have latencies.
         """
-        return self._ask(as_of, user_brief, str(user), source, self._where(gpu, stack), collection, _text(since))
+        where = self._where(gpu, stack)
+        return self._ask(as_of, user_brief, str(user), source, where, collection, _text(since), few_estimates=brief)
 
     def progress(
         self,

@@ -26,7 +26,8 @@ def user(everything: bool, form: str, **asked: Any) -> None:
 
     U is an id, a name, or a part of a name that only one has.
     """
-    ask(Reader.user, partial(brief_report, everything=everything), form, **asked)
+    brief = form != "json" and not everything
+    ask(Reader.user, partial(brief_report, everything=everything), form, brief=brief, **asked)
 
 
 @command()

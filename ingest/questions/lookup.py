@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
 from ingest.names import pick
@@ -82,7 +83,7 @@ class FoundBenchmark:
     def operations(self) -> set[str]:
         return {digest for part in self.parts for digest in part.operations}
 
-    @property
+    @cached_property
     def collections(self) -> list[str]:
         return self.parts[-1].collections
 

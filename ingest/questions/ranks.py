@@ -85,21 +85,22 @@ def points(formula: Formula, score: float, leader: float) -> float:
 def rank_entrants(contests: Iterable[Sequence[Placing]], size: int, formula: Formula, metric: Metric) -> list[Standing]:
     """Rank users over a collection of `size` benchmarks, given each board's active rows with the best first."""
     scores: dict[str, list[float]] = defaultdict(list)
-    keys: dict[str, str] = {}
+    last_rows: dict[str, Placing] = {}
     wins: Counter[str] = Counter()
-    for rows in contests:
-        best = {entrant or key: (key, score) for _, key, entrant, score in reversed(rows)}
-        for entrant, (key, score) in best.items():
-            scores[entrant].append(points(formula, score, rows[0].score))
-            keys[entrant] = key
-        wins.update(row.entrant or row.key for row in rows[:1])
+    is_relative = isinstance(formula, RelativeStanding)
+    for rows in filter(None, contests):
+        best = {row.entrant or row.key: row for row in reversed(rows)}
+        for entrant, row in best.items():
+            scores[entrant].append(points(formula, row.score, rows[0].score) if is_relative else row.score)
+        last_rows |= best
+        wins[rows[0].entrant or rows[0].key] += 1
     totals = {entrant: formula(sorted(own), size) for entrant, own in scores.items()}
     places = dense_ranks(totals.values(), metric)
     order = sorted(totals, key=lambda entrant: (places[totals[entrant]], -wins[entrant], entrant))
     ranks: dict[float, int] = {}
     for position, entrant in enumerate(order, 1):
         ranks.setdefault(totals[entrant], position)
-    return [Standing(ranks[totals[e]], keys[e], e, totals[e], len(scores[e]), wins[e]) for e in order]
+    return [Standing(ranks[totals[e]], last_rows[e].key, e, totals[e], len(scores[e]), wins[e]) for e in order]
 
 
 def require_boards(view: View, source: str, command: str) -> None:
