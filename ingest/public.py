@@ -65,6 +65,7 @@ from ingest.questions.competitors.moves import Move
 from ingest.questions.competitors.progress import Progress, ProgressRow
 from ingest.questions.competitors.score import ScoredCase, ScoreEstimate, StandingEffect
 from ingest.questions.competitors.standings import StandingRow, Standings
+from ingest.questions.competitors.struck import StruckResult
 from ingest.questions.competitors.user import Brief, BriefRow, OwnStanding, Rival
 from ingest.questions.exports.bundle import Bundled
 from ingest.questions.exports.bundle_checks import Fault
