@@ -52,7 +52,8 @@ from ingest.questions.answers import (
 from ingest.questions.boards.benchmarks import BenchmarkRow, Benchmarks
 from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow
 from ingest.questions.boards.history import BenchmarkHistory, UserHistory, UserLead
-from ingest.questions.boards.workloads import CaseRow, Workloads
+from ingest.questions.boards.measured_again import MeasuredAgain, MeasurementHistory
+from ingest.questions.boards.workloads import CaseRow, WorkloadRow, Workloads
 from ingest.questions.changes.diff import Added, Diff, HoldDetail, HoldRow, LeavingRow, Summary
 from ingest.questions.changes.findings import FindingGroup, FindingRow, Findings
 from ingest.questions.changes.held import HoldGroup
@@ -61,6 +62,7 @@ from ingest.questions.changes.record_changes import RecordChange
 from ingest.questions.changes.review import Holds
 from ingest.questions.changes.runs import Runs
 from ingest.questions.competitors.compare import ComparedBoard, Entry, RecordsCompared, UsersCompared
+from ingest.questions.competitors.implementations import ComparedSweep, ImplementationsCompared
 from ingest.questions.competitors.moves import Move
 from ingest.questions.competitors.progress import Progress, ProgressRow
 from ingest.questions.competitors.score import ScoredCase, ScoreEstimate, StandingEffect

@@ -14,12 +14,14 @@ from ingest.opening import opened
 from ingest.questions.boards.benchmarks import Benchmarks, benchmark_list
 from ingest.questions.boards.board import Ranking, board
 from ingest.questions.boards.history import BenchmarkHistory, UserHistory, history
+from ingest.questions.boards.measured_again import MeasurementHistory
 from ingest.questions.boards.workloads import Workloads, workloads
 from ingest.questions.changes.diff import Diff, diff
 from ingest.questions.changes.findings import Findings, list_findings
 from ingest.questions.changes.review import Holds, diff_of_hold, open_holds
 from ingest.questions.changes.runs import Runs, list_runs
 from ingest.questions.competitors.compare import RecordsCompared, UsersCompared, compare
+from ingest.questions.competitors.implementations import ImplementationsCompared
 from ingest.questions.competitors.progress import Progress, progress, progress_figure
 from ingest.questions.competitors.score import ScoreEstimate, score
 from ingest.questions.competitors.standings import Standings, standings
@@ -185,9 +187,17 @@ class Reader:
         """List the benchmarks, with their leaders and entrants. `terms` are as in `find`, and any of `tags` will do."""
         return self._ask(as_of, benchmark_list, self._where(gpu, stack), source, collection, as_list(tags), terms)
 
-    def workloads(self, benchmark: str | int, *, source: str | None = None, as_of: When = None) -> Workloads:
-        """List the cases that a benchmark is timed on, with their baselines and bounds."""
-        return self._ask(as_of, workloads, str(benchmark), source)
+    def workloads(
+        self,
+        benchmark: str | int,
+        *,
+        source: str | None = None,
+        gpu: str | None = None,
+        stack: str | None = None,
+        as_of: When = None,
+    ) -> Workloads:
+        """List a benchmark's cases, with their baselines and bounds, or else the shapes that were measured."""
+        return self._ask(as_of, workloads, str(benchmark), source, self._where(gpu, stack))
 
     def board(
         self,
@@ -225,7 +235,7 @@ class Reader:
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
-    ) -> BenchmarkHistory: ...
+    ) -> BenchmarkHistory | MeasurementHistory: ...
     @overload
     def history(
         self,
@@ -236,6 +246,10 @@ class Reader:
         stack: str | None = None,
         as_of: When = None,
     ) -> UserHistory: ...
+    @overload
+    def history(
+        self, *, source: str, gpu: str | None = None, stack: str | None = None, as_of: When = None
+    ) -> MeasurementHistory: ...
     def history(
         self,
         benchmark: str | int | None = None,
@@ -245,8 +259,11 @@ class Reader:
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
-    ) -> BenchmarkHistory | UserHistory:
-        """List who led a benchmark when, and why that changed, or the leads that a `user` took and lost."""
+    ) -> BenchmarkHistory | UserHistory | MeasurementHistory:
+        """List who led a benchmark when, and why that changed, or the leads that a `user` took and lost.
+
+        For a source that is no contest, or one of its benchmarks, list what was measured again. `kind` says which.
+        """
         return self._ask(as_of, history, _text(benchmark), _text(user), source, self._where(gpu, stack))
 
     def compare(
@@ -254,13 +271,13 @@ class Reader:
         a: str | int,
         b: str | int,
         *,
-        kind: Literal["users", "records"] | None = None,
+        kind: Literal["users", "records", "implementations"] | None = None,
         source: str | None = None,
         gpu: str | None = None,
         stack: str | None = None,
         as_of: When = None,
-    ) -> UsersCompared | RecordsCompared:
-        """Compare two users board by board, or two records. `kind` decides when the names could be either."""
+    ) -> UsersCompared | RecordsCompared | ImplementationsCompared:
+        """Compare two users board by board, two records, or two implementations. `kind` says which the names are."""
         return self._ask(as_of, compare, str(a), str(b), self._where(gpu, stack), source, kind)
 
     def score(

@@ -51,8 +51,8 @@ SECTIONS = {
         Entry("workloads", "questions", "List a benchmark's cases, with baseline and bound."),
         Entry("board", "questions", "Show the official board of each benchmark."),
         Entry("standings", "questions", "Rank users over a collection, by the source's formula."),
-        Entry("history", "questions", "Show who led when, and why it changed."),
-        Entry("compare", "questions", "Compare two users board by board, or two records."),
+        Entry("history", "questions", "Show who led when and why, or what was measured again."),
+        Entry("compare", "questions", "Compare two users, two records or two implementations."),
         Entry("audit", "questions", "List the catalog's runs that their sources now contradict."),
     ],
     "Competing": [

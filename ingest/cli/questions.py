@@ -119,10 +119,10 @@ def benchmarks(terms: tuple[str, ...], form: str, **asked: Any) -> None:
 @command()
 @click.argument("benchmark")
 @question
-def workloads(form: str, gpu: str | None, stack: str | None, **asked: Any) -> None:
+def workloads(form: str, **asked: Any) -> None:
     """List a benchmark's cases, with baseline and bound.
 
-    The cases are the same on every GPU and stack.
+    The cases are the same on every GPU and stack. If the source lists none, the shapes that were measured are shown.
     """
     ask(Reader.workloads, workloads_report, form, **asked)
 
@@ -158,7 +158,11 @@ def standings(form: str, **asked: Any) -> None:
 @click.option("--user", metavar="U", help="The leads that this user took and lost, by id or name.")
 @question
 def history(form: str, **asked: Any) -> None:
-    """Show who led when, and why it changed."""
+    """Show who led when and why, or what was measured again.
+
+    For a source that is no contest, it shows how results changed each time that they were measured again. --source
+    alone covers all its benchmarks, with the worst change first. Every stack is included unless one is named.
+    """
     ask(Reader.history, history_report, form, **asked)
 
 
@@ -167,11 +171,13 @@ def history(form: str, **asked: Any) -> None:
 @click.argument("b")
 @click.option("--users", "kind", flag_value="users", help="A and B are users' ids or names.")
 @click.option("--records", "kind", flag_value="records", help="A and B are records.")
+@click.option("--implementations", "kind", flag_value="implementations", help="A and B are implementations' names.")
 @question
 def compare(form: str, kind: Any, **asked: Any) -> None:
-    """Compare two users board by board, or two records.
+    """Compare two users, two records or two implementations.
 
-    Records under different comparison keys are shown side by side, and not ranked.
+    Users are compared board by board, and implementations wherever both have a result under one comparison key, on
+    every stack unless one is named. Records under different comparison keys are shown side by side, and not ranked.
     """
     ask(Reader.compare, compare_report, form, kind=kind or None, **asked)
 

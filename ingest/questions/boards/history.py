@@ -1,8 +1,9 @@
-"""`ingest history`: who led when, and why that changed."""
+"""`ingest history`: who led when, and why that changed. A source that is no contest is in `measured_again`."""
 
-from typing import cast
+import shlex
+from typing import Literal
 
-from ingest.errors import UsageError
+from ingest.errors import NotFound, UsageError
 from ingest.questions.answers import (
     Author,
     BenchmarkName,
@@ -14,6 +15,7 @@ from ingest.questions.answers import (
     title,
 )
 from ingest.questions.boards.board import places_with_boards
+from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history, measurement_report
 from ingest.questions.changes.leader_changes import LeaderChange, leader_change, since_rescored, why_leader_changed
 from ingest.questions.lookup import (
     FoundAuthor,
@@ -23,18 +25,19 @@ from ingest.questions.lookup import (
     find_benchmark,
     provenance_of,
 )
-from ingest.questions.ranks import require_boards
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import amount, joined, moment
 from store import boards, records
 from store.boards import LoggedLead
+from store.hints import hint
 
 
 class BenchmarkHistory(BenchmarkName, Place, Provenance):
-    """What `history` prints for a benchmark."""
+    """What `history` prints for a benchmark of a contest."""
 
+    kind: Literal["leaders"]
     rows: list[LeaderChange]
 
 
@@ -47,6 +50,7 @@ class UserLead(LeaderChange):
 class UserHistory(Place, Provenance):
     """What `history --user` prints."""
 
+    kind: Literal["user"]
     source: str
     user: Author
     rows: list[UserLead]
@@ -56,7 +60,6 @@ def _leads(
     view: View, source: str, targets: list[FoundBenchmark], where: Where, subject: str
 ) -> tuple[Where, list[LoggedLead]]:
     """Return the chosen GPU and stack, and the changes of leader on their boards, oldest first."""
-    require_boards(view, source, "history")
     where = where.with_defaults(places_with_boards(view, targets), subject, every_card=len(targets) > 1)
     leads = [
         logged
@@ -82,22 +85,37 @@ def _with_score_now(view: View, logged: LoggedLead) -> LeaderChange:
 
 def history(
     view: View, benchmark: str | None, user: str | None, source: str | None, where: Where
-) -> BenchmarkHistory | UserHistory:
+) -> BenchmarkHistory | UserHistory | MeasurementHistory:
     if benchmark is not None and user is None:
-        return benchmark_history(view, find_benchmark(view, benchmark, source), where)
+        target = find_benchmark(view, benchmark, source)
+        if view.scoring(target.source).score is None:
+            return measurement_history(view, target.source, [target], target.name, where)
+        return benchmark_history(view, target, where)
     if user is not None and benchmark is None:
         return _user_history(view, find_author(view, user, source), where)
-    raise UsageError("say whose history: a benchmark, or --user U")
+    if user is not None or source is None:
+        raise UsageError("say whose history: a benchmark, --user U, or --source S for a source that is no contest")
+    targets = every_benchmark(view, source)
+    if view.scoring(source).score is not None:
+        changes = hint(shlex.join(["diff", "--since", "7d", "--source", source]))
+        raise UsageError(f"{source} is a contest, so name a benchmark or --user U. For all that changed, try {changes}")
+    if not targets:
+        raise NotFound(f"nothing has been read from {source}: run {hint(shlex.join(['backfill', '--source', source]))}")
+    return measurement_history(view, source, targets, None, where)
 
 
 def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> BenchmarkHistory:
     where, leads = _leads(view, target.source, [target], where, target.name)
     rows = [_with_score_now(view, logged) for logged in leads]
-    return {**target.as_json(), **where.as_json(), "rows": rows, **provenance_of(view, target.source, [target])}
+    provenance = provenance_of(view, target.source, [target])
+    return {"kind": "leaders", **target.as_json(), **where.as_json(), "rows": rows, **provenance}
 
 
 def _user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
     """List each time that a user took, kept or lost a lead."""
+    if view.scoring(author.source).score is None:
+        instead = hint(shlex.join(["history", "--source", author.source]))
+        raise UsageError(f"history --user needs an official ranking, and {author.source} publishes none: try {instead}")
     targets = every_benchmark(view, author.source)
     where, leads = _leads(view, author.source, targets, where, author.source)
     keys = {key for logged in leads for key in (logged.lead.old, logged.lead.new) if key}
@@ -110,11 +128,20 @@ def _user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
             if had or has:
                 rows.append({"event": "kept" if had and has else "took" if has else "lost", **change})
     provenance = provenance_of(view, author.source, targets)
-    return {"source": author.source, "user": author.as_json(), **where.as_json(), "rows": rows, **provenance}
+    return {
+        "kind": "user",
+        "source": author.source,
+        "user": author.as_json(),
+        **where.as_json(),
+        "rows": rows,
+        **provenance,
+    }
 
 
-def history_report(answer: BenchmarkHistory | UserHistory) -> list[Block]:
-    user = cast(UserHistory, answer)["user"] if "user" in answer else None
+def history_report(answer: BenchmarkHistory | UserHistory | MeasurementHistory) -> list[Block]:
+    if answer["kind"] == "measurements":
+        return measurement_report(answer)
+    user = answer["user"] if answer["kind"] == "user" else None
     subject = f"Leads of {name_of(user)}" if user else f"Leaders of {answer.get('benchmark')}"
     metric = scoring_in(answer, answer["source"]).ranks_by
     lines = [

@@ -1,4 +1,4 @@
-"""`ingest compare`: two users, or two records, side by side."""
+"""`ingest compare`: two users, two records or two implementations, side by side."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
@@ -6,6 +6,12 @@ from typing import Literal, TypedDict
 from ingest.errors import UsageError
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.catalogs import first_hand, twin_of
+from ingest.questions.competitors.implementations import (
+    ImplementationsCompared,
+    compare_implementations,
+    implementations_report,
+    matching_implementations,
+)
 from ingest.questions.lookup import (
     FoundAuthor,
     find_author,
@@ -15,12 +21,12 @@ from ingest.questions.lookup import (
     matching_records,
     provenance_of,
 )
-from ingest.questions.ranks import Contest, active_rank, contests_of, keys_of, on_one_stack, require_boards
+from ingest.questions.ranks import Contest, active_rank, contests_of, keys_of, on_one_stack
 from ingest.questions.records.show import Shown, describe_record
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
-from ingest.render.words import amount, count, joined, moment
+from ingest.render.words import amount, count, joined, moment, some
 from store.boards import Placing
 from store.versions import Version
 
@@ -76,12 +82,32 @@ def _could_be(view: View, names: Iterable[str], source: str | None, *, catalogs:
     return as_records, [any_of(matching_authors(view, name, source, exact=any(as_records))) for name in names]
 
 
+def _are_implementations(view: View, names: Sequence[str], source: str | None) -> bool:
+    """Tell whether two names mean implementations. Two records, or two users of a contest, come first."""
+    has_no_users = source is not None and view.scoring(source).people is None
+    if not has_no_users and not any(matching_implementations(view, name, source) for name in names):
+        return False
+    if all(matching_records(view, name, source) for name in names):
+        return False
+    if has_no_users:
+        return not any("/" in name or name.startswith("sha256:") for name in names)
+    is_exact = [bool(matching_implementations(view, name, source, exact=True)) for name in names]
+    users = [matching_authors(view, name, source, exact=all(is_exact)) for name in names]
+    in_contests = [any(view.scoring(user.source).score for user in found) for found in users]
+    if all(in_contests):
+        return False
+    is_partial = all(matching_implementations(view, name, source) for name in names)
+    return any(is_exact) or (is_partial and not any(in_contests))
+
+
 def compare(
     view: View, first: str, second: str, where: Where, source: str | None = None, kind: str | None = None
-) -> UsersCompared | RecordsCompared:
-    """Compare two users or two records. `kind` decides when the names could be either."""
+) -> UsersCompared | RecordsCompared | ImplementationsCompared:
+    """Compare two users, records or implementations. `kind` decides when the names could be of several kinds."""
     view.check_source(source)
     names = (first, second)
+    if kind == "implementations" or (kind is None and _are_implementations(view, names, source)):
+        return compare_implementations(view, first, second, where, source)
     if kind is None:
         as_records, as_users = _could_be(view, names, source, catalogs=False)
         if not all(as_records) and not all(as_users):
@@ -131,7 +157,12 @@ def _entry(contest: Contest, row: Placing | None) -> Entry | None:
 def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> UsersCompared:
     if a.source != b.source:
         raise UsageError(f"{a.name} is a user of {a.source} and {b.name} of {b.source}: their scores don't compare")
-    require_boards(view, a.source, "comparing users")
+    if view.scoring(a.source).score is None:
+        known = matching_implementations(view, "", a.source)
+        remedy = (
+            f"compare two of its implementations ({some(known)}), or two records" if known else "compare two records"
+        )
+        raise UsageError(f"comparing users needs an official ranking, and {a.source} publishes none: {remedy}")
     metric = view.scoring(a.source).ranks_by
     targets = listed_benchmarks(view, a.source)
     where, contests = on_one_stack(contests_of(view, targets), where, a.source)
@@ -156,7 +187,9 @@ def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> 
     }
 
 
-def compare_report(answer: UsersCompared | RecordsCompared) -> list[Block]:
+def compare_report(answer: UsersCompared | RecordsCompared | ImplementationsCompared) -> list[Block]:
+    if answer["kind"] == "implementations":
+        return [*implementations_report(answer), *closing_lines(answer)]
     return [*(_users(answer) if answer["kind"] == "users" else _records(answer)), *closing_lines(answer)]
 
 
@@ -185,7 +218,7 @@ def _records(answer: RecordsCompared) -> list[Block]:
         scoring = scoring_in(answer, shown["source"])
         measure = scoring.measure_in(shown["unit"])
         return {
-            "Author": name_of(shown["author"]),
+            scoring.author_label: name_of(shown["author"]),
             "Benchmark": shown["benchmark"],
             "Measured on": joined(shown["gpu"], shown["stack"]),
             "State": shown["state"],

@@ -9,9 +9,9 @@ from tests.support.sources import LIGER_MAIN, flashinfer_folder, liger_row, lige
 from tests.support.tool import Tool
 
 
-def read(tmp_path, source, files, expect=0):
-    tool = Tool(tmp_path / "store.db", source=source)
-    tool("backfill", "--source", source, "--from", write_folder(tmp_path / source, files), expect=expect)
+def read(tmp_path, source, files):
+    tool, folder = Tool(tmp_path / "store.db", source=source), write_folder(tmp_path / source, files)
+    tool("backfill", "--source", source, "--from", folder)
     return tool
 
 
@@ -106,3 +106,36 @@ def test_a_contest_is_no_sweep(tool):
     tool.backfill()
     answer = tool.json("board", 1, "--all")
     assert (sweep_tables(answer), answer["entrants"]) == ([], 10)
+
+
+def test_workloads_are_the_measured_shapes(tmp_path):
+    rows = [timed("liger", 1024, 1), timed("huggingface", 1024, 1), timed("liger", 64, 1, gpu_name="NVIDIA B200")]
+    tool = liger(tmp_path, *rows)
+    shapes = [(r["axes"]["hidden"], r["results"], r["gpus"]) for r in tool.json("workloads", "rms_norm")["rows"]]
+    assert shapes == [(64, 1, ["NVIDIA B200"]), (1024, 2, ["NVIDIA A100-SXM4-80GB"])]
+    assert [row["axes"]["hidden"] for row in tool.json("workloads", "rms_norm", "--gpu", "a100")["rows"]] == [1024]
+
+
+@pytest.mark.parametrize("files_read", [0, 1, 2])
+def test_the_list_counts_what_the_board_ranks(tmp_path, files_read):
+    files = flashinfer_folder()
+    catalog = export_files(catalog_of(read(tmp_path / "whole", "flashinfer-bench", files)))
+    for path in [path for path in files if path.startswith("traces/")][files_read:]:
+        del files[path]
+    tool = read(tmp_path, "flashinfer-bench", files)
+    read(tmp_path, "kernelindex", catalog)
+    rows = tool.json("benchmarks")["rows"]
+    assert [(row["source"], row["results"]) for row in rows] == [("flashinfer-bench", 6), ("kernelindex", 6)]
+    assert len(tool.json("board", "toy_norm")["rows"]) == 6
+
+
+def test_a_long_list_opens_with_a_line_for_each_source_and_folds_empty_benchmarks(tmp_path):
+    liger(tmp_path, *(timed("liger", 8, 1, kernel_name=f"made_up_{n}") for n in range(61)))
+    files = {path: value for path, value in flashinfer_folder().items() if not path.startswith("traces/")}
+    tool = read(tmp_path, "flashinfer-bench", files)
+    assert cells(tool("benchmarks").out)[1:3] == [
+        ["flashinfer-bench", "0", "1", "0"],
+        ["liger-kernel", "61", "61", "made_up_0"],
+    ]
+    assert len(tool.json("benchmarks")["rows"]) == 62
+    assert "No results for 1 benchmark: toy_norm." in tool("benchmarks", "--source", "flashinfer-bench").out
