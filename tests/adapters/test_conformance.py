@@ -149,12 +149,12 @@ def test_every_command_answers_or_says_why_not(mirror, tmp_path):
             assert tool(*command, "--format", form).out
         assert first["key"] in tool("compare", first["key"], second["key"], "--format", form).out.replace("\\", "")
     answered = {
-        "sol-execbench": {"history", "workloads", "score"},
-        "gpumode": {"history", "workloads"},
+        "sol-execbench": {"workloads", "score"},
+        "gpumode": {"workloads"},
         "flashinfer-bench": {"workloads"},
         "kernelbench": {"workloads"},
-        "kernelbench-com": {"history"},
-    }.get(tool.source, set())
+        "liger-kernel": {"workloads"},
+    }.get(tool.source, set()) | {"history"}
     for command, *rest in (["history"], ["workloads"], ["score", "timings.csv"]):
         if command in answered:
             assert first["benchmark"] in tool(command, first["benchmark"], *rest, expect=0).out

@@ -349,7 +349,7 @@ def test_a_board_names_the_implementations_passes_and_dtypes_of_copies(tool):
         original.backfill()
     load(tool, catalog_of(replace(original, source="liger-kernel-bench")))
     record = next(each for each in tool.records().values() if each["facts"]["dtypes"] and each["unit"] == "ns")
-    text, facts = tool("board", record["benchmark_id"]).out, record["facts"]
+    text, facts = tool("board", record["benchmark_id"], "--all").out, record["facts"]
     assert f"Made-up Project ({facts['implementation']})" in text
     assert f"{','.join(facts['dtypes'])} · {facts['mode']} · key {record['comparison_key'][:19]}" in text
 
