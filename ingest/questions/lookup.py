@@ -51,7 +51,7 @@ def find_record(view: View, text: str, source: str | None = None, where: Where =
         raise ambiguous(text, sorted(version.record.key for version in found))
     if not found:
         near = [key for key in records.keys_near(view.store, text) if key != text] if text.count("/") > 1 else []
-        remedy = suggestion(text, near, f"{hint('board')} lists keys")
+        remedy = suggestion(text, near, f"{hint('board BENCHMARK')} lists keys")
         raise NotFound(f"there is no record {text!r}: {remedy}")
     return found[0]
 
@@ -260,7 +260,7 @@ def find_author(view: View, text: str, source: str | None = None, *, exact: bool
         raise ambiguous(text, labels, "give the id, and --source if need be")
     if not found:
         names = [author.name for author in matching_authors(view, "", source)]
-        remedy = suggestion(text, names, f"{hint('board')} lists users and ids")
+        remedy = suggestion(text, names, f"{hint('board BENCHMARK')} lists users and ids")
         raise NotFound(f"there is no user {text!r}: {remedy}")
     return found[0]
 

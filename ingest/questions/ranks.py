@@ -107,7 +107,7 @@ def require_boards(view: View, source: str, command: str) -> None:
     if view.scoring(source).score is None:
         raise UsageError(
             f"{command} needs an official ranking, and {source} publishes none: "
-            f"try {hint('board')}, or first read a source that has boards"
+            f"try {hint('board BENCHMARK')}, or first read a source that has boards"
         )
 
 

@@ -276,3 +276,10 @@ def test_importing_the_git_history(tool, site, tmp_path):
 def test_probe_reads_a_file(tool):
     (probed,) = tool.json("probe", *tool.where[:4])["sources"]
     assert (probed["outcome"], probed["partitions"], probed["results"]) == ("ok", 8, 2)
+
+
+def test_a_users_history_has_the_boards_that_name_no_stack(tool, site):
+    site.files[MEGA] = table(mega_row(9, "made-up-a", "2.5"))
+    tool.backfill()
+    leads = tool.json("history", "--user", "made-up-a")["rows"]
+    assert {row["benchmark"].partition("/")[0] for row in leads} == {"hard", "mega"}

@@ -41,7 +41,8 @@ def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring:
 
     def result(row: RankedRow) -> list[str]:
         inactive = row["state"] != "active" and f"{row['state']} ({words.ordinal(row['rank'])} at the source)"
-        who = [str(row["active_rank"] or "–"), _who(row), row["author"]["id"] or ""]
+        user_id = row["author"]["id"] or ""
+        who = [str(row["active_rank"] or "–"), _who(row), "" if user_id == row["author"]["name"] else user_id]
         return [*who, *cells(row), row["observed_at"][:10], row["key"], joined(inactive, *row["flags"], by=", ")]
 
     lines = [result(row) for row in rows]

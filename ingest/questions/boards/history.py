@@ -60,17 +60,18 @@ def _leads(
     view: View, source: str, targets: list[FoundBenchmark], where: Where, subject: str
 ) -> tuple[Where, list[LoggedLead]]:
     """Return the chosen GPU and stack, and the changes of leader on their boards, oldest first."""
-    where = where.with_defaults(places_with_boards(view, targets), subject, every_card=len(targets) > 1)
-    leads = [
-        logged
-        for target in targets
-        for board in sorted(boards.ids_in(view.store, target.listed_partitions, view.upto))
-        if board.benchmark_id == target.id and where.has(board.gpu, board.stack)
-        for part in target.partitions
-        for logged in boards.leads_of_partition(view.store, part, view.upto)
-        if logged.lead.board == board
-    ]
-    return where, sorted(leads, key=lambda logged: logged.commit)
+    chosen = where.with_defaults(places_with_boards(view, targets), subject, every_card=len(targets) > 1)
+    leads: list[LoggedLead] = []
+    for target in targets:
+        every = boards.ids_in(view.store, target.listed_partitions, view.upto)
+        own = sorted(board for board in every if board.benchmark_id == target.id)
+        has_no_stacks = where.stack is None and not any(board.stack for board in own)
+        for board in own:
+            if chosen.has_gpu(board.gpu) if has_no_stacks else chosen.has(board.gpu, board.stack):
+                for part in target.partitions:
+                    logged = boards.leads_of_partition(view.store, part, view.upto)
+                    leads += [each for each in logged if each.lead.board == board]
+    return chosen, sorted(leads, key=lambda logged: logged.commit)
 
 
 def _with_score_now(view: View, logged: LoggedLead) -> LeaderChange:

@@ -99,7 +99,9 @@ def score(
     author = None if user is None else find_author(view, user, target.source)
     scoring = view.scoring(target.source)
     if scoring.formulas.estimate is None:
-        raise UsageError(f"{target.source} has no formula that turns timings into a score: try {hint('board')}")
+        raise UsageError(
+            f"{target.source} has no formula that turns timings into a score: try {hint('board BENCHMARK')}"
+        )
     cases = cases_of(view, target)
     if not cases:
         raise IngestError(f"the store has no cases for {target.name}: run {hint('sync')} first")

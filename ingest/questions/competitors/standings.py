@@ -62,13 +62,13 @@ class FoundCollection(NamedTuple):
 def find_collection(view: View, collection: str, source: str | None = None) -> FoundCollection:
     if source and view.scoring(source).formulas.standing is None:
         view.check_source(source)
-        raise UsageError(f"{source} has no collections, so it has no standings: try {hint('board')}")
+        raise UsageError(f"{source} has no collections, so it has no standings: try {hint('board BENCHMARK')}")
     name, targets = in_collection(listed_benchmarks(view, source), collection)
     if len(sources := sorted({target.source for target in targets})) > 1:
         raise ambiguous(name, sources, "choose with --source")
     formula = view.scoring(sources[0]).formulas.standing
     if formula is None:
-        raise UsageError(f"{sources[0]} has no formula for standings: try {hint('board')}")
+        raise UsageError(f"{sources[0]} has no formula for standings: try {hint('board BENCHMARK')}")
     return FoundCollection(sources[0], name, targets, formula, view.scoring(sources[0]).ranks_by)
 
 
