@@ -23,29 +23,25 @@ class LazyCommands(UserDict[str, Any]):
 
 
 SECTIONS = {
-    "Ingesting": [
+    "Start here": [
+        Entry("demo", "runs", "Play a few days of a made-up leaderboard into demo.db."),
         Entry("backfill", "runs", "Read everything that a source offers."),
         Entry("sync", "runs", "Read only what is new, active, unfinished or old."),
-        Entry("replay", "history", "Normalise the stored replies again, with no network."),
-        Entry("demo", "runs", "Play a few days of a made-up leaderboard into demo.db."),
-        Entry("sources", "runs", "List the sources, with their terms and credit."),
-        Entry("probe", "runs", "Check that a live source is understood, with no store."),
-        Entry("import", "history", "Take in reads from another store, saved files or git."),
-        Entry("rebuild", "history", "Write a new store from this one's reads, verdicts and notes."),
+        Entry("status", "upkeep", "Say how each source is doing."),
+        Entry("diff", "review", "Show what changed, by default in the last command's runs."),
+        Entry("review", "review", "List the changes that are held for you, or show one hold."),
+        Entry("find", "questions", "Find the best known results for an operation, shape and GPU."),
     ],
     "Reviewing": [
-        Entry("runs", "review", "List the runs, newest first."),
-        Entry("diff", "review", "Show what changed, by default in the last command's runs."),
-        Entry("findings", "review", "List each finding, by default of the last command's runs."),
-        Entry("review", "review", "List the open holds, or show one as a diff."),
         Entry("approve", "verdicts", "Apply held changes, exactly as they were shown."),
         Entry("reject", "verdicts", "Drop held changes."),
+        Entry("runs", "review", "List the runs, newest first."),
+        Entry("findings", "review", "List the problems that runs noticed."),
         Entry("retract", "verdicts", "Take a record, or a user's, out of the active results."),
         Entry("reinstate", "verdicts", "Undo a retraction."),
         Entry("note", "verdicts", "Add a note, which is shown with the record."),
     ],
     "Reading": [
-        Entry("find", "questions", "Find the best known results for an operation, shape and GPU."),
         Entry("show", "questions", "Show one record."),
         Entry("benchmarks", "questions", "List the benchmarks, with their leaders and entrants."),
         Entry("workloads", "questions", "List a benchmark's cases, with baseline and bound."),
@@ -66,16 +62,22 @@ SECTIONS = {
         Entry("bundle", "exports", "Freeze what a paper cites in a file that readers can verify."),
     ],
     "Operating": [
+        Entry("init", "upkeep", "Write a commented ingest.toml."),
         Entry("schedule", "schedule", "Run, list or export the jobs of ingest.toml."),
-        Entry("status", "upkeep", "Say how each source is doing."),
-        Entry("notify", "upkeep", "Send the waiting notifications, or test the webhook."),
-        Entry("verify", "upkeep", "Check the store, or a bundle, against its digests."),
-        Entry("backup", "upkeep", "Copy the store consistently, even during a run."),
-        Entry("prune", "history", "Drop old raw replies that nothing current depends on."),
+        Entry("sources", "runs", "List the sources, with their terms and credit."),
+        Entry("probe", "runs", "Check that a live source is understood, with no store."),
         Entry("serve", "pages", "Serve the review pages, read-only, on loopback."),
         Entry("report", "pages", "Write the review pages as static files."),
-        Entry("init", "upkeep", "Write a commented ingest.toml."),
+        Entry("notify", "upkeep", "Send the waiting notifications, or test the webhook."),
         Entry("completion", "upkeep", "Print a shell's completion script."),
+    ],
+    "Keeping history": [
+        Entry("backup", "upkeep", "Copy the store consistently, even during a run."),
+        Entry("verify", "upkeep", "Check the store, or a bundle, against its digests."),
+        Entry("import", "history", "Take in results from another store, saved files or git."),
+        Entry("replay", "history", "Parse the stored replies again, with no network."),
+        Entry("rebuild", "history", "Write a new store from this one's replies, decisions and notes."),
+        Entry("prune", "history", "Drop old raw replies that nothing current depends on."),
     ],
 }
 COMMANDS = LazyCommands({entry.name: entry for entries in SECTIONS.values() for entry in entries})
