@@ -1,4 +1,9 @@
-"""Listing the dataset's files, grouping them by definition, and fetching them."""
+"""Listing the dataset's files, grouping them by definition, and fetching them.
+
+A file belongs to the definition that it names, wherever it lies, as in the harness. A definition doesn't count as
+withdrawn if the listing was cut off, or if a folder lacks it and it was last read from the hub or another folder. A
+file that arrived shorter than the listing says is asked for again by the next sync.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping

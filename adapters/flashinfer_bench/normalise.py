@@ -1,4 +1,9 @@
-"""Turning one definition's files into records."""
+"""Turning one definition's files into records.
+
+The dataset has flaws that no user can mend, so a missing solution or definition, a latency of zero or less, a repeated
+line or name, and an invalid file that no trace needs are only findings. None of them removes a stored result. A trace's
+solution is looked up by its definition and name. A speed-up of 0 means that the reference was not timed.
+"""
 
 import re
 from contextlib import suppress

@@ -1,4 +1,7 @@
-"""GPU MODE's boards and results as manifests."""
+"""GPU MODE's boards and results as manifests.
+
+A case's `externalId` is its index and then its other values in key order, separated by spaces.
+"""
 
 from dataclasses import dataclass
 from typing import TypedDict

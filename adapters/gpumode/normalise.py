@@ -1,6 +1,11 @@
 """Turning one board's rankings and its trend of record times into records.
 
 Rankings have names but no user ids, and names change, so authors must be followed from one read to the next.
+
+A ranked result is gone when it has left the ranking and its author has no entry there as good, unless the author has
+neither name nor id, or may be a newcomer under another name. A row with a time of zero or less is no result, and two
+rows with one submission id but different users or dates are a fault. A renamed board keeps its first name in keys and
+manifests. If its submissions come back under another board id, their records move there.
 """
 
 from collections import defaultdict

@@ -48,7 +48,11 @@ def mode_of(file: str) -> str:
 
 
 def _local_files(get: Get, out: Listing) -> list[str]:
-    """List a folder's timing files, and report the JSON files that can't be read as one."""
+    """List a folder's timing files, and report the JSON files that can't be read as one.
+
+    Those are the files that are not directly in a host's folder, or would give the same keys as another. A file that
+    has never had an entry is skipped too, when it is normalised.
+    """
     found = [unquote(path).removeprefix(f"{_FOLDER}/") for path in get.files(_FOLDER) if path.endswith(".json")]
     chosen: dict[tuple[str, str], str] = {}
     for name in sorted(found, key=lambda name: name.rpartition("/")[2] not in MODES):

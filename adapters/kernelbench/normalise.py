@@ -1,4 +1,9 @@
-"""Turning one file of timings into records."""
+"""Turning one file of timings into records.
+
+A module equals the table's if only its line ends differ. Where a folder or commit has no module for an entry, the
+table's is used, with a finding if other modules are there. An entry with no module that is not in the table either is a
+bad row.
+"""
 
 from adapters.common.contract import Known, Normalised, Replies, SourceError
 from adapters.common.parsing import content_of

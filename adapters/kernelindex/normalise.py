@@ -1,4 +1,8 @@
-"""Turning an excerpt of the export into records and benchmarks."""
+"""Turning an excerpt of the export into records and benchmarks.
+
+A run is a bad row if it, or anything that it refers to, is missing or has another digest than the stated one. A run
+whose value is missing, is zero or less, or is not in `ns`, `s` or `bytes` is kept, but not ranked.
+"""
 
 from collections import defaultdict
 from contextlib import suppress

@@ -1,4 +1,8 @@
-"""Reading a row of a benchmark table, and finding its shapes in kernels.json."""
+"""Reading a row of a benchmark table, and finding its shapes in kernels.json.
+
+A median that is no number, such as `0,0136`, `n/a` or an empty cell, makes a bad row, so that its result is not taken
+to be withdrawn. A percentile that is no number costs the result only its percentiles.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,7 @@
-"""A system's `summary.html`: the hardware facts that the JSON lacks, and a second copy of each value."""
+"""A system's `summary.html`: the hardware facts that the JSON lacks, and a second copy of each value.
+
+The facts go in a record's `details`, outside the digest. A page that is missing or disagrees costs no result.
+"""
 
 from dataclasses import dataclass
 

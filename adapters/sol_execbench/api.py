@@ -167,7 +167,11 @@ def is_saved(partition: Partition) -> bool:
 
 
 def is_boards_only(partition: Partition) -> bool:
-    """Tell whether the read was made with `window = false`, whatever that setting is now."""
+    """Tell whether the read was made with `window = false`, whatever that setting is now.
+
+    Each read keeps its own setting, so that replays, rebuilds and imports don't depend on today's. Such a read is whole
+    with its definition and boards alone.
+    """
     return "boards_only" in partition.data
 
 
@@ -188,7 +192,10 @@ def board_path(kernel: str, gpu: str, stack: str) -> str:
 
 
 def board_paths(partition: Partition, named_stacks: Iterable[str]) -> dict[tuple[str, str], str]:
-    """Return the path of each of a kernel's boards, by GPU and stack."""
+    """Return the path of each of a kernel's boards, by GPU and stack.
+
+    The stacks are those in STACKS, and any other that the kernel's window has ever named.
+    """
     if is_saved(partition):
         boards = partition.data["saved_boards"]
     else:

@@ -1,4 +1,15 @@
-"""Merging a kernel's window, its boards and its stored records into one record for each result."""
+"""Merging a kernel's window, its boards and its stored records into one record for each result.
+
+A window row is a result if it is completed, correct and has a latency. Every board row is one, except the three
+reference lines. A board row and a window row are the same result if they are on the same stack, and the board row's id
+is that of the window row or of its collection upload. A record keeps its first key. Where one id stands for results on
+two boards, the second key ends in `@<gpu>-<stack>`.
+
+The window's row makes the manifest, and its disqualification stands even if a lagging board lists the result. Once a
+result has left the window, the board replaces its metrics, `avg_speedup` included, only if the score or latency
+differs. A record keeps the definition that it was measured on until its own metrics change. A user is a `user_id`, and
+the name that was fetched last wins.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping

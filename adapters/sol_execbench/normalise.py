@@ -92,7 +92,10 @@ def _read_definition(
 
 
 def _gone_from_window(known: Iterable[Record], present: set[str], window: Window) -> dict[str, str]:
-    """Return the results that are not present, though the window would still show them, with reasons."""
+    """Return the results that are not present, though the window would still show them, with reasons.
+
+    It would if it is not full, or if it reaches back past both the result's id and its time.
+    """
     short = len(window.rows) < api.WINDOW_SIZE
     oldest_id = min(window.rows, default=0)
     times = [seen.row.submitted_at for seen in window.rows.values() if seen.row.submitted_at]

@@ -1,4 +1,8 @@
-"""One kernel's window and boards, validated row by row."""
+"""One kernel's window and boards, validated row by row.
+
+An unreadable row may be a result, so it is a fault. A board row with a latency of zero or less is not: it makes no
+record, and its user's earlier result stays.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
