@@ -112,6 +112,15 @@ class Plot:
             f"<title>{escape(clean(label))}</title></circle>"
         )
 
+    def series(self, number: int, points: Sequence[tuple[float, float, str]]) -> None:
+        """Draw labelled points and the line through them. A page colours it by its class, `series-<number>`."""
+        through = " ".join(f"{self.x(x)},{self.y(y)}" for x, y, _ in points)
+        self.parts.append(f'<g class="series series-{number}">')
+        self.parts.append(f'<polyline fill="none" stroke="{ACCENT}" stroke-width="2" points="{through}"/>')
+        for x, y, label in points:
+            self.dot(x, y, label)
+        self.parts.append("</g>")
+
     def rule(self, y: float, label: str, *, at_the_left: bool) -> None:
         at = self.y(y)
         self.parts.append(
@@ -130,6 +139,8 @@ class Plot:
 
 def scaled(metric: Metric, values: Sequence[float]) -> tuple[float, str]:
     """Choose a readable unit for an axis. Return the factor that converts values to it, and the axis label."""
+    if metric.unit == "bytes" and max(values) >= 2**20:
+        return 2**-20, f"{metric.label} (MiB)"
     if metric.unit not in words.NANOSECONDS_IN:
         return 1, f"{metric.label} ({metric.unit})" if metric.unit else metric.label
     unit = words.duration(max(values), metric.unit).split()[1]

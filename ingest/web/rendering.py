@@ -1,6 +1,7 @@
 """Filling the templates. All text is cleaned and escaped, and each name is isolated from its neighbours."""
 
 import html
+import operator
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
@@ -17,8 +18,9 @@ from ingest.questions.records import show
 from ingest.render import words
 from ingest.render.blocks import Block, Heading, clean
 from ingest.render.data import json_line
-from ingest.web import paths
+from ingest.web import charts, paths
 
+_SOURCES = {"style.css": ["style.css", "results.css"]}
 _ISOLATED = re.compile("\u2068(.*?)\u2069")
 
 
@@ -76,8 +78,9 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"name": _name, "prose": _prose, "lines": _lines, "breakable": _breakable}
     environment.filters |= {"moment": words.moment, "ordinal": words.ordinal, "kind": lambda x: type(x).__name__}
     environment.filters["by_consequence"] = _by_consequence
+    environment.tests["contains"] = operator.contains
     environment.filters["json"] = lambda value: json_line(value, indent=True).decode()
-    environment.globals |= {"words": words, "paths": paths, "diffs": diff, "layout": show}
+    environment.globals |= {"words": words, "paths": paths, "diffs": diff, "layout": show, "charts": charts}
     environment.globals |= {"leader_changes": leader_changes, "record_changes": record_changes, "rank_moves": moves}
     environment.globals |= {
         "name_of": name_of,
@@ -91,9 +94,10 @@ def _environment() -> jinja2.Environment:
 
 
 def asset(name: str) -> str:
+    """Return a stylesheet or a script, joined from its sources if it has several."""
     environment = _environment()
     assert environment.loader is not None
-    return environment.loader.get_source(environment, name)[0]
+    return "\n".join(environment.loader.get_source(environment, part)[0] for part in _SOURCES.get(name, [name]))
 
 
 def as_page(page: Page, path: str) -> str:

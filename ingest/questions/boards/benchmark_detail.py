@@ -1,33 +1,31 @@
 """The answer behind a benchmark's page: each board, who led it, and which results are inactive or were rescored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from statistics import geometric_mean
+from typing import NamedTuple
 
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
-from ingest.questions.boards.board import RankedRow, Ranking, boards_of, ranked_row, ranking_of
+from ingest.questions.answers import BenchmarkName, Place, Provenance
+from ingest.questions.boards.board import RankedRow, Ranking, _heading, boards_of, ranked_row, ranking_of
 from ingest.questions.boards.history import benchmark_history
+from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history
+from ingest.questions.boards.sweep import SweepTable
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of
+from ingest.questions.catalogs import twin_of, with_copies
 from ingest.questions.changes.leader_changes import LeaderChange
-from ingest.questions.changes.record_changes import Life, Rescoring, last_rescoring
+from ingest.questions.changes.record_changes import Rescoring, last_rescoring
 from ingest.questions.competitors.progress import Progress, progress_of
-from ingest.questions.lookup import FoundBenchmark, records_of
-from ingest.questions.ranks import placed_at
-from ingest.questions.view import WITHDRAWN, View, author_of
+from ingest.questions.lookup import FoundBenchmark, records_of, related_records
+from ingest.questions.records.flags import FlagMeaning, flag_meanings
+from ingest.questions.records.standing import Ending, ending_of
+from ingest.questions.view import WITHDRAWN, View
 from ingest.questions.where import Where, version_order
 from store import history, holds
 from store.versions import Version
 
 
-class InactiveRow(Place):
-    """A result that is no longer active, with the active rank that it last had."""
-
-    key: str
-    author: Author
-    state: str
-    reason: str | None
-    score: float | None
-    unit: str | None
-    former_rank: int | None
-    at: str
+class InactiveRow(RankedRow, Ending):
+    """A result that is no longer active, with the rank that it last had."""
 
 
 class BoardDetail(Place):
@@ -37,7 +35,7 @@ class BoardDetail(Place):
     leads: list[LeaderChange]
     progress: Progress | None
     others: list[RankedRow]
-    """Active results with no rank here, because their authors have better ones or they have no value."""
+    """The other active results of an official board's GPU and stack, such as those whose authors have better ones."""
 
 
 class BenchmarkDetail(BenchmarkName, Provenance):
@@ -48,9 +46,61 @@ class BenchmarkDetail(BenchmarkName, Provenance):
     page: str | None
     holds: list[int]
     boards: list[BoardDetail]
+    unranked: list[RankedRow]
+    """Active results that belong to no board, or that have no value."""
     inactive: list[InactiveRow]
     rescored: dict[str, Rescoring]
+    measured_again: MeasurementHistory | None
+    """It is None for a source that has official boards."""
+    flag_meanings: dict[str, FlagMeaning]
     cases: list[CaseRow]
+
+
+class Lead(NamedTuple):
+    """The best of some rows, and the best by anyone else."""
+
+    first: RankedRow
+    rival: RankedRow | None
+    margin: float | None
+    """How far apart their scores are. It is 0 for a tie."""
+
+
+class Advantage(NamedTuple):
+    """Which of a sweep's first two implementations is better, as a geometric mean over the shapes that have both."""
+
+    better: str
+    worse: str
+    ratio: float
+    shapes: int
+
+
+def _is_same_author(one: RankedRow, other: RankedRow) -> bool:
+    """Compare by id, or else by name, since a catalog's copy has no id."""
+    ours, theirs = one["author"], other["author"]
+    if ours["id"] and theirs["id"]:
+        return ours["id"] == theirs["id"]
+    return bool(ours["name"]) and ours["name"] == theirs["name"]
+
+
+def lead_among(rows: Sequence[RankedRow]) -> Lead | None:
+    """Find the lead among rows that rank together, best first. Return None if none is active."""
+    active = [row for row in rows if row["active_rank"]]
+    if not active:
+        return None
+    first = active[0]
+    rival = next((row for row in active[1:] if not _is_same_author(row, first)), None)
+    return Lead(first, rival, abs((first["score"] or 0) - (rival["score"] or 0)) if rival else None)
+
+
+def advantage_in(table: SweepTable) -> Advantage | None:
+    """Sum up a table's ratios. Return None if no shape has both of its first two implementations."""
+    ratios = [shape.ratio for shape in table.shapes if shape.ratio]
+    if not ratios:
+        return None
+    ratio, (first, second) = geometric_mean(ratios), table.implementations[:2]
+    if ratio < 1:
+        return Advantage(second, first, 1 / ratio, len(ratios))
+    return Advantage(first, second, ratio, len(ratios))
 
 
 def _official_boards(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
@@ -71,67 +121,59 @@ def _own_rankings(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
         yield {**place, "ranking": ranking, "leads": [], "progress": None, "others": []}
 
 
-def _add_others(view: View, found: list[BoardDetail], versions: list[Version]) -> None:
-    """Add each unranked active result to the board of its GPU and stack, or else to the last board."""
-    ranked = {row["key"] for each in found for row in each["ranking"]["rows"]}
-    for version in (version for version in versions if version.state == "active" and version.record.key not in ranked):
-        record = version.record
-        places = [(record.gpu, record.stack or None), (None, record.stack or None)]
-        home = next((each for each in found if (each["gpu"], each["stack"]) in places), found[-1])
-        home["others"].append(ranked_row(0, version, view.scoring(version.source).score_of(record), record.fields))
+def _with_copies_and_twins(view: View, target: FoundBenchmark, own: list[Version]) -> list[Version]:
+    """Return the results that our own ranking draws on, in any state. A copy gives way to its twin."""
+    found = with_copies(view, target.source, own, set(), partial(related_records, view, target))
+    twins = filter(None, (twin_of(view, version) for version in own))
+    return list({version.record.key: version for version in (*twins, *found)}.values())
 
 
-def _inactive_row(view: View, version: Version, life: Life) -> InactiveRow:
-    record, scoring = version.record, view.scoring(version.source)
-    last_active = max((at for at, (each, _, _) in enumerate(life) if each.state == "active"), default=-1)
-    ending, _, at = life[last_active + 1]
-    placed = view.cached(placed_at)(version.partition_id, (ending.commit_id or 0) - 1).get(record.key)
-    return {
-        "key": record.key,
-        "author": author_of(record),
-        "gpu": record.gpu or None,
-        "stack": record.stack or None,
-        "state": version.state,
-        "reason": version.reason,
-        "score": scoring.score_of(record),
-        "unit": record.unit,
-        "former_rank": placed.active_rank if placed else None,
-        "at": at,
-    }
+def _unranked_row(view: View, version: Version, *, by_score: bool) -> RankedRow:
+    record = version.record
+    score = view.scoring(version.source).score_of(record) if by_score else record.value
+    return {**ranked_row(0, version, score, record.fields), "active_rank": None, "group": _heading(view, version)}
 
 
 def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
-    scoring, versions = view.scoring(target.source), records_of(view, target)
-    found = list(_official_boards(view, target)) if scoring.score else []
-    found = found or list(_own_rankings(view, target))
-    _add_others(view, found, versions)
+    own, has_boards = records_of(view, target), view.scoring(target.source).score is not None
+    boards = list(_official_boards(view, target) if has_boards else _own_rankings(view, target))
+    versions = own if has_boards else _with_copies_and_twins(view, target, own)
+    ranked = {row["key"] for board in boards for row in board["ranking"]["rows"]}
+    homes = {(board["gpu"], board["stack"]): board["others"] for board in boards if has_boards}
+    unranked: list[RankedRow] = []
     inactive: list[InactiveRow] = []
     rescored: dict[str, Rescoring] = {}
-    for version in (version for version in versions if version.previous_id or version.state != "active"):
-        life = history.of_record(view.store, version.record.key, view.upto)
+    for version in versions:
+        key = version.record.key
         if version.state != "active":
-            inactive.append(_inactive_row(view, version, life))
-        elif rescoring := last_rescoring(scoring, life):
-            rescored[version.record.key] = rescoring
-    sources = {target.source, *(source for each in found for source in each["ranking"]["scoring"])}
+            ending = ending_of(view, history.of_record(view.store, key, view.upto))
+            inactive.append({**_unranked_row(view, version, by_score=has_boards), **ending})
+            continue
+        if key not in ranked:
+            row = _unranked_row(view, version, by_score=has_boards)
+            homes.get((row["gpu"], row["stack"]), unranked).append(row)
+        if version.previous_id:
+            life = history.of_record(view.store, key, view.upto)
+            if rescoring := last_rescoring(view.scoring(version.source), life):
+                rescored[key] = rescoring
+    sources = [target.source, *(version.source for version in versions)]
     provenance = view.provenance(sources, target.partitions, (version.record for version in versions))
     if target.withdrawn:
         provenance["warnings"].append(WITHDRAWN)
-    if len(sources) > 1:  # a catalog's results bring their own credit and footnote
-        provenance["credit"] = "; ".join(dict.fromkeys(c for b in found for c in b["ranking"]["credit"].split("; ")))
-        provenance["footnote"] = (
-            " ".join(dict.fromkeys(filter(None, (b["ranking"]["footnote"] for b in found)))) or None
-        )
-    pages = {view.page_of(version) for version in versions}
+    again = None if has_boards else measurement_history(view, target.source, [target], target.name, Where())
+    pages = {view.page_of(version) for version in own}
     return {
         **target.as_json(),
         "collections": target.collections,
         "tags": target.tags,
         "page": pages.pop() if len(pages) == 1 else None,
         "holds": [hold.id for hold in holds.open_at(view.store, view.upto) if hold.partition_id in target.partitions],
-        "boards": found,
+        "boards": boards,
+        "unranked": unranked,
         "inactive": sorted(inactive, key=lambda row: (row["former_rank"] is None, row["former_rank"])),
         "rescored": rescored,
+        "measured_again": again,
+        "flag_meanings": flag_meanings(view, versions),
         "cases": case_rows(cases_of(view, target)),
         **provenance,
     }

@@ -10,15 +10,18 @@ from adapters.common.scoring import Metric, Scoring
 from ingest.errors import NotFound
 from ingest.questions import catalogs
 from ingest.questions.answers import Provenance, closing_lines, export_in_words, name_of, scoring_in
-from ingest.questions.boards.board import disputed, group_name
+from ingest.questions.boards.board import _heading, disputed, group_name
 from ingest.questions.changes.record_changes import Life, changed_fields, field_edits, last_rescoring
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
 from ingest.questions.lookup import find_record
+from ingest.questions.records.flags import FlagMeaning, flag_meanings
 from ingest.questions.records.standing import (
+    Ending,
     First,
     GroupStanding,
     OfficialStanding,
     board_of,
+    ending_of,
     group_standing,
     official_standing,
 )
@@ -74,20 +77,24 @@ class Twin(TypedDict):
     state: str
     reason: str | None
     value: float | None
+    unit: str | None
     why: str | None
 
 
-class Shown(RecordFields, GroupStanding, OfficialStanding, Provenance):
+class Shown(RecordFields, GroupStanding, OfficialStanding, Ending, Provenance):
     """What `show` prints."""
 
     aliases: list[str]
     summary: str
     """Its metrics in one line."""
+    group: str
+    """What the results under its comparison key have in common."""
     page: str | None
     """The source's own page for it."""
     twin: Twin | None
     remarks: list[str]
     """What to know before trusting it: a rescoring, a figure that is in dispute, what a flag means."""
+    flag_meanings: dict[str, FlagMeaning]
     unpublished: list[str]
     """The facts about it that its source does not publish."""
     statistic: str | None
@@ -112,8 +119,14 @@ def _twin(view: View, version: Version) -> Twin | None:
     twin = catalogs.twin_of(view, version)
     if twin is None:
         return None
-    why = catalogs.disagreement(view, version, twin)
-    return {"key": twin.record.key, "state": twin.state, "reason": twin.reason, "value": twin.record.value, "why": why}
+    return {
+        "key": twin.record.key,
+        "state": twin.state,
+        "reason": twin.reason,
+        "value": twin.record.value,
+        "unit": twin.record.unit,
+        "why": catalogs.disagreement(view, version, twin),
+    }
 
 
 def _versions(view: View, life: Life) -> list[RecordVersion]:
@@ -220,13 +233,16 @@ def describe_record(view: View, version: Version) -> Shown:
         **view.cached(Exporter)().line(version),
         "aliases": record.aliases,
         "summary": summarise(record.fields) if summarise else " ".join(f"{n}={v}" for n, v in record.fields.items()),
+        "group": _heading(view, version),
         "page": view.page_of(version),
         "twin": _twin(view, version),
         "remarks": list(_remarks(view, version, life)),
+        "flag_meanings": flag_meanings(view, [version]),
         "unpublished": list(adapter.unpublished),
         "statistic": adapter.scoring.statistic,
         **group_standing(view, version),
         **official_standing(view, version),
+        **ending_of(view, life),
         "notes": cast(list[Note], history.notes_on(view.store, record.key, view.upto)),
         "versions": versions,
         "reply": from_source[-1]["reply"],
@@ -380,6 +396,22 @@ def _standing(shown: Shown, scoring: Scoring) -> Details:
     )
 
 
+def what_happened(shown: Shown) -> str:
+    """Say why a result is not active, since when, and which rank it had. Return nothing for an active one."""
+    if shown["state"] == "active":
+        return ""
+    rank = shown["former_rank"] and f"was {words.ordinal(shown['former_rank'])}"
+    until = shown["struck_at"] and f"It {rank or 'was active'} until {moment(shown['struck_at'])}"
+    return _sentences(joined(f"This result is {shown['state']}", shown["reason"], by=": "), until) + "."
+
+
+def twin_in_words(twin: Twin, scoring: Scoring) -> str:
+    """Say what has become of the original of a catalog's copy."""
+    state = joined(twin["state"], twin["reason"], by=": ")
+    value = amount(scoring.measure_in(twin["unit"]), twin["value"]) or "no value"
+    return f"At its own source it is now {state}, at {value}."
+
+
 def what_changed(version: RecordVersion) -> str:
     by = f"by {version['actor']}" if version["actor"] else version["origin"] == "adapter" and "by the adapter"
     return joined(field_edits(version["fields"]), version["reason"], by)
@@ -390,31 +422,35 @@ def _versions_table(shown: Shown) -> Block:
     return table([">Run", "When", "Change", "Digest", "Detail"], rows)
 
 
-def _code(facts: Facts) -> list[Block]:
+def code_of(facts: Facts) -> list[tuple[str, str]]:
+    """Describe the code that ran, as labelled facts."""
     known = _details(
         ("Implementation", facts["implementation"]),
         ("Language", facts["language"]),
         ("Licence", facts["licence"] or ((facts["language"] or facts["code_url"]) and "none is stated")),
         ("Link", facts["code_url"]),
     )
-    return [Heading("Code"), known] if known.pairs else []
+    return list(known.pairs)
 
 
 def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block]:
     """Lay out a record. `parts` are all of its manifests."""
     author, reply, scoring = shown["author"], shown["reply"], scoring_in(shown, shown["source"])
-    user_id = author["id"] and f"(id {author['id']})"
+    user_id, code = author["id"] and f"(id {author['id']})", code_of(shown["facts"])
     blocks: list[Block] = [Heading(joined(name_of(author), shown["benchmark"], shown["gpu"], shown["stack"]), 1)]
-    if shown["state"] != "active":
-        blocks.append(Paragraph(joined(f"This result is {shown['state']}", shown["reason"], by=": "), "bad"))
+    if happened := what_happened(shown):
+        blocks.append(Paragraph(happened, "bad"))
     if twin := shown["twin"]:
-        now = joined(twin["state"], twin["reason"], by=": ")
-        now += f", at {amount(scoring.measure_in(shown['unit']), twin['value']) or 'no value'}"
-        text = f"This is a copy of {twin['key']}, which is ranked in its place. At its own source it is now {now}."
+        text = f"This is a copy of {twin['key']}, which is ranked in its place. {twin_in_words(twin, scoring)}"
         blocks.append(Paragraph(text, "warning" if twin["why"] else "plain"))
     blocks += [
         *(Paragraph(remark, "warning") for remark in shown["remarks"]),
         _standing(shown, scoring),
+        *(
+            Paragraph(f"{flag}: {meaning['text']}", "quiet")
+            for flag, meaning in shown["flag_meanings"].items()
+            if not meaning["is_warning"]
+        ),
         Heading("Identity"),
         _details(
             ("Key", shown["key"]),
@@ -426,7 +462,7 @@ def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block
             ("Digest", shown["digest"]),
             ("Comparison key", shown["comparison_key"]),
         ),
-        *_code(shown["facts"]),
+        *([Heading("Code"), Details(code)] if code else []),
         Heading("Measurement"),
         Details(setting_of(shown, parts)),
     ]

@@ -5,7 +5,8 @@ from typing import TypedDict
 from adapters.common.scoring import Metric
 from ingest.questions import catalogs
 from ingest.questions.answers import Author
-from ingest.questions.ranks import active_rank, dense_ranks
+from ingest.questions.changes.record_changes import Life
+from ingest.questions.ranks import active_rank, dense_ranks, placed_at
 from ingest.questions.view import View, author_of
 from manifests.board import Board, BoardRow
 from store import boards, records
@@ -48,6 +49,14 @@ class OfficialStanding(TypedDict):
     """Its rank among the board's active rows, or None if it is not active."""
     active_size: int | None
     leader: First | None
+
+
+class Ending(TypedDict):
+    """How a record stopped being active. Both are None if it is active, or was never seen active."""
+
+    struck_at: str | None
+    former_rank: int | None
+    """Its rank just before: on its board or, at a source that has no boards, under its comparison key."""
 
 
 def _first(view: View, key: str, score: float) -> First:
@@ -103,3 +112,20 @@ def official_standing(view: View, version: Version) -> OfficialStanding:
         "active_size": len(active) if board else None,
         "leader": view.cached(_first)(active[0].key, active[0].score) if active else None,
     }
+
+
+def _view_at(view: View, commit: int) -> View:
+    return View(view.store, commit)
+
+
+def ending_of(view: View, life: Life) -> Ending:
+    """Find when a record stopped being active, and the rank that it had until then."""
+    active = [position for position, (version, _, _) in enumerate(life) if version.state == "active"]
+    if not active or active[-1] == len(life) - 1:
+        return {"struck_at": None, "former_rank": None}
+    (last, _, _), (struck, _, at) = life[active[-1]], life[active[-1] + 1]
+    before = (struck.commit_id or 0) - 1
+    if view.scoring(last.source).score is None:
+        return {"struck_at": at, "former_rank": group_standing(view.cached(_view_at)(before), last)["group_rank"]}
+    placed = view.cached(placed_at)(last.partition_id, before).get(last.record.key)
+    return {"struck_at": at, "former_rank": placed.active_rank if placed else None}

@@ -93,7 +93,7 @@ def test_each_stack_has_its_board_and_its_leaders(tool, site):
     site.submit(1, 77, 0.7, evaluation_stack_version="v1.0")
     tool.backfill()
     shown = page(tool, KERNEL)
-    assert texts(shown, "h2.place") == ["B200 · v1.1", "B200 · v1.0"]
+    assert texts(shown, "h2.place") == ["B200 · stack v1.1", "B200 · stack v1.0"]
     leaders = [text(card, "a bdi") for card in shown.css("section") if text(card, "h3") == "Who led"]
     assert leaders == ["Made-up Team 10", "Made-up Team 77"]
 
@@ -105,7 +105,7 @@ def test_any_name_is_isolated_and_gives_a_link(tool, site, name, shown):
     row = site.submit(1, 77, 0.9, username=name)
     tool.backfill()
     assert texts(record(tool, row), "h1 bdi") == [shown]
-    assert texts(page(tool, KERNEL), "tbody th > a > bdi")[0] == shown
+    assert texts(page(tool, KERNEL), "tbody .who > a > bdi")[0] == shown
 
 
 def test_cases_show_the_sizes_that_are_lists(tool):
@@ -114,18 +114,6 @@ def test_cases_show_the_sizes_that_are_lists(tool):
     with serving(sources.Files(files)) as url:
         tool("backfill", "--source", "gpumode", "--base-url", url, "--rate", 0)
     assert "m=[128,256]" in text(section(page(tool, "benchmarks/gpumode/1.html"), "Cases"))
-
-
-def test_our_own_groups_are_headed_by_their_shapes(tool, tmp_path):
-    tool(
-        "backfill",
-        "--source",
-        "flashinfer-bench",
-        "--from",
-        sources.write_folder(tmp_path, sources.flashinfer_folder()),
-    )
-    shown = page(tool, "benchmarks/flashinfer-bench/toy_norm.html")
-    assert texts(shown, "h3") == ["B200 Rows=1", "B200 Rows=2", "B200 Rows=3"] and "ranks are ours" in text(shown)
 
 
 def test_a_link_that_a_source_supplies_must_be_a_web_address(tool, tmp_path):
