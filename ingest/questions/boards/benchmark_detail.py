@@ -1,5 +1,6 @@
 """The answer behind a benchmark's page: each board, who led it, and which results are inactive or were rescored."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from statistics import geometric_mean
@@ -72,6 +73,11 @@ class Advantage(NamedTuple):
     worse: str
     ratio: float
     shapes: int
+    most_wins: str
+    """Of all the implementations, the one that is best at the most shapes."""
+    wins: int
+    contested: int
+    """How many shapes have more than one implementation."""
 
 
 def _is_same_author(one: RankedRow, other: RankedRow) -> bool:
@@ -99,8 +105,10 @@ def advantage_in(table: SweepTable) -> Advantage | None:
         return None
     ratio, (first, second) = geometric_mean(ratios), table.implementations[:2]
     if ratio < 1:
-        return Advantage(second, first, 1 / ratio, len(ratios))
-    return Advantage(first, second, ratio, len(ratios))
+        ratio, first, second = 1 / ratio, second, first
+    contested = [shape.best for shape in table.shapes if len(shape.best) > 1]
+    wins = Counter(name for best in contested for name, row in best.items() if row["rank"] == 1)
+    return Advantage(first, second, ratio, len(ratios), *wins.most_common(1)[0], len(contested))
 
 
 def _official_boards(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:

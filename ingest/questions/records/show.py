@@ -436,7 +436,7 @@ def code_of(facts: Facts) -> list[tuple[str, str]]:
 def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block]:
     """Lay out a record. `parts` are all of its manifests."""
     author, reply, scoring = shown["author"], shown["reply"], scoring_in(shown, shown["source"])
-    user_id, code = author["id"] and f"(id {author['id']})", code_of(shown["facts"])
+    user_id = author["id"] and f"(id {author['id']})"
     blocks: list[Block] = [Heading(joined(name_of(author), shown["benchmark"], shown["gpu"], shown["stack"]), 1)]
     if happened := what_happened(shown):
         blocks.append(Paragraph(happened, "bad"))
@@ -462,10 +462,10 @@ def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block
             ("Digest", shown["digest"]),
             ("Comparison key", shown["comparison_key"]),
         ),
-        *([Heading("Code"), Details(code)] if code else []),
-        Heading("Measurement"),
-        Details(setting_of(shown, parts)),
     ]
+    if code := code_of(shown["facts"]):
+        blocks += [Heading("Code"), Details(code)]
+    blocks += [Heading("Measurement"), Details(setting_of(shown, parts))]
     if shown["unpublished"]:
         blocks.append(Paragraph(not_published(shown), "quiet"))
     if details := details_of(shown):
