@@ -1,7 +1,8 @@
-"""Laying out the answer of `find` so that it fits a screen."""
+"""Laying out the answer of `find` so that it fits a screen. The find page shares its selection and its wording."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from ingest.questions.answers import closing_lines, name_of, scoring_in
 from ingest.questions.search.find import Found, FoundResult, FoundRow
@@ -19,6 +20,71 @@ _HEADINGS = {
     "suite": "Suites with such a case. Each value is over all the suite's cases.",
     "nearest": "Nearest measured sizes. Nothing is interpolated.",
 }
+NOT_RANKED = "Each row is a group of comparable results. Rows are not ranked against each other."
+NARROW_IT = "Narrow it with a benchmark's name, or"
+
+
+class Line(NamedTuple):
+    """One group of results, in words."""
+
+    row: FoundRow
+    setting: dict[str, str]
+    """What tells it from the other lines of its table, by column."""
+    best: str
+    by: str
+    code: str
+    next_best: str
+    next_by: str
+    notes: list[str]
+
+
+class InFull(NamedTuple):
+    """A benchmark that has a line for each of its groups."""
+
+    heading: str | None
+    """It is set if this benchmark starts another kind of match."""
+    name: str
+    shared: str
+    """The parts of the setting that all its lines have in common."""
+    lines: list[Line]
+
+
+class InBrief(NamedTuple):
+    """A benchmark in one line. It has a best value only if it has one group."""
+
+    row: FoundRow
+    name: str
+    match: str
+    gpus: str
+    inputs: str
+    groups: int
+    best: str
+    cases: str
+
+
+class Narrowing(NamedTuple):
+    """Terms of one kind that would tell an answer's rows apart, the commonest first."""
+
+    label: str
+    terms: list[str]
+    most: int
+    """How many of them to show."""
+    are_ranges: bool = False
+
+
+class Arrangement(NamedTuple):
+    """What is shown of an answer."""
+
+    title: str
+    in_full: list[InFull]
+    in_brief: list[InBrief]
+    folded: list[InBrief]
+    """The benchmarks for which there is no room."""
+    narrowing: list[Narrowing]
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for benchmark in self.in_full for line in benchmark.lines]
 
 
 def _understood(asked: Understood) -> str:
@@ -62,90 +128,77 @@ def _gpu(row: FoundRow) -> str:
     return joined(number, facts["gpu_model"], facts["gpu_variant"], by=" ")
 
 
-def _cells(answer: Found, row: FoundRow, common: dict[str, int]) -> dict[str, str]:
-    best, rival, facts = row["best"], row["next"], row["best"]["facts"]
-    notes = [
-        facts["correctness"] == "unchecked" and "unchecked",
-        *(f for f in best["flags"] if f not in _ROUTINE_FLAGS),
-    ]
+def _setting(row: FoundRow, common: dict[str, int]) -> dict[str, str]:
+    facts = row["best"]["facts"]
     return {
         "GPU": _gpu(row),
         "Version": row["stack"] or "",
         "Inputs": ",".join(facts["dtypes"] or ()),
         "Mode": joined(facts["mode"], facts["metric"] not in ("latency", "throughput") and facts["metric"], by=" "),
         "Case": _case(row, common),
-        ">Best": _value(answer, best),
-        "By": _who(answer, best),
-        "Code": joined(facts["language"], facts["licence"], by=", "),
-        "Next": f"{_value(answer, rival)} {_who(answer, rival)}" if rival else "",
-        "Notes": joined(*notes, by=", "),
-        "Record": best["key"],
     }
 
 
-def _name(answer: Found, row: FoundRow) -> str:
-    """Return the name of a row's benchmark, or its id if the answer has a namesake from the same source."""
-    named = (
-        other for other in answer["rows"] if (other["source"], other["benchmark"]) == (row["source"], row["benchmark"])
-    )
-    return (
-        row["benchmark_id"]
-        if any(other["benchmark_id"] != row["benchmark_id"] for other in named)
-        else row["benchmark"]
+def _line(answer: Found, row: FoundRow, setting: dict[str, str]) -> Line:
+    best, rival, facts = row["best"], row["next"], row["best"]["facts"]
+    notes = [flag for flag in best["flags"] if flag not in _ROUTINE_FLAGS]
+    if facts["correctness"] == "unchecked":
+        notes.insert(0, "unchecked")
+    return Line(
+        row,
+        setting,
+        best=_value(answer, best),
+        by=_who(answer, best),
+        code=joined(facts["language"], facts["licence"], by=", "),
+        next_best=_value(answer, rival) if rival else "",
+        next_by=_who(answer, rival) if rival else "",
+        notes=notes,
     )
 
 
-def _benchmark_table(answer: Found, rows: Sequence[FoundRow]) -> list[Block]:
-    """Lay out one benchmark's rows, under a line that has what they all share."""
+def _in_full(answer: Found, name: str, rows: Sequence[FoundRow], heading: str | None) -> InFull:
     every = [row["best"]["facts"]["axes"] or {} for row in rows]
-    common = {name: size for name, size in every[0].items() if all(axes.get(name) == size for axes in every)}
-    lines = [_cells(answer, row, common) for row in rows]
-    shared = [n for n in ("GPU", "Version", "Inputs", "Mode", "Case", "Notes") if len({line[n] for line in lines}) == 1]
-    title = joined(
-        f"{_name(answer, rows[0])} ({rows[0]['source']})", *(lines[0][n] for n in shared), words.axes(common)
-    )
-    headers = [name for name in lines[0] if name not in shared]
-    return [Heading(title, 3), table(headers, [[line[name] for name in headers] for line in lines])]
+    common = {axis: size for axis, size in every[0].items() if all(axes.get(axis) == size for axes in every)}
+    settings = [_setting(row, common) for row in rows]
+    shared = {part: text for part, text in settings[0].items() if all(each[part] == text for each in settings)}
+    lines = [
+        _line(answer, row, {part: text for part, text in setting.items() if part not in shared})
+        for row, setting in zip(rows, settings, strict=True)
+    ]
+    return InFull(heading, name, joined(*shared.values(), words.axes(common)), lines)
 
 
-def _by_benchmark(rows: Iterable[FoundRow]) -> list[list[FoundRow]]:
-    grouped = defaultdict(list)
+def _by_benchmark(rows: Sequence[FoundRow]) -> list[tuple[str, list[FoundRow]]]:
+    """Group rows under their benchmark's name, or under its id if they have a namesake from the same source."""
+    grouped, ids = defaultdict(list), defaultdict(set)
     for row in rows:
-        grouped[row["match"], row["source"], row["benchmark_id"]].append(row)
-    return list(grouped.values())
+        grouped[row["match"], row["source"], row["benchmark"], row["benchmark_id"]].append(row)
+        ids[row["source"], row["benchmark"]].add(row["benchmark_id"])
+    return [(id_ if len(ids[source, name]) > 1 else name, own) for (_, source, name, id_), own in grouped.items()]
 
 
-def _distinct(values: Iterable[str | None], most: int) -> str:
-    return some([value for value, _ in Counter(filter(None, values)).most_common()], most)
+def _commonest_first(values: Iterable[str | None]) -> list[str]:
+    return [value for value, _ in Counter(filter(None, values)).most_common()]
 
 
-def _overview(answer: Found, benchmarks: Sequence[list[FoundRow]], most: int) -> list[Block]:
-    """Lay out a line for each benchmark. It has a value only if the benchmark has one group."""
-    lines = []
-    for rows in benchmarks[:most]:
-        facts, only = [row["best"]["facts"] for row in rows], rows[0] if len(rows) == 1 else None
-        differences = (f"{name}={pair[1]}" for row in rows for name, pair in row["differences"].items())
-        suite = only and (facts[0]["cases"] or 0) > 1 and f"over {facts[0]['cases']} cases"
-        lines.append(
-            [
-                _name(answer, rows[0]),
-                rows[0]["source"],
-                joined(rows[0]["match"] != "exact" and rows[0]["match"], _distinct(differences, 2), by=": "),
-                _distinct((each["gpu_model"] for each in facts), 3),
-                _distinct((dtype for each in facts for dtype in each["dtypes"] or ()), 3),
-                str(len(rows)),
-                joined(_value(answer, only["best"]), suite, by=" ") if only else "",
-            ]
-        )
-    blocks: list[Block] = [table(["Benchmark", "Source", "Match", "GPUs", "Inputs", ">Groups", "Best"], lines)]
-    if len(benchmarks) > most:
-        blocks.append(Paragraph(f"And {count(len(benchmarks) - most, 'more benchmark')}."))
-    return blocks
+def _in_brief(answer: Found, name: str, rows: Sequence[FoundRow]) -> InBrief:
+    first, facts = rows[0], [row["best"]["facts"] for row in rows]
+    differences = _commonest_first(f"{axis}={pair[1]}" for row in rows for axis, pair in row["differences"].items())
+    is_one_suite = len(rows) == 1 and (facts[0]["cases"] or 0) > 1
+    return InBrief(
+        first,
+        name,
+        match=joined(first["match"] != "exact" and first["match"], some(differences, 2), by=": "),
+        gpus=some(_commonest_first(each["gpu_model"] for each in facts)),
+        inputs=some(_commonest_first(dtype for each in facts for dtype in each["dtypes"] or ())),
+        groups=len(rows),
+        best=_value(answer, first["best"]) if len(rows) == 1 else "",
+        cases=_case(first, {}) if is_one_suite else "",
+    )
 
 
-def _narrowing(rows: Sequence[FoundRow]) -> list[Block]:
-    """List the terms that would tell these rows apart."""
-    facts = [row["best"]["facts"] for row in rows]
+def _narrowing(answer: Found) -> list[Narrowing]:
+    facts = [row["best"]["facts"] for row in answer["rows"]]
     sizes: dict[str, list[int]] = defaultdict(list)
     for each in facts:
         for name, size in (each["axes"] or {}).items():
@@ -158,51 +211,95 @@ def _narrowing(rows: Sequence[FoundRow]) -> list[Block]:
         "a mode or metric": [[each["mode"], each["metric"]] for each in facts],
         "a shape": [[words.shape(each["shape"])] for each in facts if each["shape"]],
     }
-    pairs = []
+    if answer["understood"]["dtype"]:  # a second one would be refused
+        del choices["a dtype"]
+    found = []
     for label, by_row in choices.items():
         counts = Counter(value for values in by_row for value in values)
-        if telling := _distinct((value for value in counts.elements() if counts[value] < len(by_row)), 6):
-            pairs.append((label, telling))
-    if varying:
-        pairs.append(("a size", some([f"{name}={min(sizes[name])}…{max(sizes[name])}" for name in varying], 4)))
-    return [Heading("Narrow it with a benchmark's name, or", 3), Details(pairs)] if pairs else []
+        found.append(Narrowing(label, _commonest_first(v for v in counts.elements() if counts[v] < len(by_row)), 6))
+    ranges = [f"{name}={min(sizes[name])}…{max(sizes[name])}" for name in varying]
+    found.append(Narrowing("a size", ranges, 4, are_ranges=True))
+    return [each for each in found if each.terms]
 
 
-def _links(answer: Found, rows: Iterable[FoundRow]) -> list[Block]:
-    bests = [row["best"] for row in rows]
-    links = {url: best["facts"]["implementation"] or "entries" for best in bests if (url := best["facts"]["code_url"])}
+def arrange(answer: Found, *, in_full: bool = False) -> Arrangement:
+    """Show the closest benchmarks in full while there is room, and give the rest a line each."""
+    benchmarks, room, shown = _by_benchmark(answer["rows"]), _MOST_LINES, list[InFull]()
+    has_sizes = bool(answer["understood"]["axes"] or answer["understood"]["shape"])
+    if sum(len(rows) + 3 for _, rows in benchmarks) <= _MOST_LINES + 12:  # with nothing to fold, there is more room
+        in_full = True
+    elif not has_sizes:
+        room = 0
+    for name, rows in benchmarks:
+        if not in_full and len(rows) + 3 > room:
+            break
+        match = rows[0]["match"]
+        starts_a_kind = has_sizes and (not shown or shown[-1].lines[0].row["match"] != match)
+        shown.append(_in_full(answer, name, rows, _HEADINGS[match] if starts_a_kind else None))
+        room -= len(rows) + 3
+    rest = [_in_brief(answer, name, rows) for name, rows in benchmarks[len(shown) :]]
+    most = max(room, 0) + 6 if shown else _MOST_LINES
+    narrowing = [] if shown else _narrowing(answer)
+    return Arrangement(_understood(answer["understood"]), shown, rest[:most], rest[most:], narrowing)
+
+
+def _full_table(benchmark: InFull) -> list[Block]:
+    """Lay out one benchmark's lines, under a title that has what they all share."""
+    first = benchmark.lines[0]
+    share_notes = all(line.notes == first.notes for line in benchmark.lines)
+    title = joined(
+        f"{benchmark.name} ({first.row['source']})", benchmark.shared, share_notes and ", ".join(first.notes)
+    )
+    cells = [
+        [
+            *line.setting.values(),
+            line.best,
+            line.by,
+            line.code,
+            joined(line.next_best, line.next_by, by=" "),
+            "" if share_notes else ", ".join(line.notes),
+            line.row["best"]["key"],
+        ]
+        for line in benchmark.lines
+    ]
+    return [Heading(title, 3), table([*first.setting, ">Best", "By", "Code", "Next", "Notes", "Record"], cells)]
+
+
+def _brief_table(benchmarks: Iterable[InBrief]) -> Block:
+    cells = [
+        [b.name, b.row["source"], b.match, b.gpus, b.inputs, str(b.groups), joined(b.best, b.cases, by=" ")]
+        for b in benchmarks
+    ]
+    return table(["Benchmark", "Source", "Match", "GPUs", "Inputs", ">Groups", "Best"], cells)
+
+
+def _links(lines: Iterable[Line]) -> list[Block]:
+    every = [line.row["best"]["facts"] for line in lines]
+    links = {url: facts["implementation"] or "entries" for facts in every if (url := facts["code_url"])}
     return [Paragraph(f"Code of {name}: {url}") for url, name in list(links.items())[:_MOST_LINKS]]
 
 
 def find_report(answer: Found, *, in_full: bool = False) -> list[Block]:
-    """Lay out the closest benchmarks in full while there is room, and the rest a line each."""
-    blocks: list[Block] = [Heading(_understood(answer["understood"]), 1)]
-    benchmarks, room, shown = _by_benchmark(answer["rows"]), _MOST_LINES, list[FoundRow]()
-    has_sizes = bool(answer["understood"]["axes"] or answer["understood"]["shape"])
-    if sum(len(rows) + 3 for rows in benchmarks) <= _MOST_LINES + 12:  # with nothing to fold, there is more room
-        in_full = True
-    elif not has_sizes:
-        room = 0
-    while benchmarks and (in_full or len(benchmarks[0]) + 3 <= room):
-        rows = benchmarks.pop(0)
-        if has_sizes and (not shown or shown[-1]["match"] != rows[0]["match"]):
-            blocks.append(Heading(_HEADINGS[rows[0]["match"]]))
-        blocks += _benchmark_table(answer, rows)
-        room -= len(rows) + 3
-        shown += rows
-    blocks += _links(answer, shown)
-    if benchmarks:
-        if shown:
+    shown = arrange(answer, in_full=in_full)
+    blocks: list[Block] = [Heading(shown.title, 1)]
+    for benchmark in shown.in_full:
+        if benchmark.heading:
+            blocks.append(Heading(benchmark.heading))
+        blocks += _full_table(benchmark)
+    blocks += _links(shown.lines)
+    if shown.in_brief:
+        if shown.in_full:
             blocks.append(Heading("Also"))
-        blocks += _overview(answer, benchmarks, max(room, 0) + 6 if shown else _MOST_LINES)
-        if not shown:
-            blocks += _narrowing(answer["rows"])
+        blocks.append(_brief_table(shown.in_brief))
+    if shown.folded:
+        blocks.append(Paragraph(f"And {count(len(shown.folded), 'more benchmark')}."))
+    if shown.narrowing:
+        pairs = [(each.label, some(each.terms, each.most)) for each in shown.narrowing]
+        blocks += [Heading(NARROW_IT, 3), Details(pairs)]
     blocks += [Paragraph(text, "hint" if answer["rows"] else "plain") for text in answer["hints"]]
-    if shown:
-        blocks.append(
-            Paragraph("Each row is a group of comparable results. Rows are not ranked against each other.", "quiet")
-        )
-    if len(shown) < answer["total"]:
+    if shown.in_full:
+        blocks.append(Paragraph(NOT_RANKED, "quiet"))
+    if len(shown.lines) < answer["total"]:
         blocks.append(
             Paragraph(f"--top {answer['total']} shows all {count(answer['total'], 'group')} in full.", "hint")
         )
