@@ -102,4 +102,4 @@ def every_batch(view: View) -> Iterator[Batch]:
         yield Batch(path, _stamp([stamps[partition] for t in targets for partition in t.partitions]), [path])
     yield from _of_runs(view)
     yield Batch("lists", _stamp(of_source), ["search-index.js", "benchmarks.html", "competitors.html"])
-    yield Batch("overview", None, ["holds.html", "runs.html", "last-day.html", "index.html"])
+    yield Batch("overview", None, ["holds.html", "runs.html", "last-day.html", "find.html", "index.html"])

@@ -27,13 +27,15 @@ _HEADERS = {
 }
 
 
-def _answer(settings: Callable[[], Config], host: str, path: str) -> tuple[HTTPStatus, str, bytes]:
+def _answer(settings: Callable[[], Config], host: str, target: str) -> tuple[HTTPStatus, str, bytes]:
     if not _OUR_HOST.fullmatch(host):  # another site's name that was made to resolve to this machine
         return HTTPStatus.FORBIDDEN, "text/plain", b"These pages are served only as localhost or 127.0.0.1.\n"
+    quoted, _, query = target.partition("?")
+    path = unquote(quoted).removeprefix("/") or "index.html"
     try:
         config = settings()
         with opened(config.db) as store, View.opened(store) as view:
-            return HTTPStatus.OK, _TYPES.get(path.rpartition(".")[2], ""), content(view, config, path)
+            return HTTPStatus.OK, _TYPES.get(path.rpartition(".")[2], ""), content(view, config, path, query)
     except (IngestError, StoreError) as error:
         status = HTTPStatus.NOT_FOUND if isinstance(error, NotFound) else HTTPStatus.SERVICE_UNAVAILABLE
         page = Page("error.html", {"title": status.phrase, "message": str(error)})
@@ -48,8 +50,7 @@ def review_server(settings: Callable[[], Config], port: int) -> ThreadingHTTPSer
         disable_nagle_algorithm = True
 
         def do_GET(self) -> None:
-            path = unquote(self.path.partition("?")[0]).removeprefix("/") or "index.html"
-            status, media_type, body = _answer(settings, self.headers.get("Host", ""), path)
+            status, media_type, body = _answer(settings, self.headers.get("Host", ""), self.path)
             self.send_response(status)
             self.send_header("Content-Type", f"{media_type}; charset=utf-8")
             self.send_header("Content-Length", str(len(body)))

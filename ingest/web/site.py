@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Callable
+from urllib.parse import parse_qsl
 
 from ingest.config import Config
 from ingest.errors import NotFound
 from ingest.questions.view import View
 from ingest.web import competitor_pages, operator_pages, result_pages, search_pages
+from ingest.web.find_page import find_page
 from ingest.web.paths import decoded
 from ingest.web.rendering import Page, as_page, asset
 
-ASSETS = ("style.css", "site.js", "search.js")
+ASSETS = ("style.css", "site.js", "search.css", "search.js")
 COPY_NOTICE = "copy.css"
 """The file that says when a static copy was written. All pages share it, so that they needn't be rewritten."""
 
+_LIVE_NOTICE = b"/* ingest: these pages are live. */\n:root { --if-served: block; --if-copied: none; }\n"
+_FIND = "find.html"
+"""The one page that reads its query string. The list of benchmarks leaves that to its script."""
 _NUMBER = "([0-9]{1,18})"
 _ROUTES: dict[str, Callable[..., Page | bytes]] = {
     r"records/(.+)\.html": result_pages.record_page,
@@ -33,16 +38,18 @@ _ROUTES: dict[str, Callable[..., Page | bytes]] = {
     r"holds\.html": operator_pages.hold_list,
     rf"holds/{_NUMBER}\.html": operator_pages.hold_page,
     f"({'|'.join(map(re.escape, ASSETS))})": lambda view, config, name: asset(name).encode(),
-    re.escape(COPY_NOTICE): lambda view, config: b"/* ingest: these pages are live. */\n",
+    re.escape(COPY_NOTICE): lambda view, config: _LIVE_NOTICE,
 }
 
 
 def is_route(path: str) -> bool:
-    return any(re.fullmatch(pattern, path) for pattern in _ROUTES)
+    return path == _FIND or any(re.fullmatch(pattern, path) for pattern in _ROUTES)
 
 
-def content(view: View, config: Config, path: str) -> bytes:
+def content(view: View, config: Config, path: str, query: str = "") -> bytes:
     """Render the file at a path of the site. Raises NotFound if there is no such page."""
+    if path == _FIND:
+        return as_page(find_page(view, dict(parse_qsl(query, keep_blank_values=True))), path).encode()
     for pattern, make in _ROUTES.items():
         if match := re.fullmatch(pattern, path):
             made = make(view, config, *map(decoded, match.groups()))

@@ -15,7 +15,7 @@ _MOST_LINES = 24
 """How many lines the tables may have together."""
 _MOST_LINKS = 3
 _ROUTINE_FLAGS = ("from-kernelindex", "not-in-kernelindex")
-_HEADINGS = {
+MATCHES = {
     "exact": "Exact",
     "suite": "Suites with such a case. Each value is over all the suite's cases.",
     "nearest": "Nearest measured sizes. Nothing is interpolated.",
@@ -235,7 +235,7 @@ def arrange(answer: Found, *, in_full: bool = False) -> Arrangement:
             break
         match = rows[0]["match"]
         starts_a_kind = has_sizes and (not shown or shown[-1].lines[0].row["match"] != match)
-        shown.append(_in_full(answer, name, rows, _HEADINGS[match] if starts_a_kind else None))
+        shown.append(_in_full(answer, name, rows, MATCHES[match] if starts_a_kind else None))
         room -= len(rows) + 3
     rest = [_in_brief(answer, name, rows) for name, rows in benchmarks[len(shown) :]]
     most = max(room, 0) + 6 if shown else _MOST_LINES

@@ -1,0 +1,74 @@
+"""The find page: `ingest find`, with its question in the address."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from urllib.parse import urlencode
+
+from ingest.errors import IngestError, UsageError
+from ingest.questions.answers import scoring_in
+from ingest.questions.search import layout
+from ingest.questions.search.find import Found, find
+from ingest.questions.view import View
+from ingest.render.words import in_a_sentence, joined
+from ingest.web.rendering import Page
+from store import ledger, records
+
+_FIELDS = ("q", "source", "with_code", "top")
+_UNCHECKED = "Unchecked: it ran, but its source did not check its output."
+
+
+def _address(asked: Mapping[str, str], **changes: object) -> str:
+    """Return the address of the same question with some of its fields changed."""
+    return "find.html?" + urlencode({name: value for name, value in {**asked, **changes}.items() if value})
+
+
+def _top(text: str) -> int | None:
+    if text and not re.fullmatch(r"[1-9][0-9]{0,8}", text):
+        raise UsageError(f"top={text} is not a number of groups: give a whole number from 1")
+    return int(text) if text else None
+
+
+def _directions(answer: Found, benchmark: layout.InFull) -> str:
+    """Say which way is better, for each measure in a benchmark's table."""
+    phrases = []
+    for line in benchmark.lines:
+        best = line.row["best"]
+        measure = scoring_in(answer, line.row["source"]).measure_in(best["unit"], best["higher_wins"])
+        name = (best["facts"]["metric"] or in_a_sentence(measure.label)).replace("_", " ")
+        phrases.append(f"{'higher' if measure.higher_wins else 'lower'} {name}")
+    return f"{' or '.join(dict.fromkeys(phrases)).capitalize()} is better."
+
+
+def _notes_explained(view: View, benchmark: layout.InFull) -> list[str]:
+    """Return sentences that explain the notes in a benchmark's table."""
+    noted = [line for line in benchmark.lines if line.notes]
+    sentences = [_UNCHECKED for line in noted if "unchecked" in line.notes]
+    flagged = (line.row["best"]["key"] for line in noted if line.notes != ["unchecked"])
+    for version in records.with_keys(view.store, flagged, view.upto).values():
+        sentences += view.adapter(version.source).remarks(version.record)
+    return list(dict.fromkeys(sentences))
+
+
+def find_page(view: View, query: Mapping[str, str]) -> Page:
+    """Answer the question in a query string. With no question, which is all that a static copy has, show the form."""
+    asked = {name: query.get(name, "").strip() for name in _FIELDS}
+    titles = {source: view.adapter(source).title for source in ledger.sources(view.store)}
+    values = {"asked": asked, "titles": titles}
+    if not any(name in query for name in _FIELDS):
+        return Page("find.html", values)
+    try:
+        top = _top(asked["top"])
+        answer = find(view, [asked["q"]], source=asked["source"] or None, with_code=bool(asked["with_code"]), top=top)
+    except IngestError as error:
+        return Page("find.html", values | {"refusal": str(error)})
+    answered = {
+        "answer": answer,
+        "shown": layout.arrange(answer, in_full=top is not None),
+        "wording": layout,
+        "directions": partial(_directions, answer),
+        "notes_explained": partial(_notes_explained, view),
+        "with_term": lambda term: _address(asked, q=joined(asked["q"], term, by=" ")),
+        "address_of_all": _address(asked, top=answer["total"]),
+    }
+    return Page("find.html", values | answered)
