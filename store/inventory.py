@@ -1,9 +1,11 @@
 """Queries for the site: what there is to make pages of, and values that change whenever a page's data does."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from store.database import Store
+from store.database import LATEST, Store, to_json
+from store.versions import AUTHOR_NAME
 
 _LAST_READ = (
     "FROM reads WHERE partition_id = p.id AND result != 'pending' AND extent != 'vanished' AND NOT behind {}"
@@ -101,7 +103,58 @@ def authors_of_source(store: Store, source: str) -> list[tuple[str | None, str |
     return rows.fetchall()
 
 
+def authors_by_fact_set(store: Store, sources: Iterable[str]) -> defaultdict[int, list[str]]:
+    """Return the names of the authors of some sources' active records, by fact set."""
+    query = (
+        f"SELECT DISTINCT c.fact_set_id, {AUTHOR_NAME} AS author FROM partitions p"
+        " CROSS JOIN records r ON r.partition_id = p.id CROSS JOIN change_log c ON c.id = r.change_id"
+        " WHERE p.source IN (SELECT value FROM json_each(:sources)) AND r.state = 'active' AND author != '' ORDER BY 2"
+    )
+    authors = defaultdict(list)
+    for fact_set, name in store.execute(query, {"sources": to_json(list(sources)), "names": LATEST}):
+        authors[fact_set].append(name)
+    return authors
+
+
 def numbered_results(store: Store) -> list[tuple[str, str]]:
     """Return (number, key) for each record whose external id or alias ends in a number such as 787 or 6.0-0012."""
     query = "SELECT ending, key FROM external_ids WHERE ending GLOB '[0-9]*' AND ending NOT GLOB '*[^0-9.-]*'"
     return store.execute(query).fetchall()
+
+
+def digests(store: Store) -> list[tuple[str, str]]:
+    """Return (digest, key) for each digest that a record has ever had."""
+    return store.execute("SELECT DISTINCT digest, key FROM change_log WHERE commit_id IS NOT NULL").fetchall()
+
+
+class Outline(NamedTuple):
+    """What a search says of a record."""
+
+    digest: str
+    benchmark: str
+    gpu: str
+    author_id: str | None
+    author_name: str | None
+    state: str
+    reason: str | None
+
+
+def outlines(store: Store, keys: Iterable[str]) -> dict[str, Outline]:
+    rows = store.execute(
+        f"SELECT r.key, c.digest, c.benchmark, c.gpu, c.author_id, {AUTHOR_NAME}, r.state,"
+        " iif(r.state = 'retracted', c.retraction, c.reason)"
+        " FROM records r CROSS JOIN change_log c ON c.id = r.change_id CROSS JOIN partitions p ON p.id = r.partition_id"
+        " WHERE r.key IN (SELECT value FROM json_each(:keys))",
+        {"keys": to_json(list(keys)), "names": LATEST},
+    )
+    return {key: Outline(*rest) for key, *rest in rows}
+
+
+def number_of_records(store: Store) -> int:
+    return int(store.value("SELECT count(*) FROM records"))
+
+
+def dtypes(store: Store) -> list[str]:
+    """Return each dtype that any result's inputs have."""
+    query = "SELECT DISTINCT value FROM (SELECT DISTINCT dtypes FROM fact_sets) f, json_each(f.dtypes) ORDER BY 1"
+    return [dtype for (dtype,) in store.execute(query)]

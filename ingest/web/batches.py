@@ -20,6 +20,7 @@ from ingest.questions.lookup import every_benchmark
 from ingest.questions.view import View
 from ingest.web import paths
 from ingest.web.operator_pages import pages_of_additions
+from ingest.web.search_index import shard_paths
 from ingest.web.site import ASSETS
 from store import holds, inventory, ledger, partitions
 from store.hints import command_line
@@ -101,5 +102,6 @@ def every_batch(view: View) -> Iterator[Batch]:
         path = paths.collection_path(row["source"], row["collection"])
         yield Batch(path, _stamp([stamps[partition] for t in targets for partition in t.partitions]), [path])
     yield from _of_runs(view)
+    yield Batch("search", _stamp(of_source), list(shard_paths(view)))
     yield Batch("lists", _stamp(of_source), ["search-index.js", "benchmarks.html", "competitors.html"])
     yield Batch("overview", None, ["holds.html", "runs.html", "last-day.html", "find.html", "index.html"])

@@ -46,3 +46,8 @@ def user_path(source: str, author: Author) -> str | None:
 
 def additions_path(run: int, page: int) -> str:
     return f"runs/{run}/added-{page}.html"
+
+
+def shard_path(kind: str, part: str) -> str:
+    """Return the path of one part of the search's index of records by `digest` or by `number`."""
+    return f"records/by-{kind}-{part}.js"

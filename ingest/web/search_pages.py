@@ -1,57 +1,63 @@
-"""The list of benchmarks, and the index behind its search."""
+"""The list of benchmarks, which its script searches and filters."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
+from adapters.common.scoring import Scoring
 from ingest.config import Config
-from ingest.questions.answers import name_of, scoring_in
-from ingest.questions.boards.benchmarks import benchmark_list
-from ingest.questions.competitors import directory
+from ingest.names import in_natural_order
+from ingest.questions.answers import explained_warnings, scoring_in
+from ingest.questions.boards.benchmarks import BenchmarkRow, benchmark_list
+from ingest.questions.catalogs import is_catalog
 from ingest.questions.lookup import every_benchmark
+from ingest.questions.search.terms import dtype_spellings
 from ingest.questions.view import View
-from ingest.questions.where import ANYWHERE
-from ingest.render import words
-from ingest.render.data import json_line
-from ingest.web import paths
+from ingest.questions.where import ANYWHERE, known_gpus
 from ingest.web.rendering import Page
 from store import inventory
 
 
+class Section(NamedTuple):
+    """One source's benchmarks."""
+
+    source: str
+    title: str
+    is_catalog: bool
+    age: str
+    """How old a catalog's export is, as a sentence."""
+    scoring: Scoring
+    rows: list[BenchmarkRow]
+    empty: list[BenchmarkRow]
+    """Those that have no results, which are folded away."""
+
+    @property
+    def benchmarks(self) -> int:
+        """Count the benchmarks. One that has several boards has a row for each."""
+        return len({row["benchmark_id"] for row in (*self.rows, *self.empty)})
+
+
 def list_page(view: View, config: Config) -> Page:
     answer = benchmark_list(view, ANYWHERE)
-    metrics = {source: scoring_in(answer, source).ranks_by for source in answer["scoring"]}
-    sections = defaultdict(list)
+    by_source = defaultdict(list)
     for row in answer["rows"]:
-        source = row["source"]
-        about = words.joined(*row["collections"], row["gpu"], row["stack"])
-        best = words.amount(metrics[source], row["score"]) or "–"
-        figure = best if answer["scoring"][source]["score"] else f"{row['results']:,}"
-        sections[source].append((row, paths.benchmark_path(source, row["benchmark_id"]), about, figure))
+        by_source[row["source"]].append(row)
+    sections = []
+    for source, rows in by_source.items():
+        filled = [row for row in rows if row["results"] or row["leader"]]
+        empty = [row for row in rows if not (row["results"] or row["leader"])]
+        title = view.adapter(source).title
+        ages = [age for age in answer["catalogs"] if age["source"] == source]
+        age = " ".join(explained_warnings({**answer, "warnings": [], "whole": True, "catalogs": ages}))
+        scoring = scoring_in(answer, source)
+        sections.append(Section(source, title, is_catalog(view, source), age, scoring, filled, empty))
+    sections.sort(key=lambda section: (section.is_catalog, not section.scoring.score, -len(section.rows)))
     values = {
         "answer": answer,
-        "metrics": metrics,
-        "sections": sorted(sections.items(), key=lambda pair: (not answer["scoring"][pair[0]]["score"], -len(pair[1]))),
-        "titles": {source: view.adapter(source).title for source in answer["scoring"]},
+        "warnings": explained_warnings({**answer, "catalogs": []}),
+        "sections": sections,
         "collections": sorted({name for row in answer["rows"] for name in row["collections"]}),
-        "withdrawn": [target.as_json() for target in every_benchmark(view) if target.withdrawn],
+        "gpus": sorted({card.model for _, card in known_gpus(view)}, key=in_natural_order),
+        "dtypes": sorted(set(dtype_spellings(inventory.dtypes(view.store)).values()), key=in_natural_order),
+        "withdrawn": [target for target in every_benchmark(view) if target.withdrawn],
     }
     return Page("benchmarks.html", values)
-
-
-def search_index(view: View, config: Config) -> bytes:
-    """Build the search index as a script, since a page that was opened from a file can't fetch data."""
-    index = {
-        "users": [
-            (
-                name_of(u["author"]),
-                u["author"]["id"] or "",
-                u["source"],
-                paths.user_path(u["source"], u["author"]),
-            )
-            for u in directory.people(view)
-        ],
-        "results": [
-            (number, key) if (step := paths.encoded(key)) == key else (number, key, step)
-            for number, key in inventory.numbered_results(view.store)
-        ],
-    }
-    return b"/* ingest */ window.searchIndex = " + json_line(index)

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 from ingest.config import Config
 from ingest.errors import NotFound
 from ingest.questions.view import View
-from ingest.web import competitor_pages, operator_pages, result_pages, search_pages
+from ingest.web import competitor_pages, operator_pages, result_pages, search_index, search_pages
 from ingest.web.find_page import find_page
 from ingest.web.paths import decoded
 from ingest.web.rendering import Page, as_page, asset
@@ -25,7 +25,8 @@ _ROUTES: dict[str, Callable[..., Page | bytes]] = {
     r"records/(.+)\.json": result_pages.record_json,
     r"benchmarks/([^/]+)/(.+)\.html": result_pages.benchmark_page,
     r"benchmarks\.html": search_pages.list_page,
-    r"search-index\.js": search_pages.search_index,
+    r"search-index\.js": search_index.search_index,
+    r"records/by-(digest|number)-([0-9a-f]{0,2})\.js": search_index.shard,
     r"users/([^/]+)/(.+)\.html": competitor_pages.user_with_id,
     r"names/([^/]+)/(.+)\.html": competitor_pages.user_with_name,
     r"collections/([^/]+)/(.+)\.html": competitor_pages.collection_page,

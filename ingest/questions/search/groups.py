@@ -25,7 +25,7 @@ class Names:
         self.sets = [each for each in facts.names(view.store, source) if (each.source, each.benchmark_id) in self.texts]
 
     @cached_property
-    def _groups(self) -> list[tuple[str, list[Named]]]:
+    def texts_of_groups(self) -> list[tuple[str, list[Named]]]:
         """List each group's text and fact sets. A catalog's sets join a first-hand benchmark that has their key."""
         second_hand = {source for source, _ in self.benchmarks if catalogs.is_catalog(self.view, source)}
         groups: dict[tuple[str, str, str], list[Named]] = defaultdict(list)
@@ -45,7 +45,7 @@ class Names:
     def matching(self, words: Sequence[str]) -> list[list[Named]]:
         """Return the fact sets that have every word, by group. A mode or a metric counts only as a whole word."""
         found = []
-        for text, sets in self._groups:
+        for text, sets in self.texts_of_groups:
             fitting = sets
             if rest := missing_words(words, text):
                 fitting = [each for each in sets if not _missing_from(each, rest)]

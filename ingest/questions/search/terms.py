@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NotRequired, TypedDict
 
 from ingest.errors import UsageError
@@ -160,6 +161,26 @@ def understand(
     while waiting:
         del waiting[: parser.take(waiting)]
     return parser.understood
+
+
+def gpu_spellings(gpus: Sequence[tuple[str, Card]]) -> dict[str, str]:
+    """Map the usual ways to type the store's GPUs, squashed, to what `understand` takes them for."""
+    spellings = {card.model: card.model for _, card in gpus}
+    for label, card in gpus:
+        variants = (f"{card.model} {part}" for part in (card.variant, *(card.variant or "").split("-")) if part)
+        with_makers = (f"{maker} {card.model}" for maker in _MAKERS)
+        for text in (label, card.model.rpartition(" ")[2], f"{card.model}s", *variants, *with_makers):
+            with suppress(UsageError):
+                asked = understand([text], None, None, gpus, lambda word: False)
+                if asked["gpu"] and not asked["words"]:
+                    spellings.setdefault(text, asked["gpu"])
+    return {squashed(text): gpu for text, gpu in reversed(spellings.items())}
+
+
+def dtype_spellings(dtypes: Sequence[str]) -> dict[str, str]:
+    """Map the usual ways to type some dtypes to their names."""
+    usual = ("fp4", "fp8", "bfloat16", "float16", "float32", "float64", "half", "double", "float8_e4m3fn")
+    return {text: dtype_name(text) for text in (*dtypes, *usual) if has_dtype(dtype_name(text), dtypes)}
 
 
 def gpu_in_words(understood: Understood) -> str:

@@ -29,7 +29,7 @@ def links(within, selector):
 
 @pytest.mark.parametrize("terms", ["RMS-Norm hidden=1024", "rmsnorm 64x2048 H100", "theirs"])
 def test_the_rows_are_the_commands_and_link_to_their_records(kernels, ask, terms):
-    rows, printed, shown = kernels.tool.json("find", terms)["rows"], kernels.tool("find", terms).stdout, ask(q=terms)
+    rows, printed, shown = kernels.tool.json("find", terms)["rows"], kernels.tool("find", terms).out, ask(q=terms)
     assert links(shown, "td.n a") == [f"records/{row['best']['key']}.html" for row in rows] != []
     assert links(shown, "td.runner-up a") == [f"records/{row['next']['key']}.html" for row in rows if row["next"]]
     assert all(words in printed for words in texts(shown, "h2.place, .kind, td a"))
@@ -53,7 +53,7 @@ def test_only_results_with_code_can_be_asked_for(ask):
 @pytest.mark.parametrize(("terms", "code"), [("hidden=<b>", 2), ("bf16 fp32", 2), ("rmsnrom", 0), ("softmax A100", 0)])
 def test_bad_terms_get_the_commands_message(kernels, ask, terms, code):
     done, shown = kernels.tool("find", terms, expect=code), ask(q=terms)
-    assert text(shown, ".notice") and text(shown, ".notice") in " ".join((done.stdout + done.stderr).split())
+    assert text(shown, ".notice") and text(shown, ".notice") in " ".join((done.out + done.err).split())
     assert not shown.css("table, b")
 
 
