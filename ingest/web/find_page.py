@@ -54,7 +54,7 @@ def find_page(view: View, query: Mapping[str, str]) -> Page:
     """Answer the question in a query string. With no question, which is all that a static copy has, show the form."""
     asked = {name: query.get(name, "").strip() for name in _FIELDS}
     titles = {source: view.adapter(source).title for source in ledger.sources(view.store)}
-    values = {"asked": asked, "titles": titles}
+    values = {"asked": asked, "titles": titles, "credit": "; ".join(view.adapter(source).credit for source in titles)}
     if not any(name in query for name in _FIELDS):
         return Page("find.html", values)
     try:

@@ -58,11 +58,11 @@ def _measurements(view: View, names: Names) -> dict[tuple[str, str], set[_Measur
     people = inventory.authors_by_fact_set(view.store, (s for s in without_pages if view.scoring(s).people))
     for text, sets in names.texts_of_groups:
         for named in (each for each in sets if each.id in measured):
-            target, own = (named.source, named.benchmark_id), measured[named.id]
-            more = " ".join(sorted(set(text.split()) - set(names.texts[target].split())))
+            id_, own = (named.source, named.benchmark_id), measured[named.id]
+            more = " ".join(sorted(set(text.split()) - set(names.texts[id_].split())))
             dtypes, whole = tuple(own.facts["dtypes"] or ()), searchable(named.mode, named.metric)
             implementation, who = clean(named.implementation or ""), tuple(map(clean, people[named.id]))
-            found[target].add(_Measurement(own.gpu, dtypes, more, implementation, whole, who))
+            found[id_].add(_Measurement(own.gpu, dtypes, more, implementation, whole, who))
     # A benchmark's page also ranks a catalog's results of the same operation, so the filters must let it through.
     copied: dict[str, set[_Measurement]] = defaultdict(set)
     for id_, target in sorted(names.benchmarks.items(), key=lambda pair: not is_catalog(view, pair[1].source)):

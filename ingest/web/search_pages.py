@@ -47,13 +47,13 @@ def list_page(view: View, config: Config) -> Page:
         empty = [row for row in rows if not (row["results"] or row["leader"])]
         title = view.adapter(source).title
         ages = [age for age in answer["catalogs"] if age["source"] == source]
-        age = " ".join(explained_warnings({**answer, "warnings": [], "whole": True, "catalogs": ages}))
+        age = " ".join(explained_warnings(answer | {"warnings": [], "whole": True, "catalogs": ages}))
         scoring = scoring_in(answer, source)
         sections.append(Section(source, title, is_catalog(view, source), age, scoring, filled, empty))
     sections.sort(key=lambda section: (section.is_catalog, not section.scoring.score, -len(section.rows)))
     values = {
         "answer": answer,
-        "warnings": explained_warnings({**answer, "catalogs": []}),
+        "warnings": explained_warnings(answer | {"catalogs": []}),
         "sections": sections,
         "collections": sorted({name for row in answer["rows"] for name in row["collections"]}),
         "gpus": sorted({card.model for _, card in known_gpus(view)}, key=in_natural_order),

@@ -36,10 +36,9 @@ def store(tmp_path_factory):
         tool.rescored, tool.first_digest = key(rescored), tool.json("show", key(rescored))["digest"]
         rescored.update(site.figures(1, 0.8))
         tool.backfill()
-    (liger_path,) = (path for path in sources.liger_files() if path.endswith(".csv"))
     for source, files in {
         "kernelindex": export_files(catalog_of(tool)),
-        "liger-kernel": sources.liger_files() | {liger_path: sources.liger_table(LIGER_ROWS)},
+        "liger-kernel": sources.liger_files() | {sources.LIGER_MAIN: sources.liger_table(LIGER_ROWS)},
         "mlperf-inference": sources.mlperf_files(),
     }.items():
         with serving(sources.Files(files)) as url:
@@ -82,7 +81,9 @@ def test_the_search_lists_the_benchmarks_that_find_has(tab, homes, store):
     questions += ["norm bfloat16", "norm fp8", "fp8", "huggingface H100", "llama3.1 offline", "server 1", "constructor"]
     with ingest.open_store(store.db) as reader:
         expected = {
-            question: {paths.benchmark_path(row["source"], row["benchmark_id"]) for row in reader.find(question)["rows"]}
+            question: {
+                paths.benchmark_path(row["source"], row["benchmark_id"]) for row in reader.find(question)["rows"]
+            }
             for question in questions
         }
     assert {0, 1, 2} <= set(map(len, expected.values()))
@@ -150,7 +151,7 @@ def test_find_works_without_scripts_and_a_copy_leads_to_the_search(browser, home
             tab.get_by_role("searchbox").fill("rms A100")
             tab.keyboard.press("Enter")
             expect(tab).to_have_url(homes[way] + address)
-        tab.get_by_role("link", name="500.0 µs").click()
+        tab.get_by_role("link", name="500.0 µs").first.click()
         expect(tab.locator("main")).to_contain_text("rms_norm")
 
 
