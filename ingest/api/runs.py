@@ -17,6 +17,7 @@ from ingest.pipeline.probe import Probes, probe_source
 from ingest.pipeline.run import Mode, Progress, Request, no_progress
 from ingest.questions.changes.diff import Diff, Summary, diff_of_span
 from ingest.questions.upkeep.sources import Sources, describe_sources
+from ingest.render.words import numbered
 from manifests.canonical import Json
 from store.database import Store
 from store.errors import SourceBusy
@@ -58,12 +59,9 @@ class FinishedRun:
 
     def brief_diff(self) -> Diff:
         """Return the diff that is printed as text."""
-        runs = self.summary.get("runs") or [self.summary["run"] or 0]
-        title = f"Run {runs[0]}" if len(runs) == 1 else f"Runs {runs[0]} to {runs[-1]}"
+        title = _DRY_RUN if self.dry_run else numbered("Run", self.summary.get("runs") or [self.summary["run"] or 0])
         with self.store.reading():
-            diff = diff_of_span(
-                self.store, self.span, _DRY_RUN if self.dry_run else title, brief=True, watch=self.watch
-            )
+            diff = diff_of_span(self.store, self.span, title, brief=True, watch=self.watch)
         diff["run"] = self.summary
         return diff
 

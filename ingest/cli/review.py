@@ -5,12 +5,11 @@ from typing import Any
 import click
 
 from ingest.cli.base import command, format_option, options, reader, source_option, table_format
-from ingest.cli.exits import log
-from ingest.cli.output import emit
+from ingest.cli.output import emit, log
 from ingest.questions.changes.diff import SHOWN, diff_report
-from ingest.questions.changes.findings import findings_table
+from ingest.questions.changes.findings import findings_report
 from ingest.questions.changes.review import holds_report
-from ingest.questions.changes.runs import runs_table
+from ingest.questions.changes.runs import runs_report
 
 _diff_format = format_option("csv", "md", "latex", "html")
 _everything = click.option("--all", "everything", is_flag=True, help="Fold nothing, and give each result's key.")
@@ -28,7 +27,7 @@ _span = options(
 def runs(form: str, **asked: Any) -> None:
     """List the runs, newest first."""
     with reader() as store:
-        emit(store.runs(**asked), form, lambda answer: [runs_table(answer["runs"])], "runs")
+        emit(store.runs(**asked), form, runs_report, "runs")
 
 
 @command()
@@ -58,7 +57,7 @@ def findings(form: str, **asked: Any) -> None:
     JSON and CSV include the rows that were set aside.
     """
     with reader() as store:
-        emit(store.findings(**asked), form, lambda answer: [findings_table(answer["findings"])], "findings")
+        emit(store.findings(**asked), form, findings_report, "findings")
 
 
 @command()

@@ -13,6 +13,7 @@ from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.run_writer import RunWriter
 from ingest.questions.changes.diff import Summary
 from ingest.questions.changes.review import hold_numbered
+from ingest.questions.view import span_of_run
 from manifests.record import Change, Kind
 from store import holds, ledger, partitions
 from store.database import Store
@@ -43,9 +44,7 @@ _WHY_CLOSED = {
 def choose_holds(store: Store, ids: Sequence[int], run: int | None) -> list[Hold]:
     """Return the open holds that `run` proposed, or else those with these ids, or else all that are open."""
     if run is not None:
-        if not ledger.get_run(store, run):
-            raise NotFound(f"there is no run {run}: see {hint('runs')}")
-        proposed = holds.proposed_in(store, ledger.Span(run=run))
+        proposed = holds.proposed_in(store, span_of_run(store, run))
         if not proposed:
             raise NotFound(f"run {run} held nothing: see {hint('review')}")
         ids = [hold.id for hold in proposed if hold.state == "open"] or [proposed[0].id]

@@ -114,7 +114,8 @@ def _catalog_ages(answer: Provenance) -> list[str]:
     for age in answer["catalogs"]:
         newest = ", ".join(f"{at[:10]} from {origin}" for origin, at in age["newest_runs"].items())
         runs = "run is" if len(age["newest_runs"]) == 1 else "runs are"
-        sentences.append(f"This uses {export_in_words(age)}{newest and f', whose newest {runs} of {newest}'}.")
+        whose = f", whose newest {runs} of {newest}" if newest else ""
+        sentences.append(f"This uses {export_in_words(age)}{whose}.")
     return sentences
 
 

@@ -97,7 +97,9 @@ def _withdrawn_originals(view: View, copies: list[Identity]) -> dict[str, str]:
 def twin_of(view: View, version: Version) -> Version | None:
     """Return the twin of a copy, or None if the record has no twin or is not a copy."""
     record = version.record
-    key = _is_copy(view, record.key) and view.cached(twins_under)(record.comparison_key).get(record.key)
+    if not _is_copy(view, record.key):
+        return None
+    key = view.cached(twins_under)(record.comparison_key).get(record.key)
     return records.with_keys(view.store, [key], view.upto)[key] if key else None
 
 

@@ -23,6 +23,7 @@ from manifests.source import Reply
 from store import catalog_dates, holds, kept_back, ledger, partitions, replies
 from store.database import LATEST, Store
 from store.hints import hint
+from store.ledger import Span
 from store.reads import freshness
 from store.timeline import Timeline
 from store.versions import Version
@@ -42,12 +43,23 @@ def author_of(record: Record) -> Author:
     return {"id": record.author_id, "name": record.author_name}
 
 
+def end_of_run(store: Store, run: int) -> int:
+    """Return a run's last commit. Raises NotFound if there is no such run."""
+    if commit := ledger.last_commit_of_run(store, run):
+        return commit
+    raise NotFound(f"there is no run {run}: see {hint('runs')}")
+
+
+def span_of_run(store: Store, run: int) -> Span:
+    """Return the span of a run's own commits. Raises NotFound if there is no such run."""
+    end_of_run(store, run)
+    return Span(run=run)
+
+
 def commit_at(store: Store, when: str, *, end_of_day: bool) -> int:
     """Return the last commit made by `when`, which is a run number, an ISO date or time, or an age."""
     if re.fullmatch(r"[0-9]{1,18}", when):
-        if commit := ledger.last_commit_of_run(store, int(when)):
-            return commit
-        raise NotFound(f"there is no run {when}: see {hint('runs')}")
+        return end_of_run(store, int(when))
     with suppress(ValueError):
         return Timeline(store).last_commit_by(f"{date.fromisoformat(when)}T{'24' if end_of_day else ''}")
     if at := parse_when(when, store.now()):

@@ -1,6 +1,7 @@
 """Formatting numbers, times and lists for people to read."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -39,12 +40,31 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def ordinal(number: int) -> str:
-    return f"{number}{'th' if 10 < number % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+    suffix = "th" if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{suffix}"
 
 
 def some(names: list[str], most: int = 3) -> str:
     """Join the first few names, and say how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def first_few(lines: Sequence[str], most: int | None, advice: str = "") -> list[str]:
+    """Keep at most `most` lines, and then say how many more there are. With None, keep them all."""
+    kept = list(lines[:most])
+    if len(kept) < len(lines):
+        kept.append(f"… and {len(lines) - len(kept):,} more{advice}")
+    return kept
+
+
+def numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Name things by their ascending numbers: `Run 3`, `Runs 3 to 7` or `Runs 3, 5 and 6`."""
+    *others, last = names = list(map(str, numbers))
+    if not others:
+        return f"{noun} {last}"
+    if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"{noun}s {numbers[0]} to {last}"
+    return f"{noun}s {some(names)}" if len(numbers) > 4 else f"{noun}s {', '.join(others)} and {last}"
 
 
 def in_a_sentence(label: str) -> str:
@@ -54,7 +74,9 @@ def in_a_sentence(label: str) -> str:
 
 def when(text: str) -> str:
     """Format a run number, age or date that the user typed, such as `run 3` or `7d ago`."""
-    return f"run {text}" if text.isdigit() else f"{text} ago" if text[-1:].lower() in "smhdw" else text
+    if text.isdigit():
+        return f"run {text}"
+    return f"{text} ago" if text.lower().endswith(("s", "m", "h", "d", "w")) else text
 
 
 def moment(instant: str | None) -> str:

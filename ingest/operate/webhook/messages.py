@@ -11,7 +11,7 @@ from ingest.questions.changes.leader_changes import leader_line
 from ingest.questions.competitors.moves import is_a_loss, move_line
 from ingest.render.blocks import clean
 from ingest.render.data import json_line
-from ingest.render.words import joined
+from ingest.render.words import first_few, joined
 
 _LONGEST_TEXT = 1900  # Discord refuses more than 2,000 characters
 _LINES, _ITEMS = 4, 50
@@ -28,7 +28,7 @@ def defused(text: str) -> str:
 
 def message(lines: list[str], closing: str = "", **facts: object) -> str:
     """Build a message's JSON body. `closing` is not defused, so it must have no text from a source."""
-    text = "\n".join(defused(line[:300]) for line in lines)[: _LONGEST_TEXT - len(closing[:500])]
+    text = "\n".join(defused(clean(line)[:300]) for line in lines)[: _LONGEST_TEXT - len(closing[:500])]
     text = f"{text}\n{closing[:500]}".strip()
     body = {"text": text, "content": text, "mrkdwn": False, "allowed_mentions": {"parse": []}, **facts}
     return json_line(body).decode()
@@ -71,18 +71,16 @@ def about_run(run: Summary, last: Summary | None, diff: Diff, watch: Sequence[st
     harms = [each for alike in grouped(harmed, lambda c: c["kind"]) for each in folds(alike, {run["source"]: scoring})]
     findings = diff["findings"][:_LINES] if failure and not run["error"] and run["outcome"] == "partial" else []
     sections = [
-        list(map(clean, held)),
-        [clean(move_line(move)) for move in losses],
-        [f"{harm.changes[0]['kind'].capitalize()}: {clean(headline(harm, scoring))}" for harm in harms],
-        [clean(leader_line(leader, scoring.ranks_by)) for leader in leaders],
+        held,
+        [move_line(move) for move in losses],
+        [f"{harm.changes[0]['kind'].capitalize()}: {headline(harm, scoring)}" for harm in harms],
+        [leader_line(leader, scoring.ranks_by) for leader in leaders],
         [f"{finding['code']} ×{finding['count']}: {finding['message']}" for finding in findings],
     ]
     title = "ingest run {run} ({source} {mode}) {outcome}: ".format_map(run) + changes_in_words(run)
     lines = [joined(title, commits_in_words([run["revision"]])), failure or ""]
     for section in sections:
-        lines += section[:_LINES]
-        if len(section) > _LINES:
-            lines.append(f"… and {len(section) - _LINES} more")
+        lines += first_few(section, _LINES)
     return message(
         list(filter(None, lines)),
         f"For all of it: `{command} diff {run['run']}`",

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NotRequired, TypedDict, cast
 
 from adapters.common.scoring import Scoring
-from ingest.errors import NotFound
 from ingest.questions.answers import Author, BenchmarkName, Explained, Place, name_of, scoring_in, warning_lines
 from ingest.questions.changes import change_words
 from ingest.questions.changes.findings import FindingGroup, finding_line
@@ -15,7 +14,7 @@ from ingest.questions.changes.leader_changes import LeaderChange, leader_change,
 from ingest.questions.changes.record_changes import NetChange, NetChanges, RecordChange
 from ingest.questions.changes.spans import choose_span
 from ingest.questions.competitors.moves import Move, is_a_loss, move_line, watched_moves
-from ingest.questions.view import View
+from ingest.questions.view import View, span_of_run
 from ingest.render import words
 from ingest.render.blocks import Block, Bullets, Code, Heading, Paragraph, Tone
 from ingest.render.words import amount, count, joined, moment
@@ -233,9 +232,8 @@ def diff_of_span(
 def diff_of_run(
     store: Store, run: int, *, brief: bool = False, every_leader: bool = False, watch: Sequence[str] = ()
 ) -> Diff:
-    if not ledger.get_run(store, run):
-        raise NotFound(f"there is no run {run}: see {hint('runs')}")
-    return diff_of_span(store, Span(run=run), f"Run {run}", brief=brief, every_leader=every_leader, watch=watch)
+    span = span_of_run(store, run)
+    return diff_of_span(store, span, f"Run {run}", brief=brief, every_leader=every_leader, watch=watch)
 
 
 def additions_of_run(view: View, run: int, skip: int, most: int) -> list[RecordChange]:
@@ -307,11 +305,10 @@ class _Sections:
         self.diff, self.limit, self.more, self.scorings = diff, limit, more, scorings_of(diff)
 
     def cut(self, items: list[str]) -> list[str]:
-        rest = len(items) - (self.limit or len(items))
-        return [*items[: self.limit], f"… and {rest:,} more{self.more}"] if rest > 0 else items
+        return words.first_few(items, self.limit, self.more)
 
     def add(self, title: str, lines: Iterable[str]) -> None:
-        if kept := list(filter(None, lines)):
+        if kept := list(lines):
             self.blocks += [Heading(title), Bullets(kept)]
 
     def changes(self, kind: str) -> Iterator[str]:
@@ -330,10 +327,11 @@ class _Sections:
             yield f"{count(len(changes) - len(edits), 'record')} only gained detail"
 
     def open_holds(self) -> Iterator[str]:
-        groups = self.diff["hold_groups"]
+        groups = list(self.diff["hold_groups"])
         if self.limit is None:
-            alone = [(number, group) for group in groups if len(group["holds"]) > 1 for number in group["holds"]]
-            groups = [*groups, *(HoldGroup(source=group["source"], holds=[n], summary=[]) for n, group in alone)]
+            for group in self.diff["hold_groups"]:
+                if len(group["holds"]) > 1:  # each of them also gets a line of its own
+                    groups += [HoldGroup(source=group["source"], holds=[hold], summary=[]) for hold in group["holds"]]
         for group in groups[: self.limit]:
             yield from group_lines(group, self.diff["holds"])
         if self.limit and (rest := sum(len(group["holds"]) for group in groups[self.limit :])):
@@ -345,8 +343,9 @@ class _Sections:
         if not total or any(change["kind"] == "added" for change in diff["changes"]):
             return self.changes("added")
         most = [f"{added['partition']} ({added['count']:,})" for added in diff["added"][:3]]
-        rest = len(diff["added"]) - len(most)
-        return [f"{count(total, 'result')}: {joined(*most, by=', ')}{f', and on {rest:,} more' if rest else ''}"]
+        if rest := len(diff["added"]) - len(most):
+            most.append(f"and on {rest:,} more")
+        return [f"{count(total, 'result')}: {', '.join(most)}"]
 
 
 def how_it_closed(hold: HoldDetail) -> str:
@@ -412,7 +411,9 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
     leaders = sorted(diff["leaders"], key=lambda lead: lead["cause"] in ("overtaken", "first"))
     lines = out.cut([leader_line(lead, out.scorings[lead["source"]].ranks_by) for lead in leaders])
     unlisted = diff["first_leaders"] - sum(lead["cause"] == "first" for lead in leaders)
-    out.add("Leaders", [*lines, f"{unlisted:,} boards have their first leader" if unlisted > 0 else ""])
+    if unlisted > 0:
+        lines.append(f"{unlisted:,} boards have their first leader")
+    out.add("Leaders", lines)
     out.add("Watched users", out.cut([move_line(move) for move in sorted(diff["moves"], key=is_a_loss, reverse=True)]))
     for kind in CHANGES_OF_STATE:
         out.add(heading_of(kind, diff), out.changes(kind))

@@ -1,6 +1,5 @@
 """`ingest findings`: what runs noticed that an operator should know."""
 
-from collections.abc import Sequence
 from typing import TypedDict, cast
 
 from ingest.questions.changes.spans import choose_span
@@ -49,6 +48,8 @@ def finding_line(finding: FindingGroup) -> str:
     return f"{finding['code']}: {finding['message']}" + (f" ({where})" if where else "")
 
 
-def findings_table(findings: Sequence[FindingRow]) -> Block:
-    rows = [[str(f["run"]), f["code"], f["partition"] or "", f["subject"] or "", f["message"]] for f in findings]
-    return table([">Run", "Code", "Part of source", "Where", "Message"], rows) if rows else Paragraph("No findings.")
+def findings_report(answer: Findings) -> list[Block]:
+    rows = [
+        [str(f["run"]), f["code"], f["partition"] or "", f["subject"] or "", f["message"]] for f in answer["findings"]
+    ]
+    return [table([">Run", "Code", "Part of source", "Where", "Message"], rows) if rows else Paragraph("No findings.")]

@@ -186,9 +186,10 @@ def _summed_up(
     if len(changes) == 1:
         return Fold(changes)
     kind = changes[0]["kind"]
-    opening, figures, is_one_event = f"{len(changes):,} {kind}", list[str](), False
     if kind == "changed":
         opening, figures, is_one_event = _figures(changes, scoring)
+    else:
+        opening, figures, is_one_event = f"{len(changes):,} {kind}", [], False
     where = _shares("on", (card(change["facts"]) for change in changes))
     where = where or _shares("on", (change["facts"]["gpu_model"] for change in changes))
     modes = {change["facts"]["mode"] for change in changes}
@@ -259,16 +260,21 @@ def fold_lines(folded: Fold, scoring: Scoring, most: int, more: str, *, explain:
     top = headline(folded, scoring)
     if not folded.common:
         return [top]
-    if folded.parts and folded.is_one_event and not explain:
-        return [top + more]
     if folded.parts:
+        if folded.is_one_event and not explain:
+            return [top + more]
         below = [headline(part, scoring, folded.common) for part in folded.parts[:most]]
-        rest = len(folded.parts) > most and count(len(folded.parts) - most, "more benchmark")
-    else:
+        rest = len(folded.parts) - len(below)
+        others = count(rest, "more benchmark")
+    elif folded.has_examples:
         said = [folded.changes[0]["benchmark"], *folded.common]
-        below = [change_line(change, scoring, said) for change in folded.changes[:most] if folded.has_examples]
-        rest = 0 < len(below) < len(folded.changes) and f"{len(folded.changes) - len(below):,} more"
-    is_whole = len(below) == len(folded.changes)
+        below = [change_line(change, scoring, said) for change in folded.changes[:most]]
+        rest = len(folded.changes) - len(below)
+        others = f"{rest:,} more"
+    else:
+        return [top + more]
     if rest:
-        below.append(f"… and {rest}{more}")
-    return [top if rest or is_whole else top + more, *(f"  {line}" for line in below)]
+        below.append(f"… and {others}{more}")
+    elif len(below) < len(folded.changes):
+        top += more
+    return [top, *(f"  {line}" for line in below)]

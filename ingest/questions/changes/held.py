@@ -1,13 +1,13 @@
 """Holds as a list shows them: what each would do, with many that are alike taken together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypedDict
 
 from ingest.questions.changes.change_words import change_line
-from ingest.questions.changes.folding import UNFOLDED, fold, grouped
+from ingest.questions.changes.folding import UNFOLDED, Item, fold, grouped
 from ingest.questions.changes.record_changes import NetChange
 from ingest.questions.view import View
-from ingest.render.words import count, joined, some
+from ingest.render.words import count, joined, numbered
 from store import history
 from store.database import LATEST, Store
 from store.hints import hint
@@ -60,6 +60,15 @@ def held_changes(store: Store, hold: Hold) -> list[NetChange]:
     ]
 
 
+def _many_alike(holds: Iterable[Item], key: Callable[[Item], Hashable], *, folded: bool = True) -> Iterator[list[Item]]:
+    """Yield holds together where many share a key and they are to be `folded`, and otherwise each by itself."""
+    for alike in grouped(holds, key):
+        if folded and len(alike) > UNFOLDED:
+            yield alike
+        else:
+            yield from ([hold] for hold in alike)
+
+
 def hold_groups(view: View, holds: Iterable[Hold]) -> list[HoldGroup]:
     """Sum up the open ones among these holds. A hold that is unlike many others comes first, so that it is seen."""
     changes = {
@@ -67,9 +76,7 @@ def hold_groups(view: View, holds: Iterable[Hold]) -> list[HoldGroup]:
         for hold in holds
         if hold.state == "open"
     }
-    groups = []
-    for alike in grouped(changes, lambda hold: (hold.source, frozenset(change["kind"] for change in changes[hold]))):
-        groups += [alike] if len(alike) > UNFOLDED else [[hold] for hold in alike]
+    groups = _many_alike(changes, lambda hold: (hold.source, frozenset(change["kind"] for change in changes[hold])))
     found: list[HoldGroup] = []
     for group in sorted(groups, key=len):
         scoring = view.scoring(group[0].source)
@@ -82,15 +89,6 @@ def hold_groups(view: View, holds: Iterable[Hold]) -> list[HoldGroup]:
     return found
 
 
-def name_of_holds(numbers: Sequence[int]) -> str:
-    """Name some holds by their numbers, which are in ascending order."""
-    if len(numbers) == 1:
-        return f"Hold {numbers[0]}"
-    if numbers[-1] - numbers[0] == len(numbers) - 1:
-        return f"Holds {numbers[0]} to {numbers[-1]}"
-    return f"Holds {some(list(map(str, numbers)))}"
-
-
 def group_lines(group: HoldGroup, holds: Sequence[HoldRow], *, hints: bool = True) -> list[str]:
     """Describe many holds in one line, or one hold by its reason with what it would do below."""
     first = next(hold for hold in holds if hold["id"] == group["holds"][0])
@@ -101,20 +99,19 @@ def group_lines(group: HoldGroup, holds: Sequence[HoldRow], *, hints: bool = Tru
         return [top, *(f"  {line}" for line in group["summary"])]
     what = "; ".join(group["summary"]) or f"entrants would leave {count(len(group['holds']), 'board')}"
     see = f" ({review} shows the first)" if hints else ""
-    return [f"{name_of_holds(group['holds'])} at {group['source']}: {what}{see}"]
+    return [f"{numbered('Hold', group['holds'])} at {group['source']}: {what}{see}"]
 
 
 def closed_lines(holds: Iterable[HoldRow], *, folded: bool, hints: bool = True) -> list[str]:
     """Say how each of these holds ended. If `folded`, many that ended the same way share a line."""
     lines = []
-    for alike in grouped(holds, lambda hold: (hold["source"], hold["state"])):
-        for group in [alike] if folded and len(alike) > UNFOLDED else [[hold] for hold in alike]:
-            first, changes = group[0], sum(hold["changes"] for hold in group)
-            name, size = name_of_holds([hold["id"] for hold in group]), changes and count(changes, "change")
-            if len(group) > 1:
-                lines.append(joined(f"{name} at {first['source']}: {first['state']}", size))
-            else:
-                see = hints and "see " + hint(f"review {first['id']}")
-                ended = f"{first['state']} in run {first['closed_run']}"
-                lines.append(joined(f"{name} on {first['partition']}: {ended}", size, see))
+    for group in _many_alike(holds, lambda hold: (hold["source"], hold["state"]), folded=folded):
+        first, changes = group[0], sum(hold["changes"] for hold in group)
+        name, size = numbered("Hold", [hold["id"] for hold in group]), changes and count(changes, "change")
+        if len(group) > 1:
+            lines.append(joined(f"{name} at {first['source']}: {first['state']}", size))
+        else:
+            see = hints and "see " + hint(f"review {first['id']}")
+            ended = f"{first['state']} in run {first['closed_run']}"
+            lines.append(joined(f"{name} on {first['partition']}: {ended}", size, see))
     return lines

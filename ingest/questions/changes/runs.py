@@ -1,6 +1,5 @@
 """`ingest runs`: a summary of each run."""
 
-from collections.abc import Sequence
 from typing import TypedDict
 
 from ingest.questions.changes.diff import Summary, changes_in_words, summary_of
@@ -21,7 +20,7 @@ def list_runs(view: View, source: str | None = None, limit: int | None = None) -
     return {"runs": [summary_of(run) for run in ledger.recent_runs(view.store, source, limit or -1)]}
 
 
-def runs_table(runs: Sequence[Summary]) -> Block:
+def runs_report(answer: Runs) -> list[Block]:
     rows = [
         [
             str(run["run"]),
@@ -36,7 +35,7 @@ def runs_table(runs: Sequence[Summary]) -> Block:
                 *(f"{code} ×{number}" for code, number in run["findings"].items()), run["actor"], run["reason"], by=", "
             ),
         ]
-        for run in runs
+        for run in answer["runs"]
     ]
     headers = [">Run", "Started", "Source", "Mode", "Outcome", "Commit", ">Requests", "Changes", "Notes"]
-    return table(headers, rows) if rows else Paragraph("No runs.")
+    return [table(headers, rows) if rows else Paragraph("No runs.")]

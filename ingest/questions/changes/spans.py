@@ -4,20 +4,11 @@ import re
 from dataclasses import replace
 
 from ingest.errors import NotFound, UsageError
-from ingest.questions.view import View, commit_at
-from ingest.render.words import when
+from ingest.questions.view import View, commit_at, span_of_run
+from ingest.render.words import numbered, when
 from store import ledger
 from store.hints import hint
 from store.ledger import Span
-
-
-def title_of_runs(numbers: list[int]) -> str:
-    """Name some runs by their numbers, which are in ascending order."""
-    if len(numbers) == 1:
-        return f"Run {numbers[0]}"
-    if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
-        return f"Runs {numbers[0]} to {numbers[-1]}"
-    return f"Runs {', '.join(map(str, numbers[:-1]))} and {numbers[-1]}"
 
 
 def choose_span(view: View, which: str | None, since: str | None, source: str | None) -> tuple[Span, str]:
@@ -39,12 +30,11 @@ def choose_span(view: View, which: str | None, since: str | None, source: str | 
             raise UsageError(f"the range {which} runs backwards: put the earlier end first")
         return span, f"Changes after {when(start or '0')}, up to {when(end) if end else 'now'}"
     if which is None:
-        for run in ledger.recent_runs(store, source, 1):
-            span = ledger.span_of_command(store, run, source)
-            return span, title_of_runs(sorted(each.id for each in ledger.runs_in(store, span)))
-        raise NotFound(f"there has been no run yet: run {hint('backfill')} first")
+        newest = ledger.recent_runs(store, source, 1)
+        if not newest:
+            raise NotFound(f"there has been no run yet: run {hint('backfill')} first")
+        span = ledger.span_of_command(store, newest[0], source)
+        return span, numbered("Run", sorted(run.id for run in ledger.runs_in(store, span)))
     if not re.fullmatch(r"[0-9]{1,18}", which):
         raise UsageError(f"{which!r} is not a run number or a range such as 3..7: for a period, use --since")
-    if not ledger.get_run(store, int(which)):
-        raise NotFound(f"there is no run {which}: see {hint('runs')}")
-    return Span(run=int(which)), f"Run {int(which)}"
+    return span_of_run(store, int(which)), f"Run {int(which)}"

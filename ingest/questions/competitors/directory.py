@@ -1,6 +1,6 @@
 """Lists of the users and collections that have pages."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import TypedDict
 
 from ingest.questions.answers import Author
@@ -66,9 +66,8 @@ def active_results(view: View, author: FoundAuthor) -> int:
 def collections(view: View) -> list[CollectionRow]:
     """List the collections that have standings."""
     found: list[CollectionRow] = []
-    for source in (source for source in competitive_sources(view) if view.scoring(source).formulas.standing):
-        names = [name for target in listed_benchmarks(view, source) for name in target.collections]
-        found += [
-            {"source": source, "collection": name, "benchmarks": names.count(name)} for name in sorted(set(names))
-        ]
+    for source in competitive_sources(view):
+        if view.scoring(source).formulas.standing:
+            sizes = Counter(name for target in listed_benchmarks(view, source) for name in target.collections)
+            found += [{"source": source, "collection": name, "benchmarks": sizes[name]} for name in sorted(sizes)]
     return found

@@ -63,7 +63,7 @@ def matching_implementations(view: View, text: str, source: str | None, *, exact
 def _find(view: View, text: str, source: str | None) -> str:
     found = matching_implementations(view, text, source)
     if len(found) > 1:
-        raise ambiguous(text, found, "name one of them")
+        raise ambiguous(text, found)
     if not found:
         known = view.cached(_known_implementations)(source)
         remedy = f"choose from {some(known, 20)}" if known else f"{source or 'this store'} names none"
@@ -97,9 +97,8 @@ def _rows(pairs: list[_Pair]) -> Iterator[ComparedSweep]:
         shared = pair.facts
         if ratio := times_better(pair.a.record.value or 0, pair.b.record.value or 0, higher_wins=shared.higher_wins):
             place = (shared.gpu, shared.facts["metric"] or "", shared.facts["mode"] or "")
-            sweeps[shared.source, in_natural_order(pair.benchmark.name), shared.benchmark_id, place].append(
-                (pair, ratio)
-            )
+            sweep = (shared.source, in_natural_order(pair.benchmark.name), shared.benchmark_id, place)
+            sweeps[sweep].append((pair, ratio))
     for (_, _, _, (gpu, metric, mode)), own in sorted(sweeps.items()):
         ratios = [ratio for _, ratio in own]
         yield {

@@ -45,13 +45,17 @@ def _cause(then: View, now: View, old: Placing | None, new: Placing | None, *, f
     if new is None:
         return "left-board"
     if old and old.key == new.key:
-        return "changed" if old.score != new.score else "overtaken" if fell else "rival-left"
+        if old.score != new.score:
+            return "changed"
+        return "overtaken" if fell else "rival-left"
     earlier = records.with_keys(then.store, [new.key], then.upto).get(new.key)
     if earlier and earlier.state != "active":
         return "reinstated" if earlier.state == "retracted" else "restored"
-    if old and earlier:  # an older result is their best again, so there was a rescoring
+    if old is None:
+        return "added"
+    if earlier:  # an older result is their best again, so there was a rescoring
         return "changed"
-    return "added" if old is None else "overtaken" if fell else "improved"
+    return "overtaken" if fell else "improved"
 
 
 def moves_of(

@@ -195,8 +195,10 @@ def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, b
 
 def progress_in_words(answer: Progress) -> str:
     metric, rows = _metric(answer), answer["rows"]
-    ends = [f"{words.amount(metric, row['score'])} on {row['date']}" for row in rows[:1] + rows[1:][-1:]]
-    return f"From {' to '.join(ends)}, counting active results." if ends else "No results."
+    if not rows:
+        return "No results."
+    first, last = (f"{amount(metric, row['score'])} on {row['date']}" for row in (rows[0], rows[-1]))
+    return f"From {first}{f' to {last}' if len(rows) > 1 else ''}, counting active results."
 
 
 def progress_figure(answer: Progress) -> str:

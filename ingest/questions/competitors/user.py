@@ -240,11 +240,11 @@ class Briefer:
         rows: dict[tuple[str, str | None], BriefRow] = {}
         for group in sorted(self.groups, key=lambda group: (group.name or "", group.gpu)):
             placed = [(contest, contest.row_among(keys)) for contest in self.groups[group]]
-            entered = [(contest, own) for contest, own in placed if own]
+            entered = [pair for pair in placed if pair[1]]
             if entered or (self.collection and group not in self._abandoned):
                 if group.name and formula:
                     standings.append(self._standing(group.name, group, formula, keys))
-                found = self._rows(group.name, placed if group.name else [*entered])
+                found = self._rows(group.name, placed if group.name else entered)
                 rows = {(row["benchmark_id"], row["gpu"]): row for row in found} | rows
         by_gain = sorted(rows.values(), key=lambda r: (-(r["gain"] or 0), r["rank"] is None, r["rank"] == 1))
         self._add_estimates([*_most_to_gain(by_gain), *_narrowest_gaps(by_gain)] if few_estimates else by_gain)
@@ -405,19 +405,15 @@ def _boards(answer: Brief, rows: Sequence[BriefRow], metric: Metric) -> Block:
 def _move_lines(answer: Brief, chosen: Highlights, most: int | None) -> list[str]:
     moves = chosen.moves
     lines = [f"{standing_name(answer, s)} standings: {standing_move_in_words(s)}" for s in chosen.standing_moves]
-    for move in moves[:most]:
-        board = joined(move["benchmark"], answer["gpu"] is None and move["gpu"], by=" ")
-        lines.append(f"{board}: {move_in_words(move)}")
-    if most and len(moves) > most:
-        lines.append(f"… and {len(moves) - most} more; {sum(map(is_a_loss, moves))} of all {len(moves)} are losses")
+    boards = [joined(move["benchmark"], answer["gpu"] is None and move["gpu"], by=" ") for move in moves]
+    on_boards = [f"{board}: {move_in_words(move)}" for board, move in zip(boards, moves, strict=True)]
+    lines += words.first_few(on_boards, most, f"; {sum(map(is_a_loss, moves))} of all {len(moves)} are losses")
     return lines or ["None"]
 
 
 def _struck_lines(struck: Sequence[StruckResult], most: int | None) -> list[str]:
-    lines = [f"{result['benchmark']} ({result['key']}): {struck_in_words(result)}" for result in struck[:most]]
-    if len(lines) < len(struck):
-        lines.append(f"… and {len(struck) - len(lines):,} more, which --all lists")
-    return lines
+    lines = [f"{result['benchmark']} ({result['key']}): {struck_in_words(result)}" for result in struck]
+    return words.first_few(lines, most, ", which --all lists")
 
 
 def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:

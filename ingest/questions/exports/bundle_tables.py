@@ -16,13 +16,13 @@ from store.boards import Placing
 MEMBERS = ("README.md", "boards.csv", "manifests.jsonl", "records.jsonl", "standings.csv")
 SUMS = "SHA256SUMS"
 BOARD_COLUMNS = (
-    *("source", "benchmark", "benchmark_id", "collections", "gpu", "stack"),
-    *("rank", "key", "state", "author_id", "author_name", "score", "remark"),
-)
+    "source", "benchmark", "benchmark_id", "collections", "gpu", "stack",
+    "rank", "key", "state", "author_id", "author_name", "score", "remark",
+)  # fmt: skip
 STANDING_COLUMNS = (
-    *("source", "collection", "benchmarks", "gpu", "stack"),
-    *("rank", "author_id", "author_name", "score", "entered", "wins"),
-)
+    "source", "collection", "benchmarks", "gpu", "stack",
+    "rank", "author_id", "author_name", "score", "entered", "wins",
+)  # fmt: skip
 
 
 class OnBoard(NamedTuple):

@@ -197,11 +197,11 @@ def export_manifests(view: View, source: str | None = None) -> Iterator[Manifest
 
 
 RECORD_COLUMNS = (
-    *("key", "source", "benchmark", "benchmark_id", "external_id", "state", "reason", "digest", "comparison_key"),
-    *("author_id", "author_name", "gpu", "stack", "observed_at", "value", "unit", "flags", "fields", "credit"),
-    *("footnote", "higher_wins", "collections", "tags"),
+    "key", "source", "benchmark", "benchmark_id", "external_id", "state", "reason", "digest", "comparison_key",
+    "author_id", "author_name", "gpu", "stack", "observed_at", "value", "unit", "flags", "fields", "credit",
+    "footnote", "higher_wins", "collections", "tags",
     *FACT_NAMES,
-)
+)  # fmt: skip
 MANIFEST_COLUMNS = ("digest", "manifest")
 
 

@@ -69,12 +69,10 @@ class _Cursor:
 
 def _cursor_now(view: View, source: str | None) -> _Cursor:
     editions = facts.editions(view.store)
-    wordings = {
-        name: digest_of([describe(view.adapter(name)), sorted(RecordLine.__annotations__), [*editions.get(name, ())]])[
-            7:15
-        ]
-        for name in ([source] if source else ledger.sources(view.store))
-    }
+    wordings = {}
+    for name in [source] if source else ledger.sources(view.store):
+        wording = [describe(view.adapter(name)), sorted(RecordLine.__annotations__), list(editions.get(name, ()))]
+        wordings[name] = digest_of(wording).removeprefix("sha256:")[:8]
     db, commit = view.store.connection, history.last_lasting_commit(view.store)
     return _Cursor(identity_of(db), commit, mark_of_commit(db, commit) or "", source, wordings)
 

@@ -35,6 +35,12 @@ def _kind(value: object) -> str:
     return type(value).__name__ if isinstance(value, bool | float) else "text"
 
 
+def _common_kind(kinds: set[str]) -> str:
+    if len(kinds) == 1:
+        return kinds.pop()
+    return "float" if kinds == {"float", "int"} else "text"
+
+
 def kinds_of_fields(every: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     """Return the narrowest type that holds all the values of each field."""
     seen: dict[str, set[str]] = defaultdict(set)
@@ -42,13 +48,15 @@ def kinds_of_fields(every: Iterable[Mapping[str, Any]]) -> dict[str, str]:
         for name, value in fields.items():
             if value is not None and (name in seen or len(seen) < _MOST_FIELDS):
                 seen[name].add(_kind(value))
-    return {n: min(kinds) if len(kinds) == 1 or kinds == {"float", "int"} else "text" for n, kinds in seen.items()}
+    return {name: _common_kind(kinds) for name, kinds in seen.items()}
 
 
 def _converted(value: Any, kind: str) -> Any:
     if value is None or kind not in ("time", "text"):
         return value
-    return _as_time(value) if kind == "time" else value if isinstance(value, str) else orjson.dumps(value).decode()
+    if kind == "time":
+        return _as_time(value)
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
 def columns_of(path: Path) -> list[str]:

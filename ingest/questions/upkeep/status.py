@@ -10,7 +10,7 @@ from ingest.questions.catalogs import is_catalog
 from ingest.questions.changes.diff import SHOWN
 from ingest.questions.view import View
 from ingest.render.blocks import Block, Details, Heading, Paragraph
-from ingest.render.words import count, joined, moment
+from ingest.render.words import count, first_few, joined, moment
 from ingest.times import format_age
 from manifests.instants import parse_instant
 from store import holds, kept_back, ledger, outbox, partitions
@@ -126,7 +126,8 @@ def _source_status(view: View, config: Config, name: str, stale_after: timedelta
     succeeded_at, oldest_read = ledger.last_success(store, name), partitions.oldest_read(store, name)
     age = _age(store, succeeded_at)
     limit = (settings.stale_after if stale_after is None else stale_after).total_seconds()
-    watched = settings.enabled and (name in config.source_names() or not (is_catalog(view, name) and age is not None))
+    is_loaded_catalog = is_catalog(view, name) and age is not None and name not in config.source_names()
+    watched = settings.enabled and not is_loaded_catalog
     stale = watched and (age is None or age > limit)
     failing, boards = partitions.failing(store, name), kept_back.of_source(store, name)
     return {
@@ -219,10 +220,7 @@ def _moment_and_age(at: str | None, age: float | None) -> str:
 
 def _first_few(lines: list[str]) -> list[tuple[str, str]]:
     """Lay out the lines that go under a count, and say how many more there are."""
-    facts = [("", line) for line in lines[:SHOWN]]
-    if len(lines) > SHOWN:
-        facts.append(("", f"and {len(lines) - SHOWN:,} more ({hint('status --format json')} lists them)"))
-    return facts
+    return [("", line) for line in first_few(lines, SHOWN, f" ({hint('status --format json')} lists them)")]
 
 
 def _source_facts(row: SourceStatus) -> Details:
