@@ -62,9 +62,11 @@ def find_page(view: View, query: Mapping[str, str]) -> Page:
         answer = find(view, [asked["q"]], source=asked["source"] or None, with_code=bool(asked["with_code"]), top=top)
     except IngestError as error:
         return Page("find.html", values | {"refusal": str(error)})
+    shown = layout.arrange(answer, in_full=top is not None)
     answered = {
         "answer": answer,
-        "shown": layout.arrange(answer, in_full=top is not None),
+        "shown": shown,
+        "folded": [layout.in_brief(answer, name, rows) for name, rows in shown.folded],
         "wording": layout,
         "directions": partial(_directions, answer),
         "notes_explained": partial(_notes_explained, view),

@@ -78,8 +78,8 @@ class Arrangement(NamedTuple):
     title: str
     in_full: list[InFull]
     in_brief: list[InBrief]
-    folded: list[InBrief]
-    """The benchmarks for which there is no room."""
+    folded: list[tuple[str, list[FoundRow]]]
+    """The name and rows of each benchmark for which there is no room. They can be thousands, so they aren't worded."""
     narrowing: list[Narrowing]
 
     @property
@@ -181,7 +181,7 @@ def _commonest_first(values: Iterable[str | None]) -> list[str]:
     return [value for value, _ in Counter(filter(None, values)).most_common()]
 
 
-def _in_brief(answer: Found, name: str, rows: Sequence[FoundRow]) -> InBrief:
+def in_brief(answer: Found, name: str, rows: Sequence[FoundRow]) -> InBrief:
     first, facts = rows[0], [row["best"]["facts"] for row in rows]
     differences = _commonest_first(f"{axis}={pair[1]}" for row in rows for axis, pair in row["differences"].items())
     is_one_suite = len(rows) == 1 and (facts[0]["cases"] or 0) > 1
@@ -237,10 +237,11 @@ def arrange(answer: Found, *, in_full: bool = False) -> Arrangement:
         starts_a_kind = has_sizes and (not shown or shown[-1].lines[0].row["match"] != match)
         shown.append(_in_full(answer, name, rows, MATCHES[match] if starts_a_kind else None))
         room -= len(rows) + 3
-    rest = [_in_brief(answer, name, rows) for name, rows in benchmarks[len(shown) :]]
+    rest = benchmarks[len(shown) :]
     most = max(room, 0) + 6 if shown else _MOST_LINES
+    briefly = [in_brief(answer, name, rows) for name, rows in rest[:most]]
     narrowing = [] if shown else _narrowing(answer)
-    return Arrangement(_understood(answer["understood"]), shown, rest[:most], rest[most:], narrowing)
+    return Arrangement(_understood(answer["understood"]), shown, briefly, rest[most:], narrowing)
 
 
 def _full_table(benchmark: InFull) -> list[Block]:
