@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from ingest.errors import IngestError, UsageError
 from ingest.questions.answers import scoring_in
+from ingest.questions.records.flags import FlagMeaning, flag_meanings
 from ingest.questions.search import layout
 from ingest.questions.search.find import Found, find
 from ingest.questions.view import View
@@ -15,7 +16,7 @@ from ingest.web.rendering import Page
 from store import ledger, records
 
 _FIELDS = ("q", "source", "with_code", "top")
-_UNCHECKED = "Unchecked: it ran, but its source did not check its output."
+_UNCHECKED = FlagMeaning(text="It ran, but its source did not check its output.", is_warning=False)
 
 
 def _address(asked: Mapping[str, str], **changes: object) -> str:
@@ -40,14 +41,10 @@ def _directions(answer: Found, benchmark: layout.InFull) -> str:
     return f"{' or '.join(dict.fromkeys(phrases)).capitalize()} is better."
 
 
-def _notes_explained(view: View, benchmark: layout.InFull) -> list[str]:
-    """Return sentences that explain the notes in a benchmark's table."""
-    noted = [line for line in benchmark.lines if line.notes]
-    sentences = [_UNCHECKED for line in noted if "unchecked" in line.notes]
-    flagged = (line.row["best"]["key"] for line in noted if line.notes != ["unchecked"])
-    for version in records.with_keys(view.store, flagged, view.upto).values():
-        sentences += view.adapter(version.source).remarks(version.record)
-    return list(dict.fromkeys(sentences))
+def _notes_explained(view: View, benchmark: layout.InFull) -> dict[str, FlagMeaning]:
+    """Explain each note that a benchmark's table can have."""
+    flagged = [line.row["best"]["key"] for line in benchmark.lines if line.row["best"]["flags"]]
+    return {"unchecked": _UNCHECKED, **flag_meanings(view, records.with_keys(view.store, flagged, view.upto).values())}
 
 
 def find_page(view: View, query: Mapping[str, str]) -> Page:

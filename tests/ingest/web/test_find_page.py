@@ -46,6 +46,16 @@ def test_a_broad_question_can_be_narrowed_or_shown_in_full(ask):
     assert len(narrowed.css("td.n a")) == 20 and narrowed.css_first("option[selected]").attributes["value"] == "made-up"
 
 
+def test_a_note_is_explained_under_its_table(kernels, ask):
+    kernels.read(
+        ROWS | {"odd": timing(1, 8, benchmark="gelu", flags=["preview"], facts={"correctness": "unchecked"})}, 4
+    )
+    assert texts(ask(q="gelu"), ".legend li") == [
+        "preview The system was not yet available when it was submitted.",
+        "unchecked It ran, but its source did not check its output.",
+    ]
+
+
 def test_only_results_with_code_can_be_asked_for(ask):
     assert links(ask(q="", with_code="on"), "td.n a") == ["records/made-up/rival.html"]
 
