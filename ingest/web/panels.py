@@ -47,6 +47,8 @@ class Sweep(NamedTuple):
     table: SweepTable
     rows: list[RankedRow]
     """The results in its cells."""
+    beaten: list[RankedRow]
+    """Its other results, which the same implementation bettered at the same shape."""
     advantage: Advantage | None
     circumstances: list[str]
     charts: list[tuple[Series, Markup]]
@@ -120,7 +122,9 @@ def _sweep(table: SweepTable, ranking: Ranking) -> Sweep:
     rows = [row for shape in table.shapes for row in shape.best.values()]
     circumstances = list(_circumstances(table, scoring_in(ranking, ranking["source"])))
     drawn = [(series, charts.sweep_chart(table, series)) for series in table.series]
-    return Sweep(table, rows, advantage_in(table), circumstances, drawn)
+    shown, shapes = {row["key"] for row in rows}, {shape.comparison_key for shape in table.shapes}
+    beaten = [row for row in ranking["rows"] if row["comparison_key"] in shapes and row["key"] not in shown]
+    return Sweep(table, rows, beaten, advantage_in(table), circumstances, drawn)
 
 
 def _own_sections(board: BoardDetail) -> Iterator[Section]:

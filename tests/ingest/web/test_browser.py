@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from adapters.demo.loopback import serving
+from tests.ingest.questions.boards.test_sweep import timed
 from tests.support import sources
 from tests.support.pages import running, served
 from tests.support.tool import Tool, key, small_site
@@ -20,10 +21,22 @@ PAGES = [
     *("index", "last-day", "runs", "runs/2", "holds", "holds/1", "holds/2", "benchmarks", "competitors"),
     *("benchmarks/sol-execbench/1", "benchmarks/mlperf-inference/llama3.1-8b", "records/sol-execbench/1/1031"),
     *("users/sol-execbench/77", "collections/sol-execbench/L1"),
+    *("benchmarks/liger-kernel/rms_norm", "records/kernelbench/H100_Modal/torch/level1/19_ReLU.py"),
 ]
 SCHEMES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
 OUT_OF_VIEW = """[...document.querySelectorAll("main td, main th, main .n, main .badge")]
     .filter((cell) => cell.getBoundingClientRect().right > innerWidth).length"""
+
+
+def sweep(slowdown):
+    """Build a table of each layout: few implementations or many, over one size or several."""
+    wider = {"kernel_operation_mode": "backward", "extra_benchmark_config_str": '{"M": 4096, "dtype": "torch.float32"}'}
+    rows = [timed("liger", 64, slowdown, gpu_name="NVIDIA B200"), timed("liger", 64, 1, **wider)]
+    for size in (64, 128, 65536):
+        rows += [timed(name, size, size / 10) for name in ("liger", "huggingface", LONG_NAME)]
+        rows += [timed(name, size, size, kernel_operation_mode="backward") for name in ("liger", LONG_NAME)]
+        rows += [timed(name, size, size, metric_name="memory", metric_unit="MB") for name in ("liger", LONG_NAME)]
+    return rows
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +54,11 @@ def store(tmp_path_factory):
     tool("reject", 2, "--reason", "an outage")
     tool("retract", key(site.best(1)[1]), "--reason", "its author asked")
     tool("backfill", "--source", "mlperf-inference", "--from", sources.write_folder(folder, sources.mlperf_folder()))
+    tool("backfill", "--source", "kernelbench", "--from", sources.write_folder(folder, sources.kernelbench_folder()))
+    for slowdown in (1, 2):
+        files = sources.write_folder(folder, {sources.LIGER_MAIN: sources.liger_table(sweep(slowdown))})
+        tool("backfill", "--source", "liger-kernel", "--from", files)
+    tool("retract", tool.json("board", "rms_norm")["rows"][0]["key"], "--reason", "a bad clock")
     tool("report", folder / "public/mirror")
     return tool
 
@@ -86,6 +104,7 @@ def test_every_kind_of_page_is_accessible_and_fits(tab, homes, way):
     for path in PAGES:
         assert tab.goto(f"{homes[way]}{path}.html").ok, path
         tab.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
+        tab.evaluate("document.querySelectorAll('.panel').forEach((panel) => panel.style.display = 'block')")
         for width in (390, 1280):
             tab.set_viewport_size({"width": width, "height": 800})
             assert tab.evaluate("document.documentElement.scrollWidth") <= width, (path, width)
@@ -125,7 +144,7 @@ def test_a_static_copy_says_how_old_it_is_and_is_not_fresh_for_ever(tab, homes):
     tab.clock.set_fixed_time(datetime.now(UTC) + timedelta(days=5, hours=1))
     tab.goto(f"{homes['file']}index.html")
     expect(tab.locator(".copy")).to_contain_text("5 days ago")
-    expect(tab.locator(".source h2 .badge")).to_have_text(["stale", "stale"])
+    expect(tab.locator(".source h2 .badge")).to_have_text(["stale"] * 4)
 
 
 def test_a_static_copy_can_be_read_without_scripts(browser, homes):
@@ -135,6 +154,26 @@ def test_a_static_copy_can_be_read_without_scripts(browser, homes):
         expect(tab.locator(".copy")).to_be_visible()
         tab.get_by_role("link", name="101_").click()
         expect(tab.get_by_role("img")).to_have_count(2)
+
+
+def test_a_gpu_is_chosen_without_scripts_and_kept_in_the_address(browser, homes):
+    with browser.new_context(java_script_enabled=False) as context:
+        tab = context.new_page()
+        tab.goto(f"{homes['file']}benchmarks/liger-kernel/rms_norm.html")
+        expect(tab.locator("h2.place:visible")).to_have_text("NVIDIA A100-SXM4-80GB")
+        tab.get_by_role("link", name="B200").press("Enter")
+        tab.reload()
+        expect(tab.locator("h2.place:visible")).to_have_text("NVIDIA B200")
+        expect(tab.get_by_role("heading", name="Measured again")).to_be_visible()
+
+
+def test_a_board_on_a_phone_keeps_each_name_on_one_line_beside_its_score(tab, homes):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.goto(f"{homes['file']}benchmarks/mlperf-inference/llama3.1-8b.html")
+    row = tab.locator("tbody tr").first
+    name, score, details = (row.locator(part).bounding_box() for part in (".who", ".score", ".sub"))
+    assert name["y"] == score["y"] and name["height"] < 30 and details["width"] > 280
+    expect(row).to_contain_text("8 chips", use_inner_text=True)
 
 
 def test_the_keyboard_starts_with_a_way_past_the_menu(tab, homes):
