@@ -53,7 +53,11 @@ def store(tmp_path_factory):
         tool.backfill(expect=4)
     tool("reject", 2, "--reason", "an outage")
     tool("retract", key(site.best(1)[1]), "--reason", "its author asked")
-    tool("backfill", "--source", "mlperf-inference", "--from", sources.write_folder(folder, sources.mlperf_folder()))
+    systems = sources.mlperf_folder()
+    systems["inference_results_v6.0/summary_results.json"].append(
+        sources.mlperf_row(6, 100310.0, Submitter="MadeUpSystems")
+    )
+    tool("backfill", "--source", "mlperf-inference", "--from", sources.write_folder(folder, systems))
     tool("backfill", "--source", "kernelbench", "--from", sources.write_folder(folder, sources.kernelbench_folder()))
     for slowdown in (1, 2):
         files = sources.write_folder(folder, {sources.LIGER_MAIN: sources.liger_table(sweep(slowdown))})
