@@ -3,7 +3,7 @@
 import html
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -12,7 +12,6 @@ from markupsafe import Markup, escape
 
 from ingest.questions.answers import Author, explained_warnings, name_of
 from ingest.questions.changes import diff, leader_changes, record_changes
-from ingest.questions.changes.record_changes import RecordChange
 from ingest.questions.competitors import moves
 from ingest.questions.records import show
 from ingest.render import words
@@ -55,11 +54,6 @@ def _breakable(name: str) -> Markup:
     return Markup(f"<bdi>{str(escape(clean(name))).replace('_', '_<wbr>')}</bdi>")
 
 
-def _by_consequence(changes: Iterable[RecordChange]) -> list[RecordChange]:
-    """Sort changes with the best ranks first, and those that only gained detail last."""
-    return sorted(changes, key=lambda change: (change["detail_only"], change["rank"] is None, change["rank"]))
-
-
 def _printable(value: object) -> object:
     return "" if value is None else clean(value) if type(value) is str else value
 
@@ -77,7 +71,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {"name": _name, "prose": _prose, "lines": _lines, "breakable": _breakable}
     environment.filters |= {"moment": words.moment, "ordinal": words.ordinal, "kind": lambda x: type(x).__name__}
-    environment.filters["by_consequence"] = _by_consequence
     environment.tests["contains"] = operator.contains
     environment.filters["json"] = lambda value: json_line(value, indent=True).decode()
     environment.globals |= {"words": words, "paths": paths, "diffs": diff, "layout": show, "charts": charts}
