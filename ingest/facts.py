@@ -43,7 +43,7 @@ class FactFinder:
     """Works out and stores the fact sets of one source. It remembers ids, so it must not outlive a transaction."""
 
     def __init__(self, store: Store, source: str, adapter: Adapter | None) -> None:
-        """`adapter` is None if it is not installed."""
+        """Set up the finder. Pass None for an adapter that is not installed."""
         self.store, self.source, self.adapter = store, source, adapter
         self.at_hand: dict[str, Manifest] = {}
         """Manifests that need not be read back from the store."""
@@ -71,7 +71,8 @@ class FactFinder:
         given = self._from_adapter(record, run, reply_set)
         if self.adapter is None:
             given = usable(orjson.loads(given_before or facts.last_given(self.store, record.key)))
-        found = self._rules.facts(record, run, given | usable(record.facts) if record.facts else given)
+        stated = given | usable(record.facts) if record.facts else given
+        found = self._rules.facts(record, run, stated)
         shared = (record.benchmark_id, record.comparison_key, record.gpu, str(run.get("workloadDigest", "")))
         return FactSet(self.source, *shared, to_json(given), to_json(found))
 

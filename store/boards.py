@@ -17,6 +17,7 @@ from store.packing import board_checksum, may_use_a_base, pack, unpack
 
 _BOARD_KEY = "partition_id, benchmark_id, gpu, stack"
 _ONE_BOARD = f"({_BOARD_KEY}) = (?, ?, ?, ?)"
+_SAME_BOARD = f"({_BOARD_KEY}) = (b.partition_id, b.benchmark_id, b.gpu, b.stack)"
 _IS_ACTIVE = "key NOT IN (SELECT key FROM records WHERE state != 'active')"
 # If a board had a leader before it became empty, its next leader counts as added, and not as its first.
 _CAUSE = """iif(l.cause = 'first' AND EXISTS (SELECT 1 FROM leader_log e WHERE e.id < l.id
@@ -54,10 +55,7 @@ def _parsed(text: str | bytes) -> Board:
 
 
 def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[BoardId, Board]:
-    newest = (
-        "(SELECT id FROM board_log WHERE (partition_id, benchmark_id, gpu, stack)"
-        " = (b.partition_id, b.benchmark_id, b.gpu, b.stack) AND commit_id <= :upto ORDER BY commit_id DESC LIMIT 1)"
-    )
+    newest = f"(SELECT id FROM board_log WHERE {_SAME_BOARD} AND commit_id <= :upto ORDER BY commit_id DESC LIMIT 1)"
     rows = store.execute(
         f"SELECT {newest} FROM current_boards b WHERE b.partition_id = :partition",
         {"partition": partition, "upto": upto},
@@ -69,8 +67,7 @@ def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[Board
 def ids_in(store: Store, partitions: Collection[int], upto: int) -> set[BoardId]:
     rows = store.execute(
         "SELECT benchmark_id, gpu, stack FROM current_boards b WHERE partition_id IN (SELECT value FROM json_each(?))"
-        f" AND EXISTS (SELECT 1 FROM board_log WHERE ({_BOARD_KEY}) = (b.partition_id, b.benchmark_id, b.gpu, b.stack)"
-        " AND commit_id <= ?)",
+        f" AND EXISTS (SELECT 1 FROM board_log WHERE {_SAME_BOARD} AND commit_id <= ?)",
         (to_json(list(partitions)), upto),
     )
     return set(map(BoardId._make, rows))
@@ -201,7 +198,7 @@ def tops(store: Store, partitions: Collection[int], upto: int) -> dict[BoardKey,
             board: Top(len(rows), rows[0].key, rows[0].score) if rows else Top(0, None, None)
             for board, rows in placings(store, partitions, upto).items()
         }
-    active = f"FROM board_rows WHERE ({_BOARD_KEY}) = (b.partition_id, b.benchmark_id, b.gpu, b.stack) AND {_IS_ACTIVE}"
+    active = f"FROM board_rows WHERE {_SAME_BOARD} AND {_IS_ACTIVE}"
     rows = store.execute(
         f"SELECT {_BOARD_KEY}, (SELECT count(*) {active}), (SELECT key {active} ORDER BY position),"
         f" (SELECT score {active} ORDER BY position)"
@@ -241,11 +238,9 @@ def _load_logged(store: Store, row: int) -> bytes:
 
 def _append_to_log(store: Store, commit: int, partition: int, board: BoardId, text: bytes) -> int:
     """Log a new version of a board, and return the row's id."""
-    base = may_use_a_base(text) and store.value(
-        "SELECT coalesce(l.base_id, l.id) FROM current_boards b JOIN board_log l ON l.id = b.board_id"
-        " WHERE (b.partition_id, b.benchmark_id, b.gpu, b.stack) = (?, ?, ?, ?)",
-        (partition, *board),
-    )
+    current = f"SELECT board_id FROM current_boards WHERE {_ONE_BOARD}"
+    query = f"SELECT coalesce(base_id, id) FROM board_log WHERE id = ({current})"
+    base = store.value(query, (partition, *board)) if may_use_a_base(text) else None
     packed, needs_base = pack(text, logged_json(store, base) if base else None)
     return store.insert(
         "INSERT INTO board_log VALUES (NULL, ?, ?, ?, ?, ?, '', ?, ?, ?)",

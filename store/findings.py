@@ -15,17 +15,17 @@ _FROM = (
 )
 
 
-def _text(text: str | None) -> str | None:
+def printable(text: str) -> str:
     """Shorten text and make it valid UTF-8, since a finding may quote the very text that could not be stored."""
-    return text and text[:_LONGEST].encode(errors="backslashreplace").decode()
+    return text[:_LONGEST].encode(errors="backslashreplace").decode()
 
 
 def save(store: Store, commit: int, findings: Iterable[Finding]) -> None:
     """Log findings under a commit. A finding that is already stored is only referred to, not stored again."""
-    rows = [
-        (f.code, _text(f.message) or "", _text(f.subject), f.raw.decode(errors="backslashreplace") if f.raw else None)
-        for f in findings
-    ]
+    rows = []
+    for finding in findings:
+        raw = finding.raw.decode(errors="backslashreplace") if finding.raw else None
+        rows.append((finding.code, printable(finding.message), finding.subject and printable(finding.subject), raw))
     if not rows:
         return
     hashes = [finding_hash(*row) for row in rows]

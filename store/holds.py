@@ -197,21 +197,11 @@ def statements_of(store: Store, partition: int) -> dict[str, Statement]:
 
 
 def save_statements(store: Store, old: Mapping[str, Statement], new: Mapping[str, Statement]) -> None:
+    changed = {key: statement for key, statement in new.items() if statement is not old.get(key)}
     store.execute_many("DELETE FROM statements WHERE key = ?", [(key,) for key in old.keys() - new.keys()])
     store.execute_many(
         "INSERT OR REPLACE INTO statements VALUES (?, ?, ?, ?, ?, ?)",
-        [
-            (
-                key,
-                statement.reply_set,
-                statement.origin,
-                statement.detail_only,
-                statement.revived,
-                to_json(statement.record),
-            )
-            for key, statement in new.items()
-            if statement is not old.get(key)
-        ],
+        [(key, s.reply_set, s.origin, s.detail_only, s.revived, to_json(s.record)) for key, s in changed.items()],
     )
 
 

@@ -11,6 +11,8 @@ from store.database import Store, to_json
 from store.errors import StoreError
 from store.hints import hint
 
+_SELECT = "SELECT digest, kind, metadata, CAST(body AS BLOB) FROM manifests"
+
 
 def save(store: Store, commit: int, source: str, manifests: Iterable[Manifest], records: Iterable[Record]) -> None:
     sources, keys = to_json([source]), {record.digest: record.key for record in records}
@@ -35,9 +37,7 @@ def _manifest(digest: str, kind: str, metadata: str | None, body: bytes) -> Mani
 
 
 def get(store: Store, digest: str) -> Manifest:
-    for row in store.execute(
-        "SELECT digest, kind, metadata, CAST(body AS BLOB) FROM manifests WHERE digest = ?", (digest,)
-    ):
+    if row := store.execute(f"{_SELECT} WHERE digest = ?", (digest,)).fetchone():
         return _manifest(*row)
     raise StoreError(f"{store.path} lacks the manifest {digest}: run {hint('verify')}, and restore a backup")
 
@@ -70,11 +70,8 @@ def with_parts(store: Store, digest: str) -> dict[str, Manifest]:
 
 def stream(store: Store, upto: int, source: str | None) -> Iterator[Manifest]:
     """Yield the manifests that were stored by commit `upto`, in order of digest."""
-    rows = store.execute(
-        "SELECT digest, kind, metadata, CAST(body AS BLOB) FROM manifests"
-        " WHERE commit_id <= ? AND instr(sources, ?) ORDER BY digest",
-        (upto, to_json(source) if source else "["),
-    )
+    query = f"{_SELECT} WHERE commit_id <= :upto AND (:source IS NULL OR instr(sources, :source)) ORDER BY digest"
+    rows = store.execute(query, {"upto": upto, "source": to_json(source) if source else None})
     return (_manifest(*row) for row in rows)
 
 

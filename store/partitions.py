@@ -37,6 +37,11 @@ def of_source(store: Store, source: str) -> dict[str, StoredPartition]:
     return {stored.ref: stored for stored in typed(StoredPartition, rows)}
 
 
+def folders(store: Store, source: str) -> dict[str, str]:
+    """Return the folder that each of the source's partitions was read from, by `ref`. It is "" for the network."""
+    return dict(store.execute("SELECT ref, folder FROM partitions WHERE source = ?", (source,)))
+
+
 def get(store: Store, partition: int) -> StoredPartition:
     return typed(StoredPartition, store.execute("SELECT * FROM partitions WHERE id = ?", (partition,)))[0]
 

@@ -185,3 +185,15 @@ def unnumbered_authors(store: Store, upto: int) -> list[tuple[str, str]]:
         f" WHERE c.author_id IS NULL AND c.author_name NOT NULL AND c.id = ({_NEWEST.format('c.key')})"
     )
     return store.execute(query, {"upto": upto}).fetchall()
+
+
+def maybe_inactive(store: Store, upto: int) -> set[str]:
+    """Return the keys of the records that are not active, and of those that have changed since commit `upto`.
+
+    Any record that was not active at that commit is among them.
+    """
+    rows = store.execute(
+        "SELECT key FROM records WHERE state != 'active' UNION ALL SELECT key FROM change_log WHERE commit_id > ?",
+        (upto,),
+    )
+    return {key for (key,) in rows}

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from store import history
 from store.database import Store, to_json
 from store.versions import SELECT, Version, version_from_row
 
@@ -38,13 +39,7 @@ def _replaced(store: Store, partitions: Collection[int], upto: int) -> list[tupl
         partitions,
         upto,
     )
-    rows = store.execute(
-        f"{SELECT} FROM change_log c JOIN records r USING (key) JOIN partitions p ON p.id = r.partition_id"
-        " WHERE c.id IN (SELECT value FROM json_each(:ids))",
-        {"ids": to_json([version.previous_id for version in newer]), "names": upto},
-    )
-    older = {version.id: version for version in map(version_from_row, rows)}
-    return [(older[version.previous_id or 0], version) for version in newer]
+    return [(history.version(store, version.previous_id or 0, upto), version) for version in newer]
 
 
 def _kept_side_by_side(store: Store, partitions: Collection[int], upto: int) -> list[tuple[Version, Version]]:

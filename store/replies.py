@@ -260,11 +260,9 @@ def imported_from_files(store: Store, source: str, ref: str) -> list[Imported]:
 def load_body(store: Store, hash_: str) -> bytes | None:
     """Return a reply's bytes, or None if it was pruned or is damaged."""
     query = "SELECT r.body, base.body FROM replies r LEFT JOIN replies base ON base.hash = r.base WHERE r.hash = ?"
-    for packed, base in store.execute(query, (hash_,)).fetchall():
-        body = unpack(packed, base and unpack(base))
-        if body is not None and sha256(body) == hash_:
-            return body
-    return None
+    packed, base = store.execute(query, (hash_,)).fetchone() or (None, None)
+    body = unpack(packed, base and unpack(base))
+    return body if body is not None and sha256(body) == hash_ else None
 
 
 def _base_for(store: Store, reply_set: int | None, path: str) -> str | None:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from store.database import LATEST, Store, to_json
+from store.ledger import last_commit
 
 
 def _longest_in_order(stamps: Sequence[str], among: Sequence[int]) -> set[int]:
@@ -64,7 +65,7 @@ class Timeline:
         A note's commit has no run, so its time is trusted only if it is no earlier than the last trusted run's commit.
         """
         if self.misdated and at >= self.now:
-            return int(self.store.value("SELECT max(id) FROM commits") or LATEST)
+            return last_commit(self.store) or LATEST
         found = self.store.value(
             "SELECT id FROM commits m WHERE at <= :at AND iif(run_id IS NULL,"
             " NOT EXISTS (SELECT 1 FROM (SELECT at FROM commits WHERE id < m.id AND run_id NOT NULL AND run_id NOT IN"

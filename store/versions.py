@@ -14,6 +14,7 @@ RECORD_COLUMNS = (
     " author_id, author_name, gpu, stack, state, reason, reply, fields, extra, unit, higher_wins"
 )
 
+_IN_EXTRA = ("metadata", "flags", "aliases", "details", "memory", "facts")
 AUTHOR_NAME = """coalesce(
     (SELECT a.name FROM author_log a WHERE a.source = p.source AND a.author_id = c.author_id AND a.commit_id <= :names
      ORDER BY a.commit_id DESC LIMIT 1), c.author_name)"""
@@ -85,11 +86,9 @@ def version_from_row(row: Any) -> Version:
 
 def row_from_record(r: Record) -> tuple[Any, ...]:
     """Return a record's values in the order of RECORD_COLUMNS."""
-    extra = {"metadata": r.metadata, "flags": r.flags, "aliases": r.aliases, "details": r.details, "memory": r.memory}
-    extra["facts"] = r.facts
+    extra = {name: value for name in _IN_EXTRA if (value := getattr(r, name))}
     return (
-        *(r.key, r.external_id, r.benchmark, r.benchmark_id, r.digest, r.comparison_key, r.observed_at, r.value),
-        *(r.author_id, r.author_name, r.gpu, r.stack, r.state, r.reason, r.reply, to_json(r.fields)),
-        to_json({name: value for name, value in extra.items() if value}),
-        *(r.unit, r.higher_wins),
-    )
+        r.key, r.external_id, r.benchmark, r.benchmark_id, r.digest, r.comparison_key, r.observed_at, r.value,
+        r.author_id, r.author_name, r.gpu, r.stack, r.state, r.reason, r.reply, to_json(r.fields), to_json(extra),
+        r.unit, r.higher_wins,
+    )  # fmt: skip

@@ -103,7 +103,8 @@ def backup(file: str | Path, *, keep: int | None = None, db: Location = None, co
     """
     if keep is not None and keep < 1:
         raise UsageError("--keep must be 1 or more")
-    file, removed = Path(file), list[Path]()
+    file = Path(file)
+    removed: list[Path] = []
     with opened(Config.find(config, db).db) as store:
         if keep is None:
             backups.copy_to(store, file)

@@ -55,7 +55,8 @@ def explain_failure(error: BaseException) -> int:
             name = signal.Signals(error.number).name
             return complain(f"stopped by {name}; finished work is kept", 128 + error.number)
         case OSError():
-            return complain(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}", 1)
+            why = str(error.strerror or error)
+            return complain(f"{why}: {error.filename}" if error.filename else why, 1)
     log.debug("unexpected error", exc_info=error)
     return complain(
         f"unexpected {type(error).__name__}: {error}. Run {hint('verify')}; --verbose shows where it arose", 1

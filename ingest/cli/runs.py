@@ -60,11 +60,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     columns = (label, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=None)
-
-        def advance(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total)
-
-        yield advance
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def print_runs(finished: Iterable[FinishedRun | Exception], form: str, if_held: str = "") -> int:
@@ -119,13 +115,9 @@ def demo(form: str) -> None:
     played = runs.demo(path)
     store_in_use.set(path)
     with Reader(Config(None, path)) as store:
-        emit(
-            played,
-            form,
-            lambda _: demo_report(
-                played, store.diff(brief=True), store.user(played["passed_user"], since=3), store.find(*played["terms"])
-            ),
-        )
+        last, found = store.diff(brief=True), store.find(*played["terms"])
+        brief = store.user(played["passed_user"], since=played["runs"][-2]["run"])
+    emit(played, form, lambda _: demo_report(played, last, brief, found))
 
 
 @command()

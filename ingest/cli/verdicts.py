@@ -35,10 +35,9 @@ def _print_verdicts(done: list[Summary], form: str, otherwise: str) -> None:
         write(map(json_line, done))
     else:
         with reader() as store:
-            for run in (summary["run"] for summary in done):
-                print_blocks(
-                    diff_report(store.diff(run, brief=True), more=f" ({hint(f'diff {run} --all')} lists them)")
-                )
+            for summary in done:
+                in_full = hint(f"diff {summary['run']} --all")
+                print_blocks(diff_report(store.diff(summary["run"], brief=True), more=f" ({in_full} lists them)"))
 
 
 @command()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from adapters.common.contract import SourceError
 from manifests.source import Finding
 from store.errors import Inconsistent, StoreError
+from store.findings import printable
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +48,3 @@ def finding_from_error(error: Exception) -> Finding:
 def in_words(finding: Finding) -> str:
     """Describe a finding in one line, starting with its subject if it has one."""
     return printable(f"{finding.subject}: {finding.message}" if finding.subject else finding.message)
-
-
-def printable(text: str) -> str:
-    """Cut text to 500 characters and escape what UTF-8 can't encode, since a finding may quote bad input."""
-    return text[:500].encode(errors="backslashreplace").decode()

@@ -126,7 +126,9 @@ class Fetcher:
     def peek(self, files: Mapping[str, str | None]) -> Iterator[Reply]:
         if self.local:
             return (self._checked(self.transport.get(path)) for path in files)
-        return as_completed(partial(self._by_content, *file) for file in files.items() if self.may_peek)
+        if not self.may_peek:
+            return iter(())
+        return as_completed(partial(self._by_content, *file) for file in files.items())
 
     def has(self, folder: str) -> bool:
         return isinstance(self.transport, Files) and self.transport.has(folder)

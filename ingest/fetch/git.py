@@ -6,8 +6,7 @@ import re
 import shlex
 import subprocess
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -179,15 +178,6 @@ class Repository:
                     if hashlib.sha256(body).hexdigest() == name:
                         return body
         return None
-
-
-@contextmanager
-def repository(top: Path) -> Iterator[Repository]:
-    opened = Repository(top)
-    try:
-        yield opened
-    finally:
-        opened.close()
 
 
 class Tree:

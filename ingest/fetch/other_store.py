@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from ingest.fetch.passes import Input, Pass
@@ -26,28 +27,22 @@ def grouped(every: Iterable[StoredRead]) -> list[list[StoredRead]]:
     return [sorted(group, key=lambda read: read.partition_id is not None) for group in groups.values()]
 
 
-def load(store: Store, stored: StoredRead) -> Read | Finding | None:
-    """Load a stored read. Return None if its replies were pruned, or a finding if they are damaged."""
-    if stored.partition_id and stored.extent != "vanished" and replies.is_pruned(store, stored.reply_set):
-        return None
-    try:
-        return replies.load(store, stored)
-    except Inconsistent:
-        name = partitions.get(store, stored.partition_id or 0).name
-        return Finding("replies-gone", f"a stored reply in {store.path} is damaged", f"{name}, {stored.fetched_at}")
-
-
 def _reads(store: Store, group: list[StoredRead]) -> Iterator[Read | Finding]:
+    """Yield each read whose replies were not pruned, or a finding if they are damaged."""
     for stored in group:
-        read = load(store, stored)
-        if isinstance(read, Read):
-            read.imported_pass = stored.imported_pass or f"{identity_of(store.connection)}/{stored.run}"
-        if read:
-            yield read
+        if stored.partition_id and stored.extent != "vanished" and replies.is_pruned(store, stored.reply_set):
+            continue
+        try:
+            read = replies.load(store, stored)
+        except Inconsistent:
+            name = partitions.get(store, stored.partition_id or 0).name
+            yield Finding("replies-gone", f"a stored reply in {store.path} is damaged", f"{name}, {stored.fetched_at}")
+        else:
+            yield replace(read, imported_pass=stored.imported_pass or f"{identity_of(store.connection)}/{stored.run}")
 
 
 def store_input(store: Store, source: str) -> Input:
-    folders = {ref: stored.folder for ref, stored in partitions.of_source(store, source).items()}
+    folders = partitions.folders(store, source)
     found = Input(adapter_or_stand_in(store, source), [])
     for group in grouped(reads.of_source(Timeline(store), source)):
         found.passes.append(Pass(source, min(r.placed_at for r in group), partial(_reads, store, group), folders))

@@ -123,10 +123,11 @@ def files_at(path: Path, at: str | None) -> Iterator[SavedFile]:
 
 def _author_times(commits: list[Commit], now: str) -> list[str]:
     """Return the commits' author dates. An impossibly late one is replaced by the next commit's."""
-    times = [now]
+    times, following = [], now
     for commit, made_by in zip(reversed(commits), reversed(times_of(commits, now)), strict=True):
-        times.append(commit.authored_at if commit.authored_at <= made_by else min(made_by, times[-1]))
-    return times[:0:-1]
+        following = commit.authored_at if commit.authored_at <= made_by else min(made_by, following)
+        times.append(following)
+    return times[::-1]
 
 
 def _files_in(repository: Repository, now: str) -> Iterator[SavedFile]:
@@ -177,7 +178,8 @@ class SavedCollector:
 
     def add(self, files: Iterable[SavedFile]) -> bool:
         """Add files, and tell whether any belongs to this source. Raises UsageError for a missing or future date."""
-        return any([self._add(file) for file in files])  # noqa: C419 (every file is to be added)
+        recognised = [self._add(file) for file in files]
+        return any(recognised)
 
     def add_history(self, repository: Repository) -> bool:
         """Add every version of a repository's files. Raises IngestError if it finds none in a clone that lacks some."""

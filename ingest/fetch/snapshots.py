@@ -47,7 +47,8 @@ def folder_input(adapter: Adapter, options: Options, folder: Path, at: str) -> I
 
 def times_of(commits: list[Commit], now: str) -> list[str]:
     """Return the commits' times, kept in order: one dated after the next commit takes that commit's time."""
-    return list(accumulate(reversed([commit.at for commit in commits]), min, initial=now))[:0:-1]
+    newest_first = accumulate((min(commit.at, now) for commit in reversed(commits)), min)
+    return list(newest_first)[::-1]
 
 
 def _missing_history(read: Read, commit: Commit) -> Finding | None:

@@ -142,19 +142,16 @@ class _Import:
         for each, first, rest in passes:
             for read in chain([first], rest):
                 playbacks[each.source].stage(read, each.folders)
-        for source, playback in playbacks.items():
+        for playback in playbacks.values():
             playback.stage_vanished()
-            self._finish(playback, reads.awaiting_merge(self.store, source))
+            self._finish(playback, self.progress)
 
     def _start(self, source: str) -> Playback:
         return Playback(self._records, self.adapters[source], self.limits, self.command)
 
-    def _finish(self, playback: Playback, staged: Sequence[int] = ()) -> None:
-        source, positions = playback.source, {partition: n for n, partition in enumerate(staged)}
-        playback.merge_staged(
-            approve=bool(self.approver),
-            each=lambda partition: self.progress(positions[partition], len(staged)) if staged else None,
-        )
+    def _finish(self, playback: Playback, progress: Progress = no_progress) -> None:
+        source = playback.source
+        playback.merge_staged(approve=bool(self.approver), progress=progress)
         playback.report(self._remarks.pop(source, []), faults=False)
         playback.report(self._faults.pop(source, []), faults=True)
         self.runs[source].append(playback.finish())
@@ -169,11 +166,8 @@ class _Import:
     def _approve(self, source: str) -> None:
         ours = [hold.id for hold in holds.open_holds(self.store, source) if self._opened_by_import(hold)]
         if self.approver and ours:
-            by = Decider(self.approver, "imported with --approve", self.command)
-            for verdict in decide_holds(self.store, "approve", ours, None, by):
-                self.runs[source].append(verdict)
-                with self.store.writing():
-                    ledger.mark_announced(self.store, verdict["run"] or 0)
+            by = Decider(self.approver, "imported with --approve", self.command, silent=True)
+            self.runs[source] += decide_holds(self.store, "approve", ours, None, by)
 
     def summary(self, source: str) -> Summary:
         """Sum up all of the source's runs as one."""
@@ -205,17 +199,16 @@ def importing(
         raise UsageError("name a store, a folder or a saved reply to import")
     now, clock = format_instant(system_clock()), PastClock()
     with ExitStack() as stack:
-        inputs = Inputs(config, request.source, _parse_at(request.at, now), now, lambda: store).open(
-            request.paths, stack
-        )
+        at = _parse_at(request.at, now)
+        inputs = Inputs(config, request.source, at, now, lambda: store).open(request.paths, stack)
         sources = sorted({each.adapter.name for each in inputs})
         store: Store = stack.enter_context(opened_for_run(config.db, sources, dry_run=request.dry_run, clock=clock))
         start = ledger.last_commit(store)
         work = _Import(store, config, inputs, request.approver, progress)
         work.play(clock)
         clock.return_to_present()
-        for source, at in work.newest.items():
-            if not request.dry_run and at >= format_instant(system_clock() - _RECENT):
+        for source, newest in work.newest.items():
+            if not request.dry_run and newest >= format_instant(system_clock() - _RECENT):
                 with store.writing():
                     ledger.mark_announced(store, work.summary(source)["run"] or 0, announced=False)
                 delivery.after_run(store, config, source)

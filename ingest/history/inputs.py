@@ -1,7 +1,7 @@
 """Recognising each path of an import as a store, a source's files or saved replies, before anything is written."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from adapters.common import registry
@@ -71,11 +71,12 @@ class Inputs:
             raise IngestError(f"{path} is damaged, so nothing was imported: import a backup of it")
         sources = [name for name in ledger.sources(other) if self.source in (None, name)]
         if not sources:
-            raise IngestError(f"{path} has no reads{f' of {self.source}' if self.source else ''} to import")
+            reads = f"reads of {self.source}" if self.source else "reads"
+            raise IngestError(f"{path} has no {reads} to import")
         return [store_input(other, name) for name in sources]
 
     def _folder(self, path: Path, stack: ExitStack) -> list[Input]:
-        repository = stack.enter_context(git.repository(path)) if git.is_repository(path) else None
+        repository = stack.enter_context(closing(git.Repository(path))) if git.is_repository(path) else None
         head = repository and repository.resolve("HEAD")
         adapter = self._file_based(git.Tree(repository, head) if repository and head else Folder(path), path)
         if adapter is None:

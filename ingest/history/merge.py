@@ -24,7 +24,7 @@ def merge(intake: Intake, partition: int, origin: str, *, approve: bool = False,
     run, store = intake.run, intake.store
     with run.commit(partition) as commit:
         writer = PartitionWriter(run, commit, partition)
-        folded = Refolder(intake.timeline, run.adapter, intake.gate, partition, writer.state, approve=approve).refold()
+        folded = Refolder(run.timeline, run.adapter, intake.gate, partition, writer.state, approve=approve).refold()
         _report(intake, commit, folded.outcomes, origin)
         if folded.last is None:
             _conclude(store, commit, partition, folded.outcomes)

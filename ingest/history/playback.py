@@ -1,21 +1,21 @@
 """Giving past reads to the intake. Each is applied under its own time, or merged in if the store has later ones."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from datetime import datetime
 
 from adapters.common.contract import Adapter, Normalised
 from ingest.fetch.failures import finding_from_error
 from ingest.gate.decision import Ruling
 from ingest.history.merge import merge
-from ingest.pipeline.intake import Intake, PartitionCallback
+from ingest.pipeline.intake import Intake
 from ingest.pipeline.precedents import Precedent
-from ingest.pipeline.raw_reads import store_listing, store_partition_read
+from ingest.pipeline.raw_reads import absence_from, store_listing, store_partition_read
+from ingest.pipeline.run import Progress, no_progress
 from ingest.pipeline.run_writer import RunWriter
 from ingest.questions.changes.diff import Summary
 from ingest.settings import Thresholds
 from manifests.instants import parse_instant
-from manifests.source import Finding, Partition, Read
+from manifests.source import Finding, Read
 from store import ledger, partitions, reads, replies
 from store.database import system_clock
 from store.record_cache import RecordCache
@@ -114,11 +114,10 @@ class Playback:
     def _stage_listing(self, read: Read) -> None:
         with self.run.commit() as commit:
             if self._newest_listing is None:
-                known = reads.of_listings(self.intake.timeline, self.source)
+                known = reads.of_listings(self.run.timeline, self.source)
                 self._newest_listing = max((listing.placed_at for listing in known), default="")
-            self._staged_sets[None] = store_listing(
-                self.store, commit, read, latest=read.at >= self._newest_listing
-            ).reply_set
+            ids = store_listing(self.store, commit, read, latest=read.at >= self._newest_listing)
+            self._staged_sets[None] = ids.reply_set
             self.run.report(commit, [read.failure] if read.failure else read.findings)
         self._newest_listing = max(self._newest_listing, read.at)
         self._folder = read.roster.folder if read.roster else ""
@@ -131,7 +130,7 @@ class Playback:
         This is needed when stores are joined: the listing may come from one store, and the partition from the other. A
         partition that has been read since that listing is left alone.
         """
-        store, timeline = self.store, self.intake.timeline
+        store, timeline = self.store, self.run.timeline
         for stored in reversed(reads.of_listings(timeline, self.source)):
             listing = replies.load(store, stored)
             if listing.roster and listing.roster.complete:
@@ -144,19 +143,19 @@ class Playback:
             if partition.ref not in present and partition.folder == folder:
                 known = reads.of_partition(timeline, partition.id)
                 if known and known[-1].extent != "vanished" and known[-1].placed_at < listing.at:
-                    absent = Partition(partition.ref, partition.name)
-                    self.stage(replace(listing, partition=absent, extent="vanished", roster=None, replies={}), {})
+                    self.stage(absence_from(listing, partition), {})
 
     def merge_staged(
         self,
         *,
         approve: bool = False,
-        each: PartitionCallback = lambda partition: None,
+        progress: Progress = no_progress,
         ruling: Callable[[int], Ruling | None] = lambda partition: None,
     ) -> None:
-        """Merge the staged reads into their partitions, calling `each` before each partition."""
-        for partition in reads.awaiting_merge(self.store, self.source):
-            each(partition)
+        """Merge the staged reads into their partitions."""
+        waiting = reads.awaiting_merge(self.store, self.source)
+        for done, partition in enumerate(waiting):
+            progress(done, len(waiting))
             try:
                 merge(self.intake, partition, "source", approve=approve, ruling=ruling(partition))
             except Exception as error:

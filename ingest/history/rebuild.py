@@ -22,7 +22,6 @@ from ingest.pipeline.partition_writer import load_state
 from ingest.pipeline.precedents import Precedent
 from ingest.pipeline.run import Progress, no_progress
 from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
-from ingest.questions.changes.diff import Summary
 from ingest.render.blocks import Block, Bullets, Heading, Paragraph
 from ingest.render.words import count
 from ingest.settings import Thresholds
@@ -60,7 +59,7 @@ def in_effect(store: Store, items: Collection[Item]) -> bool:
     return all(
         key in found
         and found[key].record.digest == digest
-        and kind in ("changed", found[key].record.state.replace("active", "restored"))
+        and (kind == "changed" or found[key].record.state == ("active" if kind == "restored" else kind))
         for key, kind, digest in items
     )
 
@@ -118,15 +117,15 @@ class _Rebuild:
 
     def _own_events(self, own: dict[int, list[StoredRead]]) -> Iterator[_Event]:
         """Yield the old store's own runs, verdicts and notes in the order they were made, even if a clock was wrong."""
-        found = [(note.commit, None, note.at, partial(self._play_note, note)) for note in history.all_notes(self.old)]
-        steps: list[tuple[int, int | None, str, Callable[[], None]]] = list(found)
+        steps: list[tuple[int, int | None, str, Callable[[], None]]] = []
+        for note in history.all_notes(self.old):
+            steps.append((note.commit, None, note.at, partial(self._play_note, note)))
         for run in ledger.recent_runs(self.old):
             if run.mode != "import" or own[run.id] or self._late[run.id]:
-                play = (
-                    partial(self._play_verdict, run)
-                    if run.mode in VERDICT_MODES
-                    else partial(self._play_run, run, own[run.id])
-                )
+                if run.mode in VERDICT_MODES:
+                    play = partial(self._play_verdict, run)
+                else:
+                    play = partial(self._play_run, run, own[run.id])
                 steps.append((ledger.commits_of_run(self.old, run.id)[0].id, run.id, run.started_at, play))
         steps.sort(key=lambda step: step[0])
         times, following = [], self.timeline.now
@@ -154,11 +153,8 @@ class _Rebuild:
         --all` would.
         """
         arrived = stored.understood and all(reply.error is None for reply in read.replies.values())
-        if (
-            stored.partition_id
-            and stored.held is None
-            and (stored.merged_in or (stored.result == "failed" and arrived))
-        ):
+        may_have_been_merged = stored.merged_in or (stored.result == "failed" and arrived)
+        if stored.partition_id and stored.held is None and may_have_been_merged:
             if stored.partition_id not in self._held:
                 adapter, partition = adapter_or_stand_in(self.old, source), stored.partition_id
                 gate, state = Gate(self.limits, adapter.scoring.ranks_by), load_state(self.old, partition)
@@ -176,20 +172,18 @@ class _Rebuild:
                     yield read, self._precedent(source, stored, read)
 
     def _play_reads(self, playback: Playback, group: list[StoredRead], time_of: Callable[[StoredRead], str]) -> None:
-        folders = {ref: stored.folder for ref, stored in partitions.of_source(self.old, playback.source).items()}
+        folders = partitions.folders(self.old, playback.source)
         for read, earlier in self._usable_reads(playback.source, group):
             self.clock.advance(time_of(earlier.read))
             playback.apply(read, folders, is_latest=self.latest.admit(read), earlier=earlier)
 
     def _start(self, source: str, mode: str, run: Run | None) -> Playback:
-        return Playback(
-            self._new_records, adapter_or_stand_in(self.old, source), self.limits, run.command if run else None, mode
-        )
+        adapter = adapter_or_stand_in(self.old, source)
+        return Playback(self._new_records, adapter, self.limits, run.command if run else None, mode)
 
     def _merge_as_it_was_merged(self, playback: Playback, run: Run) -> None:
         """Merge in the reads that had to wait for this run, and hold the net change wherever the run held it."""
-        theirs = partitions.of_source(self.old, run.source)
-        folders = {ref: stored.folder for ref, stored in theirs.items()}
+        theirs, folders = partitions.of_source(self.old, run.source), partitions.folders(self.old, run.source)
         for read, earlier in self._usable_reads(run.source, self._late[run.id]):
             playback.stage(replace(read, imported_pass=read.imported_pass or f"run {run.id}"), folders, earlier)
 
@@ -225,7 +219,7 @@ class _Rebuild:
         playback.finish()
 
     def _play_verdict(self, run: Run) -> None:
-        by, set_clock = Decider(run.actor or "", run.reason, run.command), self._clock_setter(run)
+        by, set_clock = Decider(run.actor or "", run.reason, run.command, silent=True), self._clock_setter(run)
         if run.mode in ("retract", "reinstate"):
             keys = [version.record.key for version in history.all_but_additions(self.old, Span(run=run.id))]
             found = records.with_keys(self.new, keys, LATEST)
@@ -235,11 +229,9 @@ class _Rebuild:
                 if key not in found
             ]
             mode: Literal["retract", "reinstate"] = "retract" if run.mode == "retract" else "reinstate"
-            self._mark_announced(set_retraction(self.new, mode, lambda: list(found.values()), by, set_clock))
+            set_retraction(self.new, mode, lambda: list(found.values()), by, set_clock)
         elif ids := self._holds_decided_by(run):
-            self._mark_announced(
-                decide_holds(self.new, "approve" if run.mode == "approve" else "reject", ids, None, by, set_clock)
-            )
+            decide_holds(self.new, "approve" if run.mode == "approve" else "reject", ids, None, by, set_clock)
 
     def _holds_decided_by(self, run: Run) -> list[int]:
         """Find the new store's holds that match those that `run` decided, and record any verdict that has none."""
@@ -264,11 +256,6 @@ class _Rebuild:
                     Lost(kind="note", subject=note.key, why="the new store has no such record at that time")
                 )
 
-    def _mark_announced(self, done: list[Summary]) -> None:
-        with self.new.writing():
-            for summary in done:
-                ledger.mark_announced(self.new, summary["run"] or 0)
-
 
 def rebuild_store(config: Config, into: Path, progress: Progress = no_progress) -> Rebuilt:
     """Write the new store and compare it with the old one. Its file appears only once it is complete."""
@@ -290,11 +277,11 @@ def rebuild_store(config: Config, into: Path, progress: Progress = no_progress) 
                 event.play()
                 progress(done, len(events))
             lost = [*records_that_differ(old, new), *work.lost]
-            counts = verify.sizes(new)["records"], len(ledger.recent_runs(new))
+            record_count, run_count = verify.sizes(new)["records"], ledger.count_runs(new)
         if os.path.lexists(into):
             raise exists
         draft.rename(into)
-    return Rebuilt(into=str(into), records=counts[0], runs=counts[1], lost=lost)
+    return Rebuilt(into=str(into), records=record_count, runs=run_count, lost=lost)
 
 
 def rebuilt_report(rebuilt: Rebuilt) -> list[Block]:

@@ -66,7 +66,7 @@ def _replay_last(intake: Intake, partition: int) -> None:
     """Replay the partition's last usable read. Skip a read that failed originally and still can't be used."""
     store = intake.store
     with store.reading():
-        every = [read for read in reads.of_partition(intake.timeline, partition) if read.extent != "vanished"]
+        every = [read for read in reads.of_partition(intake.run.timeline, partition) if read.extent != "vanished"]
     for stored in reversed(every):
         try:
             with store.reading():
@@ -96,7 +96,7 @@ def _replay_listings(intake: Intake, options: Options) -> None:
     """
     store = intake.store
     with intake.run.commit():
-        for stored in {r.reply_set: r for r in reads.of_listings(intake.timeline, intake.source)}.values():
+        for stored in {r.reply_set: r for r in reads.of_listings(intake.run.timeline, intake.source)}.values():
             if not stored.understood:
                 listing = listing_again(intake.run.adapter, options, replies.load(store, stored))
                 replies.mark(store, stored.reply_set, understood=listing is not None and listing.understood)

@@ -10,22 +10,22 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from adapters.common.contract import Normalised
-from ingest.fetch.failures import finding_from_error, in_words, printable
+from ingest.fetch.failures import finding_from_error, in_words
 from ingest.gate import holding
 from ingest.gate.decision import ONLY_ADDITIONS, STILL_STANDS, Gate, Ruling, run_reason
 from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
 from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise
 from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.precedents import Precedent
-from ingest.pipeline.raw_reads import ReadIds, mark_if_stale, store_listing, store_partition_read
+from ingest.pipeline.raw_reads import ReadIds, absence_from, mark_if_stale, store_listing, store_partition_read
 from ingest.pipeline.run_writer import RunWriter
 from ingest.settings import Thresholds
 from manifests.board import Benchmark
-from manifests.source import Finding, Partition, Read
+from manifests.source import Finding, Read
 from store import authors, benchmarks, holds, manifests, partitions, reads, records, replies
 from store.authors import Name
+from store.findings import printable
 from store.reads import StoredRead
-from store.timeline import Timeline
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ class Intake:
         """Mark a read as stale if a cache served an old reply, or the old listing that chose which files to read."""
         if self._listing and self._listing[0].extent == "stale" and read.extent == "full":
             return replace(read, extent="stale")
-        return mark_if_stale(self.timeline, read, partition)
+        return mark_if_stale(self.run.timeline, read, partition)
 
     def _apply_listing(self, read: Read) -> Finding | None:
         with self.run.commit() as commit:
@@ -172,7 +172,8 @@ class Intake:
         self.run.tally.ignored.update(normalised.ignored)
         self.all_understood &= normalised.understood
         sighting = sighting_of(writer.state, read, normalised, reply_set, origin)
-        writer, sighting = self.adopt(writer, sighting, None if latest else lambda key: "" if is_stale else read.at)
+        seen_at = "" if is_stale else read.at
+        writer, sighting = self.adopt(writer, sighting, None if latest else lambda key: seen_at)
         writer.facts.at_hand.update(normalised.manifests)
         records.mark_seen(self.store, sighting.shown & writer.state.accepted.keys(), reply_set)
         return writer, sighting
@@ -182,14 +183,11 @@ class Intake:
     ) -> None:
         """Store benchmarks and authors' names, and report any author who was renamed."""
         benchmarks.save(self.store, writer.commit, writer.partition, described)
-        renamed = authors.save_names(self.store, writer.commit, self.source, names, None if latest else self.timeline)
+        timeline = None if latest else self.run.timeline
+        renamed = authors.save_names(self.store, writer.commit, self.source, names, timeline)
         self.run.report(writer.commit, (Finding("author-renamed", f"{old} is now {new}") for old, new in renamed))
         if renamed:
             partitions.unsettle_source(self.store, self.source)  # the same replies now say something new
-
-    @property
-    def timeline(self) -> Timeline:
-        return self.run.timeline
 
     def adopt(
         self, writer: PartitionWriter, sighting: Sighting, seen_at: Callable[[str], str] | None
@@ -207,19 +205,14 @@ class Intake:
         staying: set[str] = set()
         if seen_at:
             every = {seen.partition for seen in elsewhere.values()}
-            times = {r.reply_set: r.placed_at for each in every for r in reads.of_partition(self.timeline, each)}
+            times = {r.reply_set: r.placed_at for each in every for r in reads.of_partition(self.run.timeline, each)}
             staying = {key for key, seen in elsewhere.items() if times.get(seen.reply_set, "") >= seen_at(key)}
         moving = {key: seen.partition for key, seen in elsewhere.items() if key not in staying}
         records.move(self.store, writer.commit, moving, writer.partition)
         writer = PartitionWriter(self.run, writer.commit, writer.partition)
-        return writer, replace(
-            sighting,
-            statements=[statement for statement in sighting.statements if statement.record.key not in staying],
-            must_hold={
-                **sighting.must_hold,
-                **dict.fromkeys(moving.keys() & writer.state.pending, STILL_STANDS),
-            },
-        )
+        statements = [statement for statement in sighting.statements if statement.record.key not in staying]
+        still_held = dict.fromkeys(moving.keys() & writer.state.pending, STILL_STANDS)
+        return writer, replace(sighting, statements=statements, must_hold={**sighting.must_hold, **still_held})
 
     def offer(
         self,
@@ -280,7 +273,7 @@ class Intake:
             held = {hold.partition_id for hold in holds.open_holds(self.store, self.source)}
         present, folder = listing.roster.present(), listing.roster.folder
         return [
-            replace(listing, partition=Partition(p.ref, p.name), extent="vanished", roster=None, replies={})
+            absence_from(listing, p)
             for p in stored
             if p.ref not in present and p.folder == folder and p.id not in self._visited
             if p.listed or p.active or p.id in held

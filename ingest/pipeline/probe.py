@@ -8,7 +8,7 @@ from typing import TypedDict
 from adapters.common.contract import Adapter, Known
 from ingest.config import Config
 from ingest.fetch import live
-from ingest.fetch.failures import finding_from_error, printable
+from ingest.fetch.failures import finding_from_error
 from ingest.fetch.fetcher import Fetcher, read_listing, read_partition
 from ingest.opening import adapter_named
 from ingest.pipeline.live import settings_for, transport_for
@@ -19,6 +19,7 @@ from ingest.questions.changes.findings import FindingGroup, finding_line
 from ingest.render.blocks import Block, Bullets, Heading, Paragraph
 from ingest.render.words import count, joined
 from manifests.source import Finding, Partition
+from store.findings import printable
 
 
 class Probed(TypedDict):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ingest.pipeline.normalise import is_understood, stale_reply
 from manifests.canonical import sha256
 from manifests.instants import format_instant, parse_instant
-from manifests.source import Read, Reply, Roster
+from manifests.source import Partition, Read, Reply, Roster
 from store import benchmarks, partitions, reads, replies, sources
 from store.database import Store
 from store.partitions import StoredPartition
@@ -27,11 +27,12 @@ def store_listing(store: Store, commit: int, read: Read, *, latest: bool) -> Rea
     ids = ReadIds(reads.add(store, commit, read, None, reply_set), reply_set)
     if read.failure:
         replies.mark(store, reply_set, understood=is_understood(read, read.failure))
+        reads.conclude(store, ids.read, commit, "failed")
     else:
         lost = {reply.path for reply in read.replies.values() if not reply.ok}
         understood = read.whole or (bool(read.findings) and all(f.subject in lost for f in read.findings))
         replies.mark(store, reply_set, whole=read.whole, understood=understood)
-    reads.conclude(store, ids.read, commit, "failed" if read.failure else "whole" if read.whole else "partial")
+        reads.conclude(store, ids.read, commit, "whole" if read.whole else "partial")
     if read.memory is not None:
         sources.save_listing_memory(store, read.source, read.memory)
     if read.roster and latest:
@@ -62,6 +63,12 @@ def store_partition_read(
     else:
         reply_set = listing_set
     return ReadIds(reads.add(store, commit, read, partition.id, reply_set), reply_set)
+
+
+def absence_from(listing: Read, partition: StoredPartition) -> Read:
+    """Make the `vanished` read of a partition that a complete listing lacks."""
+    absent = Partition(partition.ref, partition.name)
+    return replace(listing, partition=absent, extent="vanished", roster=None, replies={})
 
 
 def _made_at(fetched_at: str, age: int) -> str:

@@ -38,9 +38,6 @@ class Tally:
     revision: str = ""
     """The git commit that `--revision` named."""
 
-    def as_json(self) -> Json:
-        return vars(self)
-
     def copy(self) -> "Tally":
         values: Json = {
             name: value if isinstance(value, int | str) else value.copy() for name, value in vars(self).items()
@@ -54,7 +51,9 @@ class Tally:
     def outcome(self) -> str:
         if self.partitions["failed"] and not self.partitions["read"] and not self.partitions["skipped"]:
             return "failed"
-        return "partial" if self.partial else "held" if self.holds else "ok"
+        if self.partial:
+            return "partial"
+        return "held" if self.holds else "ok"
 
 
 class RunWriter:
@@ -71,7 +70,7 @@ class RunWriter:
         cache: RecordCache | None = None,
     ) -> None:
         self.store, self.adapter, self.mode, self.cache = store, adapter, mode, cache
-        self.installed_adapter = registry.find(adapter.name) and adapter
+        self.installed_adapter = adapter if registry.find(adapter.name) else None
         """The adapter, or None if it is a stand-in for one that is not installed."""
         self.tally = Tally()
         with self.transaction():
@@ -99,7 +98,7 @@ class RunWriter:
         """Yield the id of a new commit, which is one step of the store's history."""
         with self.transaction():
             yield ledger.new_commit(self.store, self.id, partition)
-            ledger.save_tally(self.store, self.id, self.tally.as_json())
+            ledger.save_tally(self.store, self.id, vars(self.tally))
 
     def report(self, commit: int, found: Iterable[Finding]) -> None:
         """Store one read's findings, up to the limit for each code, and count them all in the summary."""
@@ -113,7 +112,7 @@ class RunWriter:
     def finish(self, outcome: str | None = None, error: str | None = None) -> Summary:
         with self.transaction(durable=True):
             if outcome != "interrupted":  # an interrupt can leave uncommitted work in the tally
-                ledger.save_tally(self.store, self.id, self.tally.as_json())
+                ledger.save_tally(self.store, self.id, vars(self.tally))
             ledger.finish_run(self.store, self.id, outcome or self.tally.outcome(), error)
             run = ledger.get_run(self.store, self.id)
         assert run is not None

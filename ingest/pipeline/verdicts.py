@@ -31,6 +31,8 @@ class Decider:
     actor: str
     reason: str | None
     command: str | None = field(default_factory=ledger.new_command)
+    silent: bool = False
+    """Whether the verdict is part of an import or a rebuild, and so gets no notification."""
 
 
 _WHY_CLOSED = {
@@ -74,6 +76,8 @@ def _by_partition(
     ordered = sorted(subjects, key=lambda subject: (subject.source, subject.partition_id))
     for source, of_source in groupby(ordered, lambda subject: subject.source):
         run = RunWriter(store, adapter_or_stand_in(store, source), mode, by.command, by.actor, by.reason)
+        if by.silent:
+            ledger.mark_announced(store, run.id)
         for partition, group in groupby(of_source, lambda subject: subject.partition_id):
             before_each(partition)
             with run.commit(partition) as commit:

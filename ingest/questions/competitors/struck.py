@@ -8,7 +8,7 @@ from ingest.questions.lookup import FoundAuthor
 from ingest.questions.ranks import keys_of, placed_at
 from ingest.questions.view import View
 from ingest.render.words import joined, moment, ordinal
-from store import history, struck
+from store import history, records
 
 
 class StruckResult(BenchmarkName, Place):
@@ -25,7 +25,7 @@ class StruckResult(BenchmarkName, Place):
 
 
 def _candidates(view: View) -> set[str]:
-    return struck.candidates(view.store, view.upto)
+    return records.maybe_inactive(view.store, view.upto)
 
 
 def _struck(view: View, author: FoundAuthor) -> Iterator[StruckResult]:
