@@ -48,6 +48,8 @@ def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] 
     """Describe a change of leader, using its two records as they were then unless `edited` has other versions."""
     metric, benchmark_id = view.scoring(logged.source).ranks_by, logged.lead.board.benchmark_id
     lead = as_overtaking(logged.lead, higher_wins=metric.higher_wins)
+    if lead.new is None and lead.cause in ("overtaken", "rescored"):  # neither explains an empty board
+        lead = replace(lead, cause="left-board")
     versions = records.with_keys(view.store, filter(None, (lead.old, lead.new)), logged.commit, names_upto=view.upto)
     old, new = ((edited or {}).get(key or "") or versions.get(key or "") for key in (lead.old, lead.new))
     old_owner = _owner_before(view, logged) or old

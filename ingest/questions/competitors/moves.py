@@ -18,7 +18,7 @@ from store.boards import Placing
 class Move(BenchmarkName, Place):
     """A user's net change of rank on a board. `by` is who is now ahead and was not.
 
-    `cause` is `overtaken`, `improved`, `rival-left`, or the kind of change to their own result.
+    `cause` is `overtaken`, `improved`, `rival-left`, `left-board`, or the kind of change to their own result.
     """
 
     author: Author
@@ -110,6 +110,7 @@ def watched_moves(view: View, watch: Sequence[str], sources: Collection[str], af
 _MOVED = {
     "overtaken": "",
     "added": "",
+    "left-board": "",
     "improved": "with a better result",
     "rival-left": "as a rival fell",
     "changed": "their result was rescored",

@@ -155,3 +155,19 @@ def test_a_leading_result_that_passes_to_another_user_is_a_change_of_leader(tool
     assert [row["event"] for row in tool.json("history", "--user", 52)["rows"]] == ["took"]
     assert tool.query("SELECT author_id FROM leaders WHERE benchmark_id = '1' ORDER BY id") == [("10",), ("52",)]
     assert "passed to another user" in tool("user", 10, "--since", 1).out
+
+
+@pytest.mark.parametrize("first_event", ["overtaken", "rescored"])
+def test_a_board_that_is_left_empty_says_that_its_leader_left(tool, site, first_event):
+    del site.submissions[1][1:]
+    tool.backfill()
+    if first_event == "overtaken":
+        site.submit(1, 11, 0.9)
+    else:
+        site.submissions[1][0]["sol_score"] = 0.6
+    tool.backfill()
+    site.submissions[1].clear()
+    site.faults["kernel_id=1"] = Answer(401)  # a partial read can't prove the results gone
+    tool.backfill(expect=3)
+    assert [(lead["new"], lead["cause"]) for lead in tool.json("diff", "1..3")["leaders"]] == [(None, "left-board")]
+    assert "has left the board" in tool("diff", "1..3").out

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from adapters.demo.loopback import Answer
 from ingest.opening import opened
 from ingest.questions.competitors.user import brief_report, highlights, user_brief
 from ingest.questions.view import View
@@ -145,3 +146,12 @@ def test_a_brief_with_few_estimates_is_laid_out_as_the_whole_one_is(tool, site):
     assert all(row["latency_to_pass_ms"] for row in whole["rows"]) and few != whole
     assert brief_report(few) == brief_report(whole)
     assert [row["benchmark_id"] for row in highlights(few).boards["Closest to passing someone"]] == ["3", "4", "5"]
+
+
+def test_a_result_that_left_its_board_is_described_in_words(tool, site):
+    tool.backfill()
+    gone = site.submissions[1].pop()
+    site.faults["kernel_id=1"] = Answer(401)  # a partial read can't prove it gone
+    tool.backfill(expect=3)
+    assert [move["cause"] for move in tool.json("user", gone["user_id"])["moves"]] == ["left-board"]
+    assert "101_made_up_b1: 1st → off the board\n" in tool("user", gone["user_id"]).out
