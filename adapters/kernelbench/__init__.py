@@ -26,7 +26,7 @@ def _remarks(record: Record) -> list[str]:
 
 def _group(record: Record) -> str:
     other = record.details.get("other_module")
-    return f"{record.gpu} · another module, {other['sha256'][:8]}" if other else record.gpu
+    return f"{record.gpu} · another_module=sha256:{other['sha256'][:8]}" if other else record.gpu
 
 
 ADAPTER = Adapter(

@@ -149,7 +149,8 @@ def test_a_folders_own_modules_get_no_shapes_and_one_that_is_missing_gets_the_ta
     assert summary["findings"] == {"unknown-problem": 2, "module-missing": 1, "date-assumed": 1}
     assert axes(tool) == {} and axes(tool, RELU.replace("19_", "20_Leaky"))
     assert tool.json("show", RELU)["facts"]["code_url"] is None
-    assert "another module" in tool("board", "19_ReLU").out
+    mark = f"another_module=sha256:{hashlib.sha256(modules[MODULE]).hexdigest()[:8]}"
+    assert mark in tool("board", "19_ReLU").out and mark in tool("board", "19_ReLU", "--all").out
     assert "file_committed_on" not in tool.records()[RELU]["details"]
 
 
