@@ -45,7 +45,7 @@ def _name(author: Author | None) -> Markup:
 
 
 def _lines(text: str) -> Markup:
-    return Markup("\n".join(escape(clean(line)) for line in text.strip().split("\n")))
+    return escape("\n".join(map(clean, text.strip().split("\n"))))
 
 
 @lru_cache(4096)
