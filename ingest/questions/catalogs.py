@@ -153,7 +153,7 @@ def with_copies(
 
     def respelled(version: Version) -> Version:
         record = version.record
-        same_gpu = (gpu for gpu in spellings if Where(gpu).admits(record.gpu, "") or Where(record.gpu).admits(gpu, ""))
+        same_gpu = (gpu for gpu in spellings if Where(gpu).admits_gpu(record.gpu) or Where(record.gpu).admits_gpu(gpu))
         gpu, stack = places.get(record.comparison_key) or (next(same_gpu, record.gpu), record.stack)
         return replace(version, record=replace(record, gpu=gpu, stack=stack))
 

@@ -44,7 +44,7 @@ def matching_records(view: View, text: str, source: str | None = None) -> list[V
 
 
 def find_record(view: View, text: str, source: str | None = None, where: Where = ANYWHERE) -> Version:
-    found = [v for v in matching_records(view, text, source) if where.admits(v.record.gpu, v.record.stack)]
+    found = [v for v in matching_records(view, text, source) if where.admits(v)]
     if len(found) > 1:  # if a benchmark was renumbered, prefer the records under its current number
         found = [version for version in found if partitions.get(view.store, version.partition_id).listed] or found
     if len(found) > 1:

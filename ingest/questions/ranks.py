@@ -147,11 +147,14 @@ def on_one_stack(
     If no stack was asked for, a collection whose boards name none is kept too, since it has nothing to be mixed with.
     """
     places = {(contest.id.gpu, contest.id.stack) for contest in contests}
+    where = where.among({(contest.benchmark.source, contest.benchmark.id) for contest in contests})
     chosen = where.with_defaults(places, subject, every_card=every_card)
     stacked = {name for contest in contests if contest.id.stack for name in contest.benchmark.collections}
 
     def is_kept(contest: Contest) -> bool:
         collections = contest.benchmark.collections
+        if where.rules_out(contest.benchmark.source, contest.benchmark.id, contest.id.gpu):
+            return False
         if where.stack is None and collections and stacked.isdisjoint(collections):
             return chosen.has_gpu(contest.id.gpu)
         return chosen.has(contest.id.gpu, contest.id.stack)

@@ -283,3 +283,25 @@ def test_a_users_history_has_the_boards_that_name_no_stack(tool, site):
     tool.backfill()
     leads = tool.json("history", "--user", "made-up-a")["rows"]
     assert {row["benchmark"].partition("/")[0] for row in leads} == {"hard", "mega"}
+
+
+def test_a_variant_leaves_out_the_boards_that_do_not_state_it(tool):
+    """The name `h100` stands for the PCIe card in `hard`, and for an unknown one in `mega`."""
+    tool.backfill()
+    pcie, user = ("--gpu", "H100 PCIe"), "made-up-a"
+    assert list(tool.records(*pcie)) == [key(1, "hard/h100")]
+    assert len(tool.records("--gpu", "H100")) == 3
+    assert ranked(tool, gpu="H100 PCIe") == [(user, 0.5)]
+    for command in (("benchmarks",), ("find",), ("history", "--user", user), ("compare", user, "made-up-b")):
+        assert {row["benchmark"].split("/")[0] for row in tool.json(*command, *pcie)["rows"]} == {"hard"}
+    for command in ("board", "history", "progress"):
+        assert "has no GPU 'H100 PCIe': choose from h100" in tool(command, "toy_decode", *pcie, expect=1).err
+    tool("standings", "--collection", "mega", *pcie, expect=1)
+    tool("show", key(7, "mega/h100"), *pcie, expect=1)
+    assert "mega" not in tool("user", user, *pcie).out
+
+
+def test_comparing_something_with_itself_warns(tool):
+    tool.backfill()
+    assert tool.json("compare", "made-up-a", "Made-up-A")["warnings"] == ["Both names are of the same user, made-up-a."]
+    assert tool.json("compare", key(3), key(3))["warnings"] == [f"Both names are of the same record, {key(3)}."]

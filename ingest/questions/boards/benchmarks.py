@@ -53,7 +53,7 @@ def _overview(
     """Build a row for each of a benchmark's boards, or one row if it has none. The caller adds the leaders' names."""
     places = {(board.gpu, board.stack) for board in tops} or {(count.gpu, count.stack) for count in counts}
     try:
-        where = asked.with_defaults(places, target.name, every_card=True)
+        where = asked.among([(target.source, target.id)]).with_defaults(places, target.name, every_card=True)
     except NotFound:
         return []
     counts = [count for count in counts if where.has(count.gpu, count.stack)]

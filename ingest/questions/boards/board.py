@@ -188,7 +188,7 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
         versions = with_copies(view, target.source, records_of(view, target), gpus, related)
         versions = [version for version in versions if version.state == "active"]
         occupied = {(version.record.gpu, version.record.stack) for version in versions}
-    where = where.with_defaults(places | occupied, target.name)
+    where = where.among([(target.source, target.id)]).with_defaults(places | occupied, target.name)
     chosen = [board for board in every if where.has(board.id.gpu, board.id.stack)]
     if official:
         loaded = [(board, placed) for board in chosen for placed in placed_rows(view, board)]

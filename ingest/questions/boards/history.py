@@ -60,6 +60,7 @@ def _leads(
     view: View, source: str, targets: list[FoundBenchmark], where: Where, subject: str
 ) -> tuple[Where, list[LoggedLead]]:
     """Return the chosen GPU and stack, and the changes of leader on their boards, oldest first."""
+    where = where.among([(source, target.id) for target in targets])
     chosen = where.with_defaults(places_with_boards(view, targets), subject, every_card=len(targets) > 1)
     leads: list[LoggedLead] = []
     for target in targets:
@@ -67,6 +68,8 @@ def _leads(
         own = sorted(board for board in every if board.benchmark_id == target.id)
         has_no_stacks = where.stack is None and not any(board.stack for board in own)
         for board in own:
+            if where.rules_out(source, target.id, board.gpu):
+                continue
             if chosen.has_gpu(board.gpu) if has_no_stacks else chosen.has(board.gpu, board.stack):
                 for part in target.partitions:
                     logged = boards.leads_of_partition(view.store, part, view.upto)

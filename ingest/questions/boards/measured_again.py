@@ -111,7 +111,9 @@ def measurement_history(
     counts = active_counts.of_partitions(view.store, partitions, view.upto)
     places = {(each.gpu, each.stack) for (_, id_), own in counts.items() if id_ in ids for each in own}
     places |= {(again.new.record.gpu, again.new.record.stack) for again in found}
+    where = where.among([(source, id_) for id_ in ids])
     chosen = where.with_defaults(places, benchmark or source, every_card=benchmark is None)
+    found = [again for again in found if where.admits(again.new)]
     where = Where(chosen.gpu, where.stack and chosen.stack, chosen.cards)
     found = [again for again in found if where.has(again.new.record.gpu, again.new.record.stack)]
     groups = defaultdict(list)

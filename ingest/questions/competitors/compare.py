@@ -138,6 +138,8 @@ def _compare_records(view: View, a: Version, b: Version) -> RecordsCompared:
     if refusal is None and one is not None and other is not None and one != other:
         winner = (a if view.scoring(a.source).measure_of(a.record).beats(one, other) else b).record.key
     provenance = view.provenance([a.source, b.source], [a.partition_id, b.partition_id], [a.record, b.record])
+    if a.record.key == b.record.key:
+        provenance["warnings"].append(f"Both names are of the same record, {a.record.key}.")
     return {
         "kind": "records",
         "comparable": refusal is None,
@@ -175,6 +177,9 @@ def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> 
         if one or other:
             gpu = contest.id.gpu or None
             rows.append({**contest.benchmark.as_json(), "gpu": gpu, "a": one, "b": other, "ahead": ahead})
+    provenance = provenance_of(view, a.source, targets)
+    if a == b:
+        provenance["warnings"].append(f"Both names are of the same user, {a.name}.")
     return {
         "kind": "users",
         "source": a.source,
@@ -183,7 +188,7 @@ def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> 
         **where.as_json(),
         "ahead": {side: sum(row["ahead"] == side for row in rows) for side in "ab"},
         "rows": rows,
-        **provenance_of(view, a.source, targets),
+        **provenance,
     }
 
 

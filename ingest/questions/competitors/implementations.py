@@ -126,6 +126,7 @@ def compare_implementations(
     if pairs:
         places = {(pair.facts.gpu, pair.a.record.stack) for pair in pairs}
         chosen = where.with_defaults(places, f"the comparison of {a} with {b}", every_card=True)
+        pairs = [pair for pair in pairs if where.admits(pair.a)]
         where = Where(chosen.gpu, where.stack and chosen.stack, chosen.cards)
         pairs = [pair for pair in pairs if where.has(pair.facts.gpu, pair.a.record.stack)]
     rivals = Counter(name for group in groups for name in {each.facts["implementation"] for each in group.sets})

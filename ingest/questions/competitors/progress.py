@@ -94,7 +94,7 @@ def progress_of(
     require_boards(view, subject.source, "progress")
     targets = subject.benchmarks if isinstance(subject, FoundCollection) else [subject]
     places = places_with_boards(view, targets)
-    where = where.with_defaults(places, subject.name)
+    where = where.among([(target.source, target.id) for target in targets]).with_defaults(places, subject.name)
     where.with_one_gpu({gpu for gpu, stack in places if where.has(gpu, stack)}, subject.name)
     scoring = view.scoring(subject.source)
     metric = scoring.ranks_by

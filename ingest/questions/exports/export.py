@@ -182,7 +182,7 @@ class Selection:
         return (
             version
             for version in records.stream(view.store, view.upto, self.source, active_only=not self.everything)
-            if self.where.admits(version.record.gpu, version.record.stack)
+            if self.where.admits(version)
             and (wanted is None or (version.source, version.record.benchmark_id) in wanted)
         )
 

@@ -266,8 +266,11 @@ def _filters(where: Where, asked: Understood, *, with_code: bool) -> Iterator[_F
         wants_variant = str(where.gpu).startswith(f"{facts['gpu_model']} ")
         return [joined(facts["gpu_model"], wants_variant and facts["gpu_variant"], by=" ")]
 
+    def is_on_gpu(each: Measured) -> bool:
+        return where.admits_gpu(each.gpu) and not where.rules_out(each.source, each.benchmark_id, each.gpu)
+
     if where.gpu:
-        yield _Filter(lambda each: where.admits_gpu(each.gpu), f"was measured on {where.gpu}. GPUs that were", cards)
+        yield _Filter(is_on_gpu, f"was measured on {where.gpu}. GPUs that were", cards)
     if number := asked.get("gpu_count"):
         why = f"was measured on {gpu_in_words(asked)}. Numbers of GPUs that were"
         yield _Filter(lambda each: each.facts["gpu_count"] == number, why, lambda facts: [facts["gpu_count"]])

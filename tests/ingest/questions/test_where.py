@@ -28,3 +28,14 @@ def test_a_board_takes_an_exact_spelling_first_and_ranks_each_card_alone(tool):
     rows = tool.json("board", "rms_norm", "--gpu", "H100")["rows"]
     assert {row["key"][-1]: row["rank"] for row in rows} == {"a": 1, "b": 1, "f": 1}
     assert "GB200" in tool("board", "rms_norm", "--gpu", "L4", expect=1).err
+
+
+def test_spaces_around_a_gpu_are_ignored(tool):
+    assert list(tool.records("--gpu", " pool 7 ")) == ["made-up/f"]
+
+
+def test_a_long_list_of_cards_is_cut_down_to_models(kernels):
+    names = [f"NVIDIA {model} {variant}" for model in ("A100", "H100", "H200", "B200") for variant in ("PCIe", "SXM")]
+    kernels.read({str(number): {"value": 1, "gpu": name} for number, name in enumerate(names)})
+    error = kernels.tool("board", "rms_norm", "--gpu", "H100 NVL", expect=1).err
+    assert "choose from A100, B200, H200, NVIDIA H100 PCIe, NVIDIA H100 SXM\n" in error
