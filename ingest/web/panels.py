@@ -21,8 +21,8 @@ from ingest.questions.boards.benchmark_detail import (
     lead_among,
 )
 from ingest.questions.boards.board import RankedRow, Ranking
-from ingest.questions.boards.board_layout import _circumstances
-from ingest.questions.boards.measured_again import MeasuredAgain, _change, _verdict
+from ingest.questions.boards.board_layout import circumstances_of
+from ingest.questions.boards.measured_again import MeasuredAgain, change_in_words, verdict_of
 from ingest.questions.boards.sweep import Series, SweepTable, misleading_columns, sweep_tables
 from ingest.render import words
 from ingest.web import charts
@@ -120,7 +120,7 @@ def _official_section(detail: BenchmarkDetail, board: BoardDetail) -> Section:
 
 def _sweep(table: SweepTable, ranking: Ranking) -> Sweep:
     rows = [row for shape in table.shapes for row in shape.best.values()]
-    circumstances = list(_circumstances(table, scoring_in(ranking, ranking["source"])))
+    circumstances = list(circumstances_of(table, scoring_in(ranking, ranking["source"])))
     drawn = [(series, charts.sweep_chart(table, series)) for series in table.series]
     shown, shapes = {row["key"] for row in rows}, {shape.comparison_key for shape in table.shapes}
     beaten = [row for row in ranking["rows"] if row["comparison_key"] in shapes and row["key"] not in shown]
@@ -154,7 +154,14 @@ def _measured_again(detail: BenchmarkDetail, sections: list[Section]) -> list[Re
     history = detail["measured_again"]["rows"] if detail["measured_again"] else []
     rows = sorted((row for row in history if row["gpu"] in gpus), key=lambda row: -row["run"])
     return [
-        Remeasured(r, _change(r["ratio"]), _verdict(r), _change(r["others"]), _change(r["worst_ratio"])) for r in rows
+        Remeasured(
+            r,
+            change_in_words(r["ratio"]),
+            verdict_of(r),
+            change_in_words(r["others"]),
+            change_in_words(r["worst_ratio"]),
+        )
+        for r in rows
     ]
 
 

@@ -7,7 +7,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from ingest.questions.answers import BenchmarkName, Place, Provenance
-from ingest.questions.boards.board import RankedRow, Ranking, _heading, boards_of, ranked_row, ranking_of
+from ingest.questions.boards.board import RankedRow, Ranking, boards_of, group_heading, ranked_row, ranking_of
 from ingest.questions.boards.history import benchmark_history
 from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history
 from ingest.questions.boards.sweep import SweepTable
@@ -139,7 +139,7 @@ def _with_copies_and_twins(view: View, target: FoundBenchmark, own: list[Version
 def _unranked_row(view: View, version: Version, *, by_score: bool) -> RankedRow:
     record = version.record
     score = view.scoring(version.source).score_of(record) if by_score else record.value
-    return {**ranked_row(0, version, score, record.fields), "active_rank": None, "group": _heading(view, version)}
+    return {**ranked_row(0, version, score, record.fields), "active_rank": None, "group": group_heading(view, version)}
 
 
 def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:

@@ -220,7 +220,7 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
     }
 
 
-def _heading(view: View, first: Version) -> str:
+def group_heading(view: View, first: Version) -> str:
     """Describe a group by its first record. A catalog's own description lacks the card, the dtypes and the pass."""
     name, facts = group_name(view, first.source, first.record), first.facts
     if not is_catalog(view, first.source):
@@ -236,7 +236,7 @@ def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRo
         if version.record.value is not None:
             groups[version.record.comparison_key].append(version)
     rows: list[RankedRow] = []
-    named = [(_heading(view, group[0]), group) for group in groups.values()]
+    named = [(group_heading(view, group[0]), group) for group in groups.values()]
     for name, group in sorted(named, key=lambda pair: (-len(pair[1]), in_natural_order(pair[0]))):
         measure = view.scoring(group[0].source).measure_of(group[0].record)
         ranks = dense_ranks((version.record.value or 0 for version in group), measure)

@@ -75,7 +75,7 @@ def _board_tables(answer: Ranking) -> list[Block]:
     return blocks
 
 
-def _circumstances(sweep: SweepTable, scoring: Scoring) -> Iterator[str]:
+def circumstances_of(sweep: SweepTable, scoring: Scoring) -> Iterator[str]:
     """Say when each implementation was measured, with the source's text columns, such as a version, and any flags."""
     described: dict[str, list[str]] = {}
     for name in sweep.implementations:
@@ -114,7 +114,7 @@ def _sweep_table(sweep: SweepTable, scoring: Scoring) -> Iterator[Block]:
             for shape in sweep.shapes
         ]
         yield table([*(f">{name}" for name in (*sweep.varying, *names)), ">Ratio", "Best"], lines)
-    yield from (Paragraph(line, "quiet") for line in _circumstances(sweep, scoring))
+    yield from (Paragraph(line, "quiet") for line in circumstances_of(sweep, scoring))
 
 
 def _how_to_read(sweeps: list[SweepTable]) -> str:

@@ -134,11 +134,11 @@ def measurement_history(
     }
 
 
-def _change(ratio: float | None) -> str:
+def change_in_words(ratio: float | None) -> str:
     return "" if ratio is None else f"{ratio - 1:+z,.1%}"
 
 
-def _verdict(row: MeasuredAgain) -> str:
+def verdict_of(row: MeasuredAgain) -> str:
     if round(row["ratio"], 3) == 1:
         return ""
     is_worse = _worsening(row["ratio"], higher_wins=row["higher_wins"]) > 1
@@ -154,10 +154,10 @@ def _changes(rows: list[MeasuredAgain], *, name_benchmarks: bool) -> Block:
             row["gpu"] or "",
             (row["metric"] or "").replace("_", " "),
             f"{row['results']:,}",
-            _change(row["ratio"]),
-            _verdict(row),
-            _change(row["others"]),
-            _change(row["worst_ratio"]) if row["results"] > 1 else "",
+            change_in_words(row["ratio"]),
+            verdict_of(row),
+            change_in_words(row["others"]),
+            change_in_words(row["worst_ratio"]) if row["results"] > 1 else "",
             row["observed_at"][:10],
             str(row["run"]),
             (row["revision"] or "")[:10],

@@ -10,7 +10,7 @@ from adapters.common.scoring import Metric, Scoring
 from ingest.errors import NotFound
 from ingest.questions import catalogs
 from ingest.questions.answers import Provenance, closing_lines, export_in_words, name_of, scoring_in
-from ingest.questions.boards.board import _heading, disputed, group_name
+from ingest.questions.boards.board import disputed, group_heading, group_name
 from ingest.questions.changes.record_changes import Life, changed_fields, field_edits, last_rescoring
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
 from ingest.questions.lookup import find_record
@@ -233,7 +233,7 @@ def describe_record(view: View, version: Version) -> Shown:
         **view.cached(Exporter)().line(version),
         "aliases": record.aliases,
         "summary": summarise(record.fields) if summarise else " ".join(f"{n}={v}" for n, v in record.fields.items()),
-        "group": _heading(view, version),
+        "group": group_heading(view, version),
         "page": view.page_of(version),
         "twin": _twin(view, version),
         "remarks": list(_remarks(view, version, life)),
