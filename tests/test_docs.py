@@ -38,6 +38,10 @@ def test_every_command_has_an_example_in_its_help():
     assert len(helps) > 40 and [name for name, text in helps if f":\n  {name} " not in text] == []
 
 
+def test_no_help_shows_a_cap_that_only_fits_sqlite():
+    assert re.findall(r"<=\d{7,}", reference()) == []
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_commands_examples_are_valid_usage(name):
     command = functools.reduce(lambda group, word: group.commands[word], name.split(), cli.cli)
@@ -161,10 +165,16 @@ def test_the_released_example_adapter_still_runs_beside_a_broken_one(tmp_path):
     assert len(uninstalled.records()) == 2 and uninstalled.json("verify")["ok"]
 
 
+def files_of(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+
+
 def test_the_wheel_has_all_that_it_needs(tmp_path):
     run = installed(ROOT, tmp_path)
+    for package in ROOT.glob("*/py.typed"):
+        assert files_of(tmp_path / "site-packages" / package.parent.name) == files_of(package.parent)
     assert "site-packages/store" in run("-c", "import store; print(store.__file__)").stdout
-    for command in ("demo", "--db demo.db report site", "init"):
+    for command in ("demo", "--db demo.db report site", "--db demo.db find softmax", "init"):
         assert run("-m", "ingest", *command.split()).returncode == 0
     folders = {name: SERVED[name]() for name in ("liger-kernel", "kernelindex")} | {"kernelbench": kernelbench_folder()}
     for name, files in folders.items():

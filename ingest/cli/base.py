@@ -41,9 +41,18 @@ def format_option(*more: str) -> Callable[[Function], Function]:
 
 table_format = format_option("csv", "md", "latex")
 source_option = click.option("--source", metavar="S", help="Only this source.")
-by_option = click.option("--by", metavar="NAME", help="Who decides. Default: your login name.")
+by_option = click.option("--by", metavar="NAME", help="The name to record. Default: your login name.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the real diff, and write nothing.")
 as_of_option = click.option("--as-of", metavar="WHEN", help="As the store was then: a run, a date or time, or an age.")
+
+
+class CappedOption(click.Option):
+    """A number whose help leaves out its range, as the cap is only there to fit SQLite's integers."""
+
+    def get_help_extra(self, ctx: click.Context) -> click.types.OptionHelpExtra:
+        extra = super().get_help_extra(ctx)
+        del extra["range"]
+        return extra
 
 
 class Age(click.ParamType):  # type: ignore[type-arg]

@@ -22,7 +22,7 @@ from store.hints import hint
 @dry_run_option
 @format_option()
 def replay(source: str, every_read: bool, dry_run: bool, form: str) -> int:
-    """Normalise the stored replies again, with no network.
+    """Parse the stored replies again, with no network.
 
     Run this after an upgrade that fixes an adapter. Its changes are marked as the adapter's, and large ones are held.
     With --all, it also recovers results that have since left the source.
@@ -37,7 +37,7 @@ def replay(source: str, every_read: bool, dry_run: bool, form: str) -> int:
 @click.option("--approve", is_flag=True, help="Approve each hold as it arises, for history that you trust.")
 @options(dry_run_option, by_option, format_option())
 def import_(form: str, **asked: Any) -> int:
-    """Take in reads from another store, saved files or git.
+    """Take in results from another store, saved files or git.
 
     A PATH is a store or a backup, a file-based source's folder, saved SOL-ExecBench replies, or the top folder of a
     git repository that holds such files. It is never altered, and importing it again changes nothing.
@@ -56,9 +56,9 @@ def import_(form: str, **asked: Any) -> int:
 @click.option("--into", metavar="NEW", required=True, type=click.Path(path_type=Path), help="The new store's file.")
 @format_option()
 def rebuild(into: Path, form: str) -> int:
-    """Write a new store from this one's reads, verdicts and notes.
+    """Write a new store from this one's replies, decisions and notes.
 
-    Each goes in under its own time, so imported reads take their place in history. This store is left alone.
+    Each goes in under its own time, so imports take their place in history. This store is left alone.
     """
     with progress_bar("rebuild") as progress:
         rebuilt = history.rebuild(into, progress=progress, **locations())

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ingest.cli.base import command, format_option, options, reader, source_option, table_format
+from ingest.cli.base import CappedOption, command, format_option, options, reader, source_option, table_format
 from ingest.cli.output import emit, log
 from ingest.questions.changes.diff import SHOWN, diff_report
 from ingest.questions.changes.findings import findings_report
@@ -22,7 +22,9 @@ _span = options(
 
 @command()
 @source_option
-@click.option("--limit", type=click.IntRange(1, 2**31), metavar="N", help="Only the newest N. Default: all.")
+@click.option(
+    "--limit", cls=CappedOption, type=click.IntRange(1, 2**31), metavar="N", help="Only the newest N. Default: all."
+)
 @table_format
 def runs(form: str, **asked: Any) -> None:
     """List the runs, newest first."""

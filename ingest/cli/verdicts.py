@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ingest.api import verdicts
-from ingest.cli.base import by_option, command, format_option, locations, options, reader, source_option
+from ingest.cli.base import CappedOption, by_option, command, format_option, locations, options, reader, source_option
 from ingest.cli.output import print_blocks, say, write
 from ingest.questions.changes.diff import Summary, diff_report
 from ingest.render.data import json_line
@@ -18,7 +18,9 @@ def _reason(*, required: bool) -> Any:
 
 _holds = options(
     click.argument("ids", metavar="[ID]...", type=click.IntRange(0), nargs=-1),
-    click.option("--run", type=click.IntRange(0, 2**62), metavar="N", help="The open holds of this run."),
+    click.option(
+        "--run", cls=CappedOption, type=click.IntRange(0, 2**62), metavar="N", help="The open holds of this run."
+    ),
     click.option("--all", is_flag=True, help="Every open hold."),
 )
 _records = options(
