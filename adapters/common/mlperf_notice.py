@@ -8,6 +8,8 @@ TRADEMARK = (
     "and other countries. All rights reserved. Unauthorized use strictly prohibited. "
     "See www.mlcommons.org for more information."
 )
+SUBMITTER = " (MLPerf submitter)"
+"""What follows a submitter's name in its project's name, which is the author of a catalog's copy."""
 
 
 class Quoted(NamedTuple):

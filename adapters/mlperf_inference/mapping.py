@@ -4,6 +4,7 @@ import re
 
 from adapters.common.contract import Normalised
 from adapters.common.kernels import kebab
+from adapters.common.mlperf_notice import SUBMITTER
 from adapters.common.scoring import present
 from adapters.mlperf_inference import SOURCE
 from adapters.mlperf_inference.chips import VENDORS, count_chips
@@ -40,7 +41,7 @@ def _workload(row: ResultRow) -> serving.ServingWorkload:
 
 def _configuration(row: ResultRow, out: Normalised) -> serving.ServingConfiguration:
     stack = serving.ServingStackRevision(
-        project=serving.Named(name=f"{row.submitter} (MLPerf submitter)"),
+        project=serving.Named(name=row.submitter + SUBMITTER),
         revision=ProjectRevision(version=_cut(row.software.strip(), 120)),
         api_protocol="loadgen_sut",
     ).seal(name=kebab(f"mlperf-{row.submitter}-stack"))

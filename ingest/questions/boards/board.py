@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NotRequired, TypedDict
 
+from adapters.common.mlperf_notice import SUBMITTER
 from adapters.common.scoring import Metric, Scoring
 from ingest.names import in_natural_order
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
@@ -146,21 +147,24 @@ def _official_row(view: View, board: Board, placed: Placed) -> RankedRow:
     }
 
 
-def _entrants(rows: list[RankedRow], source: str) -> int:
+def _entrants(view: View, rows: list[RankedRow]) -> int:
     """Count the people who have an active row.
 
     A catalog may name a person otherwise than their source does, so a copy is also recognised by its implementation.
+    That doesn't hold for MLPerf, where several submitters enter the same system.
     """
     active = [row for row in rows if row["state"] == "active"]
     ids = {row["author"]["name"]: row["author"]["id"] for row in active if row["author"]["id"]}
 
-    def person(row: RankedRow) -> str | None:
-        return row["author"]["id"] or ids.get(row["author"]["name"]) or row["author"]["name"]
+    def person(row: RankedRow) -> str:
+        name = row["author"]["name"] or ""
+        return row["author"]["id"] or ids.get(name) or name.removesuffix(SUBMITTER)
 
-    own = [row for row in active if row["source"] == source]
-    known = {row["facts"]["implementation"] for row in own} - {None}
-    renamed = {person(row) for row in active if row["source"] != source and row["facts"]["implementation"] in known}
-    return len(({person(row) for row in active} - renamed | {person(row) for row in own}) - {None})
+    originals = [row for row in active if not is_catalog(view, row["source"])]
+    known = {row["facts"]["implementation"] for row in originals} - {None}
+    kernels = (row for row in active if not (row["author"]["name"] or "").endswith(SUBMITTER))
+    renamed = {person(row) for row in kernels if row["facts"]["implementation"] in known}
+    return len((set(map(person, active)) - renamed | set(map(person, originals))) - {""})
 
 
 def command_for(command: str, answer: BenchmarkName, *more: str) -> str:
@@ -214,7 +218,7 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
             for line in board.references
         ],
         "unranked": len(versions) - len(rows),
-        "entrants": _entrants(rows, target.source) if view.scoring(target.source).people else 0,
+        "entrants": _entrants(view, rows) if view.scoring(target.source).people else 0,
         "other_stacks": sorted({stack for gpu, stack in occupied if stack != where.stack and where.has_gpu(gpu)}),
         **provenance,
     }

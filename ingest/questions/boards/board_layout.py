@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
+from adapters.common.mlperf_notice import SUBMITTER
 from adapters.common.scoring import Metric, Scoring
 from ingest.questions.answers import closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow, command_for
@@ -18,11 +19,11 @@ _MOST_COLUMNS = 6
 """How many implementations stand side by side. Any more continue in a table below."""
 
 
-def _who(row: RankedRow) -> str:
-    """Name a row's author. A catalog's author is a project, which can have several implementations."""
-    author, implementation = name_of(row["author"]), row["facts"]["implementation"]
-    is_copy = "from-kernelindex" in row["flags"]
-    return f"{author} ({implementation})" if is_copy and implementation not in (None, author) else author
+def _who(row: RankedRow, source: str) -> str:
+    """Name a row's author, with the implementation wherever the columns of the board's source don't give it."""
+    author, implementation = name_of(row["author"]).removesuffix(SUBMITTER), row["facts"]["implementation"]
+    is_apart = "from-kernelindex" in row["flags"] or row["source"] != source
+    return f"{author} ({implementation})" if is_apart and implementation not in (None, author) else author
 
 
 def _headers(metrics: tuple[Metric, ...], rows: list[RankedRow]) -> list[str]:
@@ -30,7 +31,7 @@ def _headers(metrics: tuple[Metric, ...], rows: list[RankedRow]) -> list[str]:
     return [metric.label if text else f">{metric.label}" for metric, text in zip(metrics, is_text, strict=True)]
 
 
-def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring: Scoring) -> Block:
+def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring: Scoring, source: str) -> Block:
     figures = (row["metrics"].get(metric.field) for row in rows for metric in scoring.columns)
     # The value has a column of its own unless the source's columns have figures.
     measures = [] if any(isinstance(each, int | float) for each in figures) else [scoring.measure_in(rows[0]["unit"])]
@@ -42,7 +43,7 @@ def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring:
     def result(row: RankedRow) -> list[str]:
         inactive = row["state"] != "active" and f"{row['state']} ({words.ordinal(row['rank'])} at the source)"
         user_id = row["author"]["id"] or ""
-        who = [str(row["active_rank"] or "–"), _who(row), "" if user_id == row["author"]["name"] else user_id]
+        who = [str(row["active_rank"] or "–"), _who(row, source), "" if user_id == row["author"]["name"] else user_id]
         return [*who, *cells(row), row["observed_at"][:10], row["key"], joined(inactive, *row["flags"], by=", ")]
 
     lines = [result(row) for row in rows]
@@ -66,7 +67,7 @@ def _board_tables(answer: Ranking) -> list[Block]:
         elif answer["gpu"] is None and rows[0]["gpu"]:
             blocks.append(Heading(rows[0]["gpu"]))
         references = [line for line in answer["references"] if official and line["gpu"] == rows[0]["gpu"]]
-        blocks.append(_board_table(rows, references, scoring))
+        blocks.append(_board_table(rows, references, scoring, answer["source"]))
     if not groups:
         blocks.append(Paragraph("No ranked results."))
     for column in left_out:

@@ -5,7 +5,7 @@ import pytest
 import ingest
 from ingest.questions.boards.sweep import sweep_tables
 from tests.support.catalog import catalog_of, export_files
-from tests.support.sources import LIGER_MAIN, flashinfer_folder, liger_row, liger_table, trace, write_folder
+from tests.support.sources import LIGER_MAIN, flashinfer_folder, liger_row, liger_table, mlperf_row, trace, write_folder
 from tests.support.tool import Tool
 
 
@@ -100,6 +100,24 @@ def test_entrants_are_people_and_a_copy_adds_none(tmp_path):
     liger(tmp_path, timed("liger", 8, 1))
     with ingest.open_store(tool.db) as store:
         assert (store.board("toy_norm", top=1)["entrants"], store.board("rms_norm")["entrants"]) == (2, 0)
+
+
+def test_submitters_of_the_same_system_are_each_one_entrant(tmp_path):
+    """MadeUp1 has an original and a copy. MadeUp2 has only a copy, and entered the same system."""
+    rows = [mlperf_row(number, 1000.5 * number, System="Box", Submitter="MadeUp1") for number in (1, 2)]
+    rows.append(mlperf_row(3, 500.5, System="Box", Submitter="MadeUp2"))
+    summary = "inference_results_v6.0/summary_results.json"
+    lines = catalog_of(read(tmp_path / "all", "mlperf-inference", {summary: rows}))
+    for line in list(lines):
+        if line["table"] == "serving_stack_revisions":
+            name = line["row"]["projectId"] = line["row"]["manifest"]["spec"]["project"]["name"]
+            lines.append({"table": "projects", "row": {"id": name, "name": name}})
+    read(tmp_path, "mlperf-inference", {summary: rows[:1]})
+    tool = read(tmp_path, "kernelindex", export_files(lines))
+    for source in ("mlperf-inference", "kernelindex"):
+        answer = tool.json("board", "llama3.1-8b", "--source", source)
+        assert (len(answer["rows"]), answer["entrants"]) == (3, 2)
+    assert tool("board", "llama3.1-8b", "--source", "kernelindex").out.count("MadeUp1 (Box)") == 2
 
 
 def test_a_contest_is_no_sweep(tool):
