@@ -1,11 +1,11 @@
 """A user's struck results: those that were disqualified, removed or retracted."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 from ingest.questions.answers import BenchmarkName, Place
 from ingest.questions.lookup import FoundAuthor
-from ingest.questions.ranks import keys_of, placed_at
+from ingest.questions.ranks import keys_of
+from ingest.questions.records.standing import ending_of
 from ingest.questions.view import View
 from ingest.render.words import joined, moment, ordinal
 from store import history, records
@@ -31,14 +31,10 @@ def _candidates(view: View) -> set[str]:
 def _struck(view: View, author: FoundAuthor) -> Iterator[StruckResult]:
     for key in sorted(keys_of(view, author) & view.cached(_candidates)()):
         life = history.of_record(view.store, key, view.upto)
-        inactive = list(takewhile(lambda step: step[0].state != "active", reversed(life)))
-        if not inactive:
+        current = life[-1][0]
+        if current.state == "active":
             continue
-        (current, _, _), (first, _, at) = inactive[0], inactive[-1]
-        record, struck_at, old_rank = current.record, None, None
-        if len(inactive) < len(life) and first.commit_id:
-            placed = view.cached(placed_at)(first.partition_id, first.commit_id - 1).get(key)
-            struck_at, old_rank = at, placed.active_rank if placed else None
+        record, ending = current.record, ending_of(view, life)
         yield {
             "source": author.source,
             "benchmark": record.benchmark,
@@ -49,8 +45,8 @@ def _struck(view: View, author: FoundAuthor) -> Iterator[StruckResult]:
             "state": current.state,
             "reason": current.reason,
             "score": view.scoring(author.source).score_of(record),
-            "struck_at": struck_at,
-            "old_rank": old_rank,
+            "struck_at": ending["struck_at"],
+            "old_rank": ending["former_rank"],
         }
 
 
