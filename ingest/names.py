@@ -15,6 +15,12 @@ def squashed(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.casefold())
 
 
+def as_meant(text: str) -> str:
+    """Drop the spaces and the pair of quotes that a pasted name may have around it."""
+    text = text.strip()
+    return text[1:-1].strip() if re.fullmatch(r"""["'`“‘].+["'`”’]""", text) else text
+
+
 def searchable(*names: str | None) -> str:
     """Join names into one text to look for words in. No word can span two of them."""
     return " ".join(squashed(name) for name in names if name)
@@ -53,6 +59,10 @@ def pick(
 
     If several match, only those with the highest `standing` count. If none does, raise `missing`.
     """
+    if not any(text in (item.name, item.id) for item in items):
+        text = as_meant(text)
+    if not text:
+        raise missing(f"the benchmark's name is empty: {remedy}")
     lowered = text.lower()
     if re.fullmatch(r"[1-9][0-9]*", text):  # only an id: the number in a name like 082_norm may differ from its id
         found = [item for item in items if item.id == text]

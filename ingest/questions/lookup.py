@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
-from ingest.names import pick
+from ingest.names import as_meant, pick
 from ingest.questions.answers import Author, BenchmarkName, Provenance
 from ingest.questions.catalogs import first_hand, is_catalog
 from ingest.questions.view import View, author_of
@@ -23,7 +23,7 @@ from store.versions import Version
 
 
 def matching_records(view: View, text: str, source: str | None = None) -> list[Version]:
-    store, upto = view.store, view.upto
+    store, upto, text = view.store, view.upto, as_meant(text)
     if text.startswith("sha256:"):
         if not re.fullmatch(r"sha256:[0-9a-f]{1,64}", text.lower()):
             raise UsageError(f"{text!r} is not a digest: write sha256: and up to 64 hex digits")
@@ -134,7 +134,7 @@ def listed_benchmarks(view: View, source: str | None = None) -> list[FoundBenchm
 
 def _known_spelling(asked: str, known: set[str], what: str) -> str:
     for name in sorted(known, key=lambda name: name != asked):
-        if name.lower() == asked.lower():
+        if name.lower() in (asked.lower(), as_meant(asked).lower()):
             return name
     remedy = f"choose from {', '.join(sorted(known))}" if len(known) < 20 else f"see {hint('benchmarks --format json')}"
     raise NotFound(
@@ -245,6 +245,8 @@ def matching_authors(view: View, text: str, source: str | None = None, *, exact:
 
 
 def _named(known: list[FoundAuthor], text: str, *, exact: bool) -> list[FoundAuthor]:
+    if not any(author.name == text for author in known):
+        text = as_meant(text)
     found = [author for author in known if author.id == text] or [author for author in known if author.name == text]
     if found or exact or text.isdigit():
         return found
@@ -254,6 +256,8 @@ def _named(known: list[FoundAuthor], text: str, *, exact: bool) -> list[FoundAut
 
 def find_author(view: View, text: str, source: str | None = None, *, exact: bool = False) -> FoundAuthor:
     view.check_source(source)
+    if not text.strip():
+        raise NotFound(f"the user's name is empty: {hint('board BENCHMARK')} lists users and ids")
     found = matching_authors(view, text, source, exact=exact)
     if len(found) > 1:
         labels = [f"{author.name} ({author.source}{f', id {author.id}' if author.id else ''})" for author in found]
@@ -268,7 +272,7 @@ def find_author(view: View, text: str, source: str | None = None, *, exact: bool
 def find_competitor(view: View, text: str, source: str | None = None) -> FoundAuthor:
     """Find a user. If the name fits users of several sources, prefer the source that has boards."""
     found = [author for author in matching_authors(view, text, source) if view.scoring(author.source).score]
-    return found[0] if len(found) == 1 else find_author(view, text, source)
+    return found[0] if len(found) == 1 and text.strip() else find_author(view, text, source)
 
 
 def records_by(view: View, author: FoundAuthor) -> list[Version]:

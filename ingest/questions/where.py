@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from ingest.errors import NotFound, UsageError, suggestion
+from ingest.names import as_meant
 from ingest.questions.answers import Place
 from ingest.questions.view import View
 from manifests.gpus import Card, card_of, fits, same_card
@@ -54,10 +55,10 @@ class Where:
     @classmethod
     def asked(cls, view: View, gpu: str | None, stack: str | None = None) -> "Where":
         """Look up the cards that `--gpu` fits. Their facts are needed, as a name such as `NVIDIA` says no model."""
-        stack = stack and stack.strip()
+        stack = stack and as_meant(stack)
         if gpu is None:
             return cls(None, stack)
-        gpu, known = gpu.strip(), view.cached(known_gpus)()
+        gpu, known = as_meant(gpu), view.cached(known_gpus)()
         cards = {name for name, card in known if fits(gpu, card)}
         shared = {name for name, card in known if name in cards and not fits(gpu, card) and not _spells(gpu, name)}
         sets = [each for each in view.cached(_fact_sets)() if each.gpu in shared] if shared else []

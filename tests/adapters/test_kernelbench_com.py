@@ -305,3 +305,10 @@ def test_comparing_something_with_itself_warns(tool):
     tool.backfill()
     assert tool.json("compare", "made-up-a", "Made-up-A")["warnings"] == ["Both names are of the same user, made-up-a."]
     assert tool.json("compare", key(3), key(3))["warnings"] == [f"Both names are of the same record, {key(3)}."]
+
+
+def test_a_pasted_user_or_collection_may_have_spaces_or_quotes(tool):
+    tool.backfill()
+    assert tool.json("history", "--user", " “Made-up-A” ")["user"]["id"] == "made-up-a"
+    assert standings(tool, "--collection", " HARD ", "--gpu", "rtxpro6000") == standings(tool, *HARD)
+    assert "name is empty" in tool("history", "--user", "", expect=1).err

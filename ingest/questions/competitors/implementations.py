@@ -7,7 +7,7 @@ from statistics import geometric_mean
 from typing import Literal, NamedTuple
 
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
-from ingest.names import in_natural_order
+from ingest.names import as_meant, in_natural_order
 from ingest.questions.answers import BenchmarkName, Place, Provenance, title
 from ingest.questions.boards.sweep import times_better
 from ingest.questions.lookup import FoundBenchmark
@@ -55,9 +55,9 @@ def _known_implementations(view: View, source: str | None) -> list[str]:
 
 def matching_implementations(view: View, text: str, source: str | None, *, exact: bool = False) -> list[str]:
     """Return the implementations that have this name, in any letter case, or else have it as a part of theirs."""
-    known, lowered = view.cached(_known_implementations)(source), text.lower()
+    known, lowered = view.cached(_known_implementations)(source), as_meant(text).lower()
     found = [name for name in known if name == text] or [name for name in known if name.lower() == lowered]
-    return found if found or exact else [name for name in known if lowered in name.lower()]
+    return found if found or exact or not lowered else [name for name in known if lowered in name.lower()]
 
 
 def _find(view: View, text: str, source: str | None) -> str:

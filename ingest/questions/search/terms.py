@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NotRequired, TypedDict
 
 from ingest.errors import UsageError
-from ingest.names import squashed
+from ingest.names import as_meant, squashed
 from ingest.render import words
 from manifests.facts import dtype_name
 from manifests.gpus import Card, fits, recognise
@@ -154,9 +154,9 @@ def understand(
     parser, waiting = _Parser(gpus, is_word), _split(terms)
     if len(waiting) > MOST_TERMS:
         raise UsageError(f"find takes at most {MOST_TERMS} terms")
-    if gpu:
+    if gpu := as_meant(gpu or ""):
         parser.set_gpu(gpu)
-    if dtype:
+    if dtype := as_meant(dtype or ""):
         parser.set("dtype", dtype_name(dtype), "dtype")
     while waiting:
         del waiting[: parser.take(waiting)]

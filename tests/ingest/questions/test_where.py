@@ -30,8 +30,14 @@ def test_a_board_takes_an_exact_spelling_first_and_ranks_each_card_alone(tool):
     assert "GB200" in tool("board", "rms_norm", "--gpu", "L4", expect=1).err
 
 
-def test_spaces_around_a_gpu_are_ignored(tool):
-    assert list(tool.records("--gpu", " pool 7 ")) == ["made-up/f"]
+def test_spaces_and_quotes_around_a_name_are_ignored(tool):
+    assert list(tool.records("--gpu", " pool 7 ", "--benchmark", "“RMS_norm” ")) == ["made-up/f"]
+    assert tool.json("find", "--gpu", "'H100 PCIe'", "--dtype", " ")["total"] == 1
+    assert tool.json("show", '"made-up/a"')["key"] == "made-up/a"
+
+
+def test_an_empty_name_does_not_choose_the_only_benchmark(tool):
+    assert "name is empty" in tool("board", " ", expect=1).err
 
 
 def test_a_long_list_of_cards_is_cut_down_to_models(kernels):
