@@ -86,6 +86,20 @@ def test_the_sql_views_and_examples(tmp_path):
     assert [round(was - now, 6) for _, _, was, now in rescored] == [0.02]
 
 
+def test_the_sql_for_the_fastest_kernel_covers_a_source_that_is_no_contest(tmp_path):
+    tool = Tool(tmp_path / "liger.db")
+    tool("backfill", "--source", "liger-kernel", "--from", write_folder(tmp_path / "liger", SERVED["liger-kernel"]()))
+    timed = tool.query("SELECT min(value) FROM results WHERE unit = 'ns' GROUP BY comparison_key")
+    assert sorted(row[-2:-1] for row in tool.query(blocks("sql.md", "sql")[1])) == sorted(timed) != []
+
+
+def test_the_example_of_timings_is_scored(tmp_path):
+    tool = Tool(tmp_path / "demo.db")
+    tool("demo")
+    (tmp_path / "timings.csv").write_text(blocks("competing.md", "csv")[0])
+    assert re.search(r"SOL score +0.7959", tool("score", "softmax", tmp_path / "timings.csv").out)
+
+
 def test_the_python_examples(tool, tmp_path, monkeypatch):
     (tmp_path / "my.toml").write_text(f'[sources.sol-execbench]\nbase_url = "{tool.url}"\nrate = 0\n')
     names = {}
