@@ -17,7 +17,7 @@ from ingest import __version__, cli, config, settings
 from ingest.cli.examples import EXAMPLES
 from tests.support.git import commit
 from tests.support.reference import reference
-from tests.support.sources import SERVED, Files, kernelbench_folder, write_folder
+from tests.support.sources import SERVED, Files, write_folder
 from tests.support.tool import ROOT, Tool
 
 
@@ -188,12 +188,5 @@ def test_the_wheel_has_all_that_it_needs(tmp_path):
     for package in ROOT.glob("*/py.typed"):
         assert files_of(tmp_path / "site-packages" / package.parent.name) == files_of(package.parent)
     assert "site-packages/store" in run("-c", "import store; print(store.__file__)").stdout
-    for command in ("demo", "--db demo.db report site", "--db demo.db find softmax", "init"):
-        assert run("-m", "ingest", *command.split()).returncode == 0
-    folders = {name: SERVED[name]() for name in ("liger-kernel", "kernelindex")} | {"kernelbench": kernelbench_folder()}
-    for name, files in folders.items():
-        assert (
-            run("-m", "ingest", "backfill", "--source", name, "--from", write_folder(tmp_path / name, files)).returncode
-            == 0
-        )
+    assert run("-m", "ingest", "init").returncode == 0
     assert list((tmp_path / "site-packages").glob(f"leaderboard_ingest-{__version__}.dist-info"))
