@@ -52,6 +52,10 @@ def _names(seen: Identity) -> list[object]:
 
 def twins_under(view: View, comparison_key: str) -> dict[str, str]:
     """Map the key of each copy under a comparison key to the key of its twin."""
+    return view.cached(_twins_under, 1024)(comparison_key)
+
+
+def _twins_under(view: View, comparison_key: str) -> dict[str, str]:
     copies, originals = [], {}
     for seen in twins.ever_under(view.store, comparison_key, view.upto):
         if _is_copy(view, seen.key):
@@ -99,7 +103,7 @@ def twin_of(view: View, version: Version) -> Version | None:
     record = version.record
     if not _is_copy(view, record.key):
         return None
-    key = view.cached(twins_under)(record.comparison_key).get(record.key)
+    key = twins_under(view, record.comparison_key).get(record.key)
     return records.with_keys(view.store, [key], view.upto)[key] if key else None
 
 
@@ -114,7 +118,7 @@ def ages_under(view: View, comparison_key: str) -> list[CatalogAge]:
     """Return the age of each catalog whose copies are ranked under a comparison key."""
     if not view.cached(catalogs_in)():
         return []
-    copies = [key for key in ranked_values(view, comparison_key) if _is_copy(view, key)]
+    copies = [key for key in view.cached(ranked_values)(comparison_key) if _is_copy(view, key)]
     return view.catalog_ages((key.partition("/")[0] for key in copies), (), copies)
 
 

@@ -96,7 +96,7 @@ class View:
         """Bind a function to this view, and cache its last few results. Callers must not modify them."""
         if question not in self._caches:
             self._caches[question] = lru_cache(size)(partial(question, self))
-        return cast(Callable[Asked, Answer], self._caches[question])
+        return cast("Callable[Asked, Answer]", self._caches[question])
 
     def adapter(self, source: str) -> Adapter:
         if source not in self._adapters:

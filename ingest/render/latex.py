@@ -46,7 +46,7 @@ def _any_engine_has(character: str) -> bool:
 def escaped(line: str) -> str:
     """Escape a line for LaTeX. A character that pdfLaTeX lacks is shown there as its code point."""
     line, parts = unicodedata.normalize("NFC", clean(line)), []
-    if all(map(_any_engine_has, set(line))):
+    if line.isascii() or all(map(_any_engine_has, set(line))):
         return _DOUBLED_HYPHEN.sub("-{}", line.translate(_AS_COMMANDS))
     for is_plain, run in groupby(line, _any_engine_has):
         text = "".join(run)

@@ -101,14 +101,20 @@ def _revision(view: View, partition: int, reply_set: int, commit: int) -> str | 
     return reads.revision_of(view.store, partition, reply_set, commit)
 
 
+def _of_partitions(
+    view: View, partitions: frozenset[int]
+) -> tuple[list[Remeasurement], dict[tuple[int, str], list[active_counts.Count]]]:
+    store, upto = view.store, view.upto
+    return remeasurements.in_partitions(store, partitions, upto), active_counts.of_partitions(store, partitions, upto)
+
+
 def measurement_history(
     view: View, source: str, targets: Sequence[FoundBenchmark], benchmark: str | None, where: Where
 ) -> MeasurementHistory:
     """List each time that these benchmarks' results were measured again, on every stack unless one is asked for."""
     partitions, ids = {part for target in targets for part in target.partitions}, {target.id for target in targets}
-    found = remeasurements.in_partitions(view.store, partitions, view.upto)
+    found, counts = view.cached(_of_partitions)(frozenset(partitions))
     found = [again for again in found if again.new.record.benchmark_id in ids]
-    counts = active_counts.of_partitions(view.store, partitions, view.upto)
     places = {(each.gpu, each.stack) for (_, id_), own in counts.items() if id_ in ids for each in own}
     places |= {(again.new.record.gpu, again.new.record.stack) for again in found}
     where = where.among([(source, id_) for id_ in ids])

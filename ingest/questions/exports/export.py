@@ -92,7 +92,7 @@ class Exporter:
 
     def line(self, version: Version) -> RecordLine:
         record, adapter = version.record, self.view.adapter(version.source)
-        run = manifests.get(self.store, record.digest)
+        run = self._manifest(record.digest)
         parts, measure = references(run.body), adapter.scoring.measure_of(record)
         names = ("protocol", "environment") if "protocol" in parts else ("model", "configuration", "workload")
         benchmark = self._benchmarks(version.partition_id).get(record.benchmark_id)

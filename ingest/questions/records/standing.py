@@ -65,7 +65,7 @@ def _first(view: View, key: str, score: float) -> First:
 
 
 def _group(view: View, comparison_key: str, measure: Metric) -> tuple[dict[str, float], dict[float, int]]:
-    values = catalogs.ranked_values(view, comparison_key)
+    values = view.cached(catalogs.ranked_values)(comparison_key)
     return values, dense_ranks(values.values(), measure)
 
 
