@@ -83,11 +83,11 @@ def pick(
 
 
 def _by_part(text: str, names: Sequence[str]) -> str | None:
-    """Suggest a long name, given a misspelt part of it."""
+    """Suggest a long name, given a misspelt part of it. A short part is like too many names by chance."""
 
     def likeness(name: str) -> int:
         blocks = difflib.SequenceMatcher(None, text, name.lower(), autojunk=False).get_matching_blocks()
         return sum(block.size for block in blocks if block.size > 1)
 
     best = max(names, key=likeness, default=None)
-    return f"did you mean {best}?" if best and likeness(best) >= 0.75 * len(text) else None
+    return f"did you mean {best}?" if best and likeness(best) >= max(5, 0.75 * len(text)) else None

@@ -66,7 +66,9 @@ def _find(view: View, text: str, source: str | None) -> str:
         raise ambiguous(text, found)
     if not found:
         known = view.cached(_known_implementations)(source)
-        remedy = f"choose from {some(known, 20)}" if known else f"{source or 'this store'} names none"
+        remedy = f"choose from {', '.join(known)}" if known else f"{source or 'this store'} names none"
+        if len(known) > 20:
+            remedy = f"{hint('board BENCHMARK')} names those of a benchmark"
         raise NotFound(f"there is no implementation {text!r}: {suggestion(text, known, remedy)}")
     return found[0]
 

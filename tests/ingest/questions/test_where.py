@@ -45,3 +45,9 @@ def test_a_long_list_of_cards_is_cut_down_to_models(kernels):
     kernels.read({str(number): {"value": 1, "gpu": name} for number, name in enumerate(names)})
     error = kernels.tool("board", "rms_norm", "--gpu", "H100 NVL", expect=1).err
     assert "choose from A100, B200, H200, NVIDIA H100 PCIe, NVIDIA H100 SXM\n" in error
+
+
+def test_a_short_unknown_name_gets_no_far_fetched_suggestion(kernels):
+    kernels.read({"a": {"value": 1, "benchmark": "vision_patch_merger_spatial_shuffle"}})
+    assert "did you mean" not in kernels.tool("board", "rgat", expect=1).err
+    assert "did you mean vision" in kernels.tool("board", "patch_mreger", expect=1).err

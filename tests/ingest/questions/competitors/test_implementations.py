@@ -44,3 +44,8 @@ def test_what_cannot_be_compared_says_why(made_up):
     assert "mine was measured beside theirs" in made_up("compare", "mine", "apart").out
     assert "did you mean theirs" in made_up("compare", "mine", "thiers", expect=(1, 2)).err
     assert "name two" in made_up("compare", "mine", "Mine", expect=2).err
+
+
+def test_many_implementations_are_not_listed_in_an_error(kernels):
+    kernels.read({n: timing(f"kernel{n}", 1, 10) for n in range(21)})
+    assert "board BENCHMARK" in kernels.tool("compare", "kernel0", "zzz", "--implementations", expect=1).err
