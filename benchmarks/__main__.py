@@ -59,6 +59,7 @@ def main() -> None:
             reading.measure_report(db, options.rounds)
         if "reading" in options.parts:
             reading.compare_show(db, 31)
+            reading.measure_user(db, 15)
             reading.measure_after_a_commit(db, 15)
             reading.compare_with_the_demo(url, db, 15)
         if "latency" in options.parts:

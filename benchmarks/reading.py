@@ -69,8 +69,17 @@ def compare_find(db: Path, rounds: int) -> None:
         say(f"find {' '.join(terms)}"[:50], figure)
 
 
+def measure_user(db: Path, rounds: int) -> None:
+    leader = _leader(db, 1)
+    user = tool(db, "user", leader["author"]["id"] or "")
+    trials = (tool(db, "show", leader["key"]), user, [*user, "--format", "json"])
+    show, *times = medians(rounds, *(partial(seconds, command) for command in trials))
+    for name, taken in zip(("user", "user --format json"), times, strict=True):
+        say(name, f"{taken * 1000:.0f} ms, {taken / show:.2f} times show")
+
+
 def measure_after_a_commit(db: Path, rounds: int) -> None:
-    """Time what follows a change. `feed` and `user` go through the API, to leave out start-up."""
+    """Time what follows a change. `feed` goes through the API, to leave out start-up."""
     leader = _leader(db, 1)
     with ingest.open_store(db) as store, server(tool(db, "serve", "--port", "0")) as home:
         cursor = next(line["cursor"] for line in store.feed() if line["type"] == "cursor")
@@ -81,9 +90,8 @@ def measure_after_a_commit(db: Path, rounds: int) -> None:
             return page_seconds(f"{home}/benchmarks.html")
 
         feed = partial(call_seconds, lambda: list(store.feed(cursor)))
-        user = partial(call_seconds, lambda: store.user(leader["author"]["id"] or ""))
-        times = medians(rounds, feed, user, list_page)
-    for name, taken in zip(("feed --after, with one change", "user", "Served list of benchmarks"), times, strict=True):
+        times = medians(rounds, feed, list_page)
+    for name, taken in zip(("feed --after, with one change", "Served list of benchmarks"), times, strict=True):
         say(name, f"{taken * 1000:.1f} ms")
 
 

@@ -34,6 +34,7 @@ def compare_backfills(url: str, db: Path, floor: Path, rounds: int) -> None:
     )
     for name, time_taken in (("Floor", least), ("dlt", dlt), ("First backfill", first), ("Nothing changed", again)):
         say(name, f"{time_taken:.2f} s, {time_taken / least:.2f} times the floor")
+    say("First backfill, against dlt", f"{first / dlt:.2f} times")
     say("Importing that store into a new one", f"{imported:.2f} s, {imported / first:.2f} times its first backfill")
 
 

@@ -65,12 +65,14 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 def print_runs(finished: Iterable[FinishedRun | Exception], form: str, if_held: str = "") -> int:
     """Print each run or error as it comes, and return the worst exit code. `if_held` follows a run with open holds."""
-    return worst(
-        [_print_run(run, form, if_held) if isinstance(run, FinishedRun) else explain_failure(run) for run in finished]
-    )
+    codes = [
+        _print_run(run, form, if_held, is_first=at == 0) if isinstance(run, FinishedRun) else explain_failure(run)
+        for at, run in enumerate(finished)
+    ]
+    return worst(codes)
 
 
-def _print_run(run: FinishedRun, form: str, if_held: str) -> int:
+def _print_run(run: FinishedRun, form: str, if_held: str, *, is_first: bool) -> int:
     summary, outcome = run.summary, run.summary["outcome"]
     eventful = any(summary["changes"].values()) or "clock-wrong" in summary["findings"]
     if common("quiet") and outcome == "ok" and not eventful:
@@ -81,6 +83,8 @@ def _print_run(run: FinishedRun, form: str, if_held: str) -> int:
         span = f"{summary['runs'][0] - 1}..{summary['runs'][-1]} " if "runs" in summary else ""
         more = "" if run.dry_run else f" ({hint(f'diff {span}--all')} lists them)"
         advice = [Paragraph(if_held, "hint")] if if_held and summary["holds"] else []
+        if not is_first:
+            click.echo()
         print_blocks([*diff_report(run.brief_diff(), more=more), *advice])
     if outcome == "failed":
         return complain(f"{summary['source']} failed: {summary['error']}", EXIT_CODES[outcome])
