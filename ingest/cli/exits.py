@@ -44,7 +44,9 @@ def explain_failure(error: BaseException) -> int:
             return 2
         case click.UsageError():
             command_path = error.ctx.command_path if error.ctx else "ingest"
-            return complain(f"{error.format_message()} See `{command_path} --help`.", 2)
+            message = error.format_message()
+            stop = "" if message.rstrip(")").endswith((".", "?")) else "."
+            return complain(f"{message}{stop} See `{command_path} --help`.", 2)
         case UsageError():
             return complain(str(error), 2)
         case SourceBusy():

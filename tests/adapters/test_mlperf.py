@@ -63,13 +63,14 @@ def test_other_topologies_are_not_ranked_together(tool, read):
     assert tool.json("show", FIRST)["group_rank"] == 1
 
 
-def test_rows_are_skipped_before_they_are_validated(read):
+def test_rows_are_skipped_before_they_are_validated(read, tool):
     files = mlperf_folder()
     files[SUMMARY][0]["a#"] = "8"
     files[SUMMARY] += [mlperf_row(6, None, Category="open"), mlperf_row(7, 1.0, Accelerator=""), mlperf_row(8, -1.0)]
     summary = read(files, expect=3)
     assert applied(summary) == {"added": 5} and summary["findings"] == {"bad-row": 1}
     assert summary["ignored"] == {"not in the closed division": 1, "no accelerator": 1}
+    assert "5 added · 2 rows left out by rule" in tool("diff").out
 
 
 def test_a_missing_or_disagreeing_page_is_a_finding_and_the_result_is_kept(read):

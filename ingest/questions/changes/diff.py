@@ -103,8 +103,11 @@ def run_in_words(summary: Summary, revisions: Sequence[str] = ()) -> str:
     """Describe in one line what a run read and changed. `revisions` are the commits of a summary of several runs."""
     partitions = summary["partitions"]
     reads = joined(*(f"{n:,} {what}" for what, n in partitions.items() if n), by=", ")
+    ignored = sum(summary["ignored"].values())
     work = joined(
-        reads and f"parts of the source: {reads}", summary["requests"] and count(summary["requests"], "request")
+        ignored and f"{count(ignored, 'row')} left out by rule",
+        reads and f"parts of the source: {reads}",
+        summary["requests"] and count(summary["requests"], "request"),
     )
     verdict = summary["actor"] and joined(f"by {summary['actor']}", summary["reason"], by=": ")
     return joined(changes_in_words(summary), commits_in_words(revisions or [summary["revision"]]), work, verdict)

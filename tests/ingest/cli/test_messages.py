@@ -49,3 +49,8 @@ def test_a_suggested_command_names_the_store(tool, site):
     assert f"ingest --db {tool.db} approve 1" in tool("review", 1).out
     assert f"`ingest --db {tool.db} runs`" in tool("diff", 9, expect=1).err
     assert "`ingest runs`" in Tool(shutil.copy(tool.db, "ingest.db"))("diff", 9, expect=1).err
+
+
+def test_a_usage_error_ends_its_sentence_before_the_hint(tool):
+    assert "such as 3d. See `ingest sync --help`." in tool("sync", "--max-age", "x", expect=2).err
+    assert ".. See" not in tool("sync", "--made-up", expect=2).err

@@ -192,6 +192,11 @@ def test_one_source_can_be_taken_alone(tool, tmp_path):
     assert {record["source"] for record in replace(tool, source="gpumode").records().values()} == {"gpumode"}
 
 
+def test_a_blank_line_sets_each_sources_run_apart(tool, tmp_path):
+    out = tool("import", restored(1, tmp_path / "old.db").db).out
+    assert out.count("\n\nRun") == out.count(" · import · ") - 1 > 0
+
+
 def test_approve_takes_up_the_holds_of_an_earlier_import_and_no_others(tool, site):
     theirs = tool.other("theirs.db")
     theirs.backfill()
