@@ -193,7 +193,7 @@ def test_one_source_can_be_taken_alone(tool, tmp_path):
 
 
 def test_a_blank_line_sets_each_sources_run_apart(tool, tmp_path):
-    out = tool("import", restored(1, tmp_path / "old.db").db).out
+    out = tool("import", restored(1, tmp_path / "old.db").db, expect=3).out
     assert out.count("\n\nRun") == out.count(" · import · ") - 1 > 0
 
 
