@@ -3,15 +3,17 @@ PYTHON ?= python3
 PIP = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PACKAGES = ingest adapters store schedules manifests
 
-.PHONY: demo test lint bench docs clean
+.PHONY: demo test test-thorough lint bench docs clean
 
 demo: .venv/.base
 	.venv/bin/ingest demo
 	@echo; echo "To run those commands: source .venv/bin/activate"
 
-test: .venv/.test
+test: CHOSEN = not thorough
+test-thorough: CHOSEN = thorough
+test test-thorough: .venv/.test
 	.venv/bin/python -m compileall -q $(PACKAGES)
-	.venv/bin/pytest -q --numprocesses auto --maxprocesses 4
+	.venv/bin/pytest -q --numprocesses auto --maxprocesses 4 -m "$(CHOSEN)"
 
 lint: .venv/.test .venv/.lint
 	.venv/bin/ruff check .

@@ -24,6 +24,7 @@ from store import partitions
 from tests.support.mangling import wrong_bytes, wrong_value
 from tests.support.mirrors import forget_what_was_read, mirrored
 from tests.support.sources import SERVED, encode
+from tests.support.tool import sampled
 
 CAN_LOSE_A_ROW_UNSEEN = ("liger-kernel", "kernelbench", "kernelbench-com")
 """Their files are their whole state, so one that is cut at a row's end, or has lost a figure, is a true removal."""
@@ -80,7 +81,7 @@ def check_the_commands(tool):
     tool("verify")
 
 
-@pytest.mark.parametrize("name", SERVED)
+@pytest.mark.parametrize("name", sampled(SERVED, quick=2))
 def test_mangled_replies_give_findings_and_never_a_crash_or_a_false_removal(name, tmp_path):
     with mirrored(name, tmp_path / "good.db") as (good, site):
         originals, tool, seen = dict(site.files), good.other("mangled.db"), set()

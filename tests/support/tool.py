@@ -12,6 +12,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from unittest import mock
 
+import pytest
+
 from adapters import sol_execbench
 from adapters.demo.loopback import Answer
 from adapters.demo.simulator import Simulator
@@ -138,3 +140,11 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < give_up, "it never happened"
         time.sleep(0.01)
+
+
+def sampled(cases, *, quick):
+    """Leave all but the first `quick` of a test's cases to `make test-thorough`."""
+    return [
+        pytest.param(*(case if isinstance(case, tuple) else [case]), marks=[pytest.mark.thorough] * (at >= quick))
+        for at, case in enumerate(cases)
+    ]

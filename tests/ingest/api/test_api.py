@@ -26,6 +26,7 @@ def test_every_command_has_a_documented_counterpart(command):
     assert inspect.isfunction(counterpart) and counterpart.__doc__
 
 
+@pytest.mark.thorough
 def test_mypy_rejects_a_misspelt_key(tmp_path):
     (tmp_path / "use.py").write_text(
         "import ingest\n"

@@ -12,7 +12,7 @@ from adapters.demo.loopback import Answer
 from ingest.history import playback
 from ingest.pipeline.intake import Intake
 from tests.store.test_formats import restored
-from tests.support.tool import ANY, age_out, applied, clock_at, key
+from tests.support.tool import ANY, age_out, applied, clock_at, key, sampled
 
 
 def something_happens(site, chance):
@@ -34,7 +34,7 @@ def something_happens(site, chance):
             site.submit(each, user, chance.uniform(0.5, 0.95), collection_submission_id=parent)
 
 
-@pytest.mark.parametrize("seed", range(4, 10))
+@pytest.mark.parametrize("seed", sampled(range(4, 10), quick=1))
 def test_stores_joined_in_any_order_hold_what_one_that_saw_everything_does(tool, site, seed, tmp_path):
     (tmp_path / "ingest.toml").write_text("[gate]\npartition_count = 999\nboard_count = 999\nrun_count = 999\n")
     chance, parts = random.Random(seed), [tool.other(f"part{n}.db") for n in range(3)]

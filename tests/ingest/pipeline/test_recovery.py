@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 
 from adapters.demo.loopback import serving
-from tests.support.tool import Tool, applied, small_site, wait_for
+from tests.support.tool import Tool, applied, sampled, small_site, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def stall(site, path):
     return released
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", sampled(range(30), quick=6))
 def test_a_kill_at_any_moment_damages_nothing(tool, site, undisturbed, seed):
     chance = random.Random(seed)
     if seed % 3 == 0:  # then the killed run has removals and edits to apply as well

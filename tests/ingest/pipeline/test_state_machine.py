@@ -7,13 +7,14 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 from adapters.demo.loopback import Answer, serving
 from tests.support.consumer import Consumer
-from tests.support.tool import ANY, Tool, applied, broken_adapter, data, key, small_site
+from tests.support.tool import ANY, Tool, applied, broken_adapter, data, key, sampled, small_site
 
 KERNELS = st.sampled_from([1, 2])
 SCORES = st.integers(20, 95).map(lambda percent: percent / 100)
@@ -263,5 +264,6 @@ class Mirror(RuleBasedStateMachine):
             assert name in self.rejected or any((score, each) in self.shown[name] for each in banned), name
 
 
-TestMirror = Mirror.TestCase
-TestMirror.settings = settings(max_examples=30, stateful_step_count=30)
+@pytest.mark.parametrize("stories", sampled([6, 30], quick=1))
+def test_no_story_loses_or_invents_a_result(stories):
+    run_state_machine_as_test(Mirror, settings=settings(max_examples=stories, stateful_step_count=30))

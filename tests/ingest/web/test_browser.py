@@ -1,31 +1,25 @@
 """Each kind of page in Chromium, served and as static files under a sub-path."""
 
-import shutil
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from adapters.demo.loopback import serving
 from tests.ingest.questions.boards.test_sweep import timed
 from tests.support import sources
+from tests.support.browser import LONG_NAME, problems_of
 from tests.support.pages import running, served
-from tests.support.tool import Tool, key, small_site
+from tests.support.tool import Tool, key, sampled, small_site
 
-AXE = files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="utf-8")
-LONG_NAME = "Made_up_and_very_long_" * 12
 PAGES = [
-    *("index", "last-day", "runs", "runs/2", "holds", "holds/1", "holds/2", "benchmarks", "competitors"),
-    *("benchmarks/sol-execbench/1", "benchmarks/mlperf-inference/llama3.1-8b", "records/sol-execbench/1/1031"),
+    *("benchmarks/liger-kernel/rms_norm", "benchmarks/mlperf-inference/llama3.1-8b", "benchmarks/sol-execbench/1"),
+    *("index", "records/sol-execbench/1/1031", "records/kernelbench/H100_Modal/torch/level1/19_ReLU.py"),
+    *("last-day", "runs", "runs/2", "holds", "holds/1", "holds/2", "benchmarks", "competitors"),
     *("users/sol-execbench/77", "collections/sol-execbench/L1"),
-    *("benchmarks/liger-kernel/rms_norm", "records/kernelbench/H100_Modal/torch/level1/19_ReLU.py"),
 ]
-SCHEMES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
-OUT_OF_VIEW = """[...document.querySelectorAll("main td, main th, main .n, main .badge")]
-    .filter((cell) => cell.getBoundingClientRect().right > innerWidth).length"""
 
 
 def sweep(slowdown):
@@ -83,44 +77,18 @@ def homes(store):
         }
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not path:
-        pytest.skip("there is no Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+@pytest.mark.parametrize("page", sampled(PAGES, quick=5))
+def test_every_kind_of_page_is_accessible_and_fits(tab, homes, page):
+    assert problems_of(tab, homes["static"], f"{page}.html") == []
 
 
-@pytest.fixture
-def tab(browser):
-    with browser.new_context() as context:
-        yield context.new_page()
+@pytest.mark.parametrize("page", sampled(PAGES, quick=1))
+def test_a_served_page_loads_and_fits(tab, homes, page):
+    """It has the same bytes as the static one, so its accessibility is not checked again."""
+    assert problems_of(tab, homes["served"], f"{page}.html", schemes={}) == []
 
 
-@pytest.mark.parametrize("way", ["served", "static"])
-def test_every_kind_of_page_is_accessible_and_fits(tab, homes, way):
-    asked, errors = [], []
-    tab.on("request", lambda request: asked.append(request.url))
-    tab.on("console", lambda message: errors.append(message.text))
-    tab.on("pageerror", errors.append)
-    tab.add_init_script(AXE)
-    for path in PAGES:
-        assert tab.goto(f"{homes[way]}{path}.html").ok, path
-        tab.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
-        tab.evaluate("document.querySelectorAll('.panel').forEach((panel) => panel.style.display = 'block')")
-        for width in (390, 1280):
-            tab.set_viewport_size({"width": width, "height": 800})
-            assert tab.evaluate("document.documentElement.scrollWidth") <= width, (path, width)
-            assert tab.evaluate(OUT_OF_VIEW) == 0, (path, width)
-            for scheme, rules in SCHEMES.items() if way == "static" else ():  # served pages have the same bytes
-                tab.emulate_media(color_scheme=scheme)
-                found = tab.evaluate("(o) => axe.run(o)", rules | {"resultTypes": ["violations"], "preload": False})
-                assert [(v["id"], v["nodes"][0]["html"]) for v in found["violations"]] == [], (path, width, scheme)
-    assert errors == [] and all(url.startswith(homes[way]) for url in asked)
-
-
-@pytest.mark.parametrize("way", ["served", "static", "file"])
+@pytest.mark.parametrize("way", sampled(["file", "served", "static"], quick=1))
 @pytest.mark.parametrize(
     "query, link, heading",
     [("1031", "sol-execbench/1/1031", LONG_NAME), ("team 7", "Made-up Team 7", "Team 7"), ("Up-C2", "102_", "up_c2")],

@@ -6,12 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from adapters.demo.loopback import Answer, serving
-from tests.ingest.web import test_browser
-from tests.ingest.web.test_browser import AXE, LONG_NAME, OUT_OF_VIEW
+from tests.support.browser import LONG_NAME, problems_of
 from tests.support.pages import served
-from tests.support.tool import Tool, key, small_site
-
-browser, tab = test_browser.browser, test_browser.tab
+from tests.support.tool import Tool, key, sampled, small_site
 
 
 @pytest.fixture(scope="module")
@@ -34,18 +31,9 @@ def homes(tmp_path_factory):
         yield {"served": f"http://127.0.0.1:{port}/", "file": f"{(folder / 'site').as_uri()}/", "key": key(cheat)}
 
 
-@pytest.mark.parametrize("path", ["index", "users/sol-execbench/77"])
+@pytest.mark.parametrize("path", sampled(["users/sol-execbench/77", "index"], quick=1))
 def test_the_pages_of_a_troubled_store_are_accessible_and_fit(tab, homes, path):
-    tab.add_init_script(AXE)
-    tab.goto(f"{homes['file']}{path}.html")
-    tab.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
-    for width in (390, 1280):
-        tab.set_viewport_size({"width": width, "height": 800})
-        assert tab.evaluate("document.documentElement.scrollWidth") <= width and tab.evaluate(OUT_OF_VIEW) == 0
-        for scheme in ("light", "dark"):
-            tab.emulate_media(color_scheme=scheme)
-            found = tab.evaluate("axe.run({resultTypes: ['violations'], preload: false})")
-            assert [(v["id"], v["nodes"][0]["html"]) for v in found["violations"]] == [], (width, scheme)
+    assert problems_of(tab, homes["file"], f"{path}.html") == []
 
 
 def test_only_the_last_button_says_copied_and_only_for_a_moment(tab, homes):

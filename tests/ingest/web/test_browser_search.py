@@ -9,14 +9,17 @@ import ingest
 from adapters.demo.loopback import serving
 from ingest.names import squashed
 from ingest.web import paths, search_index
-from tests.ingest.web import test_browser
-from tests.ingest.web.test_browser import AXE, LONG_NAME, OUT_OF_VIEW
 from tests.support import sources
+from tests.support.browser import LONG_NAME, problems_of
 from tests.support.catalog import catalog_of, export_files
 from tests.support.pages import served
-from tests.support.tool import Tool, key, small_site
+from tests.support.tool import Tool, key, sampled, small_site
 
-browser, tab = test_browser.browser, test_browser.tab
+PAGES = [
+    ("file", "benchmarks.html?q=verylong"),
+    *(("served", f"find.html{query}") for query in ("?q=norm+hidden=2048", "", "?q=", "?q=b1", "?q=n=")),
+    *(("file", page) for page in ("find.html", "benchmarks.html?q=6.0-0001")),
+]
 LIGER_ROWS = [
     sources.liger_row(),
     sources.liger_row(kernel_provider="huggingface", y_value_50=0.6),
@@ -115,7 +118,7 @@ def test_an_implementation_and_a_submitter_say_what_they_are(tab, homes):
     assert "benchmarks/mlperf-inference/llama3.1-8b.html" in listed(tab)
 
 
-@pytest.mark.parametrize("way", ["served", "file"])
+@pytest.mark.parametrize("way", sampled(["file", "served"], quick=1))
 def test_a_result_is_found_by_number_or_digest_before_its_copy(tab, homes, store, way):
     shown = store.json("show", store.retracted)
     for question in (shown["external_id"], store.retracted, shown["digest"], shown["digest"][7:19], shown["citation"]):
@@ -155,26 +158,6 @@ def test_find_works_without_scripts_and_a_copy_leads_to_the_search(browser, home
         expect(tab.locator("main")).to_contain_text("rms_norm")
 
 
-@pytest.mark.parametrize(
-    ("way", "address"),
-    [
-        *(("served", f"find.html{query}") for query in ("", "?q=", "?q=norm+hidden=2048", "?q=b1", "?q=n=")),
-        *(("file", page) for page in ("find.html", "benchmarks.html?q=verylong", "benchmarks.html?q=6.0-0001")),
-    ],
-)
-def test_the_pages_are_accessible_and_fit(tab, homes, way, address):
-    errors = []
-    tab.on("console", lambda message: errors.append(message.text))
-    tab.on("pageerror", errors.append)
-    tab.add_init_script(AXE)
-    tab.goto(homes[way] + address)
-    expect(tab.get_by_text("Searching…")).to_have_count(0)
-    tab.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
-    for width in (390, 1280):
-        tab.set_viewport_size({"width": width, "height": 800})
-        assert tab.evaluate("document.documentElement.scrollWidth") <= width and tab.evaluate(OUT_OF_VIEW) == 0
-        for scheme, rules in test_browser.SCHEMES.items():
-            tab.emulate_media(color_scheme=scheme)
-            found = tab.evaluate("(o) => axe.run(o)", rules | {"resultTypes": ["violations"], "preload": False})
-            assert [(v["id"], v["nodes"][0]["html"]) for v in found["violations"]] == [], (width, scheme)
-    assert errors == []
+@pytest.mark.parametrize(("way", "page"), sampled(PAGES, quick=2))
+def test_the_pages_are_accessible_and_fit(tab, homes, way, page):
+    assert problems_of(tab, homes[way], page) == []
