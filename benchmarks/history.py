@@ -46,14 +46,17 @@ def compare_histories(folder: Path, rounds: int, syncs: int = 50) -> None:
 
 
 def _save_boards(folder: Path, days: int) -> None:
-    """Save one kernel's definition, and its board on each of some days."""
+    """Save one kernel's definition, and its board of 50 rows on each of some days."""
     site, chance = Simulator(), random.Random(1)
     site.add_kernel(1, "made_up")
     folder.mkdir()
     first_day = date(2020, 1, 1)
     (folder / f"{first_day}-definition.json").write_text(json.dumps(site.data("kernels/1")))
+    for user in range(1, 51):
+        site.submit(1, user, 0.1, submitted_at=f"{first_day}T00:00:00")
     for day in range(days):
-        site.submit(1, day % 50 + 1, 0.2 + chance.uniform(0.5, 0.6) * day / days)
+        score, at = 0.2 + chance.uniform(0.5, 0.6) * day / days, f"{first_day + timedelta(day)}T00:00:00"
+        site.submit(1, day % 50 + 1, score, submitted_at=at)
         board = site.data("leaderboard/kernel/1/B200?evaluation_stack_version=v1.1")
         (folder / f"{first_day + timedelta(day)}.json").write_text(json.dumps(board))
 
