@@ -16,7 +16,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-gc.set_threshold(50_000)  # as the command sets it
+gc.set_threshold(200_000)  # as the command sets it
 
 
 def _has_room_in_memory():

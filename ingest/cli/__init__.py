@@ -37,7 +37,8 @@ def main() -> None:
         signal.signal(each, _stop)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
-    gc.set_threshold(50_000)  # a run makes millions of short-lived objects, and hardly any cycles
+    gc.set_threshold(200_000)  # a run makes millions of short-lived objects, and hardly any cycles
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # httpx's own optional command is slow to import
     process.running_as_cli.set(True)
     code = run(sys.argv[1:])
     if code > 128:  # a thread that is still looking up a host must not hold up the exit

@@ -31,6 +31,10 @@ def test_showing_a_record_loads_no_large_library(tool):
     assert imported_by("--db", tool.db, "show", "1001") & {"sqlite3", *SLOW_TO_IMPORT} == {"sqlite3"}
 
 
+def test_a_run_off_a_terminal_loads_no_progress_bar(tool):
+    assert imported_by("--db", tool.db, "backfill", *map(str, tool.where)) & {"httpx", "rich"} == {"httpx"}
+
+
 @pytest.mark.parametrize("source", SERVED)
 def test_finding_loads_no_large_library(source, tmp_path):
     with mirrored(source, tmp_path / "store.db") as (tool, _):
