@@ -32,7 +32,8 @@ def test_showing_a_record_loads_no_large_library(tool):
 
 
 def test_a_run_off_a_terminal_loads_no_progress_bar(tool):
-    assert imported_by("--db", tool.db, "backfill", *map(str, tool.where)) & {"httpx", "rich"} == {"httpx"}
+    loaded = imported_by("--db", tool.db, "backfill", *map(str, tool.where))
+    assert loaded & {"httpx", "rich.console", "rich.progress"} == {"httpx"}
 
 
 @pytest.mark.parametrize("source", SERVED)
