@@ -8,6 +8,7 @@ from typing import Any
 os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
 os.environ["RUNTIME__LOG_LEVEL"] = "ERROR"
 os.environ["DLT_DATA_DIR"] = f"{sys.argv[2]}.work"
+os.environ["LOAD__WORKERS"] = "1"  # several would wait for one another's locks on the file, and retry
 os.environ["NO_PROXY"] = "127.0.0.1"
 
 import dlt
