@@ -41,7 +41,7 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
         absent = (known.records[key] for key in left if key in known.records)
         may_be_struck = {record.key: record for record in absent if record.author_id not in unclear}
         out.gone |= _gone_from_boards(may_be_struck, known.boards, out.boards)
-        if not boards_only and not window.repeats:  # a repeated row may have taken another's place
+        if not boards_only:
             out.gone |= _gone_from_window(known.records.values(), present, window)
         _report_results_without_a_board(out)
 

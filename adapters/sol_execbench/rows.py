@@ -34,8 +34,6 @@ class Window:
     unread_ids: set[int] = field(default_factory=set)
     """The ids of rows that are in the window but are invalid."""
     stacks: set[str] = field(default_factory=set)
-    repeats: int = 0
-    """How many of its rows are exact copies of another on the same page."""
 
 
 @dataclass
@@ -70,7 +68,7 @@ def read_window(partition: Partition, replies: Replies, out: Normalised) -> Wind
     elif not pages or any(reply.status in api.LOGIN_STATUSES for reply in pages):
         out.whole = False  # no page is asked for once other kernels' windows have been refused
         out.report("window-refused", _LOGIN)
-    elif totals not in ({len(window.rows)}, {len(window.rows) + window.repeats}):
+    elif totals != {len(window.rows)}:  # a repeat doesn't count, since it may have taken another row's place
         out.whole = False
         if not explained and all(reply.ok for reply in pages):
             out.fault("window-incomplete", "the list of latest submissions doesn't have as many rows as it says")
@@ -90,7 +88,6 @@ def _read_window_row(partition: Partition, reply: Reply, raw: Any, window: Windo
             window.stacks.add(row.evaluation_stack_version)
         seen = Seen(row, raw, reply.path)
         if window.rows.get(row.id) == seen:  # a repeat on another page means that the window moved between requests
-            window.repeats += 1
             out.report("duplicate-row", "the list of latest submissions has one of them twice", reply.path)
         window.rows[row.id] = seen
         return

@@ -69,13 +69,20 @@ def test_a_submission_listed_twice_is_a_fault_only_if_it_may_hide_a_result(tool,
     assert len(tool.json("board", 1)["rows"]) == 10
 
 
-def test_a_row_repeated_in_the_window_fails_no_run_and_removes_nothing(tool, site):
+def test_a_repeat_in_the_place_of_another_window_row_is_a_fault_and_removes_nothing(tool, site):
     site.submit(1, 1, 0.1)
     tool.backfill()
     _, *rows = site.window(1)
     site.faults["kernel_id=1"] = data({"submissions": [rows[0], *rows], "total": 11})
+    summary = tool.backfill(expect=3)
+    assert (applied(summary), summary["findings"]) == ({}, {"duplicate-row": 1, "window-incomplete": 1})
+
+
+def test_a_repeat_in_a_window_that_has_all_its_rows_fails_no_run(tool, site):
+    rows = site.window(1)
+    site.faults["kernel_id=1"] = data({"submissions": [rows[0], *rows], "total": len(rows)})
     summary = tool.backfill()
-    assert (applied(summary), summary["findings"]) == ({}, {"duplicate-row": 1})
+    assert (applied(summary), summary["findings"]) == ({"added": 20}, {"duplicate-row": 1})
 
 
 def test_a_board_row_with_no_latency_fails_no_run_and_strikes_nothing(tool, site):
