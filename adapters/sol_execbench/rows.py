@@ -87,7 +87,7 @@ def _read_window_row(partition: Partition, reply: Reply, raw: Any, window: Windo
         if row.evaluation_stack_version:
             window.stacks.add(row.evaluation_stack_version)
         seen = Seen(row, raw, reply.path)
-        if window.rows.get(row.id) == seen:  # a repeat on another page means that the window moved between requests
+        if window.rows.get(row.id) == seen:  # on the same page; across pages, it only means that the window moved
             out.report("duplicate-row", "the list of latest submissions has one of them twice", reply.path)
         window.rows[row.id] = seen
         return
