@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from manifests.canonical import Json
 from manifests.source import Finding
+from store import privacy
 from store.database import Store
 from store.ledger import Span
 from store.packing import finding_hash
@@ -44,11 +45,16 @@ def grouped(store: Store, span: Span) -> list[Json]:
     """Return one entry for each code and message, with a count and the first example, commonest first."""
     groups = store.dicts(
         "SELECT f.code, f.message, count(*) AS count, min((l.commit_id << 32) + l.position) AS first,"
-        " p.name AS partition, f.subject"
+        " p.name AS partition, f.subject, (SELECT mode = 'import' FROM runs WHERE id = m.run_id) AS is_import"
         f" {_FROM} WHERE l.commit_id IN ({span.sql()}) GROUP BY f.code, f.message ORDER BY count DESC, first",
         vars(span),
     )
-    return [{name: value for name, value in group.items() if name != "first"} for group in groups]
+    for group in groups:
+        del group["first"]
+        # An import's subjects are the operator's files, whose paths may be relative.
+        subject = privacy.operators_own(group["subject"]) if group.pop("is_import") else group["subject"]
+        group |= {"message": privacy.message(group["message"]), "subject": subject and privacy.message(subject)}
+    return groups
 
 
 def each(store: Store, span: Span) -> list[Json]:

@@ -8,6 +8,7 @@ from manifests.record import Change, Record
 from store import active_counts
 from store.database import LATEST, Store
 from store.ledger import Span, new_commit
+from store.privacy import is_publishing
 from store.versions import RECORD_COLUMNS, SELECT, Version, row_from_record, version_from_row
 
 _INSERT = (
@@ -189,6 +190,8 @@ def all_notes(store: Store) -> list[Note]:
 
 
 def notes_on(store: Store, key: str, upto: int) -> list[Json]:
+    if is_publishing():
+        return []
     return store.dicts(
         "SELECT m.at, n.actor, n.text FROM note_log n JOIN commits m ON m.id = n.commit_id"
         " WHERE n.key = ? AND n.commit_id <= ? ORDER BY n.id",

@@ -1,14 +1,14 @@
 """Holds, which are suspicious changes that wait for an operator, with their verdicts and standing rejections."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
 
 from manifests.board import Board
 from manifests.record import Item, Record, Rejections, Statement
-from store import ledger
+from store import ledger, privacy
 from store.boards import board_as_json, board_from_json
 from store.database import LATEST, Store, to_json, typed
 from store.ledger import Span
@@ -44,7 +44,7 @@ def _holds(store: Store, where: str, parameters: Sequence[Any] | Mapping[str, An
         f" LEFT JOIN commits closed ON closed.id = h.closed_commit_id WHERE {where} ORDER BY +h.id",
         parameters,
     )
-    return typed(Hold, rows)
+    return [replace(hold, reason=privacy.message(hold.reason)) for hold in typed(Hold, rows)]
 
 
 def get(store: Store, hold: int) -> Hold | None:

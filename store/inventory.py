@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from store.database import LATEST, Store, to_json
+from store.privacy import is_publishing
 from store.versions import AUTHOR_NAME
 
 _LAST_READ = (
@@ -142,10 +143,10 @@ class Outline(NamedTuple):
 def outlines(store: Store, keys: Iterable[str]) -> dict[str, Outline]:
     rows = store.execute(
         f"SELECT r.key, c.digest, c.benchmark, c.gpu, c.author_id, {AUTHOR_NAME}, r.state,"
-        " iif(r.state = 'retracted', c.retraction, c.reason)"
+        " iif(r.state = 'retracted', iif(:public, NULL, c.retraction), c.reason)"
         " FROM records r CROSS JOIN change_log c ON c.id = r.change_id CROSS JOIN partitions p ON p.id = r.partition_id"
         " WHERE r.key IN (SELECT value FROM json_each(:keys))",
-        {"keys": to_json(list(keys)), "names": LATEST},
+        {"keys": to_json(list(keys)), "names": LATEST, "public": is_publishing()},
     )
     return {key: Outline(*rest) for key, *rest in rows}
 

@@ -12,6 +12,7 @@ from manifests.canonical import Json
 from manifests.source import COMMIT_PASS
 from store.database import LATEST, Store, to_json, typed
 from store.locks import is_locked
+from store.privacy import message, operators_own
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,8 @@ def _runs(store: Store, where: str, parameters: tuple[object, ...], limit: int =
     revisions = _revisions(store, [row["id"] for row in rows if row["mode"] not in ("backfill", "sync", "replay")])
     for row in rows:
         row["tally"] = orjson.loads(row["tally"])
+        row["actor"], row["reason"] = operators_own(row["actor"]), operators_own(row["reason"])
+        row["error"] = row["error"] and message(row["error"])
         row["revision"] = revisions.get(row["id"]) or row["tally"].get("revision") or None
         if row["outcome"] == "running" and not is_locked(store.path, row["source"]):
             row["outcome"] = "interrupted"  # the source's next run will store this
@@ -162,7 +165,7 @@ def get_run(store: Store, run: int) -> Run | None:
 def verdict_of(store: Store, run: int) -> tuple[str | None, str | None]:
     """Return who gave a verdict and why. Both are None if the run is not a verdict."""
     actor, reason = store.execute("SELECT actor, reason FROM runs WHERE id = ?", (run,)).fetchall()[0]
-    return actor, reason
+    return operators_own(actor), operators_own(reason)
 
 
 def runs_in(store: Store, span: Span) -> list[Run]:

@@ -7,6 +7,7 @@ import orjson
 
 from manifests.canonical import Json
 from manifests.source import Partition
+from store import privacy
 from store.database import Store, to_json, typed
 
 
@@ -118,11 +119,12 @@ def remember(store: Store, partition: int, notes: Json, in_flight: bool) -> None
 
 
 def failing(store: Store, source: str) -> list[Json]:
-    return store.dicts(
+    rows = store.dicts(
         "SELECT name AS partition, error, tried_at FROM partitions INDEXED BY failing_partitions"
         " WHERE source = ? AND error IS NOT NULL ORDER BY id",
         (source,),
     )
+    return [row | {"error": privacy.message(row["error"])} for row in rows]
 
 
 def oldest_read(store: Store, source: str) -> str | None:

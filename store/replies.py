@@ -8,7 +8,7 @@ import orjson
 
 from manifests.canonical import Json, sha256
 from manifests.source import COMMIT_PASS, Partition, Read, Reply
-from store import sources
+from store import privacy, sources
 from store.database import Store, to_json
 from store.errors import Inconsistent
 from store.packing import may_use_a_base, pack, unpack
@@ -236,7 +236,7 @@ def describe(store: Store, reply_set: int, path: str | None) -> Json:
         " WHERE t.id = ? LIMIT 1",
         (path, reply_set),
     )
-    return found | {"pruned": bool(found["pruned"])}
+    return found | {"pruned": bool(found["pruned"]), "url": found["url"] and privacy.message(found["url"])}
 
 
 class Imported(NamedTuple):

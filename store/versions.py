@@ -8,6 +8,7 @@ import orjson
 from manifests.facts import NAMES, Facts
 from manifests.record import Kind, Record
 from store.database import to_json
+from store.privacy import operators_own
 
 RECORD_COLUMNS = (
     "key, external_id, benchmark, benchmark_id, digest, comparison_key, observed_at, value,"
@@ -54,7 +55,7 @@ class Version:
 
     @property
     def reason(self) -> str | None:
-        return self.record.reason if self.retraction is None else self.retraction
+        return self.record.reason if self.retraction is None else operators_own(self.retraction)
 
 
 def version_from_row(row: Any) -> Version:

@@ -18,11 +18,14 @@ class Reported(TypedDict):
     files: int
 
 
-def report(folder: str | Path, *, db: Location = None, config: Location = None) -> Reported:
-    """Write the review pages as static files. Only those whose data has changed are made again."""
+def report(folder: str | Path, *, with_notes: bool = False, db: Location = None, config: Location = None) -> Reported:
+    """Write the review pages as static files. Only those whose data has changed are made again.
+
+    They are fit to publish, unless `with_notes` adds your notes, verdicts' reasons, watch list, paths and addresses.
+    """
     if not str(folder).strip():
         raise UsageError("the folder's name is empty: name one, such as site")
-    return {"folder": str(folder), "files": write_site(Config.find(config, db), Path(folder))}
+    return {"folder": str(folder), "files": write_site(Config.find(config, db), Path(folder), with_notes=with_notes)}
 
 
 def serve(

@@ -88,11 +88,19 @@ def bundle(
     as_of: When = None,
     source: str | None = None,
     collection: str | None = None,
+    with_notes: bool = False,
     db: Location = None,
     config: Location = None,
 ) -> Bundled:
-    """Freeze records, manifests, boards and standings in a zip file that is safe to publish."""
-    with opened(Config.find(config, db).db) as store, View.opened(store, as_of) as view:
+    """Freeze records, manifests, boards and standings in a zip file that is safe to publish.
+
+    `with_notes` adds your reasons for retractions.
+    """
+    with (
+        opened(Config.find(config, db).db) as store,
+        View.opened(store, as_of) as view,
+        view.publishing(with_notes=with_notes),
+    ):
         return write_bundle(view, Path(file), source, collection)
 
 

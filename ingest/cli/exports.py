@@ -81,6 +81,7 @@ def feed(after: str | None, source: str | None) -> None:
 @command()
 @click.argument("file", metavar="FILE.zip", type=click.Path(path_type=Path))
 @click.option("--collection", metavar="C", help="Only this collection.")
+@click.option("--with-notes", is_flag=True, help="Include your reasons for retractions.")
 @options(source_option, as_of_option, format_option())
 def bundle(form: str, **asked: Any) -> None:
     """Freeze what a paper cites in a file that readers can verify.

@@ -23,8 +23,13 @@ def serve(port: int) -> None:
 
 @command()
 @click.argument("folder", metavar="DIR", type=click.Path())
+@click.option(
+    "--with-notes",
+    is_flag=True,
+    help="Include what is private: notes, who gave each verdict and why, the watch list, and paths and addresses.",
+)
 @format_option()
-def report(folder: str, form: str) -> None:
-    """Write the review pages as static files."""
-    written = pages.report(folder, **locations())
+def report(folder: str, with_notes: bool, form: str) -> None:
+    """Write the review pages as static files, fit to publish."""
+    written = pages.report(folder, with_notes=with_notes, **locations())
     say(written, form, f"Wrote {written['files']:,} files. Start at {Path(folder, 'index.html')}.")

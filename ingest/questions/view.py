@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import lru_cache, partial
@@ -20,7 +20,7 @@ from ingest.times import parse_when
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
 from manifests.source import Reply
-from store import catalog_dates, holds, kept_back, ledger, partitions, replies
+from store import catalog_dates, holds, kept_back, ledger, partitions, privacy, replies
 from store.database import LATEST, Store
 from store.hints import hint
 from store.ledger import Span
@@ -91,6 +91,17 @@ class View:
                         f"Give a later --as-of, or bring in older history with {hint('import')}"
                     ) from None
                 raise
+
+    def publishing(self, *, with_notes: bool) -> AbstractContextManager[None]:
+        """Leave what is the operator's out of every answer inside the block, unless `with_notes` is set."""
+        if with_notes:
+            return nullcontext()
+        addresses = [self.adapter(source).base_url for source in ledger.sources(self.store)]
+        return privacy.publishing([str(self.store.path.absolute())], addresses)
+
+    @property
+    def is_public(self) -> bool:
+        return privacy.is_publishing()
 
     def cached(self, question: Callable[Concatenate["View", Asked], Answer], size: int = 16) -> Callable[Asked, Answer]:
         """Bind a function to this view, and cache its last few results. Callers must not modify them."""

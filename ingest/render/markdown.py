@@ -7,12 +7,18 @@ from collections.abc import Iterable
 from ingest.render.blocks import Block, Bullets, Code, Details, Heading, Paragraph, Table, clean
 
 # An underscore between letters or digits can't start emphasis, and names are full of them.
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^\s*[#+=-]|(?<=:)/(?=/)|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^\s*[#+=-]")
+_LINKS = re.compile(r"(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
+
+
+def as_text(line: str) -> str:
+    """Escape a line so that it can't start any markup. A bare address in it may still become a link."""
+    text = _MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", html.escape(clean(line), quote=False))
+    return re.sub(r"^(\s*\d+)([.)] )", r"\1\\\2", text)
 
 
 def _escaped(line: str) -> str:
-    text = _MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", html.escape(clean(line), quote=False))
-    return re.sub(r"^(\s*\d+)([.)] )", r"\1\\\2", text)
+    return _LINKS.sub(r"\\", as_text(line))
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:

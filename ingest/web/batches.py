@@ -59,8 +59,9 @@ def stamp_of_everything(view: View, config: Config) -> str:
     sources = [(describe(view.adapter(name)), bool(registry.find(name))) for name in ledger.sources(view.store)]
     store = identity_of(view.store.connection), inventory.pruning_mark(view.store)
     files = [str(path.absolute()) for path in (config.db, config.path) if path]
+    private = files, command_line(""), config.watch
     data = sources, store, view.catalog_ages(ledger.sources(view.store), (), ())  # pages give a catalog's age
-    return _stamp(code.hexdigest(), sys.version, libraries, data, files, command_line(""), config.watch)
+    return _stamp(code.hexdigest(), sys.version, libraries, data, view.is_public or private)
 
 
 def _of_runs(view: View) -> Iterator[Batch]:

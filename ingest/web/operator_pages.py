@@ -58,8 +58,13 @@ def _scorings(*answers: Diff) -> dict[str, Scoring]:
     return {source: scoring_in(answer, source) for answer in answers for source in answer["scoring"]}
 
 
-def _command(config: Config) -> str:
-    """Return the start of a suggested command, with absolute paths because a page can be read from anywhere."""
+def _command(view: View, config: Config) -> str | None:
+    """Return the start of a suggested command, with absolute paths because a page can be read from anywhere.
+
+    A public page has no commands, since one that named no store could act on the wrong one.
+    """
+    if view.is_public:
+        return None
     settings = f" --config {shlex.quote(str(config.path.absolute()))}" if config.path else ""
     return program(config.db.absolute()) + settings
 
@@ -165,7 +170,7 @@ def run_page(view: View, config: Config, number: str, page: str = "1") -> Page:
     skip = (at - 1) * ADDITIONS_A_PAGE
     added = additions_of_run(view, run, skip, ADDITIONS_A_PAGE)
     values = {"diff": diff, "scorings": _scorings(diff), "added": added, "total": total, "skip": skip, "at": at}
-    values |= {"pages": pages_of_additions(total) + 1, "command": _command(config)}
+    values |= {"pages": pages_of_additions(total) + 1, "command": _command(view, config)}
     values |= _credit(view, diff["scoring"], diff["run"]["started_at"] if diff["run"] else "")
     return Page("run.html" if at == 1 else "additions.html", values)
 
@@ -181,5 +186,5 @@ def hold_list(view: View, config: Config) -> Page:
 
 def hold_page(view: View, config: Config, number: str) -> Page:
     diff = review.diff_of_hold(view, int(number))
-    values = {"diff": diff, "hold": diff["hold"], "scorings": _scorings(diff), "command": _command(config)}
+    values = {"diff": diff, "hold": diff["hold"], "scorings": _scorings(diff), "command": _command(view, config)}
     return Page("hold.html", values | _credit(view, diff["scoring"], diff["hold"]["opened_at"]))

@@ -36,9 +36,11 @@ _RELEASED_FILES = (
 """The start of each kind of file that the first two releases wrote, and text that it contains. They kept no list."""
 
 
-def write_site(config: Config, folder: Path) -> int:
+def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
     """Bring a folder up to date from one consistent view of the store, and return the site's number of files."""
-    with opened(config.db) as store, View.opened(store) as view:
+    if not with_notes:
+        config.watch = []
+    with opened(config.db) as store, View.opened(store) as view, view.publishing(with_notes=with_notes):
         everything, every = batches.stamp_of_everything(view, config), list(batches.every_batch(view))
         stamps, present = _load_stamps(folder, view, everything), set(_files_in(folder))
         kept, due = [], []

@@ -352,10 +352,11 @@ class _Sections:
 
 
 def how_it_closed(hold: HoldDetail) -> str:
-    when, by = moment(hold["closed_at"]), joined(f"by {hold['decided_by']}", hold["decided_because"], by=": ")
+    when = moment(hold["closed_at"])
+    decided = joined(joined(when, hold["decided_by"], by=" by "), hold["decided_because"], by=": ")
     return {
-        "approved": f"Applied. It was approved on {when} {by}",
-        "rejected": f"Not applied. It was rejected on {when} {by}",
+        "approved": f"Applied. It was approved on {decided}",
+        "rejected": f"Not applied. It was rejected on {decided}",
         "replaced": f"Not applied. A later read proposed other changes on {when}",
     }.get(hold["state"], f"Not applied. The source had undone the changes by {when}")
 

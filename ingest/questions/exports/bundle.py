@@ -18,7 +18,8 @@ from ingest.questions.exports.export import Exporter, Selection
 from ingest.questions.lookup import every_benchmark, filter_benchmarks, in_collection, listed_benchmarks
 from ingest.questions.view import View
 from ingest.render.data import csv_lines, json_line
-from ingest.render.words import count, moment
+from ingest.render.markdown import as_text
+from ingest.render.words import count, joined, moment
 from manifests.canonical import sha256
 from manifests.record import Record
 from store import manifests, reads
@@ -120,21 +121,22 @@ class _Contents:
         provenance = view.provenance((adapter.name for adapter in adapters), self.partitions, self.credited)
         read_at = max(read.read_at or "" for read in reads.freshness(view.store, self.partitions, view.upto))
         terms = [
-            f"**{a.title}.** {f'{a.homepage} ' if a.homepage else ''}Credit {a.credit}. {a.terms}" for a in adapters
+            f"**{as_text(a.title)}.** {as_text(joined(a.homepage, f'Credit {a.credit}. {a.terms}', by=' '))}"
+            for a in adapters
         ]
         terms += [textwrap.indent(adapter.notice.strip(), "    ") for adapter in adapters if adapter.notice]
         originals = {(r.details["credit"], r.details.get("licence")) for r in self.credited if "credit" in r.details}
         terms += sorted(
-            f"Second-hand from {name}{f', under {licence}' if licence else ''}." for name, licence in originals
+            as_text(f"Second-hand from {name}{f', under {licence}' if licence else ''}.") for name, licence in originals
         )
         titles = ", ".join(adapter.title for adapter in adapters)
         return _README.format(
             as_of=moment(read_at),
-            what=f"the collection {self.collection} of {titles}" if self.collection else titles,
+            what=as_text(f"the collection {self.collection} of {titles}" if self.collection else titles),
             records=count(len(self.records), "record"),
-            warnings="".join(f"\nWarning: {warning}\n" for warning in provenance["warnings"]),
-            terms="".join(f"\n{text}\n" for text in (*terms, provenance["footnote"]) if text),
-            credit=provenance["credit"],
+            warnings="".join(f"\nWarning: {as_text(warning)}\n" for warning in provenance["warnings"]),
+            terms="".join(f"\n{text}\n" for text in (*terms, as_text(provenance["footnote"] or "")) if text),
+            credit=as_text(provenance["credit"]),
         ).encode()
 
 

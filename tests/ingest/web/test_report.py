@@ -39,7 +39,7 @@ def reported(tool, tmp_path):
 def test_every_link_resolves_and_the_server_gives_the_same_pages(tmp_path):
     demo = Tool(tmp_path / "demo.db")
     demo("demo")
-    demo("report", "site")
+    demo("report", "site", "--with-notes")
     for name, file in files(tmp_path / "site").items():
         if name.endswith(".html"):
             assert "Data: Made up" in file.read_text(), name
