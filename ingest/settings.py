@@ -23,6 +23,15 @@ def _web_address(url: str) -> str:
     raise ValueError("must be an http:// or https:// address")  # a webhook's address is a secret, so don't quote it
 
 
+def _webhook(url: str) -> str:
+    """Accept a web address, or anything in the form of one of Apprise's. Only Apprise knows its schemes."""
+    if url.lower().startswith(("http:", "https:")):
+        return _web_address(url)
+    if re.fullmatch("[A-Za-z][A-Za-z0-9+.-]*://.*", url) and url.isprintable():
+        return url
+    raise ValueError("must be an http:// or https:// address, or one of Apprise's, such as ntfys://TOPIC")
+
+
 def _base_url(url: str) -> str:
     if any(mark in url for mark in "@?#"):
         raise ValueError("must have no login, query or fragment")
@@ -115,7 +124,7 @@ class JobConfig(Table):
 
 
 class Notify(Table):
-    webhook: Annotated[Annotated[str, AfterValidator(_web_address)] | None, Field(repr=False)] = None
+    webhook: Annotated[Annotated[str, AfterValidator(_webhook)] | None, Field(repr=False)] = None
     watch: list[str | int] = Field(default_factory=list)
 
 

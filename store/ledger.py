@@ -189,8 +189,9 @@ def last_run(
 
 
 def previous_sync(store: Store, run: Run) -> Run | None:
-    """Return the last backfill or sync that ended before this run, skipping filtered ones that went well."""
-    where = "source = ? AND id < ? AND mode IN ('backfill', 'sync') AND outcome NOT IN ('running', 'interrupted')"
+    """Return the backfill or sync before this run, skipping any that Ctrl-C stopped or that was filtered and ok."""
+    by_ctrl_c = "outcome = 'interrupted' AND finished_at IS NOT NULL AND error IS NULL"
+    where = f"source = ? AND id < ? AND mode IN ('backfill', 'sync') AND outcome != 'running' AND NOT ({by_ctrl_c})"
     return next(iter(_runs(store, f"{where} AND (NOT filtered OR outcome != 'ok')", (run.source, run.id), 1)), None)
 
 

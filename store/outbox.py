@@ -28,7 +28,9 @@ def remove(store: Store, run: int) -> None:
 
 
 class Refusal(NamedTuple):
-    status: int
+    """A message that was dropped. `status` is None if the webhook gave no HTTP status."""
+
+    status: int | None
     at: str
 
 
@@ -44,8 +46,8 @@ def set_not_before(store: Store, time: float) -> None:
 def refusal(store: Store) -> Refusal | None:
     """Return the status and time of the webhook's last refusal, or None if there was none since the last delivery."""
     status, at = store.execute("SELECT refused_status, refused_at FROM webhook").fetchall()[0]
-    return Refusal(status, at) if status else None
+    return Refusal(status, at) if at else None
 
 
-def set_refusal(store: Store, status: int | None) -> None:
-    store.execute("UPDATE webhook SET refused_status = ?, refused_at = ?", (status, store.now() if status else None))
+def set_refusal(store: Store, refused: Refusal | None) -> None:
+    store.execute("UPDATE webhook SET refused_status = ?, refused_at = ?", refused or (None, None))

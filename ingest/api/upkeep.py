@@ -15,7 +15,7 @@ from ingest.errors import IngestError, UsageError
 from ingest.opening import opened
 from ingest.operate import backups
 from ingest.operate.backups import BackedUp
-from ingest.operate.webhook import delivery, messages
+from ingest.operate.webhook import alerts, delivery, messages, posting
 from ingest.questions.exports.bundle import Bundled, write_bundle
 from ingest.questions.exports.bundle_checks import Checker, Fault
 from ingest.questions.view import View
@@ -113,7 +113,8 @@ def backup(file: str | Path, *, keep: int | None = None, db: Location = None, co
         raise UsageError("--keep must be 1 or more")
     file = Path(file)
     removed: list[Path] = []
-    with opened(Config.find(config, db).db) as store:
+    settings = Config.find(config, db)
+    with alerts.watching_backup(settings, file if keep else file.parent), opened(settings.db) as store:
         if keep is None:
             backups.copy_to(store, file)
         else:
@@ -139,16 +140,15 @@ def notify(*, test: bool = False, db: Location = None, config: Location = None) 
     if not settings.webhook:
         raise UsageError("there is no webhook: set INGEST_WEBHOOK, or `webhook` under [notify] in ingest.toml")
     if test:
-        text = messages.message(
-            ["This is a test of ingest's notifications."], test=True, leaders=[], moves=[], holds=[]
-        )
-        sent, problem = 1, delivery.post(settings.webhook, text).problem
+        text = messages.message(["This is a test of ingest's notifications."], test=True)
+        sent, problem = 1, posting.post(settings.webhook, text).problem
         if not problem and connecting.exists(settings.db):
             with opened(settings.db, write=True) as store, store.writing():
                 outbox.set_refusal(store, None)
     else:
         with opened(settings.db, write=True) as store:
-            sent, problem = delivery.send_waiting(store, settings.webhook)
+            sent, failure = delivery.send_waiting(store, settings.webhook)
+        problem = failure.problem if failure else None
     if problem:
         raise IngestError(f"the webhook failed ({problem}): check its address")
     return {"sent": sent}

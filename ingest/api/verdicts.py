@@ -7,7 +7,7 @@ from ingest.api.arguments import Location, actor
 from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
-from ingest.operate.webhook import delivery
+from ingest.operate.webhook import alerts
 from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
 from ingest.questions.changes.diff import Summary
 from ingest.questions.lookup import find_author, find_record, records_by
@@ -36,7 +36,7 @@ def _give_verdict(config: Config, reason: str | None, verdict: Callable[[Store],
     with opened(config.db, write=True) as store:
         done = verdict(store)
         for summary in done:
-            delivery.after_run(store, config, summary["source"])
+            alerts.after_run(store, config, summary["source"])
     return done
 
 

@@ -10,8 +10,9 @@ import click
 
 from ingest import __version__, process
 from ingest.cli.commands import COMMANDS
-from ingest.cli.exits import Stopped, explain_failure
+from ingest.cli.exits import explain_failure
 from ingest.cli.groups import RootGroup
+from ingest.process import Stopped
 from store.hints import store_in_use
 
 

@@ -1,11 +1,11 @@
 """Exit codes, and the one-line message that a failed command prints."""
 
 import logging
-import signal
 
 import click
 
 from ingest.errors import IngestError, UsageError
+from ingest.process import Stopped
 from store.errors import SourceBusy, StoreError
 from store.hints import hint
 
@@ -14,13 +14,6 @@ log = logging.getLogger("ingest")
 EXIT_CODES = {"ok": 0, "held": 4, "partial": 3, "failed": 1}
 """The exit code for each outcome of a run."""
 _WORST_FIRST = (2, 5, 1, 3, 4, 0)
-
-
-class Stopped(BaseException):
-    """Raised on Ctrl-C or SIGTERM, with the signal's number."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
 
 
 def worst(codes: list[int]) -> int:
@@ -54,8 +47,7 @@ def explain_failure(error: BaseException) -> int:
         case IngestError() | StoreError():
             return complain(str(error), 1)
         case Stopped():
-            name = signal.Signals(error.number).name
-            return complain(f"stopped by {name}; finished work is kept", 128 + error.number)
+            return complain(f"{error}; finished work is kept", 128 + error.number)
         case OSError():
             why = str(error.strerror or error)
             return complain(f"{why}: {error.filename}" if error.filename else why, 1)

@@ -7,8 +7,8 @@ import click
 
 from ingest.api import pages
 from ingest.cli.base import command, format_option, locations
-from ingest.cli.exits import Stopped
 from ingest.cli.output import say
+from ingest.process import Stopped
 
 
 @command()

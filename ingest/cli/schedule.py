@@ -9,12 +9,12 @@ import click
 
 from ingest.api.schedule import schedule_export, schedule_list, schedule_run
 from ingest.cli.base import common, locations, table_format
-from ingest.cli.exits import Stopped
 from ingest.cli.groups import Group
 from ingest.cli.output import emit
 from ingest.errors import UsageError
 from ingest.files import replacing
 from ingest.operate.jobs import jobs_report
+from ingest.process import Stopped
 
 
 @click.group(cls=Group)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 
@@ -15,10 +14,11 @@ from ingest.fetch.passes import Input, Pass
 from ingest.fetch.worker import with_normalised, worker_for
 from ingest.history.inputs import Inputs
 from ingest.history.playback import Latest, PastClock, Playback
-from ingest.operate.webhook import delivery
+from ingest.operate.webhook import alerts
 from ingest.pipeline.run import Progress, no_progress, opened_for_run
 from ingest.pipeline.verdicts import Decider, decide_holds
 from ingest.questions.changes.diff import Summary
+from ingest.questions.changes.totals import summary_of_import
 from ingest.times import parse_when
 from manifests.instants import format_instant
 from manifests.source import Finding, Read
@@ -28,9 +28,6 @@ from store.holds import Hold
 from store.ledger import Span
 from store.record_cache import RecordCache
 from store.timeline import Timeline
-
-_RECENT = timedelta(days=1)
-"""An import whose reads are all older than this sends no notification."""
 
 _NewPasses = Iterator[tuple[Pass, Read, Iterator[Read]]]
 
@@ -47,18 +44,6 @@ class ImportRequest:
     dry_run: bool = False
 
 
-def _add_up(runs: Sequence[Summary]) -> Summary:
-    """Add up an import's runs and approvals, under the number of the last run that read anything."""
-    total: Summary = next(run for run in reversed(runs) if run["mode"] == "import").copy()
-    total["started_at"], total["finished_at"] = runs[0]["started_at"], runs[-1]["finished_at"]
-    total["holds"] = list(dict.fromkeys(hold for run in runs for hold in run["holds"]))
-    total["runs"] = [run["run"] or 0 for run in runs]
-    for counts in ("partitions", "changes", "findings", "ignored"):
-        names = dict.fromkeys(name for run in runs for name in run[counts])
-        total[counts] = {name: sum(run[counts].get(name, 0) for run in runs) for name in names}
-    return total
-
-
 class _Import:
     def __init__(
         self, store: Store, config: Config, inputs: list[Input], approver: str | None, progress: Progress
@@ -69,8 +54,6 @@ class _Import:
         self.runs: dict[str, list[Summary]] = {source: [] for source in self.adapters}
         self._records = RecordCache(store)
         self.command = ledger.new_command()
-        self.newest: dict[str, str] = {}
-        """By source, the time of the last read that was new."""
         self._remarks: dict[str, list[Finding]] = defaultdict(list)
         self._faults: dict[str, list[Finding]] = defaultdict(list)
         self._passes_seen = {name for each in self.passes for name in each.former_names}
@@ -114,7 +97,6 @@ class _Import:
                 continue
             self._passes_seen.add(read.imported_pass or "")
             if not replies.is_kept(self.store, read):
-                self.newest[each.source] = read.at
                 yield read
 
     def _play_in_turn(self, passes: _NewPasses, clock: PastClock) -> None:
@@ -147,7 +129,10 @@ class _Import:
             self._finish(playback, self.progress)
 
     def _start(self, source: str) -> Playback:
-        return Playback(self._records, self.adapters[source], self.limits, self.command)
+        with self.store.writing():
+            playback = Playback(self._records, self.adapters[source], self.limits, self.command)
+            ledger.mark_announced(self.store, playback.run.id, announced=False)
+        return playback
 
     def _finish(self, playback: Playback, progress: Progress = no_progress) -> None:
         source = playback.source
@@ -171,13 +156,7 @@ class _Import:
 
     def summary(self, source: str) -> Summary:
         """Sum up all of the source's runs as one."""
-        summary = _add_up(self.runs[source])
-        still_open = [hold for hold in holds.open_holds(self.store, source) if hold.id in summary["holds"]]
-        summary["holds"], summary["held"] = [hold.id for hold in still_open], sum(hold.changes for hold in still_open)
-        summary["outcome"] = "held" if still_open else "ok"
-        if any(run["outcome"] == "partial" for run in self.runs[source]):
-            summary["outcome"] = "partial"
-        return summary
+        return summary_of_import(self.store, self.runs[source])
 
 
 def _parse_at(when: str | None, now: str) -> str | None:
@@ -207,9 +186,7 @@ def importing(
         work = _Import(store, config, inputs, request.approver, progress)
         work.play(clock)
         clock.return_to_present()
-        for source, newest in work.newest.items():
-            if not request.dry_run and newest >= format_instant(system_clock() - _RECENT):
-                with store.writing():
-                    ledger.mark_announced(store, work.summary(source)["run"] or 0, announced=False)
-                delivery.after_run(store, config, source)
+        if not request.dry_run:
+            for source in sources:
+                alerts.after_run(store, config, source)
         yield store, [(work.summary(source), Span(start, source=source)) for source in sources]

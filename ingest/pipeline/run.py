@@ -1,6 +1,7 @@
 """What every backfill, sync and replay has: a lock, an entry in the ledger and a notification."""
 
 import logging
+import signal
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,16 +12,17 @@ from typing import Any, Literal
 
 from adapters.common.contract import Adapter
 from ingest.config import Config
-from ingest.errors import IngestError, UsageError
+from ingest.errors import UsageError
 from ingest.opening import opened
-from ingest.operate.webhook import delivery
+from ingest.operate.webhook import alerts
 from ingest.pipeline.run_writer import Ending, RunWriter
+from ingest.process import Stopped
 from ingest.questions.changes.diff import Summary
 from manifests.instants import parse_instant
 from manifests.source import Finding
 from store import connecting, ledger, maintenance
 from store.database import Clock, Store, system_clock
-from store.errors import SourceBusy, StoreError
+from store.errors import StoreError
 from store.locks import lock
 
 log = logging.getLogger(__name__)
@@ -75,17 +77,15 @@ def perform(
 ) -> Iterator[tuple[Store, Summary]]:
     """Do the work as a run, and yield its summary with the store still open. In a dry run, that is a scratch copy."""
     with ExitStack() as stack:
-        try:
-            store = stack.enter_context(opened_for_run(config.db, [adapter.name], dry_run=request.dry_run, clock=clock))
+        opening = opened_for_run(config.db, [adapter.name], dry_run=request.dry_run, clock=clock)
+        if request.dry_run:
+            store = stack.enter_context(opening)
             summary = _run(store, adapter, request, work)
-        except (IngestError, SourceBusy):
-            raise
-        except Exception as error:
-            if not request.dry_run:
-                delivery.about_crash(config, adapter.name, error)
-            raise
-        if not request.dry_run:
-            delivery.after_run(store, config, adapter.name)
+        else:
+            with alerts.RunWatch(config, adapter.name) as watch:
+                store = stack.enter_context(opening)
+                watch.opened(store)
+                summary = _run(store, adapter, request, work)
         yield store, summary
 
 
@@ -110,7 +110,8 @@ def _run(store: Store, adapter: Adapter, request: Request, work: Work) -> Summar
             if isinstance(error, Exception):
                 run.finish("failed", str(error))
             else:
-                run.finish("interrupted")
+                is_sigterm = isinstance(error, Stopped) and error.number == signal.SIGTERM
+                run.finish("interrupted", str(error) if is_sigterm else None)  # Ctrl-C is no error
         raise
     log.info("run %d ended: %s", run.id, summary["outcome"], extra={"event": "run-ended", **summary})
     return summary

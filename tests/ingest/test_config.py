@@ -52,7 +52,8 @@ def test_a_flag_beats_the_environment_which_beats_the_file(tmp_path, monkeypatch
         (JOB + 'timezone = "Europe/Olso"', "did you mean Europe/Oslo"),
         (JOB.replace('"a"', '"night job"'), "name: must be ASCII letters"),
         (JOB + JOB, "two jobs are named a"),
-        ('[notify]\nwebhook = "ftp://made-up-secret"', "webhook: must be an http:// or https:// address$"),
+        ('[notify]\nwebhook = "made-up-secret"', "webhook: must be an http:// or https:// address, or .*TOPIC$"),
+        ('[notify]\nwebhook = "https:/made-up-secret"', "webhook: must be an http:// or https:// address$"),
         ("db = ", "not valid TOML"),
     ],
 )

@@ -83,7 +83,7 @@ class SourceStatus(TypedDict):
 class WebhookRefusal(TypedDict):
     """The webhook's answer to the last message, which was therefore dropped."""
 
-    status: int
+    status: int | None
     at: str
 
 
@@ -208,8 +208,9 @@ def webhook_warnings(status: Status) -> Iterator[str]:
     if waiting := status["undelivered_notifications"]:
         yield f"{count(waiting, 'notification')} could not be delivered yet."
     if refusal := status["webhook_refusal"]:
+        how = f" with HTTP {refusal['status']}" if refusal["status"] else ""
         yield (
-            f"The webhook refused a message with HTTP {refusal['status']} on {moment(refusal['at'])}, "
+            f"The webhook refused a message{how} on {moment(refusal['at'])}, "
             f"so it was dropped: check the address with {hint('notify --test')}."
         )
 

@@ -9,7 +9,7 @@ import pytest
 
 from ingest.fetch.http.client import Client
 from ingest.fetch.http.connections import proxy_for
-from ingest.operate.webhook.delivery import post
+from ingest.operate.webhook.posting import post
 from tests.support.pages import running
 
 

@@ -1,21 +1,26 @@
 import json
+import logging
 import re
+import signal
+import sys
+import threading
 import time
 from types import SimpleNamespace
 
 import pytest
 
 from adapters.demo.loopback import Answer, serving
-from ingest.operate.webhook import delivery
+from ingest.operate.webhook import delivery, posting
 from ingest.operate.webhook.messages import defused
-from tests.support.tool import small_site
+from tests.support.tool import clock_at, small_site
 
 
 @pytest.fixture
 def pauses(monkeypatch):
     """The seconds for which the webhook's sender would have slept."""
     asked = []
-    monkeypatch.setattr(delivery, "time", SimpleNamespace(time=time.time, sleep=asked.append))
+    for module in (delivery, posting):
+        monkeypatch.setattr(module, "time", SimpleNamespace(time=time.time, sleep=asked.append))
     return asked
 
 
@@ -23,11 +28,13 @@ class Hook(list):
     """A mock webhook, and the list of the bodies that it accepted. It gives `answers` first, and then `status`."""
 
     def __init__(self):
-        self.status, self.answers, self.requests = 204, [], []
+        self.status, self.answers, self.requests, self.chokes_on = 204, [], [], ()
 
     def __call__(self, request):
         body = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
         answer = self.answers.pop(0) if self.answers else Answer(self.status)
+        if body.get("summary", {}).get("run") in self.chokes_on:
+            answer = Answer(500)
         self.requests.append((request.path, request.headers["User-Agent"]))
         if answer.status < 300:
             self.append(body)
@@ -98,7 +105,7 @@ def test_a_hold_that_a_killed_run_opened_is_still_announced(tool, site, hook, mo
     tool.backfill()
     site.submissions[2].clear()
     with monkeypatch.context() as killed:
-        killed.setattr("ingest.operate.webhook.delivery.after_run", lambda *_: None)
+        killed.setattr("ingest.operate.webhook.alerts.after_run", lambda *_: None)
         tool.backfill(expect=4)
     tool.backfill(expect=4)
     assert [len(body["holds"]) for body in hook] == [0, 1]
@@ -211,3 +218,177 @@ def test_a_mass_change_is_announced_by_what_it_has_in_common(tool, site, hook):
     held, approved = (body["text"].splitlines() for body in hook[1:])
     assert len(held) == 3 and held[1].startswith("Holds 1 to 6 at sol-execbench: 60 results × 0.50 in SOL score")
     assert len(approved) == 3 and "6 results × 0.50" in approved[1] and "all by Made-up Team 9" in approved[1]
+
+
+def runs(hook):
+    return [body["summary"]["run"] for body in hook]
+
+
+@pytest.mark.parametrize("status, refusal", [(302, None), (303, None), (301, 301), (307, 307), (308, 308)])
+def test_a_redirect_is_not_followed_and_blocks_nothing(tool, site, hook, status, refusal):
+    hook.answers.append(Answer(status, headers={"Location": "/elsewhere"}))
+    tool.backfill()
+    state = tool.json("status")
+    assert (state["undelivered_notifications"], (state["webhook_refusal"] or {}).get("status")) == (0, refusal)
+    site.submit(1, 11, 0.9)
+    tool.sync()
+    assert runs(hook) == [2] and [path for path, _ in hook.requests] == ["/made-up-secret"] * 2
+
+
+@pytest.mark.parametrize("chokes_on, delivered", [((1,), [2, 3]), ((1, 2), [3])])
+def test_a_message_that_always_fails_blocks_no_other(tool, site, hook, chokes_on, delivered):
+    backlog(tool, site, hook)
+    hook.chokes_on = chokes_on
+    tool.sync()
+    assert runs(hook) == delivered[:1] and tool.json("status")["webhook_refusal"]["status"] == 500
+    tool.sync()
+    site.submit(1, 14, 0.99)
+    tool.sync()
+    assert runs(hook) == [*delivered, 6] and tool.json("status")["undelivered_notifications"] == 0
+
+
+def test_a_webhook_that_is_down_gets_three_tries_a_run_and_loses_nothing(tool, site, hook):
+    backlog(tool, site, hook)
+    hook.status = 500
+    site.submit(1, 14, 0.99)
+    tool.sync()
+    assert len(hook.requests) == 3
+    hook.status = 204
+    tool.sync()
+    assert runs(hook) == [1, 2, 3, 4]
+
+
+def cut_off(tool, site, number):
+    """Start a sync, send it a signal while it waits for the source, and return its exit code."""
+    asked, over = threading.Event(), threading.Event()
+    site.faults["kernels"] = lambda request: (asked.set(), over.wait(60), Answer(500))[-1]
+    with tool.start("sync", *tool.where) as run:
+        try:
+            assert asked.wait(60)
+            run.send_signal(number)
+            return run.wait(15)  # a job is killed after this long
+        finally:
+            run.kill()
+            over.set()
+            site.faults.clear()
+
+
+def test_sigterm_is_a_failure_that_is_announced_when_it_starts_and_ends(tool, site, hook):
+    tool.backfill()
+    assert cut_off(tool, site, signal.SIGTERM) == 143
+    assert hook.outcomes() == ["ok", "interrupted"] and "stopped by SIGTERM" in hook[1]["text"]
+    cut_off(tool, site, signal.SIGTERM)
+    tool.sync()
+    assert runs(hook) == [1, 2, 4] and "recovered" in hook[2]["text"]
+
+
+def test_ctrl_c_is_not_announced(tool, site, hook):
+    tool.backfill()
+    assert cut_off(tool, site, signal.SIGINT) == 130
+    tool.sync()
+    assert runs(hook) == [1]
+
+
+def test_a_webhook_that_hangs_does_not_keep_a_stopped_run_alive(tool, site, hook, monkeypatch):
+    tool.backfill()
+    over = threading.Event()
+    with serving(lambda request: (over.wait(60), Answer(500))[-1]) as url, monkeypatch.context() as hanging:
+        hanging.setenv("INGEST_WEBHOOK", url)
+        assert cut_off(tool, site, signal.SIGTERM) == 143
+        over.set()
+    tool.sync()
+    assert hook.outcomes() == ["ok", "interrupted", "ok"]
+
+
+def test_a_killed_run_is_announced_by_the_next_even_if_that_is_killed_too(tool, site, hook):
+    tool.backfill()
+    for _ in range(2):
+        cut_off(tool, site, signal.SIGKILL)
+    assert runs(hook) == [1, 2] and "killed" in hook[1]["text"]
+    tool.sync()
+    assert runs(hook) == [1, 2, 4]
+
+
+def test_a_crash_is_announced_once_and_so_is_its_end(tool, hook, monkeypatch):
+    tool.backfill()
+    with monkeypatch.context() as broken:
+        broken.setattr("ingest.pipeline.live._read_source", lambda *_: open("missing/file"))  # noqa: PTH123, SIM115
+        for _ in range(2):
+            tool("sync", *tool.where, expect=1)
+    tool.sync()
+    assert hook.outcomes() == ["ok", "failed", "ok"]
+
+
+def test_a_failing_backup_is_announced_when_it_starts_and_ends(tool, hook, tmp_path):
+    tool.backfill()
+    (tmp_path / "copies").touch()
+    for _ in range(2):
+        tool("backup", "copies", "--keep", 2, expect=2)
+        tool("backup", "elsewhere", "--keep", 2)
+    assert hook.outcomes() == ["ok", "failed"] and "backup to copies failed: copies is a file" in hook[1]["text"]
+    (tmp_path / "copies").unlink()
+    for _ in range(2):
+        tool("backup", "copies", "--keep", 2)
+    assert hook.outcomes() == ["ok", "failed", "ok"] and "recovered" in hook[2]["text"]
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_an_import_announces_open_holds_and_only_the_last_days_leaders(tool, site, hook, merged):
+    vars(site).update(vars(small_site(kernels=4)))
+    laptop = tool.other("laptop.db")
+    with clock_at("2026-01-01"):
+        tool.backfill()
+    with clock_at("2026-01-02"):
+        site.submit(1, 11, 0.9)
+        site.submissions[2].clear()
+        laptop.backfill()
+    site.submit(1, 12, 0.4)
+    for kernel, user in ((3, 13), (4, 14)):
+        site.submit(kernel, user, 0.9)
+        laptop.backfill("--only", 1, "--only", kernel)
+    if merged:
+        tool("retract", "1001", "--reason", "this makes the store newer than the reads")
+    hook.clear()
+    tool("import", laptop.db, expect=4)
+    tool("import", laptop.db)
+    (body,) = hook
+    assert [leader["new_author"]["id"] for leader in body["leaders"]] == ["13", "14"]
+    assert [hold["id"] for hold in body["holds"]] == tool.holds() == [1] and "Hold 1" in body["text"]
+    assert body["summary"]["outcome"] == "held"
+
+
+def test_an_import_of_old_reads_announces_its_hold_alone(tool, site, hook):
+    laptop = tool.other("laptop.db")
+    with clock_at("2026-01-01"):
+        tool.backfill()
+        site.submit(1, 11, 0.9)
+        site.submissions[2].clear()
+    with clock_at("2026-01-02"):
+        laptop.backfill()
+    hook.clear()
+    tool("import", laptop.db, expect=4)
+    assert [(len(body["holds"]), body["leaders"], body["moves"]) for body in hook] == [(1, [], [])]
+
+
+def test_apprise_gets_other_addresses_and_logs_none(tool, hook, monkeypatch, caplog):
+    monkeypatch.setenv("INGEST_WEBHOOK", f"{hook.url.replace('http:', 'json:')}/made-up-secret")
+    hook.status = 500
+    with caplog.at_level(logging.DEBUG):
+        failed = tool("backfill", *tool.where, "--verbose")
+        hook.status = 200
+        tool.sync()
+    assert "Apprise could not deliver" in failed.err and "made-up-secret" not in failed.out + failed.err + caplog.text
+    assert ["New leader" in body["message"] for body in hook] == [True]
+
+
+def test_an_address_that_apprise_does_not_know_is_an_error_that_does_not_quote_it(tool, monkeypatch):
+    monkeypatch.setenv("INGEST_WEBHOOK", "htps://127.0.0.1:9/made-up-secret")
+    error = tool("notify", "--test", expect=1).err
+    assert "not an address that Apprise can use" in error and "made-up-secret" not in error
+
+
+def test_without_apprise_even_a_quiet_run_names_the_extra_and_keeps_the_message(tool, monkeypatch):
+    monkeypatch.setenv("INGEST_WEBHOOK", "json://127.0.0.1:9/")
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    assert "install the `apprise` extra" in tool("backfill", *tool.where, "--quiet").err
+    assert tool.json("status")["undelivered_notifications"] == 1
