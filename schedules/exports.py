@@ -2,6 +2,7 @@
 
 import math
 import shlex
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,10 +13,29 @@ from cronsim import CronSim
 
 from schedules.cron import GRACE_SECONDS, Job, Schedule
 
+_LONGEST_LINE = 990
+"""The most bytes in a line. Debian's cron takes at most 1,000 for a command or a variable, with their endings."""
+
 
 def _cron_quote(word: str) -> str:
     """Quote a word for cron, which ends a command at a bare %. Outside quotes, \\% works in the shell too."""
     return "\\%".join(shlex.quote(part) if part else "" for part in word.split("%"))
+
+
+def _quote_in_variable(word: str) -> str:
+    """Quote a word for the shell without a double quote, which would end a crontab's variable."""
+    return shlex.quote(word).replace("'\"'\"'", "'\\''").replace('"', "'$(printf '\\42')'")
+
+
+def _command_in_variables(times: str, environment: Mapping[str, str], words: Sequence[str], name: str) -> list[str]:
+    """Return the lines for a command that is too long for one: variables that hold its parts, and a line to run it."""
+    settings = [f"{variable}={_quote_in_variable(value)}" for variable, value in environment.items()]
+    command = " ".join([*settings, *map(_quote_in_variable, words)])
+    width = (_LONGEST_LINE - len(f'{name}_999=""')) // max(len(character.encode()) for character in command)
+    parts = textwrap.wrap(command, width, drop_whitespace=False, break_on_hyphens=False)
+    variables = {f"{name}_{number}": part for number, part in enumerate(parts, 1)}
+    joined = "".join(f"${variable}" for variable in variables)
+    return [*(f'{variable}="{part}"' for variable, part in variables.items()), f'{times} eval "{joined}"']
 
 
 def crontab(jobs: Sequence[Job], environment: Mapping[str, str], timeout: str | None) -> str:
@@ -26,7 +46,7 @@ def crontab(jobs: Sequence[Job], environment: Mapping[str, str], timeout: str | 
     settings = [f"{name}={_cron_quote(value)}" for name, value in environment.items()]
     lines = ["# Debian's and BSD's cron ignore CRON_TZ, and read these times in the machine's own zone."]
     zone = None
-    for job in jobs:
+    for number, job in enumerate(jobs, 1):
         if job.schedule.zone != zone:
             zone = job.schedule.zone
             lines.append(f"CRON_TZ={zone}")
@@ -36,7 +56,12 @@ def crontab(jobs: Sequence[Job], environment: Mapping[str, str], timeout: str | 
         else:
             limit = []
             lines.append(f"# {job.name} (with no deadline, because the `timeout` program is not installed)")
-        lines.append(f"{job.schedule.expression} {' '.join([*settings, *map(_cron_quote, [*limit, *job.command])])}")
+        times, words = job.schedule.expression, [*limit, *job.command]
+        line = " ".join([times, *settings, *map(_cron_quote, words)])
+        if len(line.encode()) <= _LONGEST_LINE:
+            lines.append(line)
+        else:
+            lines += _command_in_variables(times, environment, words, f"INGEST_JOB{number}")
     return "\n".join(lines) + "\n"
 
 

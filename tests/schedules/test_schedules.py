@@ -1,3 +1,4 @@
+import json
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 
 from schedules.cron import Job, Schedule, five_fields
 from schedules.daemon import CronTrigger, Daemon
-from schedules.exports import calendars
+from schedules.exports import calendars, crontab
 from tests.support.tool import Tool, wait_for
 
 NEW_YORK = "America/New_York"
@@ -106,6 +107,21 @@ def test_the_cron_line_runs_with_no_environment_from_another_folder(scheduled, t
     command = command.replace("\\%", "%") if as_cron_would else command
     subprocess.run(["env", "-i", "/bin/sh", "-c", command], cwd=tmp_path / "elsewhere", check=True, capture_output=True)
     assert len(tool.records()) == 20
+
+
+@pytest.mark.parametrize("odd", ['it\'s "100%" $HOME `x` \\  a', "é" * 600, "x" * 2500])
+def test_a_long_command_is_spread_over_lines_that_cron_accepts(odd):
+    hosts = ",".join(f"host-{number}.invalid" for number in range(100))
+    arguments = [odd, *(f"--only={number}" for number in range(200))]
+    echo = "import json, os, sys; print(json.dumps([os.environ['NO_PROXY'], *sys.argv[1:]]))"
+    long = Job("long", Schedule("0 * * * *"), (sys.executable, "-c", echo, *arguments), 60, "")
+    lines = crontab([long], {"NO_PROXY": hosts}, shutil.which("timeout")).splitlines()
+    assert max(len(line.encode()) for line in lines) < 999
+    quoted = dict(line.split("=", 1) for line in lines if line.startswith("INGEST_"))
+    assert {value.count('"') for value in quoted.values()} == {2}
+    variables = {name: value[1:-1] for name, value in quoted.items()}
+    printed = subprocess.check_output(["/bin/sh", "-c", lines[-1].split(maxsplit=5)[5]], env=variables)
+    assert json.loads(printed) == [hosts, *arguments]
 
 
 needs_systemd = pytest.mark.skipif(
