@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field
+from datetime import timedelta
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
@@ -277,6 +278,8 @@ class Adapter:
     """The seconds that one request may take, unless the user sets `timeout`."""
     redirect_origins: tuple[str, ...] = ()
     """Where a redirect may lead besides the base URL's origin, as `https://host` or `https://*.host`."""
+    activity_lag: timedelta | None = None
+    """How long a result can take to show after its partition's `activity` changes. A sync then reads it once more."""
     reads_folders: bool = False
     options: "_Lazy[type[Options]]" = _Lazy("adapters.common.options:Options")
     """The model of the source's own settings, a subclass of `Options`."""

@@ -22,6 +22,7 @@ class Simulator:
         """Each kernel's submissions, which may be edited. `submission_mode = "private"` hides one."""
         self.faults: dict[str, Answer | Responder] = {}
         """Answers to serve in place of the real one, for any path that contains the key."""
+        self.newest_stack = "v1.1"
         self.page_size = WINDOW_SIZE
         self.requests: list[str] = []
         self._last_id = 1000
@@ -137,7 +138,7 @@ class Simulator:
             rows, offset = self.window(kernel), int(query.get("offset", 0))
             return {"submissions": rows[offset : offset + self.page_size], "total": len(rows)}
         if route.startswith("leaderboard/"):
-            return self.board(kernel, query.get("evaluation_stack_version", "v1.1"))
+            return self.board(kernel, query.get("evaluation_stack_version", self.newest_stack))
         return self.kernels[kernel]
 
     def __call__(self, request: BaseHTTPRequestHandler) -> Answer | None:

@@ -4,6 +4,7 @@ A kernel's results come from its boards, which show each user's best, and from i
 latest 50 submissions.
 """
 
+from datetime import timedelta
 from urllib.parse import quote
 
 from adapters.common.contract import Adapter
@@ -43,6 +44,7 @@ ADAPTER = Adapter(
     checked="600 digests and comparison keys equal KernelIndex's, and captured replies parse. A result seen only on "
     "a board has another digest than KernelIndex's. Never run against the live site.",
     rate=4,
+    activity_lag=timedelta(hours=7),  # the site holds a result back for up to six
     options=f"{__name__}.api:SolOptions",
     scoring=SCORING,
     saved=f"{__name__}.saved:SAVED_REPLIES",

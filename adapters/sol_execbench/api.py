@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Annotated, Any, Literal
-from urllib.parse import quote
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import quote, unquote
 
 import orjson
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
 from adapters.common.contract import Get, Listing, SourceError
 from adapters.common.kernels import Signature
@@ -15,7 +15,7 @@ from adapters.common.options import Options
 from adapters.common.parsing import json_of
 from adapters.common.wire import Count, Label, Required, RowGuard, Wire
 from manifests.board import Benchmark
-from manifests.canonical import SAFE_INTEGER
+from manifests.canonical import SAFE_INTEGER, Json
 from manifests.source import Partition, Reply
 
 WINDOW_SIZE = 50
@@ -24,12 +24,31 @@ COLLECTIONS = {name.lower(): name for name in ("L1", "L2", "Quant", "FlashInfer-
 LOGIN_STATUSES = (401, 403)
 _MOST_PAGES = 200
 _MOST_REFUSALS = 3
+_MOST_PROBES = 3
+_STACK_QUERY = "?evaluation_stack_version="
 
 Size = Annotated[int, Field(ge=-SAFE_INTEGER, le=SAFE_INTEGER)]
 
 
+def _stack_name(name: str) -> str:
+    if not name or not name.isprintable() or name != name.strip():
+        raise ValueError('must be the name of a stack, such as "v1.0"')
+    return f"v{name}" if name[0].isdigit() else name  # as `--stack` takes it
+
+
+Stack = Annotated[str, AfterValidator(_stack_name)]
+
+
 class SolOptions(Options):
     window: bool = True
+    stacks: list[Stack] = Field(default_factory=list)
+    skip_stacks: list[Stack] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _no_stack_is_in_both(self) -> Self:
+        if both := set(self.stacks).intersection(self.skip_stacks):
+            raise ValueError(f"{min(both)} is in both stacks and skip_stacks: take it out of one")
+        return self
 
     @property
     def reads_boards_only(self) -> bool:
@@ -187,26 +206,41 @@ def window_prefix(kernel: str) -> str:
     return f"submissions?kernel_id={kernel}&limit={WINDOW_SIZE}&offset="
 
 
+def default_board_path(kernel: str, gpu: str) -> str:
+    """Return the path of a board with no stack. The site answers with what seems to be its newest."""
+    return f"leaderboard/kernel/{kernel}/{quote(gpu, safe='')}"
+
+
 def board_path(kernel: str, gpu: str, stack: str) -> str:
-    return f"leaderboard/kernel/{kernel}/{quote(gpu, safe='')}?evaluation_stack_version={quote(stack, safe='')}"
+    return f"{default_board_path(kernel, gpu)}{_STACK_QUERY}{quote(stack, safe='')}"
+
+
+def stacks_asked_for(paths: Iterable[str]) -> set[str]:
+    return {unquote(path.partition(_STACK_QUERY)[2]) for path in paths if _STACK_QUERY in path}
+
+
+def skipped_stacks(partition: Partition) -> set[str]:
+    """Return the setting `skip_stacks` as it was when the read was made."""
+    return set(partition.data.get("skip_stacks", ()))
 
 
 def board_paths(partition: Partition, named_stacks: Iterable[str]) -> dict[tuple[str, str], str]:
-    """Return the path of each of a kernel's boards, by GPU and stack.
-
-    The stacks are those in STACKS, and any other that the kernel's window has ever named.
-    """
+    """Return the path of each of a kernel's boards, by GPU and stack, for STACKS and any others that are named."""
     if is_saved(partition):
         boards = partition.data["saved_boards"]
     else:
-        boards = [(gpu, stack) for gpu in partition.data["gpu_types"] for stack in sorted({*STACKS, *named_stacks})]
+        stacks = sorted({*STACKS, *named_stacks} - skipped_stacks(partition))
+        boards = [(gpu, stack) for gpu in partition.data["gpu_types"] for stack in stacks]
     return {(gpu, stack): board_path(partition.id, gpu, stack) for gpu, stack in boards}
 
 
 def partitions(get: Get) -> Listing:
     out = Listing()
     reply = get("kernels")
-    extent = {} if get.options.window else {"boards_only": True}
+    extent: Json = {} if get.options.window else {"boards_only": True}
+    if get.options.skip_stacks:
+        extent["skip_stacks"] = sorted(get.options.skip_stacks)
+    added = sorted(get.options.stacks)  # part of the activity, so that the next sync reads a stack that was added
     with Required(reply):
         for row in Kernels.read(data_of(reply), out).kernels:
             with RowGuard(out, reply.path, row):
@@ -217,7 +251,7 @@ def partitions(get: Get) -> Listing:
                         str(kernel.id),
                         kernel.name,
                         tags,
-                        activity=None if count is None else str(count),
+                        activity=None if count is None else " ".join([str(count), *added]),
                         data={"gpu_types": kernel.gpu_types, **extent},
                         benchmark=Benchmark(str(kernel.id), kernel.name, collections_of(tags), tags=tags),
                     )
@@ -251,35 +285,68 @@ class _WindowRequests:
         return reply
 
 
+class _NewestStack:
+    """One run's request for a board with no stack, whose reply names the site's newest."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._tries_left = _MOST_PROBES
+        self._found: set[str] = set()
+
+    def ask(self, get: Get, partition: Partition) -> set[str]:
+        """Return that stack, or none if it is unknown. Only after a 404 is another kernel's board tried."""
+        with self._lock:
+            if self._tries_left and partition.data["gpu_types"]:
+                reply = get(default_board_path(partition.id, partition.data["gpu_types"][0]), optional=True)
+                self._tries_left = self._tries_left - 1 if reply.status == 404 else 0
+                with suppress(SourceError, ValueError):  # `normalise` reports it
+                    self._found = _stacks_in([Leaderboard.model_validate(data_of(reply)).model_dump()])
+            return self._found
+
+
 def fetch(get: Get, partition: Partition) -> None:
     if not get(definition_path(partition.id)).ok:
         return
-    stacks = set(get.memory.get("stacks", ()))
-    if not is_boards_only(partition):
-        stacks |= _fetch_window(get, partition.id)
-    for path in board_paths(partition, stacks).values():
-        get(path, optional=True)
+    rows = None if is_boards_only(partition) else _fetch_window(get, partition.id)
+    stacks = {*get.memory.get("stacks", ()), *get.options.stacks, *_stacks_in(rows or ())}
+    paths = board_paths(partition, stacks).values()
+    boards = [get(path, optional=True) for path in paths]
+    if rows is None or (not rows and any(map(_has_entrants, boards))):  # no window could name a new stack
+        newest = get.shared.setdefault("newest stack", _NewestStack()).ask(get, partition)
+        for path in board_paths(partition, newest).values():
+            if path not in paths:
+                get(path, optional=True)
 
 
-def _fetch_window(get: Get, kernel: str) -> set[str]:
-    """Fetch a kernel's window page by page, and return the stacks that it names."""
+def _stacks_in(rows: Iterable[Any]) -> set[str]:
+    named = (row.get("evaluation_stack_version") for row in rows if isinstance(row, dict))
+    return {stack for stack in named if stack and isinstance(stack, str) and stack.isprintable()}
+
+
+def _has_entrants(board: Reply) -> bool:
+    with suppress(SourceError, ValueError):
+        rows = Leaderboard.model_validate(data_of(board)).rankings
+        return any(isinstance(row, dict) and row.get("is_reference") is not True for row in rows)
+    return False
+
+
+def _fetch_window(get: Get, kernel: str) -> list[Any] | None:
+    """Fetch a kernel's window page by page, and return its rows, or None if it was refused."""
     requests = get.shared.setdefault("window", _WindowRequests())
-    stacks: set[str] = set()
-    received = 0
+    received: list[Any] = []
     ids: set[str] = set()
     for _ in range(_MOST_PAGES):
-        reply = requests.ask(get, f"{window_prefix(kernel)}{received}")
-        if reply is None:
-            break
+        # `limit` is clamped silently, so only the rows say where the next page starts.
+        reply = requests.ask(get, f"{window_prefix(kernel)}{len(received)}")
+        if reply is None or reply.status in LOGIN_STATUSES:
+            return received or None
         rows, total = _rows_and_total(reply)
-        named = (row.get("evaluation_stack_version") for row in rows if isinstance(row, dict))
-        stacks.update(stack for stack in named if stack and isinstance(stack, str) and stack.isprintable())
-        received += len(rows)  # `limit` is clamped silently, so only the rows say where the next page starts
+        received += rows
         new_ids = {str(row.get("id")) for row in rows if isinstance(row, dict)} - ids
-        if not new_ids or received >= total:  # a window that ignores `offset` gives the same page for ever
+        if not new_ids or len(received) >= total:  # a window that ignores `offset` gives the same page for ever
             break
         ids |= new_ids
-    return stacks
+    return received
 
 
 def _rows_and_total(reply: Reply) -> tuple[list[Any], int]:

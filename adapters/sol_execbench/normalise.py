@@ -6,8 +6,9 @@ from adapters.common.contract import Known, Normalised, Replies, SourceError
 from adapters.common.wire import Required
 from adapters.sol_execbench import api, mapping
 from adapters.sol_execbench.merge import Merge
-from adapters.sol_execbench.rows import Window, read_boards, read_window
+from adapters.sol_execbench.rows import BoardReply, Window, read_boards, read_window
 from manifests.board import Board, BoardId
+from manifests.canonical import Json
 from manifests.instants import parse_instant
 from manifests.record import Record
 from manifests.source import Partition
@@ -18,38 +19,71 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     problems, definition = _read_definition(partition, replies, known, out)
     window = read_window(partition, replies, out)
     stacks = {*known.memory.get("stacks", ()), *(stack for stack in window.stacks if stack.isprintable())}
-    occupied = _occupied(known)
-    rankings = read_boards(partition, replies, stacks, occupied, out)
-    occupied |= {(ranking.gpu, ranking.stack) for ranking in rankings if ranking.size}
+    rankings = read_boards(partition, replies, stacks | api.stacks_asked_for(replies), _occupied(known), out)
+    # A stack that only the site or a setting named must not make an empty board the kernel's newest.
+    rankings = [ranking for ranking in rankings if ranking.size or ranking.stack in {*api.STACKS, *stacks}]
+    boards_only = api.is_boards_only(partition) or _is_wrongly_empty(window, rankings, out)
 
     merge = Merge(source, partition.id, known, problems, definition, out)
     merge.recall(window, rankings)
     merge.take_window(window)
-    earlier_ids = set(known.memory.get("window", ()))
-    window_ids = window.rows.keys() | window.unread_ids
-    if len(window_ids) >= api.WINDOW_SIZE and "window" in known.memory and not window_ids & earlier_ids:
-        out.report("window-gap", "all of the latest submissions are new, so some earlier ones may be missing")
-    whole, boards_only = out.whole and known.may_be_whole, api.is_boards_only(partition)
-    remembered_ids = window_ids if whole and not boards_only else window_ids | earlier_ids
-    out.boards = [merge.take_board(ranking, remembered_ids, boards_only=boards_only) for ranking in rankings]
+    window_ids = _ids_in_window(window, known, out, boards_only=boards_only)
+    out.boards = [merge.take_board(ranking, window_ids, boards_only=boards_only) for ranking in rankings]
     out.records = list(merge.records.values())
 
     if out.whole and known.may_be_whole:
-        present = merge.in_window | {row.key for board in out.boards for row in board.rows}
-        unclear = {user for ranking in rankings for user in ranking.users_without_a_result}
-        left = {row.key for board in known.boards.values() for row in board.rows} - present
-        absent = (known.records[key] for key in left if key in known.records)
-        may_be_struck = {record.key: record for record in absent if record.author_id not in unclear}
-        out.gone |= _gone_from_boards(may_be_struck, known.boards, out.boards)
-        if not boards_only:
-            out.gone |= _gone_from_window(known.records.values(), present, window)
-        _report_results_without_a_board(out)
+        skipped = api.skipped_stacks(partition)
+        out.gone = _gone(known, None if boards_only else window, rankings, merge.in_window, out.boards, skipped)
+        _report_results_without_a_board(out, skipped)
 
-    out.memory = {"definition": definition, "problems": problems, "stacks": sorted(stacks)}
-    out.memory["occupied"] = sorted(map(list, occupied))
-    if remembered_ids or (out.whole and not boards_only) or "window" in known.memory:
-        out.memory["window"] = sorted(remembered_ids)
+    out.memory = {"definition": definition, "problems": problems, **_boards_to_remember(known, stacks, rankings)}
+    if window_ids or (out.whole and not boards_only) or "window" in known.memory:
+        out.memory["window"] = sorted(window_ids)
     return out
+
+
+def _is_wrongly_empty(window: Window, rankings: list[BoardReply], out: Normalised) -> bool:
+    """Check for an empty window beside a board that has rows, and report it. Such a window proves nothing."""
+    is_wrong = window.claims_none and any(ranking.size for ranking in rankings)
+    if is_wrong:
+        out.report("window-empty", "the list of latest submissions is empty though a board has rows, so it was ignored")
+    return is_wrong
+
+
+def _ids_in_window(window: Window, known: Known, out: Normalised, *, boards_only: bool) -> set[int]:
+    """Return the ids of the submissions that may still be in the window, and report a gap since the last one."""
+    earlier, ids = set(known.memory.get("window", ())), window.rows.keys() | window.unread_ids
+    if len(ids) >= api.WINDOW_SIZE and "window" in known.memory and not ids & earlier:
+        out.report("window-gap", "all of the latest submissions are new, so some earlier ones may be missing")
+    return ids if out.whole and known.may_be_whole and not boards_only else ids | earlier
+
+
+def _boards_to_remember(known: Known, named_stacks: set[str], rankings: list[BoardReply]) -> Json:
+    """Return the stacks that later reads must ask for, and the boards that have ever had a row."""
+    with_rows = {(ranking.gpu, ranking.stack) for ranking in rankings if ranking.size}
+    stacks = named_stacks | {stack for _, stack in with_rows if stack not in api.STACKS}
+    return {"stacks": sorted(stacks), "occupied": sorted(map(list, _occupied(known) | with_rows))}
+
+
+def _gone(
+    known: Known,
+    window: Window | None,
+    rankings: list[BoardReply],
+    in_window: set[str],
+    boards: list[Board],
+    skipped_stacks: set[str],
+) -> dict[str, str]:
+    """Return the results that a whole read proves gone, with reasons. None is on a stack whose board was skipped."""
+    present = in_window | {row.key for board in boards for row in board.rows}
+    unclear = {user for ranking in rankings for user in ranking.users_without_a_result}
+    left = {row.key for board in known.boards.values() for row in board.rows} - present
+    absent = (known.records[key] for key in left if key in known.records)
+    may_be_struck = {record.key: record for record in absent if record.author_id not in unclear}
+    gone = _gone_from_boards(may_be_struck, known.boards, boards)
+    if window:
+        looked_for = (record for record in known.records.values() if record.stack not in skipped_stacks)
+        gone |= _gone_from_window(looked_for, present, window)
+    return gone
 
 
 def _occupied(known: Known) -> set[tuple[str, str]]:
@@ -62,8 +96,9 @@ def _occupied(known: Known) -> set[tuple[str, str]]:
     }
 
 
-def _report_results_without_a_board(out: Normalised) -> None:
-    places = {(r.gpu, r.stack) for r in out.records if r.state == "active" and r.stack != mapping.UNKNOWN_STACK}
+def _report_results_without_a_board(out: Normalised, skipped_stacks: set[str]) -> None:
+    not_asked_for = {*skipped_stacks, mapping.UNKNOWN_STACK}
+    places = {(r.gpu, r.stack) for r in out.records if r.state == "active" and r.stack not in not_asked_for}
     for gpu, stack in sorted(places - {(board.id.gpu, board.id.stack) for board in out.boards}):
         out.report("board-missing", "there are results on a GPU and stack that has no board", f"{gpu} {stack}")
 

@@ -18,6 +18,7 @@ from manifests.source import Finding, Partition, Reply
 Row = TypeVar("Row", api.WindowRow, api.BoardEntry)
 
 _LOGIN = "the window asks for a login: to read the boards alone, set `window = false` for this source in ingest.toml"
+_RETIRED = 'HTTP 404: if the site has retired {stack}, set `skip_stacks = ["{stack}"]` for this source in ingest.toml'
 
 
 class Seen(NamedTuple, Generic[Row]):
@@ -34,6 +35,8 @@ class Window:
     unread_ids: set[int] = field(default_factory=set)
     """The ids of rows that are in the window but are invalid."""
     stacks: set[str] = field(default_factory=set)
+    claims_none: bool = False
+    """Whether the source said, in a reply that could be read, that the kernel has no submissions."""
 
 
 @dataclass
@@ -72,6 +75,8 @@ def read_window(partition: Partition, replies: Replies, out: Normalised) -> Wind
         out.whole = False
         if not explained and all(reply.ok for reply in pages):
             out.fault("window-incomplete", "the list of latest submissions doesn't have as many rows as it says")
+    else:
+        window.claims_none = totals == {0} and not window.unread_ids
     return window
 
 
@@ -106,7 +111,10 @@ def read_boards(
             out.fault("fetch-failed", "this board was not fetched", path)
             continue
         if replies[path].status == 404:  # a stack that nobody entered may have been retired
-            if (gpu, stack) in occupied or not some_arrived:
+            if (gpu, stack) in occupied:
+                out.whole = False
+                out.report("fetch-failed", _RETIRED.format(stack=stack), path)
+            elif not some_arrived:
                 out.missing(replies[path])
             continue
         with ReplyGuard(out, replies[path]):
@@ -114,7 +122,17 @@ def read_boards(
             if (str(board.kernel_id), board.gpu_type, board.evaluation_stack_version) != (partition.id, gpu, stack):
                 raise SourceError("the reply is for another kernel, GPU or stack than was asked for")
             rankings.append(_read_board(BoardReply(gpu, stack), board, path, out))
+    _check_default_board(partition, replies, out)
     return rankings
+
+
+def _check_default_board(partition: Partition, replies: Replies, out: Normalised) -> None:
+    """Report a board with no stack that can't be read, since a new stack would then go unnoticed."""
+    for gpu in partition.data.get("gpu_types", ()):
+        reply = replies.get(api.default_board_path(partition.id, gpu))
+        if reply and reply.ok:
+            with ReplyGuard(out, reply):
+                api.Leaderboard.read(api.data_of(reply), out)
 
 
 def _read_board(ranking: BoardReply, board: api.Leaderboard, path: str, out: Normalised) -> BoardReply:

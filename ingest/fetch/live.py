@@ -1,5 +1,6 @@
 """The reads of a backfill or a sync: choosing a source's partitions, and fetching them."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,15 +10,16 @@ from typing import Any
 from adapters.common.contract import Adapter, Normalised
 from adapters.common.options import Options
 from ingest.errors import UsageError, suggestion
-from ingest.fetch.fetcher import Fetcher, Spool, Transport, as_completed, read_listing, read_partition
+from ingest.fetch.fetcher import Fetcher, Spool, Transport, as_completed, listing_again, read_listing, read_partition
 from ingest.fetch.worker import Worker, worker_for
 from ingest.names import pick
 from manifests.canonical import Json
-from manifests.instants import parse_instant
+from manifests.instants import format_instant, parse_instant
 from manifests.source import Partition, Read, Roster
-from store import holds, partitions, replies, sources
+from store import holds, partitions, reads, replies, sources
 from store.database import Store
 from store.partitions import StoredPartition
+from store.timeline import Timeline
 
 
 def matching(listed: Sequence[Partition], only: Sequence[str], tags: Sequence[str]) -> list[Partition]:
@@ -46,6 +48,37 @@ def is_due(
     if listed.activity is None or listed.activity != stored.activity:
         return True
     return not timedelta(0) <= now - parse_instant(stored.read_at) <= max_age
+
+
+class _LateResults:
+    """Finds the partitions whose activity changed long enough ago for a late result to have shown since their read."""
+
+    def __init__(self, store: Store, adapter: Adapter, options: Options, lag: timedelta) -> None:
+        self._store, self._adapter, self._options, self._lag = store, adapter, options, lag
+        listings = reads.of_listings(Timeline(store), adapter.name)
+        self._listings = [read for read in listings if read.result in ("whole", "partial") and read.extent == "full"]
+        self._activity: dict[int, dict[str, str | None] | None] = {}
+
+    def _settled_by(self, moment: datetime) -> reads.StoredRead:
+        """Return the newest listing whose results had all had time to show by a moment, or else the first listing."""
+        older = bisect_right(self._listings, format_instant(moment - self._lag), key=lambda read: read.placed_at)
+        return self._listings[max(older - 1, 0)]
+
+    def _activity_in(self, stored: reads.StoredRead) -> dict[str, str | None] | None:
+        """Return each partition's activity in a listing, or None if its replies were pruned."""
+        if stored.reply_set not in self._activity:
+            listing = listing_again(self._adapter, self._options, replies.load(self._store, stored))
+            self._activity[stored.reply_set] = {p.id: p.activity for p in listing.partitions} if listing else None
+        return self._activity[stored.reply_set]
+
+    def may_have_shown(self, partition: StoredPartition, now: datetime) -> bool:
+        if not self._listings or not partition.read_at:
+            return False
+        then, since = self._settled_by(parse_instant(partition.read_at)), self._settled_by(now)
+        if then.reply_set == since.reply_set:
+            return False
+        before, after = self._activity_in(then), self._activity_in(since)
+        return before is None or after is None or before.get(partition.ref) != after.get(partition.ref)
 
 
 Collected = tuple[Read, Normalised | None]
@@ -115,12 +148,23 @@ class LiveCollector:
             stored = partitions.of_source(self.store, self.adapter.name)
             held = {hold.partition_id for hold in holds.open_holds(self.store, self.adapter.name)}
         chosen = [(p, stored[p.id]) for p in matching(roster.partitions, scope.only, scope.tags)]
-        now = self.store.clock()
-        due = [pair for pair in chosen if scope.max_age is None or is_due(*pair, held, now, scope.max_age)]
+        due = list(chosen) if scope.max_age is None else self._due(chosen, held, scope.max_age)
         left_out = {p.id for p in roster.partitions} - {p.id for p, _ in chosen}
         # Failed attempts count too, or a few broken partitions could keep the rest waiting for ever.
         due.sort(key=lambda pair: pair[1].tried_at or "")
         return Choice(due, len(chosen) - len(due), any(stored[ref].read_at for ref in left_out))
+
+    def _due(
+        self, chosen: list[tuple[Partition, StoredPartition]], held: Collection[int], max_age: timedelta
+    ) -> list[tuple[Partition, StoredPartition]]:
+        now, lag = self.store.clock(), self.adapter.activity_lag
+        with self.store.reading():
+            late = _LateResults(self.store, self.adapter, self.scope.options, lag) if lag else None
+            return [
+                (listed, stored)
+                for listed, stored in chosen
+                if is_due(listed, stored, held, now, max_age) or (late and late.may_have_shown(stored, now))
+            ]
 
     def reads(self, choice: Choice, before_waiting: Callable[[], None]) -> Generator[Collected, None, None]:
         first_reads = sum(not stored.read_at for _, stored in choice.due)
