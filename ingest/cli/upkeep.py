@@ -11,6 +11,7 @@ from ingest.cli.base import Age, command, common, format_option, load_config, lo
 from ingest.cli.exits import complain
 from ingest.cli.output import emit, redirected_to, say, write
 from ingest.cli.replaceable import check_replaceable, is_status
+from ingest.questions.exports.bundle_checks import MOST_FAULTS
 from ingest.questions.upkeep.status import status_metrics, status_report
 from ingest.render.blocks import Paragraph
 from ingest.render.words import count
@@ -52,7 +53,8 @@ def verify(bundle: Path | None, expect: str | None, form: str) -> int:
     if not answer["ok"]:
         emit(answer, form, lambda _: [Paragraph(f"{f['code']}: {f['message']}", "bad") for f in answer["faults"]])
         remedy = "ask its author for an undamaged copy" if bundle else "restore a backup"
-        return complain(f"{subject} has {count(answer['total'], 'fault')}: {remedy}", 1)
+        or_more = " or more" if bundle and answer["total"] == MOST_FAULTS else ""
+        return complain(f"{subject} has {count(answer['total'], 'fault')}{or_more}: {remedy}", 1)
     *most, last = (f"{number:,} {what.replace('replies', 'raw replies')}" for what, number in answer["checked"].items())
     digest = f" Its digest is {answer['digest']}" if bundle else ""
     say(answer, form, f"{subject} is sound: {', '.join(most)} and {last} checked.{digest}")

@@ -9,7 +9,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -33,11 +33,14 @@ class Fault(TypedDict):
     message: str
 
 
+MOST_FAULTS = 100
 MOST_UNPACKED = 2**30
 _MOST_IN_MEMORY = 2**26
 """The limit in bytes on one line of a JSON Lines file, and on the whole of any other file."""
 _MOST_PACKED = 200
 """The limit on the compression ratio. Real bundles compress about tenfold."""
+_MOST_ROWS, _MOST_CELLS, _MOST_VALUES = 500_000, 8_000_000, 1_000_000
+"""The limits on a table's rows and cells, and on the values in a line of JSON. Each takes more memory than its text."""
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, csv.Error)
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeError)
 
@@ -48,7 +51,9 @@ def _fault(code: str, message: str) -> Fault:
 
 def _csv_rows(table: bytes) -> Iterator[dict[str, str]]:
     csv.field_size_limit(sys.maxsize)  # the limit on a member's size is enough
-    return csv.DictReader(io.StringIO(table.decode(), newline=""))
+    rows = csv.reader(io.StringIO(table.decode(), newline=""))
+    header = next(rows, [])
+    return (dict(zip(header, row, strict=True)) for row in rows if row)
 
 
 def _body(envelope: Json) -> bytes:
@@ -86,14 +91,12 @@ class Checker:
         self.records: dict[str, bundle_tables.OnBoard] = {}
 
     def faults(self, expected: str | None) -> Iterator[Fault]:
-        """Yield every fault in the bundle. Raise an error if the file can't be checked at all."""
+        """Yield the faults in the bundle, up to `MOST_FAULTS`. Raise an error if the file can't be checked at all."""
         try:
             with zipfile.ZipFile(self.file) as self._archive:
                 self._refuse_if_unfit()
-                yield from self._sums(expected)
-                yield from self._manifests()
-                yield from self._records()
-                yield from self._tables()
+                checks = self._sums(expected), self._manifests(), self._records(), self._tables()
+                yield from islice(chain(*checks), MOST_FAULTS)
         except FileNotFoundError:
             raise IngestError(f"there is no bundle at {self.file}") from None
         except _DAMAGED as error:
@@ -118,12 +121,16 @@ class Checker:
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise IngestError(f"{self.file} is not a bundle: it is packed in another way")
 
+    def _refuse_over(self, most: int, what: str, count: int, place: str) -> None:
+        if count > most:
+            raise UsageError(f"{self.file} is over the limit of {most:,} {what} in {place}, and was not checked")
+
     def _sums(self, expected: str | None) -> Iterator[Fault]:
         sums = self._archive.read(bundle_tables.SUMS)
         self.digest = sha256(sums)
         if expected is not None and expected != self.digest:
             yield _fault("other-bundle", f"its digest is {self.digest}, not the one that was expected")
-        stated = {line[66:]: line[:64] for line in sums.decode(errors="replace").splitlines()}
+        stated = {line[66:]: line[:64] for line in sums[: 2**16].decode(errors="replace").splitlines()}
         for name in bundle_tables.MEMBERS:
             with self._archive.open(name) as file:
                 hashed = hashlib.sha256()
@@ -135,7 +142,10 @@ class Checker:
     def _lines(self, name: str) -> Iterator[tuple[str, bytes]]:
         with io.BufferedReader(self._archive.open(name)) as file:  # type: ignore[type-var]
             for number, line in enumerate(iter(lambda: file.readline(_MOST_IN_MEMORY), b""), 1):
-                yield f"{name}, line {number}", line
+                place = f"{name}, line {number}"
+                if len(line) > _MOST_VALUES:
+                    self._refuse_over(_MOST_VALUES, "values", sum(map(line.count, b",[{")), place)
+                yield place, line
 
     def _manifests(self) -> Iterator[Fault]:
         referred: set[str] = set()
@@ -143,6 +153,8 @@ class Checker:
             try:
                 line = orjson.loads(text)
                 body = _body(line["manifest"])
+                if line["digest"] in self.manifests:
+                    yield _fault("edited-manifest", f"the manifest {line['digest']} is there twice")
                 self.manifests.add(line["digest"])
                 referred |= referenced_digests(body)
                 if sha256(body) != line["digest"]:
@@ -173,7 +185,10 @@ class Checker:
             yield _fault("edited-record", f"{key} differs from its manifest in {', '.join(differing)}")
 
     def _table(self, name: str) -> list[dict[str, str]]:
-        return list(_csv_rows(self._archive.read(name)))
+        table = self._archive.read(name)
+        self._refuse_over(_MOST_ROWS, "rows", max(map(table.count, b"\r\n")), name)
+        self._refuse_over(_MOST_CELLS, "cells", table.count(b","), name)
+        return list(_csv_rows(table))
 
     def _compare(self, name: str, columns: Sequence[str], rows: Iterable[Json], against: str) -> Iterator[Fault]:
         """Report only the first row that differs, since one edit can move every row below it."""

@@ -17,6 +17,7 @@ from ingest.questions.competitors.timings.sheet import (
     Row,
     Sheet,
     Unreadable,
+    check_size,
     names_a_time,
     normalised,
     read_sheet,
@@ -84,6 +85,7 @@ def _match(sheet: Sheet, cases: Sequence[Case], unit: str | None, asked: str | N
     if not rows:
         raise Unreadable("it holds no timings: give one for each case")
     columns = list(dict.fromkeys(name for row in rows for name in row.cells))
+    check_size(len(columns), "columns")
     axes = {squeezed(name): name for case in cases for name in case.axes}
     axis_columns = {axes[squeezed(name)]: name for name in columns if squeezed(name) in axes}
     column = normalised(asked) if asked else _timing_column(rows, columns, axis_columns.values(), warnings)
@@ -135,7 +137,11 @@ def _timing_column(rows: list[Row], columns: list[str], axes: Collection[str], w
     """Return the one column that is named like a time, or else the only column that has no other use."""
     unused = [c for c in columns if c not in (*axes, *_CASE_COLUMNS, *KERNEL_COLUMNS, *GPU_COLUMNS, "unit", "status")]
     possible = [name for name in unused if _OTHER_QUANTITIES.isdisjoint(name.split("_"))]
-    numbers = {name: [cell for row in rows if split_number(cell := row.cells.get(name))] for name in possible}
+    numbers: dict[str, list[object]] = {name: [] for name in possible}
+    for row in rows:
+        for name, cell in row.cells.items():
+            if name in numbers and split_number(cell):
+                numbers[name].append(cell)
     times = [name for name in possible if names_a_time(name)]
     times = [name for name in times if numbers[name]] or times
     if len(times) > 1:

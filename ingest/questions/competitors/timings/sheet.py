@@ -15,6 +15,8 @@ KERNEL_COLUMNS = ("definition", "kernel", "kernel_name", "benchmark", "problem")
 GPU_COLUMNS = ("hardware", "gpu", "gpu_type", "gpu_name", "device")
 FAILURE = re.compile(r"(fail|incorrect|invalid|wrong|mismatch|crash|skip)\w*|\w*error|timed?_?out|oom|reward_hack")
 
+_MOST = {"rows": 20_000, "columns": 1_000, "lines": 500_000, "values": 500_000}
+
 _UNITS = {"ns": "nano", "us": "micro", "ms": "milli", "s": ""}
 _UNIT_BY_WORD = {
     word: unit
@@ -24,7 +26,7 @@ _UNIT_BY_WORD = {
 _TIME_WORDS = {"latency", "latencies", "time", "times", "timing", "timings", "runtime", "duration", "elapsed", "t"}
 _STATISTICS = ("mean", "median", "avg", "average")
 _NUMBER = re.compile(r"([+-]?[0-9.,' ]*[0-9][.,]?(?:e[+-]?[0-9]+)?) *([^\W\d]*)", re.IGNORECASE)
-_AXIS = re.compile(r"([^\W\d]\w*) *[=:] *([0-9]+(?:,[0-9]{3}(?![0-9]))*)")
+_AXIS = re.compile(r"\b([^\W\d]\w*+) *+[=:] *([0-9]+(?:,[0-9]{3}(?![0-9]))*)")
 _TOTAL = re.compile(r"(grand_|sub)?totals?|sum|(geo(metric)?_?)?mean|average|avg|median")
 # Comments, Markdown's code fences and Excel's `sep=` line. A lone # can head the column of case numbers.
 _NOT_DATA = re.compile(r"(?mi)^[ \t]*(#(?![,;\t|])|//|```|\"?sep=).*$")
@@ -49,6 +51,12 @@ class Sheet(NamedTuple):
 
     rows: list[Row]
     keyed_by_case: bool = False
+
+
+def check_size(count: int, of: str) -> None:
+    """Refuse a file that has too many rows, columns, lines or values. Each costs far more memory than its text."""
+    if count > _MOST[of]:
+        raise Unreadable(f"it is over the limit of {_MOST[of]:,} {of}: keep one timing for each case of the benchmark")
 
 
 def normalised(name: object) -> str:
@@ -100,8 +108,10 @@ def _row(place: str, cells: Json) -> Row:
 
 def read_sheet(text: str, known_columns: Collection[str], read_trace: ReadTrace) -> Sheet:
     """Read a file's text. `known_columns` are squeezed names that help to tell a table's header from its title."""
+    check_size(text.count("\n"), "lines")
     text = _NOT_DATA.sub("", text)
     if text.lstrip().startswith(("{", "[")):
+        check_size(sum(map(text.count, ",[{")), "values")
         return _read_json(text.encode(), read_trace)
     # The separator is the first of these that splits both the header and the first row of numbers.
     for separator in "\t;|, ":
@@ -117,16 +127,28 @@ def _is_data(cells: list[str]) -> bool:
     return any(map(split_number, cells)) or all(FAILURE.fullmatch(normalised(cell)) for cell in cells)
 
 
+def _lines(text: str, separator: str) -> list[_Line]:
+    """Return the cells of each line that is not blank or a rule, with its number."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    lines, values = [], 0
+    try:
+        for cells in reader:
+            if "".join(cells).strip("-:= \t"):
+                values += len(cells)
+                check_size(values, "values")
+                lines.append((reader.line_num, [cell.strip() for cell in cells]))
+                check_size(len(lines), "rows")
+    except csv.Error as error:
+        raise Unreadable(f"line {reader.line_num}: {error}") from None
+    return lines
+
+
 def _split_table(text: str, separator: str, known_columns: Collection[str]) -> tuple[list[str], list[_Line]]:
     """Return the header, if there is one, and the numbered lines below it.
 
     The header is the line without numbers that names the most axes and timings. Lines above it are titles.
     """
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    try:
-        lines = [(reader.line_num, [c.strip() for c in cells]) for cells in reader if "".join(cells).strip("-:= \t")]
-    except csv.Error as error:
-        raise Unreadable(f"line {reader.line_num}: {error}") from None
+    lines = _lines(text, separator)
     is_data = [_is_data(cells) for _, cells in lines]
     if not any(is_data):
         return [], []
@@ -145,6 +167,7 @@ def _split_table(text: str, separator: str, known_columns: Collection[str]) -> t
 
 
 def _read_table(header: list[str], body: list[_Line]) -> Sheet:
+    check_size(max([len(header), *(len(cells) for _, cells in body)]), "columns")
     names = ["no" if name == "#" else normalised(name) for name in header]
     if body and not _is_data(body[0][1]) and any(map(unit_in, body[0][1])):  # units on a row of their own
         for at, unit in enumerate(body.pop(0)[1][: len(names)]):
@@ -196,6 +219,7 @@ def _read_json(body: bytes, read_trace: ReadTrace) -> Sheet:
 
 def _json_rows(items: Json, name: str, shared: Json, read_trace: ReadTrace) -> list[Row]:
     """Make a row of each item, by place. A bare number goes in the column `name`, and every row gets `shared`."""
+    check_size(len(items), "rows")
     rows = []
     for place, item in items.items():
         try:

@@ -233,3 +233,25 @@ def test_an_unknown_result_is_named(tmp_path):
 def test_a_unit_field_must_agree_with_the_name_of_the_column(read):
     with pytest.raises(UsageError, match="the name latency_ms says ms, and its unit field says us"):
         read(json.dumps({"unit": "us", "latency_ms": [1, 2, 3]}))
+
+
+@pytest.mark.parametrize(
+    "parts, limit",
+    [
+        (("", "1\n", 2**22, ""), "500,000 lines"),
+        (("", "1\n", 20_001, ""), "20,000 rows"),
+        (("", "1," * 100 + "\n", 5_001, ""), "500,000 values"),
+        (("[", "[],", 2**21, "1]"), "500,000 values"),
+        (("[", "1,", 20_000, "1]"), "20,000 rows"),
+        (("", '{"ms": 1}\n', 20_001, ""), "20,000 rows"),
+        (("n,ms\n", "1,", 1_000, "1"), "1,000 columns"),
+    ],
+)
+def test_a_file_over_a_limit_is_refused(read, parts, limit):
+    start, repeated, times, end = parts
+    with pytest.raises(UsageError, match=f"over the limit of {limit}"):
+        read(start + repeated * times + end)
+
+
+def test_a_file_with_as_many_rows_as_are_allowed_is_read(read):
+    assert read("2 ms\n" * 20_000, cases=[Case({}, 1, 0.01)] * 20_000) == [2] * 20_000
