@@ -90,11 +90,11 @@ def _edition(adapter: Adapter | None, stored: Edition | None) -> Edition:
 
 def outdated_sources(store: Store) -> list[str]:
     """Return the sources whose facts are missing, or were worked out by other rules than today's."""
-    stored = facts.editions(store)
+    stored, with_gaps = facts.editions(store), facts.sources_with_gaps(store)
     return [
         source
         for source in ledger.sources(store)
-        if stored.get(source) != _edition(registry.find(source), stored.get(source))
+        if source in with_gaps or stored.get(source) != _edition(registry.find(source), stored.get(source))
     ]
 
 

@@ -8,8 +8,9 @@ from adapters.common.contract import Adapter
 from adapters.common.description import describe, stand_in
 from ingest import facts
 from ingest.errors import UsageError, suggestion
-from store import connecting, sources
+from store import connecting, read_only, sources
 from store.database import Clock, Store, system_clock
+from store.read_only import ReadOnlyStore
 
 
 def adapter_named(name: str) -> Adapter:
@@ -35,11 +36,20 @@ def _bring_up_to_date(store: Store) -> None:
             facts.refresh(store, source, adapter)
 
 
-_DERIVED = connecting.Derived(lambda store: bool(facts.outdated_sources(store)), _bring_up_to_date)
+_DERIVED = connecting.Derived(lambda store: bool(facts.outdated_sources(store)), _bring_up_to_date, registry.names)
+
+
+def opened_for_reading(
+    path: Path, *, untouched: bool = False, lingering: bool = False, clock: Clock = system_clock
+) -> AbstractContextManager[ReadOnlyStore]:
+    """Open a store with `read_only.opened`. If its format or its facts are outdated, a temporary copy is read."""
+    return read_only.opened(path, _DERIVED, untouched=untouched, lingering=lingering, clock=clock)
 
 
 def opened(
     path: Path, *, write: bool = False, create: bool = False, untouched: bool = False, clock: Clock = system_clock
 ) -> AbstractContextManager[Store]:
-    """Open a store with `connecting.opened`, and bring its facts up to date."""
-    return connecting.opened(path, write=write, create=create, untouched=untouched, clock=clock, derived=_DERIVED)
+    """Open a store for reading or, with `write` or `create`, bring it up to date and open it for writing."""
+    if write or create:
+        return connecting.opened_for_writing(path, _DERIVED, create=create, clock=clock)
+    return opened_for_reading(path, untouched=untouched, clock=clock)

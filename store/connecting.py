@@ -1,10 +1,8 @@
-"""Opening a store: making it, bringing it up to date, and reading it safely as another user."""
+"""Connecting to a store's file, and opening it for writing: making it, or bringing it up to date."""
 
 import os
-import shutil
 import sqlite3
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -12,10 +10,9 @@ from typing import NamedTuple
 from store.database import APPLICATION_ID, FORMAT, WAIT_FOR_WRITER, Clock, Store, plain_errors, side_files, system_clock
 from store.errors import StoreError
 from store.hints import hint
-from store.locks import WriteLock, lock
+from store.locks import WriteLock, lock, no_runs
 
 _WRITER_SETTINGS = (
-    "journal_mode = WAL",
     "foreign_keys = ON",
     "synchronous = NORMAL",
     "cache_size = -16000",
@@ -23,11 +20,12 @@ _WRITER_SETTINGS = (
     "wal_autocheckpoint = 8000",
     "journal_size_limit = 67108864",
 )
-_IMMUTABLE = "immutable=1&mode=ro"
+IMMUTABLE = "immutable=1&mode=ro"
 _OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
+_WAIT_IN_SQLITE = 0.05  # no signal is handled meanwhile, so `Store.execute` does the rest of the waiting
 
 
-def _connect(path: Path, query: str = "mode=rw") -> sqlite3.Connection:
+def connect(path: Path, query: str = "mode=rw") -> sqlite3.Connection:
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         needed = ".".join(map(str, _OLDEST_SQLITE))
         raise StoreError(
@@ -36,8 +34,13 @@ def _connect(path: Path, query: str = "mode=rw") -> sqlite3.Connection:
         )
     uri = f"{path.absolute().as_uri()}?{query}"
     return sqlite3.connect(
-        uri, uri=True, timeout=WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False, cached_statements=256
+        uri, uri=True, timeout=_WAIT_IN_SQLITE, isolation_level=None, check_same_thread=False, cached_statements=256
     )
+
+
+def connect_private(name: str) -> sqlite3.Connection:
+    """Make an empty database that ends with its connection: in a temporary file if `name` is "", or in ":memory:"."""
+    return sqlite3.connect(name, isolation_level=None, check_same_thread=False, cached_statements=256)
 
 
 def _migrate(connection: sqlite3.Connection) -> None:
@@ -61,7 +64,7 @@ def _create(path: Path) -> None:
         for leftover in (draft, *side_files(draft), *side_files(real)):
             leftover.unlink(missing_ok=True)
         try:
-            with closing(_connect(draft, "mode=rwc")) as connection:
+            with closing(connect(draft, "mode=rwc")) as connection:
                 connection.execute("PRAGMA journal_mode = MEMORY")
                 connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
                 _migrate(connection)
@@ -75,14 +78,10 @@ def _not_a_store(path: Path) -> StoreError:
     return StoreError(f"{path} is not an ingest store, and was left untouched: name another file with --db")
 
 
-def _is_ingest_store(connection: sqlite3.Connection) -> bool:
-    return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
-
-
 @contextmanager
 def open_immutable(path: Path) -> Iterator[sqlite3.Connection]:
     """Open a file as immutable, so that SQLite creates no `-wal` or `-shm` file beside it."""
-    with closing(_connect(path, _IMMUTABLE)) as connection:
+    with closing(connect(path, IMMUTABLE)) as connection:
         yield connection
 
 
@@ -94,7 +93,7 @@ def check_is_ours(path: Path) -> None:
         raise _not_a_store(path)
     try:
         with open_immutable(path) as connection:
-            ours = _is_ingest_store(connection)
+            ours = connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
     except sqlite3.DatabaseError as error:
         # Any other error may mean only that the file is being written. The real connection will tell.
         ours = error.sqlite_errorcode != sqlite3.SQLITE_NOTADB
@@ -102,62 +101,11 @@ def check_is_ours(path: Path) -> None:
         raise _not_a_store(path)
 
 
-def _is_outdated(path: Path, connection: sqlite3.Connection) -> bool:
-    if not _is_ingest_store(connection):
-        raise _not_a_store(path)
-    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
-    if found > FORMAT:
-        raise StoreError(f"{path} has format {found}, and this ingest reads up to {FORMAT}: upgrade ingest")
-    return found < FORMAT
-
-
-def _is_owner(path: Path) -> bool:
-    """Tell whether this process can write the store and its folder, and runs as the store's owner or as root.
-
-    Any other user's `-wal` and `-shm` files would lock the owner out. SQLite gives root's to the owner.
-    """
-    real = path.resolve()
-    writable = all(os.access(each, os.W_OK, effective_ids=True) for each in (real, real.parent))
-    return writable and os.geteuid() in (0, real.stat().st_uid)
-
-
-class _GuestStore(Store):
-    """A store that is read without writing to it or creating any file beside it.
-
-    While a writer is at work, it shares that writer's `-wal` and `-shm` files. Otherwise it reads the file as
-    immutable, and checks afterwards that it really did not change.
-    """
-
-    def __init__(self, path: Path, clock: Clock) -> None:
-        self.path = path
-        super().__init__(self._connect(), path, clock)
-
-    def _state(self) -> tuple[int, int, int, bool]:
-        found = self.path.stat()
-        return found.st_ino, found.st_size, found.st_mtime_ns, all(map(Path.exists, side_files(self.path)))
-
-    def _connect(self) -> sqlite3.Connection:
-        self._seen = self._state()
-        return _connect(self.path, "mode=ro" if self._seen[-1] else _IMMUTABLE)
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        if self.in_transaction or self._seen[-1]:
-            with super().reading():
-                yield
-            return
-        if self._state() != self._seen:
-            self.connection.close()
-            self.connection = self._connect()
-        try:
-            with super().reading():
-                yield
-        finally:
-            if not self._seen[-1] and self._state()[:-1] != self._seen[:-1]:
-                raise StoreError(
-                    f"{self.path} changed while it was read, and only its owner can read it during a write:"
-                    " try again, or read a backup"
-                )
+def check_is_there(path: Path) -> None:
+    """Raise StoreError unless there is an ingest store at the path."""
+    if not exists(path):
+        raise StoreError(f"there is no store at {path}: run {hint('backfill')} first, or name one with --db")
+    check_is_ours(path)
 
 
 class Derived(NamedTuple):
@@ -165,70 +113,61 @@ class Derived(NamedTuple):
 
     is_outdated: Callable[[Store], bool] = lambda store: False
     update: Callable[[Store], None] = lambda store: None
+    sources: Callable[[], Iterable[str]] = tuple
+    """Lists the sources that a run could be started for."""
 
 
 NOTHING_DERIVED = Derived()
 
 
-def _as_guest(path: Path, clock: Clock, stack: ExitStack, derived: Derived) -> Store:
-    """Open the store for reading, without changing it or making any file beside it.
+def has_old_format(store: Store) -> bool:
+    """Tell whether the store has an earlier format than today's. Raises StoreError if it can't be read at all."""
+    if store.value("PRAGMA application_id") != APPLICATION_ID:
+        raise _not_a_store(store.path)
+    found: int = store.value("PRAGMA user_version")
+    if found > FORMAT:
+        raise StoreError(f"{store.path} has format {found}, and this ingest reads up to {FORMAT}: upgrade ingest")
+    return found < FORMAT
 
-    A store that must be brought up to date, or whose write-ahead log needs recovery, is read from a temporary copy.
-    """
-    log, index = side_files(path)
-    guest = _GuestStore(path, clock)
-    stack.callback(lambda: guest.connection.close())
-    to_recover = log.exists() and log.stat().st_size and not index.exists()
-    if not to_recover and not _is_outdated(path, guest.connection) and not derived.is_outdated(guest):
-        return guest
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ingest-")), "copy.db")
-    if to_recover:
-        shutil.copyfile(path, copy)
-        shutil.copyfile(log, side_files(copy)[0])
-    store = Store(stack.enter_context(closing(_connect(copy, "mode=rwc"))), path, clock)
-    if not to_recover:
-        with guest.reading():
-            guest.connection.backup(store.connection)
-    if _is_outdated(path, store.connection):
-        _migrate(store.connection)
+
+def is_outdated(store: Store, derived: Derived) -> bool:
+    with store.reading():
+        return has_old_format(store) or derived.is_outdated(store)
+
+
+def bring_up_to_date(store: Store, derived: Derived) -> None:
+    if has_old_format(store):
+        with store.write_lock():
+            # The migrations begin their own transactions, which would not wait for another program's write.
+            store.execute("BEGIN IMMEDIATE")
+            store.connection.rollback()
+            _migrate(store.connection)
     if derived.is_outdated(store):
         derived.update(store)
-    return store
 
 
 @contextmanager
-def opened(
-    path: Path,
-    *,
-    write: bool = False,
-    create: bool = False,
-    untouched: bool = False,
-    clock: Clock = system_clock,
-    derived: Derived = NOTHING_DERIVED,
+def opened_for_writing(
+    path: Path, derived: Derived = NOTHING_DERIVED, *, create: bool = False, clock: Clock = system_clock
 ) -> Iterator[Store]:
-    """Open the store, read-only unless `write` or `create` is set, and migrate it if its format is old.
+    """Open the store, and bring it up to date. The caller must not hold a source's lock yet.
 
-    With `untouched`, even the owner leaves the file unchanged: an old format is migrated in a temporary copy.
+    A run that began under an earlier release goes on writing by that release's rules, so it must end first.
     """
     with plain_errors(path), ExitStack() as stack:
-        if not exists(path):
-            if not create:
-                raise StoreError(f"there is no store at {path}: run {hint('backfill')} first, or name one with --db")
+        if create and not exists(path):
             _create(path)
-        check_is_ours(path)
-        writes = write or create
-        if not writes and (untouched or not _is_owner(path)):
-            store = _as_guest(path, clock, stack, derived)
-        else:
-            if not os.access(path, os.W_OK, effective_ids=True):  # SQLite would make side files, and then refuse
-                raise StoreError(f"this user can't write {path}: run the command as its owner")
-            write_lock = stack.enter_context(closing(WriteLock(path)))
-            store = Store(stack.enter_context(closing(_connect(path))), path, clock, write_lock)
-            if _is_outdated(path, store.connection):
-                with lock(path, "_format", wait=WAIT_FOR_WRITER), store.write_lock():
-                    _migrate(store.connection)
-            if derived.is_outdated(store):
-                derived.update(store)
-        for setting in _WRITER_SETTINGS if writes else ("query_only = ON",):
+        check_is_there(path)
+        if not os.access(path, os.W_OK, effective_ids=True):  # SQLite would make side files, and then refuse
+            raise StoreError(f"this user can't write {path}: run the command as its owner")
+        write_lock = stack.enter_context(closing(WriteLock(path)))
+        store = Store(stack.enter_context(closing(connect(path))), path, clock, write_lock)
+        with lock(path, "_format", wait=WAIT_FOR_WRITER):
+            must_upgrade = is_outdated(store, derived)
+            store.value("PRAGMA journal_mode = WAL")
+            if must_upgrade:
+                with no_runs(path, derived.sources()):
+                    bring_up_to_date(store, derived)
+        for setting in _WRITER_SETTINGS:
             store.execute(f"PRAGMA {setting}")
         yield store

@@ -2,13 +2,13 @@
 
 import resource
 import sqlite3
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import orjson
 
@@ -16,6 +16,7 @@ from manifests.instants import format_instant
 from store.errors import Inconsistent, StoreError
 from store.hints import hint
 from store.locks import WriteLock
+from store.waiting import holder_of, wait_until
 
 APPLICATION_ID = 0x494E4753  # "INGS"
 FORMAT = 3
@@ -28,6 +29,7 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 
 WAIT_FOR_WRITER = 300
 _MOST_ROWS = 128
+_PAGES_AT_A_TIME = 4096
 
 
 def system_clock() -> datetime:
@@ -44,12 +46,27 @@ def side_files(path: Path) -> tuple[Path, Path]:
     return Path(f"{real}-wal"), Path(f"{real}-shm")
 
 
+def _is_busy(error: sqlite3.OperationalError) -> bool:
+    """Tell whether waiting can clear the error. It can't if this connection is still reading an earlier snapshot."""
+    code = getattr(error, "sqlite_errorcode", 0)
+    return code & 0xFF == sqlite3.SQLITE_BUSY and code != sqlite3.SQLITE_BUSY_SNAPSHOT
+
+
+def _user_of(path: Path) -> str:
+    return holder_of((path, *side_files(path)))
+
+
 class Store:
     """A connection to a store. The other modules of this package take one, and run their SQL through it."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path, clock: Clock, lock: WriteLock | None = None) -> None:
         """Wrap a connection. Only a reader, or a private copy of a store, may go without the `lock`."""
-        self.connection, self.path, self.clock, self._lock = connection, path, clock, lock
+        self.connection = connection
+        self._set_up(path, clock, lock)
+
+    def _set_up(self, path: Path, clock: Clock, lock: WriteLock | None = None) -> None:
+        self.path, self.clock, self._lock = path, clock, lock
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
 
     @property
     def in_transaction(self) -> bool:
@@ -59,7 +76,27 @@ class Store:
         return format_instant(self.clock())
 
     def execute(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
-        return self.connection.execute(sql, parameters)
+        """Run a statement, waiting if another process has the file locked. Its cursor ends with the transaction."""
+        cursor = self.connection.cursor()
+        self._cursors.add(cursor)
+        try:
+            return cursor.execute(sql, parameters)
+        except sqlite3.OperationalError as error:
+            if not _is_busy(error):
+                raise
+
+        def succeeds() -> bool:
+            try:
+                cursor.execute(sql, parameters)
+            except sqlite3.OperationalError as error:
+                if _is_busy(error):
+                    return False
+                raise
+            return True
+
+        if wait_until(succeeds, WAIT_FOR_WRITER, lambda: f"{_user_of(self.path)}, which has {self.path} locked"):
+            return cursor
+        return cursor.execute(sql, parameters)
 
     def execute_many(self, sql: str, rows: Iterable[Parameters]) -> None:
         self.connection.executemany(sql, rows)
@@ -94,28 +131,32 @@ class Store:
         """Keep our other processes from writing. `writing` does this itself; any other write needs it too."""
         return self._lock.held(WAIT_FOR_WRITER) if self._lock else nullcontext()
 
-    def _begin_writing(self) -> None:
-        """Begin a write transaction. Wait for it in short steps, since no signal is handled while SQLite waits."""
-        give_up = time.monotonic() + WAIT_FOR_WRITER
-        self.execute("PRAGMA busy_timeout = 50")
-        try:
-            while not self.in_transaction:
-                try:
-                    self.execute("BEGIN IMMEDIATE")
-                except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
-                        raise
-        finally:
-            self.execute(f"PRAGMA busy_timeout = {WAIT_FOR_WRITER * 1000}")
+    def copy_to(self, destination: sqlite3.Connection) -> None:
+        """Copy the store as it is at one moment. A signal is handled after each step, in the empty callback."""
+        with self.reading():
+            self.connection.backup(destination, pages=_PAGES_AT_A_TIME, progress=lambda *_: None)
+
+    def _close_cursors(self) -> None:
+        """Close the cursors that were not read to their end, which a traceback or a generator can keep alive.
+
+        Each would hold the connection to its snapshot: it would see no later commit, and could never write again.
+        """
+        if self._cursors:
+            for cursor in list(self._cursors):
+                cursor.close()
+            self._cursors.clear()
 
     @contextmanager
-    def _transaction(self, begin: Callable[[], object]) -> Iterator[None]:
+    def _transaction(self, *begin: str) -> Iterator[None]:
         with plain_errors(self.path):
+            self._close_cursors()
             try:
-                begin()
+                for statement in begin:
+                    self.value(statement)
                 yield
                 self.connection.commit()
             finally:
+                self._close_cursors()
                 self.connection.rollback()
 
     @contextmanager
@@ -145,7 +186,7 @@ class Store:
         if durable:
             self.execute("PRAGMA synchronous = FULL")
         try:
-            with self.write_lock(), self._transaction(self._begin_writing):
+            with self.write_lock(), self._transaction("BEGIN IMMEDIATE"):
                 yield
         finally:
             if durable:
@@ -157,7 +198,7 @@ class Store:
         if self.in_transaction:
             yield
         else:
-            with self._transaction(lambda: self.execute("BEGIN")):
+            with self._transaction("BEGIN", "PRAGMA schema_version"):  # only a read takes the snapshot
                 yield
 
 
@@ -181,7 +222,7 @@ def _explain(error: sqlite3.Error, path: Path) -> str:
             cause = f"the disk is full, or the file size limit of {limit:,} bytes was reached"
         return f"can't write {path}: {cause} ({error}). Finished work is kept: make space and run again"
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-        return f"another program has kept a write open on {path} for minutes: close it and try again"
+        return f"{_user_of(path)} has kept {path} locked for too long: close that program and try again"
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
         if theirs := [str(f) for f in side_files(path) if f.exists() and f.stat().st_uid != path.stat().st_uid]:
             return (

@@ -103,6 +103,16 @@ def save_edition(store: Store, source: str, edition: Edition) -> None:
     store.execute("INSERT OR REPLACE INTO fact_editions VALUES (?, ?, ?, ?)", (source, *edition))
 
 
+def sources_with_gaps(store: Store) -> set[str]:
+    """Return the sources that have ranked versions with no facts, as a release that knew none would write them."""
+    rows = store.execute(
+        "SELECT DISTINCT p.source FROM change_log c INDEXED BY ranked_by_facts CROSS JOIN records r ON r.key = c.key"
+        " CROSS JOIN partitions p ON p.id = r.partition_id WHERE c.fact_set_id IS NULL AND c.state = 'active'"
+        " AND c.retraction IS NULL AND c.value IS NOT NULL AND c.commit_id IS NOT NULL"
+    )  # CROSS JOIN makes SQLite start from the index, which finds at once that there are none
+    return {source for (source,) in rows}
+
+
 def gpus(store: Store) -> list[tuple[str, Card]]:
     """Return each name that a source has for a GPU, with what the facts say of it."""
     query = "SELECT DISTINCT gpu, gpu_model, gpu_variant, gpu_count FROM fact_sets WHERE gpu_model NOT NULL"

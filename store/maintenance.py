@@ -1,16 +1,24 @@
 """Copying a store."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from store import verify
-from store.connecting import check_is_ours, exists, open_immutable
+from store.connecting import NOTHING_DERIVED, check_is_ours, exists, has_old_format, open_immutable
 from store.database import Store, plain_errors, side_files
 from store.errors import StoreError
 from store.ledger import identity_of, mark_of_commit
+from store.read_only import temporary_copy
 from store.verify import Fault
 
+# A run that has only begun is deleted again if its arguments prove wrong, so its one commit is not history yet.
+_LAST_LASTING_COMMIT = """
+SELECT coalesce(max(id), 0) FROM commits WHERE id NOT IN (
+    SELECT min(id) FROM commits WHERE run_id IN (SELECT id FROM runs WHERE outcome = 'running')
+    GROUP BY run_id HAVING count(*) = 1
+)
+"""
 _WRITE_ERRORS = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_FSYNC, sqlite3.SQLITE_IOERR_TRUNCATE)
 
 
@@ -19,7 +27,7 @@ def _is_contained(theirs: sqlite3.Connection, ours: sqlite3.Connection) -> bool:
 
     Commits from before format 3 can have the same mark in two histories, so the replies are compared as well.
     """
-    (last,) = theirs.execute("SELECT coalesce(max(id), 0) FROM commits").fetchone()
+    (last,) = theirs.execute(_LAST_LASTING_COMMIT).fetchone()
     replies = "SELECT id, fingerprint FROM reply_sets"
     same_commit = mark_of_commit(theirs, last) == mark_of_commit(ours, last)
     return same_commit and set(theirs.execute(replies)) <= set(ours.execute(replies))
@@ -38,7 +46,7 @@ def check_replaceable(store: Store, target: Path) -> None:
     log = side_files(target)[0]
     if log.exists() and log.stat().st_size:  # SQLite would apply that log to the new copy
         raise StoreError(f"{target} is in use, or was not closed ({log.name} is there): name another file")
-    with plain_errors(target), open_immutable(target) as theirs:
+    with store.reading(), plain_errors(target), open_immutable(target) as theirs:
         same_store = identity_of(theirs) == identity_of(store.connection)
         contained = _is_contained(theirs, store.connection)
     if not same_store:
@@ -56,7 +64,9 @@ def copy(store: Store, target: Path) -> None:
     with store.reading():
         try:
             with closing(sqlite3.connect(target)) as destination:
-                store.connection.backup(destination)
+                destination.execute("PRAGMA journal_mode = OFF")  # a copy that is cut short is thrown away
+                store.copy_to(destination)
+                destination.execute("PRAGMA locking_mode = EXCLUSIVE")  # so that leaving WAL mode makes no `-shm` file
                 destination.execute("PRAGMA journal_mode = DELETE")
         except sqlite3.Error as error:
             if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_FULL or error.sqlite_errorcode in _WRITE_ERRORS:
@@ -65,9 +75,14 @@ def copy(store: Store, target: Path) -> None:
 
 
 def first_fault(copied: Path, store: Store) -> Fault | None:
-    """Check a new copy of the store as `verify` would, and return the first fault in it."""
-    with (
-        open_immutable(copied) as connection,
-        closing(verify.faults(Store(connection, store.path, store.clock))) as faults,
-    ):
-        return next(faults, None)
+    """Check a new copy of the store as `verify` would, and return the first fault in it.
+
+    The checks know only today's format, so a copy of an earlier one is checked through a temporary copy of its own.
+    """
+    with ExitStack() as stack:
+        checked = Store(stack.enter_context(open_immutable(copied)), store.path, store.clock)
+        checked.execute("PRAGMA temp_store = MEMORY")
+        if has_old_format(checked):
+            migrated = stack.enter_context(closing(temporary_copy(checked, NOTHING_DERIVED)))
+            checked = Store(migrated, store.path, store.clock)
+        return next(stack.enter_context(closing(verify.faults(checked))), None)

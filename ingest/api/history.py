@@ -87,5 +87,5 @@ def prune(
 ) -> Pruned:
     """Drop the raw replies that are older than an age such as "90d", and that nothing current depends on."""
     settings = Config.find(config, db)
-    with opened(settings.db, write=True) as store:
+    with opened(settings.db, write=not dry_run) as store:
         return prune_replies(store, settings.gate, format_instant(store.clock() - age(older_than)), dry_run=dry_run)

@@ -10,7 +10,7 @@ from typing import Concatenate, Literal, overload
 from ingest.api.arguments import When, age, as_list
 from ingest.config import Config
 from ingest.errors import UsageError
-from ingest.opening import opened
+from ingest.opening import opened, opened_for_reading
 from ingest.questions.boards.benchmarks import Benchmarks, benchmark_list
 from ingest.questions.boards.board import Ranking, board
 from ingest.questions.boards.history import BenchmarkHistory, UserHistory, history
@@ -88,7 +88,7 @@ class Reader:
 
     def _stream(self, as_of: When, lines: Callable[[View], Iterator[Answer]]) -> Iterator[Answer]:
         """Stream a question's lines over a separate connection, since the caller may never finish reading them."""
-        with opened(self._path) as store, View.opened(store, as_of) as view:
+        with opened_for_reading(self._path, lingering=True) as store, View.opened(store, as_of) as view:
             if too_early := view.too_early():
                 log.warning("%s", too_early)
             yield from lines(view)

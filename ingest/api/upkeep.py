@@ -112,14 +112,9 @@ def backup(file: str | Path, *, keep: int | None = None, db: Location = None, co
     if keep is not None and keep < 1:
         raise UsageError("--keep must be 1 or more")
     file = Path(file)
-    removed: list[Path] = []
     settings = Config.find(config, db)
-    with alerts.watching_backup(settings, file if keep else file.parent), opened(settings.db) as store:
-        if keep is None:
-            backups.copy_to(store, file)
-        else:
-            file, removed = backups.copy_into(store, file, keep)
-    return {"file": str(file), "bytes": file.stat().st_size, "removed": list(map(str, removed))}
+    with alerts.watching_backup(settings, file if keep else file.parent):
+        return backups.back_up(settings.db, file, keep)
 
 
 def init(config: Location = None) -> Path:

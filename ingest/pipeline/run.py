@@ -20,7 +20,7 @@ from ingest.process import Stopped
 from ingest.questions.changes.diff import Summary
 from manifests.instants import parse_instant
 from manifests.source import Finding
-from store import connecting, ledger, maintenance
+from store import connecting, ledger, maintenance, read_only
 from store.database import Clock, Store, system_clock
 from store.errors import StoreError
 from store.locks import lock
@@ -58,17 +58,18 @@ class Request:
 def opened_for_run(
     path: Path, sources: Iterable[str], *, dry_run: bool, clock: Clock = system_clock
 ) -> Iterator[Store]:
-    """Lock the sources and open the store, creating it if need be. A dry run gets a scratch copy."""
+    """Open the store, creating it if need be, and lock the sources. A dry run gets a scratch copy."""
     connecting.check_is_ours(path)
     with ExitStack() as stack:
         if dry_run:
             real, path = path, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ingest-")), "dry-run.db")
             if connecting.exists(real):
-                with opened(real) as store:
-                    maintenance.copy(store, path)
+                with read_only.opened(real, derived=None) as as_it_is:
+                    maintenance.copy(as_it_is, path)
+        store = stack.enter_context(opened(path, create=True, clock=clock))  # first, as a migration takes every lock
         for source in sources:
             stack.enter_context(lock(path, source))
-        yield stack.enter_context(opened(path, create=True, clock=clock))
+        yield store
 
 
 @contextmanager

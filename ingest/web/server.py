@@ -2,19 +2,22 @@
 
 import logging
 import re
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote
 
 from ingest.config import Config
 from ingest.errors import IngestError, NotFound
-from ingest.opening import opened
+from ingest.opening import opened_for_reading
 from ingest.questions.view import View
 from ingest.web.rendering import Page, as_page
 from ingest.web.site import content
 from store.errors import StoreError
+from store.read_only import ReadOnlyStore
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +30,41 @@ _HEADERS = {
 }
 
 
-def _answer(settings: Callable[[], Config], host: str, target: str) -> tuple[HTTPStatus, str, bytes]:
+class _Views:
+    """Gives each request a view. Requests take turns with the temporary copy of an outdated store, to make it once."""
+
+    def __init__(self) -> None:
+        self._lock, self._kept = threading.Lock(), ExitStack()
+        self._copy: ReadOnlyStore | None = None
+
+    @contextmanager
+    def opened(self, path: Path) -> Iterator[View]:
+        with ExitStack() as stack:
+            store = stack.enter_context(opened_for_reading(path))
+            if store.is_copy:  # none has been made yet: that happens at the first read
+                stack.enter_context(self._lock)
+                if self._copy is None or self._copy.path != path or not self._copy.is_copy:
+                    self._kept.close()
+                    self._copy = self._kept.enter_context(opened_for_reading(path))
+                store = self._copy
+            elif self._copy:
+                self.close()
+            yield stack.enter_context(View.opened(store))
+
+    def close(self) -> None:
+        with self._lock:
+            self._copy = None
+            self._kept.close()
+
+
+def _answer(views: _Views, settings: Callable[[], Config], host: str, target: str) -> tuple[HTTPStatus, str, bytes]:
     if not _OUR_HOST.fullmatch(host):  # another site's name that was made to resolve to this machine
         return HTTPStatus.FORBIDDEN, "text/plain", b"These pages are served only as localhost or 127.0.0.1.\n"
     quoted, _, query = target.partition("?")
     path = unquote(quoted).removeprefix("/") or "index.html"
     try:
         config = settings()
-        with opened(config.db) as store, View.opened(store) as view:
+        with views.opened(config.db) as view:
             return HTTPStatus.OK, _TYPES.get(path.rpartition(".")[2], ""), content(view, config, path, query)
     except (IngestError, StoreError) as error:
         status = HTTPStatus.NOT_FOUND if isinstance(error, NotFound) else HTTPStatus.SERVICE_UNAVAILABLE
@@ -44,13 +74,19 @@ def _answer(settings: Callable[[], Config], host: str, target: str) -> tuple[HTT
 
 def review_server(settings: Callable[[], Config], port: int) -> ThreadingHTTPServer:
     """Create the server. It calls `settings` for each request, so an edit to them takes effect at once."""
+    views = _Views()
+
+    class Server(ThreadingHTTPServer):
+        def server_close(self) -> None:
+            super().server_close()
+            views.close()
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 30
         disable_nagle_algorithm = True
 
         def do_GET(self) -> None:
-            status, media_type, body = _answer(settings, self.headers.get("Host", ""), self.path)
+            status, media_type, body = _answer(views, settings, self.headers.get("Host", ""), self.path)
             self.send_response(status)
             self.send_header("Content-Type", f"{media_type}; charset=utf-8")
             self.send_header("Content-Length", str(len(body)))
@@ -65,9 +101,9 @@ def review_server(settings: Callable[[], Config], port: int) -> ThreadingHTTPSer
         def log_message(self, format: str, *args: object) -> None:
             log.info(format, *args, extra={"event": "request"})
 
-    with opened(settings().db):  # a missing store is an error now, not on each page
+    with opened_for_reading(settings().db):  # a missing store is an error now, not on each page
         pass
     try:
-        return ThreadingHTTPServer(("127.0.0.1", port), Handler)
+        return Server(("127.0.0.1", port), Handler)
     except OSError as error:
         raise IngestError(f"can't listen on port {port} ({error.strerror}): choose another with --port") from None

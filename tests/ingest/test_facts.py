@@ -91,6 +91,7 @@ def test_a_migrated_store_has_facts_without_its_replies(number, tmp_path):
     shared = ours.keys() & expected.keys()
     assert len({key.partition("/")[0] for key in shared}) >= 4
     assert {key: ours[key]["facts"] for key in shared} == {key: expected[key]["facts"] for key in shared}
+    tool("note", 1001, "a first write")
     assert tool.query("SELECT count(*) FROM change_log WHERE fact_set_id IS NULL") == [(0,)]
 
 

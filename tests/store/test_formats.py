@@ -57,7 +57,7 @@ def test_the_schema_has_not_changed_without_a_new_format(tool, tmp_path):
 def test_format_1_links_each_read_to_its_replies(tmp_path):
     tool = restored(1, tmp_path / "old.db")
     sets, reads = tool.query("SELECT id FROM reply_sets"), tool.query("SELECT count(*) FROM read_log")
-    tool("runs")
+    tool("note", 1001, "a first write")
     assert tool.query("SELECT DISTINCT reply_set_id FROM reads ORDER BY 1") == sorted(sets)
     assert tool.query("SELECT count(*) FROM reads WHERE partition_id IS NOT NULL") == reads
 
@@ -65,6 +65,7 @@ def test_format_1_links_each_read_to_its_replies(tmp_path):
 def test_format_1_gains_units_and_says_which_boards_are_kept_back(tmp_path):
     tool = restored(1, tmp_path / "old.db")
     assert "an operator rejected" in tool("board", "103_made").out and "awaits review" in tool("board", "102_made").out
+    tool("note", 1001, "a first write")
     assert tool.query("SELECT DISTINCT unit, higher_wins FROM change_log ORDER BY 1") == [
         *(("ns", 0), ("s", 0), ("tokens/s", 1))
     ]
@@ -82,7 +83,7 @@ import os, sys
 from ingest import cli
 from store import upgrade_to_2
 upgrade_to_2._share_findings = lambda db: db.execute("PRAGMA shrink_memory") and os._exit(9)
-cli.run(["--db", sys.argv[1], "runs"])
+cli.run(["--db", sys.argv[1], "note", "1001", "a first write"])
 """
 
 

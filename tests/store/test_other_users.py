@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import ingest
-from store import connecting, ledger, migrations
+from ingest.opening import opened
+from store import ledger, migrations
 from store.errors import StoreError
 from tests.store.test_formats import restored
 
@@ -73,7 +74,7 @@ def test_another_users_reader_follows_later_runs(shared):
 
 def test_a_read_that_a_run_cut_across_is_not_trusted(shared):
     refused = pytest.raises(StoreError, match="changed while it was read")
-    with connecting.opened(shared.db, untouched=True) as store, refused, store.reading():
+    with opened(shared.db, untouched=True) as store, refused, store.reading():
         ledger.sources(store)
         shared.backfill()
 

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from store.connecting import opened
+from ingest.opening import opened
 from store.errors import StoreError
 from store.locks import is_locked
 from tests.support.tool import wait_for
@@ -43,7 +43,7 @@ def test_the_write_lock_outlasts_the_commit_and_its_checkpoint(tmp_path):
 def test_no_write_starts_while_another_connection_has_the_lock(tmp_path, monkeypatch):
     monkeypatch.setattr("store.database.WAIT_FOR_WRITER", 0.05)
     with opened(tmp_path / "store.db", create=True) as first, opened(first.path, write=True) as second:
-        with first.write_lock(), pytest.raises(StoreError, match="another ingest process"), second.writing():
+        with first.write_lock(), pytest.raises(StoreError, match="has kept a write open"), second.writing():
             pytest.fail("both were writing")
         with second.writing():
             assert second.in_transaction

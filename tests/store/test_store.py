@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from ingest.opening import opened
 from store import partitions, reads
-from store.connecting import opened
 from store.timeline import Timeline
 from tests.support.tool import age_out, applied
 

@@ -7,7 +7,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from store.connecting import opened
+from ingest.opening import opened
 
 
 @pytest.mark.parametrize("columns", [["price"], ["key", "source"], ["digest", "manifest", "mine"], None])

@@ -181,7 +181,7 @@ def test_a_store_of_format_1_is_imported_and_left_in_its_format(tool, tmp_path):
 
 def test_a_stores_own_backup_of_format_1_brings_nothing_new(tmp_path):
     tool, backup = restored(1, tmp_path / "old.db"), restored(1, tmp_path / "backup.db")
-    tool("runs")
+    tool("note", 1001, "a first write")
     reads = tool.query("SELECT count(*) FROM reads")
     tool("import", backup.db)
     assert tool.query("SELECT count(*) FROM reads") == reads
