@@ -71,7 +71,7 @@ def about_run(run: Summary, news: News, diff: Diff, command: str) -> str | None:
     """Return the message about a run, or None if there is no news. `command` is the one that shows all of the diff."""
     if not any(news):
         return None
-    news = news._replace(leaders=sorted(news.leaders, key=lambda lead: lead["cause"] == "first")[:_ITEMS])
+    news = news._replace(leaders=sorted(news.leaders, key=lambda lead: lead["cause"] == "first"))
     title = "ingest run {run} ({source} {mode}) {outcome}: ".format_map(run) + changes_in_words(run)
     lines = [joined(title, commits_in_words([run["revision"]])), news.failure or ""]
     for section in _sections(run, news, diff):
@@ -80,7 +80,7 @@ def about_run(run: Summary, news: News, diff: Diff, command: str) -> str | None:
         list(filter(None, lines)),
         f"For all of it: `{command}`",
         summary=run,
-        leaders=news.leaders,
+        leaders=news.leaders[:_ITEMS],
         moves=sorted(diff["moves"], key=is_a_loss, reverse=True)[:_ITEMS],
         holds=diff["holds"][:_ITEMS],
         findings=diff["findings"][:_ITEMS],

@@ -2,9 +2,11 @@ import json
 import logging
 import re
 import signal
+import sqlite3
 import sys
 import threading
 import time
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -258,13 +260,14 @@ def test_a_webhook_that_is_down_gets_three_tries_a_run_and_loses_nothing(tool, s
     assert runs(hook) == [1, 2, 3, 4]
 
 
-def cut_off(tool, site, number):
+def cut_off(tool, site, number, first=lambda: None):
     """Start a sync, send it a signal while it waits for the source, and return its exit code."""
     asked, over = threading.Event(), threading.Event()
     site.faults["kernels"] = lambda request: (asked.set(), over.wait(60), Answer(500))[-1]
     with tool.start("sync", *tool.where) as run:
         try:
             assert asked.wait(60)
+            first()
             run.send_signal(number)
             return run.wait(15)  # a job is killed after this long
         finally:
@@ -280,6 +283,21 @@ def test_sigterm_is_a_failure_that_is_announced_when_it_starts_and_ends(tool, si
     cut_off(tool, site, signal.SIGTERM)
     tool.sync()
     assert runs(hook) == [1, 2, 4] and "recovered" in hook[2]["text"]
+
+
+def test_a_run_that_is_stopped_while_it_cannot_write_is_announced_once(tool, site, hook):
+    tool.backfill()
+    with closing(sqlite3.connect(tool.db, isolation_level=None, check_same_thread=False)) as other:
+        assert cut_off(tool, site, signal.SIGTERM, first=lambda: other.execute("BEGIN IMMEDIATE")) == 143
+    assert hook.outcomes() == ["ok", "failed"] and "stopped by SIGTERM" in hook[1]["text"]
+    tool.sync()
+    assert hook.outcomes() == ["ok", "failed", "ok"] and "recovered" in hook[2]["text"]
+
+
+def test_the_text_counts_the_leaders_that_the_json_has_no_room_for(tool, site, hook):
+    vars(site).update(vars(small_site(kernels=52, users=1)))
+    tool.backfill()
+    assert len(hook[0]["leaders"]) == 50 and "and 48 more" in hook[0]["text"]
 
 
 def test_ctrl_c_is_not_announced(tool, site, hook):
