@@ -19,7 +19,7 @@ from store.locks import WriteLock
 from store.waiting import holder_of, wait_until
 
 APPLICATION_ID = 0x494E4753  # "INGS"
-FORMAT = 3
+FORMAT = 4
 
 LATEST = 2**62
 """Stands for the newest commit wherever one is asked for."""

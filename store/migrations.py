@@ -48,5 +48,11 @@ def m003_lasting_history(db: Database) -> None:
     _run_script(db, 3)
 
 
+@migrations()
+def m004_places_and_settings(db: Database) -> None:
+    db.execute("PRAGMA user_version = 4")
+    _run_script(db, 4)
+
+
 def migrate(connection: sqlite3.Connection) -> None:
     migrations.apply(Database(connection, execute_plugins=False))
