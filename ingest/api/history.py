@@ -12,10 +12,12 @@ from ingest.config import Config
 from ingest.history.importer import ImportRequest, importing
 from ingest.history.prune import Pruned, prune_replies
 from ingest.history.rebuild import Rebuilt, rebuild_store
-from ingest.history.replay import replaying
+from ingest.history.replay import replay_work
 from ingest.opening import opened
+from ingest.operate.webhook import alerts
 from ingest.pipeline.run import Request, no_progress
 from ingest.questions.changes.diff import Summary
+from ingest.questions.changes.totals import summary_of_import
 from manifests.instants import format_instant
 
 
@@ -23,8 +25,8 @@ def replay_source(
     config: Config, source: str, every_read: bool, dry_run: bool, progress_bar: ProgressBar = no_progress_bar
 ) -> Iterator[FinishedRun]:
     """Do a replay, and yield its one run."""
-    start = partial(replaying, every_read=every_read)
-    return one_run(start, config, Request("replay", source, dry_run=dry_run), progress_bar)
+    prepare = partial(replay_work, every_read=every_read)
+    return one_run(prepare, config, Request("replay", source, dry_run=dry_run), progress_bar)
 
 
 def replay(
@@ -50,8 +52,11 @@ def import_paths(
     with ExitStack() as stack:
         with progress_bar("import") as progress:
             store, done = stack.enter_context(importing(config, request, progress))
-        for summary, span in done:
-            yield FinishedRun(store, summary, span, dry_run, config.watch)
+        if not dry_run:
+            for runs, _ in done:
+                alerts.after_run(store, config, runs[0].source)
+        for runs, span in done:
+            yield FinishedRun(store, summary_of_import(store, runs), span, dry_run, config.watch)
 
 
 def import_(

@@ -1,5 +1,6 @@
 """Reading the sources. A run that could not read its source is returned, with the outcome `failed`."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
@@ -11,17 +12,20 @@ from adapters.common import registry
 from ingest.api.arguments import Location, as_list
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
+from ingest.operate.webhook import alerts
 from ingest.pipeline.demo import Demonstrated, play_demo
-from ingest.pipeline.live import each_source, run_source
+from ingest.pipeline.live import each_source, live_work
 from ingest.pipeline.probe import Probes, probe_source
-from ingest.pipeline.run import Mode, Progress, Request, no_progress
-from ingest.questions.changes.diff import Diff, Summary, diff_of_span
+from ingest.pipeline.run import Mode, Progress, Request, Work, no_progress, opened_for_run, perform
+from ingest.questions.changes.diff import Diff, Summary, diff_of_span, summary_of
 from ingest.questions.upkeep.sources import Sources, describe_sources
 from ingest.render.words import numbered
 from manifests.canonical import Json
 from store.database import Store
 from store.errors import SourceBusy
 from store.ledger import Span
+
+log = logging.getLogger(__name__)
 
 ProgressBar = Callable[[str], AbstractContextManager[Progress]]
 """Given a label, shows a progress bar for the length of a `with` block and yields the callback that moves it."""
@@ -84,15 +88,21 @@ class RunOptions(TypedDict, total=False):
 
 
 def one_run(
-    start: Callable[[Config, Request, Progress], AbstractContextManager[tuple[Store, Summary]]],
-    config: Config,
-    request: Request,
-    progress_bar: ProgressBar,
+    prepare: Callable[[Config, Request, Progress], Work], config: Config, request: Request, progress_bar: ProgressBar
 ) -> Iterator[FinishedRun]:
-    """Do a run under a progress bar, and yield it once the bar has gone."""
+    """Do a run under a progress bar, announce it however it ends, and yield it once the bar has gone."""
     with ExitStack() as stack:
         with progress_bar(request.source) as progress:
-            store, summary = stack.enter_context(start(config, request, progress))
+            work = prepare(config, request, progress)
+            source = work.adapter.name
+            with nullcontext() if request.dry_run else alerts.RunWatch(config, source) as watch:
+                store = stack.enter_context(opened_for_run(config.db, [source], dry_run=request.dry_run))
+                if watch:
+                    watch.opened(store)
+                summary = summary_of(perform(store, request, work))
+                log.info(
+                    "run %d ended: %s", summary["run"], summary["outcome"], extra={"event": "run-ended", **summary}
+                )
         yield FinishedRun(store, summary, Span(run=summary["run"]), request.dry_run, config.watch)
 
 
@@ -116,7 +126,7 @@ def read_sources(
     requests = each_source(config, request) if mode == "sync" and not source else [request]
     for each in requests:
         try:
-            yield from one_run(run_source, config, each, progress_bar)
+            yield from one_run(live_work, config, each, progress_bar)
         except (IngestError, SourceBusy) as error:
             yield error
 

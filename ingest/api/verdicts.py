@@ -1,20 +1,23 @@
 """An operator's verdicts and notes. A verdict returns one run for each source that it touched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, TypedDict
 
 from ingest.api.arguments import Location, actor
 from ingest.config import Config
-from ingest.errors import UsageError
+from ingest.errors import IngestError, NotFound, UsageError
 from ingest.opening import opened
 from ingest.operate.webhook import alerts
 from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
-from ingest.questions.changes.diff import Summary
+from ingest.questions.changes.diff import Summary, summary_of
+from ingest.questions.changes.review import hold_numbered
 from ingest.questions.lookup import find_author, find_record, records_by
-from ingest.questions.view import View
-from store import history
+from ingest.questions.view import View, span_of_run
+from store import history, holds
 from store.database import Store
 from store.hints import hint
+from store.holds import Hold
+from store.ledger import Run
 from store.versions import Version
 
 
@@ -31,28 +34,56 @@ def _require_text(text: str | None, what: str) -> None:
         raise UsageError(f"{what} must say something")
 
 
-def _give_verdict(config: Config, reason: str | None, verdict: Callable[[Store], list[Summary]]) -> list[Summary]:
+def _give_verdict(config: Config, reason: str | None, verdict: Callable[[Store], list[Run]]) -> list[Summary]:
     _require_text(reason, "--reason")
     with opened(config.db, write=True) as store:
         done = verdict(store)
-        for summary in done:
-            alerts.after_run(store, config, summary["source"])
-    return done
+        for run in done:
+            alerts.after_run(store, config, run.source)
+    return list(map(summary_of, done))
+
+
+_WHY_CLOSED = {
+    "approved": "was already approved",
+    "rejected": "was already rejected",
+    "replaced": "was replaced when the source proposed other changes",
+    "recovered": "closed when the source recovered",
+}
+
+
+def _choose_holds(store: Store, ids: Sequence[int], run: int | None) -> list[Hold]:
+    """Return the open holds that `run` proposed, or else those with these ids, or else all that are open."""
+    if run is not None:
+        proposed = holds.proposed_in(store, span_of_run(store, run))
+        if not proposed:
+            raise NotFound(f"run {run} held nothing: see {hint('review')}")
+        ids = [hold.id for hold in proposed if hold.state == "open"] or [proposed[0].id]
+    if not ids:
+        return holds.open_holds(store)
+    chosen = [hold_numbered(store, number) for number in dict.fromkeys(ids)]
+    for hold in chosen:
+        if hold.state != "open":
+            raise IngestError(
+                f"hold {hold.id} {_WHY_CLOSED[hold.state]}, in run {hold.closed_run}: see {hint('review')}"
+            )
+    return chosen
 
 
 def _decide(
     verdict: Literal["approve", "reject"],
-    holds: tuple[int, ...],
+    ids: tuple[int, ...],
     run: int | None,
     every: bool,
     reason: str | None,
     by: str | None,
     config: Config,
 ) -> list[Summary]:
-    if [bool(holds), run is not None, every].count(True) != 1:
+    if [bool(ids), run is not None, every].count(True) != 1:
         raise UsageError(f"say what to {verdict}: hold ids, or --run N, or --all (see {hint('review')})")
     return _give_verdict(
-        config, reason, lambda store: decide_holds(store, verdict, holds, run, Decider(actor(by), reason))
+        config,
+        reason,
+        lambda s: decide_holds(s, verdict, lambda: _choose_holds(s, ids, run), Decider(actor(by), reason)),
     )
 
 

@@ -14,18 +14,15 @@ from ingest.fetch.passes import Input, Pass
 from ingest.fetch.worker import with_normalised, worker_for
 from ingest.history.inputs import Inputs
 from ingest.history.playback import Latest, PastClock, Playback
-from ingest.operate.webhook import alerts
 from ingest.pipeline.run import Progress, no_progress, opened_for_run
 from ingest.pipeline.verdicts import Decider, decide_holds
-from ingest.questions.changes.diff import Summary
-from ingest.questions.changes.totals import summary_of_import
 from ingest.times import parse_when
 from manifests.instants import format_instant
 from manifests.source import Finding, Read
 from store import holds, ledger, partitions, reads, replies
 from store.database import Store, system_clock
 from store.holds import Hold
-from store.ledger import Span
+from store.ledger import Run, Span
 from store.record_cache import RecordCache
 from store.timeline import Timeline
 
@@ -51,7 +48,7 @@ class _Import:
         self.store, self.limits, self.approver, self.progress = store, config.gate, approver, progress
         self.adapters = {each.adapter.name: each.adapter for each in inputs}
         self.passes = list(heapq.merge(*(each.passes for each in inputs), key=lambda each: each.at))
-        self.runs: dict[str, list[Summary]] = {source: [] for source in self.adapters}
+        self.runs: dict[str, list[Run]] = {source: [] for source in self.adapters}
         self._records = RecordCache(store)
         self.command = ledger.new_command()
         self._remarks: dict[str, list[Finding]] = defaultdict(list)
@@ -113,7 +110,7 @@ class _Import:
             playback.intake.finish()
             self._finish(playback)
         for source in self.adapters:
-            if all(run["mode"] != "import" for run in self.runs[source]) or self._faults[source]:
+            if all(run.mode != "import" for run in self.runs[source]) or self._faults[source]:
                 playback = self._start(source)
                 playback.stage_vanished()
                 self._finish(playback)
@@ -149,14 +146,12 @@ class _Import:
         return hold.run in reads.runs_that_applied(self.store, hold.partition_id, self._passes_seen)
 
     def _approve(self, source: str) -> None:
-        ours = [hold.id for hold in holds.open_holds(self.store, source) if self._opened_by_import(hold)]
-        if self.approver and ours:
-            by = Decider(self.approver, "imported with --approve", self.command, silent=True)
-            self.runs[source] += decide_holds(self.store, "approve", ours, None, by)
+        def ours() -> list[Hold]:
+            return list(filter(self._opened_by_import, holds.open_holds(self.store, source)))
 
-    def summary(self, source: str) -> Summary:
-        """Sum up all of the source's runs as one."""
-        return summary_of_import(self.store, self.runs[source])
+        if self.approver and ours():
+            by = Decider(self.approver, "imported with --approve", self.command, silent=True)
+            self.runs[source] += decide_holds(self.store, "approve", ours, by)
 
 
 def _parse_at(when: str | None, now: str) -> str | None:
@@ -172,8 +167,8 @@ def _parse_at(when: str | None, now: str) -> str | None:
 @contextmanager
 def importing(
     config: Config, request: ImportRequest, progress: Progress = no_progress
-) -> Iterator[tuple[Store, list[tuple[Summary, Span]]]]:
-    """Do the import, and yield each source's summary and commits. In a dry run, the store is a scratch copy."""
+) -> Iterator[tuple[Store, list[tuple[list[Run], Span]]]]:
+    """Do the import, and yield each source's runs and commits. In a dry run, the store is a scratch copy."""
     if not request.paths:
         raise UsageError("name a store, a folder or a saved reply to import")
     now, clock = format_instant(system_clock()), PastClock()
@@ -186,7 +181,4 @@ def importing(
         work = _Import(store, config, inputs, request.approver, progress)
         work.play(clock)
         clock.return_to_present()
-        if not request.dry_run:
-            for source in sources:
-                alerts.after_run(store, config, source)
-        yield store, [(work.summary(source), Span(start, source=source)) for source in sources]
+        yield store, [(work.runs[source], Span(start, source=source)) for source in sources]

@@ -12,12 +12,12 @@ from ingest.pipeline.precedents import Precedent
 from ingest.pipeline.raw_reads import absence_from, store_listing, store_partition_read
 from ingest.pipeline.run import Progress, no_progress
 from ingest.pipeline.run_writer import RunWriter
-from ingest.questions.changes.diff import Summary
 from ingest.settings import Thresholds
 from manifests.instants import parse_instant
 from manifests.source import Finding, Read
 from store import ledger, partitions, reads, replies
 from store.database import system_clock
+from store.ledger import Run
 from store.record_cache import RecordCache
 
 
@@ -162,7 +162,7 @@ class Playback:
                 self.report([finding_from_error(error)], faults=True)
         self.intake.finish(infer=False)
 
-    def finish(self) -> Summary:
+    def finish(self) -> Run:
         """End the run. A reply that failed to arrive in the original read doesn't make it partial."""
         if self._partial or not self.intake.all_understood:
             return self.run.finish("partial")

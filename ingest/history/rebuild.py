@@ -230,22 +230,22 @@ class _Rebuild:
             ]
             mode: Literal["retract", "reinstate"] = "retract" if run.mode == "retract" else "reinstate"
             set_retraction(self.new, mode, lambda: list(found.values()), by, set_clock)
-        elif ids := self._holds_decided_by(run):
-            decide_holds(self.new, "approve" if run.mode == "approve" else "reject", ids, None, by, set_clock)
+        elif decided := self._holds_decided_by(run):
+            decide_holds(self.new, "approve" if run.mode == "approve" else "reject", lambda: decided, by, set_clock)
 
-    def _holds_decided_by(self, run: Run) -> list[int]:
+    def _holds_decided_by(self, run: Run) -> list[holds.Hold]:
         """Find the new store's holds that match those that `run` decided, and record any verdict that has none."""
         open_holds = {partitions.get(self.new, h.partition_id).ref: h for h in holds.open_holds(self.new, run.source)}
-        ids = []
+        decided = []
         for verdict in (verdict for verdict in self.verdicts if verdict.run == run.id):
             partition = partitions.get(self.old, verdict.partition_id)
             hold = open_holds.get(partition.ref)
             if hold and verdict.is_about(hold.signature, holds.items(self.new, hold.id)):
-                ids.append(hold.id)
+                decided.append(hold)
             elif not (verdict.approved and in_effect(self.new, verdict.items)):
                 why = f"run {run.id} ({run.mode}) finds no such hold on {partition.name}"
                 self.lost.append(Lost(kind="verdict", subject=f"hold {verdict.hold}", why=why))
-        return ids
+        return decided
 
     def _play_note(self, note: history.Note) -> None:
         with self.new.writing():

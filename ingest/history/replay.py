@@ -1,7 +1,5 @@
 """Giving the stored replies to the adapter again, so that a fixed adapter repairs the store."""
 
-from contextlib import AbstractContextManager
-
 from adapters.common.contract import SourceError
 from adapters.common.options import Options
 from ingest.config import Config
@@ -11,28 +9,22 @@ from ingest.fetch.fetcher import listing_again
 from ingest.history.merge import merge
 from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake
-from ingest.pipeline.run import Progress, Request, perform
+from ingest.pipeline.run import Progress, Request, Work
 from ingest.pipeline.run_writer import Ending
-from ingest.questions.changes.diff import Summary
 from store import connecting, holds, ledger, partitions, reads, replies
-from store.database import Store
 from store.hints import hint
 from store.reads import StoredRead
 
 
-def replaying(
-    config: Config, request: Request, progress: Progress, *, every_read: bool
-) -> AbstractContextManager[tuple[Store, Summary]]:
-    """Replay each partition's last usable read, or `every_read`, as one run. See `perform` for what this yields."""
+def replay_work(config: Config, request: Request, progress: Progress, *, every_read: bool) -> Work:
+    """Prepare a replay of each partition's last usable read, or of `every_read`."""
     adapter = adapter_named(request.source)
     options = config.options_of(adapter)
     connecting.check_is_ours(config.db)
     with opened(config.db) as store:
         if request.source not in ledger.sources(store):
             raise IngestError(f"{config.db} has no replies of {request.source}: run {hint('backfill')} first")
-    return perform(
-        config, request, adapter, lambda run: _replay(Intake(run, config.gate), options, progress, every_read)
-    )
+    return Work(adapter, lambda run: _replay(Intake(run, config.gate), options, progress, every_read))
 
 
 def _replay(intake: Intake, options: Options, progress: Progress, every_read: bool) -> Ending:

@@ -11,9 +11,9 @@ from adapters.demo.story import DAYS, PASSED_USER, TERMS, WEEKS_BEFORE, story, t
 from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.opening import opened
-from ingest.pipeline.live import run_source
-from ingest.pipeline.run import Request
-from ingest.questions.changes.diff import Diff, Summary, changes_in_words, diff_report
+from ingest.pipeline.live import live_work
+from ingest.pipeline.run import Request, opened_for_run, perform
+from ingest.questions.changes.diff import Diff, Summary, changes_in_words, diff_report, summary_of
 from ingest.questions.competitors.user import Brief, brief_report
 from ingest.questions.search.find import Found
 from ingest.questions.search.layout import find_report
@@ -53,10 +53,11 @@ def play_demo(path: Path) -> Demonstrated:
         for what in story(site):
             request = Request("backfill", ADAPTER.name, overrides={"base_url": url, "rate": 0})
             site.now += timedelta(seconds=30)
-            with run_source(config, request, clock=lambda: site.now) as (_, summary):
-                if summary["outcome"] == "failed":
-                    raise IngestError(f"the demo failed: {summary['error']}")
-                days.append((what, summary))
+            with opened_for_run(path, [ADAPTER.name], dry_run=False, clock=lambda: site.now) as store:
+                run = perform(store, request, live_work(config, request))
+            if run.outcome == "failed":
+                raise IngestError(f"the demo failed: {run.error}")
+            days.append((what, summary_of(run)))
     return {
         "db": str(path),
         "runs": [summary for _, summary in days],

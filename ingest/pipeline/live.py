@@ -1,6 +1,6 @@
 """A backfill or a sync: checking its settings, and giving the source's reads to the intake one by one."""
 
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,13 +16,11 @@ from ingest.fetch.http.limits import is_loopback
 from ingest.fetch.live import LiveCollector, Scope
 from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake
-from ingest.pipeline.run import Progress, Request, no_progress, perform
+from ingest.pipeline.run import Progress, Request, Work, no_progress
 from ingest.pipeline.run_writer import Batch, Ending, RunWriter
-from ingest.questions.changes.diff import Summary
 from ingest.settings import SourceConfig, validated
 from manifests.source import Finding
 from store import connecting, ledger
-from store.database import Clock, Store, system_clock
 
 FAILURES_IN_A_ROW = 8
 
@@ -93,10 +91,8 @@ def transport_for(settings: SourceConfig, adapter: Adapter) -> Transport:
     )
 
 
-def run_source(
-    config: Config, request: Request, progress: Progress = no_progress, clock: Clock = system_clock
-) -> AbstractContextManager[tuple[Store, Summary]]:
-    """Do a backfill or a sync of one source, with `perform`. A wrong setting raises before anything is written."""
+def live_work(config: Config, request: Request, progress: Progress = no_progress) -> Work:
+    """Prepare a backfill or a sync of one source. A wrong setting raises here, before anything is written."""
     adapter = adapter_named(request.source)
     options = config.options_of(adapter)
     settings = settings_for(config, request, adapter)
@@ -114,7 +110,7 @@ def run_source(
         with closing(LiveCollector(run.store, adapter, transport_for(settings, adapter), scope)) as collector:
             return _read_source(collector, Intake(run, config.gate), progress)
 
-    return perform(config, request, adapter, work, clock)
+    return Work(adapter, work)
 
 
 def _read_source(collector: LiveCollector, intake: Intake, progress: Progress) -> Ending:

@@ -1,4 +1,4 @@
-"""What every backfill, sync and replay has: a lock, an entry in the ledger and a notification."""
+"""What every backfill, sync and replay has: a lock, and an entry in the ledger."""
 
 import logging
 import signal
@@ -8,21 +8,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from adapters.common.contract import Adapter
-from ingest.config import Config
 from ingest.errors import UsageError
 from ingest.opening import opened
-from ingest.operate.webhook import alerts
 from ingest.pipeline.run_writer import Ending, RunWriter
 from ingest.process import Stopped
-from ingest.questions.changes.diff import Summary
 from manifests.instants import parse_instant
 from manifests.source import Finding
 from store import connecting, ledger, maintenance, read_only
 from store.database import Clock, Store, system_clock
 from store.errors import StoreError
+from store.ledger import Run
 from store.locks import lock
 
 log = logging.getLogger(__name__)
@@ -32,7 +30,13 @@ _CLOCK_SLACK = timedelta(minutes=1)
 Mode = Literal["backfill", "sync", "replay"]
 Progress = Callable[[int, int], None]
 """A callback that is given the number of steps done, and their total."""
-Work = Callable[[RunWriter], Ending]
+
+
+class Work(NamedTuple):
+    """What a run will do, once its settings have been checked."""
+
+    adapter: Adapter
+    do: Callable[[RunWriter], Ending]
 
 
 def no_progress(done: int, total: int) -> None:
@@ -72,26 +76,9 @@ def opened_for_run(
         yield store
 
 
-@contextmanager
-def perform(
-    config: Config, request: Request, adapter: Adapter, work: Work, clock: Clock = system_clock
-) -> Iterator[tuple[Store, Summary]]:
-    """Do the work as a run, and yield its summary with the store still open. In a dry run, that is a scratch copy."""
-    with ExitStack() as stack:
-        opening = opened_for_run(config.db, [adapter.name], dry_run=request.dry_run, clock=clock)
-        if request.dry_run:
-            store = stack.enter_context(opening)
-            summary = _run(store, adapter, request, work)
-        else:
-            with alerts.RunWatch(config, adapter.name) as watch:
-                store = stack.enter_context(opening)
-                watch.opened(store)
-                summary = _run(store, adapter, request, work)
-        yield store, summary
-
-
-def _run(store: Store, adapter: Adapter, request: Request, work: Work) -> Summary:
-    mode = request.mode
+def perform(store: Store, request: Request, work: Work) -> Run:
+    """Do the work as a run, and return its entry in the ledger. The store must come from `opened_for_run`."""
+    adapter, mode = work.adapter, request.mode
     with store.writing():
         ledger.mark_interrupted(store, adapter.name)
         run = RunWriter(store, adapter, mode, request.command)
@@ -99,9 +86,9 @@ def _run(store: Store, adapter: Adapter, request: Request, work: Work) -> Summar
         "run %d started", run.id, extra={"event": "run-started", "run": run.id, "source": adapter.name, "mode": mode}
     )
     try:
-        outcome, why = work(run)
+        outcome, why = work.do(run)
         _report_wrong_clock(run)
-        summary = run.finish(outcome, why)
+        return run.finish(outcome, why)
     except UsageError:
         with store.writing():
             ledger.discard_run(store, run.id)
@@ -114,8 +101,6 @@ def _run(store: Store, adapter: Adapter, request: Request, work: Work) -> Summar
                 is_sigterm = isinstance(error, Stopped) and error.number == signal.SIGTERM
                 run.finish("interrupted", str(error) if is_sigterm else None)  # Ctrl-C is no error
         raise
-    log.info("run %d ended: %s", run.id, summary["outcome"], extra={"event": "run-ended", **summary})
-    return summary
 
 
 def _report_wrong_clock(run: RunWriter) -> None:

@@ -11,11 +11,11 @@ from adapters.common import registry
 from adapters.common.contract import Adapter, Findings, Overflow
 from adapters.common.description import describe
 from ingest import facts
-from ingest.questions.changes.diff import Summary, summary_of
 from manifests.canonical import Json
 from manifests.source import Finding
 from store import findings, ledger, sources
 from store.database import Store
+from store.ledger import Run
 from store.record_cache import RecordCache
 from store.timeline import Timeline
 
@@ -109,14 +109,14 @@ class RunWriter:
         for finding in limited.findings:
             self.tally.findings.update(finding.counts if isinstance(finding, Overflow) else [finding.code])
 
-    def finish(self, outcome: str | None = None, error: str | None = None) -> Summary:
+    def finish(self, outcome: str | None = None, error: str | None = None) -> Run:
         with self.transaction(durable=True):
             if outcome != "interrupted":  # an interrupt can leave uncommitted work in the tally
                 ledger.save_tally(self.store, self.id, vars(self.tally))
             ledger.finish_run(self.store, self.id, outcome or self.tally.outcome(), error)
             run = ledger.get_run(self.store, self.id)
         assert run is not None
-        return summary_of(run)
+        return run
 
 
 class Batch(ExitStack):

@@ -140,5 +140,5 @@ def of_import(store: Store, config: Config, runs: Sequence[Run]) -> str | None:
     diff["scoring"] = view.meanings([source])
     news = _news(_why_it_failed(failed[-1]) if failed else None, diff, {hold.id for hold in left_open}, config.watch)
     which = f"{first.id - 1}..{max(ids)}" if len(ids) > 1 else first.id
-    summary = summary_of_import(store, list(map(summary_of, with_approvals)))
+    summary = summary_of_import(store, with_approvals)
     return about_run(summary, news, diff, command_line(f"diff {which}", config.db))

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from ingest.questions.changes.diff import Summary
+from ingest.questions.changes.diff import Summary, summary_of
 from store import holds
 from store.database import Store
+from store.ledger import Run
 
 
-def summary_of_import(store: Store, runs: Sequence[Summary]) -> Summary:
+def summary_of_import(store: Store, entries: Sequence[Run]) -> Summary:
     """Add up an import's runs and approvals for one source, under the number of the last run that read anything."""
+    runs = list(map(summary_of, entries))
     total: Summary = next(run for run in reversed(runs) if run["mode"] == "import").copy()
     total["started_at"], total["finished_at"] = runs[0]["started_at"], runs[-1]["finished_at"]
     total["runs"] = [run["run"] or 0 for run in runs]

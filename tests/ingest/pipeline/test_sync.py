@@ -5,9 +5,9 @@ import pytest
 import ingest
 from adapters.demo.loopback import Answer
 from ingest.config import Config
-from ingest.opening import adapter_named
-from ingest.pipeline.live import run_source, settings_for
-from ingest.pipeline.run import Request
+from ingest.opening import adapter_named, opened
+from ingest.pipeline.live import live_work, settings_for
+from ingest.pipeline.run import Request, perform
 from tests.support.tool import applied, small_site
 
 
@@ -34,8 +34,9 @@ def test_old_partitions_are_read_again_stalest_first(tool, site, monkeypatch):
     site.add_kernel(3, "third")
     for kernel, days in ((2, 9), (1, 5), (3, 1)):
         request = Request("backfill", tool.source, only=[str(kernel)], overrides={"base_url": tool.url, "rate": 0})
-        with run_source(Config(None, tool.db), request, clock=lambda days=days: datetime.now(UTC) - timedelta(days)):
-            site.requests.clear()
+        with opened(tool.db, create=True, clock=lambda days=days: datetime.now(UTC) - timedelta(days)) as store:
+            perform(store, request, live_work(Config(None, tool.db), request))
+    site.requests.clear()
     tool.sync()
     assert [path for path in site.requests if path.startswith("/kernels/")] == ["/kernels/2", "/kernels/1"]
 
