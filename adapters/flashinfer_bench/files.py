@@ -6,7 +6,7 @@ file that arrived shorter than the listing says is asked for again by the next s
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Annotated, Any, NamedTuple
@@ -159,52 +159,91 @@ def _list_files(get: Get, out: Listing) -> tuple[str | None, dict[str, File]]:
     return revision, _list_tree(get, revision, out)
 
 
+class _Tree(NamedTuple):
+    """The dataset's usable files at one revision. `files`, `names` and `errors` are by path."""
+
+    revision: str | None
+    root: str
+    """What comes before a path in a request. It is empty for a local copy."""
+    is_whole: bool
+    files: dict[str, File]
+    names: dict[str, list[str]]
+    """The definitions that each file names."""
+    errors: dict[str, str]
+
+
 def partitions(get: Get) -> Listing:
     out = Listing()
     revision, listed = _list_files(get, out)
     is_whole, root = out.whole, "" if get.local else f"datasets/{DATASET}/resolve/{revision}/"
-    files = {path: listed[path] for path in sorted(listed) if path.endswith(FOLDERS[_folder(path)])}
-    for path in sorted(listed.keys() - files.keys()):
-        out.report("unrecognised-file", f"a file was skipped because it is not {FOLDERS[_folder(path)]}", path)
-    names, errors = _read_definition_names(get, root, files)
-    owned: dict[str, list[str]] = defaultdict(list)
-    for path in files:
-        for name in names.get(path) or [_name_by_path(path)]:
-            owned[name].append(path)
-    has_definitions = any(_folder(path) == "definitions" for path in files)
-    for name, paths in owned.items():
-        if any(_folder(path) == "definitions" for path in paths):
-            data: Json = {"root": root, "revision": revision, "listed_whole": is_whole}
-            data["oids"] = {path: files[path].oid for path in paths if files[path].oid and path not in errors}
-            if not get.local:
-                data["sizes"] = {path: files[path].size for path in paths}
-                data["placed_by_path"] = [path for path in paths if path in errors]
-            out.partitions.append(_partition(name, paths, data, is_whole and len(data["oids"]) == len(paths)))
-            continue
-        for path in paths:
-            if path in errors:
-                out.fault("fetch-failed", errors[path], path)
-            elif is_whole and _folder(path) == "traces" and names.get(path):
-                # With no definitions at all, the copy is incomplete, which its owner can mend.
-                tell = out.report if has_definitions else out.fault
-                tell("definition-missing", f"a trace names the definition {name}, which is missing", path)
-                out.passed_over.add(name)  # its traces are still there, so it has not been withdrawn
-            elif is_whole:
-                out.report("unrecognised-file", "a file was skipped because it names no known definition", path)
+    files = _usable(listed, out)
+    tree = _Tree(revision, root, is_whole, files, *_read_definition_names(get, root, files))
+    has_definitions = _has_a_definition(files)
+    for name, paths in _by_definition(tree).items():
+        if _has_a_definition(paths):
+            out.partitions.append(_partition(name, paths, tree, local=get.local))
+        else:
+            _report_strays(name, paths, tree, out, has_definitions=has_definitions)
     if not get.local:
-        known = {file.oid: names[path] for path, file in files.items() if path in names}
-        out.memory = get.memory | {"names": known if is_whole else get.memory.get("names", {}) | known}
-        if is_whole:
-            out.memory |= {"listed": revision, "files": {path: list(file) for path, file in listed.items()}}
+        out.memory = _to_remember(get.memory, tree, listed)
     return out
 
 
-def _partition(name: str, paths: list[str], data: Json, is_settled: bool) -> Partition:
-    """Build a definition's partition. If `is_settled`, a sync reads it again only when a file's hash changes."""
+def _usable(listed: dict[str, File], out: Listing) -> dict[str, File]:
+    """Return the files that have their folder's extension, and report the others."""
+    files = {path: listed[path] for path in sorted(listed) if path.endswith(FOLDERS[_folder(path)])}
+    for path in sorted(listed.keys() - files.keys()):
+        out.report("unrecognised-file", f"a file was skipped because it is not {FOLDERS[_folder(path)]}", path)
+    return files
+
+
+def _has_a_definition(paths: Iterable[str]) -> bool:
+    return any(_folder(path) == "definitions" for path in paths)
+
+
+def _by_definition(tree: _Tree) -> dict[str, list[str]]:
+    owned: dict[str, list[str]] = defaultdict(list)
+    for path in tree.files:
+        for name in tree.names.get(path) or [_name_by_path(path)]:
+            owned[name].append(path)
+    return owned
+
+
+def _partition(name: str, paths: list[str], tree: _Tree, *, local: bool) -> Partition:
+    """Build a definition's partition. If each file's hash is known, a sync reads it again only when one changes."""
+    oids = {path: tree.files[path].oid for path in paths if tree.files[path].oid and path not in tree.errors}
+    data: Json = {"root": tree.root, "revision": tree.revision, "listed_whole": tree.is_whole, "oids": oids}
+    if not local:
+        data["sizes"] = {path: tree.files[path].size for path in paths}
+        data["placed_by_path"] = [path for path in paths if path in tree.errors]
     own = {folder: [path for path in paths if _folder(path) == folder] for folder in FOLDERS}
     own["definitions"].sort(key=lambda path: _name_by_path(path) != name)
     tags = [unquote(step) for step in own["definitions"][0].split("/")[1:-1]]
-    return Partition(name, name, tags, digest_of(data["oids"]) if is_settled else None, data | own)
+    is_settled = tree.is_whole and len(oids) == len(paths)
+    return Partition(name, name, tags, digest_of(oids) if is_settled else None, data | own)
+
+
+def _report_strays(name: str, paths: list[str], tree: _Tree, out: Listing, *, has_definitions: bool) -> None:
+    """Report the files that belong to a definition which the dataset lacks."""
+    for path in paths:
+        if path in tree.errors:
+            out.fault("fetch-failed", tree.errors[path], path)
+        elif tree.is_whole and _folder(path) == "traces" and tree.names.get(path):
+            # With no definitions at all, the copy is incomplete, which its owner can mend.
+            tell = out.report if has_definitions else out.fault
+            tell("definition-missing", f"a trace names the definition {name}, which is missing", path)
+            out.passed_over.add(name)  # its traces are still there, so it has not been withdrawn
+        elif tree.is_whole:
+            out.report("unrecognised-file", "a file was skipped because it names no known definition", path)
+
+
+def _to_remember(memory: Json, tree: _Tree, listed: dict[str, File]) -> Json:
+    """Add to the memory what spares the next listing its requests: what each file names, and a whole tree."""
+    names = {file.oid: tree.names[path] for path, file in tree.files.items() if path in tree.names}
+    if not tree.is_whole:
+        return memory | {"names": memory.get("names", {}) | names}
+    files = {path: list(file) for path, file in listed.items()}
+    return memory | {"names": names, "listed": tree.revision, "files": files}
 
 
 def fetch(get: Get, partition: Partition) -> None:

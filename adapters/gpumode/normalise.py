@@ -11,7 +11,7 @@ manifests. If its submissions come back under another board id, their records mo
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from adapters.common.contract import Known, Normalised, Replies, SourceError
 from adapters.common.wire import ReplyGuard, Required, RowGuard
@@ -33,11 +33,50 @@ from manifests.source import Partition, Reply
 _LEFT_TREND = "it has left the ranking and the trend of records, where no earlier entry is as good"
 
 
+class _Definition(NamedTuple):
+    """What a board times, which is remembered from one read to the next."""
+
+    name: str
+    """The board's first name, which is in every key."""
+    ranking_by: str | None
+    cases: str
+    """The id of its current cases."""
+    problems: dict[str, Problem]
+    """Every set of cases that it has had, by id."""
+
+
 def normalise(partition: Partition, replies: Replies, known: Known) -> Normalised:
-    out = Normalised()
-    name = known.memory.get("name", partition.name)  # it is in every key, so a board keeps its first
+    out, reply = Normalised(), replies[api.board_path(partition)]
+    board, definition = _read_definition(partition, reply, known, out)
+    name = definition.name
+    results = _trend_results(name, partition, replies[api.trend_path(partition)], out)
+    rankings = {runner: _ranking(name, runner, rows, reply, results, out) for runner, rows in board.rankings.items()}
+    _fill_in_user_ids(results, known, out)
+    records = _under_new_names(known, results, out)
+    possible = _without_impossible_times(results, out)
+    for key, result in possible.items():
+        records[key] = _record(result, known.records.get(key), partition.id, definition, out)
+    for runner in dict.fromkeys([*rankings, *(board_id.gpu for board_id in known.boards)]):
+        keys, complete = rankings.get(runner, ([], True))
+        rows = [_board_row(key, possible[key]) for key in keys if key in possible]
+        out.boards.append(Board(BoardId(partition.id, runner, ""), rows, basis=definition.cases, complete=complete))
+    if out.whole and known.may_be_whole:
+        _remove_departed(records, results, known, out)
+        out.gone |= dict.fromkeys(_gone_from_trends(records, results), _LEFT_TREND)
+    out.records = [
+        record
+        for key, record in records.items()
+        if key in possible or record != known.records[key] or record.author_name != known.records[key].author_name
+    ]
+    return out
+
+
+def _read_definition(
+    partition: Partition, reply: Reply, known: Known, out: Normalised
+) -> tuple[api.Leaderboard, _Definition]:
+    """Read a board's reply, and add its cases and its way of scoring to what earlier reads showed."""
+    name = known.memory.get("name", partition.name)
     ranking_by = partition.data["ranking_by"] or known.memory.get("ranking_by")
-    reply = replies[api.board_path(partition)]
     with Required(reply):
         board = api.Leaderboard.read(api.data_of(reply), out)
         if board.name != partition.name:
@@ -51,55 +90,42 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
         out.report(
             "definition-changed", "the board's cases were revised; a result keeps the old ones until it is rescored"
         )
-    problems: dict[str, Problem] = known.memory.get("problems", {}) | {current: problem}
-    out.memory = {"name": name, "ranking_by": ranking_by, "cases": current, "problems": problems}
+    definition = _Definition(name, ranking_by, current, known.memory.get("problems", {}) | {current: problem})
+    out.memory = definition._asdict()
     shapes = [{axis.lower(): size for axis, size in case.items()} for _, case in timed_cases(cases, ranking_by)]
     out.benchmarks = [Benchmark(partition.id, partition.name, cases=list(map(Case, shapes)))]
+    return board, definition
 
-    results = _trend_results(name, partition, replies[api.trend_path(partition)], out)
-    rankings = {runner: _ranking(name, runner, rows, reply, results, out) for runner, rows in board.rankings.items()}
-    _fill_in_user_ids(results, known, out)
+
+def _under_new_names(known: Known, results: dict[str, Result], out: Normalised) -> dict[str, Record]:
+    """Return the known records with their authors' current names, and report the names that changed."""
     renamed = _new_names(known.records, results, out.authors)
     with_id = {record.author_name for record in known.records.values() if record.author_id}
     for old, new in renamed.items():
         if old not in with_id:  # the pipeline reports the others
             out.report("author-renamed", f"{old} is now {new or 'unnamed'}")
+    return {key: _renamed(record, renamed) for key, record in known.records.items()}
 
-    records = {key: _renamed(record, renamed) for key, record in known.records.items()}
-    impossible = {key for key, result in results.items() if result.score <= 0}
-    for key in sorted(impossible):
+
+def _without_impossible_times(results: dict[str, Result], out: Normalised) -> dict[str, Result]:
+    for key in sorted(key for key, result in results.items() if result.score <= 0):
         out.ignored["a score of zero or less"] += 1
         out.report("impossible-score", "a row was skipped because its time is zero or less", key)
-    for key, result in results.items():
-        if key in impossible:
-            continue
-        old_record = known.records.get(key)
-        timed_on = old_record.memory["cases"] if old_record and old_record.value == result.score else current
-        record = record_from_result(result, name, partition.id, problems[timed_on], out)
-        record.details = (old_record.details if old_record else {}) | record.details
-        in_trend = result.in_trend or bool(old_record and _was_in_a_trend(old_record))
-        record.memory = {"cases": timed_on, "ranked": result.rank is not None, "in_trend": in_trend}
-        if old_record and old_record.memory["ranked"] and result.rank is None:
-            record = _with_old_state(record, old_record)
-        records[key] = record
+    return {key: result for key, result in results.items() if result.score > 0}
 
-    runners = dict.fromkeys([*rankings, *(board_id.gpu for board_id in known.boards)])
-    for runner in runners:
-        keys, complete = rankings.get(runner, ([], True))
-        ranked = [(key, results[key]) for key in keys if key not in impossible]
-        rows = [BoardRow(r.rank or 0, key, r.name or r.user_id, r.score, {"score": r.score}) for key, r in ranked]
-        out.boards.append(Board(BoardId(partition.id, runner, ""), rows, basis=current, complete=complete))
-    if out.whole and known.may_be_whole:
-        _remove_departed(records, results, known, out)
-        out.gone |= dict.fromkeys(_gone_from_trends(records, results), _LEFT_TREND)
-    out.records = [
-        record
-        for key, record in records.items()
-        if (key in results and key not in impossible)
-        or record != known.records[key]
-        or record.author_name != known.records[key].author_name
-    ]
-    return out
+
+def _record(result: Result, old: Record | None, board_id: str, definition: _Definition, out: Normalised) -> Record:
+    """Make a result's record, keeping from its `old` one what this read doesn't show."""
+    timed_on = old.memory["cases"] if old and old.value == result.score else definition.cases
+    record = record_from_result(result, definition.name, board_id, definition.problems[timed_on], out)
+    record.details = (old.details if old else {}) | record.details
+    in_trend = result.in_trend or bool(old and _was_in_a_trend(old))
+    record.memory = {"cases": timed_on, "ranked": result.rank is not None, "in_trend": in_trend}
+    return _with_old_state(record, old) if old and old.memory["ranked"] and result.rank is None else record
+
+
+def _board_row(key: str, result: Result) -> BoardRow:
+    return BoardRow(result.rank or 0, key, result.name or result.user_id, result.score, {"score": result.score})
 
 
 def _result(entry: api.Entry, runner: str, reply: Reply) -> Result:

@@ -18,10 +18,7 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
     out = Normalised()
     problems, definition = _read_definition(partition, replies, known, out)
     window = read_window(partition, replies, out)
-    stacks = {*known.memory.get("stacks", ()), *(stack for stack in window.stacks if stack.isprintable())}
-    rankings = read_boards(partition, replies, stacks | api.stacks_asked_for(replies), _occupied(known), out)
-    # A stack that only the site or a setting named must not make an empty board the kernel's newest.
-    rankings = [ranking for ranking in rankings if ranking.size or ranking.stack in {*api.STACKS, *stacks}]
+    stacks, rankings = _read_rankings(partition, replies, window, known, out)
     boards_only = api.is_boards_only(partition) or _is_wrongly_empty(window, rankings, out)
 
     merge = Merge(source, partition.id, known, problems, definition, out)
@@ -37,9 +34,18 @@ def normalise(partition: Partition, replies: Replies, known: Known, *, source: s
         _report_results_without_a_board(out, skipped)
 
     out.memory = {"definition": definition, "problems": problems, **_boards_to_remember(known, stacks, rankings)}
-    if window_ids or (out.whole and not boards_only) or "window" in known.memory:
-        out.memory["window"] = sorted(window_ids)
+    out.memory |= _window_to_remember(known, window_ids, is_whole=out.whole and not boards_only)
     return out
+
+
+def _read_rankings(
+    partition: Partition, replies: Replies, window: Window, known: Known, out: Normalised
+) -> tuple[set[str], list[BoardReply]]:
+    """Return the stacks that the kernel's submissions have ever named, and its boards."""
+    stacks = {*known.memory.get("stacks", ()), *(stack for stack in window.stacks if stack.isprintable())}
+    rankings = read_boards(partition, replies, stacks | api.stacks_asked_for(replies), _occupied(known), out)
+    # A stack that only the site or a setting named must not make an empty board the kernel's newest.
+    return stacks, [ranking for ranking in rankings if ranking.size or ranking.stack in {*api.STACKS, *stacks}]
 
 
 def _is_wrongly_empty(window: Window, rankings: list[BoardReply], out: Normalised) -> bool:
@@ -56,6 +62,11 @@ def _ids_in_window(window: Window, known: Known, out: Normalised, *, boards_only
     if len(ids) >= api.WINDOW_SIZE and "window" in known.memory and not ids & earlier:
         out.report("window-gap", "all of the latest submissions are new, so some earlier ones may be missing")
     return ids if out.whole and known.may_be_whole and not boards_only else ids | earlier
+
+
+def _window_to_remember(known: Known, ids: set[int], *, is_whole: bool) -> Json:
+    """Return the window's ids, unless no window has been seen yet. An empty one is remembered, to find a later gap."""
+    return {"window": sorted(ids)} if ids or is_whole or "window" in known.memory else {}
 
 
 def _boards_to_remember(known: Known, named_stacks: set[str], rankings: list[BoardReply]) -> Json:
