@@ -233,8 +233,8 @@ def test_a_retired_problem_leaves_the_standings(tool, site):
     tool.backfill()
     site.files[MEGA] = table(mega_row(9, "made-up-a", "2.5", problem="02_toy_decode"))
     site.files[MAIN] = board(model("made-up-a", cell(1, 0.8)), problems=PROBLEMS[:1], name="RTX PRO 6000")
-    tool.sync(expect=(0, 4))
-    tool("approve", "--all", expect=(0, 2))
+    tool.sync(expect=4)
+    tool("approve", "--all")
     assert standings(tool, "--collection", "mega") == standings(tool, *HARD) == [("made-up-a", 1)]
 
 

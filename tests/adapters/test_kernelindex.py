@@ -257,7 +257,7 @@ def test_operations_that_share_a_name_are_separate_benchmarks(tool, lines):
     load(tool, with_one_name(lines))
     ids = benchmark_ids(tool)
     assert [len(tool.json("board", id_)["rows"]) for id_ in ids] == [5, 5]
-    assert all(id_ in tool("board", "Norm", expect=(1, 2)).err for id_ in ids)
+    assert all(id_ in tool("board", "Norm", expect=2).err for id_ in ids)
 
 
 def test_a_new_namesake_leaves_the_first_operation_its_id(tool, lines):

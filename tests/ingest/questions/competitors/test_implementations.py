@@ -42,7 +42,7 @@ def test_a_retracted_result_gives_way_from_then_on(made_up):
 
 def test_what_cannot_be_compared_says_why(made_up):
     assert "mine was measured beside theirs" in made_up("compare", "mine", "apart").out
-    assert "did you mean theirs" in made_up("compare", "mine", "thiers", expect=(1, 2)).err
+    assert "did you mean theirs" in made_up("compare", "mine", "thiers", expect=1).err
     assert "name two" in made_up("compare", "mine", "Mine", expect=2).err
 
 

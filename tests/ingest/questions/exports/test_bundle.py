@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,12 @@ from tests.support.tool import clock_at, data
 def members(name):
     with zipfile.ZipFile(name) as archive:
         return {member: archive.read(member) for member in archive.namelist()}
+
+
+def unpacks_to(name, files):
+    with suppress(Exception):  # zipfile has no one error for a damaged file
+        return members(name) == files
+    return False
 
 
 def repacked(files, name="edited.zip"):
@@ -109,19 +116,21 @@ def test_a_file_that_is_cut_off_foreign_or_huge_is_refused(tool, paper):
     assert "too large when unpacked" in tool("verify", huge, expect=2).err
 
 
-def test_a_mangled_bundle_never_crashes_the_check(tool, paper):
+def test_a_mangled_bundle_passes_only_if_its_files_are_intact(tool, paper):
     files, whole = members("paper.zip"), Path("paper.zip").read_bytes()
 
     @settings(max_examples=80)
-    @given(st.sampled_from(sorted(files)), st.data())
+    @given(st.sampled_from(sorted(files.keys() - {"SHA256SUMS"})), st.data())
     def check(member, draws):
         first, _, rest = files[member].partition(b"\n")
         damage = wrong_bytes(files[member])
         if member.endswith(".jsonl"):
             damage |= wrong_value(json.loads(first)).map(lambda value: json.dumps(value).encode() + b"\n" + rest)
-        tool("verify", repacked(files | {member: draws.draw(damage)}), expect=(0, 1))
+        damaged = draws.draw(damage.filter(lambda body: body != files[member]))
+        done = tool("verify", repacked(files | {member: damaged}), "--expect", paper["digest"], expect=1)
+        assert "other-bundle" in done.out
         Path("edited.zip").write_bytes(draws.draw(wrong_bytes(whole)))
-        tool("verify", "edited.zip", expect=(0, 1, 2))
+        tool("verify", "edited.zip", expect=0 if unpacks_to("edited.zip", files) else 1)
 
     check()
 
