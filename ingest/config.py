@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from adapters.common import registry
 from adapters.common.contract import Adapter
 from ingest.errors import UsageError
-from ingest.files import read_text
+from ingest.files import read_limited
 from ingest.opening import adapter_named
 
 if TYPE_CHECKING:
@@ -66,7 +66,9 @@ class Config:
 
     def _read(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(read_text(self.path, _MOST_MIB)) if self.path else {}
+            return tomllib.loads(read_limited(self.path, _MOST_MIB).decode("utf-8-sig")) if self.path else {}
+        except UnicodeDecodeError:
+            raise UsageError(f"{self.path} is not UTF-8 text, which TOML must be: save it as UTF-8") from None
         except (ValueError, RecursionError) as error:
             raise UsageError(f"{self.path} is not valid TOML: {error}") from None
 

@@ -1,7 +1,6 @@
 """Helpers for sources that publish CSV files."""
 
 import csv
-import io
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator
@@ -16,6 +15,7 @@ from manifests.canonical import SAFE_INTEGER
 from manifests.source import Partition, Reply
 
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def file_partitions(*paths: str) -> Callable[[Get], Listing]:
@@ -49,19 +49,22 @@ class CsvRow(dict[str, str]):
         return self.guard.__exit__(kind, error, traceback)
 
 
-def _raw_rows(text: str) -> Iterator[tuple[int, bytes, list[str] | csv.Error]]:
-    """Yield each non-blank row's first line number, its bytes, and its cells or its parsing error."""
-    lines = io.StringIO(text, newline="").readlines()
+def _raw_rows(body: bytes) -> Iterator[tuple[int, bytes, list[str] | str]]:
+    """Yield each non-blank row's first line number, its bytes, and its cells or else what is wrong with it."""
+    lines = body.splitlines(keepends=True)
     csv.field_size_limit(sys.maxsize)  # the limit on a reply's size is enough
-    reader = csv.reader(lines, strict=True)
+    # A stray byte must spoil only its own row, so the reader is given a stand-in for it to find where that row ends.
+    reader = csv.reader((line.decode(errors="surrogateescape") for line in lines), strict=True)
     while (start := reader.line_num) < len(lines):
         try:
-            cells: list[str] | csv.Error = next(reader)
+            cells: list[str] | str = next(reader)
         except csv.Error as error:
-            cells = error
-        raw = "".join(lines[start : reader.line_num])
-        if raw.replace(",", "").strip():  # a spreadsheet saves an empty row as commas
-            yield start + 1, raw.rstrip("\r\n").encode(errors="surrogateescape"), cells
+            cells = f"it is not CSV ({error})"
+        raw = b"".join(lines[start : reader.line_num])
+        if not raw.isascii() and _STRAY_BYTE.search("".join(cells)):
+            cells = "it is not UTF-8 text"
+        if raw.replace(b",", b"").strip():  # a spreadsheet saves an empty row as commas
+            yield start + 1, raw.rstrip(b"\r\n"), cells
 
 
 def csv_rows(
@@ -73,9 +76,11 @@ def csv_rows(
     broken is set aside. A file with no rows is not whole, so it proves nothing gone, unless it `may_be_empty`.
     """
     with Required(reply):
-        rows = _raw_rows(content_of(reply).decode(errors="surrogateescape"))
-        header = next((cells for _, _, cells in rows), [])
-        names = [name.strip() for name in header] if isinstance(header, list) else []
+        rows = _raw_rows(content_of(reply))
+        _, _, header = next(rows, (0, b"", []))
+        if isinstance(header, str):
+            raise SourceError(f"its first line is unusable: {header}")
+        names = [name.strip() for name in header]
         if missing := [name for name in columns if names.count(name) != 1]:
             raise SourceError(f"its first line must name the column {missing[0]} once, with commas between columns")
     for name in (name for name in names if name not in columns and name not in ignored):
@@ -85,12 +90,10 @@ def csv_rows(
         row = CsvRow()
         row.guard = RowGuard(out, f"{reply.path}, line {number}", raw)
         with row:
-            if isinstance(cells, csv.Error):
-                raise ValueError(f"it is not CSV ({cells})")
+            if isinstance(cells, str):
+                raise ValueError(cells)
             if len(cells) != len(names):
                 raise ValueError("it has another number of cells than the header")
-            if raw.decode(errors="ignore").encode() != raw:
-                raise ValueError("it is not UTF-8 text")
             row.update(zip(names, cells, strict=True))
         if row:
             yield row

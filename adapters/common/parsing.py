@@ -31,20 +31,11 @@ def _object(pairs: list[tuple[str, Any]]) -> object:
     return mapping if len(mapping) == len(pairs) else RepeatedKeys(pairs)
 
 
-# The standard decoder keeps 21-digit ids exact, and lets NaN and lone surrogates through to the row they spoil.
-_DECODER = json.JSONDecoder(object_pairs_hook=_object)
-
-
 def body_of(reply: Reply) -> bytes:
-    """Return a reply's body as UTF-8 without a byte order mark. Raise SourceError if the fetch failed."""
+    """Return a reply's body without a UTF-8 byte order mark. Raise SourceError if the fetch failed."""
     if not reply.ok:
         raise SourceError(reply.error or f"HTTP {reply.status}")
-    body = reply.body
-    if (encoding := json.detect_encoding(body)) in ("utf-8-sig", "utf-16", "utf-32"):  # it has a byte order mark
-        try:  # a stray byte is kept, so that it spoils only its own row
-            body = body.decode(encoding, "surrogateescape").encode(errors="surrogateescape")
-        except UnicodeError:
-            raise SourceError(f"not valid {encoding.upper()} text") from None
+    body = reply.body.removeprefix(codecs.BOM_UTF8)
     if body.startswith(_LFS_POINTER):
         raise SourceError("a Git LFS pointer, not the file itself (run `git lfs pull`)")
     return body
@@ -60,7 +51,8 @@ def content_of(reply: Reply) -> bytes:
 
 def parse_json(body: bytes, first_line: int = 1) -> Any:
     try:
-        value = _DECODER.decode(body.decode())
+        # The standard decoder keeps 21-digit ids exact, and lets NaN and lone surrogates through to the row they spoil.
+        value = json.loads(body, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
         raise SourceError(f"not JSON at line {first_line + error.lineno - 1} ({error.msg})") from None
     except UnicodeDecodeError as error:
@@ -101,7 +93,7 @@ def lines_of(reply: Reply) -> Iterator[tuple[int, bytes]]:
     """Yield each non-blank line with its number, counting from 1."""
     for number, line in enumerate(content_of(reply).splitlines(), 1):
         if line.strip():
-            yield number, line.removeprefix(codecs.BOM_UTF8)
+            yield number, line
 
 
 def as_bytes(row: Any) -> bytes:

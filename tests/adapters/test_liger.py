@@ -100,7 +100,6 @@ def test_of_two_rows_with_one_identity_the_later_is_kept(tool, read):
     [
         lambda table: codecs.BOM_UTF8 + table,
         lambda table: table.replace(b"\r\n", b"\n\n").rstrip(),
-        lambda table: table.decode().encode("utf-16"),
     ],
 )
 def test_a_table_as_editors_save_it(read, saved):
@@ -108,6 +107,13 @@ def test_a_table_as_editors_save_it(read, saved):
     read(table)
     summary = read(saved(table))
     assert (applied(summary), summary["findings"]) == ({}, {})
+
+
+def test_a_table_in_another_encoding_is_refused_and_removes_nothing(read):
+    table = liger_table([liger_row()])
+    read(table)
+    summary = read(table.decode().encode("utf-16"), expect=1)
+    assert applied(summary) == {} and "not UTF-8 text" in summary["error"]
 
 
 def test_a_table_that_is_cut_off_within_a_row_or_has_only_its_header_removes_nothing(read):

@@ -63,6 +63,12 @@ def test_a_mistake_is_named(text, words):
         Config.find()
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_file_that_is_not_utf_8_is_refused_as_that(tool, encoding):
+    Path("ingest.toml").write_text('db = "Ü.db"', encoding=encoding)
+    assert "ingest.toml is not UTF-8 text" in tool("status", expect=2).err
+
+
 def test_a_mangled_file_is_read_or_clearly_refused(tool):
     @settings(max_examples=400)
     @given(wrong_bytes(re.sub(r"#.*", "", everything(tool)).encode()))

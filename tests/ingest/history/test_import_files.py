@@ -61,6 +61,15 @@ def test_saved_replies_are_known_by_content_and_other_files_are_named(tool, save
     assert len(tool.json("board", 1, "--as-of", "2026-03-01")["rows"]) == 10
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_replies_as_powershell_saves_them_are_imported_and_replayed(tool, site, tmp_path, encoding):
+    replies = {"2026-03-01/a.json": {"data": site.kernels[1]}, "2026-03-01/b.json": site.board(1)}
+    folder = write_folder(tmp_path / "s", {name: json.dumps(body).encode(encoding) for name, body in replies.items()})
+    assert applied(tool.json("import", folder)) == {"added": 10}
+    summary = tool.replay("--all")
+    assert (applied(summary), summary["findings"], summary["partitions"]["read"]) == ({}, {}, 1)
+
+
 def test_a_renamed_copy_changes_nothing(tool, saved):
     tool("import", saved)
     reads = tool.query("SELECT count(*) FROM reads")
