@@ -61,11 +61,11 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Table(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-class SourceConfig(Table):
+class SourceConfig(Section):
     """The keys of a `[sources.<name>]` table that every source has."""
 
     enabled: bool = True
@@ -80,7 +80,7 @@ class SourceConfig(Table):
     revision: Annotated[str, _shaped("[0-9a-f]{40}", "a whole commit hash: 40 hex digits in lower case")] | None = None
 
 
-class Thresholds(Table):
+class Thresholds(Section):
     """The `[gate]` table. Changes are held when they exceed both a count and the share that goes with it."""
 
     partition_count: Count = 3
@@ -91,7 +91,7 @@ class Thresholds(Table):
     run_share: Share = 0.02
 
 
-class JobConfig(Table):
+class JobConfig(Section):
     """One `[[jobs]]` table."""
 
     name: Annotated[str, _shaped("[A-Za-z0-9_.-]{1,100}", "ASCII letters, digits, _, . and -, as it names unit files")]
@@ -123,12 +123,12 @@ class JobConfig(Table):
         return self
 
 
-class Notify(Table):
+class Notify(Section):
     webhook: Annotated[Annotated[str, AfterValidator(_webhook)] | None, Field(repr=False)] = None
     watch: list[str | int] = Field(default_factory=list)
 
 
-class File(Table):
+class File(Section):
     db: Text | None = None
     sources: dict[str, dict[str, Any]] = Field(default_factory=dict)
     gate: Thresholds = Field(default_factory=Thresholds)

@@ -16,7 +16,7 @@ from ingest.operate.webhook import alerts
 from ingest.pipeline.demo import Demonstrated, play_demo
 from ingest.pipeline.live import each_source, live_work
 from ingest.pipeline.probe import Probes, probe_source
-from ingest.pipeline.run import Mode, Progress, Request, Work, no_progress, opened_for_run, perform
+from ingest.pipeline.run import Mode, OnProgress, Request, Work, no_progress, opened_for_run, perform
 from ingest.questions.changes.diff import Diff, Summary, diff_of_span, summary_of
 from ingest.questions.upkeep.sources import Sources, describe_sources
 from ingest.render.words import numbered
@@ -27,13 +27,13 @@ from store.ledger import Span
 
 log = logging.getLogger(__name__)
 
-ProgressBar = Callable[[str], AbstractContextManager[Progress]]
+ProgressBar = Callable[[str], AbstractContextManager[OnProgress]]
 """Given a label, shows a progress bar for the length of a `with` block and yields the callback that moves it."""
 
 _DRY_RUN = "Dry run (nothing was written)"
 
 
-def no_progress_bar(label: str) -> AbstractContextManager[Progress]:
+def no_progress_bar(label: str) -> AbstractContextManager[OnProgress]:
     return nullcontext(no_progress)
 
 
@@ -88,7 +88,7 @@ class RunOptions(TypedDict, total=False):
 
 
 def one_run(
-    prepare: Callable[[Config, Request, Progress], Work], config: Config, request: Request, progress_bar: ProgressBar
+    prepare: Callable[[Config, Request, OnProgress], Work], config: Config, request: Request, progress_bar: ProgressBar
 ) -> Iterator[FinishedRun]:
     """Do a run under a progress bar, announce it however it ends, and yield it once the bar has gone."""
     with ExitStack() as stack:

@@ -54,7 +54,7 @@ class Command(click.Command):
         return super().invoke(ctx)
 
 
-class Group(click.Group):
+class CommandGroup(click.Group):
     command_class = Command
 
     def __init__(self, *args: Any, **settings: Any) -> None:
@@ -73,7 +73,7 @@ class Group(click.Group):
         return super().resolve_command(ctx, args)
 
 
-class RootGroup(Group):
+class RootGroup(CommandGroup):
     """The `ingest` command itself, which lists its subcommands by section."""
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -9,7 +9,7 @@ import click
 
 from ingest.api.schedule import schedule_export, schedule_list, schedule_run
 from ingest.cli.base import common, locations, table_format
-from ingest.cli.groups import Group
+from ingest.cli.groups import CommandGroup
 from ingest.cli.output import emit
 from ingest.errors import UsageError
 from ingest.files import replacing
@@ -17,7 +17,7 @@ from ingest.operate.jobs import jobs_report
 from ingest.process import Stopped
 
 
-@click.group(cls=Group)
+@click.group(cls=CommandGroup)
 def schedule() -> None:
     """Run, list or export the jobs of ingest.toml."""
 

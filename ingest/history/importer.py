@@ -14,7 +14,7 @@ from ingest.fetch.passes import Input, Pass
 from ingest.fetch.worker import with_normalised, worker_for
 from ingest.history.inputs import Inputs
 from ingest.history.playback import Latest, PastClock, Playback
-from ingest.pipeline.run import Progress, no_progress, opened_for_run
+from ingest.pipeline.run import OnProgress, no_progress, opened_for_run
 from ingest.pipeline.verdicts import Decider, decide_holds
 from ingest.times import parse_when
 from manifests.instants import format_instant
@@ -43,7 +43,7 @@ class ImportRequest:
 
 class _Import:
     def __init__(
-        self, store: Store, config: Config, inputs: list[Input], approver: str | None, progress: Progress
+        self, store: Store, config: Config, inputs: list[Input], approver: str | None, progress: OnProgress
     ) -> None:
         self.store, self.limits, self.approver, self.progress = store, config.gate, approver, progress
         self.adapters = {each.adapter.name: each.adapter for each in inputs}
@@ -131,7 +131,7 @@ class _Import:
             ledger.mark_announced(self.store, playback.run.id, announced=False)
         return playback
 
-    def _finish(self, playback: Playback, progress: Progress = no_progress) -> None:
+    def _finish(self, playback: Playback, progress: OnProgress = no_progress) -> None:
         source = playback.source
         playback.merge_staged(approve=bool(self.approver), progress=progress)
         playback.report(self._remarks.pop(source, []), faults=False)
@@ -166,7 +166,7 @@ def _parse_at(when: str | None, now: str) -> str | None:
 
 @contextmanager
 def importing(
-    config: Config, request: ImportRequest, progress: Progress = no_progress
+    config: Config, request: ImportRequest, progress: OnProgress = no_progress
 ) -> Iterator[tuple[Store, list[tuple[list[Run], Span]]]]:
     """Do the import, and yield each source's runs and commits. In a dry run, the store is a scratch copy."""
     if not request.paths:

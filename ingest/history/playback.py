@@ -10,7 +10,7 @@ from ingest.history.merge import merge
 from ingest.pipeline.intake import Intake
 from ingest.pipeline.precedents import Precedent
 from ingest.pipeline.raw_reads import absence_from, store_listing, store_partition_read
-from ingest.pipeline.run import Progress, no_progress
+from ingest.pipeline.run import OnProgress, no_progress
 from ingest.pipeline.run_writer import RunWriter
 from ingest.settings import Thresholds
 from manifests.instants import parse_instant
@@ -149,7 +149,7 @@ class Playback:
         self,
         *,
         approve: bool = False,
-        progress: Progress = no_progress,
+        progress: OnProgress = no_progress,
         ruling: Callable[[int], Ruling | None] = lambda partition: None,
     ) -> None:
         """Merge the staged reads into their partitions."""

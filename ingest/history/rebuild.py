@@ -20,7 +20,7 @@ from ingest.history.refold import Refolder
 from ingest.opening import adapter_or_stand_in, opened
 from ingest.pipeline.partition_writer import load_state
 from ingest.pipeline.precedents import Precedent
-from ingest.pipeline.run import Progress, no_progress
+from ingest.pipeline.run import OnProgress, no_progress
 from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
 from ingest.render.blocks import Block, Bullets, Heading, Paragraph
 from ingest.render.words import count
@@ -257,7 +257,7 @@ class _Rebuild:
                 )
 
 
-def rebuild_store(config: Config, into: Path, progress: Progress = no_progress) -> Rebuilt:
+def rebuild_store(config: Config, into: Path, progress: OnProgress = no_progress) -> Rebuilt:
     """Write the new store and compare it with the old one. Its file appears only once it is complete."""
     exists = IngestError(f"{into} exists, and was left untouched: name a new file with --into")
     if os.path.lexists(into):

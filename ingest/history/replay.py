@@ -9,14 +9,14 @@ from ingest.fetch.fetcher import listing_again
 from ingest.history.merge import merge
 from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake
-from ingest.pipeline.run import Progress, Request, Work
+from ingest.pipeline.run import OnProgress, Request, Work
 from ingest.pipeline.run_writer import Ending
 from store import connecting, holds, ledger, partitions, reads, replies
 from store.hints import hint
 from store.reads import StoredRead
 
 
-def replay_work(config: Config, request: Request, progress: Progress, *, every_read: bool) -> Work:
+def replay_work(config: Config, request: Request, progress: OnProgress, *, every_read: bool) -> Work:
     """Prepare a replay of each partition's last usable read, or of `every_read`."""
     adapter = adapter_named(request.source)
     options = config.options_of(adapter)
@@ -27,7 +27,7 @@ def replay_work(config: Config, request: Request, progress: Progress, *, every_r
     return Work(adapter, lambda run: _replay(Intake(run, config.gate), options, progress, every_read))
 
 
-def _replay(intake: Intake, options: Options, progress: Progress, every_read: bool) -> Ending:
+def _replay(intake: Intake, options: Options, progress: OnProgress, every_read: bool) -> Ending:
     run = intake.run
     with intake.store.reading():
         stored = partitions.of_source(intake.store, intake.source).values()

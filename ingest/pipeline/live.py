@@ -16,8 +16,8 @@ from ingest.fetch.http.limits import is_loopback
 from ingest.fetch.live import LiveCollector, Scope
 from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake
-from ingest.pipeline.run import Progress, Request, Work, no_progress
-from ingest.pipeline.run_writer import Batch, Ending, RunWriter
+from ingest.pipeline.run import OnProgress, Request, Work, no_progress
+from ingest.pipeline.run_writer import Ending, RunWriter, SharedTransaction
 from ingest.settings import SourceConfig, validated
 from manifests.source import Finding
 from store import connecting, ledger
@@ -91,7 +91,7 @@ def transport_for(settings: SourceConfig, adapter: Adapter) -> Transport:
     )
 
 
-def live_work(config: Config, request: Request, progress: Progress = no_progress) -> Work:
+def live_work(config: Config, request: Request, progress: OnProgress = no_progress) -> Work:
     """Prepare a backfill or a sync of one source. A wrong setting raises here, before anything is written."""
     adapter = adapter_named(request.source)
     options = config.options_of(adapter)
@@ -113,7 +113,7 @@ def live_work(config: Config, request: Request, progress: Progress = no_progress
     return Work(adapter, work)
 
 
-def _read_source(collector: LiveCollector, intake: Intake, progress: Progress) -> Ending:
+def _read_source(collector: LiveCollector, intake: Intake, progress: OnProgress) -> Ending:
     """Read the listing and then each partition that is due. Give up after too many failures in a row."""
     run, transport = intake.run, collector.transport
     listing = collector.listing()
@@ -128,9 +128,9 @@ def _read_source(collector: LiveCollector, intake: Intake, progress: Progress) -
             ledger.mark_filtered(run.store, run.id)
     progress(0, total)
     error, in_a_row, done = None, 0, 0
-    with Batch(run) as batch, closing(collector.reads(choice, before_waiting=batch.close)) as reads:
+    with SharedTransaction(run) as shared, closing(collector.reads(choice, before_waiting=shared.close)) as reads:
         for done, (read, ahead) in enumerate(reads, 1):
-            batch.before_read(joins=ahead is not None)
+            shared.before_read(joins=ahead is not None)
             run.tally.requests = transport.requests
             failure = intake.apply(read, ahead=ahead)
             error = in_words(failure) if failure else error

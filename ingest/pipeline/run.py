@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _CLOCK_SLACK = timedelta(minutes=1)
 
 Mode = Literal["backfill", "sync", "replay"]
-Progress = Callable[[int, int], None]
+OnProgress = Callable[[int, int], None]
 """A callback that is given the number of steps done, and their total."""
 
 

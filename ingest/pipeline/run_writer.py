@@ -119,11 +119,11 @@ class RunWriter:
         return run
 
 
-class Batch(ExitStack):
+class SharedTransaction(ExitStack):
     """A transaction that several reads share, because each of SQLite's commits rewrites many index pages.
 
-    Call `close` to commit it before waiting for anything. A kill loses the open batch, so only reads that the worker
-    process has already normalised may join one: no adapter's code runs while their replies are uncommitted.
+    Call `close` to commit it before waiting for anything. A kill loses what is in it, so only reads that the worker
+    process has already normalised may join it: no adapter's code runs while their replies are uncommitted.
     """
 
     SECONDS = 0.5
@@ -133,7 +133,7 @@ class Batch(ExitStack):
         self._run, self._began = run, 0.0
 
     def before_read(self, *, joins: bool) -> None:
-        """Commit the batch if it is old, or if the next read can't join it. Then open one if that read needs it."""
+        """Commit if the transaction is old or the next read can't join it. Then open one if that read needs it."""
         if not joins or time.monotonic() - self._began > self.SECONDS:
             self.close()
         if joins and not self._run.store.in_transaction:
