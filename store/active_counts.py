@@ -8,6 +8,7 @@ import orjson
 
 from store.database import LATEST, Store, to_json
 
+# CROSS JOIN: start from the records, so that only one version of each is read.
 _COUNTED = """
 SELECT {partition} AS owner, c.benchmark_id, c.gpu, c.stack, count(*),
     json_group_array(DISTINCT coalesce(c.author_id, c.author_name))

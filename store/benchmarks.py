@@ -36,6 +36,7 @@ class StoredBenchmark(NamedTuple):
 
 
 def _newest(store: Store, where: str, upto: int, **parameters: Any) -> list[StoredBenchmark]:
+    # CROSS JOIN: start from the benchmarks' covering index, which spares reading their cases.
     rows = store.execute(
         "SELECT b.id, p.source, b.partition_id, b.benchmark_id, b.name, b.withdrawn, b.collections, b.tags,"
         " b.operations, p.listed, max(b.commit_id)"

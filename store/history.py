@@ -106,6 +106,7 @@ def of_record(store: Store, key: str, upto: int) -> list[tuple[Version, int, str
 
 def made_by_read(store: Store, partition: int, reply_set: int, run: int | None) -> list[Version]:
     """Return a partition's versions that came from these replies or were applied by this run, oldest first."""
+    # The plus signs make SQLite start from the partition's records, and not from the run or the whole log.
     rows = store.execute(
         f"{SELECT} {_FROM} JOIN commits m ON m.id = c.commit_id"
         " WHERE r.partition_id = :partition AND (c.reply_set_id = :set OR +m.run_id = :run) ORDER BY +c.id",
@@ -116,6 +117,7 @@ def made_by_read(store: Store, partition: int, reply_set: int, run: int | None) 
 
 def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:
     """Return the newest version with this digest, whether it was applied or only proposed in a hold, or None."""
+    # +c.id: sort the record's few versions, instead of walking the whole log backwards.
     rows = store.execute(
         f"{SELECT} {_FROM} WHERE c.key = (SELECT record FROM manifests WHERE digest = :digest)"
         " AND c.digest = :digest AND coalesce(c.commit_id, 0) <= :names ORDER BY +c.id DESC LIMIT 1",
@@ -125,6 +127,7 @@ def last_with_digest(store: Store, digest: str, upto: int) -> Version | None:
 
 
 def proposed(store: Store, hold: int, upto: int) -> list[Version]:
+    # +c.commit_id: use the index of holds, since every hold's changes have no commit.
     rows = store.execute(
         f"{SELECT} {_FROM} WHERE c.hold_id = :hold AND +c.commit_id IS NULL ORDER BY c.key",
         {"hold": hold, "names": upto},
@@ -199,6 +202,7 @@ def notes_on(store: Store, key: str, upto: int) -> list[Json]:
     )
 
 
+# CROSS JOIN: start from the few names and benchmarks that changed, and not from all records.
 _CHANGED = """
 SELECT key FROM change_log WHERE commit_id > :after
 UNION ALL SELECT key FROM move_log INDEXED BY moves_by_commit WHERE commit_id > :after
@@ -223,4 +227,5 @@ def last_lasting_commit(store: Store) -> int:
 
     Any later commit may still be deleted by `ledger.discard_run`.
     """
+    # +partition_id: walk back from the newest commit, which is nearly always the one.
     return int(store.value("SELECT id FROM commits WHERE +partition_id IS NOT NULL ORDER BY id DESC LIMIT 1") or 0)

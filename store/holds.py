@@ -36,6 +36,7 @@ class Hold:
 
 
 def _holds(store: Store, where: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[Hold]:
+    # CROSS JOIN and +h.id: start from the holds that match, by whichever index fits, and sort only those.
     rows = store.execute(
         "SELECT h.id, p.source, p.id, p.name, h.state, h.reason, h.signature, h.changes, h.removals, h.reply_set_id,"
         " h.whole, h.vanished, opened.run_id, opened.at, closed.run_id, closed.id"
@@ -103,6 +104,7 @@ def next_of_partition(store: Store, hold: Hold) -> int | None:
 
 def items(store: Store, hold: int) -> set[Item]:
     """Return the key, kind and new digest of each change that the hold proposes."""
+    # +commit_id: use the index of holds, since every hold's changes have no commit.
     query = "SELECT key, kind, digest FROM change_log WHERE hold_id = ? AND +commit_id IS NULL"
     return set(store.execute(query, (hold,)))
 
@@ -185,6 +187,7 @@ def _record(text: str) -> Record:
 
 
 def statements_of(store: Store, partition: int) -> dict[str, Statement]:
+    # CROSS JOIN: start from the partition's records, since statements have no index by partition.
     rows = store.execute(
         "SELECT s.key, s.record, s.reply_set_id, s.origin, s.detail_only, s.revived"
         " FROM records r CROSS JOIN statements s USING (key) WHERE r.partition_id = ?",

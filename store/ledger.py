@@ -109,6 +109,7 @@ def new_commit(store: Store, run: int | None, partition: int | None = None) -> i
     )
 
 
+# CROSS JOIN: reads have no index by commit, so scan them once, and reach a hold's reads through its partition.
 _REVISIONS = """
 WITH ours AS (SELECT id, run_id FROM commits WHERE run_id IN (SELECT value FROM json_each(:runs)))
 SELECT m.run_id, r.imported_pass, r.placed_at, r.id FROM reads r CROSS JOIN ours m ON m.id = r.commit_id
@@ -214,6 +215,7 @@ def last_success(store: Store, source: str) -> str | None:
 
 
 def last_change_at(store: Store, source: str) -> str | None:
+    # +id: find the source's runs by their index, instead of walking through every source's.
     at: str | None = store.value(
         "SELECT coalesce(finished_at, started_at) FROM runs WHERE source = ?"
         " AND (SELECT sum(value) FROM json_each(tally, '$.changes')) > 0 ORDER BY +id DESC LIMIT 1",
@@ -246,6 +248,7 @@ def last_commit_of_run(store: Store, run: int) -> int | None:
 
 def end_of_first_run(store: Store, source: str) -> int:
     """Return the last commit of the source's first run that added a record, or 0 if none has."""
+    # +id: find the source's runs by their index, instead of walking through every source's.
     first = "SELECT id FROM runs WHERE source = ? AND json_extract(tally, '$.changes.added') > 0 ORDER BY +id LIMIT 1"
     return int(store.value(f"SELECT max(id) FROM commits WHERE run_id = ({first})", (source,)) or 0)
 

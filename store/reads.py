@@ -118,6 +118,7 @@ def conclude(
 
 
 def _in_order(timeline: Timeline, where: str, **parameters: Any) -> list[StoredRead]:
+    # CROSS JOIN: start from the reads, so that each one's commit and replies are found by id.
     rows = timeline.store.execute(
         "SELECT r.id, r.commit_id, m.run_id, r.partition_id, r.reply_set_id, r.extent, r.result, r.fetched_at,"
         " r.placed_at, r.imported_pass, r.held, s.understood, r.merged_in"
@@ -152,6 +153,7 @@ def of_source(timeline: Timeline, source: str) -> list[StoredRead]:
 
 def awaiting_merge(store: Store, source: str) -> list[int]:
     """Return the ids of the partitions that have imported reads which are stored but not yet applied."""
+    # CROSS JOIN: go through this source's reads only, by partition.
     rows = store.execute(
         "SELECT DISTINCT p.id FROM partitions p CROSS JOIN reads r ON r.partition_id = p.id"
         " WHERE p.source = ? AND r.result = 'pending' AND r.placed_at IS NOT NULL ORDER BY 1",

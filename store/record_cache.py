@@ -5,6 +5,7 @@ from store.database import LATEST, Store
 from store.versions import Version
 
 _MOST_RECORDS = 40_000
+# CROSS JOIN: start from the few recent commits and names, and not from the partition's records.
 _CHANGED_SINCE = """
 SELECT c.key FROM commits m CROSS JOIN change_log c ON c.commit_id = m.id
 WHERE m.id >= :since AND m.partition_id = :partition

@@ -82,6 +82,7 @@ def is_kept(store: Store, read: Read) -> bool:
     )
     if read.partition and partition is None:
         return False
+    # CROSS JOIN: start from the reads at that time, and not from all of the source's replies.
     rows = store.execute(
         "SELECT r.extent, r.imported_pass, s.listed_as, s.fingerprint FROM reads r"
         " CROSS JOIN reply_sets s ON s.id = r.reply_set_id"
@@ -133,6 +134,7 @@ def _replies(store: Store, reply_set: int | None, where: str) -> list[tuple[Repl
 
 def _last_findings(store: Store, reply_set: int | None) -> set[tuple[str, str]]:
     """Return the subject and code of each finding from the last run that read these replies."""
+    # CROSS JOIN: narrow down to that run's commits before looking at any finding.
     rows = store.execute(
         "SELECT f.subject, f.code FROM reply_sets t CROSS JOIN commits m ON m.partition_id IS t.partition_id"
         " AND m.run_id = (SELECT run_id FROM commits WHERE id = (SELECT commit_id FROM reads"
@@ -248,6 +250,7 @@ class Imported(NamedTuple):
 
 def imported_from_files(store: Store, source: str, ref: str) -> list[Imported]:
     """Return a partition's saved replies in the order of their import, pruned or not, without borrowed definitions."""
+    # CROSS JOIN: start from the one partition, so that only its reads and replies are visited.
     rows = store.execute(
         "SELECT r.imported_pass, s.path, r.fetched_at, s.hash FROM partitions p"
         " CROSS JOIN reads r ON r.partition_id = p.id CROSS JOIN set_replies s ON s.reply_set_id = r.reply_set_id"

@@ -160,6 +160,7 @@ def _share_findings(db: sqlite3.Connection) -> None:
     db.execute(
         f"INSERT OR IGNORE INTO findings SELECT NULL, {hashed}, code, message, subject, raw FROM old_finding_log o"
     )
+    # CROSS JOIN: hash each old finding once, and look that hash up.
     db.execute(
         "INSERT INTO finding_log SELECT o.commit_id, o.id, f.id"
         f" FROM old_finding_log o CROSS JOIN findings f ON f.hash = {hashed}"

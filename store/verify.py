@@ -117,6 +117,7 @@ _QUERIES = (
         "the board {} is led by another record than its history ends in",
         "SELECT b.benchmark_id || ' ' || b.gpu || ' ' || b.stack FROM current_boards b"
         " WHERE b.partition_id NOT IN (SELECT left_partition_id FROM move_log)"
+        # CROSS JOIN: go down the board until a row is active, and not through every active record.
         " AND (SELECT r.key FROM board_rows w CROSS JOIN records r ON r.key = w.key"
         "   WHERE (w.partition_id, w.benchmark_id, w.gpu, w.stack) = (b.partition_id, b.benchmark_id, b.gpu, b.stack)"
         "   AND r.state = 'active' ORDER BY w.position LIMIT 1)"
