@@ -54,27 +54,30 @@ class FactFinder:
         self._spec = partial(_spec, store, self.at_hand)
         self._rules, self._has_warned = Rules(self._spec), False
 
-    def _from_adapter(self, record: Record, run: Json, reply_set: int) -> Json:
-        if self.adapter is None or self.adapter.facts is None:
-            return {}
+    def _from_adapter(self, adapter: Adapter, record: Record, evidence: _Evidence) -> tuple[Json, str | None]:
+        """Return the facts that an adapter gives for a record, and its settings as JSON."""
         try:
-            return usable(self.adapter.facts(record, _Evidence(self, run, reply_set)))
+            given = usable(adapter.facts(record, evidence)) if adapter.facts else {}
+            settings = adapter.settings and adapter.settings(record)
+            return given, to_json(settings) if settings else None
         except Exception as error:  # a fault here must not cost a result
             if not self._has_warned:
                 log.warning("the adapter %s failed to give the facts of %s: %r", self.source, record.key, error)
             self._has_warned = True
-            return {}
+            return {}, None
 
-    def fact_set(self, record: Record, reply_set: int, given_before: str | None = None) -> FactSet:
-        """Work out a version's facts. `given_before` stands in for the help of an adapter that is not installed."""
+    def fact_set(self, record: Record, reply_set: int, stored_set: int | None = None) -> FactSet:
+        """Work out a version's facts. If the adapter is not installed, what it gave for `stored_set` is used again."""
         run = self._spec(record.digest)
-        given = self._from_adapter(record, run, reply_set)
-        if self.adapter is None:
-            given = usable(orjson.loads(given_before or facts.last_given(self.store, record.key)))
+        if self.adapter:
+            given, settings = self._from_adapter(self.adapter, record, _Evidence(self, run, reply_set))
+        else:
+            stored, settings = facts.given_for(self.store, record.key, stored_set)
+            given = usable(orjson.loads(stored))
         stated = given | usable(record.facts) if record.facts else given
         found = self._rules.facts(record, run, stated)
         shared = (record.benchmark_id, record.comparison_key, record.gpu, str(run.get("workloadDigest", "")))
-        return FactSet(self.source, *shared, to_json(given), to_json(found))
+        return FactSet(self.source, *shared, to_json(given), to_json(found), settings)
 
     def set_id(self, record: Record, reply_set: int) -> int:
         return self.save(self.fact_set(record, reply_set))
@@ -85,7 +88,9 @@ def _edition(adapter: Adapter | None, stored: Edition | None) -> Edition:
     stored = stored or Edition(0, 0)
     if adapter is None:
         return stored._replace(rules=RULES_VERSION)
-    return stored._replace(rules=RULES_VERSION, adapter=adapter.facts_version if adapter.facts else 0)
+    return stored._replace(
+        rules=RULES_VERSION, adapter=adapter.facts_version if adapter.facts or adapter.settings else 0
+    )
 
 
 def outdated_sources(store: Store) -> list[str]:
@@ -101,9 +106,9 @@ def outdated_sources(store: Store) -> list[str]:
 def _wrong_sets(finder: FactFinder) -> Iterator[tuple[int, str, FactSet]]:
     """Yield the id, the key and the right fact set of each version whose stored facts differ from those."""
     is_stored_as = lru_cache(1024)(lambda set_id, fact_set: facts.is_stored_as(finder.store, set_id, fact_set))
-    for version, set_id, given in facts.versions_of(finder.store, finder.source):
-        fact_set = finder.fact_set(version.record, version.reply_set_id, given)
-        if not is_stored_as(set_id, fact_set):
+    for version in facts.versions_of(finder.store, finder.source):
+        fact_set = finder.fact_set(version.record, version.reply_set_id, version.fact_set_id)
+        if not is_stored_as(version.fact_set_id, fact_set):
             yield version.id, version.record.key, fact_set
 
 

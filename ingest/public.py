@@ -17,6 +17,7 @@ from adapters.common.contract import (
     SourceError,
 )
 from adapters.common.csv_files import CsvRow, csv_rows, file_partitions
+from adapters.common.flags import Flag
 from adapters.common.kernels import Signature, hardware, kebab, nanoseconds, token
 from adapters.common.markup import select, text_of
 from adapters.common.optional_files import get_optional, is_deleted

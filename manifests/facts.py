@@ -11,7 +11,7 @@ from manifests.canonical import Json
 from manifests.gpus import Card, recognise
 from manifests.record import Record
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise this when a rule here or in `gpus.py` changes. Each store then works out its facts again when it is opened."""
 
 

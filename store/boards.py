@@ -184,23 +184,27 @@ def placings(store: Store, partitions: Collection[int], upto: int) -> dict[Board
 
 
 class Top(NamedTuple):
-    """The number of active rows on a board, with the key and score of the first."""
+    """The number of entrants who have an active row on a board, with the key and score of the first row."""
 
     entrants: int
     key: str | None
     score: float | None
 
 
+def top_of(rows: list[Placing]) -> Top:
+    return (
+        Top(len({row.entrant or row.key for row in rows}), rows[0].key, rows[0].score) if rows else Top(0, None, None)
+    )
+
+
 def tops(store: Store, partitions: Collection[int], upto: int) -> dict[BoardKey, Top]:
-    """Return the leader and the number of active rows of each board in these partitions."""
+    """Return the leader and the number of entrants of each board in these partitions."""
     if upto != LATEST:
-        return {
-            board: Top(len(rows), rows[0].key, rows[0].score) if rows else Top(0, None, None)
-            for board, rows in placings(store, partitions, upto).items()
-        }
+        return {board: top_of(rows) for board, rows in placings(store, partitions, upto).items()}
     active = f"FROM board_rows WHERE {_SAME_BOARD} AND {_IS_ACTIVE}"
     rows = store.execute(
-        f"SELECT {_BOARD_KEY}, (SELECT count(*) {active}), (SELECT key {active} ORDER BY position),"
+        f"SELECT {_BOARD_KEY}, (SELECT count(DISTINCT coalesce(entrant, key)) {active}),"
+        f" (SELECT key {active} ORDER BY position),"
         f" (SELECT score {active} ORDER BY position)"
         " FROM current_boards b WHERE partition_id IN (SELECT value FROM json_each(?))",
         (to_json(list(partitions)),),

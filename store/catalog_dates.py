@@ -4,27 +4,20 @@ from collections.abc import Iterable
 
 from store.database import Store, to_json
 
-_ORIGIN = "substr(r.key, length(:source) + 2, instr(substr(r.key, length(:source) + 2), '/') - 1)"
+
+def keys_in(store: Store, partitions: Iterable[int]) -> list[tuple[int, str]]:
+    """Return the partition and the key of each record in these partitions."""
+    query = "SELECT partition_id, key FROM records WHERE partition_id IN (SELECT value FROM json_each(?))"
+    return store.execute(query, (to_json(list(partitions)),)).fetchall()
 
 
-def origins(store: Store, source: str, keys: Iterable[str], partitions: Iterable[int]) -> list[tuple[int, str]]:
-    """Return each partition and original source of the catalog's records that have these keys or partitions."""
-    rows = store.execute(
-        f"SELECT DISTINCT r.partition_id, {_ORIGIN} FROM records r"
-        " WHERE (r.key IN (SELECT value FROM json_each(:keys)) OR r.partition_id IN (SELECT p.id"
-        "   FROM json_each(:partitions) j CROSS JOIN partitions p ON p.id = j.value WHERE p.source = :source))",
-        {"source": source, "keys": to_json(list(keys)), "partitions": to_json(list(partitions))},
-    )
-    return rows.fetchall()
-
-
-def newest_run(store: Store, source: str, origin: str, upto: int) -> str | None:
-    """Return when the newest active run from an original source was made or, if none is active, the newest of all."""
+def newest_run(store: Store, start: str, upto: int) -> str | None:
+    """Return when the newest active run whose key has this start was made or, if none is active, the newest of all."""
     found: str | None = store.value(
         "SELECT coalesce(max(observed_at) FILTER (WHERE state = 'active'), max(observed_at)) FROM ("
         "  SELECT observed_at, state, max(commit_id) FROM change_log"
-        "  WHERE key BETWEEN :start || '/' AND :start || '0' AND +commit_id <= :upto GROUP BY key)",
-        {"start": f"{source}/{origin}", "upto": upto},
+        "  WHERE key BETWEEN :start AND :start || char(1114111) AND +commit_id <= :upto GROUP BY key)",
+        {"start": start, "upto": upto},
     )
     return found
 

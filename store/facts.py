@@ -29,6 +29,8 @@ class FactSet(NamedTuple):
     """The facts that the adapter's `facts` function gave, as JSON. They are reused if it is uninstalled."""
     facts: str
     """All the facts, as JSON."""
+    settings: str | None
+    """The case's settings as JSON, if the adapter gives any. They too are reused if it is uninstalled."""
 
 
 _COLUMNS = ", ".join((*FactSet._fields, *NAMES))
@@ -54,25 +56,24 @@ def is_stored_as(store: Store, set_id: int | None, fact_set: FactSet) -> bool:
     return store.execute(f"SELECT {_COLUMNS} FROM fact_sets WHERE id = ?", (set_id,)).fetchall() == [_as_row(fact_set)]
 
 
-def versions_of(store: Store, source: str) -> Iterator[tuple[Version, int | None, str | None]]:
-    """Yield every version of a source's records, held ones included, with its set's id and its `given` facts."""
+def versions_of(store: Store, source: str) -> Iterator[Version]:
+    """Yield every version of a source's records, held ones included."""
     query = (
-        f"{SELECT}, c.fact_set_id, (SELECT given FROM fact_sets WHERE id = c.fact_set_id) FROM change_log c"
+        f"{SELECT} FROM change_log c"
         " CROSS JOIN records r ON r.key = c.key CROSS JOIN partitions p ON p.id = r.partition_id"
         f" WHERE c.id > :after AND p.source = :source ORDER BY c.id LIMIT {_BATCH}"
-    )
+    )  # CROSS JOIN makes SQLite go through the log in order, so that a batch needs no sort
     after = 0
     while rows := store.execute(query, {"after": after, "source": source, "names": LATEST}).fetchall():
-        yield from ((version_from_row(row[:-2]), row[-2], row[-1]) for row in rows)
+        yield from map(version_from_row, rows)
         after = rows[-1][0]
 
 
-def last_given(store: Store, key: str) -> str:
-    """Return the facts that the adapter gave for a record's newest version, as JSON."""
-    query = (
-        "SELECT f.given FROM change_log c JOIN fact_sets f ON f.id = c.fact_set_id WHERE c.key = ? ORDER BY c.id DESC"
-    )
-    return str(store.value(query, (key,)) or "{}")
+def given_for(store: Store, key: str, set_id: int | None) -> tuple[str, str | None]:
+    """Return the facts and the settings that the adapter gave for a set, or else for a record's newest version."""
+    newest = "SELECT fact_set_id FROM change_log WHERE key = ? AND fact_set_id NOT NULL ORDER BY id DESC LIMIT 1"
+    query = f"SELECT given, settings FROM fact_sets WHERE id = coalesce(?, ({newest}))"
+    return next(iter(store.execute(query, (set_id, key)).fetchall()), ("{}", None))
 
 
 def assign(store: Store, version_id: int, set_id: int) -> None:
@@ -90,7 +91,7 @@ class Edition(NamedTuple):
 
     rules: int
     adapter: int
-    """The adapter's `facts_version`, or 0 if it has no `facts` function."""
+    """The adapter's `facts_version`, or 0 if it has neither `facts` nor `settings`."""
     refreshes: int = 0
     """How many times the facts of stored records have been replaced."""
 
@@ -113,28 +114,49 @@ def sources_with_gaps(store: Store) -> set[str]:
     return {source for (source,) in rows}
 
 
-def gpus(store: Store) -> list[tuple[str, Card]]:
-    """Return each name that a source has for a GPU, with what the facts say of it."""
-    query = "SELECT DISTINCT gpu, gpu_model, gpu_variant, gpu_count FROM fact_sets WHERE gpu_model NOT NULL"
-    return [(name, Card(*card)) for name, *card in store.execute(query)]
+def gpus(store: Store) -> list[tuple[str, str, str, Card]]:
+    """List each source, benchmark id and name for a GPU, with what the facts say of that GPU."""
+    rows = store.execute(
+        "SELECT DISTINCT source, benchmark_id, gpu, gpu_model, gpu_variant, gpu_count FROM fact_sets"
+        " WHERE gpu_model NOT NULL"
+    )
+    return [(source, benchmark_id, name, Card(*card)) for source, benchmark_id, name, *card in rows]
+
+
+def implementations(store: Store, source: str | None) -> list[str]:
+    query = (
+        "SELECT DISTINCT implementation FROM fact_sets WHERE implementation NOT NULL AND source = coalesce(?, source)"
+    )
+    return sorted(name for (name,) in store.execute(query, (source,)))
 
 
 class Named(NamedTuple):
-    """The parts of a fact set that words are looked for in."""
+    """The parts of a fact set that say which group it is in, and that words are looked for in."""
 
     id: int
     source: str
     benchmark_id: str
     comparison_key: str
+    settings: str | None
+    workload: str
     family: str | None
     implementation: str | None
     mode: str | None
     metric: str | None
 
 
+_NAMED = f"SELECT {', '.join(Named._fields)} FROM fact_sets"
+
+
 def names(store: Store, source: str | None) -> list[Named]:
-    query = f"SELECT {', '.join(Named._fields)} FROM fact_sets WHERE :source IS NULL OR source = :source"
-    return list(map(Named._make, store.execute(query, {"source": source})))
+    rows = store.execute(f"{_NAMED} WHERE :source IS NULL OR source = :source ORDER BY id", {"source": source})
+    return list(map(Named._make, rows))
+
+
+def names_under(store: Store, comparison_key: str) -> list[Named]:
+    # Without the +, SQLite puts the key itself into the first condition, which then fits no index.
+    query = f"{_NAMED} WHERE substr(comparison_key, 8, 8) = substr(:key, 8, 8) AND +comparison_key = :key ORDER BY id"
+    return list(map(Named._make, store.execute(query, {"key": comparison_key})))
 
 
 # The first four conditions are those of the index `ranked_by_facts`, so counting reads nothing but two indexes.
@@ -173,19 +195,29 @@ def measured(store: Store, set_ids: Collection[int], upto: int) -> dict[int, Mea
     }
 
 
-class Result(NamedTuple):
-    value: float
-    key: str
-    author_id: str | None
-    author_name: str | None
-    set_id: int
+def values_in(store: Store, set_ids: Collection[int], upto: int) -> dict[str, float]:
+    """Return the value of each active result in these sets, by key."""
+    query = f"SELECT c.key, c.value {_IN_SET.format(':id')}"
+    return {key: value for id_ in set_ids for key, value in store.execute(query, {"id": id_, "upto": upto})}
 
 
-def best_first(store: Store, fact_set: Measured, upto: int) -> Iterator[Result]:
-    """Stream a set's active results that have a value, from the best to the worst."""
+def one_key_by_implementation(store: Store, source: str, upto: int) -> dict[str, str]:
+    """Map each of a source's implementations to the key of one of its active results."""
     rows = store.execute(
-        f"SELECT c.value, c.key, c.author_id, c.author_name, c.fact_set_id {_IN_SET.format(':id')}"
-        f" ORDER BY c.value {'DESC' if fact_set.higher_wins else ''}",
-        {"id": fact_set.id, "upto": upto},
+        f"SELECT f.implementation, (SELECT c.key {_IN_SET.format('f.id')} LIMIT 1) FROM fact_sets f"
+        " WHERE f.source = :source AND f.implementation NOT NULL",
+        {"source": source, "upto": upto},
     )
-    return map(Result._make, rows)
+    return {implementation: key for implementation, key in rows if key}
+
+
+def best_first(store: Store, fact_set: Measured, upto: int) -> Iterator[Version]:
+    """Stream a set's active results that have a value, from the best to the worst."""
+    # CROSS JOIN keeps the order of the index, so the first row comes without reading the others.
+    rows = store.execute(
+        f"{SELECT} FROM change_log c INDEXED BY ranked_by_facts CROSS JOIN records r ON r.key = c.key"
+        f" CROSS JOIN partitions p ON p.id = r.partition_id WHERE c.fact_set_id = :id AND {_RANKED}"
+        f" ORDER BY c.value {'DESC' if fact_set.higher_wins else ''}",
+        {"id": fact_set.id, "upto": upto, "names": upto},
+    )
+    return map(version_from_row, rows)

@@ -1,7 +1,7 @@
 """Queries for the site: what there is to make pages of, and values that change whenever a page's data does."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from store.database import LATEST, Store, to_json
@@ -32,14 +32,19 @@ FROM (SELECT source, author_id, max(commit_id) AS commit_id FROM author_log GROU
 CROSS JOIN change_log c ON c.author_id = a.author_id AND +c.key BETWEEN a.source || '/' AND a.source || '0'
 CROSS JOIN records r ON r.key = c.key GROUP BY 1
 """
+_OF_ORIGINALS = """
+SELECT copy.partition_id, copy.key, original.change_id FROM json_each(?) j
+CROSS JOIN records copy ON copy.key = j.key CROSS JOIN records original ON original.key = j.value ORDER BY copy.key
+"""
 _OF_NOTES = "SELECT r.partition_id, max(n.id) FROM note_log n CROSS JOIN records r ON r.key = n.key GROUP BY 1"
 
 
-def partition_marks(store: Store) -> dict[int, list[Any]]:
+def partition_marks(store: Store, originals: Mapping[str, str]) -> dict[int, list[Any]]:
     """Return, for each partition, a value that changes whenever the data on its pages may have changed.
 
     Reading a partition again with the same outcome leaves the value as it was. The value also covers the partitions
-    that share a comparison key with this one, since their records affect its ranks.
+    that share a comparison key with this one, since their records affect its ranks. `originals` maps the keys of
+    copies to those of the records, under other comparison keys, that they depend on.
     """
     own = {partition: rest for partition, *rest in store.execute(_OF_A_PARTITION)}
     sharing: dict[str, set[int]] = defaultdict(set)
@@ -49,6 +54,8 @@ def partition_marks(store: Store) -> dict[int, list[Any]]:
     for name, query in (("renames", _OF_RENAMES), ("notes", _OF_NOTES)):
         for partition, mark in store.execute(query):
             own[partition].append((name, mark))
+    for partition, *marks in store.execute(_OF_ORIGINALS, (to_json(originals),)):
+        own[partition].append(marks)
     neighbours = {partition: {partition} for partition in own}
     for group in sharing.values():
         for partition in group:

@@ -1,12 +1,13 @@
 """Finding records, as they stood at any commit."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
 
 from store import active_counts
 from store.database import LATEST, Store, to_json
+from store.facts import Named
 from store.versions import AUTHOR_NAME, SELECT, Version, version_from_row
 
 _ACTIVE = "c.state = 'active' AND c.retraction IS NULL"
@@ -127,17 +128,22 @@ def with_digest(store: Store, prefix: str, upto: int) -> list[Version]:
     return list(_select(store, f"r.key IN ({keys})", upto, prefix=prefix))
 
 
-_UNDER = "substr(c.comparison_key, 8, 8) = substr(:key, 8, 8) AND +c.comparison_key = :key"
-
-
-def values_under(store: Store, comparison_key: str, upto: int) -> dict[str, float]:
-    """Return the primary measurement of each active record that has this comparison key, keyed by record."""
-    rows = store.execute(
-        f"SELECT c.key, c.value FROM change_log c WHERE {_UNDER} AND {_ACTIVE} AND c.value IS NOT NULL"
-        f" AND c.id = ({_NEWEST.format('c.key')})",
-        {"key": comparison_key, "upto": upto},
+def in_fact_sets(store: Store, sets: Sequence[Named], upto: int) -> list[Version]:
+    """Return the records whose versions are in these fact sets, in order of key."""
+    # Fact sets have no index on the log, so the search goes by the start of their comparison keys, which does.
+    keys = (
+        "SELECT key FROM change_log WHERE substr(comparison_key, 8, 8) IN (SELECT value FROM json_each(:starts))"
+        " AND fact_set_id IN (SELECT value FROM json_each(:ids))"
     )
-    return dict(rows)
+    where = f"r.key IN ({keys}) AND c.fact_set_id IN (SELECT value FROM json_each(:ids)) ORDER BY r.key"
+    starts, ids = to_json([each.comparison_key[7:15] for each in sets]), to_json([each.id for each in sets])
+    return list(_select(store, where, upto, starts=starts, ids=ids))
+
+
+def place_of_fact_set(store: Store, fact_set: Named) -> tuple[str, str] | None:
+    """Return the GPU and the stack of a fact set's versions, as their source spells them."""
+    query = "SELECT gpu, stack FROM change_log WHERE substr(comparison_key, 8, 8) = ? AND fact_set_id = ? LIMIT 1"
+    return next(iter(store.execute(query, (fact_set.comparison_key[7:15], fact_set.id)).fetchall()), None)
 
 
 def keys_near(store: Store, text: str) -> list[str]:
@@ -150,11 +156,11 @@ def keys_near(store: Store, text: str) -> list[str]:
     return [key for (key,) in rows]
 
 
-def keys_by(store: Store, source: str, author_id: str | None, name: str, upto: int, *, by_name: bool) -> set[str]:
-    """Return the keys of an author's records. `by_name` adds those with that name and no id, which takes a scan."""
-    theirs = "c.author_id = :id"
-    if by_name:
-        theirs = "iif(c.author_id IS NULL OR :id IS NULL, c.author_name = :name, c.author_id = :id)"
+def keys_by(store: Store, source: str, author_id: str | None, name: str | None, upto: int) -> set[str]:
+    """Return the keys of the records that have an author's id. A `name` adds those that have it and no id."""
+    theirs = (
+        "c.author_id = :id" if name is None else "(c.author_id = :id OR c.author_id IS NULL AND c.author_name = :name)"
+    )
     rows = store.execute(
         f"SELECT c.key FROM change_log c WHERE {theirs} AND +c.key BETWEEN :source || '/' AND :source || '0'"
         f" AND c.id = ({_NEWEST.format('c.key')})",
@@ -163,14 +169,10 @@ def keys_by(store: Store, source: str, author_id: str | None, name: str, upto: i
     return {key for (key,) in rows}
 
 
-def keys_ever_by(store: Store, keys: Iterable[str], author_id: str | None, name: str) -> set[str]:
-    """Return those of the keys whose records have ever had this author's id or name."""
-    rows = store.execute(
-        "SELECT key FROM change_log WHERE key IN (SELECT value FROM json_each(?))"
-        " AND (+author_id = ? OR author_name = ?)",
-        (to_json(list(keys)), author_id, name),
-    )
-    return {key for (key,) in rows}
+def keys_ever_by(store: Store, keys: Iterable[str], author_id: str | None) -> set[str]:
+    """Return those of the keys whose records have ever had this author's id."""
+    query = "SELECT key FROM change_log WHERE key IN (SELECT value FROM json_each(?)) AND +author_id = ?"
+    return {key for (key,) in store.execute(query, (to_json(list(keys)), author_id))}
 
 
 def has_unnumbered_authors(store: Store, source: str) -> bool:

@@ -1,9 +1,11 @@
 """Finding the results that a source measured again, each with the measurement that came before it."""
 
-from collections.abc import Collection
-from itertools import groupby, pairwise
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable
+from itertools import pairwise
 from typing import NamedTuple
 
+from manifests.record import Record
 from store import history
 from store.database import Store, to_json
 from store.versions import SELECT, Version, version_from_row
@@ -13,7 +15,9 @@ FROM json_each(:partitions) j CROSS JOIN partitions p ON p.id = j.value CROSS JO
 CROSS JOIN change_log c ON c.key = r.key WHERE +c.commit_id <= :upto AND c.value IS NOT NULL AND c.state = 'active'
 AND c.retraction IS NULL
 """
-_HAS_TIME_IN_KEY = "substr(c.key, -length(c.observed_at) - 1) = '/' || c.observed_at"
+_IS_CURRENT = "NOT EXISTS (SELECT 1 FROM change_log later WHERE later.previous_id = c.id AND later.commit_id <= :upto)"
+
+Series = Callable[[Record], Hashable]
 
 
 class Remeasurement(NamedTuple):
@@ -42,19 +46,22 @@ def _replaced(store: Store, partitions: Collection[int], upto: int) -> list[tupl
     return [(history.version(store, version.previous_id or 0, upto), version) for version in newer]
 
 
-def _kept_side_by_side(store: Store, partitions: Collection[int], upto: int) -> list[tuple[Version, Version]]:
-    """Pair the records whose keys differ only in the time at their end. A source that keeps every timing has these."""
-    current = "NOT EXISTS (SELECT 1 FROM change_log later WHERE later.previous_id = c.id AND later.commit_id <= :upto)"
-    versions = _select(store, f"{_HAS_TIME_IN_KEY} AND {current} ORDER BY +c.key", partitions, upto)
-    series = groupby(versions, lambda version: version.record.key.rpartition("/")[0])
-    return [pair for _, timings in series for pair in pairwise(timings)]
+def _kept_side_by_side(versions: list[Version], series: Series) -> list[tuple[Version, Version]]:
+    """Pair each timing with the one before it in its series."""
+    by_series = defaultdict(list)
+    for version in sorted(versions, key=lambda version: version.record.observed_at):
+        by_series[series(version.record)].append(version)
+    return [pair for timings in by_series.values() for pair in pairwise(timings)]
 
 
-def in_partitions(store: Store, partitions: Collection[int], upto: int) -> list[Remeasurement]:
-    """Return what had been measured again by commit `upto`, oldest first. Held changes are not included."""
+def in_partitions(store: Store, partitions: Collection[int], upto: int, series: Series | None) -> list[Remeasurement]:
+    """Return what had been measured again by commit `upto`, oldest first. Held changes are not included.
+
+    `series` is for a source that keeps every timing as a record of its own, and says which are of the same thing.
+    """
     first = "SELECT min(commit_id) FROM change_log WHERE key IN (?, ?) GROUP BY key ORDER BY 1 DESC"
     dated = [(new.commit_id, old, new) for old, new in _replaced(store, partitions, upto)]
-    for old, new in _kept_side_by_side(store, partitions, upto):
+    for old, new in _kept_side_by_side(_select(store, _IS_CURRENT, partitions, upto), series) if series else ():
         dated.append((store.value(first, (old.record.key, new.record.key)), old, new))
     rows = store.execute(
         "SELECT id, run_id, at FROM commits WHERE id IN (SELECT value FROM json_each(?))",

@@ -1,11 +1,10 @@
 """The queries that match a catalog's copies with the records that were read at their own source."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import orjson
 
-from store.database import Store, to_json
+from store.database import Store
 
 
 class Identity(NamedTuple):
@@ -32,13 +31,21 @@ def ever_under(store: Store, comparison_key: str, upto: int) -> list[Identity]:
     ]
 
 
-def inactive_with_ids(store: Store, external_ids: Iterable[str], upto: int) -> list[tuple[str, str, str]]:
-    """Return the key, digest and external id of each record that has one of these ids and is not active."""
+def namesakes_of_inactive(store: Store, source: str, upto: int) -> list[tuple[str, str, str, str]]:
+    """Pair a source's records with the inactive ones elsewhere whose ids end alike. Each has its key and digest."""
+    newest = (
+        "(SELECT id FROM change_log WHERE key = {} AND commit_id <= :upto ORDER BY commit_id DESC, id DESC LIMIT 1)"
+    )
+    # CROSS JOIN keeps this order, which starts from the few records that may be inactive.
     rows = store.execute(
-        "SELECT c.key, c.digest, c.external_id FROM json_each(:ids) j"
-        " CROSS JOIN external_ids e ON e.ending = j.value CROSS JOIN change_log c ON c.id = ("
-        "  SELECT id FROM change_log WHERE key = e.key AND commit_id <= :upto ORDER BY commit_id DESC, id DESC LIMIT 1)"
-        " WHERE c.state != 'active' OR c.retraction IS NOT NULL",
-        {"ids": to_json(sorted({each.rpartition("/")[2] for each in external_ids})), "upto": upto},
+        "SELECT copy.key, copy.digest, c.key, c.digest"
+        " FROM (SELECT key FROM records WHERE state != 'active'"
+        " UNION SELECT key FROM change_log WHERE commit_id > :upto)"
+        f" maybe CROSS JOIN change_log c ON c.id = {newest.format('maybe.key')}"
+        " CROSS JOIN external_ids e ON e.ending = substr(c.external_id, length(rtrim(c.external_id,"
+        " replace(c.external_id, '/', ''))) + 1) AND e.key BETWEEN :source || '/' AND :source || '0'"
+        f" CROSS JOIN change_log copy ON copy.id = {newest.format('e.key')}"
+        " WHERE (c.state != 'active' OR c.retraction IS NOT NULL) AND copy.external_id = c.external_id",
+        {"source": source, "upto": upto},
     )
     return rows.fetchall()

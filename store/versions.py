@@ -24,7 +24,7 @@ SELECT = (
     "SELECT c.id, p.source, p.id, c.commit_id, c.previous_id, c.kind, c.origin, c.detail_only, c.retraction,"
     " c.reply_set_id, "
     + ", ".join(AUTHOR_NAME if name == "author_name" else f"c.{name}" for name in RECORD_COLUMNS.split(", "))
-    + ", (SELECT facts FROM fact_sets WHERE id = c.fact_set_id)"
+    + ", c.fact_set_id, (SELECT facts FROM fact_sets WHERE id = c.fact_set_id)"
 )
 """Selects a version from `change_log c` and `partitions p`. Authors are named as of the commit `:names`."""
 
@@ -42,6 +42,7 @@ class Version:
     retraction: str | None
     reply_set_id: int
     record: Record
+    fact_set_id: int | None = None
     facts_json: str | None = None
 
     @property
@@ -60,7 +61,7 @@ class Version:
 
 def version_from_row(row: Any) -> Version:
     key, external_id, benchmark, benchmark_id, digest, comparison_key, observed_at, value, *rest = row[10:]
-    author_id, author_name, gpu, stack, state, reason, reply, fields, extra, unit, higher_wins, facts = rest
+    author_id, author_name, gpu, stack, state, reason, reply, fields, extra, unit, higher_wins, *fact_set = rest
     record = Record(
         key=key,
         external_id=external_id,
@@ -82,7 +83,8 @@ def version_from_row(row: Any) -> Version:
         fields=orjson.loads(fields),
         **orjson.loads(extra),
     )
-    return Version(row[0], row[1], row[2], row[3], row[4], row[5], row[6], bool(row[7]), row[8], row[9], record, facts)
+    head = row[0], row[1], row[2], row[3], row[4], row[5], row[6], bool(row[7]), row[8], row[9]
+    return Version(*head, record, *fact_set)
 
 
 def row_from_record(r: Record) -> tuple[Any, ...]:

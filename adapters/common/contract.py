@@ -1,12 +1,13 @@
 """What an adapter is given, and what it gives back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field
 from datetime import timedelta
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
+from adapters.common.flags import Flag
 from adapters.common.scoring import Scoring
 from manifests.board import Benchmark, Board, BoardId
 from manifests.canonical import Json, Manifest
@@ -286,23 +287,47 @@ class Adapter:
     scoring: Scoring = field(default_factory=Scoring)
     saved: _Lazy[SavedReplies | None] = _Lazy(None)
     second_hand: bool = False
-    """True if the source republishes other sources' results. The originals then take precedence."""
+    """True if the source republishes other sources' results. The originals then take precedence.
+
+    A record's `details` may then have the original source's `credit`, and the `licence` of its data.
+    """
+    fork_of: str | None = None
+    """The source whose layout this one has, and whose results it may repeat."""
+    flags: Mapping[str, Flag] = field(default_factory=dict)
+    """What each of the flags on its records means."""
     page: Callable[[Record], str | None] = lambda record: None
     """Returns the address of the source's own page for a result."""
     remarks: Callable[[Record], list[str]] = lambda record: []
-    """Returns sentences to show above a result, such as what its flags mean."""
+    """Returns sentences to show above a result, besides what its flags mean."""
     unpublished: tuple[str, ...] = ()
     """Noun phrases for what a reader may expect to learn about a result, but the source does not publish."""
     facts: Callable[[Record, Evidence], Json] | None = None
     """Returns those of a stored record's `Facts` that its manifests don't say. It must be pure."""
+    settings: Callable[[Record], Json] | None = None
+    """Returns all the sizes and options of a stored record's case, or {} if its axes say it all. It must be pure.
+
+    Each value is a string or a number. Results are ranked and paired together only if their settings are equal.
+    """
+    series: Callable[[Record], Hashable] | None = None
+    """For a source that keeps every timing, returns what the records that time the same thing have in common."""
     facts_version: int = 1
-    """Raise this when `facts` changes, so that stores work out the facts of their records again."""
+    """Raise this when `facts` or `settings` changes, so that stores work out the facts of their records again."""
 
     partitions: _Lazy[Callable[[Get], Listing]] = _Lazy()
     fetch: _Lazy[Callable[[Get, Partition], None]] = _Lazy(_fetch_files)
     """Requests a partition's replies, by default the paths in `data["files"]`. Not called if it has an `excerpt`."""
     normalise: _Lazy[Callable[[Partition, Replies, Known], Normalised]] = _Lazy()
     """Turns replies into records, with no side effects. Given its own result as `Known`, it must change nothing."""
+
+    @property
+    def layout(self) -> str:
+        """Return the name that a source shares with its forks."""
+        return self.fork_of or self.name
+
+    @property
+    def repeats(self) -> bool:
+        """Tell whether its results may be copies of another source's."""
+        return self.second_hand or self.fork_of is not None
 
     def credit_for(self, record: Record) -> str:
         """Return the credit for a result, including its original source if it is republished."""

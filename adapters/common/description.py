@@ -1,10 +1,11 @@
 """An adapter's constants as plain data, and a stand-in made from them for an adapter that is not installed."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import NoReturn
 
 from adapters.common.contract import Adapter, SourceError
+from adapters.common.flags import Flag
 from adapters.common.scoring import Formulas, Scoring
 from manifests.canonical import Json
 
@@ -26,6 +27,8 @@ def describe(adapter: Adapter) -> Json:
         "notice": adapter.notice,
         "homepage": adapter.homepage,
         "second_hand": adapter.second_hand,
+        "fork_of": adapter.fork_of,
+        "flags": {name: asdict(flag) for name, flag in adapter.flags.items()},
         **adapter.scoring.as_json(),
         "latency_field": adapter.scoring.formulas.latency_field,
         "submitted_field": adapter.scoring.formulas.submitted_field,
@@ -55,6 +58,8 @@ def stand_in(name: str, description: Json | None) -> Adapter:
         base_url="",
         scoring=scoring,
         second_hand=bool(facts.get("second_hand")),
+        fork_of=facts.get("fork_of"),
+        flags={name: Flag(**flag) for name, flag in facts.get("flags", {}).items()},
         notice=facts.get("notice") or "",
         partitions=unavailable,
         fetch=unavailable,

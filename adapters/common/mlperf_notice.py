@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from adapters.common.flags import Flag
+
 TRADEMARK = (
     "The MLPerf name and logo are registered and unregistered trademarks of MLCommons Association in the United States "
     "and other countries. All rights reserved. Unauthorized use strictly prohibited. "
@@ -10,6 +12,15 @@ TRADEMARK = (
 )
 SUBMITTER = " (MLPerf submitter)"
 """What follows a submitter's name in its project's name, which is the author of a catalog's copy."""
+AVAILABILITY = {
+    "preview": Flag(
+        "It is in the preview category: the system was not yet available when it was submitted.", is_warning=True
+    ),
+    "rdi": Flag(
+        "It is in the research, development or internal category: the system is not available.", is_warning=True
+    ),
+}
+"""The flags of the categories that must be named with a result."""
 
 
 class Quoted(NamedTuple):

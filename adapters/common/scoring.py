@@ -1,7 +1,7 @@
 """What a source's numbers mean. The commands and pages know only what is declared here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from manifests.board import Case
@@ -65,8 +65,8 @@ class Formulas:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scoring(Formulas):
-    """What a source's numbers mean, and how to show them. Read its formulas through `formulas`."""
+class Scoring:
+    """What a source's numbers mean, and how to show them."""
 
     measure: Metric = Metric("value", "Value")
     """Describes `Record.value`, by which records under one comparison key rank."""
@@ -92,11 +92,6 @@ class Scoring(Formulas):
     formulas: Formulas = Formulas()
     """How the source computes scores and standings, where it says."""
 
-    def __post_init__(self) -> None:
-        # Older adapters pass each formula as a keyword of its own, which is why this class inherits those fields.
-        direct = {f.name: value for f in fields(Formulas) if (value := getattr(self, f.name)) is not f.default}
-        object.__setattr__(self, "formulas", replace(self.formulas, **direct))
-
     def as_json(self) -> Json:
         """Return the metrics and the explanation as plain data."""
         return {
@@ -120,6 +115,11 @@ class Scoring(Formulas):
             people=described.get("people", cls.people),
             versions=described.get("versions", cls.versions),
         )
+
+    @property
+    def has_boards(self) -> bool:
+        """Tell whether the source publishes a ranking of its own."""
+        return self.score is not None
 
     @property
     def ranks_by(self) -> Metric:

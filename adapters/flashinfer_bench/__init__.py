@@ -4,6 +4,7 @@ import re
 from urllib.parse import quote
 
 from adapters.common.contract import Adapter, Evidence
+from adapters.common.flags import FAILED, Flag
 from adapters.common.scoring import Metric, Scoring
 from manifests.canonical import Json
 from manifests.record import Record
@@ -84,7 +85,14 @@ ADAPTER = Adapter(
     ),
     unpublished=("the tolerances that each run was checked against",),
     page=_page,
+    flags={
+        "failed": FAILED,
+        "machine-written": Flag(
+            "Its description says that a model wrote the code. Code without this flag may be a model's too."
+        ),
+    },
     remarks=_remarks,
+    series=lambda record: record.key.rpartition("/")[0],  # a key ends in the time of the run
     facts=_facts,
     partitions=f"{__name__}.files:partitions",
     fetch=f"{__name__}.files:fetch",

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from adapters.common.contract import Adapter, Evidence
+from adapters.common.flags import NOT_IN_KERNELINDEX, Flag
 from adapters.common.scoring import Metric, Scoring
 from manifests.canonical import Json
 from manifests.record import Record
@@ -18,15 +19,17 @@ def _facts(record: Record, evidence: Evidence) -> Json:
 
 
 def _remarks(record: Record) -> list[str]:
-    changed = "Its problem's module was changed after it was timed, so its manifests describe a later version."
-    if "other_module" in record.details:
-        return ["Its module is not the pinned commit's, so its shapes are unknown, and its page may show other code."]
-    return [changed] if "module-changed-since-timing" in record.flags else []
+    other = "Its module is not the pinned commit's, so its shapes are unknown, and its page may show other code."
+    return [other] if "other_module" in record.details else []
+
+
+def _settings(record: Record) -> Json:
+    other = record.details.get("other_module")
+    return {"another_module": f"sha256:{other['sha256'][:8]}"} if other else {}
 
 
 def _group(record: Record) -> str:
-    other = record.details.get("other_module")
-    return f"{record.gpu} · another_module=sha256:{other['sha256'][:8]}" if other else record.gpu
+    return " · ".join([record.gpu, *(f"{name}={value}" for name, value in _settings(record).items())])
 
 
 ADAPTER = Adapter(
@@ -56,9 +59,17 @@ ADAPTER = Adapter(
         ),
     ),
     page=lambda record: record.details.get("module"),
+    flags={
+        "module-changed-since-timing": Flag(
+            "Its problem's module was changed after it was timed, so its manifests describe a later version.",
+            is_warning=True,
+        ),
+        "not-in-kernelindex": NOT_IN_KERNELINDEX,
+    },
     remarks=_remarks,
     unpublished=("when it was timed (its date is a commit's)", "software versions", "any check of correctness"),
     facts=_facts,
+    settings=_settings,
     partitions=f"{__name__}.files:partitions",
     fetch=f"{__name__}.files:fetch",
     normalise=f"{__name__}.normalise:normalise",

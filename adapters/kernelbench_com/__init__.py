@@ -4,13 +4,14 @@ from pathlib import Path
 from urllib.parse import quote
 
 from adapters.common.contract import Adapter
+from adapters.common.flags import Flag
 from adapters.kernelbench_com.scores import REPOSITORY, SCORING, SOURCE
 from manifests.record import Record
 
 _HOME = "https://kernelbench.com"
 _FLAGS = {
-    "suspect": "The site's audit found this run suspect, but did not reject it.",
-    "unaudited": "The site has published no audit of this run.",
+    "suspect": Flag("The site's audit found this run suspect, but did not reject it.", is_warning=True),
+    "unaudited": Flag("The site has published no audit of this run.", is_warning=True),
 }
 
 
@@ -20,10 +21,8 @@ def _page(record: Record) -> str:
 
 
 def _remarks(record: Record) -> list[str]:
-    remarks = [_FLAGS[flag] for flag in record.flags if flag in _FLAGS]
-    if record.state == "removed":
-        remarks.append("Removal is no verdict: the site also drops a run for a better one, or with its model or GPU.")
-    return remarks
+    no_verdict = "Removal is no verdict: the site also drops a run for a better one, or with its model or GPU."
+    return [no_verdict] if record.state == "removed" else []
 
 
 ADAPTER = Adapter(
@@ -42,6 +41,7 @@ ADAPTER = Adapter(
     options="adapters.kernelbench_com.files:KernelBenchComOptions",
     scoring=SCORING,
     page=_page,
+    flags=_FLAGS,
     remarks=_remarks,
     unpublished=("its shapes and timings", "its code", "the tolerances of its checks", "how many tries it took"),
     partitions="adapters.kernelbench_com.files:partitions",

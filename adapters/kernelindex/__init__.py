@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from adapters.common.catalog import Catalog
 from adapters.common.contract import Evidence, SourceError
-from adapters.common.mlperf_notice import Quoted, footnote
+from adapters.common.flags import FAILED, Flag
+from adapters.common.mlperf_notice import AVAILABILITY, SUBMITTER, Quoted, footnote
 from adapters.common.parsing import json_of
 from adapters.common.scoring import Metric, Scoring
 from manifests.canonical import Json
@@ -56,6 +57,13 @@ def _facts(record: Record, evidence: Evidence) -> Json:
     return facts
 
 
+def _original_author(record: Record) -> str | None:
+    """Return an author's name as the original source has it. Other sources' runs are filed under a project's name."""
+    if record.key.split("/")[1] in ("flashinfer-bench", "kernelbench") or record.key.startswith(f"{SOURCE}/liger"):
+        return None
+    return record.author_name and record.author_name.removesuffix(SUBMITTER)
+
+
 ADAPTER = Catalog(
     name=SOURCE,
     title="KernelIndex's catalog",
@@ -69,6 +77,12 @@ ADAPTER = Catalog(
     reads_folders=True,
     dated_path=POINTER,
     date_in=export_date,
+    original_author=_original_author,
+    flags={
+        "from-kernelindex": Flag("It was read from KernelIndex's catalog, and not at its own source.", is_routine=True),
+        "failed": FAILED,
+        **AVAILABILITY,
+    },
     page=lambda record: record.details.get("page"),
     scoring=Scoring(
         measure=Metric("latency_ns", "Latency", "ns"),

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from adapters.common.contract import Adapter, Evidence
+from adapters.common.flags import NOT_IN_KERNELINDEX, Flag
 from adapters.common.scoring import Metric, Scoring
 from manifests.canonical import Json
 from manifests.record import Record
@@ -47,6 +48,14 @@ def _facts(record: Record, evidence: Evidence) -> Json:
     return facts
 
 
+def _settings(record: Record) -> Json:
+    """Give a case's sizes and options, which a stored record has as `name=value` words, before any dtype."""
+    pairs = re.findall(r"(\w+)=(.*?)(?= \w+=| (?:bf|fp)\d+$|$)", record.details["shape"])
+    return {
+        name: int(value) if re.fullmatch("[0-9]{1,18}", value) else value for name, value in pairs if name != "dtype"
+    }
+
+
 ADAPTER = Adapter(
     name=SOURCE,
     title="Liger-Kernel",
@@ -73,9 +82,10 @@ ADAPTER = Adapter(
         ),
     ),
     page=lambda record: f"{_HOME}/blob/main/{FILES[record.key.split('/')[1]]}",
-    remarks=lambda record: [_DOUBTFUL] if "signature-doubtful" in record.flags else [],
+    flags={"signature-doubtful": Flag(_DOUBTFUL, is_warning=True), "not-in-kernelindex": NOT_IN_KERNELINDEX},
     unpublished=("any check of correctness (“passed” means that it ran)", "CUDA, driver and PyTorch versions"),
     facts=_facts,
+    settings=_settings,
     partitions=f"{__name__}.tables:partitions",
     fetch=f"{__name__}.tables:fetch",
     normalise=f"{__name__}.tables:normalise",

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from adapters.common.contract import Adapter, Evidence
-from adapters.common.mlperf_notice import Quoted, footnote
+from adapters.common.flags import NOT_IN_KERNELINDEX, Flag
+from adapters.common.mlperf_notice import AVAILABILITY, Quoted, footnote
 from adapters.common.scoring import Metric, Scoring
 from adapters.mlperf_inference.chips import count_chips
 from manifests.canonical import Json
@@ -35,10 +36,13 @@ def _facts(record: Record, evidence: Evidence) -> Json:
     return {"gpu_count": count_chips(fields["Accelerator"], fields["a#"], fields["Nodes"])}
 
 
-_REMARKS = {
-    "preview": "It is in the preview category: the system was not yet available when it was submitted.",
-    "rdi": "It is in the research, development or internal category: the system is not available.",
-    "unit-mislabelled": "MLCommons' file gives its unit as Queries/s, but the figure is in tokens a second.",
+_FLAGS = {
+    **AVAILABILITY,
+    "inferred": Flag("MLCommons' file marks it as inferred, and does not say how."),
+    "unit-mislabelled": Flag(
+        "MLCommons' file gives its unit as Queries/s, but the figure is in tokens a second.", is_warning=True
+    ),
+    "not-in-kernelindex": NOT_IN_KERNELINDEX,
 }
 _THROUGHPUT = Metric("Performance_Result", "Throughput", "tokens/s", 2, higher_wins=True)
 
@@ -66,7 +70,7 @@ ADAPTER = Adapter(
         footnote=_footnote,
     ),
     page=lambda record: record.details.get("link"),
-    remarks=lambda record: [_REMARKS[flag] for flag in record.flags if flag in _REMARKS],
+    flags=_FLAGS,
     facts=_facts,
     facts_version=2,
     partitions=f"{__name__}.rounds:partitions",

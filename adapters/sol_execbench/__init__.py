@@ -8,6 +8,7 @@ from datetime import timedelta
 from urllib.parse import quote
 
 from adapters.common.contract import Adapter
+from adapters.common.flags import Flag
 from adapters.sol_execbench.scores import SCORING
 from manifests.record import Record
 
@@ -19,19 +20,12 @@ def _page(record: Record) -> str:
     return f"{_HOME}/leaderboard/kernel/{record.benchmark_id}/{quote(record.gpu, safe='')}"
 
 
-def remarks_on_figures(record: Record) -> list[str]:
-    too_fast = "It is faster than the source's own bound for the hardware, so the result or the bound is wrong."
-    return [too_fast] if "below-sol-bound" in record.flags else []
-
-
 def _remarks(record: Record) -> list[str]:
-    remarks = remarks_on_figures(record)
-    if not record.memory["windowed"]:
-        remarks.append(
-            "Its digest is not KernelIndex's: it was seen only on a board, which lacks the finish time that "
-            "KernelIndex's digest covers."
-        )
-    return remarks
+    other_digest = (
+        "Its digest is not KernelIndex's: it was seen only on a board, which lacks the finish time that "
+        "KernelIndex's digest covers."
+    )
+    return [] if record.memory["windowed"] else [other_digest]
 
 
 ADAPTER = Adapter(
@@ -49,6 +43,12 @@ ADAPTER = Adapter(
     scoring=SCORING,
     saved=f"{__name__}.saved:SAVED_REPLIES",
     page=_page,
+    flags={
+        "below-sol-bound": Flag(
+            "It is faster than the source's own bound for the hardware, so the result or the bound is wrong.",
+            is_warning=True,
+        )
+    },
     remarks=_remarks,
     unpublished=("its correctness policy (tolerances and test inputs)", "the submitted code", "timings by case"),
     partitions=f"{__name__}.api:partitions",

@@ -83,9 +83,6 @@ class Reader:
             with View.opened(self._store, as_of) as view:
                 return question(view, *args, **keywords)
 
-    def _where(self, gpu: str | None, stack: str | None) -> Where:
-        return self._ask(None, Where.asked, gpu, stack)
-
     def _stream(self, as_of: When, lines: Callable[[View], Iterator[Answer]]) -> Iterator[Answer]:
         """Stream a question's lines over a separate connection, since the caller may never finish reading them."""
         with opened_for_reading(self._path, lingering=True) as store, View.opened(store, as_of) as view:
@@ -103,7 +100,7 @@ class Reader:
         as_of: When = None,
     ) -> Shown:
         """Describe a record, given its key, external id or digest: its ranks, versions, notes and citation."""
-        return self._ask(as_of, show, str(record), source, self._where(gpu, stack))
+        return self._ask(as_of, show, str(record), source, Where.typed(gpu, stack))
 
     def manifests(self, record: str | int, *, source: str | None = None, as_of: When = None) -> dict[str, ManifestLine]:
         """Return a record's run manifest and every manifest that it refers to, by role: `show --manifest`."""
@@ -147,9 +144,7 @@ class Reader:
         """Stream the active records in key order, or `all` of them. With `manifests`, every manifest instead."""
         if not manifests:
             chosen = (as_list(benchmarks), collection, as_list(tags), all)
-            return self._stream(
-                as_of, lambda view: export(view, Selection(source, Where.asked(view, gpu, stack), *chosen))
-            )
+            return self._stream(as_of, lambda view: export(view, Selection(source, Where.typed(gpu, stack), *chosen)))
         if gpu or stack or benchmarks or collection or tags:
             raise UsageError("--manifests writes every manifest of a source: leave out the other filters")
         return self._stream(as_of, lambda view: export_manifests(view, source))
@@ -185,7 +180,7 @@ class Reader:
         as_of: When = None,
     ) -> Benchmarks:
         """List the benchmarks, with their leaders and entrants. `terms` are as in `find`, and any of `tags` will do."""
-        return self._ask(as_of, benchmark_list, self._where(gpu, stack), source, collection, as_list(tags), terms)
+        return self._ask(as_of, benchmark_list, Where.typed(gpu, stack), source, collection, as_list(tags), terms)
 
     def workloads(
         self,
@@ -197,7 +192,7 @@ class Reader:
         as_of: When = None,
     ) -> Workloads:
         """List a benchmark's cases, with their baselines and bounds, or else the shapes that were measured."""
-        return self._ask(as_of, workloads, str(benchmark), source, self._where(gpu, stack))
+        return self._ask(as_of, workloads, str(benchmark), source, Where.typed(gpu, stack))
 
     def board(
         self,
@@ -211,7 +206,7 @@ class Reader:
         as_of: When = None,
     ) -> Ranking:
         """Return a benchmark's official board. With `all`, or if it has none, rank every active record by its value."""
-        return self._ask(as_of, board, str(benchmark), source, self._where(gpu, stack), everything=all, top=top)
+        return self._ask(as_of, board, str(benchmark), source, Where.typed(gpu, stack), everything=all, top=top)
 
     def standings(
         self,
@@ -224,7 +219,7 @@ class Reader:
         as_of: When = None,
     ) -> Standings:
         """Rank users over a collection, by the source's formula."""
-        return self._ask(as_of, standings, collection, source, self._where(gpu, stack), top)
+        return self._ask(as_of, standings, collection, source, Where.typed(gpu, stack), top)
 
     @overload
     def history(
@@ -264,7 +259,7 @@ class Reader:
 
         For a source that is no contest, or one of its benchmarks, list what was measured again. `kind` says which.
         """
-        return self._ask(as_of, history, _text(benchmark), _text(user), source, self._where(gpu, stack))
+        return self._ask(as_of, history, _text(benchmark), _text(user), source, Where.typed(gpu, stack))
 
     def compare(
         self,
@@ -278,7 +273,7 @@ class Reader:
         as_of: When = None,
     ) -> UsersCompared | RecordsCompared | ImplementationsCompared:
         """Compare two users board by board, two records, or two implementations. `kind` says which the names are."""
-        return self._ask(as_of, compare, str(a), str(b), self._where(gpu, stack), source, kind)
+        return self._ask(as_of, compare, str(a), str(b), Where.typed(gpu, stack), source, kind)
 
     def score(
         self,
@@ -304,7 +299,7 @@ class Reader:
             str(benchmark),
             timings,
             source,
-            self._where(gpu, stack),
+            Where.typed(gpu, stack),
             unit=unit,
             column=column,
             user=_text(user),
@@ -327,7 +322,7 @@ class Reader:
         Moves are counted from `since`, which defaults to a day ago. With `brief`, only the rows with most to gain
         and those with the nearest rivals have latencies.
         """
-        where = self._where(gpu, stack)
+        where = Where.typed(gpu, stack)
         return self._ask(as_of, user_brief, str(user), source, where, collection, _text(since), few_estimates=brief)
 
     def progress(
@@ -342,7 +337,7 @@ class Reader:
         as_of: When = None,
     ) -> Progress:
         """List the best active score to date on a benchmark or over a `collection`, for everyone or one `user`."""
-        return self._ask(as_of, progress, _text(benchmark), collection, _text(user), source, self._where(gpu, stack))
+        return self._ask(as_of, progress, _text(benchmark), collection, _text(user), source, Where.typed(gpu, stack))
 
     def progress_figure(self, progress: Progress) -> str:
         """Draw an answer of `progress` as an SVG file for a paper: `progress --format svg`."""

@@ -1,7 +1,7 @@
 """The parts that many answers share, and how those parts are worded."""
 
 import unicodedata
-from typing import TypedDict
+from typing import Any, TypedDict, cast
 
 from adapters.common.scoring import Scoring
 from ingest.render.blocks import Heading, Paragraph, clean
@@ -100,8 +100,23 @@ def name_of(author: Author | None) -> str:
     return f"user {author['id']}" if author["id"] else "(unnamed)"
 
 
+class _Meaning(dict[str, Any]):
+    """A `SourceMeaning` that keeps the `Scoring` it describes, for layouts. A copy or a pickle is a plain dict."""
+
+    scoring: Scoring
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def meaning_of(scoring: Scoring) -> SourceMeaning:
+    meaning = _Meaning(scoring.as_json())
+    meaning.scoring = scoring
+    return cast(SourceMeaning, meaning)
+
+
 def scoring_in(answer: Explained, source: str) -> Scoring:
-    return Scoring.from_json(answer["scoring"][source])
+    return cast(_Meaning, answer["scoring"][source]).scoring
 
 
 def export_in_words(age: CatalogAge) -> str:

@@ -9,25 +9,33 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
+from ingest.grouping import grouped
 from ingest.names import as_meant, pick
-from ingest.questions.answers import Author, BenchmarkName, Provenance
-from ingest.questions.catalogs import first_hand, is_catalog
-from ingest.questions.view import View, author_of
+from ingest.questions.answers import BenchmarkName, Provenance
+from ingest.questions.catalogs import first_hand
+from ingest.questions.people import Person, everyone, keys_of
+from ingest.questions.view import View
 from ingest.questions.where import ANYWHERE, Where
 from ingest.render.words import joined
 from manifests.record import Record
-from store import authors, benchmarks, partitions, records
+from store import benchmarks, partitions, records
 from store.benchmarks import StoredBenchmark
 from store.hints import hint
 from store.versions import Version
 
 
+def record_name(typed: str) -> str:
+    """Return a record's key, id or digest as the store spells it, however it was pasted."""
+    name = as_meant(typed)
+    return name.lower() if name.lower().startswith("sha256:") else name
+
+
 def matching_records(view: View, text: str, source: str | None = None) -> list[Version]:
-    store, upto, text = view.store, view.upto, as_meant(text)
+    store, upto, text = view.store, view.upto, record_name(text)
     if text.startswith("sha256:"):
-        if not re.fullmatch(r"sha256:[0-9a-f]{1,64}", text.lower()):
+        if not re.fullmatch(r"sha256:[0-9a-f]{1,64}", text):
             raise UsageError(f"{text!r} is not a digest: write sha256: and up to 64 hex digits")
-        found = records.with_digest(store, text.lower(), upto)
+        found = records.with_digest(store, text, upto)
     else:
         start, _, ending = text.rpartition("/")
 
@@ -83,6 +91,11 @@ class FoundBenchmark:
     def operations(self) -> set[str]:
         return {digest for part in self.parts for digest in part.operations}
 
+    @property
+    def subjects(self) -> set[str]:
+        """Return what another source's benchmark has too if it is the same: an operation or, with none, the name."""
+        return self.operations or {self.name}
+
     @cached_property
     def collections(self) -> list[str]:
         return self.parts[-1].collections
@@ -96,17 +109,16 @@ class FoundBenchmark:
 
 
 def _grouped(stored: Iterable[StoredBenchmark]) -> list[FoundBenchmark]:
-    grouped = defaultdict(list)
-    for part in sorted(stored, key=lambda part: (not part.withdrawn, part.listed)):
-        grouped[part.source, part.id].append(part)
-    return [FoundBenchmark(source, id_, parts[-1].name, parts) for (source, id_), parts in grouped.items()]
+    in_order = sorted(stored, key=lambda part: (not part.withdrawn, part.listed))
+    every = grouped(in_order, lambda part: (part.source, part.id))
+    return [FoundBenchmark(parts[0].source, parts[0].id, parts[-1].name, parts) for parts in every]
 
 
 def _with_splits_withdrawn(view: View, stored: list[StoredBenchmark]) -> list[StoredBenchmark]:
     """Mark as withdrawn each catalog's benchmark that once lumped together operations which now have their own."""
     parted: dict[int, set[str]] = defaultdict(set)
     for part in stored:
-        if part.id != part.name and is_catalog(view, part.source):
+        if part.id != part.name and view.is_catalog(part.source):
             parted[part.partition_id] |= part.operations
 
     def was_split(part: StoredBenchmark) -> bool:
@@ -171,7 +183,7 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
         return f"{target.name} ({joined(target.source, target.id != target.name and target.id, by=' ')})"
 
     def preference(target: FoundBenchmark) -> tuple[bool, ...]:
-        had_the_name_first = target.id == target.name and is_catalog(view, target.source)
+        had_the_name_first = target.id == target.name and view.is_catalog(target.source)
         return not target.withdrawn, target.parts[-1].listed, had_the_name_first and text.lower() == target.id.lower()
 
     if_several = f"name one of them, or see the best results of all with {hint(f'find {shlex.quote(text)}')}"
@@ -184,10 +196,8 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
 
 
 def _records_by_benchmark(view: View, partition: int) -> dict[str, list[Version]]:
-    found = defaultdict(list)
-    for version in records.of_partition(view.store, partition, view.upto).values():
-        found[version.record.benchmark_id].append(version)
-    return found
+    found = grouped(records.of_partition(view.store, partition, view.upto).values(), lambda v: v.record.benchmark_id)
+    return {versions[0].record.benchmark_id: versions for versions in found}
 
 
 def records_of(view: View, target: FoundBenchmark) -> list[Version]:
@@ -196,55 +206,16 @@ def records_of(view: View, target: FoundBenchmark) -> list[Version]:
     return [version for part in target.partitions for version in by_benchmark(part).get(target.id, ())]
 
 
-def related_records(view: View, target: FoundBenchmark, source: str) -> list[Version]:
-    """Return another source's records of a benchmark's operations. Serving benchmarks have none, and match by name."""
-    operations = target.operations
-    related = (
-        other
-        for other in every_benchmark(view, source)
-        if (operations & other.operations if operations or other.operations else other.name == target.name)
-    )
-    return [version for other in related for version in records_of(view, other)]
-
-
 def provenance_of(view: View, source: str, targets: Iterable[FoundBenchmark]) -> Provenance:
     return view.provenance([source], (part for target in targets for part in target.partitions))
 
 
-@dataclass(frozen=True)
-class FoundAuthor:
-    """A user of a source. Some sources give no id."""
-
-    source: str
-    id: str | None
-    name: str
-
-    def is_same(self, other: Author | None) -> bool:
-        """Compare by id, or else by name, since a source can give one person's id with only some of their results."""
-        if other is None:
-            return False
-        return other["id"] == self.id if self.id and other["id"] else other["name"] == self.name
-
-    def wrote(self, record: Record) -> bool:
-        return self.is_same(author_of(record))
-
-    def as_json(self) -> Author:
-        return {"id": self.id, "name": self.name}
-
-
-def matching_authors(view: View, text: str, source: str | None = None, *, exact: bool = False) -> list[FoundAuthor]:
-    known = [FoundAuthor(*row) for row in authors.all_names(view.store, view.upto)]
-    numbered = {(author.source, author.name) for author in known}
-    known += [
-        FoundAuthor(s, None, name)
-        for s, name in records.unnumbered_authors(view.store, view.upto)
-        if (s, name) not in numbered
-    ]
-    known = [author for author in known if source in (None, author.source)]
+def matching_authors(view: View, text: str, source: str | None = None, *, exact: bool = False) -> list[Person]:
+    known = [person for person in view.cached(everyone)() if source in (None, person.source)]
     return _named(first_hand(view, known), text, exact=exact) or _named(known, text, exact=exact)
 
 
-def _named(known: list[FoundAuthor], text: str, *, exact: bool) -> list[FoundAuthor]:
+def _named(known: list[Person], text: str, *, exact: bool) -> list[Person]:
     if not any(author.name == text for author in known):
         text = as_meant(text)
     found = [author for author in known if author.id == text] or [author for author in known if author.name == text]
@@ -254,7 +225,7 @@ def _named(known: list[FoundAuthor], text: str, *, exact: bool) -> list[FoundAut
     return [a for a in known if a.name.lower() == lowered] or [a for a in known if lowered in a.name.lower()]
 
 
-def find_author(view: View, text: str, source: str | None = None, *, exact: bool = False) -> FoundAuthor:
+def find_author(view: View, text: str, source: str | None = None, *, exact: bool = False) -> Person:
     view.check_source(source)
     if not text.strip():
         raise NotFound(f"the user's name is empty: {hint('board BENCHMARK')} lists users and ids")
@@ -269,12 +240,11 @@ def find_author(view: View, text: str, source: str | None = None, *, exact: bool
     return found[0]
 
 
-def find_competitor(view: View, text: str, source: str | None = None) -> FoundAuthor:
+def find_competitor(view: View, text: str, source: str | None = None) -> Person:
     """Find a user. If the name fits users of several sources, prefer the source that has boards."""
-    found = [author for author in matching_authors(view, text, source) if view.scoring(author.source).score]
+    found = [author for author in matching_authors(view, text, source) if view.scoring(author.source).has_boards]
     return found[0] if len(found) == 1 and text.strip() else find_author(view, text, source)
 
 
-def records_by(view: View, author: FoundAuthor) -> list[Version]:
-    versions = records.stream(view.store, view.upto, author.source, active_only=False)
-    return [version for version in versions if author.wrote(version.record)]
+def records_by(view: View, author: Person) -> list[Version]:
+    return list(records.with_keys(view.store, sorted(keys_of(view, author)), view.upto).values())

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from adapters.common.boards import RelativeStanding
 from adapters.common.scoring import Metric
 from ingest.errors import UsageError
-from ingest.questions.answers import Author
-from ingest.questions.lookup import FoundAuthor, FoundBenchmark
+from ingest.questions.lookup import FoundBenchmark
+from ingest.questions.people import is_all_numbered, people_of
 from ingest.questions.view import View
-from ingest.questions.where import Where
+from ingest.questions.where import Chosen, Spot, Where
 from manifests.board import Board, BoardId, BoardRow
 from store import boards, records
 from store.boards import Placing
@@ -61,7 +61,7 @@ def placed_rows(view: View, board: Board) -> list[Placed]:
 
 def placed_at(view: View, partition: int, commit: int) -> dict[str, Placed]:
     """Return the rows of all of a partition's boards as they stood at a commit, by record key."""
-    then = View(view.store, commit)
+    then = view.at(commit)
     found = boards.of_partition(view.store, partition, commit).values()
     return {placed.row.key: placed for board in found for placed in placed_rows(then, board)}
 
@@ -104,7 +104,7 @@ def rank_entrants(contests: Iterable[Sequence[Placing]], size: int, formula: For
 
 
 def require_boards(view: View, source: str, command: str) -> None:
-    if view.scoring(source).score is None:
+    if not view.scoring(source).has_boards:
         raise UsageError(
             f"{command} needs an official ranking, and {source} publishes none: "
             f"try {hint('board BENCHMARK')}, or first read a source that has boards"
@@ -112,12 +112,19 @@ def require_boards(view: View, source: str, command: str) -> None:
 
 
 class Contest(NamedTuple):
-    """One board's active rows, best first. They load quickly, because their records are not loaded."""
+    """One board's active rows, best first. They load quickly, because their records are not loaded.
+
+    Two rows have the same `entrant` if they are by the same person.
+    """
 
     benchmark: FoundBenchmark
     partition: int
     id: BoardId
     rows: list[Placing]
+
+    @property
+    def spot(self) -> Spot:
+        return Spot(self.benchmark.source, *self.id)
 
     def rank_of(self, row: Placing | None) -> int | None:
         return active_rank(row.rank, self.rows) if row else None
@@ -126,61 +133,42 @@ class Contest(NamedTuple):
         return next((row for row in self.rows if row.key in keys), None)
 
 
+def _by_person(view: View, source: str, rows: list[Placing]) -> list[Placing]:
+    if is_all_numbered(view, source):
+        return rows
+    people = people_of(view, (row.key for row in rows))
+    return [row._replace(entrant=people[row.key].identity) for row in rows]
+
+
 def contests_of(view: View, targets: Iterable[FoundBenchmark]) -> list[Contest]:
     """Load the benchmarks' boards for every GPU and stack, in the order of the benchmarks."""
     owners = {(partition, target.id): target for target in targets for partition in target.listed_partitions}
     order = {owner: position for position, owner in enumerate(owners)}
     found = boards.placings(view.store, {partition for partition, _ in owners}, view.upto)
     contests = [
-        Contest(owners[partition, id_.benchmark_id], partition, id_, rows)
+        Contest(target, partition, id_, _by_person(view, target.source, rows))
         for (partition, id_), rows in found.items()
-        if (partition, id_.benchmark_id) in owners
+        if (target := owners.get((partition, id_.benchmark_id)))
     ]
     return sorted(contests, key=lambda contest: order[contest.partition, contest.id.benchmark_id])
 
 
 def on_one_stack(
-    contests: list[Contest], where: Where, subject: str, *, every_card: bool = True
-) -> tuple[Where, list[Contest]]:
+    view: View, contests: list[Contest], where: Where, subject: str, *, every_card: bool = True
+) -> tuple[Chosen, list[Contest]]:
     """Keep the boards of one stack, because scores from two stacks must never be mixed.
 
     If no stack was asked for, a collection whose boards name none is kept too, since it has nothing to be mixed with.
     """
-    places = {(contest.id.gpu, contest.id.stack) for contest in contests}
-    where = where.among({(contest.benchmark.source, contest.benchmark.id) for contest in contests})
-    chosen = where.with_defaults(places, subject, every_card=every_card)
-    stacked = {name for contest in contests if contest.id.stack for name in contest.benchmark.collections}
-
-    def is_kept(contest: Contest) -> bool:
-        collections = contest.benchmark.collections
-        if where.rules_out(contest.benchmark.source, contest.benchmark.id, contest.id.gpu):
-            return False
-        if where.stack is None and collections and stacked.isdisjoint(collections):
-            return chosen.has_gpu(contest.id.gpu)
-        return chosen.has(contest.id.gpu, contest.id.stack)
-
-    return chosen, list(filter(is_kept, contests))
+    chosen = where.choose(view, {contest.spot for contest in contests}, subject, every_card=every_card)
+    if where.stack is None:
+        stacked = {name for contest in contests if contest.id.stack for name in contest.benchmark.collections}
+        unstacked = (c for c in contests if c.benchmark.collections and stacked.isdisjoint(c.benchmark.collections))
+        chosen = chosen.including(contest.spot for contest in unstacked)
+    return chosen, [contest for contest in contests if contest.spot in chosen]
 
 
-def on_one_gpu(contests: list[Contest], where: Where, subject: str) -> tuple[Where, list[Contest]]:
+def on_one_gpu(view: View, contests: list[Contest], where: Where, subject: str) -> tuple[Chosen, list[Contest]]:
     """Keep the boards of one stack and one GPU, and ask for --gpu if there is a choice."""
-    where, contests = on_one_stack(contests, where, subject, every_card=False)
-    return where.with_one_gpu({contest.id.gpu for contest in contests}, subject), contests
-
-
-def authors_of(view: View, keys: Iterable[str]) -> dict[str, Author]:
-    return {key: {"id": id_, "name": name} for key, id_, name in records.authors_of(view.store, keys, view.upto)}
-
-
-def keys_of(view: View, author: FoundAuthor) -> set[str]:
-    """Return the keys of all of a user's records."""
-    return view.cached(_keys_of)(author)
-
-
-def _has_unnumbered_authors(view: View, source: str) -> bool:
-    return records.has_unnumbered_authors(view.store, source)
-
-
-def _keys_of(view: View, author: FoundAuthor) -> set[str]:
-    by_name = view.cached(_has_unnumbered_authors)(author.source)
-    return records.keys_by(view.store, author.source, author.id, author.name, view.upto, by_name=by_name)
+    chosen, contests = on_one_stack(view, contests, where, subject, every_card=False)
+    return chosen.with_one_gpu(subject), contests

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from adapters.common.catalog import Catalog
@@ -14,13 +14,13 @@ from adapters.common.contract import Adapter
 from adapters.common.scoring import Scoring
 from ingest.errors import NotFound, UsageError
 from ingest.opening import adapter_named, adapter_or_stand_in
-from ingest.questions.answers import Author, CatalogAge, Provenance, SourceMeaning
+from ingest.questions.answers import Author, CatalogAge, Provenance, SourceMeaning, meaning_of
 from ingest.render.words import moment
 from ingest.times import parse_when
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
 from manifests.source import Reply
-from store import catalog_dates, holds, kept_back, ledger, partitions, privacy, replies
+from store import catalog_dates, holds, kept_back, ledger, partitions, privacy, records, replies
 from store.database import LATEST, Store
 from store.hints import hint
 from store.ledger import Span
@@ -73,6 +73,8 @@ class View:
 
     store: Store
     upto: int = LATEST
+    later: "View | None" = None
+    """The view that a question was asked of, if this is one of an earlier moment that it looks back to."""
     _adapters: dict[str, Adapter] = field(default_factory=dict)
     _caches: dict[object, Any] = field(default_factory=dict)
 
@@ -96,7 +98,7 @@ class View:
         """Leave what is the operator's out of every answer inside the block, unless `with_notes` is set."""
         if with_notes:
             return nullcontext()
-        addresses = [self.adapter(source).base_url for source in ledger.sources(self.store)]
+        addresses = [self.adapter(source).base_url for source in self.sources]
         return privacy.publishing([str(self.store.path.absolute())], addresses)
 
     @property
@@ -109,6 +111,32 @@ class View:
             self._caches[question] = lru_cache(size)(partial(question, self))
         return cast("Callable[Asked, Answer]", self._caches[question])
 
+    def query(self, query: Callable[[Store, int], Answer]) -> Answer:
+        """Run one of the store's queries as of this view's moment, once. Callers must not modify the result."""
+        if query not in self._caches:
+            self._caches[query] = query(self.store, self.upto)
+        return cast(Answer, self._caches[query])
+
+    @property
+    def present(self) -> "View":
+        return self.later or self
+
+    def at(self, commit: int) -> "View":
+        """Return a view of an earlier commit, in which people are still known as they are in this one."""
+        return View(self.store, commit, self.present, self._adapters)
+
+    @cached_property
+    def sources(self) -> list[str]:
+        return ledger.sources(self.store)
+
+    @cached_property
+    def repeaters(self) -> list[str]:
+        """Return the sources that may repeat another's results: catalogs and forks."""
+        return [source for source in self.sources if self.adapter(source).repeats]
+
+    def is_catalog(self, source: str) -> bool:
+        return self.adapter(source).second_hand
+
     def adapter(self, source: str) -> Adapter:
         if source not in self._adapters:
             self._adapters[source] = adapter_or_stand_in(self.store, source)
@@ -118,7 +146,10 @@ class View:
         return self.adapter(source).scoring
 
     def meanings(self, sources: Iterable[str]) -> dict[str, SourceMeaning]:
-        return {source: cast(SourceMeaning, self.scoring(source).as_json()) for source in sorted(set(sources))}
+        return {source: self.cached(View._meaning)(source) for source in sorted(set(sources))}
+
+    def _meaning(self, source: str) -> SourceMeaning:
+        return meaning_of(self.scoring(source))
 
     def a_day_before(self) -> int:
         """Return the last commit made at least a day before this view's moment."""
@@ -137,7 +168,7 @@ class View:
 
     def check_source(self, source: str | None) -> None:
         """Raise an error if a source is neither in the store nor installed."""
-        if source is not None and source not in ledger.sources(self.store):
+        if source is not None and source not in self.sources:
             adapter_named(source)
 
     def _kept_back(self, partition_ids: frozenset[int]) -> list[str]:
@@ -183,8 +214,17 @@ class View:
         body = replies.load_body(self.store, hashed) if hashed else None
         return catalog.date_in(Reply(catalog.dated_path, "", body=body)) if body else None
 
-    def _newest_run(self, source: str, origin: str) -> str | None:
-        return catalog_dates.newest_run(self.store, source, origin, self.upto)
+    def _newest_run(self, start_of_keys: str) -> str | None:
+        return catalog_dates.newest_run(self.store, start_of_keys, self.upto)
+
+    def _origins(self, source: str, partition_ids: frozenset[int]) -> set[tuple[int, str]]:
+        """Return each of a catalog's partitions with its original sources: those among the ids, or else all."""
+        catalog, own = (
+            cast(Catalog, self.adapter(source)),
+            {p.id for p in partitions.of_source(self.store, source).values()},
+        )
+        found = catalog_dates.keys_in(self.store, own & partition_ids) or catalog_dates.keys_in(self.store, own)
+        return {(partition, catalog.origin_of(key)) for partition, key in found}
 
     def catalog_ages(
         self, sources: Iterable[str], partition_ids: Iterable[int], keys: Iterable[str]
@@ -195,21 +235,17 @@ class View:
         else all of it. If a filtered run has left it with parts of several exports, the oldest date is given.
         """
         ages: list[CatalogAge] = []
-        store, keys, partition_ids = self.store, list(keys), list(partition_ids)
+        store, keys, partition_ids = self.store, list(keys), frozenset(partition_ids)
         for catalog in map(self.adapter, sorted(set(sources))):
             if not isinstance(catalog, Catalog):
                 continue
             source = catalog.name
-            used = (
-                catalog_dates.origins(store, source, (key for key in keys if key.startswith(f"{source}/")), ())
-                or catalog_dates.origins(store, source, (), partition_ids)
-                or catalog_dates.origins(
-                    store, source, (), (p.id for p in partitions.of_source(store, source).values())
-                )
-            )
+            own = records.last_seen(store, (key for key in keys if key.startswith(f"{source}/")))
+            used = {(seen.partition, catalog.origin_of(key)) for key, seen in own.items()}
+            used = used or self.cached(View._origins)(source, partition_ids)
             listings = catalog_dates.listings_behind(store, source, {partition for partition, _ in used}, self.upto)
             dates = [self.cached(View._export_date)(source, listing) or "" for listing in listings]
-            newest = {origin: self.cached(View._newest_run)(source, origin) for _, origin in used}
+            newest = {origin: self.cached(View._newest_run)(catalog.start_of_keys(origin)) for _, origin in used}
             if dates:
                 ages.append(
                     {
@@ -228,9 +264,9 @@ class View:
         ids = frozenset(partition_ids)
         read_at, whole, warnings = self.cached(View._freshness)(ids)
         adapters = [self.adapter(source) for source in sorted(set(sources))]
-        records = list(shown)
-        footnotes = [a.scoring.footnote(records, read_at[:10]) for a in adapters if a.scoring.footnote and read_at]
-        originals = (a.credit_for(r) for a in adapters for r in records if r.key.startswith(f"{a.name}/"))
+        shown = list(shown)
+        footnotes = [a.scoring.footnote(shown, read_at[:10]) for a in adapters if a.scoring.footnote and read_at]
+        originals = (a.credit_for(r) for a in adapters for r in shown if r.key.startswith(f"{a.name}/"))
         credits = sorted(set(originals))
         credits += [a.credit for a in adapters if not any(credit.startswith(a.credit) for credit in credits)]
         return {
@@ -239,6 +275,6 @@ class View:
             "warnings": list(warnings),
             "credit": "; ".join(credits),
             "footnote": " ".join(filter(None, footnotes)) or None,
-            "catalogs": self.catalog_ages((a.name for a in adapters), ids, (record.key for record in records)),
+            "catalogs": self.catalog_ages((a.name for a in adapters), ids, (record.key for record in shown)),
             "scoring": self.meanings(adapter.name for adapter in adapters),
         }

@@ -1,10 +1,11 @@
-"""Choosing a GPU and a stack."""
+"""Choosing a GPU and a stack: what `--gpu` and `--stack` ask for, and the places that this comes to."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ingest.errors import NotFound, UsageError, suggestion
 from ingest.names import as_meant
@@ -17,124 +18,144 @@ from store.versions import Version
 _MOST_CHOICES = 7
 
 
+class Spot(NamedTuple):
+    """A GPU and a stack on which one benchmark has a board or results."""
+
+    source: str
+    benchmark_id: str
+    gpu: str
+    stack: str
+
+
 @lru_cache
 def version_order(stack: str) -> tuple[int, ...]:
     """Return a sort key under which v1.10 follows v1.9, and a stack with no number comes first."""
     return tuple(int(number[:18]) for number in re.findall(r"[0-9]+", stack))
 
 
-def _is_stack(asked: str | None, name: str) -> bool:
-    """Check whether what a user typed is a stack's name: `1.1` is `v1.1`."""
-    lowered = name.lower()
-    return asked is None or asked.lower() in (lowered, lowered.removeprefix("v"), lowered.split(" ", 1)[-1])
-
-
 @lru_cache(1024)
-def _spells(asked: str, name: str) -> bool:
+def spells(asked: str, name: str) -> bool:
     """Check whether what a user typed names this very card, with or without its maker: `b200` is `NVIDIA B200`."""
     return asked.lower() in (name.lower(), name.lower().split(" ", 1)[-1]) or same_card(asked, name)
 
 
-def _card_in(given: Mapping[str, Any]) -> Card:
-    return Card(given["gpu_model"] or "", given["gpu_variant"], given["gpu_count"])
-
-
 @dataclass(frozen=True)
-class Where:
-    """What `--gpu` and `--stack` ask for."""
+class Chosen:
+    """The spots that a question is about. `gpu` and `stack` are full names, or None where there are several."""
 
-    gpu: str | None = None
-    stack: str | None = None
-    cards: frozenset[str] = frozenset()
-    """The sources' own names of the cards that are of the model asked for."""
-    shared: frozenset[str] = frozenset()
-    """Those names that also stand for a card that does not fit. An `h100` is PCIe in only some benchmarks."""
-    fitting: frozenset[tuple[str, str, str]] = frozenset()
-    """The source, benchmark id and name wherever a shared name has results on a card that does fit."""
+    gpu: str | None
+    stack: str | None
+    spots: frozenset[Spot]
+    on_other_stacks: frozenset[Spot]
+    """The spots on the same GPUs that were left out for their stack."""
 
-    @classmethod
-    def asked(cls, view: View, gpu: str | None, stack: str | None = None) -> "Where":
-        """Look up the cards that `--gpu` fits. Their facts are needed, as a name such as `NVIDIA` says no model."""
-        stack = stack and as_meant(stack)
-        if gpu is None:
-            return cls(None, stack)
-        gpu, known = as_meant(gpu), view.cached(known_gpus)()
-        cards = {name for name, card in known if fits(gpu, card)}
-        shared = {name for name, card in known if name in cards and not fits(gpu, card) and not _spells(gpu, name)}
-        sets = [each for each in view.cached(_fact_sets)() if each.gpu in shared] if shared else []
-        fitting = {(each.source, each.benchmark_id, each.gpu) for each in sets if fits(gpu, _card_in(each.facts))}
-        return cls(gpu, stack, frozenset(cards), frozenset(shared), frozenset(fitting))
+    def __contains__(self, spot: Spot) -> bool:
+        return spot in self.spots
 
-    def rules_out(self, source: str, benchmark_id: str, gpu: str) -> bool:
-        """Tell whether a name that fits elsewhere stands for another card, or an unknown one, in this benchmark."""
-        return gpu in self.shared and (source, benchmark_id, gpu) not in self.fitting
+    def including(self, spots: Iterable[Spot]) -> "Chosen":
+        """Add those of some spots that were left out only for their stack."""
+        added = self.on_other_stacks.intersection(spots)
+        return Chosen(self.gpu, self.stack, self.spots | added, self.on_other_stacks - added)
 
-    def among(self, benchmarks: Collection[tuple[str, str]]) -> "Where":
-        """Drop the names that are ruled out in every one of these benchmarks, each given by its source and id."""
-        others = {name for name in self.shared if all(self.rules_out(*each, name) for each in benchmarks)}
-        return replace(self, cards=self.cards - others)
+    def exactly(self) -> "Where":
+        """Return the flags that ask for this choice again."""
+        return Where(self.gpu, self.stack)
 
-    def with_defaults(self, places: Collection[tuple[str, str]], subject: str, *, every_card: bool = False) -> "Where":
-        """Resolve both to their full names among `places`. The defaults are the only GPU and the newest stack.
-
-        A card that is spelled as it was asked for is taken alone, unless `every_card` is set. If several cards are
-        left, the result has them in `cards`, and no `gpu`.
-        """
-        known = {gpu for gpu, _ in places}
-        cards = {name for name in known if self.admits_gpu(name)}
-        if self.gpu is not None:
-            if not cards:
-                raise _no_such_gpu(self.gpu, known, subject)
-            if not (every_card and self.cards):
-                spelled = {name for name in cards if _spells(self.gpu, name)}
-                cards = {name for name in cards if name.lower() == self.gpu.lower()} or spelled or cards
-        stacks = sorted({stack for gpu, stack in places if gpu in cards})
-        fitting = [stack for stack in stacks if _is_stack(self.stack, stack)]
-        if self.stack is not None and not fitting:
-            raise _no_such_stack(self.stack, stacks, subject)
-        stack = max(stacks, key=version_order, default=None) if self.stack is None else fitting[0]
-        if len(cards) == 1:
-            return Where(min(cards), stack)
-        return Where(None, stack, frozenset(cards if self.gpu is not None else self.cards))
-
-    def with_one_gpu(self, gpus: set[str], subject: str) -> "Where":
-        """Choose the only GPU that has boards, and ask for --gpu if there are several."""
+    def with_one_gpu(self, subject: str) -> "Chosen":
+        """Name the only GPU, and ask for --gpu if there are several."""
+        gpus = {spot.gpu for spot in self.spots}
         if len(gpus) > 1:
             raise UsageError(f"{subject} has boards for {', '.join(sorted(gpus))}: choose with --gpu")
-        return Where(min(gpus, default=None), self.stack)
-
-    def admits_gpu(self, gpu: str) -> bool:
-        if self.gpu is None:
-            return self.has_gpu(gpu)
-        return gpu in self.cards or _spells(self.gpu, gpu)
-
-    def admits(self, version: Version) -> bool:
-        """Check a result against the flags. Short spellings match, and an absent flag matches anything."""
-        gpu = version.record.gpu
-        if self.gpu and gpu in self.shared and not fits(self.gpu, _card_in(version.facts)):
-            return False
-        return self.admits_gpu(gpu) and _is_stack(self.stack, version.record.stack)
-
-    def has_gpu(self, gpu: str) -> bool:
-        return gpu in self.cards if self.gpu is None and self.cards else self.gpu in (None, gpu)
-
-    def has(self, gpu: str, stack: str) -> bool:
-        """Check a GPU and stack for an exact match. Call it on the result of `with_defaults`, which has full names."""
-        return self.has_gpu(gpu) and self.stack in (None, stack)
+        return Chosen(min(gpus, default=None), self.stack, self.spots, self.on_other_stacks)
 
     def as_json(self) -> Place:
         return {"gpu": self.gpu or None, "stack": self.stack or None}
 
 
+@dataclass(frozen=True)
+class Where:
+    """What `--gpu` and `--stack` ask for, as it was typed. None asks for nothing."""
+
+    gpu: str | None = None
+    stack: str | None = None
+
+    @classmethod
+    def typed(cls, gpu: str | None, stack: str | None = None) -> "Where":
+        return cls(gpu and as_meant(gpu), stack and as_meant(stack))
+
+    def fits_card(self, name: str, cards: Iterable[Card]) -> bool:
+        """Check a source's name for a GPU. Its cards are needed too, since a name such as `NVIDIA` says no model."""
+        return self.gpu is None or spells(self.gpu, name) or any(fits(self.gpu, card) for card in cards)
+
+    def _fits_stack(self, name: str) -> bool:
+        """Check a stack's name, which may be typed without its prefix: `1.1` is `v1.1`."""
+        lowered = name.lower()
+        spellings = (lowered, lowered.removeprefix("v"), lowered.split(" ", 1)[-1])
+        return self.stack is None or self.stack.lower() in spellings
+
+    def admits(self, version: Version) -> bool:
+        """Check one result, with no defaults."""
+        cards = (card_in(each.facts) for each in [version])  # facts are parsed only if they are needed
+        return self.fits_card(version.record.gpu, cards) and self._fits_stack(version.record.stack)
+
+    def _on_the_gpu(self, view: View, spots: Collection[Spot], subject: str, *, every_card: bool) -> set[Spot]:
+        if (asked := self.gpu) is None:
+            return set(spots)
+        found = {spot for spot in spots if self.fits_card(spot.gpu, _cards_at(view, spot))}
+        if not found:
+            raise _no_such_gpu(asked, {spot.gpu for spot in spots}, subject)
+        if every_card:
+            return found
+        exact = {spot for spot in found if spot.gpu.lower() == asked.lower()}
+        return exact or {spot for spot in found if spells(asked, spot.gpu)} or found
+
+    def choose(
+        self, view: View, spots: Collection[Spot], subject: str, *, every_card: bool = False, every_stack: bool = False
+    ) -> Chosen:
+        """Choose among the spots that a subject has, and raise NotFound if it has none that was asked for.
+
+        A card that is spelled as it was asked for is taken alone, unless `every_card` is set. The stack defaults to
+        the newest, unless `every_stack` is set.
+        """
+        found = self._on_the_gpu(view, spots, subject, every_card=every_card)
+        gpus, stacks = {spot.gpu for spot in found}, sorted({spot.stack for spot in found})
+        if self.stack is None:
+            stack = None if every_stack else max(stacks, key=version_order, default=None)
+        elif (stack := next(filter(self._fits_stack, stacks), None)) is None:
+            raise _no_such_stack(self.stack, stacks, subject)
+        chosen = frozenset(spot for spot in found if stack in (None, spot.stack))
+        return Chosen(min(gpus) if len(gpus) == 1 else None, stack, chosen, frozenset(found - chosen))
+
+
 ANYWHERE = Where()
 
 
-def known_gpus(view: View) -> list[tuple[str, Card]]:
+def card_in(given: Mapping[str, Any]) -> Card:
+    return Card(given["gpu_model"] or "", given["gpu_variant"], given["gpu_count"])
+
+
+def _gpus(view: View) -> list[tuple[str, str, str, Card]]:
     return facts.gpus(view.store)
 
 
-def _fact_sets(view: View) -> list[facts.Measured]:
-    return list(facts.measured(view.store, [each.id for each in facts.names(view.store, None)], view.upto).values())
+def _cards(view: View) -> dict[tuple[str, ...], set[Card]]:
+    """Map each name for a GPU to the cards that it stands for: everywhere, and in each source's benchmark."""
+    found: dict[tuple[str, ...], set[Card]] = defaultdict(set)
+    for source, benchmark_id, name, card in view.cached(_gpus)():
+        found[(name,)].add(card)
+        found[source, benchmark_id, name].add(card)
+    return dict(found)
+
+
+def _cards_at(view: View, spot: Spot) -> set[Card]:
+    """Return the cards that a spot's name stands for. An `h100` can be PCIe in only some benchmarks."""
+    cards = view.cached(_cards)()
+    return cards.get(spot[:3]) or cards.get((spot.gpu,), set())
+
+
+def known_gpus(view: View) -> list[tuple[str, Card]]:
+    """List each name that a source has for a GPU, with what the facts say of it."""
+    return list(dict.fromkeys((name, card) for _, _, name, card in view.cached(_gpus)()))
 
 
 def _no_such_gpu(asked: str, known: set[str], subject: str) -> NotFound:

@@ -1,7 +1,7 @@
 """The pieces that a report is made of. All text in them is plain: each renderer escapes it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,6 +46,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     numeric: frozenset[int] = frozenset()
     """The positions of the columns that are aligned to the right."""
+    for_screens: frozenset[int] = frozenset()
+    """The positions of the columns that print leaves out, because they would make the table wider than a page."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,15 @@ class Code:
 Block = Heading | Paragraph | Bullets | Details | Table | Code
 
 
-def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    """Build a table without its empty columns. A header that starts with `>` marks a numeric column."""
+def table(headers: Sequence[str], rows: Sequence[Sequence[str]], for_screens: Container[str] = ()) -> Table:
+    """Build a table without its empty columns. A header that starts with `>` marks a numeric column.
+
+    `for_screens` are the headers of the columns that print leaves out.
+    """
     kept = [at for at in range(len(headers)) if not rows or any(row[at] for row in rows)]
     return Table(
         [headers[at].removeprefix(">") for at in kept],
         [[row[at] for at in kept] for row in rows],
         frozenset(new for new, at in enumerate(kept) if headers[at].startswith(">")),
+        frozenset(new for new, at in enumerate(kept) if headers[at].removeprefix(">") in for_screens),
     )

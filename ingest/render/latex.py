@@ -29,8 +29,6 @@ _COMMANDS = {
 }
 _AS_COMMANDS = str.maketrans(_COMMANDS)
 _DOUBLED_HYPHEN = re.compile("-(?=-)")
-_NOT_FOR_PRINT = ("Id", "Record")
-"""The columns that are dropped from a ranking, because they would make it wider than a page."""
 _PLAIN_LETTERS = set("ßøØæÆœŒłŁ–—‘’“”")
 _ACCENTS = set("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327")
 
@@ -80,8 +78,8 @@ def _latex(block: Block) -> str:
             return "\n".join([r"\begin{itemize}", *(rf"\item {escaped(item)}" for item in items), r"\end{itemize}"])
         case Details(pairs):
             return _tabular("ll", None, pairs)
-        case Table(headers, rows, numeric):
-            kept = [at for at, header in enumerate(headers) if headers[0] != "Rank" or header not in _NOT_FOR_PRINT]
+        case Table(headers, rows, numeric, for_screens):
+            kept = [at for at in range(len(headers)) if at not in for_screens]
             columns = "".join("r" if at in numeric else "l" for at in kept)
             return _tabular(columns, [headers[at] for at in kept], ([row[at] for at in kept] for row in rows))
         case Code(text):

@@ -11,31 +11,26 @@ from typing import NamedTuple
 import orjson
 
 from adapters.common import registry
-from adapters.common.description import describe
 from ingest.config import Config
-from ingest.questions.catalogs import is_catalog
 from ingest.questions.competitors import directory
-from ingest.questions.competitors.user import default_start
 from ingest.questions.lookup import every_benchmark
+from ingest.questions.upkeep import marks
 from ingest.questions.view import View
 from ingest.web import paths
 from ingest.web.operator_pages import pages_of_additions
 from ingest.web.search_index import shard_paths
 from ingest.web.site import ASSETS
-from store import holds, inventory, ledger, partitions
-from store.hints import command_line
-from store.ledger import identity_of
 
 
-class Batch(NamedTuple):
+class FileBatch(NamedTuple):
     name: str
     stamp: str | None
     """It is None for files that are always written, because they are few or depend on the time."""
     paths: list[str]
 
 
-def _stamp(*marks: object) -> str:
-    return hashlib.sha256(orjson.dumps(marks)).hexdigest()[:20]
+def _stamp(*parts: object) -> str:
+    return hashlib.sha256(orjson.dumps(parts)).hexdigest()[:20]
 
 
 def _code_files() -> Iterator[Path]:
@@ -56,53 +51,45 @@ def stamp_of_everything(view: View, config: Config) -> str:
         if file.suffix != ".pyc" and file.is_file():
             code.update(file.read_bytes())
     libraries = sorted({f"{found['Name']} {found['Version']}" for found in (d.metadata for d in distributions())})
-    sources = [(describe(view.adapter(name)), bool(registry.find(name))) for name in ledger.sources(view.store)]
-    store = identity_of(view.store.connection), inventory.pruning_mark(view.store)
     files = [str(path.absolute()) for path in (config.db, config.path) if path]
-    private = files, command_line(""), config.watch
-    data = sources, store, view.catalog_ages(ledger.sources(view.store), (), ())  # pages give a catalog's age
-    return _stamp(code.hexdigest(), sys.version, libraries, data, view.is_public or private)
+    private = None if view.is_public else (files, config.watch)
+    return _stamp(code.hexdigest(), sys.version, libraries, marks.mark_of_the_store(view), private)
 
 
-def _of_runs(view: View) -> Iterator[Batch]:
-    store = view.store
-    names, every = inventory.renaming_mark(store), holds.every(store)
-    for hold in every:
-        stamp = None if hold.state == "open" else _stamp(names, hold.state)
-        yield Batch(f"hold {hold.id}", stamp, [f"holds/{hold.id}.html"])
-    for run in ledger.recent_runs(store):
-        states = [hold.state for hold in every if hold.run <= run.id <= (hold.closed_run or run.id)]
-        more = range(2, 2 + pages_of_additions(run.tally.get("changes", {}).get("added", 0)))
-        files = [*(paths.additions_path(run.id, page) for page in more), f"runs/{run.id}.html"]
-        yield Batch(f"run {run.id}", _stamp(names, run.outcome, run.tally, states), files)
+def _of_runs(view: View) -> Iterator[FileBatch]:
+    for hold, mark in marks.marks_of_holds(view):
+        yield FileBatch(f"hold {hold}", None if mark is None else _stamp(mark), [f"holds/{hold}.html"])
+    for run, added, mark in marks.marks_of_runs(view):
+        more = (paths.additions_path(run, page) for page in range(2, 2 + pages_of_additions(added)))
+        yield FileBatch(f"run {run}", _stamp(mark), [*more, f"runs/{run}.html"])
 
 
-def every_batch(view: View) -> Iterator[Batch]:
+def every_batch(view: View) -> Iterator[FileBatch]:
     """Yield the batches, each page after those that it links to, so that a half-written site has few dead links."""
-    store = view.store
-    stamps = {partition: _stamp(marks) for partition, marks in inventory.partition_marks(store).items()}
+    partitions = marks.marks_of_partitions(view)
+    stamps = {number: _stamp(partition.mark) for number, partition in partitions.items()}
     of_source = {
-        source: _stamp([stamps[partition.id] for partition in partitions.of_source(store, source).values()])
-        for source in ledger.sources(store)
+        source: _stamp([stamps[number] for number, partition in partitions.items() if partition.source == source])
+        for source in view.sources
     }
-    yield Batch("assets", None, list(ASSETS))
-    for partition, keys in inventory.keys_by_partition(store).items():
-        files = [paths.record_path(key, kind) for key in keys for kind in ("json", "html")]
-        yield Batch(f"partition {partition}", stamps[partition], files)
-    catalogs = [stamp for source, stamp in of_source.items() if is_catalog(view, source)]
+    yield FileBatch("assets", None, list(ASSETS))
+    for number, partition in partitions.items():
+        files = [paths.record_path(key, kind) for key in partition.keys for kind in ("json", "html")]
+        yield FileBatch(f"partition {number}", stamps[number], files)
+    repeaters = [of_source[source] for source in view.repeaters]
     for target in every_benchmark(view):
         path = paths.benchmark_path(target.source, target.id)
-        yield Batch(path, _stamp([stamps[partition] for partition in target.partitions], catalogs), [path])
+        yield FileBatch(path, _stamp([stamps[partition] for partition in target.partitions], repeaters), [path])
     users = view.cached(directory.users)()
     for source in directory.competitive_sources(view):
-        since = inventory.first_change_after(store, default_start(view, source))
         own = (paths.user_path(source, user["author"]) for user in users if user["source"] == source)
-        yield Batch(f"users of {source}", _stamp(of_source[source], since), list(filter(None, own)))
+        stamp = _stamp(of_source[source], marks.mark_of_moves(view, source))
+        yield FileBatch(f"users of {source}", stamp, list(filter(None, own)))
     for row in directory.collections(view):
         targets = (t for t in every_benchmark(view, row["source"]) if row["collection"] in t.collections)
         path = paths.collection_path(row["source"], row["collection"])
-        yield Batch(path, _stamp([stamps[partition] for t in targets for partition in t.partitions]), [path])
+        yield FileBatch(path, _stamp([stamps[partition] for t in targets for partition in t.partitions]), [path])
     yield from _of_runs(view)
-    yield Batch("search", _stamp(of_source), list(shard_paths(view)))
-    yield Batch("lists", _stamp(of_source), ["search-index.js", "benchmarks.html", "competitors.html"])
-    yield Batch("overview", None, ["holds.html", "runs.html", "last-day.html", "find.html", "index.html"])
+    yield FileBatch("search", _stamp(of_source), list(shard_paths(view)))
+    yield FileBatch("lists", _stamp(of_source), ["search-index.js", "benchmarks.html", "competitors.html"])
+    yield FileBatch("overview", None, ["holds.html", "runs.html", "last-day.html", "find.html", "index.html"])

@@ -2,37 +2,37 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, Literal
 
 from adapters.common.scoring import Metric
 from ingest.config import Config
 from ingest.errors import NotFound
 from ingest.questions.answers import name_of
-from ingest.questions.boards.board import places_with_boards
+from ingest.questions.boards.board import spots_with_boards
 from ingest.questions.competitors import directory, user
 from ingest.questions.competitors.progress import Progress, progress_of
 from ingest.questions.competitors.standings import find_collection, standings_of
 from ingest.questions.competitors.struck import struck_in_words
 from ingest.questions.competitors.user import Brief, Briefer
-from ingest.questions.lookup import FoundAuthor, benchmark_with_id, listed_benchmarks
+from ingest.questions.lookup import benchmark_with_id, listed_benchmarks
+from ingest.questions.people import Person, active_results, person_of
 from ingest.questions.ranks import improvement
 from ingest.questions.view import View
 from ingest.questions.where import Where, version_order
 from ingest.web import charts
 from ingest.web.rendering import Page
-from store import ledger
 
 _MOST_CHARTS = 4
 
 
 def _briefers(view: View, source: str) -> list[Briefer]:
     """Build a briefer for each stack, the newest first."""
-    stacks = {stack for _, stack in places_with_boards(view, listed_benchmarks(view, source))}
+    stacks = {spot.stack for spot in spots_with_boards(view, listed_benchmarks(view, source))}
     newest_first: list[str | None] = [*sorted(stacks, key=version_order, reverse=True)]
     return [Briefer(view, source, Where(stack=stack)) for stack in newest_first or [None]]
 
 
-def _progress(view: View, author: FoundAuthor, brief: Brief) -> Iterator[Progress]:
+def _progress(view: View, author: Person, brief: Brief) -> Iterator[Progress]:
     """Yield a user's progress over each collection that they have entered, or else on their best boards."""
     for standing in brief["standings"]:
         collection = view.cached(find_collection)(standing["collection"], author.source)
@@ -45,7 +45,7 @@ def _progress(view: View, author: FoundAuthor, brief: Brief) -> Iterator[Progres
         yield progress_of(view, target, Where(row["gpu"], brief["stack"]), author)
 
 
-def _user_page(view: View, author: FoundAuthor) -> Page:
+def _user_page(view: View, author: Person) -> Page:
     briefs = [briefer.brief(author) for briefer in view.cached(_briefers)(author.source)]
     entered = [brief for brief in briefs if brief["rows"] or brief["moves"] or brief["struck"]] or briefs[:1]
     stacks = [
@@ -55,7 +55,7 @@ def _user_page(view: View, author: FoundAuthor) -> Page:
     values = {
         "answer": entered[0],
         "stacks": stacks,
-        "results": directory.active_results(view, author),
+        "results": view.cached(active_results)(author.source)[author],
         "scoring": view.scoring(author.source),
         "title_of_source": view.adapter(author.source).title,
         "briefs": user,
@@ -64,24 +64,20 @@ def _user_page(view: View, author: FoundAuthor) -> Page:
     return Page("user.html", values)
 
 
-def _known_users(view: View, source: str) -> list[FoundAuthor]:
-    rows = (row["author"] for row in view.cached(directory.users)() if row["source"] == source)
-    return [FoundAuthor(source, author["id"], author["name"] or "") for author in rows]
+def _page_of(view: View, source: str, field: Literal["id", "name"], wanted: str) -> Page:
+    """Find a user's page by id, or by name, since a source can give a person's id with only some of their results."""
+    authors = (row["author"] for row in view.cached(directory.users)() if row["source"] == source)
+    for author in (author for author in authors if author[field] == wanted):
+        return _user_page(view, person_of(view, source, author["id"] if field == "id" else None, author["name"]))
+    raise NotFound(f"{source} has no user with the {field} {wanted!r}")
 
 
 def user_with_id(view: View, config: Config, source: str, user_id: str) -> Page:
-    for author in (author for author in _known_users(view, source) if author.id == user_id):
-        return _user_page(view, author)
-    raise NotFound(f"{source} has no user with the id {user_id!r}")
+    return _page_of(view, source, "id", user_id)
 
 
 def user_with_name(view: View, config: Config, source: str, name: str) -> Page:
-    """Find a user's page by name, since a source can give a person's id with only some of their results."""
-    named = [author for author in _known_users(view, source) if author.name == name]
-    if not named:
-        raise NotFound(f"{source} has no user named {name!r}")
-    numbered = [author for author in named if author.id]
-    return _user_page(view, numbered[0] if len(numbered) == 1 else FoundAuthor(source, None, name))
+    return _page_of(view, source, "name", name)
 
 
 def _improvement_in_30_days(answer: Progress, metric: Metric) -> float:
@@ -98,7 +94,7 @@ def collection_page(view: View, config: Config, source: str, name: str) -> Page:
     if not any((row["source"], row["collection"]) == (source, name) for row in directory.collections(view)):
         raise NotFound(f"{source} has no collection {name!r}")
     collection = find_collection(view, name, source)
-    places = sorted(places_with_boards(view, collection.benchmarks))
+    places = sorted({(spot.gpu, spot.stack) for spot in spots_with_boards(view, collection.benchmarks)})
     wheres = [Where(*place) for place in sorted(places, key=lambda place: version_order(place[1]), reverse=True)]
     ranked = [(where, standings_of(view, collection, where)) for where in wheres or [Where()]]
     sections: list[dict[str, Any]] = []
@@ -124,7 +120,7 @@ def competitor_list(view: View, config: Config) -> Page:
     ]
     values = {
         "contests": contests,
-        "others": [view.adapter(name) for name in ledger.sources(view.store) if name not in names],
+        "others": [view.adapter(name) for name in view.sources if name not in names],
         "credit": "; ".join(view.adapter(name).credit for name in names),
     }
     return Page("competitors.html", values)

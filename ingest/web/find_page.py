@@ -13,7 +13,6 @@ from ingest.questions.search.find import Found, find
 from ingest.questions.view import View
 from ingest.render.words import in_a_sentence, joined
 from ingest.web.rendering import Page
-from store import ledger, records
 
 _FIELDS = ("q", "source", "with_code", "top")
 _UNCHECKED = FlagMeaning(text="It ran, but its source did not check its output.", is_warning=False)
@@ -43,14 +42,15 @@ def _directions(answer: Found, benchmark: layout.InFull) -> str:
 
 def _notes_explained(view: View, benchmark: layout.InFull) -> dict[str, FlagMeaning]:
     """Explain each note that a benchmark's table can have."""
-    flagged = [line.row["best"]["key"] for line in benchmark.lines if line.row["best"]["flags"]]
-    return {"unchecked": _UNCHECKED, **flag_meanings(view, records.with_keys(view.store, flagged, view.upto).values())}
+    best = (line.row["best"] for line in benchmark.lines)
+    flags = ((result["key"].partition("/")[0], flag) for result in best for flag in result["flags"])
+    return {"unchecked": _UNCHECKED, **flag_meanings(view, flags)}
 
 
 def find_page(view: View, query: Mapping[str, str]) -> Page:
     """Answer the question in a query string. With no question, which is all that a static copy has, show the form."""
     asked = {name: query.get(name, "").strip() for name in _FIELDS}
-    titles = {source: view.adapter(source).title for source in ledger.sources(view.store)}
+    titles = {source: view.adapter(source).title for source in view.sources}
     values = {"asked": asked, "titles": titles, "credit": "; ".join(view.adapter(source).credit for source in titles)}
     if not any(name in query for name in _FIELDS):
         return Page("find.html", values)

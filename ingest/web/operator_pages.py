@@ -12,7 +12,7 @@ from ingest.errors import NotFound
 from ingest.questions.answers import scoring_in
 from ingest.questions.changes import review
 from ingest.questions.changes.diff import Diff, additions_of_run, diff_of_run, diffs_of_the_last_day
-from ingest.questions.changes.runs import list_runs
+from ingest.questions.changes.runs import count_runs, list_runs
 from ingest.questions.competitors.moves import is_a_loss
 from ingest.questions.upkeep.status import (
     BOARDS_ONLY,
@@ -27,8 +27,6 @@ from ingest.questions.view import View
 from ingest.render import words
 from ingest.times import format_age
 from ingest.web.rendering import Page
-from store import ledger
-from store.hints import program
 
 ADDITIONS_A_PAGE = 500
 _RECENT_RUNS = 8
@@ -65,8 +63,8 @@ def _command(view: View, config: Config) -> str | None:
     """
     if view.is_public:
         return None
-    settings = f" --config {shlex.quote(str(config.path.absolute()))}" if config.path else ""
-    return program(config.db.absolute()) + settings
+    settings = ["--config", str(config.path.absolute())] if config.path else []
+    return shlex.join(["ingest", "--db", str(config.db.absolute()), *settings])
 
 
 def _events(diff: Diff) -> Iterator[Event]:
@@ -130,7 +128,7 @@ def overview(view: View, config: Config) -> Page:
         "problems": sorted(_problems(health), key=lambda problem: problem[0] != "bad"),
         "holds": review.open_holds(view)["holds"],
         "runs": runs,
-        "more_runs": ledger.count_runs(view.store) - len(runs),
+        "more_runs": count_runs(view) - len(runs),
         "most_events": _RECENT_EVENTS,
         "now": view.store.now(),
         "format_age": format_age,

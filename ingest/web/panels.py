@@ -16,7 +16,7 @@ from ingest.questions.boards.benchmark_detail import (
     Advantage,
     BenchmarkDetail,
     BoardDetail,
-    Lead,
+    Margin,
     advantage_in,
     lead_among,
 )
@@ -28,7 +28,7 @@ from ingest.render import words
 from ingest.web import charts
 
 
-class Table(NamedTuple):
+class RankedTable(NamedTuple):
     """Rows that rank together, and what they rank by."""
 
     rows: list[RankedRow]
@@ -36,7 +36,7 @@ class Table(NamedTuple):
     numbers: list[Metric]
     """The other columns that hold numbers."""
     texts: list[Metric]
-    lead: Lead | None
+    lead: Margin | None
     common_flags: Sequence[str] = ()
     """Flags that every row has, which are given once for the whole table."""
 
@@ -61,9 +61,9 @@ class Section:
     gpu: str | None
     board: BoardDetail
     rows: list[RankedRow]
-    tables: list[Table] = field(default_factory=list)
+    tables: list[RankedTable] = field(default_factory=list)
     sweeps: list[Sweep] = field(default_factory=list)
-    others: Table | None = None
+    others: RankedTable | None = None
     charts: dict[str, Markup] = field(default_factory=dict)
     """An official board's charts, by caption."""
 
@@ -93,7 +93,7 @@ def _model(row: RankedRow) -> str | None:
     return row["facts"]["gpu_model"] or row["gpu"]
 
 
-def _table(rows: list[RankedRow], metric: Metric, columns: Sequence[Metric]) -> Table:
+def _table(rows: list[RankedRow], metric: Metric, columns: Sequence[Metric]) -> RankedTable:
     """Choose a table's columns, leaving out any that is empty or repeats the ranked figure in another unit."""
 
     def is_repeat(column: Metric) -> bool:
@@ -103,7 +103,7 @@ def _table(rows: list[RankedRow], metric: Metric, columns: Sequence[Metric]) -> 
 
     columns = [column for column in columns if column != metric and not is_repeat(column)]
     texts = [column for column in columns if any(isinstance(row["metrics"].get(column.field), str) for row in rows)]
-    return Table(rows, metric, [column for column in columns if column not in texts], texts, lead_among(rows))
+    return RankedTable(rows, metric, [column for column in columns if column not in texts], texts, lead_among(rows))
 
 
 def _official_section(detail: BenchmarkDetail, board: BoardDetail) -> Section:
@@ -122,8 +122,8 @@ def _sweep(table: SweepTable, ranking: Ranking) -> Sweep:
     rows = [row for shape in table.shapes for row in shape.best.values()]
     circumstances = list(circumstances_of(table, scoring_in(ranking, ranking["source"])))
     drawn = [(series, charts.sweep_chart(table, series)) for series in table.series]
-    shown, shapes = {row["key"] for row in rows}, {shape.comparison_key for shape in table.shapes}
-    beaten = [row for row in ranking["rows"] if row["comparison_key"] in shapes and row["key"] not in shown]
+    shown, shapes = {row["key"] for row in rows}, {shape.group_id for shape in table.shapes}
+    beaten = [row for row in ranking["rows"] if row["group_id"] in shapes and row["key"] not in shown]
     return Sweep(table, rows, beaten, advantage_in(table), circumstances, drawn)
 
 
@@ -139,7 +139,7 @@ def _own_sections(board: BoardDetail) -> Iterator[Section]:
     left_out = misleading_columns(ranking)
     columns = [column for column in scoring.columns if column not in left_out]
     sections: dict[str | None, Section] = {}
-    for _, group in groupby(ranking["rows"], itemgetter("comparison_key")):
+    for _, group in groupby(ranking["rows"], itemgetter("group_id")):
         rows = list(group)
         section = sections.setdefault(_model(rows[0]), Section(_model(rows[0]), board, []))
         section.rows += rows

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from adapters.common.scoring import Metric
 from ingest.config import Config
-from ingest.errors import NotFound
 from ingest.questions.answers import scoring_in
 from ingest.questions.boards.benchmark_detail import BenchmarkDetail, benchmark_detail
 from ingest.questions.boards.board import RankedRow
@@ -12,14 +11,11 @@ from ingest.questions.boards.sweep import implementation_of
 from ingest.questions.boards.workloads import shared_axes
 from ingest.questions.lookup import benchmark_with_id
 from ingest.questions.records import show
-from ingest.questions.records.show import Shown
 from ingest.questions.view import View
 from ingest.render import words
 from ingest.render.data import json_line
 from ingest.web.panels import panels_of
 from ingest.web.rendering import Page
-from store import records
-from store.versions import Version
 
 
 def _notices(detail: BenchmarkDetail) -> Iterator[str]:
@@ -52,20 +48,13 @@ def benchmark_page(view: View, config: Config, source: str, benchmark_id: str) -
     return Page("benchmark.html", values)
 
 
-def _shown(view: View, key: str) -> tuple[Version, Shown]:
-    for version in records.with_keys(view.store, [key], view.upto).values():
-        return version, show.describe_record(view, version)
-    raise NotFound(f"there is no record {key!r}")
-
-
 def record_json(view: View, config: Config, key: str) -> bytes:
-    return json_line(view.cached(_shown)(key)[1])
+    return json_line(view.cached(show.with_key)(key)[0])
 
 
 def record_page(view: View, config: Config, key: str) -> Page:
-    version, shown = view.cached(_shown)(key)
+    shown, parts = view.cached(show.with_key)(key)
     scoring = view.scoring(shown["source"])
-    parts = show.manifests_of(view, version.record)
     values = {
         "answer": shown,
         "scoring": scoring,

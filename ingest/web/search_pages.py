@@ -1,20 +1,19 @@
 """The list of benchmarks, which its script searches and filters."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 from adapters.common.scoring import Scoring
 from ingest.config import Config
+from ingest.grouping import grouped
 from ingest.names import in_natural_order
 from ingest.questions.answers import explained_warnings, scoring_in
 from ingest.questions.boards.benchmarks import BenchmarkRow, benchmark_list
-from ingest.questions.catalogs import is_catalog
 from ingest.questions.lookup import every_benchmark
+from ingest.questions.search.index import known_dtypes
 from ingest.questions.search.terms import dtype_spellings
 from ingest.questions.view import View
 from ingest.questions.where import ANYWHERE, known_gpus
 from ingest.web.rendering import Page
-from store import inventory
 
 
 class Section(NamedTuple):
@@ -38,26 +37,24 @@ class Section(NamedTuple):
 
 def list_page(view: View, config: Config) -> Page:
     answer = benchmark_list(view, ANYWHERE)
-    by_source = defaultdict(list)
-    for row in answer["rows"]:
-        by_source[row["source"]].append(row)
     sections = []
-    for source, rows in by_source.items():
+    for rows in grouped(answer["rows"], lambda row: row["source"]):
+        source = rows[0]["source"]
         filled = [row for row in rows if row["results"] or row["leader"]]
         empty = [row for row in rows if not (row["results"] or row["leader"])]
         title = view.adapter(source).title
         ages = [age for age in answer["catalogs"] if age["source"] == source]
         age = " ".join(explained_warnings(answer | {"warnings": [], "whole": True, "catalogs": ages}))
         scoring = scoring_in(answer, source)
-        sections.append(Section(source, title, is_catalog(view, source), age, scoring, filled, empty))
-    sections.sort(key=lambda section: (section.is_catalog, not section.scoring.score, -len(section.rows)))
+        sections.append(Section(source, title, view.is_catalog(source), age, scoring, filled, empty))
+    sections.sort(key=lambda section: (section.is_catalog, not section.scoring.has_boards, -len(section.rows)))
     values = {
         "answer": answer,
         "warnings": explained_warnings(answer | {"catalogs": []}),
         "sections": sections,
         "collections": sorted({name for row in answer["rows"] for name in row["collections"]}),
         "gpus": sorted({card.model for _, card in known_gpus(view)}, key=in_natural_order),
-        "dtypes": sorted(set(dtype_spellings(inventory.dtypes(view.store)).values()), key=in_natural_order),
+        "dtypes": sorted(set(dtype_spellings(known_dtypes(view)).values()), key=in_natural_order),
         "withdrawn": [target for target in every_benchmark(view) if target.withdrawn],
     }
     return Page("benchmarks.html", values)

@@ -16,24 +16,15 @@ from ingest.config import Config
 from ingest.errors import IngestError
 from ingest.files import replacing
 from ingest.opening import opened
+from ingest.questions.upkeep.marks import mark_of_history
 from ingest.questions.view import View
 from ingest.render.words import moment
 from ingest.web import batches
 from ingest.web.site import COPY_NOTICE, content, is_route
-from store import ledger
-from store.ledger import mark_of_commit
 
 _STAMPS = ".ingest-report"
 _FILE_LIST = ".ingest-files"
 _FOLDERS = ("records", "benchmarks", "users", "names", "collections", "runs", "holds")
-_RELEASED_FILES = (
-    (b'<!doctype html>\n<html lang="en">\n<head>\n', " · ingest</title>\n".encode()),
-    (b'{"key":"', b'"comparison_key":"'),
-    (b"/* ingest", b""),
-    (b":root {\n  --paper: #fff; --ink: #1c2128;", b""),
-    (b"// Shows only the table's rows that have", b""),
-)
-"""The start of each kind of file that the first two releases wrote, and text that it contains. They kept no list."""
 
 
 def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
@@ -50,7 +41,7 @@ def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
             else:
                 due += batch.paths
         wanted = {COPY_NOTICE, *(path for batch in every for path in batch.paths)}
-        listed = _load_list(folder, present)
+        listed = _load_list(folder)
         _refuse_foreign_files(folder, listed, {*due, *(path for path in wanted if "/" not in path)})
 
         # The report may be stopped at any point, so a file is listed before it is written, and stamped only after.
@@ -95,17 +86,10 @@ def _entry(path: str, body: bytes) -> str:
     return f"{zlib.crc32(body):08x} {path}\n"
 
 
-def _load_list(folder: Path, present: set[str]) -> set[str]:
-    """Return the lines of the folder's list of files. For a report that was written without one, make it."""
-    if (folder / _FILE_LIST).exists():
-        with (folder / _FILE_LIST).open(encoding="utf-8", errors="replace") as file:
-            return {line for line in file if line.endswith("\n") and line.strip()}
-    entries = set()
-    for path in filter(is_route, present):
-        body = _read(folder / path)
-        if path.isascii() and any(body.startswith(start) and text in body for start, text in _RELEASED_FILES):
-            entries.add(_entry(path, body))
-    return entries
+def _load_list(folder: Path) -> set[str]:
+    """Return the whole lines of the folder's list of files."""
+    lines = _read(folder / _FILE_LIST).decode(errors="replace").splitlines(keepends=True)
+    return {line for line in lines if line.endswith("\n") and line.strip()}
 
 
 def _save_list(folder: Path, entries: Iterable[str]) -> None:
@@ -136,14 +120,14 @@ def _load_stamps(folder: Path, view: View, everything: str) -> dict[str, str]:
     """Return the last report's stamps, unless it came from other code, another store or a history since undone."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         last = orjson.loads((folder / _STAMPS).read_bytes())
-        if last["everything"] == everything and last["mark"] == mark_of_commit(view.store.connection, last["commit"]):
+        if last["everything"] == everything and last["mark"] == mark_of_history(view, last["commit"])[1]:
             return dict(last["batches"])
     return {}
 
 
-def _save_stamps(folder: Path, view: View, everything: str, done: list[batches.Batch]) -> None:
-    commit = ledger.last_commit(view.store)
-    stamps = {"everything": everything, "commit": commit, "mark": mark_of_commit(view.store.connection, commit)}
+def _save_stamps(folder: Path, view: View, everything: str, done: list[batches.FileBatch]) -> None:
+    commit, mark = mark_of_history(view)
+    stamps = {"everything": everything, "commit": commit, "mark": mark}
     _write(folder, _STAMPS, orjson.dumps(stamps | {"batches": {batch.name: batch.stamp for batch in done}}))
 
 

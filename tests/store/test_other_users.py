@@ -12,11 +12,12 @@ import pytest
 import ingest
 from ingest.opening import opened
 from store import ledger, migrations
+from store.database import FORMAT
 from store.errors import StoreError
 from tests.store.test_formats import restored
 
 OWNER, GUEST = 60001, 60002
-SCRIPTS = {number: migrations._script(number) for number in (2, 3)}
+SCRIPTS = {number: migrations._script(number) for number in range(2, FORMAT + 1)}
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 

@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
+from ingest.grouping import grouped
 from ingest.questions.answers import scoring_in
 from ingest.questions.changes.diff import Diff, Summary, changes_in_words, commits_in_words
-from ingest.questions.changes.folding import folds, grouped, headline
+from ingest.questions.changes.folding import folds, headline
 from ingest.questions.changes.held import closed_lines, group_lines
 from ingest.questions.changes.leader_changes import LeaderChange, leader_line
 from ingest.questions.changes.record_changes import RecordChange

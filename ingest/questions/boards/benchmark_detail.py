@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -12,17 +11,16 @@ from ingest.questions.boards.history import benchmark_history
 from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history
 from ingest.questions.boards.sweep import SweepTable
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of
-from ingest.questions.catalogs import twin_of, with_copies
 from ingest.questions.changes.leader_changes import LeaderChange
 from ingest.questions.changes.record_changes import Rescoring, last_rescoring
 from ingest.questions.competitors.progress import Progress, progress_of
-from ingest.questions.lookup import FoundBenchmark, records_of, related_records
+from ingest.questions.lookup import FoundBenchmark, records_of
 from ingest.questions.records.flags import FlagMeaning, flag_meanings
 from ingest.questions.records.standing import Ending, ending_of
+from ingest.questions.results import Result, results_of
 from ingest.questions.view import WITHDRAWN, View
 from ingest.questions.where import Where, version_order
 from store import history, holds
-from store.versions import Version
 
 
 class InactiveRow(RankedRow, Ending):
@@ -57,8 +55,8 @@ class BenchmarkDetail(BenchmarkName, Provenance):
     cases: list[CaseRow]
 
 
-class Lead(NamedTuple):
-    """The best of some rows, and the best by anyone else."""
+class Margin(NamedTuple):
+    """The best of some rows, and how far it is ahead of the best by anyone else."""
 
     first: RankedRow
     rival: RankedRow | None
@@ -80,22 +78,14 @@ class Advantage(NamedTuple):
     """How many shapes have more than one implementation."""
 
 
-def _is_same_author(one: RankedRow, other: RankedRow) -> bool:
-    """Compare by id, or else by name, since a catalog's copy has no id."""
-    ours, theirs = one["author"], other["author"]
-    if ours["id"] and theirs["id"]:
-        return ours["id"] == theirs["id"]
-    return bool(ours["name"]) and ours["name"] == theirs["name"]
-
-
-def lead_among(rows: Sequence[RankedRow]) -> Lead | None:
+def lead_among(rows: Sequence[RankedRow]) -> Margin | None:
     """Find the lead among rows that rank together, best first. Return None if none is active."""
     active = [row for row in rows if row["active_rank"]]
     if not active:
         return None
     first = active[0]
-    rival = next((row for row in active[1:] if not _is_same_author(row, first)), None)
-    return Lead(first, rival, abs((first["score"] or 0) - (rival["score"] or 0)) if rival else None)
+    rival = next((row for row in active[1:] if row["person"]["identity"] != first["person"]["identity"]), None)
+    return Margin(first, rival, abs((first["score"] or 0) - (rival["score"] or 0)) if rival else None)
 
 
 def advantage_in(table: SweepTable) -> Advantage | None:
@@ -118,7 +108,8 @@ def _official_boards(view: View, target: FoundBenchmark) -> Iterator[BoardDetail
         leads = benchmark_history(view, target, where)["rows"]
         if each.rows or leads:
             ranking, rising = ranking_of(view, target, where), progress_of(view, target, where)
-            yield {**where.as_json(), "ranking": ranking, "leads": leads, "progress": rising, "others": []}
+            place: Place = {"gpu": ranking["gpu"], "stack": ranking["stack"]}
+            yield {**place, "ranking": ranking, "leads": leads, "progress": rising, "others": []}
 
 
 def _own_rankings(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
@@ -129,36 +120,29 @@ def _own_rankings(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
         yield {**place, "ranking": ranking, "leads": [], "progress": None, "others": []}
 
 
-def _with_copies_and_twins(view: View, target: FoundBenchmark, own: list[Version]) -> list[Version]:
-    """Return the results that our own ranking draws on, in any state. A copy gives way to its twin."""
-    found = with_copies(view, target.source, own, set(), partial(related_records, view, target))
-    twins = filter(None, (twin_of(view, version) for version in own))
-    return list({version.record.key: version for version in (*twins, *found)}.values())
-
-
-def _unranked_row(view: View, version: Version, *, by_score: bool) -> RankedRow:
-    record = version.record
-    score = view.scoring(version.source).score_of(record) if by_score else record.value
-    return {**ranked_row(0, version, score, record.fields), "active_rank": None, "group": group_heading(view, version)}
+def _unranked_row(view: View, target: FoundBenchmark, result: Result) -> RankedRow:
+    record = result.record
+    row = ranked_row(0, result, view.scoring(target.source).score_of(record), record.fields)
+    return {**row, "active_rank": None, "settings": result.settings, "group": group_heading(result)}
 
 
 def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
-    own, has_boards = records_of(view, target), view.scoring(target.source).score is not None
+    results, has_boards = results_of(view, target), view.scoring(target.source).has_boards
     boards = list(_official_boards(view, target) if has_boards else _own_rankings(view, target))
-    versions = own if has_boards else _with_copies_and_twins(view, target, own)
+    versions = [result.version for result in results]
     ranked = {row["key"] for board in boards for row in board["ranking"]["rows"]}
     homes = {(board["gpu"], board["stack"]): board["others"] for board in boards if has_boards}
     unranked: list[RankedRow] = []
     inactive: list[InactiveRow] = []
     rescored: dict[str, Rescoring] = {}
-    for version in versions:
-        key = version.record.key
+    for result in results:
+        version, key = result.version, result.key
         if version.state != "active":
             ending = ending_of(view, history.of_record(view.store, key, view.upto))
-            inactive.append({**_unranked_row(view, version, by_score=has_boards), **ending})
+            inactive.append({**_unranked_row(view, target, result), **ending})
             continue
         if key not in ranked:
-            row = _unranked_row(view, version, by_score=has_boards)
+            row = _unranked_row(view, target, result)
             homes.get((row["gpu"], row["stack"]), unranked).append(row)
         if version.previous_id:
             life = history.of_record(view.store, key, view.upto)
@@ -169,7 +153,7 @@ def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
     if target.withdrawn:
         provenance["warnings"].append(WITHDRAWN)
     again = None if has_boards else measurement_history(view, target.source, [target], target.name, Where())
-    pages = {view.page_of(version) for version in own}
+    pages = {view.page_of(version) for version in records_of(view, target)}
     return {
         **target.as_json(),
         "collections": target.collections,
@@ -181,7 +165,7 @@ def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
         "inactive": sorted(inactive, key=lambda row: (row["former_rank"] is None, row["former_rank"])),
         "rescored": rescored,
         "measured_again": again,
-        "flag_meanings": flag_meanings(view, versions),
+        "flag_meanings": flag_meanings(view, ((v.source, flag) for v in versions for flag in v.record.flags)),
         "cases": case_rows(cases_of(view, target)),
         **provenance,
     }

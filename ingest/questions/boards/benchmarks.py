@@ -2,25 +2,27 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ingest.errors import NotFound
+from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in
-from ingest.questions.boards.result_counts import ResultCounts
 from ingest.questions.lookup import (
     FoundBenchmark,
     filter_benchmarks,
     listed_benchmarks,
 )
-from ingest.questions.ranks import authors_of
+from ingest.questions.people import authors_of, is_all_numbered
+from ingest.questions.ranks import contests_of
+from ingest.questions.results import is_unmixed, results_joining, results_of
 from ingest.questions.search.find import search, understood_by
 from ingest.questions.search.groups import Names
 from ingest.questions.view import View
-from ingest.questions.where import Where, version_order
+from ingest.questions.where import Spot, Where, version_order
 from ingest.render.blocks import Block, Heading, Paragraph, table
 from ingest.render.words import amount, count, joined, some
-from manifests.board import BoardId
-from store import boards
+from store import active_counts, boards
 from store.active_counts import Count
 from store.boards import Top
 from store.hints import hint
@@ -47,33 +49,75 @@ class Benchmarks(Provenance):
     rows: list[BenchmarkRow]
 
 
+class _Tally(NamedTuple):
+    """How many active results a benchmark has on one GPU and stack, and something that tells their makers apart."""
+
+    results: int
+    people: Collection[object]
+
+
+def _tallies(view: View, target: FoundBenchmark, stored: list[Count], boards: Iterable[Spot]) -> dict[Spot, _Tally]:
+    """Count a benchmark's results as `board` does. Those that no other source affects are not loaded."""
+    spots = {Spot(target.source, target.id, count.gpu, count.stack) for count in stored}
+    if is_unmixed(view, target):
+        added = []
+    elif view.scoring(target.source).has_boards:  # its entrants are counted from the boards
+        added = results_joining(view, target, {*spots, *boards})
+    else:
+        stored, added = [], results_of(view, target)
+    counts, people = Counter[Spot](), defaultdict[Spot, set[object]](set)
+    for each in stored:
+        spot = Spot(target.source, target.id, each.gpu, each.stack)
+        counts[spot] += each.records
+        people[spot].update(each.authors)
+    for result in (result for result in added if result.is_active):
+        counts[result.spot_in(target)] += 1
+        people[result.spot_in(target)].update([result.person] * (result.record.value is not None))
+    return {spot: _Tally(number, people[spot]) for spot, number in counts.items()}
+
+
 def _overview(
-    target: FoundBenchmark, asked: Where, tops: dict[BoardId, Top], counts: list[Count]
+    view: View, target: FoundBenchmark, where: Where, tops: dict[Spot, Top], stored: list[Count]
 ) -> list[BenchmarkRow]:
     """Build a row for each of a benchmark's boards, or one row if it has none. The caller adds the leaders' names."""
-    places = {(board.gpu, board.stack) for board in tops} or {(count.gpu, count.stack) for count in counts}
+    tallies = _tallies(view, target, stored, tops)
     try:
-        where = asked.among([(target.source, target.id)]).with_defaults(places, target.name, every_card=True)
+        chosen = where.choose(view, tops or tallies, target.name, every_card=True)
     except NotFound:
         return []
-    counts = [count for count in counts if where.has(count.gpu, count.stack)]
 
-    def row(gpu: str | None, top: Top) -> BenchmarkRow:
+    def row(gpu: str | None, spots: Iterable[Spot], top: Top) -> BenchmarkRow:
         return {
             **target.as_json(),
             "collections": target.collections,
             "gpu": gpu or None,
-            "stack": where.stack or None,
-            "results": sum(count.records for count in counts if gpu in (None, count.gpu)),
-            "entrants": top.entrants,
+            "stack": chosen.stack or None,
+            "results": sum(tallies[spot].results for spot in spots if spot in tallies),
+            "entrants": top.entrants if view.scoring(target.source).people else 0,
             "leader": top.key,
             "author": None,
             "score": top.score,
             "tags": target.tags,
         }
 
-    rows = [row(board.gpu, top) for board, top in tops.items() if where.has(board.gpu, board.stack)]
-    return rows or [row(where.gpu, Top(len({author for count in counts for author in count.authors}), None, None))]
+    if tops:
+        return [row(spot.gpu, [spot], top) for spot, top in tops.items() if spot in chosen]
+    people = {person for spot in chosen.spots for person in tallies[spot].people}
+    return [row(chosen.gpu, chosen.spots, Top(len(people), None, None))]
+
+
+def _tops(view: View, targets: list[FoundBenchmark]) -> dict[tuple[str, str], dict[Spot, Top]]:
+    """Return the leader and the number of entrants of each board, by source and benchmark id."""
+    found: dict[tuple[str, str], dict[Spot, Top]] = defaultdict(dict)
+    contests = [target for target in targets if view.scoring(target.source).has_boards]
+    numbered = [target for target in contests if is_all_numbered(view, target.source)]
+    sources = {(part, target.id): target.source for target in numbered for part in target.listed_partitions}
+    for (part, board), top in boards.tops(view.store, {part for part, _ in sources}, view.upto).items():
+        if source := sources.get((part, board.benchmark_id)):
+            found[source, board.benchmark_id][Spot(source, *board)] = top
+    for contest in contests_of(view, (target for target in contests if not is_all_numbered(view, target.source))):
+        found[contest.spot[:2]][contest.spot] = boards.top_of(contest.rows)
+    return found
 
 
 def _fitting(view: View, terms: Sequence[str], source: str | None, where: Where) -> tuple[set[tuple[str, str]], Where]:
@@ -87,7 +131,7 @@ def _fitting(view: View, terms: Sequence[str], source: str | None, where: Where)
         if not found:
             nearest = f"Only other sizes were measured: see {hint(shlex.join(['find', *terms]))}."
             raise NotFound(f"no benchmark fits. {nearest if fits else hints[0]}")
-    return found, Where.asked(view, asked["gpu"], where.stack)
+    return found, Where(asked["gpu"], where.stack)
 
 
 def benchmark_list(
@@ -103,14 +147,11 @@ def benchmark_list(
         fitting, where = _fitting(view, terms, source, where)
         targets = [target for target in targets if (target.source, target.id) in fitting]
     partitions = {part for target in targets for part in target.partitions}
-    counts = ResultCounts(view, targets)
-    tops: dict[tuple[int, str], dict[BoardId, Top]] = defaultdict(dict)
-    for (partition, board), top in boards.tops(view.store, partitions, view.upto).items():
-        tops[partition, board.benchmark_id][board] = top
+    stored, tops = active_counts.of_partitions(view.store, partitions, view.upto), _tops(view, targets)
     rows: list[BenchmarkRow] = []
     for target in targets:
-        own = {board: top for part in target.listed_partitions for board, top in tops[part, target.id].items()}
-        rows += _overview(target, where, own, counts.of(target))
+        own = [count for part in target.partitions for count in stored[part, target.id]]
+        rows += _overview(view, target, where, tops[target.source, target.id], own)
     if targets and not rows:
         raise NotFound("no benchmark has that GPU and stack: leave out --gpu and --stack to see what there is")
     if terms:
@@ -182,9 +223,7 @@ def _listing(answer: Benchmarks, source: str, rows: list[BenchmarkRow]) -> Itera
 
 
 def benchmarks_report(answer: Benchmarks) -> list[Block]:
-    by_source = defaultdict(list)
-    for row in answer["rows"]:
-        by_source[row["source"]].append(row)
+    by_source = {rows[0]["source"]: rows for rows in grouped(answer["rows"], lambda row: row["source"])}
     blocks: list[Block] = []
     if len(by_source) > 1 and sum(not _is_empty(row) for row in answer["rows"]) > _MOST_LINES:
         blocks += _summary(answer, by_source)

@@ -1,20 +1,18 @@
 """`ingest board`: a benchmark's official boards, or our own ranking where it has none."""
 
 import shlex
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NotRequired, TypedDict
 
-from adapters.common.mlperf_notice import SUBMITTER
 from adapters.common.scoring import Metric, Scoring
+from ingest.grouping import grouped
 from ingest.names import in_natural_order
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
-from ingest.questions.catalogs import is_catalog, with_copies
-from ingest.questions.lookup import FoundBenchmark, find_benchmark, records_of, related_records
+from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of
+from ingest.questions.lookup import FoundBenchmark, find_benchmark
 from ingest.questions.ranks import Placed, dense_ranks, placed_rows
+from ingest.questions.results import Result, best_first, results_of
 from ingest.questions.view import WITHDRAWN, View, author_of
-from ingest.questions.where import Where
+from ingest.questions.where import Chosen, Spot, Where
 from ingest.render import words
 from ingest.render.words import amount, joined
 from manifests.board import Board, BoardId, BoardRow
@@ -23,7 +21,14 @@ from manifests.facts import Facts
 from manifests.record import Record
 from store import boards
 from store.hints import hint
-from store.versions import Version
+
+
+class Maker(TypedDict):
+    """Who made a result. A catalog's copy is by the person whom its original source knows, where that can be told."""
+
+    identity: str
+    """An opaque string, which is the same for all of one person's results."""
+    name: str
 
 
 class RankedRow(Place):
@@ -33,7 +38,10 @@ class RankedRow(Place):
     """The source's rank on an official board, and otherwise ours."""
     key: str
     source: str
+    second_hand: bool
+    """Whether it was read from a catalog, and not at its own source."""
     author: Author
+    person: Maker
     metrics: dict[str, Any]
     score: float | None
     """What the row is ranked by."""
@@ -45,8 +53,12 @@ class RankedRow(Place):
     flags: list[str]
     observed_at: str
     comparison_key: str
+    settings: NotRequired[dict[str, Any]]
+    """The sizes and options of its case. Like `group`, it is present only where the ranking is ours."""
     group: NotRequired[str]
-    """A description of its comparison key. It is present only where the ranking is ours."""
+    """A description of the results that it ranks with."""
+    group_id: NotRequired[int]
+    """A number that it shares with those results, in this answer."""
     active_rank: int | None
     """Its rank among the active rows, or None if it is not active."""
     disputed: list[str]
@@ -64,7 +76,7 @@ class ReferenceRow(TypedDict):
 
 
 class Ranking(BenchmarkName, Place, Provenance):
-    """What `board` prints. If it is not `official`, rows rank by their values, within each comparison key."""
+    """What `board` prints. If it is not `official`, rows rank by their values, within each group."""
 
     official: bool
     collections: list[str]
@@ -90,28 +102,38 @@ def _board_ids(view: View, partitions: tuple[int, ...]) -> set[BoardId]:
     return boards.ids_in(view.store, partitions, view.upto)
 
 
-def places_with_boards(view: View, targets: Sequence[FoundBenchmark]) -> set[tuple[str, str]]:
-    """Return each GPU and stack for which these benchmarks have boards, without loading the boards."""
+def spots_with_boards(view: View, targets: Sequence[FoundBenchmark]) -> set[Spot]:
+    """Return where one source's benchmarks have boards, without loading the boards."""
     ids = {target.id for target in targets}
     found = view.cached(_board_ids)(tuple(part for target in targets for part in target.listed_partitions))
-    return {(board.gpu, board.stack) for board in found if board.benchmark_id in ids}
+    return {Spot(targets[0].source, *board) for board in found if board.benchmark_id in ids}
 
 
-def group_name(view: View, source: str, record: Record) -> str:
-    """Describe what the records under a record's comparison key have in common."""
-    in_words = view.scoring(source).group
-    if in_words:
+def group_name(result: Result) -> str:
+    """Describe what the results in a result's group have in common."""
+    record = result.record
+    if in_words := result.view.scoring(result.source).group:
         return in_words(record)
-    axes = record.details.get("axes")
-    return words.joined(record.gpu, record.stack, isinstance(axes, dict) and words.axes(axes), by=" ")
+    facts = result.version.facts
+    return joined(record.gpu, record.stack, facts["cases"] == 1 and words.axes(facts["axes"] or {}), by=" ")
 
 
-def ranked_row(rank: int, version: Version, score: float | None, metrics: Json) -> RankedRow:
-    record = version.record
+def group_heading(result: Result) -> str:
+    """Describe a result's group in full. A catalog's own description lacks the card, the dtypes and the pass."""
+    name, facts = group_name(result), result.version.facts
+    if not result.view.is_catalog(result.source):
+        return name
+    more = (facts["gpu_variant"], ",".join(facts["dtypes"] or ()), facts["mode"])
+    return joined(name, *(fact for fact in more if fact and fact.lower() not in name.lower()))
+
+
+def ranked_row(rank: int, result: Result, score: float | None, metrics: Json) -> RankedRow:
+    record, version = result.record, result.version
     return {
         "rank": rank,
         "key": record.key,
         "author": author_of(record),
+        "person": {"identity": result.person.identity, "name": result.person.name},
         "metrics": metrics,
         "value": record.value,
         "unit": record.unit,
@@ -123,6 +145,7 @@ def ranked_row(rank: int, version: Version, score: float | None, metrics: Json) 
         "observed_at": record.observed_at,
         "comparison_key": record.comparison_key,
         "source": version.source,
+        "second_hand": result.view.is_catalog(version.source),
         "score": score,
         "reason": version.reason,
         "active_rank": rank,
@@ -140,31 +163,15 @@ def disputed(scoring: Scoring, row: BoardRow, record: Record) -> list[Metric]:
 def _official_row(view: View, board: Board, placed: Placed) -> RankedRow:
     row, version = placed.row, placed.version
     return {
-        **ranked_row(row.rank, version, row.score, row.metrics),
+        **ranked_row(row.rank, Result(view, version), row.score, row.metrics),
         "stack": board.id.stack or None,
         "active_rank": placed.active_rank,
         "disputed": [metric.field for metric in disputed(view.scoring(version.source), row, version.record)],
     }
 
 
-def _entrants(view: View, rows: list[RankedRow]) -> int:
-    """Count the people who have an active row.
-
-    A catalog may name a person otherwise than their source does, so a copy is also recognised by its implementation.
-    That doesn't hold for MLPerf, where several submitters enter the same system.
-    """
-    active = [row for row in rows if row["state"] == "active"]
-    ids = {row["author"]["name"]: row["author"]["id"] for row in active if row["author"]["id"]}
-
-    def person(row: RankedRow) -> str:
-        name = row["author"]["name"] or ""
-        return row["author"]["id"] or ids.get(name) or name.removesuffix(SUBMITTER)
-
-    originals = [row for row in active if not is_catalog(view, row["source"])]
-    known = {row["facts"]["implementation"] for row in originals} - {None}
-    kernels = (row for row in active if not (row["author"]["name"] or "").endswith(SUBMITTER))
-    renamed = {person(row) for row in kernels if row["facts"]["implementation"] in known}
-    return len((set(map(person, active)) - renamed | set(map(person, originals))) - {""})
+def maker_of(row: RankedRow) -> str:
+    return name_of({"id": row["author"]["id"], "name": row["person"]["name"]})
 
 
 def command_for(command: str, answer: BenchmarkName, *more: str) -> str:
@@ -181,69 +188,61 @@ def board(view: View, name: str, source: str | None, where: Where, *, everything
 
 
 def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: bool = False) -> Ranking:
-    """Return the official boards. With `everything`, or if there are none, rank every active record by its value."""
-    every = boards_of(view, target)
-    places = {(board.id.gpu, board.id.stack) for board in every}
-    official = view.scoring(target.source).score is not None and not everything
+    """Return the official boards. With `everything`, or if there are none, rank every active result by its value."""
+    every = {Spot(target.source, *board.id): board for board in boards_of(view, target)}
+    official = view.scoring(target.source).has_boards and not everything
     if official:
-        occupied = {(board.id.gpu, board.id.stack) for board in every if board.rows}
+        chosen = where.choose(view, every, target.name)
+        occupied = {spot for spot, board in every.items() if board.rows}
+        placed = [(board, row) for spot, board in every.items() if spot in chosen for row in placed_rows(view, board)]
+        versions = [row.version for _, row in placed]
+        rows = [_official_row(view, board, row) for board, row in placed]
     else:
-        gpus, related = {gpu for gpu, _ in places}, partial(related_records, view, target)
-        versions = with_copies(view, target.source, records_of(view, target), gpus, related)
-        versions = [version for version in versions if version.state == "active"]
-        occupied = {(version.record.gpu, version.record.stack) for version in versions}
-    where = where.among([(target.source, target.id)]).with_defaults(places | occupied, target.name)
-    chosen = [board for board in every if where.has(board.id.gpu, board.id.stack)]
-    if official:
-        loaded = [(board, placed) for board in chosen for placed in placed_rows(view, board)]
-        versions = [placed.version for _, placed in loaded]
-        rows = [_official_row(view, board, placed) for board, placed in loaded]
-    else:
-        versions = [version for version in versions if where.has(version.record.gpu, version.record.stack)]
-        rows = _ranked_by_measurement(view, versions)
+        active = [result for result in results_of(view, target) if result.is_active]
+        occupied = {result.spot_in(target) for result in active}
+        chosen = where.choose(view, {*every, *occupied}, target.name)
+        active = [result for result in active if result.spot_in(target) in chosen]
+        versions, rows = [result.version for result in active], _ranked_by_value(active)
     sources = [target.source, *(version.source for version in versions)]
     provenance = view.provenance(sources, target.partitions, (version.record for version in versions))
     if target.withdrawn:
         provenance["warnings"].append(WITHDRAWN)
+    people = {row["person"]["identity"] for row in rows if row["active_rank"]}
     return {
         **target.as_json(),
-        **where.as_json(),
+        **chosen.as_json(),
         "official": official,
         "collections": target.collections,
         "tags": target.tags,
         "rows": rows,
-        "references": [
-            {"name": line.name, "score": line.score, "metrics": line.metrics, "gpu": board.id.gpu}
-            for board in chosen
-            for line in board.references
-        ],
+        "references": _references(every, chosen),
         "unranked": len(versions) - len(rows),
-        "entrants": _entrants(view, rows) if view.scoring(target.source).people else 0,
-        "other_stacks": sorted({stack for gpu, stack in occupied if stack != where.stack and where.has_gpu(gpu)}),
+        "entrants": len(people) if view.scoring(target.source).people else 0,
+        "other_stacks": sorted({spot.stack for spot in chosen.on_other_stacks & occupied}),
         **provenance,
     }
 
 
-def group_heading(view: View, first: Version) -> str:
-    """Describe a group by its first record. A catalog's own description lacks the card, the dtypes and the pass."""
-    name, facts = group_name(view, first.source, first.record), first.facts
-    if not is_catalog(view, first.source):
-        return name
-    more = (facts["gpu_variant"], ",".join(facts["dtypes"] or ()), facts["mode"])
-    return joined(name, *(fact for fact in more if fact and fact.lower() not in name.lower()))
+def _references(every: dict[Spot, Board], chosen: Chosen) -> list[ReferenceRow]:
+    return [
+        {"name": line.name, "score": line.score, "metrics": line.metrics, "gpu": spot.gpu}
+        for spot, board in every.items()
+        if spot in chosen
+        for line in board.references
+    ]
 
 
-def _ranked_by_measurement(view: View, versions: list[Version]) -> list[RankedRow]:
-    """Rank records by value within each comparison key. The largest groups come first."""
-    groups = defaultdict(list)
-    for version in versions:
-        if version.record.value is not None:
-            groups[version.record.comparison_key].append(version)
+def _ranked_by_value(results: list[Result]) -> list[RankedRow]:
+    """Rank results by value within each group. The largest groups come first."""
+    groups = []
+    for own in grouped((result for result in results if result.record.value is not None), lambda result: result.group):
+        described = next((result for result in own if result.source == result.group.source), own[0])
+        groups.append((group_heading(described), described.settings, best_first(own)))
+    groups.sort(key=lambda group: (-len(group[2]), in_natural_order(group[0])))
     rows: list[RankedRow] = []
-    named = [(group_heading(view, group[0]), group) for group in groups.values()]
-    for name, group in sorted(named, key=lambda pair: (-len(pair[1]), in_natural_order(pair[0]))):
-        measure = view.scoring(group[0].source).measure_of(group[0].record)
-        ranks = dense_ranks((version.record.value or 0 for version in group), measure)
-        ranked = (ranked_row(ranks[v.record.value or 0], v, v.record.value, v.record.fields) for v in group)
-        rows += [{**row, "group": name} for row in sorted(ranked, key=lambda row: row["rank"])]
+    for number, (name, settings, ranked) in enumerate(groups, 1):
+        ranks = dense_ranks((result.record.value or 0 for result in ranked), ranked[0].measure)
+        for result in ranked:
+            row = ranked_row(ranks[result.record.value or 0], result, result.record.value, result.record.fields)
+            rows.append({**row, "settings": settings, "group": name, "group_id": number})
     return rows

@@ -6,10 +6,9 @@ from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
-from adapters.common.mlperf_notice import SUBMITTER
 from adapters.common.scoring import Metric, Scoring
-from ingest.questions.answers import closing_lines, name_of, scoring_in, title
-from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow, command_for
+from ingest.questions.answers import closing_lines, scoring_in, title
+from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow, command_for, maker_of
 from ingest.questions.boards.sweep import Shape, SweepTable, misleading_columns, sweep_tables
 from ingest.render import words
 from ingest.render.blocks import Block, Heading, Paragraph, table
@@ -21,8 +20,8 @@ _MOST_COLUMNS = 6
 
 def _who(row: RankedRow, source: str) -> str:
     """Name a row's author, with the implementation wherever the columns of the board's source don't give it."""
-    author, implementation = name_of(row["author"]).removesuffix(SUBMITTER), row["facts"]["implementation"]
-    is_apart = "from-kernelindex" in row["flags"] or row["source"] != source
+    author, implementation = maker_of(row), row["facts"]["implementation"]
+    is_apart = row["second_hand"] or row["source"] != source
     return f"{author} ({implementation})" if is_apart and implementation not in (None, author) else author
 
 
@@ -52,7 +51,7 @@ def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring:
         place = next((lines.index(result(row)) for row in beaten), len(lines))
         lines.insert(place, ["", f"({reference['name']})", "", *cells(reference), "", "", "reference"])
     headers = _headers((*measures, *scoring.columns), rows)
-    return table([">Rank", scoring.author_label, ">Id", *headers, "Date", "Record", "Notes"], lines)
+    return table([">Rank", scoring.author_label, ">Id", *headers, "Date", "Record", "Notes"], lines, ["Id", "Record"])
 
 
 def _board_tables(answer: Ranking) -> list[Block]:
@@ -60,7 +59,7 @@ def _board_tables(answer: Ranking) -> list[Block]:
     left_out = misleading_columns(answer)
     scoring = replace(scoring, columns=tuple(column for column in scoring.columns if column not in left_out))
     blocks: list[Block] = []
-    groups = [list(rows) for _, rows in groupby(answer["rows"], itemgetter("gpu" if official else "comparison_key"))]
+    groups = [list(rows) for _, rows in groupby(answer["rows"], itemgetter("gpu" if official else "group_id"))]
     for rows in groups:
         if not official:
             blocks.append(Heading(joined(rows[0]["group"], f"key {rows[0]['comparison_key'][:19]}")))
@@ -108,7 +107,7 @@ def _sweep_table(sweep: SweepTable, scoring: Scoring) -> Iterator[Block]:
         names = sweep.implementations[start : start + _MOST_COLUMNS]
         lines = [
             [
-                *(str(shape.settings.get(name, "")) for name in sweep.varying),
+                *(words.size(shape.settings.get(name, "")) for name in sweep.varying),
                 *(value(shape, name) for name in names),
                 *(verdict(shape) if start == 0 else ["", ""]),
             ]

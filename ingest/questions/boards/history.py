@@ -14,19 +14,25 @@ from ingest.questions.answers import (
     scoring_in,
     title,
 )
-from ingest.questions.boards.board import places_with_boards
+from ingest.questions.boards.board import spots_with_boards
 from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history, measurement_report
-from ingest.questions.changes.leader_changes import LeaderChange, leader_change, since_rescored, why_leader_changed
+from ingest.questions.changes.leader_changes import (
+    LeaderChange,
+    leader_change,
+    leaders_in,
+    since_rescored,
+    why_leader_changed,
+)
 from ingest.questions.lookup import (
-    FoundAuthor,
     FoundBenchmark,
     every_benchmark,
     find_author,
     find_benchmark,
     provenance_of,
 )
+from ingest.questions.people import Person, keys_of
 from ingest.questions.view import View
-from ingest.questions.where import Where
+from ingest.questions.where import Chosen, Spot, Where
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import amount, joined, moment
 from store import boards, records
@@ -58,23 +64,17 @@ class UserHistory(Place, Provenance):
 
 def _leads(
     view: View, source: str, targets: list[FoundBenchmark], where: Where, subject: str
-) -> tuple[Where, list[LoggedLead]]:
+) -> tuple[Chosen, list[LoggedLead]]:
     """Return the chosen GPU and stack, and the changes of leader on their boards, oldest first."""
-    where = where.among([(source, target.id) for target in targets])
-    chosen = where.with_defaults(places_with_boards(view, targets), subject, every_card=len(targets) > 1)
-    leads: list[LoggedLead] = []
-    for target in targets:
-        every = boards.ids_in(view.store, target.listed_partitions, view.upto)
-        own = sorted(board for board in every if board.benchmark_id == target.id)
-        has_no_stacks = where.stack is None and not any(board.stack for board in own)
-        for board in own:
-            if where.rules_out(source, target.id, board.gpu):
-                continue
-            if chosen.has_gpu(board.gpu) if has_no_stacks else chosen.has(board.gpu, board.stack):
-                for part in target.partitions:
-                    logged = boards.leads_of_partition(view.store, part, view.upto)
-                    leads += [each for each in logged if each.lead.board == board]
-    return chosen, sorted(leads, key=lambda logged: logged.commit)
+    spots = spots_with_boards(view, targets)
+    chosen = where.choose(view, spots, subject, every_card=len(targets) > 1)
+    if where.stack is None:  # a benchmark that names no stack has nothing to be mixed with
+        stacked = {spot.benchmark_id for spot in spots if spot.stack}
+        chosen = chosen.including(spot for spot in spots if spot.benchmark_id not in stacked)
+    partitions = dict.fromkeys(part for target in targets for part in target.partitions)
+    every = (logged for part in partitions for logged in boards.leads_of_partition(view.store, part, view.upto))
+    leads = [logged for logged in every if Spot(source, *logged.lead.board) in chosen]
+    return chosen, sorted(leads, key=lambda logged: (logged.commit, logged.lead.board))
 
 
 def _with_score_now(view: View, logged: LoggedLead) -> LeaderChange:
@@ -92,7 +92,7 @@ def history(
 ) -> BenchmarkHistory | UserHistory | MeasurementHistory:
     if benchmark is not None and user is None:
         target = find_benchmark(view, benchmark, source)
-        if view.scoring(target.source).score is None:
+        if not view.scoring(target.source).has_boards:
             return measurement_history(view, target.source, [target], target.name, where)
         return benchmark_history(view, target, where)
     if user is not None and benchmark is None:
@@ -100,7 +100,7 @@ def history(
     if user is not None or source is None:
         raise UsageError("say whose history: a benchmark, --user U, or --source S for a source that is no contest")
     targets = every_benchmark(view, source)
-    if view.scoring(source).score is not None:
+    if view.scoring(source).has_boards:
         changes = hint(shlex.join(["diff", "--since", "7d", "--source", source]))
         raise UsageError(f"{source} is a contest, so name a benchmark or --user U. For all that changed, try {changes}")
     if not targets:
@@ -109,34 +109,34 @@ def history(
 
 
 def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> BenchmarkHistory:
-    where, leads = _leads(view, target.source, [target], where, target.name)
+    chosen, leads = _leads(view, target.source, [target], where, target.name)
     rows = [_with_score_now(view, logged) for logged in leads]
     provenance = provenance_of(view, target.source, [target])
-    return {"kind": "leaders", **target.as_json(), **where.as_json(), "rows": rows, **provenance}
+    return {"kind": "leaders", **target.as_json(), **chosen.as_json(), "rows": rows, **provenance}
 
 
-def _user_history(view: View, author: FoundAuthor, where: Where) -> UserHistory:
+def _user_history(view: View, author: Person, where: Where) -> UserHistory:
     """List each time that a user took, kept or lost a lead."""
-    if view.scoring(author.source).score is None:
+    if not view.scoring(author.source).has_boards:
         instead = hint(shlex.join(["history", "--source", author.source]))
         raise UsageError(f"history --user needs an official ranking, and {author.source} publishes none: try {instead}")
     targets = every_benchmark(view, author.source)
-    where, leads = _leads(view, author.source, targets, where, author.source)
+    chosen, leads = _leads(view, author.source, targets, where, author.source)
     keys = {key for logged in leads for key in (logged.lead.old, logged.lead.new) if key}
-    ever_theirs = records.keys_ever_by(view.store, keys, author.id, author.name)
+    ever_theirs = keys_of(view, author) | records.keys_ever_by(view.store, keys, author.id)
     rows: list[UserLead] = []
     for logged in leads:
         if logged.lead.old in ever_theirs or logged.lead.new in ever_theirs:
-            change = _with_score_now(view, logged)
-            had, has = author.is_same(change["old_author"]), author.is_same(change["new_author"])
+            had, has = (leader == author for leader in leaders_in(view, logged))
             if had or has:
-                rows.append({"event": "kept" if had and has else "took" if has else "lost", **change})
+                event = "kept" if had and has else "took" if has else "lost"
+                rows.append({"event": event, **_with_score_now(view, logged)})
     provenance = provenance_of(view, author.source, targets)
     return {
         "kind": "user",
         "source": author.source,
         "user": author.as_json(),
-        **where.as_json(),
+        **chosen.as_json(),
         "rows": rows,
         **provenance,
     }

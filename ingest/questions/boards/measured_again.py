@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from statistics import geometric_mean
 from typing import Literal
 
+from ingest.grouping import grouped
 from ingest.questions.answers import BenchmarkName, Place, Provenance, closing_lines, name_of, title
 from ingest.questions.lookup import FoundBenchmark
 from ingest.questions.view import View, author_of
-from ingest.questions.where import Where
+from ingest.questions.where import Spot, Where
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import count, joined
 from store import active_counts, reads, remeasurements
@@ -69,9 +70,11 @@ def _worsening(ratio: float, *, higher_wins: bool) -> float:
 
 def _rows_of_run(view: View, together: list[Remeasurement], revision: str | None) -> Iterable[MeasuredAgain]:
     """Yield a row for each implementation among the results of one run, benchmark, GPU and metric."""
-    by_name = defaultdict(list)
-    for again in together:
-        by_name[again.new.facts["implementation"] or name_of(author_of(again.new.record))].append(again)
+
+    def name_in(again: Remeasurement) -> str:
+        return again.new.facts["implementation"] or name_of(author_of(again.new.record))
+
+    by_name = {name_in(own[0]): own for own in grouped(together, name_in)}
     first = together[0].new
     higher_wins = view.scoring(first.source).measure_of(first.record).higher_wins
     for name, own in sorted(by_name.items()):
@@ -102,10 +105,10 @@ def _revision(view: View, partition: int, reply_set: int, commit: int) -> str | 
 
 
 def _of_partitions(
-    view: View, partitions: frozenset[int]
+    view: View, source: str, partitions: frozenset[int]
 ) -> tuple[list[Remeasurement], dict[tuple[int, str], list[active_counts.Count]]]:
-    store, upto = view.store, view.upto
-    return remeasurements.in_partitions(store, partitions, upto), active_counts.of_partitions(store, partitions, upto)
+    found = remeasurements.in_partitions(view.store, partitions, view.upto, view.adapter(source).series)
+    return found, active_counts.of_partitions(view.store, partitions, view.upto)
 
 
 def measurement_history(
@@ -113,15 +116,17 @@ def measurement_history(
 ) -> MeasurementHistory:
     """List each time that these benchmarks' results were measured again, on every stack unless one is asked for."""
     partitions, ids = {part for target in targets for part in target.partitions}, {target.id for target in targets}
-    found, counts = view.cached(_of_partitions)(frozenset(partitions))
+    found, counts = view.cached(_of_partitions)(source, frozenset(partitions))
     found = [again for again in found if again.new.record.benchmark_id in ids]
-    places = {(each.gpu, each.stack) for (_, id_), own in counts.items() if id_ in ids for each in own}
-    places |= {(again.new.record.gpu, again.new.record.stack) for again in found}
-    where = where.among([(source, id_) for id_ in ids])
-    chosen = where.with_defaults(places, benchmark or source, every_card=benchmark is None)
-    found = [again for again in found if where.admits(again.new)]
-    where = Where(chosen.gpu, where.stack and chosen.stack, chosen.cards)
-    found = [again for again in found if where.has(again.new.record.gpu, again.new.record.stack)]
+
+    def spot(again: Remeasurement) -> Spot:
+        record = again.new.record
+        return Spot(source, record.benchmark_id, record.gpu, record.stack)
+
+    spots = {Spot(source, id_, each.gpu, each.stack) for (_, id_), own in counts.items() if id_ in ids for each in own}
+    spots.update(map(spot, found))
+    chosen = where.choose(view, spots, benchmark or source, every_card=benchmark is None, every_stack=True)
+    found = [again for again in found if spot(again) in chosen and where.admits(again.new)]
     groups = defaultdict(list)
     for again in filter(_is_comparable, found):
         new, record = again.new, again.new.record
@@ -133,7 +138,7 @@ def measurement_history(
         "kind": "measurements",
         "source": source,
         "benchmark": benchmark,
-        **where.as_json(),
+        **chosen.as_json(),
         "rows": sorted(rows, key=lambda row: (row["run"], row["benchmark"], row["gpu"] or "", row["metric"] or "")),
         "incomparable": len(found) - sum(row["results"] for row in rows),
         **view.provenance([source], partitions, (again.new.record for again in found)),

@@ -3,7 +3,6 @@
 A sweep is a few implementations timed over many shapes. Nothing here runs a query.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,16 +13,15 @@ from ingest.questions.answers import name_of, scoring_in
 from ingest.questions.boards.board import RankedRow, Ranking
 from ingest.render import words
 
-Settings = dict[str, int | str]
+Settings = dict[str, int | float | str]
 """The sizes and options of one shape, by name."""
-
-_SETTING = re.compile(r"(\w+)=(.*?)(?= \w+=| · |$)")
 
 
 @dataclass(frozen=True)
 class Shape:
-    """A row of a table: the results under one comparison key."""
+    """A row of a table: one group's results."""
 
+    group_id: int
     comparison_key: str
     settings: Settings
     """Those that tell it from the table's other rows."""
@@ -70,7 +68,7 @@ class SweepTable:
 def is_sweep(answer: Ranking) -> bool:
     """Tell whether a ranking is of named implementations over shapes, and not of entrants or of whole systems."""
     scoring = scoring_in(answer, answer["source"])
-    if scoring.score is not None or not answer["rows"]:
+    if scoring.has_boards or not answer["rows"]:
         return False
     return scoring.people is None or any(r["facts"]["implementation"] and r["facts"]["axes"] for r in answer["rows"])
 
@@ -84,23 +82,6 @@ def times_better(one: float, other: float, *, higher_wins: bool) -> float | None
     if one <= 0 or other <= 0:
         return None
     return one / other if higher_wins else other / one
-
-
-def settings_of(row: RankedRow) -> Settings:
-    """Return a result's axes and dtypes, with any `name=value` in the source's own description of its group.
-
-    The description has options that are no axes, and the real name of a size that the manifests only call `x`.
-    """
-    dtypes, found = row["facts"]["dtypes"] or [], Settings()
-    description = " ".join(word for word in row.get("group", "").split(" ") if word not in dtypes)
-    for name, value in _SETTING.findall(description):
-        found[name] = int(value) if re.fullmatch("[0-9]{1,18}", value) else value
-    axes = row["facts"]["axes"] or {}
-    if list(axes) != ["x"] or axes["x"] not in found.values():
-        found = {**axes, **{name: value for name, value in found.items() if name not in axes}}
-    if dtypes:
-        found["dtype"] = "+".join(dtypes)
-    return found
 
 
 def split_settings(every: Sequence[Settings]) -> tuple[list[str], Settings]:
@@ -122,7 +103,7 @@ def most_varied_first(every: Sequence[Settings], names: Iterable[str]) -> list[s
 
 def _series(shapes: list[Shape], names: list[str]) -> list[Series]:
     """Find the sweeps among some shapes. A size that changes in step with the swept one doesn't break a series."""
-    lines: dict[tuple[str, tuple[tuple[str, int | str], ...]], dict[int, Shape]] = defaultdict(dict)
+    lines: dict[tuple[str, tuple[tuple[str, int | float | str], ...]], dict[int, Shape]] = defaultdict(dict)
     for axis in names:
         sized = [(size, shape) for shape in shapes if isinstance(size := shape.settings.get(axis), int)]
         sizes = len({size for size, _ in sized})
@@ -137,9 +118,9 @@ def _series(shapes: list[Shape], names: list[str]) -> list[Series]:
             rest = tuple((name, value) for name, value in shape.settings.items() if name not in in_step)
             lines[axis, rest][size] = shape
     found: list[Series] = []
-    drawn: set[str] = set()
+    drawn: set[int] = set()
     for (axis, rest), points in sorted(lines.items(), key=lambda line: -len(line[1])):
-        keys = {shape.comparison_key for shape in points.values()}
+        keys = {shape.group_id for shape in points.values()}
         if len(keys - drawn) > 1:
             drawn |= keys
             found.append(Series(axis, dict(rest), sorted(points.items())))
@@ -153,27 +134,28 @@ def _columns(groups: Sequence[dict[str, RankedRow]], wins: Counter[str]) -> list
 
 
 def _table(rows: list[RankedRow], measure: Metric, wins: Counter[str]) -> SweepTable:
-    groups: dict[str, dict[str, RankedRow]] = defaultdict(dict)
+    groups: dict[int, dict[str, RankedRow]] = defaultdict(dict)
     for row in sorted(rows, key=lambda row: row["rank"]):
-        groups[row["comparison_key"]].setdefault(implementation_of(row), row)
-    results = Counter(row["comparison_key"] for row in rows)
-    settings = {key: settings_of(next(iter(best.values()))) for key, best in groups.items()}
+        groups[row["group_id"]].setdefault(implementation_of(row), row)
+    results = Counter(row["group_id"] for row in rows)
+    settings = {row["group_id"]: Settings(row["settings"]) for row in rows}
+    hashes = {row["group_id"]: row["comparison_key"].removeprefix("sha256:")[:8] for row in rows}
     alike = Counter(frozenset(own.items()) for own in settings.values())
     for key, own in settings.items():
         if alike[frozenset(own.items())] > 1:
-            own["key"] = key.removeprefix("sha256:")[:8]
+            own["key"] = hashes[key]
     varying, fixed = split_settings(list(settings.values()))
     by_variety = most_varied_first(list(settings.values()), (name for name in varying if name != "key"))
     columns = _columns(list(groups.values()), wins)
 
-    def shape(key: str) -> Shape:
+    def shape(key: int) -> Shape:
         pair = [groups[key][name]["value"] or 0 for name in columns[:2] if name in groups[key]]
         ratio = times_better(*pair, higher_wins=measure.higher_wins) if len(pair) == 2 else None
         own = {name: value for name, value in settings[key].items() if name in varying}
-        return Shape(key, own, groups[key], results[key], ratio)
+        return Shape(key, next(iter(groups[key].values()))["comparison_key"], own, groups[key], results[key], ratio)
 
-    def order(key: str) -> list[object]:
-        return [*in_order_of_size({n: v for n, v in settings[key].items() if n != "key"}, by_variety), key]
+    def order(key: int) -> list[object]:
+        return [*in_order_of_size({n: v for n, v in settings[key].items() if n != "key"}, by_variety), hashes[key]]
 
     shapes = [shape(key) for key in sorted(groups, key=order)]
     facts = rows[0]["facts"]
@@ -197,12 +179,12 @@ def sweep_tables(answer: Ranking) -> list[SweepTable]:
     scoring = scoring_in(answer, answer["source"])
     tables: dict[tuple[str, str, str, Metric], list[RankedRow]] = defaultdict(list)
     wins: dict[str, Counter[str]] = defaultdict(Counter)
-    homes: dict[str, tuple[str, str, str, Metric]] = {}
-    # A catalog's copy may lack a fact, so it goes where the first-hand results under its comparison key are.
+    homes: dict[int, tuple[str, str, str, Metric]] = {}
+    # A catalog's copy may lack a fact, so it goes where the first-hand results of its group are.
     for row in sorted(answer["rows"], key=lambda row: row["source"] != answer["source"]):
         facts, measure = row["facts"], scoring.measure_in(row["unit"], row["higher_wins"])
         place = (row["gpu"] or "", facts["metric"] or "", facts["mode"] or "", measure)
-        home = homes.setdefault(row["comparison_key"], place)
+        home = homes.setdefault(row["group_id"], place)
         tables[home].append(row)
         wins[home[0]][implementation_of(row)] += row["rank"] == 1
     return [_table(tables[home], home[3], wins[home[0]]) for home in sorted(tables, key=lambda home: home[:3])]
@@ -211,7 +193,7 @@ def sweep_tables(answer: Ranking) -> list[SweepTable]:
 def misleading_columns(answer: Ranking) -> list[Metric]:
     """Return the source's speed-ups that must not stand beside our ranks, as their reference differs between rows."""
     scoring = scoring_in(answer, answer["source"])
-    if scoring.score is not None:
+    if scoring.has_boards:
         return []
 
     def has_several_references(column: Metric) -> bool:
@@ -219,7 +201,7 @@ def misleading_columns(answer: Ranking) -> list[Metric]:
         for row in answer["rows"]:
             speedup, value = row["metrics"].get(column.field), row["value"]
             if isinstance(speedup, int | float) and speedup > 0 and value:
-                references[row["comparison_key"]].append(value / speedup if row["higher_wins"] else value * speedup)
+                references[row["group_id"]].append(value / speedup if row["higher_wins"] else value * speedup)
         return any(max(each) > 1.001 * min(each) for each in references.values())
 
     return [column for column in scoring.columns if column.unit == "×" and has_several_references(column)]

@@ -1,10 +1,10 @@
 """`ingest workloads`: the cases that a benchmark is timed on."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NotRequired, TypedDict, TypeVar, cast
 
 from ingest.errors import UsageError
+from ingest.grouping import grouped
 from ingest.questions.answers import BenchmarkName, Provenance, closing_lines
 from ingest.questions.boards.board import Ranking, command_for, ranking_of
 from ingest.questions.boards.sweep import (
@@ -12,7 +12,6 @@ from ingest.questions.boards.sweep import (
     in_order_of_size,
     is_sweep,
     most_varied_first,
-    settings_of,
     split_settings,
 )
 from ingest.questions.lookup import FoundBenchmark, find_benchmark
@@ -66,10 +65,8 @@ def case_rows(cases: list[Case]) -> list[CaseRow]:
 
 
 def _measured_shapes(ranking: Ranking) -> list[WorkloadRow]:
-    by_shape = defaultdict(list)
-    for row in ranking["rows"]:
-        by_shape[tuple(sorted(settings_of(row).items()))].append(row)
-    shapes = [(settings_of(rows[0]), rows) for rows in by_shape.values()]
+    by_shape = grouped(ranking["rows"], lambda row: frozenset(row["settings"].items()))
+    shapes = [(rows[0]["settings"], rows) for rows in by_shape]
     every: list[Settings] = [settings for settings, _ in shapes]
     names = most_varied_first(every, split_settings(every)[0])
     shapes.sort(key=lambda shape: in_order_of_size(shape[0], names))

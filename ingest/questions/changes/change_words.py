@@ -109,8 +109,8 @@ def setting(change: RecordChange, scoring: Scoring) -> str:
     """Say what tells a result from its author's others on the same benchmark."""
     facts = change["facts"]
     implementation = facts["implementation"] != change["author"]["name"] and facts["implementation"]
-    number = _SUBMISSION_NUMBER.fullmatch(change["external_id"]) if scoring.score else None
-    case = not scoring.score and _case(facts)  # a contest's entries all have the same cases
+    number = _SUBMISSION_NUMBER.fullmatch(change["external_id"]) if scoring.has_boards else None
+    case = not scoring.has_boards and _case(facts)  # a contest's entries all have the same cases
     parts = (implementation, card(facts), change["stack"], facts["mode"], case)
     return joined(*parts, number and f"submission {number[1]}", by=", ")
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NotRequired, TypedDict, cast
 
 from adapters.common.scoring import Scoring
+from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName, Explained, Place, name_of, scoring_in, warning_lines
 from ingest.questions.changes import change_words
 from ingest.questions.changes.findings import FindingGroup, finding_line
-from ingest.questions.changes.folding import by_importance, fold_lines, folds, grouped
+from ingest.questions.changes.folding import by_importance, fold_lines, folds
 from ingest.questions.changes.held import HoldGroup, closed_lines, group_lines, hold_groups, hold_row
 from ingest.questions.changes.held import HoldRow as HoldRow
 from ingest.questions.changes.leader_changes import LeaderChange, leader_change, leader_line, net_leads

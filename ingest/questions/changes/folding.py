@@ -1,12 +1,13 @@
 """Folding many changes by benchmark, and saying what they have in common."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
-from typing import Any, TypeVar
+from typing import Any
 
 from adapters.common.scoring import Scoring
+from ingest.grouping import grouped
 from ingest.questions.answers import name_of
 from ingest.questions.changes.change_words import (
     BY_THE_ADAPTER,
@@ -22,8 +23,6 @@ from ingest.questions.changes.change_words import (
 )
 from ingest.questions.changes.record_changes import RecordChange
 from ingest.render.words import count, in_a_sentence, joined
-
-Item = TypeVar("Item")
 
 UNFOLDED = 4
 """The most changes of one kind, at one source, that are listed one by one."""
@@ -50,14 +49,6 @@ class Fold:
     @property
     def summary(self) -> str:
         return joined(*self.common)
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    """Group items, keeping the order of the groups' first items and the order within each."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
 
 
 def by_importance(changes: Iterable[RecordChange], scoring: Scoring) -> list[RecordChange]:
@@ -113,7 +104,7 @@ def _spread(moved: Sequence[Shift]) -> str:
 def _spreads_by_author(changes: Sequence[RecordChange], scoring: Scoring) -> list[str]:
     """Say how each of a few implementations moved, which shows whether the code changed or the machine."""
     authors = grouped(changes, lambda change: name_of(change["author"]))
-    if scoring.score or not 1 < len(authors) <= _NAMED:
+    if scoring.has_boards or not 1 < len(authors) <= _NAMED:
         return []
     phrases = []
     for theirs in authors:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypedDict
 
+from ingest.grouping import Item, grouped
 from ingest.questions.changes.change_words import change_line
-from ingest.questions.changes.folding import UNFOLDED, Item, fold, grouped
+from ingest.questions.changes.folding import UNFOLDED, fold
 from ingest.questions.changes.record_changes import NetChange
 from ingest.questions.view import View
 from ingest.render.words import count, joined, numbered

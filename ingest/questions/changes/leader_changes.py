@@ -1,14 +1,15 @@
 """Changes of leader, as they were logged and as they net out over a span."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NotRequired
 
 from adapters.common.scoring import Metric
 from ingest.gate.leaders import as_overtaking, cause_in_changes
+from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName, Place, name_of
 from ingest.questions.changes.record_changes import NetChange
+from ingest.questions.people import Person, people_of
 from ingest.questions.view import View, author_of
 from ingest.render.words import amount, joined
 from store import benchmarks, boards, records
@@ -27,6 +28,8 @@ class LeaderChange(BenchmarkName, Place):
     reason: str | None
     old_author: Author | None
     new_author: Author | None
+    same_author: bool
+    """Whether one person made both results."""
     old_score: float | None
     new_score: float | None
     old_state: str | None
@@ -36,6 +39,13 @@ class LeaderChange(BenchmarkName, Place):
     at: str
     new_score_now: NotRequired[float | None]
     """In a history: the new leader's score today, which differs if it has been rescored since."""
+
+
+def leaders_in(view: View, logged: LoggedLead) -> tuple[Person | None, Person | None]:
+    """Return who led before a change of leader, and who after it. A result may have passed to another user since."""
+    moments = (logged.lead.old, (logged.since or logged.commit) - 1), (logged.lead.new, logged.commit)
+    old, new = (people_of(view.at(commit), [key]).get(key) if key else None for key, commit in moments)
+    return old, new
 
 
 def _owner_before(view: View, logged: LoggedLead) -> Version | None:
@@ -66,6 +76,7 @@ def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] 
         "reason": old.reason if old and old.state != "active" else None,
         "old_author": author_of(old_owner.record) if old_owner else None,
         "new_author": author_of(new.record) if new else None,
+        "same_author": bool(old and new) and len(set(leaders_in(view, logged))) == 1,
         "old_score": lead.old_score,
         "new_score": lead.new_score,
         "old_state": old.state if old else None,
@@ -77,11 +88,8 @@ def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] 
 
 def net_leads(store: Store, span: Span, edits: Sequence[NetChange]) -> Iterator[LoggedLead]:
     """Yield each board's net change of leader over a span, from its first leader to its last."""
-    by_board = defaultdict(list)
-    for logged in boards.leads_in(store, span):
-        by_board[logged.partition_id, logged.lead.board].append(logged)
     changes = {edit.new.record.key: edit.as_change() for edit in edits}
-    for steps in by_board.values():
+    for steps in grouped(boards.leads_in(store, span), lambda logged: (logged.partition_id, logged.lead.board)):
         first, last = steps[0].lead, steps[-1].lead
         if len(steps) == 1 and first.cause != "left-board":  # a later run may explain why a row left
             yield steps[0]
@@ -121,7 +129,7 @@ def why_leader_changed(lead: LeaderChange, metric: Metric, name: Naming = name_o
     old = joined(name(lead["old_author"]), scores and f"({scores})", by=" ")
     why = _BECAUSE[lead["cause"]].replace("{old}", old)
     if lead["cause"] == "overtaken":
-        if lead["old_author"] == lead["new_author"]:
+        if lead["same_author"]:
             why = f"improving on their own {scores}"
         if lead["old_state"] not in (None, "active"):
             why += f", which was also {lead['old_state']}"

@@ -1,12 +1,12 @@
 """Each record's net change over a span."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypedDict
 
 from adapters.common.scoring import Scoring
+from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName
 from ingest.questions.ranks import placed_at
 from ingest.questions.view import View, author_of
@@ -142,10 +142,8 @@ class NetChanges:
         self.store, self.span = store, span
         self.edits: list[NetChange] = []
         self._added_and_edited: dict[str, Version] = {}
-        by_key = defaultdict(list)
-        for version in history.all_but_additions(store, span):
-            by_key[version.record.key].append(version)
-        for key, versions in by_key.items():
+        for versions in grouped(history.all_but_additions(store, span), lambda version: version.record.key):
+            key = versions[0].record.key
             if span.run is None and history.added_in(store, span, key):
                 self._added_and_edited[key] = versions[-1]
                 continue

@@ -20,6 +20,10 @@ def list_runs(view: View, source: str | None = None, limit: int | None = None) -
     return {"runs": [summary_of(run) for run in ledger.recent_runs(view.store, source, limit or -1)]}
 
 
+def count_runs(view: View) -> int:
+    return ledger.count_runs(view.store)
+
+
 def runs_report(answer: Runs) -> list[Block]:
     rows = [
         [

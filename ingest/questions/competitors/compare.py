@@ -5,7 +5,7 @@ from typing import Literal, TypedDict
 
 from ingest.errors import UsageError
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
-from ingest.questions.catalogs import first_hand, twin_of
+from ingest.questions.catalogs import first_hand
 from ingest.questions.competitors.implementations import (
     ImplementationsCompared,
     compare_implementations,
@@ -13,7 +13,6 @@ from ingest.questions.competitors.implementations import (
     matching_implementations,
 )
 from ingest.questions.lookup import (
-    FoundAuthor,
     find_author,
     find_record,
     listed_benchmarks,
@@ -21,8 +20,10 @@ from ingest.questions.lookup import (
     matching_records,
     provenance_of,
 )
-from ingest.questions.ranks import Contest, active_rank, contests_of, keys_of, on_one_stack
+from ingest.questions.people import Person, keys_of
+from ingest.questions.ranks import Contest, active_rank, contests_of, on_one_stack
 from ingest.questions.records.show import Shown, describe_record
+from ingest.questions.results import Result
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
@@ -75,7 +76,7 @@ class RecordsCompared(Provenance):
 def _could_be(view: View, names: Iterable[str], source: str | None, *, catalogs: bool) -> tuple[list[bool], list[bool]]:
     """Return whether each name fits a record, and whether each fits a user. `catalogs` lets theirs count too."""
 
-    def any_of(found: Sequence[Version | FoundAuthor]) -> bool:
+    def any_of(found: Sequence[Version | Person]) -> bool:
         return bool(found if catalogs else first_hand(view, found))
 
     as_records = [any_of(matching_records(view, name, source)) for name in names]
@@ -93,7 +94,7 @@ def _are_implementations(view: View, names: Sequence[str], source: str | None) -
         return not any("/" in name or name.startswith("sha256:") for name in names)
     is_exact = [bool(matching_implementations(view, name, source, exact=True)) for name in names]
     users = [matching_authors(view, name, source, exact=all(is_exact)) for name in names]
-    in_contests = [any(view.scoring(user.source).score for user in found) for found in users]
+    in_contests = [any(view.scoring(user.source).has_boards for user in found) for found in users]
     if all(in_contests):
         return False
     is_partial = all(matching_implementations(view, name, source) for name in names)
@@ -128,10 +129,12 @@ def _compare_records(view: View, a: Version, b: Version) -> RecordsCompared:
     refusal = None
     if a.record.comparison_key != b.record.comparison_key:
         refusal = "their comparison keys differ: they were not measured on the same problem in the same way"
+    elif Result(view, a).group.settings_json != Result(view, b).group.settings_json:
+        refusal = "their settings differ: they were not measured on the same problem"
     elif one is None or other is None:
         refusal = "one of them has no measurement"
-    elif twin := twin_of(view, a) or twin_of(view, b):
-        refusal = f"one of them is a catalog's copy of {twin.record.key}, which is ranked in its place"
+    elif original := Result(view, a).copy_of or Result(view, b).copy_of:
+        refusal = f"one of them is a copy of {original}, which is ranked in its place"
     elif a.state != "active" or b.state != "active":
         refusal = f"one of them is {a.state if a.state != 'active' else b.state}"
     winner = None
@@ -156,10 +159,10 @@ def _entry(contest: Contest, row: Placing | None) -> Entry | None:
     return {"rank": row.rank, "active_rank": active_rank(row.rank, contest.rows), "key": row.key, "score": row.score}
 
 
-def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> UsersCompared:
+def _compare_users(view: View, a: Person, b: Person, where: Where) -> UsersCompared:
     if a.source != b.source:
         raise UsageError(f"{a.name} is a user of {a.source} and {b.name} of {b.source}: their scores don't compare")
-    if view.scoring(a.source).score is None:
+    if not view.scoring(a.source).has_boards:
         known = matching_implementations(view, "", a.source)
         remedy = (
             f"compare two of its implementations ({some(known)}), or two records" if known else "compare two records"
@@ -167,7 +170,7 @@ def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> 
         raise UsageError(f"comparing users needs an official ranking, and {a.source} publishes none: {remedy}")
     metric = view.scoring(a.source).ranks_by
     targets = listed_benchmarks(view, a.source)
-    where, contests = on_one_stack(contests_of(view, targets), where, a.source)
+    chosen, contests = on_one_stack(view, contests_of(view, targets), where, a.source)
     rows: list[ComparedBoard] = []
     for contest in contests:
         one, other = (_entry(contest, contest.row_among(keys_of(view, user))) for user in (a, b))
@@ -185,7 +188,7 @@ def _compare_users(view: View, a: FoundAuthor, b: FoundAuthor, where: Where) -> 
         "source": a.source,
         "a": a.as_json(),
         "b": b.as_json(),
-        **where.as_json(),
+        **chosen.as_json(),
         "ahead": {side: sum(row["ahead"] == side for row in rows) for side in "ab"},
         "rows": rows,
         **provenance,

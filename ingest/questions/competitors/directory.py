@@ -1,12 +1,13 @@
 """Lists of the users and collections that have pages."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import TypedDict
 
 from ingest.questions.answers import Author
-from ingest.questions.lookup import FoundAuthor, listed_benchmarks
+from ingest.questions.lookup import listed_benchmarks
+from ingest.questions.people import active_results
 from ingest.questions.view import View
-from store import inventory, ledger
+from store import inventory
 
 
 class UserRow(TypedDict):
@@ -27,7 +28,7 @@ class CollectionRow(TypedDict):
 
 def competitive_sources(view: View) -> list[str]:
     """Return the sources that publish boards."""
-    return [source for source in ledger.sources(view.store) if view.scoring(source).score]
+    return [source for source in view.sources if view.scoring(source).has_boards]
 
 
 def contests(view: View) -> list[str]:
@@ -45,22 +46,12 @@ def users(view: View) -> list[UserRow]:
 
 
 def people(view: View) -> list[UserRow]:
-    """List the users, merging a name that has no id into the only user of that name who has one."""
-    named: dict[tuple[str, str | None], list[UserRow]] = defaultdict(list)
-    for user in view.cached(users)():
-        named[user["source"], user["author"]["name"]].append(user)
-    found: list[UserRow] = []
-    for same in named.values():
-        numbered = [user for user in same if user["author"]["id"]]
-        found += [{**numbered[0], "results": sum(user["results"] for user in same)}] if len(numbered) == 1 else same
-    return found
-
-
-def active_results(view: View, author: FoundAuthor) -> int:
-    """Return the number of a user's active results, as `people` has it."""
-    own = (user for user in view.cached(people)() if user["source"] == author.source)
-    wanted = (author.id, author.name)
-    return sum(user["results"] for user in own if (user["author"]["id"], user["author"]["name"] or "") == wanted)
+    """List each person once, under their id if it is known."""
+    return [
+        {"source": source, "author": person.as_json(), "results": results}
+        for source in competitive_sources(view)
+        for person, results in view.cached(active_results)(source).items()
+    ]
 
 
 def collections(view: View) -> list[CollectionRow]:

@@ -11,15 +11,15 @@ from ingest.names import as_meant, in_natural_order
 from ingest.questions.answers import BenchmarkName, Place, Provenance, title
 from ingest.questions.boards.sweep import times_better
 from ingest.questions.lookup import FoundBenchmark
-from ingest.questions.search.groups import Group, Names
+from ingest.questions.results import Result
+from ingest.questions.search.groups import Candidates, Names
 from ingest.questions.view import View
-from ingest.questions.where import Where
+from ingest.questions.where import Spot, Where
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import count, joined, some
-from store import fact_lists, records
+from store import facts
 from store.facts import Measured
 from store.hints import hint
-from store.versions import Version
 
 _MOST_LINES = 50
 
@@ -31,7 +31,7 @@ class ComparedSweep(BenchmarkName):
     metric: str | None
     mode: str | None
     pairs: int
-    """How many comparison keys both have a result under."""
+    """How many groups both have a result in."""
     ratio: float
     """How many times better `a` is, as a geometric mean over the pairs."""
     lowest: float
@@ -50,7 +50,7 @@ class ImplementationsCompared(Place, Provenance):
 
 
 def _known_implementations(view: View, source: str | None) -> list[str]:
-    return fact_lists.implementations(view.store, source)
+    return facts.implementations(view.store, source)
 
 
 def matching_implementations(view: View, text: str, source: str | None, *, exact: bool = False) -> list[str]:
@@ -76,21 +76,22 @@ def _find(view: View, text: str, source: str | None) -> str:
 class _Pair(NamedTuple):
     benchmark: FoundBenchmark
     facts: Measured
-    a: Version
-    b: Version
+    a: Result
+    b: Result
+
+    @property
+    def spot(self) -> Spot:
+        return Spot(self.benchmark.source, self.benchmark.id, self.facts.gpu, self.a.record.stack)
 
 
-def _pairs(view: View, groups: list[Group], a: str, b: str) -> list[_Pair]:
-    """Return the best results of both implementations in each group that has both."""
-    found = []
+def _pairs(groups: list[Candidates], a: str, b: str) -> Iterator[_Pair]:
+    """Yield the best results of both implementations in each group that has both."""
     for group in groups:
         named = {each.id: each.facts["implementation"] for each in group.sets}
         if {a, b} <= set(named.values()):
-            best = [next((r.key for r in group.best_first() if named[r.set_id] == name), "") for name in (a, b)]
-            if all(best):
-                found.append((group, best))
-    versions = records.with_keys(view.store, (key for _, best in found for key in best), view.upto)
-    return [_Pair(group.benchmark, group.sets[0], versions[one], versions[other]) for group, (one, other) in found]
+            best = {named[result.version.fact_set_id or 0]: result for result in reversed(list(group.best_first()))}
+            if a in best and b in best:
+                yield _Pair(group.benchmark, group.sets[0], best[a], best[b])
 
 
 def _rows(pairs: list[_Pair]) -> Iterator[ComparedSweep]:
@@ -124,13 +125,11 @@ def compare_implementations(
         raise UsageError(f"{first} and {second} are both the implementation {a}: name two")
     groups = Names(view, source).groups([])
     groups = [group for group in groups if any(each.facts["implementation"] == a for each in group.sets)]
-    pairs = _pairs(view, groups, a, b)
+    pairs, place = list(_pairs(groups, a, b)), Place(gpu=where.gpu, stack=where.stack)
     if pairs:
-        places = {(pair.facts.gpu, pair.a.record.stack) for pair in pairs}
-        chosen = where.with_defaults(places, f"the comparison of {a} with {b}", every_card=True)
-        pairs = [pair for pair in pairs if where.admits(pair.a)]
-        where = Where(chosen.gpu, where.stack and chosen.stack, chosen.cards)
-        pairs = [pair for pair in pairs if where.has(pair.facts.gpu, pair.a.record.stack)]
+        spots, subject = {pair.spot for pair in pairs}, f"the comparison of {a} with {b}"
+        chosen = where.choose(view, spots, subject, every_card=True, every_stack=True)
+        pairs, place = [pair for pair in pairs if pair.spot in chosen], chosen.as_json()
     rivals = Counter(name for group in groups for name in {each.facts["implementation"] for each in group.sets})
     used = [version for pair in pairs for version in (pair.a, pair.b)]
     targets = [pair.benchmark for pair in pairs] or [group.benchmark for group in groups]
@@ -140,7 +139,7 @@ def compare_implementations(
         "kind": "implementations",
         "a": a,
         "b": b,
-        **where.as_json(),
+        **place,
         "rows": list(_rows(pairs)),
         "measured_with": sorted(rivals.keys() - {a, None}, key=lambda name: (-rivals[name], name)),
         **view.provenance(sources, partitions, (version.record for version in used)),

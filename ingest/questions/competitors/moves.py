@@ -4,14 +4,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ingest.questions.answers import Author, BenchmarkName, Place, name_of
 from ingest.questions.changes.leader_changes import Naming
-from ingest.questions.lookup import FoundAuthor, FoundBenchmark, every_benchmark
-from ingest.questions.ranks import Contest, authors_of, contests_of, keys_of
+from ingest.questions.lookup import FoundBenchmark, every_benchmark
+from ingest.questions.people import Person, authors_of, everyone, keys_of
+from ingest.questions.ranks import Contest, contests_of
 from ingest.questions.view import View
 from ingest.render import words
 from ingest.render.words import joined
 from manifests.board import BoardId
 from manifests.record import has_new_owner
-from store import authors, boards, records
+from store import boards, records
 from store.boards import Placing
 
 
@@ -59,7 +60,7 @@ def _cause(then: View, now: View, old: Placing | None, new: Placing | None, *, f
 
 
 def moves_of(
-    author: FoundAuthor, then: View, now: View, before: dict[BoardId, Contest], after: Iterable[Contest]
+    author: Person, then: View, now: View, before: dict[BoardId, Contest], after: Iterable[Contest]
 ) -> Iterator[Move]:
     """Yield a user's change of rank on each board of `after` that is also in `before`."""
     if not before:
@@ -94,9 +95,8 @@ def watched_moves(view: View, watch: Sequence[str], sources: Collection[str], af
     """List the moves between two commits of the users whose ids are in `watch`."""
     if not watch:
         return []
-    then, now = View(view.store, after), View(view.store, upto)
-    known = (FoundAuthor(*row) for row in authors.all_names(view.store, view.upto))
-    watched = [author for author in known if author.id in watch and author.source in sources]
+    then, now = view.at(after), view.at(upto)
+    watched = [author for author in view.cached(everyone)() if author.id in watch and author.source in sources]
     moves: list[Move] = []
     for source in sorted({author.source for author in watched}):
         before = earlier_contests(then, now, every_benchmark(now, source))

@@ -7,20 +7,20 @@ from typing import TypedDict
 
 from adapters.common.scoring import Metric
 from ingest.errors import UsageError
-from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, scoring_in, title
-from ingest.questions.boards.board import places_with_boards
+from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, title
+from ingest.questions.boards.board import spots_with_boards
 from ingest.questions.competitors.standings import FoundCollection, Relative, find_collection
-from ingest.questions.lookup import FoundAuthor, FoundBenchmark, find_author, find_benchmark, provenance_of, records_of
-from ingest.questions.ranks import contests_of, keys_of, points, require_boards
+from ingest.questions.lookup import FoundBenchmark, find_author, find_benchmark, provenance_of, records_by, records_of
+from ingest.questions.people import Person
+from ingest.questions.ranks import contests_of, points, require_boards
 from ingest.questions.view import View, author_of
-from ingest.questions.where import Where
+from ingest.questions.where import Chosen, Spot, Where
 from ingest.render import svg, words
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.svg import ACCENT, FAINT, Plot, scaled, svg_text
 from ingest.render.words import amount, count
 from manifests.instants import instant
 from manifests.record import Record
-from store import records
 from store.versions import Version
 
 _MOST_DOTS = 40
@@ -52,22 +52,19 @@ def _submitted(record: Record, field: str | None) -> str:
         return record.observed_at
 
 
-def _counted(view: View, targets: list[FoundBenchmark], where: Where, user: FoundAuthor | None) -> Iterator[Record]:
+def _counted(view: View, targets: list[FoundBenchmark], chosen: Chosen, user: Person | None) -> Iterator[Record]:
     versions: Iterable[Version] = (version for target in targets for version in records_of(view, target))
     if user:
         owned = {(partition, target.id) for target in targets for partition in target.partitions}
-        theirs = view.cached(_records_by, size=1)(user)
+        theirs = view.cached(records_by, size=1)(user)
         versions = (version for version in theirs if (version.partition_id, version.record.benchmark_id) in owned)
-    return (v.record for v in versions if v.state == "active" and where.has(v.record.gpu, v.record.stack))
+    active = (version.record for version in versions if version.state == "active")
+    return (r for r in active if Spot(targets[0].source, r.benchmark_id, r.gpu, r.stack) in chosen)
 
 
-def _records_by(view: View, user: FoundAuthor) -> list[Version]:
-    return list(records.with_keys(view.store, sorted(keys_of(view, user)), view.upto).values())
-
-
-def _leaders(view: View, targets: list[FoundBenchmark], where: Where) -> dict[str, float]:
+def _leaders(view: View, targets: list[FoundBenchmark], chosen: Chosen) -> dict[str, float]:
     """Return the leading score of each benchmark that has one, by the benchmark's id."""
-    contests = (contest for contest in contests_of(view, targets) if where.has(contest.id.gpu, contest.id.stack))
+    contests = (contest for contest in contests_of(view, targets) if contest.spot in chosen)
     return {contest.id.benchmark_id: contest.rows[0].score for contest in contests if contest.rows}
 
 
@@ -85,7 +82,7 @@ def progress(
 
 
 def progress_of(
-    view: View, subject: FoundBenchmark | FoundCollection, where: Where, user: FoundAuthor | None = None
+    view: View, subject: FoundBenchmark | FoundCollection, where: Where, user: Person | None = None
 ) -> Progress:
     """List the days on which a best score improved. A collection's score is its formula over each benchmark's best.
 
@@ -93,9 +90,7 @@ def progress_of(
     """
     require_boards(view, subject.source, "progress")
     targets = subject.benchmarks if isinstance(subject, FoundCollection) else [subject]
-    places = places_with_boards(view, targets)
-    where = where.among([(target.source, target.id) for target in targets]).with_defaults(places, subject.name)
-    where.with_one_gpu({gpu for gpu, stack in places if where.has(gpu, stack)}, subject.name)
+    chosen = where.choose(view, spots_with_boards(view, targets), subject.name).with_one_gpu(subject.name)
     scoring = view.scoring(subject.source)
     metric = scoring.ranks_by
     steps = sorted(
@@ -106,11 +101,11 @@ def progress_of(
             score,
             author_of(record),
         )
-        for record in _counted(view, targets, where, user)
+        for record in _counted(view, targets, chosen, user)
         if isinstance(score := record.fields.get(metric.field), int | float)
     )
     relative: Relative = subject.relative() if isinstance(subject, FoundCollection) else {}
-    leaders = _leaders(view, targets, where) if relative else {}
+    leaders = _leaders(view, targets, chosen) if relative else {}
     best: dict[str, float] = {}
     earned: dict[str, float] = {}
     days: dict[str, ProgressRow] = {}
@@ -130,7 +125,7 @@ def progress_of(
         "subject": subject.name,
         "benchmarks": len(targets),
         "user": user.as_json() if user else None,
-        **where.as_json(),
+        **chosen.as_json(),
         **relative,
         "rows": list(days.values()),
         **provenance_of(view, subject.source, targets),
@@ -144,7 +139,9 @@ def progress_subject(answer: Progress) -> str:
 
 
 def _metric(answer: Progress) -> Metric:
-    metric = scoring_in(answer, answer["source"]).ranks_by
+    """Read the metric from the answer's plain data, since a figure can be drawn from an answer that was saved."""
+    meaning = answer["scoring"][answer["source"]]
+    metric = Metric(**(meaning["score"] or meaning["measure"]))
     return replace(metric, label=answer["relative_score"], unit="") if "relative_score" in answer else metric
 
 

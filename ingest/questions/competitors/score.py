@@ -11,8 +11,9 @@ from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, c
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of, cases_table
 from ingest.questions.competitors.standings import find_collection
 from ingest.questions.competitors.timings import Subject, latencies_from
-from ingest.questions.lookup import FoundAuthor, FoundBenchmark, find_author, find_benchmark
-from ingest.questions.ranks import contests_of, keys_of, on_one_gpu, rank_of_score
+from ingest.questions.lookup import FoundBenchmark, find_author, find_benchmark
+from ingest.questions.people import Person, keys_of
+from ingest.questions.ranks import contests_of, on_one_gpu, rank_of_score
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Details, Paragraph, table
@@ -59,13 +60,11 @@ class ScoreEstimate(BenchmarkName, Place, Provenance):
     rows: list[ScoredCase]
 
 
-def _effects(
-    view: View, target: FoundBenchmark, where: Where, user: FoundAuthor, score: float
-) -> Iterator[StandingEffect]:
+def _effects(view: View, target: FoundBenchmark, where: Where, user: Person, score: float) -> Iterator[StandingEffect]:
     keys = keys_of(view, user)
     for name in target.collections:
         collection = find_collection(view, name, target.source)
-        _, contests = on_one_gpu(contests_of(view, collection.benchmarks), where, name)
+        _, contests = on_one_gpu(view, contests_of(view, collection.benchmarks), where, name)
         now = collection.rank(contest.rows for contest in contests)
         own = next((standing for standing in now if standing.key in keys), None)
         new_row = Placing(0, "", own.entrant if own else "\0", score)
@@ -105,8 +104,8 @@ def score(
     cases = cases_of(view, target)
     if not cases:
         raise IngestError(f"the store has no cases for {target.name}: run {hint('sync')} first")
-    where, contests = on_one_gpu(contests_of(view, [target]), where, target.name)
-    subject = Subject(target.name, where.gpu or "")
+    chosen, contests = on_one_gpu(view, contests_of(view, [target]), where, target.name)
+    subject = Subject(target.name, chosen.gpu or "")
     matched = latencies_from(timings, cases, scoring.formulas.read_trace, unit=unit, column=column, subject=subject)
     try:
         estimate = scoring.formulas.estimate(cases, matched.latencies_ms)
@@ -124,7 +123,7 @@ def score(
     provenance["warnings"] += matched.warnings
     return {
         **target.as_json(),
-        **where.as_json(),
+        **chosen.as_json(),
         "estimate": True,
         "file": str(timings) if isinstance(timings, Path) else None,
         "score": estimate.score,
@@ -134,7 +133,7 @@ def score(
         "rank": rank_of_score(estimate.score, rivals, scoring.ranks_by),
         "entrants": len(rivals),
         "leader_score": rivals[0] if rivals else None,
-        "standings": list(_effects(view, target, where, author, estimate.score)) if author else [],
+        "standings": list(_effects(view, target, chosen.exactly(), author, estimate.score)) if author else [],
         "most_to_gain": best if best["gain"] > 0 else None,
         "matched_by": matched.how,
         "rows": rows,

@@ -8,7 +8,8 @@ from adapters.common.scoring import Metric
 from ingest.errors import UsageError, ambiguous
 from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.lookup import FoundBenchmark, in_collection, listed_benchmarks, provenance_of
-from ingest.questions.ranks import Formula, Standing, authors_of, contests_of, on_one_gpu, rank_entrants
+from ingest.questions.people import authors_of
+from ingest.questions.ranks import Formula, Standing, contests_of, on_one_gpu, rank_entrants
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
@@ -79,14 +80,14 @@ def standings(view: View, collection: str, source: str | None, where: Where, top
 
 
 def standings_of(view: View, collection: FoundCollection, where: Where) -> Standings:
-    where, contests = on_one_gpu(contests_of(view, collection.benchmarks), where, collection.name)
+    chosen, contests = on_one_gpu(view, contests_of(view, collection.benchmarks), where, collection.name)
     ranked = collection.rank(contest.rows for contest in contests)
     authors = authors_of(view, (standing.key for standing in ranked))
     return {
         "source": collection.source,
         "collection": collection.name,
         "benchmarks": len(collection.benchmarks),
-        **where.as_json(),
+        **chosen.as_json(),
         **collection.relative(),
         "rows": [
             {"rank": s.rank, "author": authors[s.key], "score": s.score, "entered": s.entered, "wins": s.wins}
@@ -112,6 +113,6 @@ def standings_report(answer: Standings) -> list[Block]:
     headers = [">Rank", who, ">Id", f">{score}", ">Entered", ">Wins"]
     return [
         title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
-        table(headers, lines) if lines else Paragraph("No entrants."),
+        table(headers, lines, ["Id"]) if lines else Paragraph("No entrants."),
         *closing_lines(answer),
     ]

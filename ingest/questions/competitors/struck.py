@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from ingest.questions.answers import BenchmarkName, Place
-from ingest.questions.lookup import FoundAuthor
-from ingest.questions.ranks import keys_of
+from ingest.questions.people import Person, keys_of
 from ingest.questions.records.standing import ending_of
 from ingest.questions.view import View
 from ingest.render.words import joined, moment, ordinal
@@ -24,12 +23,8 @@ class StruckResult(BenchmarkName, Place):
     """Its rank among its board's active rows just before that, or None if it was on no board."""
 
 
-def _candidates(view: View) -> set[str]:
-    return records.maybe_inactive(view.store, view.upto)
-
-
-def _struck(view: View, author: FoundAuthor) -> Iterator[StruckResult]:
-    for key in sorted(keys_of(view, author) & view.cached(_candidates)()):
+def _struck(view: View, author: Person) -> Iterator[StruckResult]:
+    for key in sorted(keys_of(view, author) & view.query(records.maybe_inactive)):
         life = history.of_record(view.store, key, view.upto)
         current = life[-1][0]
         if current.state == "active":
@@ -50,7 +45,7 @@ def _struck(view: View, author: FoundAuthor) -> Iterator[StruckResult]:
         }
 
 
-def struck_results(view: View, author: FoundAuthor) -> list[StruckResult]:
+def struck_results(view: View, author: Person) -> list[StruckResult]:
     """List a user's struck results, newest first, with those that cost a rank before the rest."""
     by_rank = sorted(_struck(view, author), key=lambda result: result["old_rank"] or 0)
     return sorted(by_rank, key=lambda result: (bool(result["old_rank"]), result["struck_at"] or ""), reverse=True)

@@ -13,20 +13,18 @@ from ingest.questions.changes.leader_changes import Naming
 from ingest.questions.competitors.moves import Move, earlier_contests, is_a_loss, move_in_words, moves_of
 from ingest.questions.competitors.struck import StruckResult, struck_in_words, struck_results
 from ingest.questions.lookup import (
-    FoundAuthor,
     find_competitor,
     in_collection,
     listed_benchmarks,
     provenance_of,
 )
+from ingest.questions.people import Person, authors_of, keys_of
 from ingest.questions.ranks import (
     Contest,
     Formula,
     Standing,
-    authors_of,
     contests_of,
     improvement,
-    keys_of,
     on_one_stack,
     points,
     rank_entrants,
@@ -116,11 +114,11 @@ def default_start(view: View, source: str) -> int:
 
 def _then(view: View, source: str, since: str | None) -> View:
     if since is None:
-        return View(view.store, default_start(view, source))
-    return View(view.store, min(view.upto, commit_at(view.store, since, end_of_day=False)))
+        return view.at(default_start(view, source))
+    return view.at(min(view.upto, commit_at(view.store, since, end_of_day=False)))
 
 
-class Group(NamedTuple):
+class _League(NamedTuple):
     """A collection on one GPU. Boards that are in no collection have no name."""
 
     name: str | None
@@ -140,22 +138,23 @@ class Briefer:
         self.targets, self.collection = listed_benchmarks(view, source), None
         if collection is not None:
             self.collection, self.targets = in_collection(self.targets, collection)
-        self.where, self.contests = on_one_stack(contests_of(view, self.targets), where, source)
+        self.where = where
+        self.chosen, self.contests = on_one_stack(view, contests_of(view, self.targets), where, source)
         self.before = earlier_contests(self.then, view, self.targets)
         self.sizes = Counter(name for target in self.targets for name in target.collections)
-        self.groups: dict[Group, list[Contest]] = defaultdict(list)
+        self.groups: dict[_League, list[Contest]] = defaultdict(list)
         for contest in self.contests:
             names: Sequence[str | None] = contest.benchmark.collections or [None]
             for name in (name for name in names if self.collection in (None, name)):
-                self.groups[Group(name, contest.id.gpu)].append(contest)
+                self.groups[_League(name, contest.id.gpu)].append(contest)
         empty = {group for group, contests in self.groups.items() if not any(contest.rows for contest in contests)}
         self._abandoned = empty if len(empty) < len(self.groups) else set()
         """The groups that have no entrants while another has some, as when the source has dropped a GPU."""
-        self._ranked: dict[Group, tuple[list[Standing], list[Standing]]] = {}
+        self._ranked: dict[_League, tuple[list[Standing], list[Standing]]] = {}
         by_id = {target.id: target for target in self.targets}
         self._cases = cache(lambda benchmark_id: cases_of(view, by_id[benchmark_id]))
 
-    def _standing(self, name: str, group: Group, formula: Formula, keys: set[str]) -> OwnStanding:
+    def _standing(self, name: str, group: _League, formula: Formula, keys: set[str]) -> OwnStanding:
         if group not in self._ranked:
             contests, size = self.groups[group], self.sizes[name]
             now = then = rank_entrants((contest.rows for contest in contests), size, formula, self.metric)
@@ -225,15 +224,16 @@ class Briefer:
                 "latency_to_pass_ms": None,
             }
 
-    def _struck(self, author: FoundAuthor) -> list[StruckResult]:
+    def _struck(self, author: Person) -> list[StruckResult]:
         found = self.view.cached(struck_results)(author)
         if self.collection and found:
             ids = {target.id for target in self.targets}
             found = [result for result in found if result["benchmark_id"] in ids]
-        stacks = {contest.id.stack for contest in self.contests} or {self.where.stack or ""}
-        return [r for r in found if self.where.has_gpu(r["gpu"] or "") and (r["stack"] or "") in stacks]
+        gpus, stacks = {spot.gpu for spot in self.chosen.spots}, {spot.stack for spot in self.chosen.spots} or {""}
+        on_a_gpu = (r for r in found if self.where.gpu is None or (r["gpu"] or "") in gpus)
+        return [result for result in on_a_gpu if (result["stack"] or "") in stacks]
 
-    def brief(self, author: FoundAuthor, *, few_estimates: bool = False) -> Brief:
+    def brief(self, author: Person, *, few_estimates: bool = False) -> Brief:
         """Build a user's brief. With `few_estimates`, only the rows that `highlights` can pick have latencies."""
         keys, formula = keys_of(self.view, author), self.formulas.standing
         standings: list[OwnStanding] = []
@@ -254,7 +254,7 @@ class Briefer:
         return {
             "author": author.as_json(),
             "source": author.source,
-            **self.where.as_json(),
+            **self.chosen.as_json(),
             "since": self.since or "1d",
             "since_first_run": self.since is None and self.view.a_day_before() < self.first_run,
             "standings": standings,

@@ -12,7 +12,6 @@ from typing import TypedDict
 from ingest.errors import IngestError, NotFound
 from ingest.files import replacing
 from ingest.questions.boards.board import boards_of
-from ingest.questions.catalogs import is_catalog
 from ingest.questions.exports import bundle_tables
 from ingest.questions.exports.export import Exporter, Selection
 from ingest.questions.lookup import every_benchmark, filter_benchmarks, in_collection, listed_benchmarks
@@ -86,7 +85,7 @@ class _Contents:
             self.records[line["key"]] = bundle_tables.OnBoard.of(line, adapter.scoring)
             self.partitions.add(version.partition_id)
             self.digests.update(manifest.digest for manifest in self.exporter.parts(version.record).values())
-            if "footnote" in line or is_catalog(self.view, version.source):
+            if "footnote" in line or self.view.is_catalog(version.source):
                 self.credited.append(replace(version.record, metadata={}))
             # A bundle keeps the keys of the first release, so that a cited digest can be made again.
             yield json_line({name: value for name, value in line.items() if name != "facts"})

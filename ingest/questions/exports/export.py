@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any, NotRequired, TypedDict, cast
 
 from ingest.questions.answers import Author, BenchmarkName, Place
-from ingest.questions.catalogs import is_catalog
 from ingest.questions.lookup import every_benchmark, filter_benchmarks, find_benchmark
 from ingest.questions.view import View, author_of
 from ingest.questions.where import ANYWHERE, Where
@@ -75,7 +74,7 @@ def _envelope(manifest: Manifest, metadata: Json | None = None) -> Envelope:
 
 def _run_metadata(view: View, record: Record) -> Json:
     """Build a run manifest's metadata. The author's name is added here, so a rename reaches all their records."""
-    if is_catalog(view, record.key.partition("/")[0]):
+    if view.is_catalog(record.key.partition("/")[0]):
         return record.metadata
     title = record.metadata.get("title") or record.benchmark
     return {"name": record.key, **record.metadata, "title": " · ".join(filter(None, (record.author_name, title)))}

@@ -1,10 +1,10 @@
 """`ingest audit`: the catalog's results that their own sources now contradict."""
 
-from functools import cache, partial
 from typing import TypedDict
 
 from ingest.questions.answers import Provenance, closing_lines, scoring_in
-from ingest.questions.catalogs import catalogs_in, disagreement, twins_under
+from ingest.questions.catalogs import disagreement
+from ingest.questions.results import Result
 from ingest.questions.view import View
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import amount, count, joined
@@ -49,19 +49,17 @@ def _row(copy: Record, twin: Version, why: str) -> AuditRow:
 
 def audit(view: View) -> Audit:
     """List the results that a catalog still publishes, though their own source now contradicts them."""
-    catalogs = catalogs_in(view)
+    catalogs = list(filter(view.is_catalog, view.sources))
     rows: list[AuditRow] = []
     compared, partitions, listed = 0, set(), []
-    twins = cache(partial(twins_under, view))
     for source in catalogs:
         for copy in records.stream(view.store, view.upto, source, active_only=False):
             record = copy.record
             partitions.add(copy.partition_id)
-            if record.state == "active" and (key := twins(record.comparison_key).get(record.key)):
+            if record.state == "active" and (original := Result(view, copy).original()):
                 compared += 1
-                twin = records.with_keys(view.store, [key], view.upto)[key]
-                if why := disagreement(view, copy, twin):
-                    rows.append(_row(record, twin, why))
+                if why := disagreement(view, copy, original.version):
+                    rows.append(_row(record, original.version, why))
                     listed.append(record)
     provenance = view.provenance(catalogs, partitions, listed)
     provenance["catalogs"] = view.catalog_ages(catalogs, partitions, ())  # all of it was audited, not only the rows
@@ -76,7 +74,7 @@ def audit_report(answer: Audit) -> list[Block]:
         why = joined(row["why"], row["reason"], by=": ")
         lines.append([row["key"], row["twin"], row["benchmark"], *values, why])
     if not answer["credit"]:
-        return [Paragraph(f"There is no catalog to audit: load it with {hint('backfill --source kernelindex')}.")]
+        return [Paragraph(f"There is no catalog to audit: {hint('sources')} lists those that can be loaded.")]
     summary = (
         f"{len(lines):,} of {count(answer['compared'], 'result')} that were also read at their own source now differ."
     )

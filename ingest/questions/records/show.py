@@ -8,12 +8,12 @@ import orjson
 
 from adapters.common.scoring import Metric, Scoring
 from ingest.errors import NotFound
-from ingest.questions import catalogs
-from ingest.questions.answers import Provenance, closing_lines, export_in_words, name_of, scoring_in
+from ingest.questions.answers import CatalogAge, Provenance, closing_lines, export_in_words, name_of, scoring_in
 from ingest.questions.boards.board import disputed, group_heading, group_name
+from ingest.questions.catalogs import disagreement
 from ingest.questions.changes.record_changes import Life, changed_fields, field_edits, last_rescoring
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
-from ingest.questions.lookup import find_record
+from ingest.questions.lookup import find_record, record_name
 from ingest.questions.records.flags import FlagMeaning, flag_meanings
 from ingest.questions.records.standing import (
     Ending,
@@ -24,7 +24,9 @@ from ingest.questions.records.standing import (
     ending_of,
     group_standing,
     official_standing,
+    rivals_of,
 )
+from ingest.questions.results import Result
 from ingest.questions.view import WITHDRAWN, View
 from ingest.questions.where import ANYWHERE, Where
 from ingest.render import words
@@ -34,7 +36,7 @@ from ingest.render.words import amount, count, in_a_sentence, joined, moment
 from manifests.canonical import Json
 from manifests.facts import Facts
 from manifests.record import Record
-from store import benchmarks, history, ledger, replies
+from store import benchmarks, history, ledger, records, replies
 from store.versions import Version
 
 
@@ -115,17 +117,17 @@ def manifests_of(view: View, record: Record) -> dict[str, ManifestLine]:
     return {role: exporter.manifest_line(part, record) for role, part in exporter.parts(record).items()}
 
 
-def _twin(view: View, version: Version) -> Twin | None:
-    twin = catalogs.twin_of(view, version)
-    if twin is None:
+def _twin(result: Result) -> Twin | None:
+    if (original := result.original()) is None:
         return None
+    twin = original.version
     return {
         "key": twin.record.key,
         "state": twin.state,
         "reason": twin.reason,
         "value": twin.record.value,
         "unit": twin.record.unit,
-        "why": catalogs.disagreement(view, version, twin),
+        "why": disagreement(result.view, result.version, twin),
     }
 
 
@@ -173,7 +175,9 @@ def _remarks(view: View, version: Version, life: Life) -> Iterator[str]:
                 f"The source's replies disagree on its {in_a_sentence(column.label)}: "
                 f"{here} for the result itself, and {there} on the board."
             )
-    yield from view.adapter(version.source).remarks(record)
+    adapter = view.adapter(version.source)
+    yield from (flag.meaning for name in record.flags if (flag := adapter.flags.get(name)) and flag.is_warning)
+    yield from adapter.remarks(record)
 
 
 def _sentences(*parts: str | None) -> str:
@@ -186,7 +190,7 @@ def _citations(view: View, version: Version, provenance: Provenance) -> tuple[st
     author = (record.author_name or "").strip() or "Unnamed author"
     if adapter.scoring.people is None or author == version.facts["implementation"]:
         author = adapter.credit
-    title = f"{joined(record.benchmark, group_name(view, version.source, record), by=', ')}: {record.external_id}"
+    title = f"{joined(record.benchmark, group_name(Result(view, version)), by=', ')}: {record.external_id}"
     credit, link = adapter.credit_for(record), view.page_of(version) or adapter.homepage
     identity = (
         f"Record {record.key}",
@@ -211,15 +215,20 @@ def _citations(view: View, version: Version, provenance: Provenance) -> tuple[st
 
 def show(view: View, name: str, source: str | None, where: Where = ANYWHERE) -> Shown:
     """Describe the record with this key, id or digest. An earlier version's digest finds it too, with a warning."""
+    name = record_name(name)
     shown = describe_record(view, find_record(view, name, source, where))
-    if name.startswith("sha256:") and not shown["digest"].startswith(name.lower()):
-        run = [each["run"] for each in shown["versions"] if each["digest"].startswith(name.lower())][-1]
+    if name.startswith("sha256:") and not shown["digest"].startswith(name):
+        run = [each["run"] for each in shown["versions"] if each["digest"].startswith(name)][-1]
         shown["warnings"].append(f"That digest is of an earlier version of this record: see it with --as-of {run}.")
     return shown
 
 
+def _ages(view: View, copies: tuple[str, ...]) -> list[CatalogAge]:
+    return view.catalog_ages((key.partition("/")[0] for key in copies), (), copies)
+
+
 def describe_record(view: View, version: Version) -> Shown:
-    record, adapter = version.record, view.adapter(version.source)
+    record, adapter, result = version.record, view.adapter(version.source), Result(view, version)
     provenance = view.provenance([version.source], [version.partition_id], [record])
     life = history.of_record(view.store, record.key, view.upto)
     versions = _versions(view, life)
@@ -227,20 +236,22 @@ def describe_record(view: View, version: Version) -> Shown:
         provenance["warnings"].append(WITHDRAWN)
     from_source = [entry for entry in versions if entry["reply"]["url"]] or versions
     citation, bibtex = _citations(view, version, provenance)
-    provenance["catalogs"] = provenance["catalogs"] or view.cached(catalogs.ages_under)(record.comparison_key)
+    if view.repeaters and not provenance["catalogs"]:  # its rank may rest on a catalog
+        copies = tuple(key for key in rivals_of(result).values if view.is_catalog(key.partition("/")[0]))
+        provenance["catalogs"] = view.cached(_ages)(copies)
     summarise = adapter.scoring.summarise
     return {
         **view.cached(Exporter)().line(version),
         "aliases": record.aliases,
         "summary": summarise(record.fields) if summarise else " ".join(f"{n}={v}" for n, v in record.fields.items()),
-        "group": group_heading(view, version),
+        "group": group_heading(result),
         "page": view.page_of(version),
-        "twin": _twin(view, version),
+        "twin": _twin(result),
         "remarks": list(_remarks(view, version, life)),
-        "flag_meanings": flag_meanings(view, [version]),
+        "flag_meanings": flag_meanings(view, ((version.source, flag) for flag in record.flags)),
         "unpublished": list(adapter.unpublished),
         "statistic": adapter.scoring.statistic,
-        **group_standing(view, version),
+        **group_standing(result),
         **official_standing(view, version),
         **ending_of(view, life),
         "notes": cast(list[Note], history.notes_on(view.store, record.key, view.upto)),
@@ -250,6 +261,13 @@ def describe_record(view: View, version: Version) -> Shown:
         "bibtex": bibtex,
         **provenance,
     }
+
+
+def with_key(view: View, key: str) -> tuple[Shown, dict[str, ManifestLine]]:
+    """Describe the record that has exactly this key, and return all of its manifests too."""
+    for version in records.with_keys(view.store, [key], view.upto).values():
+        return describe_record(view, version), manifests_of(view, version.record)
+    raise NotFound(f"there is no record {key!r}")
 
 
 def raw_reply(view: View, name: str, source: str | None) -> bytes:
@@ -375,7 +393,7 @@ def _standing(shown: Shown, scoring: Scoring) -> Details:
             official = f"{shown['active_rank']} of {shown['active_size']} by {metric.label}, where {direction(metric)}"
         if shown["active_rank"] != shown["official_rank"]:
             official += f"; {shown['official_rank']} of {shown['board_size']} at the source, counting inactive results"
-    elif scoring.score:
+    elif scoring.has_boards:
         official = "not on the board"
     if shown["group_rank"]:
         group = f"{shown['group_rank']} of {shown['group_size']} by {measure.label.lower()}, under its comparison key"

@@ -1,15 +1,17 @@
 """Where one record stands: on its source's board, and among the records under its comparison key."""
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from adapters.common.scoring import Metric
-from ingest.questions import catalogs
 from ingest.questions.answers import Author
+from ingest.questions.catalogs import original_of
 from ingest.questions.changes.record_changes import Life
+from ingest.questions.groups import groups_under
 from ingest.questions.ranks import active_rank, dense_ranks, placed_at
+from ingest.questions.results import Result, best_first, results_with_keys
 from ingest.questions.view import View, author_of
 from manifests.board import Board, BoardRow
-from store import boards, records
+from store import boards, facts, records
 from store.boards import Placing
 from store.versions import Version
 
@@ -64,25 +66,41 @@ def _first(view: View, key: str, score: float) -> First:
     return {"key": key, "author": author_of(record), "score": score}
 
 
-def _group(view: View, comparison_key: str, measure: Metric) -> tuple[dict[str, float], dict[float, int]]:
-    values = view.cached(catalogs.ranked_values)(comparison_key)
-    return values, dense_ranks(values.values(), measure)
+class _Rivals(NamedTuple):
+    """The ranked results under one comparison key that have the same settings."""
+
+    values: dict[str, float]
+    ranks: dict[float, int]
+    first: First | None
 
 
-def group_standing(view: View, version: Version) -> GroupStanding:
-    value, measure = version.record.value, view.scoring(version.source).measure_of(version.record)
-    values, ranks = view.cached(_group)(version.record.comparison_key, measure)
-    best = next((key for key, other in values.items() if ranks[other] == 1), None)
+def _rivals(view: View, comparison_key: str, settings: str | None, measure: Metric) -> _Rivals:
+    groups = [group for group in groups_under(view, comparison_key) if group.settings_json == settings]
+    every = facts.values_in(view.store, [each.id for group in groups for each in group.sets], view.upto)
+    values = {key: value for key, value in every.items() if not original_of(view, key, comparison_key)}
+    ranks = dense_ranks(values.values(), measure)
+    tied = results_with_keys(view, (key for key, value in values.items() if ranks[value] == 1))
+    for best in best_first(list(tied.values())):
+        return _Rivals(values, ranks, {"key": best.key, "author": author_of(best.record), "score": values[best.key]})
+    return _Rivals(values, ranks, None)
+
+
+def rivals_of(result: Result) -> _Rivals:
+    return result.view.cached(_rivals)(result.record.comparison_key, result.group.settings_json, result.measure)
+
+
+def group_standing(result: Result) -> GroupStanding:
+    values, ranks, first = rivals_of(result)
     standing: GroupStanding = {
         "group_rank": None,
         "group_size": len(values),
         "gap_to_first": None,
-        "group_first": view.cached(_first)(best, values[best]) if best else None,
+        "group_first": first,
     }
-    if best and value is not None and version.record.key in values:
-        gap = value - values[best]
-        standing["group_rank"] = ranks[value]
-        standing["gap_to_first"] = {"value": gap, "share": gap / values[best] if values[best] else None}
+    if first and result.key in values:
+        gap = values[result.key] - first["score"]
+        standing["group_rank"] = ranks[values[result.key]]
+        standing["gap_to_first"] = {"value": gap, "share": gap / first["score"] if first["score"] else None}
     return standing
 
 
@@ -114,10 +132,6 @@ def official_standing(view: View, version: Version) -> OfficialStanding:
     }
 
 
-def _view_at(view: View, commit: int) -> View:
-    return View(view.store, commit)
-
-
 def ending_of(view: View, life: Life) -> Ending:
     """Find when a record stopped being active, and the rank that it had until then."""
     active = [position for position, (version, _, _) in enumerate(life) if version.state == "active"]
@@ -125,7 +139,8 @@ def ending_of(view: View, life: Life) -> Ending:
         return {"struck_at": None, "former_rank": None}
     (last, _, _), (struck, _, at) = life[active[-1]], life[active[-1] + 1]
     before = (struck.commit_id or 0) - 1
-    if view.scoring(last.source).score is None:
-        return {"struck_at": at, "former_rank": group_standing(view.cached(_view_at)(before), last)["group_rank"]}
+    if not view.scoring(last.source).has_boards:
+        then = Result(view.cached(View.at)(before), last)
+        return {"struck_at": at, "former_rank": group_standing(then)["group_rank"]}
     placed = view.cached(placed_at)(last.partition_id, before).get(last.record.key)
     return {"struck_at": at, "former_rank": placed.active_rank if placed else None}

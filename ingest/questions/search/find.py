@@ -5,23 +5,26 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple, TypedDict
+from functools import partial
+from itertools import islice
+from typing import Any, Literal, NamedTuple, TypedDict
 
+from adapters.common.flags import UNDECLARED
 from ingest.names import in_natural_order, missing_words, searchable, squashed
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
-from ingest.questions.catalogs import is_catalog
-from ingest.questions.search.groups import Group, Names
+from ingest.questions.results import Result
+from ingest.questions.search.groups import Candidates, Names
 from ingest.questions.search.terms import Understood, axis_named, gpu_in_words, has_dtype, sizes_in_words, understand
 from ingest.questions.view import View, author_of
-from ingest.questions.where import Where, known_gpus
+from ingest.questions.where import Where, card_in, known_gpus
+from ingest.render.words import axes as axes_in_words
 from ingest.render.words import count, joined, some
 from ingest.render.words import shape as shape_in_words
 from manifests.canonical import Json
 from manifests.facts import Facts, cases_of
-from store import manifests, records
-from store.facts import Measured, Result
+from store import manifests
+from store.facts import Measured
 from store.hints import hint
-from store.versions import Version
 
 Match = Literal["exact", "suite", "nearest"]
 Differences = dict[str, list[int]]
@@ -39,11 +42,13 @@ class FoundResult(TypedDict):
     observed_at: str
     author: Author
     flags: list[str]
+    notable_flags: list[str]
+    """Those of its flags that say something about the result itself, and not only where it was read."""
     facts: Facts
 
 
 class FoundRow(BenchmarkName, Place):
-    """The results of one benchmark under one comparison key."""
+    """The results of one benchmark under one comparison key, with the same settings."""
 
     match: Match
     """`exact` fits every term, `suite` has a case that does, and `nearest` differs in one size."""
@@ -51,7 +56,9 @@ class FoundRow(BenchmarkName, Place):
     """The size that differs, as `[asked, measured]`. A size of the shape is named like `shape[0]`."""
     comparison_key: str
     setting: str | None
-    """The source's own description of the case, if it has one."""
+    """`settings` in words."""
+    settings: dict[str, Any]
+    """The case's sizes and options, where its source has more to say of them than its axes do."""
     results: int
     best: FoundResult
     next: FoundResult | None
@@ -71,7 +78,7 @@ class Found(Provenance):
 
 class Fit(NamedTuple):
     match: Match
-    group: Group
+    group: Candidates
     differences: Differences
 
 
@@ -94,20 +101,20 @@ def _cases(view: View, workload: str) -> list[tuple[dict[str, int], list[int] | 
     return cases_of(spec, manifests.spec(view.store, spec.get("operationSpecDigest", "")))
 
 
-def _cases_of(view: View, group: Group) -> list[tuple[dict[str, int], list[int] | None]]:
+def _cases_of(view: View, group: Candidates) -> list[tuple[dict[str, int], list[int] | None]]:
     if (group.facts["cases"] or 0) > 1:
         return view.cached(_cases, 256)(group.sets[0].workload)
     return [(group.facts["axes"] or {}, group.facts["shape"])]
 
 
-def _series(view: View, group: Group) -> str:
+def _series(view: View, group: Candidates) -> str:
     """Identify the groups that differ only in size. A catalog's benchmark continues the one of the same name."""
     same = ("gpu_model", "gpu_variant", "gpu_count", "dtypes", "metric", "mode")
     target = group.benchmark  # but a catalog's namesakes are different operations
-    return repr([target.id if is_catalog(view, target.source) else target.name, *(group.facts[name] for name in same)])
+    return repr([target.id if view.is_catalog(target.source) else target.name, *(group.facts[name] for name in same)])
 
 
-def _fits(view: View, groups: Iterable[Group], asked: Understood) -> list[Fit]:
+def _fits(view: View, groups: Iterable[Candidates], asked: Understood) -> list[Fit]:
     """Match groups with the asked sizes. Each series that has no exact group gives its closest on either side."""
     found: list[Fit] = []
     sides: dict[tuple[str, str, bool], list[tuple[int, Fit]]] = defaultdict(list)
@@ -146,31 +153,19 @@ def _order(fit: Fit, words: Sequence[str]) -> tuple[object, ...]:
     return _MATCHES.index(fit.match), closeness, names, str(facts["dtypes"]), sizes, -fit.group.sets[0].id
 
 
-def _best_and_next(group: Group) -> tuple[Result, Result | None]:
-    sets = {each.id: each for each in group.sets}
+def _best_and_next(group: Candidates) -> list[Result]:
+    """Return a group's best result and, if there is one, the best by another implementation or person."""
     results = group.best_first()
     best = next(results)
 
-    def is_rival(other: Result) -> bool:
-        ours, theirs = sets[best.set_id], sets[other.set_id]
-        if ours.facts["implementation"] != theirs.facts["implementation"]:
-            return True
-        if ours.facts["implementation"] and ours.source != theirs.source:  # a catalog has its own names for authors
-            return False
-        if best.author_id and other.author_id:
-            return best.author_id != other.author_id
-        return name_of(best) != name_of(other)
+    def maker(result: Result) -> tuple[object, ...]:
+        return result.version.facts["implementation"], result.person if result.person.is_known else None
 
-    def name_of(result: Result) -> str | None:
-        view = group.names.view
-        return records.authors_of(view.store, [result.key], view.upto)[0][2] if result.author_id else result.author_name
-
-    return best, next(filter(is_rival, results), None)
+    return [best, *islice((other for other in results if maker(other) != maker(best)), 1)]
 
 
-def _result(view: View, version: Version) -> FoundResult:
-    record = version.record
-    measure = view.scoring(version.source).measure_of(record)
+def _result(result: Result) -> FoundResult:
+    record, measure, flags = result.record, result.measure, result.view.adapter(result.source).flags
     return {
         "key": record.key,
         "value": record.value or 0,
@@ -179,33 +174,26 @@ def _result(view: View, version: Version) -> FoundResult:
         "observed_at": record.observed_at,
         "author": author_of(record),
         "flags": record.flags,
-        "facts": version.facts,
+        "notable_flags": [flag for flag in record.flags if not flags.get(flag, UNDECLARED).is_routine],
+        "facts": result.version.facts,
     }
 
 
-def _rows(view: View, fits: Sequence[Fit]) -> tuple[list[FoundRow], list[Version]]:
-    """Build the rows, and return them with the records that they name. No other record is loaded."""
-    leaders = [_best_and_next(fit.group) for fit in fits]
-    versions = records.with_keys(view.store, (result.key for pair in leaders for result in pair if result), view.upto)
-    rows: list[FoundRow] = []
-    for fit, (best, rival) in zip(fits, leaders, strict=True):
-        record = versions[best.key].record
-        setting = record.details.get("shape") or record.details.get("machines")
-        rows.append(
-            {
-                "match": fit.match,
-                "differences": fit.differences,
-                **fit.group.benchmark.as_json(),
-                "gpu": fit.group.sets[0].gpu or None,
-                "stack": record.stack or None,
-                "comparison_key": fit.group.comparison_key,
-                "setting": setting if isinstance(setting, str) else None,
-                "results": fit.group.results,
-                "best": _result(view, versions[best.key]),
-                "next": _result(view, versions[rival.key]) if rival else None,
-            }
-        )
-    return rows, list(versions.values())
+def _row(fit: Fit, best: Result, rival: Result | None = None) -> FoundRow:
+    group = fit.group.group
+    return {
+        "match": fit.match,
+        "differences": fit.differences,
+        **fit.group.benchmark.as_json(),
+        "gpu": fit.group.sets[0].gpu or None,
+        "stack": best.record.stack or None,
+        "comparison_key": group.comparison_key,
+        "setting": axes_in_words(group.settings) or None,
+        "settings": group.settings,
+        "results": fit.group.results,
+        "best": _result(best),
+        "next": _result(rival) if rival else None,
+    }
 
 
 def _commonest(values: Iterable[object], most: int = 12) -> str:
@@ -233,7 +221,7 @@ def _why_no_names(names: Names, words: Sequence[str]) -> str:
     return f"What has those words has no active result with a value: see {hint('benchmarks ' + ' '.join(words))}."
 
 
-def _why_no_sizes(view: View, groups: Sequence[Group], asked: Understood) -> str:
+def _why_no_sizes(view: View, groups: Sequence[Candidates], asked: Understood) -> str:
     cases = [case for group in groups for case in _cases_of(view, group)]
     for name in asked["axes"]:
         if not any(axis_named(name, axes) for axes, _ in cases):
@@ -259,6 +247,10 @@ class _Filter(NamedTuple):
     instead: Callable[[Json], Iterable[object]]
 
 
+def _is_on(where: Where, fact_set: Measured) -> bool:
+    return where.fits_card(fact_set.gpu, [card_in(fact_set.facts)])
+
+
 def _filters(where: Where, asked: Understood, *, with_code: bool) -> Iterator[_Filter]:
     """Yield a filter for each term that is not a word or a size."""
 
@@ -266,11 +258,8 @@ def _filters(where: Where, asked: Understood, *, with_code: bool) -> Iterator[_F
         wants_variant = str(where.gpu).startswith(f"{facts['gpu_model']} ")
         return [joined(facts["gpu_model"], wants_variant and facts["gpu_variant"], by=" ")]
 
-    def is_on_gpu(each: Measured) -> bool:
-        return where.admits_gpu(each.gpu) and not where.rules_out(each.source, each.benchmark_id, each.gpu)
-
     if where.gpu:
-        yield _Filter(is_on_gpu, f"was measured on {where.gpu}. GPUs that were", cards)
+        yield _Filter(partial(_is_on, where), f"was measured on {where.gpu}. GPUs that were", cards)
     if number := asked.get("gpu_count"):
         why = f"was measured on {gpu_in_words(asked)}. Numbers of GPUs that were"
         yield _Filter(lambda each: each.facts["gpu_count"] == number, why, lambda facts: [facts["gpu_count"]])
@@ -286,7 +275,7 @@ def _filters(where: Where, asked: Understood, *, with_code: bool) -> Iterator[_F
         )
 
 
-def _dtype_only_in_names(groups: Iterable[Group], dtype: str | None) -> list[str]:
+def _dtype_only_in_names(groups: Iterable[Candidates], dtype: str | None) -> list[str]:
     """Point to the benchmarks that are named after a dtype but don't declare it, as when FP4 is packed in int8."""
     missed = [
         group.benchmark.name
@@ -307,8 +296,8 @@ def search(view: View, names: Names, asked: Understood, *, with_code: bool = Fal
     groups = names.groups(asked["words"])
     if not groups:
         return [], [_why_no_names(names, asked["words"])]
-    where = Where.asked(view, asked["gpu"])
-    hints = _dtype_only_in_names((group for group in groups if where.admits_gpu(group.sets[0].gpu)), asked["dtype"])
+    where = Where(asked["gpu"])
+    hints = _dtype_only_in_names((group for group in groups if _is_on(where, group.sets[0])), asked["dtype"])
     for keeps, why_none, instead in _filters(where, asked, with_code=with_code):
         kept = [replace(group, sets=sets) for group in groups if (sets := list(filter(keeps, group.sets)))]
         if not kept:
@@ -340,7 +329,9 @@ def find(
     asked = understood_by(view, names, terms, gpu, dtype)
     fits, hints = search(view, names, asked, with_code=with_code)
     shown = sorted(fits, key=lambda fit: _order(fit, asked["words"]))[:top]
-    rows, versions = _rows(view, shown)
+    leaders = [_best_and_next(fit.group) for fit in shown]
+    rows = [_row(fit, *best_and_next) for fit, best_and_next in zip(shown, leaders, strict=True)]
+    versions = [result.version for best_and_next in leaders for result in best_and_next]
     targets = {(each.source, each.benchmark_id) for fit in shown for each in fit.group.sets}
     partitions = {part for target in targets for part in names.benchmarks[target].partitions}
     sources = {*(row["source"] for row in rows), *(version.source for version in versions)}

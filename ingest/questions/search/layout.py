@@ -14,7 +14,6 @@ from ingest.render.words import amount, count, joined, some
 _MOST_LINES = 24
 """How many lines the tables may have together."""
 _MOST_LINKS = 3
-_ROUTINE_FLAGS = ("from-kernelindex", "not-in-kernelindex")
 MATCHES = {
     "exact": "Exact",
     "suite": "Suites with such a case. Each value is over all the suite's cases.",
@@ -116,10 +115,7 @@ def _case(row: FoundRow, common: dict[str, int]) -> str:
     axes = facts["axes"] or {}
     if (facts["cases"] or 0) > 1:
         return f"over {facts['cases']} cases"
-    if row["setting"] and "=" in row["setting"]:
-        skipped = {*(f"{name}={size}" for name, size in common.items()), *(facts["dtypes"] or ())}
-        return " ".join(part for part in row["setting"].split() if part not in skipped)
-    return words.axes({name: size for name, size in axes.items() if name not in common})
+    return words.axes({name: size for name, size in (row["settings"] or axes).items() if common.get(name) != size})
 
 
 def _gpu(row: FoundRow) -> str:
@@ -141,7 +137,7 @@ def _setting(row: FoundRow, common: dict[str, int]) -> dict[str, str]:
 
 def _line(answer: Found, row: FoundRow, setting: dict[str, str]) -> Line:
     best, rival, facts = row["best"], row["next"], row["best"]["facts"]
-    notes = [flag for flag in best["flags"] if flag not in _ROUTINE_FLAGS]
+    notes = list(best["notable_flags"])
     if facts["correctness"] == "unchecked":
         notes.insert(0, "unchecked")
     return Line(
@@ -157,7 +153,7 @@ def _line(answer: Found, row: FoundRow, setting: dict[str, str]) -> Line:
 
 
 def _in_full(answer: Found, name: str, rows: Sequence[FoundRow], heading: str | None) -> InFull:
-    every = [row["best"]["facts"]["axes"] or {} for row in rows]
+    every = [row["settings"] or row["best"]["facts"]["axes"] or {} for row in rows]
     common = {axis: size for axis, size in every[0].items() if all(axes.get(axis) == size for axes in every)}
     settings = [_setting(row, common) for row in rows]
     shared = {part: text for part, text in settings[0].items() if all(each[part] == text for each in settings)}

@@ -6,7 +6,6 @@ from typing import TypedDict, cast
 
 from ingest.config import Config
 from ingest.errors import UsageError
-from ingest.questions.catalogs import is_catalog
 from ingest.questions.changes.diff import SHOWN
 from ingest.questions.view import View
 from ingest.render.blocks import Block, Details, Heading, Paragraph
@@ -126,7 +125,7 @@ def _source_status(view: View, config: Config, name: str, stale_after: timedelta
     succeeded_at, oldest_read = ledger.last_success(store, name), partitions.oldest_read(store, name)
     age = _age(store, succeeded_at)
     limit = (settings.stale_after if stale_after is None else stale_after).total_seconds()
-    is_loaded_catalog = is_catalog(view, name) and age is not None and name not in config.source_names()
+    is_loaded_catalog = view.is_catalog(name) and age is not None and name not in config.source_names()
     watched = settings.enabled and not is_loaded_catalog
     stale = watched and (age is None or age > limit)
     failing, boards = partitions.failing(store, name), kept_back.of_source(store, name)

@@ -65,16 +65,13 @@ def with_a_board(partition, replies, known):
     return out
 
 
-@pytest.fixture(params=["as one object", "as keywords"])
-def race(request, tmp_path):
-    """A made-up source where lower wins. Released adapters give their formulas as keywords of `Scoring`."""
+@pytest.fixture
+def race(tmp_path):
+    """A made-up source where lower wins."""
     time = ingest.Metric("value", "Time")
-    formulas = {"standing": total_time, "estimate": lambda _, ms: ingest.Estimate(ms[0], ms[0], list(ms), [0])}
-    if request.param == "as one object":
-        formulas = {"formulas": Formulas(**formulas)}
-    adapter = replace(
-        toys.ADAPTER, scoring=ingest.Scoring(measure=time, score=time, **formulas), normalise=with_a_board
-    )
+    formulas = Formulas(standing=total_time, estimate=lambda _, ms: ingest.Estimate(ms[0], ms[0], list(ms), [0]))
+    scoring = ingest.Scoring(measure=time, score=time, formulas=formulas)
+    adapter = replace(toys.ADAPTER, scoring=scoring, normalise=with_a_board)
     with toys.Toy(tmp_path) as toy, mock.patch.dict(registry.outside().adapters, toy=adapter):
         toy.read(
             {"one": [(1, "Slow", 900), (2, "Fast", 10)], "two": [(3, "Slow", 800), (4, "Fast", 20), (5, "Half", 30)]}

@@ -125,7 +125,7 @@ def test_a_result_is_found_by_number_or_digest_before_its_copy(tab, homes, store
         search(tab, homes[way], q=question)
         first = tab.locator("#results li").first
         expect(first.locator("a")).to_have_text(store.retracted)
-        expect(first).to_contain_text("retractedits author asked")
+        expect(first).to_contain_text("retractedits author asked" if way == "served" else "retractedSubmission")
     search(tab, homes[way], q=shown["digest"])
     expect(tab.locator("#results li").last).to_contain_text("copied into")
     search(tab, homes[way], q=store.first_digest)

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+import ingest
 from tests.ingest.questions.search.test_find import ROWS, timing
 from tests.support.pages import fetch, section, served, text, texts
 
@@ -47,6 +48,7 @@ def test_a_broad_question_can_be_narrowed_or_shown_in_full(ask):
 
 
 def test_a_note_is_explained_under_its_table(kernels, ask):
+    kernels.install(flags={"preview": ingest.Flag("The system was not yet available when it was submitted.")})
     kernels.read(
         ROWS | {"odd": timing(1, 8, benchmark="gelu", flags=["preview"], facts={"correctness": "unchecked"})}, 4
     )

@@ -153,17 +153,6 @@ def test_another_stores_pages_go_and_other_files_stay(tool, site, reported):
     assert pages(reported) == pages(reported.with_name("fresh")) | mine
 
 
-def test_the_first_releases_output_is_ours(tool, tmp_path):
-    tool.backfill()
-    head = '<!doctype html>\n<html lang="en">\n<head>\n<title>Run 9 · ingest</title>\n<link rel="stylesheet" href="x">'
-    old = {".ingest-report": "", "runs/9.html": head, "style.css": ":root {\n  --paper: #fff; --ink: #1c2128; }"}
-    for name, content in old.items():
-        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "site" / name).write_text(content)
-    tool("report", "site")
-    assert not (tmp_path / "site/runs/9.html").exists() and "--card" in (tmp_path / "site/style.css").read_text()
-
-
 def test_pages_whose_data_has_not_changed_are_left_alone(tool, site, reported):
     for file in files(reported).values():
         os.utime(file, (0, 0))

@@ -23,6 +23,11 @@ def liger(tmp_path, *rows):
     return read(tmp_path, "liger-kernel", {LIGER_MAIN: liger_table(rows)})
 
 
+def tables(tool, benchmark):
+    with ingest.open_store(tool.db) as store:
+        return sweep_tables(store.board(benchmark))
+
+
 def cells(text):
     return [line.split() for line in text.splitlines()]
 
@@ -33,7 +38,7 @@ def test_a_table_has_a_row_for_each_shape_and_the_ratio_of_the_first_two(tmp_pat
         *(timed("liger", 1024, 2), timed("huggingface", 1024, 5), timed("liger", 512, 1)),
         *(timed("liger", 512, 7, kernel_operation_mode="backward"), timed("liger", 512, 9, gpu_name="NVIDIA B200")),
     )
-    backward, forward, other_gpu = sweep_tables(tool.json("board", "rms_norm"))
+    backward, forward, other_gpu = tables(tool, "rms_norm")
     assert (backward.mode, forward.mode, other_gpu.gpu) == ("backward", "forward", "NVIDIA B200")
     assert (forward.implementations, forward.varying) == (["liger", "huggingface"], ["hidden"])
     assert forward.fixed == {"rows": 2048, "eps": "1e-06", "dtype": "bf16"}
@@ -53,7 +58,7 @@ def test_options_that_are_no_axes_tell_rows_and_series_apart(tmp_path):
         for size in (16, 8)
         for bias in ("true", "false")
     ]
-    (table,) = sweep_tables(liger(tmp_path, *rows).json("board", "made_up"))
+    (table,) = tables(liger(tmp_path, *rows), "made_up")
     assert table.varying == ["T", "bias"]
     assert [(each.axis, each.fixed, [size for size, _ in each.points]) for each in table.series] == [
         ("T", {"bias": "False"}, [8, 16]),
@@ -65,9 +70,9 @@ def test_the_same_sizes_under_other_comparison_keys_get_no_ratio(tmp_path):
     files = flashinfer_folder()
     newer = {"hardware": "NVIDIA B200", "libs": {"torch": "2.9.0"}}
     files["traces/baseline/norm/toy_norm.jsonl"] = [trace("plain", 1, 0.02, environment=newer)]
-    (table,) = sweep_tables(read(tmp_path, "flashinfer-bench", files).json("board", "toy_norm"))
+    (table,) = tables(read(tmp_path, "flashinfer-bench", files), "toy_norm")
     assert [shape.ratio for shape in table.shapes] == [None] * 4
-    assert len({shape.settings["key"] for shape in table.shapes if shape.settings["Rows"] == 1}) == 2
+    assert len({shape.settings["key"] for shape in table.shapes if shape.settings["rows"] == 1}) == 2
 
 
 def test_higher_wins_and_the_best_of_several_results_stands_for_an_implementation(kernels):
@@ -76,7 +81,7 @@ def test_higher_wins_and_the_best_of_several_results_stands_for_an_implementatio
         return {"value": value, "axes": {"n": 8}, "facts": {"implementation": name}, **rising}
 
     kernels.read({"a": rate("mine", 30), "b": rate("mine", 20), "c": rate("theirs", 10)})
-    (table,) = sweep_tables(kernels.tool.json("board", "rms_norm"))
+    (table,) = tables(kernels.tool, "rms_norm")
     assert (table.implementations, table.shapes[0].ratio, table.shapes[0].results) == (["mine", "theirs"], 3, 3)
 
 
@@ -122,7 +127,8 @@ def test_submitters_of_the_same_system_are_each_one_entrant(tmp_path):
 
 def test_a_contest_is_no_sweep(tool):
     tool.backfill()
-    answer = tool.json("board", 1, "--all")
+    with ingest.open_store(tool.db) as store:
+        answer = store.board(1, all=True)
     assert (sweep_tables(answer), answer["entrants"]) == ([], 10)
 
 
