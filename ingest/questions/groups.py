@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import orjson
 
 from ingest.grouping import grouped
-from ingest.questions.catalogs import precedence
+from ingest.questions.copies import precedence
 from ingest.questions.view import View
 from manifests.canonical import Json
 from store import facts

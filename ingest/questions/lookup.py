@@ -12,7 +12,7 @@ from ingest.errors import NotFound, UsageError, ambiguous, suggestion
 from ingest.grouping import grouped
 from ingest.names import as_meant, pick
 from ingest.questions.answers import BenchmarkName, Provenance
-from ingest.questions.catalogs import first_hand
+from ingest.questions.copies import first_hand
 from ingest.questions.people import Person, everyone, keys_of
 from ingest.questions.view import View
 from ingest.questions.where import ANYWHERE, Where

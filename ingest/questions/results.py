@@ -9,7 +9,7 @@ from itertools import groupby
 from adapters.common.catalog import Catalog
 from adapters.common.scoring import Metric
 from ingest.grouping import grouped
-from ingest.questions.catalogs import original_of
+from ingest.questions.copies import original_of
 from ingest.questions.groups import Group, groups_under
 from ingest.questions.lookup import FoundBenchmark, every_benchmark, records_of
 from ingest.questions.people import Person, people_of, person_of

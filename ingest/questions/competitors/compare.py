@@ -5,13 +5,13 @@ from typing import Literal, TypedDict
 
 from ingest.errors import UsageError
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
-from ingest.questions.catalogs import first_hand
 from ingest.questions.competitors.implementations import (
     ImplementationsCompared,
     compare_implementations,
     implementations_report,
     matching_implementations,
 )
+from ingest.questions.copies import first_hand
 from ingest.questions.lookup import (
     find_author,
     find_record,

@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from ingest.questions.answers import Provenance, closing_lines, scoring_in
-from ingest.questions.catalogs import disagreement
+from ingest.questions.copies import disagreement
 from ingest.questions.results import Result
 from ingest.questions.view import View
 from ingest.render.blocks import Block, Paragraph, table

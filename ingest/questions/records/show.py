@@ -10,8 +10,8 @@ from adapters.common.scoring import Metric, Scoring
 from ingest.errors import NotFound
 from ingest.questions.answers import CatalogAge, Provenance, closing_lines, export_in_words, name_of, scoring_in
 from ingest.questions.boards.board import disputed, group_heading, group_name
-from ingest.questions.catalogs import disagreement
 from ingest.questions.changes.record_changes import Life, changed_fields, field_edits, last_rescoring
+from ingest.questions.copies import disagreement
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
 from ingest.questions.lookup import find_record, record_name
 from ingest.questions.records.flags import FlagMeaning, flag_meanings

@@ -4,8 +4,8 @@ from typing import NamedTuple, TypedDict
 
 from adapters.common.scoring import Metric
 from ingest.questions.answers import Author
-from ingest.questions.catalogs import original_of
 from ingest.questions.changes.record_changes import Life
+from ingest.questions.copies import original_of
 from ingest.questions.groups import groups_under
 from ingest.questions.ranks import active_rank, dense_ranks, placed_at
 from ingest.questions.results import Result, best_first, results_with_keys

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ingest.names import missing_words, searchable
-from ingest.questions.catalogs import original_of
+from ingest.questions.copies import original_of
 from ingest.questions.groups import Group, groups_in
 from ingest.questions.lookup import FoundBenchmark, every_benchmark
 from ingest.questions.results import Result, results_with_keys, stream_best_first

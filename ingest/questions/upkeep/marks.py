@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from adapters.common import registry
 from adapters.common.description import describe
-from ingest.questions.catalogs import withdrawn_originals
 from ingest.questions.competitors.user import default_start
+from ingest.questions.copies import withdrawn_originals
 from ingest.questions.view import View
 from store import holds, inventory, ledger, partitions
 from store.hints import command_line

@@ -15,7 +15,6 @@ from tests.support.mirrors import mirrored
 from tests.support.pages import page, text
 from tests.support.tool import Tool, key
 
-
 NOT_IN_THE_CATALOG = ("kernelindex", "kernelbench-com")
 
 
