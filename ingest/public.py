@@ -26,8 +26,10 @@ from adapters.common.parsing import body_of, content_of, json_of, lines_of, pars
 from adapters.common.results import kernel_result
 from adapters.common.scoring import Estimate, Formulas, Metric, Scoring
 from adapters.common.wire import ReplyGuard, Required, RowGuard, Wire
+from ingest.api.demo import Demonstrated
 from ingest.api.history import import_, prune, rebuild, replay
 from ingest.api.pages import Reported, report, serve
+from ingest.api.probe import Probed, Probes
 from ingest.api.reader import Reader, open_store
 from ingest.api.runs import RunOptions, backfill, demo, probe, sources, sync
 from ingest.api.schedule import schedule_export, schedule_list, schedule_run
@@ -38,8 +40,6 @@ from ingest.history.prune import Pruned
 from ingest.history.rebuild import Lost, Rebuilt
 from ingest.operate.backups import BackedUp
 from ingest.operate.jobs import Jobs, JobTimes
-from ingest.pipeline.demo import Demonstrated
-from ingest.pipeline.probe import Probed, Probes
 from ingest.questions.answers import (
     Author,
     BenchmarkName,

@@ -10,12 +10,12 @@ from typing import TypedDict, Unpack, overload
 
 from adapters.common import registry
 from ingest.api.arguments import Location, as_list
+from ingest.api.demo import Demonstrated, play_demo
+from ingest.api.probe import Probes, probe_source
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError
 from ingest.operate.webhook import alerts
-from ingest.pipeline.demo import Demonstrated, play_demo
 from ingest.pipeline.live import each_source, live_work
-from ingest.pipeline.probe import Probes, probe_source
 from ingest.pipeline.run import Mode, OnProgress, Request, Work, no_progress, opened_for_run, perform
 from ingest.questions.changes.diff import Diff, Summary, diff_of_span, summary_of
 from ingest.questions.upkeep.sources import Sources, describe_sources

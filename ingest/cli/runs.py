@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from ingest.api import runs
+from ingest.api.demo import demo_report
+from ingest.api.probe import probes_report
 from ingest.api.reader import Reader
 from ingest.api.runs import FinishedRun
 from ingest.cli.base import Age, command, common, dry_run_option, format_option, locations, options, table_format
 from ingest.cli.exits import EXIT_CODES, complain, explain_failure, worst
 from ingest.cli.output import emit, print_blocks, write
 from ingest.config import Config
-from ingest.pipeline.demo import demo_report
-from ingest.pipeline.probe import probes_report
 from ingest.questions.changes.diff import diff_report
 from ingest.questions.upkeep.sources import sources_report
 from ingest.render.blocks import Paragraph
