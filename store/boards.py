@@ -130,6 +130,7 @@ def log_leads(store: Store, commit: int, partition: int, leads: Iterable[Lead]) 
 
 
 def _leads(store: Store, where: str, parameters: Mapping[str, Any]) -> list[LoggedLead]:
+    # CROSS JOIN: start from the changes of leader, and look each one's commit and partition up by id.
     rows = store.execute(
         f"SELECT l.benchmark_id, l.gpu, l.stack, l.old, l.new, {_CAUSE}, l.old_score, l.new_score,"
         " p.source, p.id, m.id, m.run_id, m.at FROM leader_log l CROSS JOIN commits m ON m.id = l.commit_id"

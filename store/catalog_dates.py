@@ -13,6 +13,7 @@ def keys_in(store: Store, partitions: Iterable[int]) -> list[tuple[int, str]]:
 
 def newest_run(store: Store, start: str, upto: int) -> str | None:
     """Return when the newest active run whose key has this start was made or, if none is active, the newest of all."""
+    # +commit_id: search by key, since nearly every version is early enough.
     found: str | None = store.value(
         "SELECT coalesce(max(observed_at) FILTER (WHERE state = 'active'), max(observed_at)) FROM ("
         "  SELECT observed_at, state, max(commit_id) FROM change_log"
@@ -25,6 +26,7 @@ def newest_run(store: Store, start: str, upto: int) -> str | None:
 def listings_behind(store: Store, source: str, partitions: Iterable[int], upto: int) -> set[int | None]:
     """Return the reply sets of the listings that these partitions were last read from. None stands for a lost one."""
     usable = "commit_id <= :upto AND result IN ('whole', 'partial') AND extent != 'stale' AND NOT behind"
+    # CROSS JOIN: start from each partition, and walk back through the listings by their index of times.
     rows = store.execute(
         "SELECT DISTINCT (SELECT l.reply_set_id FROM reads l CROSS JOIN reply_sets s ON s.id = l.reply_set_id"
         "   WHERE l.partition_id IS NULL AND s.source = :source AND l.fetched_at <= r.fetched_at"

@@ -22,6 +22,7 @@ SELECT p.id, p.name,
     (SELECT 1 {_LAST_READ.format("AND result != 'failed'")})
 FROM partitions p
 """
+# In these four, CROSS JOIN goes through the first table once and looks the rest up, and +c.key searches by author.
 _OF_RECORDS = """
 SELECT r.partition_id, c.comparison_key, count(*), max(r.change_id)
 FROM change_log c CROSS JOIN records r ON r.key = c.key WHERE c.commit_id IS NOT NULL GROUP BY 1, 2
@@ -98,6 +99,7 @@ def keys_by_partition(store: Store) -> dict[int, list[str]]:
 
 def authors_of_source(store: Store, source: str) -> list[tuple[str | None, str | None, int]]:
     """Return the id, name and number of active records of each author who has a record."""
+    # CROSS JOIN: start from the source's records, so that only their current versions are read.
     rows = store.execute(
         "SELECT author_id, coalesce((SELECT name FROM author_log WHERE (source, author_id) = (:source, x.author_id)"
         "   ORDER BY commit_id DESC LIMIT 1), name), active"
@@ -113,6 +115,7 @@ def authors_of_source(store: Store, source: str) -> list[tuple[str | None, str |
 
 def authors_by_fact_set(store: Store, sources: Iterable[str]) -> defaultdict[int, list[str]]:
     """Return the names of the authors of some sources' active records, by fact set."""
+    # CROSS JOIN: start from the sources' partitions, so that only their current versions are read.
     query = (
         f"SELECT DISTINCT c.fact_set_id, {AUTHOR_NAME} AS author FROM partitions p"
         " CROSS JOIN records r ON r.partition_id = p.id CROSS JOIN change_log c ON c.id = r.change_id"
@@ -148,6 +151,7 @@ class Outline(NamedTuple):
 
 
 def outlines(store: Store, keys: Iterable[str]) -> dict[str, Outline]:
+    # CROSS JOIN: start from the keys, and look the rest up by id.
     rows = store.execute(
         f"SELECT r.key, c.digest, c.benchmark, c.gpu, c.author_id, {AUTHOR_NAME}, r.state,"
         " iif(r.state = 'retracted', iif(:public, NULL, c.retraction), c.reason)"

@@ -10,6 +10,7 @@ from store import history
 from store.database import Store, to_json
 from store.versions import SELECT, Version, version_from_row
 
+# CROSS JOIN and +c.commit_id: start from the partitions, and reach the versions by key.
 _VERSIONS = """
 FROM json_each(:partitions) j CROSS JOIN partitions p ON p.id = j.value CROSS JOIN records r ON r.partition_id = p.id
 CROSS JOIN change_log c ON c.key = r.key WHERE +c.commit_id <= :upto AND c.value IS NOT NULL AND c.state = 'active'

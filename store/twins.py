@@ -20,6 +20,7 @@ class Identity(NamedTuple):
 
 def ever_under(store: Store, comparison_key: str, upto: int) -> list[Identity]:
     """Return the identity of every version that has had this comparison key, oldest first."""
+    # The plus signs leave SQLite only the index of comparison keys, and not that of commits or the order of ids.
     rows = store.execute(
         "SELECT key, digest, external_id, json_extract(extra, '$.aliases'), observed_at, value FROM change_log"
         " WHERE substr(comparison_key, 8, 8) = substr(:key, 8, 8) AND +comparison_key = :key"
