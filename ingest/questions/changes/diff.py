@@ -199,21 +199,14 @@ def diff_of_span(
     A brief diff only counts additions and first leaders when there are many, so it is quick at any size.
     """
     view, net, runs = View(store, span.upto), NetChanges(store, span), ledger.runs_in(store, span)
-    added = history.additions_by_partition(store, span)
-    changes = list(net.edits)
-    if not brief or sum(number for _, number in added) <= _FEW:
-        changes += net.additions()
-    leads = list(net_leads(store, span, net.edits))
-    firsts = sum(logged.lead.cause == "first" for logged in leads)
-    if brief and not every_leader and firsts >= _FEW:
-        leads = [logged for logged in leads if logged.lead.cause != "first"]
-    edited = {edit.new.record.key: edit.new for edit in net.edits}
     after, upto = ledger.bounds(store, span)
-    proposed = holds.proposed_in(store, span)
-    unfinished = [run for run in runs if run.outcome == "running" or (run.outcome == "interrupted" and run is runs[0])]
+    added, proposed = history.additions_by_partition(store, span), holds.proposed_in(store, span)
+    lists_additions = not brief or sum(number for _, number in added) <= _FEW
+    changes = [*net.edits, *(net.additions() if lists_additions else ())]
+    leaders, firsts = _leaders(view, span, net, in_full=every_leader or not brief)
     return {
         "changes": [change.as_json(view, upto if change.kind == "added" else after) for change in changes],
-        "leaders": [leader_change(view, logged, edited) for logged in leads],
+        "leaders": leaders,
         "moves": watched_moves(view, watch, {run.source for run in runs}, after, upto),
         "holds": [hold_row(hold) for hold in proposed],
         "hold_groups": hold_groups(view, proposed) if sum_up_holds else [],
@@ -225,12 +218,28 @@ def diff_of_span(
         "title": title,
         "added": [{"partition": name, "count": number} for name, number in added],
         "first_leaders": firsts,
-        "warnings": [
-            f"Run {run.id} has not finished, so these are not all of its changes. {hint('feed')} misses none."
-            for run in unfinished
-        ],
+        "warnings": _unfinished(runs),
         "scoring": view.meanings(run.source for run in runs),
     }
+
+
+def _leaders(view: View, span: Span, net: NetChanges, *, in_full: bool) -> tuple[list[LeaderChange], int]:
+    """Return the changes of leader, and how many are first leaders. Many of those are left out, unless `in_full`."""
+    leads = list(net_leads(view.store, span, net.edits))
+    firsts = sum(logged.lead.cause == "first" for logged in leads)
+    if not in_full and firsts >= _FEW:
+        leads = [logged for logged in leads if logged.lead.cause != "first"]
+    edited = {edit.new.record.key: edit.new for edit in net.edits}
+    return [leader_change(view, logged, edited) for logged in leads], firsts
+
+
+def _unfinished(runs: list[Run]) -> list[str]:
+    """Warn of each run that is still going on, and of the newest, which comes first, if it was interrupted."""
+    return [
+        f"Run {run.id} has not finished, so these are not all of its changes. {hint('feed')} misses none."
+        for run in runs
+        if run.outcome == "running" or (run.outcome == "interrupted" and run is runs[0])
+    ]
 
 
 def diff_of_run(
