@@ -57,7 +57,7 @@ class FinishedRun:
         with self.store.reading():
             diff = diff_of_span(self.store, self.span, _DRY_RUN)
         answer = self.summary.copy()
-        answer["run"], answer["diff"] = None, {**diff, "run": None, "runs": []}
+        answer["run"], answer["diff"] = None, {**diff, "runs": []}
         answer.pop("runs", None)
         return answer
 
@@ -66,7 +66,7 @@ class FinishedRun:
         title = _DRY_RUN if self.dry_run else numbered("Run", self.summary.get("runs") or [self.summary["run"] or 0])
         with self.store.reading():
             diff = diff_of_span(self.store, self.span, title, brief=True, watch=self.watch)
-        diff["run"] = self.summary
+        diff["runs"] = [self.summary]
         return diff
 
 

@@ -95,7 +95,7 @@ def _last_day(view: View, config: Config) -> dict[str, Any]:
     leads = [Event("lead", lead, diff) for diff in found for lead in diff["leaders"] if lead["cause"] != "first"]
     return {
         "leads": _overtakings_in_view(leads),
-        "running": [run["run"] for diff in found if (run := diff["run"]) and run["outcome"] == "running"],
+        "running": [run["run"] for diff in found for run in diff["runs"] if run["outcome"] == "running"],
         "events": sorted(events, key=lambda event: _BY_CONSEQUENCE.index(event.kind)),
         "scorings": _scorings(*found),
     }
@@ -169,7 +169,7 @@ def run_page(view: View, config: Config, number: str, page: str = "1") -> Page:
     added = additions_of_run(view, run, skip, ADDITIONS_A_PAGE)
     values = {"diff": diff, "scorings": _scorings(diff), "added": added, "total": total, "skip": skip, "at": at}
     values |= {"pages": pages_of_additions(total) + 1, "command": _command(view, config)}
-    values |= _credit(view, diff["scoring"], diff["run"]["started_at"] if diff["run"] else "")
+    values |= _credit(view, diff["scoring"], diff["runs"][0]["started_at"])
     return Page("run.html" if at == 1 else "additions.html", values)
 
 

@@ -39,6 +39,9 @@ def test_a_released_format_opens_whole(number, tmp_path):
     answers = json.loads((FORMATS / f"{number}.json").read_text())
     if number == 1:  # it blamed the old leaders' loss, though the new one's 0.9 beat their scores anyway
         answers["diff 1..7"]["leaders"][0]["cause"] = answers["history 101_made"]["rows"][2]["cause"] = "overtaken"
+    for question in ("diff 1..7", "review 3"):  # CHANGELOG.md lists these keys as removed
+        answers[question].pop("run", None)
+    answers["review 3"]["hold"].pop("leaving", None)
     for question, answer in answers.items():
         assert still_holds(answer, tool.json(*question.split())), question
     assert applied(tool.json("approve", "--all")) == {"removed": 4}

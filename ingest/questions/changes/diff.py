@@ -129,8 +129,6 @@ class LeavingRow(BenchmarkName, Place):
 class HoldDetail(HoldRow):
     """A hold, with the rows that would leave a board, and how it ended."""
 
-    leaving: list[str]
-    """The keys of `leaving_rows`."""
     leaving_rows: list[LeavingRow]
     closed_at: str | None
     decided_by: str | None
@@ -169,8 +167,6 @@ class Diff(Explained):
     """The additions to each partition, largest first. With many additions, a brief diff has only these counts."""
     first_leaders: int
     """How many boards gained their first leader. A brief diff has only this count where there are many."""
-    run: Summary | None
-    """The last of `runs`."""
     runs: list[Summary]
     """The runs, oldest first, in a diff of one run or one command. It is empty for a range or a period."""
     revisions: list[str]
@@ -212,7 +208,6 @@ def diff_of_span(
         "hold_groups": hold_groups(view, proposed) if sum_up_holds else [],
         "closed_holds": [hold_row(hold) for hold in holds.closed_in(store, span)],
         "findings": cast(list[FindingGroup], findings.grouped(store, span)),
-        "run": summary_of(runs[0]) if (span.run or span.command) and runs else None,
         "runs": [summary_of(run) for run in reversed(runs)] if span.run or span.command else [],
         "revisions": list(dict.fromkeys(run.revision for run in reversed(runs) if run.revision)),
         "title": title,
@@ -406,12 +401,12 @@ def _outcomes(runs: list[Summary]) -> list[Block]:
 def _opening(diff: Diff) -> list[Block]:
     if "hold" in diff:
         return _hold_opening(diff["hold"])
-    run = diff["run"]
-    if not run:
+    if not diff["runs"]:
         return [Heading(joined(diff["title"], commits_in_words(diff["revisions"])), 1)]
     if len(diff["runs"]) > 1:
         title = joined(diff["title"], moment(diff["runs"][0]["started_at"]), commits_in_words(diff["revisions"]))
         return [Heading(title, 1), *_outcomes(diff["runs"])]
+    (run,) = diff["runs"]
     blocks: list[Block] = [
         Heading(joined(diff["title"], run["source"], run["mode"], moment(run["started_at"])), 1),
         Paragraph(f"{run['outcome']}: {run_in_words(run, diff['revisions'])}", TONES.get(run["outcome"], "plain")),
@@ -441,7 +436,7 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
     out.add(heading_of("changed", diff), out.changes("changed"))
     out.add("Added", out.additions())
     out.add("Findings", out.cut(list(map(finding_line, diff["findings"]))))
-    if not out.blocks and not diff["run"] and "hold" not in diff:
+    if not out.blocks and not diff["runs"] and "hold" not in diff:
         is_unfinished = bool(diff["warnings"])
         out.blocks.append(Paragraph("No changes so far." if is_unfinished else "Nothing changed."))
     return [*_opening(diff), *warning_lines(diff), *out.blocks]

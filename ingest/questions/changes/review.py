@@ -67,7 +67,6 @@ def _detail(store: Store, hold: Hold, leaving: list[LeavingRow]) -> HoldDetail:
     actor, reason = ledger.verdict_of(store, hold.closed_run or 0) if decided else (None, None)
     return {
         **hold_row(hold),
-        "leaving": [row["key"] for row in leaving],
         "leaving_rows": leaving,
         "closed_at": ledger.commit_time(store, hold.closed_commit) if hold.closed_commit else None,
         "decided_by": actor,
@@ -119,7 +118,6 @@ def diff_of_hold(view: View, number: int) -> Diff:
         "hold_groups": [],
         "closed_holds": [],
         "findings": [],
-        "run": None,
         "runs": [],
         "revisions": [detail["revision"]] if detail["revision"] else [],
         "hold": detail,

@@ -61,7 +61,6 @@ class SourceStatus(TypedDict):
     """Its newest backfill or sync, which may still be running."""
     records: int
     open_holds: int
-    boards_kept_back: int
     dated_in_the_future: bool
     failing_partitions: list[FailingPartition]
     credit: str
@@ -140,7 +139,6 @@ def _source_status(view: View, config: Config, name: str, stale_after: timedelta
         "last_run": _last_run(last),
         "records": partitions.active_records(store, name),
         "open_holds": len(holds.open_holds(store, name)),
-        "boards_kept_back": len(boards),
         "dated_in_the_future": any(run.started_at > store.now() for run in (last, finished) if run),
         "failing_partitions": cast(list[FailingPartition], failing),
         "credit": view.adapter(name).credit,
@@ -242,7 +240,7 @@ def _source_facts(row: SourceStatus) -> Details:
             ("Oldest read", _moment_and_age(row["oldest_read"], row["oldest_read_age_seconds"])),
             ("Active results", f"{row['records']:,}"),
             ("Open holds", f"{row['open_holds']} (see {hint('review')})" if row["open_holds"] else "0"),
-            ("Boards kept back", f"{row['boards_kept_back']:,}"),
+            ("Boards kept back", f"{len(row['kept_back']):,}"),
             *_first_few([_kept_back_line(board) for board in row["kept_back"]]),
             ("Failing", f"{count(len(failing), 'part')} of the source" if failing else "none"),
             *_first_few([failure_line(partition) for partition in failing]),
@@ -293,7 +291,7 @@ def status_metrics(status: Status) -> bytes:
         "stale": ("1 if the last success is too old.", lambda row: row["stale"]),
         "active_records": ("Active records.", lambda row: row["records"]),
         "open_holds": ("Holds that await review.", lambda row: row["open_holds"]),
-        "boards_kept_back": ("Boards that are not the source's latest.", lambda row: row["boards_kept_back"]),
+        "boards_kept_back": ("Boards that are not the source's latest.", lambda row: len(row["kept_back"])),
         "failing_partitions": (
             "Parts of the source whose last read was incomplete.",
             lambda row: len(row["failing_partitions"]),

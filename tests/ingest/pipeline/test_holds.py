@@ -64,7 +64,9 @@ def test_approval_applies_what_was_shown_with_no_network_and_is_on_record(tool, 
         == [lead["new"] for lead in shown["leaders"]]
         == [key(site.submissions[1][4])]
     )
-    assert (done["run"]["mode"], done["run"]["actor"], done["run"]["reason"]) == ("approve", "operator", "confirmed")
+    assert [(run["mode"], run["actor"], run["reason"]) for run in done["runs"]] == [
+        ("approve", "operator", "confirmed")
+    ]
     assert tool.json("board", 1)["rows"][-1]["key"] == key(newcomer)
 
 
@@ -124,7 +126,7 @@ def test_a_board_alone_can_be_held_and_rejected(tool, site):
     tool.backfill()
     site.faults[BOARD] = data(site.board(1) | {"rankings": []})
     assert tool.backfill(expect=4)["held"] == 0
-    assert len(tool.json("review", 1)["hold"]["leaving"]) == 10
+    assert len(tool.json("review", 1)["hold"]["leaving_rows"]) == 10
     assert "await review" in tool("board", 1).out
     tool("reject", "--all", "--reason", "an outage")
     assert tool.backfill()["outcome"] == "ok" and len(tool.json("board", 1)["rows"]) == 10
@@ -305,7 +307,7 @@ def test_a_board_that_is_kept_back_says_why_and_since_when(tool, site):
     since = "The B200 v1.1 board has been kept back since 2096-01-02 03:04 UTC"
     assert f"{since}: the source shows a newer one, which awaits review" in tool("board", 1, "--as-of", 2).out
     assert f"{since}: the source shows a newer one, with changes that an operator rejected" in tool("board", 1).out
-    assert tool.json("status")["sources"][0]["boards_kept_back"] == 1
+    assert len(tool.json("status")["sources"][0]["kept_back"]) == 1
     show(site.submissions[1])
     tool.backfill()
     assert tool.json("board", 1)["warnings"] == []

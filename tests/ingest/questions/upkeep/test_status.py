@@ -99,7 +99,7 @@ def test_boards_that_are_kept_back_are_named(tool, site):
     del site.submissions[2][:8]
     tool.backfill(expect=4)
     (board,) = source(tool)["kept_back"]
-    assert (board["benchmark_id"], board["why"], source(tool)["boards_kept_back"]) == ("2", "held", 1)
+    assert (board["benchmark_id"], board["why"], len(source(tool)["kept_back"])) == ("2", "held", 1)
     assert "102_made_up_c2 B200 v1.1, since" in tool("status").out
     assert "awaits review. Approve or reject its hold." in tool("status").out
     assert '<a href="benchmarks/sol-execbench/2.html"><bdi>102_' in overview(tool).partition("Boards kept back")[2]
