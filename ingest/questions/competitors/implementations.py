@@ -32,6 +32,8 @@ class ComparedSweep(BenchmarkName):
     mode: str | None
     pairs: int
     """How many groups both have a result in."""
+    unpaired: int
+    """How many more groups only one of them has a result in."""
     ratio: float
     """How many times better `a` is, as a geometric mean over the pairs."""
     lowest: float
@@ -45,6 +47,10 @@ class ImplementationsCompared(Place, Provenance):
     a: str
     b: str
     rows: list[ComparedSweep]
+    unpaired: int
+    """How many groups only one of them has a result in, including those that belong to no row."""
+    only_a: int
+    only_b: int
     measured_with: list[str]
     """The implementations that share a comparison key with `a`, those that share the most first."""
 
@@ -73,47 +79,61 @@ def _find(view: View, text: str, source: str | None) -> str:
     return found[0]
 
 
-class _Pair(NamedTuple):
+class _Case(NamedTuple):
+    """A group, with each implementation's best result in it. At least one of them has a result."""
+
     benchmark: FoundBenchmark
     facts: Measured
-    a: Result
-    b: Result
+    a: Result | None
+    b: Result | None
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for result in (self.a, self.b) if result]
+
+    @property
+    def is_pair(self) -> bool:
+        return len(self.results) == 2
+
+    @property
+    def ratio(self) -> float | None:
+        a, b = (result.record.value or 0 if result else 0 for result in (self.a, self.b))
+        return times_better(a, b, higher_wins=self.facts.higher_wins)
 
     @property
     def spot(self) -> Spot:
-        return Spot(self.benchmark.source, self.benchmark.id, self.facts.gpu, self.a.record.stack)
+        return Spot(self.benchmark.source, self.benchmark.id, self.facts.gpu, self.results[0].record.stack)
 
 
-def _pairs(groups: list[Candidates], a: str, b: str) -> Iterator[_Pair]:
-    """Yield the best results of both implementations in each group that has both."""
+def _cases(groups: list[Candidates], a: str, b: str) -> Iterator[_Case]:
+    """Yield each group in which either implementation has a result."""
     for group in groups:
         named = {each.id: each.facts["implementation"] for each in group.sets}
-        if {a, b} <= set(named.values()):
+        if not {a, b}.isdisjoint(named.values()):
             best = {named[result.version.fact_set_id or 0]: result for result in reversed(list(group.best_first()))}
-            if a in best and b in best:
-                yield _Pair(group.benchmark, group.sets[0], best[a], best[b])
+            if a in best or b in best:
+                yield _Case(group.benchmark, group.sets[0], best.get(a), best.get(b))
 
 
-def _rows(pairs: list[_Pair]) -> Iterator[ComparedSweep]:
+def _rows(cases: list[_Case]) -> Iterator[ComparedSweep]:
     sweeps = defaultdict(list)
-    for pair in pairs:
-        shared = pair.facts
-        if ratio := times_better(pair.a.record.value or 0, pair.b.record.value or 0, higher_wins=shared.higher_wins):
-            place = (shared.gpu, shared.facts["metric"] or "", shared.facts["mode"] or "")
-            sweep = (shared.source, in_natural_order(pair.benchmark.name), shared.benchmark_id, place)
-            sweeps[sweep].append((pair, ratio))
+    for case in cases:
+        shared = case.facts
+        place = (shared.gpu, shared.facts["metric"] or "", shared.facts["mode"] or "")
+        sweeps[shared.source, in_natural_order(case.benchmark.name), shared.benchmark_id, place].append(case)
     for (_, _, _, (gpu, metric, mode)), own in sorted(sweeps.items()):
-        ratios = [ratio for _, ratio in own]
-        yield {
-            **own[0][0].benchmark.as_json(),
-            "gpu": gpu or None,
-            "metric": metric or None,
-            "mode": mode or None,
-            "pairs": len(ratios),
-            "ratio": geometric_mean(ratios),
-            "lowest": min(ratios),
-            "highest": max(ratios),
-        }
+        if ratios := [ratio for case in own if (ratio := case.ratio)]:
+            yield {
+                **own[0].benchmark.as_json(),
+                "gpu": gpu or None,
+                "metric": metric or None,
+                "mode": mode or None,
+                "pairs": len(ratios),
+                "unpaired": sum(not case.is_pair for case in own),
+                "ratio": geometric_mean(ratios),
+                "lowest": min(ratios),
+                "highest": max(ratios),
+            }
 
 
 def compare_implementations(
@@ -124,25 +144,29 @@ def compare_implementations(
     if a == b:
         raise UsageError(f"{first} and {second} are both the implementation {a}: name two")
     groups = Names(view, source).groups([])
-    groups = [group for group in groups if any(each.facts["implementation"] == a for each in group.sets)]
-    pairs, place = list(_pairs(groups, a, b)), Place(gpu=where.gpu, stack=where.stack)
-    if pairs:
-        spots, subject = {pair.spot for pair in pairs}, f"the comparison of {a} with {b}"
+    cases, place = list(_cases(groups, a, b)), Place(gpu=where.gpu, stack=where.stack)
+    if any(case.is_pair for case in cases):
+        spots, subject = {case.spot for case in cases}, f"the comparison of {a} with {b}"
         chosen = where.choose(view, spots, subject, every_card=True, every_stack=True)
-        pairs, place = [pair for pair in pairs if pair.spot in chosen], chosen.as_json()
+        cases, place = [case for case in cases if case.spot in chosen], chosen.as_json()
+    groups = [group for group in groups if any(each.facts["implementation"] == a for each in group.sets)]
     rivals = Counter(name for group in groups for name in {each.facts["implementation"] for each in group.sets})
-    used = [version for pair in pairs for version in (pair.a, pair.b)]
+    pairs = [case for case in cases if case.is_pair]
+    used = [result for pair in pairs for result in pair.results]
     targets = [pair.benchmark for pair in pairs] or [group.benchmark for group in groups]
-    sources = {*(target.source for target in targets), *(version.source for version in used)}
+    sources = {*(target.source for target in targets), *(result.source for result in used)}
     partitions = (part for target in targets for part in target.partitions)
     return {
         "kind": "implementations",
         "a": a,
         "b": b,
         **place,
-        "rows": list(_rows(pairs)),
+        "rows": list(_rows(cases)),
+        "unpaired": len(cases) - len(pairs),
+        "only_a": sum(case.b is None for case in cases),
+        "only_b": sum(case.a is None for case in cases),
         "measured_with": sorted(rivals.keys() - {a, None}, key=lambda name: (-rivals[name], name)),
-        **view.provenance(sources, partitions, (version.record for version in used)),
+        **view.provenance(sources, partitions, (result.record for result in used)),
     }
 
 
@@ -166,6 +190,12 @@ def _overall(rows: Sequence[ComparedSweep], a: str) -> Block:
     return table(["GPU", "Metric", ">Mean ratio", f">{a} is ahead in"], lines)
 
 
+def _unpaired_in_words(answer: ImplementationsCompared) -> str:
+    sides = (answer["a"], answer["only_a"]), (answer["b"], answer["only_b"])
+    whose = joined(*(f"{count(cases, 'case')} that only {name} has" for name, cases in sides if cases), by=", and ")
+    return f"Unpaired, and so in no ratio: {whose}. The other may have failed there, or may not have been run."
+
+
 def implementations_report(answer: ImplementationsCompared) -> list[Block]:
     a, b, rows = answer["a"], answer["b"], answer["rows"]
     blocks: list[Block] = [title(answer, f"{a} against {b}")]
@@ -180,18 +210,21 @@ def implementations_report(answer: ImplementationsCompared) -> list[Block]:
             row["gpu"] or "",
             _what(row),
             f"{row['pairs']:,}",
+            f"{row['unpaired']:,}" if row["unpaired"] else "",
             _times(row["ratio"]),
             f"{_times(row['lowest'])} to {_times(row['highest'])}" if row["pairs"] > 1 else "",
         ]
         for row in rising
     ]
     if len(lines) > _MOST_LINES:
-        gap = [f"… {count(len(lines) - _MOST_LINES + 10, 'more line')}", "", "", "", "", ""]
+        gap = [f"… {count(len(lines) - _MOST_LINES + 10, 'more line')}", *[""] * (len(lines[0]) - 1)]
         lines = [*lines[: _MOST_LINES - 20], gap, *lines[-10:]]
     blocks.append(Paragraph(f"A ratio is how many times better {a} is, as a geometric mean. Below 1, {b} is better."))
     if len({(row["gpu"], row["metric"]) for row in rows}) < len(rows):
         blocks.append(_overall(rows, a))
-    blocks.append(table(["Benchmark", "GPU", "Measured", ">Shapes", ">Ratio", "Range"], lines))
+    blocks.append(table(["Benchmark", "GPU", "Measured", ">Shapes", ">Unpaired", ">Ratio", "Range"], lines))
+    if answer["unpaired"]:
+        blocks.append(Paragraph(_unpaired_in_words(answer)))
     shapes = hint(shlex.join(["board", rising[0]["benchmark_id"], "--source", rising[0]["source"]]))
     advice = f"The worst for {a} come first. {shapes} has each shape."
     if len(lines) < len(rows):

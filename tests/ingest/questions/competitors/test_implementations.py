@@ -34,6 +34,17 @@ def test_best_results_are_paired_by_comparison_key(made_up):
         assert "4.00" in made_up("compare", "mine", "theirs", "--format", form).out
 
 
+def test_cases_that_only_one_side_has_are_counted(kernels):
+    both = [timing("mine", 1, 10), timing("theirs", 1, 20)]
+    alone = [timing("mine", 2, 1), timing("theirs", 3, 1), timing("theirs", 4, 1), timing("theirs", 1, 1, "B200")]
+    kernels.read(dict(enumerate([*both, *alone, timing("mine", 3, None), timing("apart", 5, 1)])))
+    answer = kernels.tool.json("compare", "mine", "theirs")
+    assert [(row["gpu"], row["pairs"], row["unpaired"]) for row in answer["rows"]] == [("H100", 1, 3)]
+    assert (answer["unpaired"], answer["only_a"], answer["only_b"]) == (4, 1, 3)
+    text = " ".join(kernels.tool("compare", "mine", "theirs", "--gpu", "h100").out.split())
+    assert "1 case that only mine has, and 2 cases that only theirs has" in text
+
+
 def test_a_retracted_result_gives_way_from_then_on(made_up):
     made_up("retract", "made-up/0", "--reason", "a test")
     assert ratios(made_up, "mine", "theirs")[1][2] == pytest.approx((20 / 99 * 8) ** 0.5)
