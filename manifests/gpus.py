@@ -9,15 +9,32 @@ _MODEL = re.compile(
         Arc\ ?(?:Pro\ ?)?[A-C]\d{2,3}
         | Gaudi\ ?\d
         | (?:RTX|GTX|RX)\ ?(?:PRO\ ?)?A?\d{3,4}(?:\ ?(?:Ti|SUPER|XTX|XT|Ada))*
-        | MI\d{2,3}[AX]?
-        | (?:[ABH]\d{1,3} | G[BH]\d{2,3} | [LT]\d{1,2} | [PRV]\d00)[GS]?
+        | MI\d{2,3}[A-Z]?
+        | (?:[ABH]\d{1,3} | (?:G[BH]|VR)\d{2,3} | [LT]\d{1,2} | [PRV]\d00)[GS]?
+        | (?<=NVIDIA\ )[A-Z]{1,2}\d{2,4}[A-WYZ]?  # a family that is not out yet
     )(?:x(?P<count>[1-9]\d{0,3})\b | \b | (?=SXM|NVL|PCIe))""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
 _MAKER = re.compile(r"\b(nvidia|geforce|tesla|quadro|amd|instinct|radeon|intel)\b", re.IGNORECASE)
-_NOISE = re.compile(r"\((R|TM|x\d+)\)|[®™]", re.IGNORECASE)
-_MODEL_WORD = re.compile(r"ARC|GAUDI|[RG]TX|RX|PRO|TI|SUPER|XTX?|ADA|[A-Z]{0,2}\d+(?:[AGSX](?![A-Z]))?")
+_NOISE = re.compile(r"\((R|TM|x\d+)\)|[®™]|(?<=Ada) Generation\b", re.IGNORECASE)
+_FORM_IN_THE_MODEL = re.compile(r"\b(SFF) (Ada)\b", re.IGNORECASE)
+_WITHOUT_ITS_X = re.compile(r"\bMI(?:3[25]5|3\d\d(?= OAM))\b", re.IGNORECASE)
+"""AMD's driver leaves the X out of some names. A bare MI300 or MI350 could be one of several chips."""
+_MODEL_WORD = re.compile(r"ARC|GAUDI|[RG]TX|RX|PRO|TI|SUPER|XTX?|ADA|[A-Z]{0,2}\d+(?:[A-Z](?![A-Z]))?")
 _NOT_CAPITALS = ("Arc", "Gaudi", "Ti", "Ada")
+_UNSAID = {
+    ("H100", "80gb hbm3"): "sxm5",
+    ("H100", "sxm 80gb"): "sxm5",
+    ("H100", "sxm5"): "80gb",
+    ("H100", "pcie"): "80gb",
+    ("H100", "nvl"): "94gb",
+    ("H200", ""): "sxm5 141gb",
+    ("H200", "sxm 141gb"): "sxm5",
+    ("H200", "nvl"): "141gb",
+    ("B200", ""): "sxm6",
+    ("B200", "sxm 180gb"): "sxm6",
+}
+"""The words of a card's usual name that its driver or a source leaves out, by model and variant."""
 
 
 class Card(NamedTuple):
@@ -41,6 +58,7 @@ def _spelled(model: str) -> str:
 def recognise(name: str) -> Card | None:
     """Parse a GPU's name, or return None if it fits no rule."""
     text = " ".join(_NOISE.sub("", name).replace("_", " ").split())
+    text = _WITHOUT_ITS_X.sub(r"\g<0>X", _FORM_IN_THE_MODEL.sub(r"\2 \1", text))
     found = list(_MODEL.finditer(text))
     if not found:
         return None
@@ -63,7 +81,7 @@ def card_of(name: str) -> Card:
 
 
 def _words(text: str | None) -> list[str]:
-    return re.findall(r"[^\W_]+", (text or "").lower())
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=\d) gb\b", "gb", (text or "").lower()))
 
 
 def same_card(one: str, other: str) -> bool:
@@ -75,9 +93,11 @@ def same_card(one: str, other: str) -> bool:
 def fits(asked: str, card: Card) -> bool:
     """Tell whether a card is of the model that was asked for, and of its variant if that names one.
 
-    A variant may be given in part: `A100 SXM` fits `A100-SXM4-80GB`.
+    A variant may be given in part: `A100 SXM` fits `A100-SXM4-80GB`. A card also answers to its usual name:
+    `H100 SXM` fits `H100 80GB HBM3`.
     """
     wanted, has = card_of(asked), _words(card.variant)
+    has += _UNSAID.get((card.model, " ".join(has)), "").split()
     return (
         wanted.model.lower() == card.model.lower()
         and wanted.number in (None, card.number)
