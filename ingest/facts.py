@@ -30,6 +30,12 @@ class _Evidence:
         digest = self._run.get("implementationDigest")
         return self._finder.metadata(digest) if isinstance(digest, str) else {}
 
+    def workload(self) -> Json:
+        return self._finder.spec(self._run.get("workloadDigest", ""))
+
+    def operation(self) -> Json:
+        return self._finder.spec(self.workload().get("operationSpecDigest", ""))
+
     def paths(self) -> list[str]:
         return self._finder.paths(self._reply_set)
 
@@ -52,6 +58,7 @@ class FactFinder:
         self.save = lru_cache(1024)(lambda fact_set: facts.save(store, fact_set))
         # A method here would make a cycle, and keep each partition's manifests until the next garbage collection.
         self._spec = partial(_spec, store, self.at_hand)
+        self.spec = lru_cache(256)(self._spec)
         self._rules, self._has_warned = Rules(self._spec), False
 
     def _from_adapter(self, adapter: Adapter, record: Record, evidence: _Evidence) -> tuple[Json, str | None]:

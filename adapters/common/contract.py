@@ -226,6 +226,12 @@ class Evidence(Protocol):
     def code_metadata(self) -> Json:
         """Return the metadata of the implementation's manifest, as it was first stored."""
 
+    def workload(self) -> Json:
+        """Return the spec of the workload's manifest."""
+
+    def operation(self) -> Json:
+        """Return the spec of the operation's manifest, or {} if the workload names none."""
+
     def paths(self) -> list[str]:
         """Return the paths of the replies that were read together with the record's."""
 

@@ -1,11 +1,11 @@
 """LinkedIn's Liger-Kernel: time and peak memory of training kernels. A partition is one of its three tables."""
 
-import re
 from pathlib import Path
 
-from adapters.common.contract import Adapter, Evidence
+from adapters.common.contract import Adapter
 from adapters.common.flags import NOT_IN_KERNELINDEX, Flag
 from adapters.common.scoring import Metric, Scoring
+from adapters.liger_kernel.facts import facts_of, mode_of, settings_of
 from manifests.canonical import Json
 from manifests.record import Record
 
@@ -37,23 +37,13 @@ def _summarise(fields: Json) -> str:
 
 def _group(record: Record) -> str:
     what = "peak memory" if record.unit == "bytes" else "time"
-    return f"{record.fields['pass']} {what} · {record.details['shape']} · {record.gpu}"
+    return f"{mode_of(record)} {what} · {record.details['shape']} · {record.gpu}"
 
 
-def _facts(record: Record, evidence: Evidence) -> Json:
-    """Give the provider and the pass. A row whose inputs are not known has its dtype only among its settings."""
-    facts = {"implementation": record.fields["provider"], "mode": record.fields["pass"]}
-    if dtype := re.search(r" dtype=(torch\.\w+)", record.details["shape"]):
-        facts["dtypes"] = [dtype[1]]
-    return facts
-
-
-def _settings(record: Record) -> Json:
-    """Give a case's sizes and options, which a stored record has as `name=value` words, before any dtype."""
-    pairs = re.findall(r"(\w+)=(.*?)(?= \w+=| (?:bf|fp)\d+$|$)", record.details["shape"])
-    return {
-        name: int(value) if re.fullmatch("[0-9]{1,18}", value) else value for name, value in pairs if name != "dtype"
-    }
+def _remarks(record: Record) -> list[str]:
+    label = record.fields["pass"]
+    both = f"Liger's table calls this the {label} pass, but its script measured forward and backward together."
+    return [] if mode_of(record) == label else [both]
 
 
 ADAPTER = Adapter(
@@ -84,8 +74,10 @@ ADAPTER = Adapter(
     page=lambda record: f"{_HOME}/blob/main/{FILES[record.key.split('/')[1]]}",
     flags={"signature-doubtful": Flag(_DOUBTFUL, is_warning=True), "not-in-kernelindex": NOT_IN_KERNELINDEX},
     unpublished=("any check of correctness (“passed” means that it ran)", "CUDA, driver and PyTorch versions"),
-    facts=_facts,
-    settings=_settings,
+    remarks=_remarks,
+    facts=facts_of,
+    settings=settings_of,
+    facts_version=2,
     partitions=f"{__name__}.tables:partitions",
     fetch=f"{__name__}.tables:fetch",
     normalise=f"{__name__}.tables:normalise",

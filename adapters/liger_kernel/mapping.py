@@ -1,5 +1,6 @@
 """Mapping a row of Liger's tables to KernelIndex's manifests."""
 
+import json
 import math
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -7,7 +8,9 @@ from typing import Any, NamedTuple
 from adapters.common.contract import Normalised
 from adapters.common.kernels import kebab, nanoseconds, token, vendor_of
 from adapters.common.results import NOT_ASSERTED, kernel_result
-from adapters.liger_kernel.rows import TABLE, Binding, Row
+from adapters.liger_kernel.binding import TABLE, Binding
+from adapters.liger_kernel.facts import settings_of_case
+from adapters.liger_kernel.rows import Row
 from manifests import kernel
 from manifests.canonical import Manifest, canonical
 from manifests.spec import Measurement, SourceNative
@@ -44,22 +47,23 @@ def _listed_operation(name: str) -> Manifest:
     ).seal(name=kebab(f"liger-{name}"), title=name)
 
 
+def _notes(row: Row) -> dict[str, str]:
+    """Return what a record must remember of its row for its settings to be worked out."""
+    return {"sweep": row.sweep, "point": row.point, "config": json.dumps(row.config, sort_keys=True)}
+
+
 def _problem_with_shapes(row: Row, binding: Binding) -> _Problem:
-    operation, sizes = _listed_operation(row.kernel), binding.axes | binding.derived
+    operation = _listed_operation(row.kernel)
     workload = kernel.WorkloadCase(
         operation_spec_digest=operation.digest,
         axes=binding.axes,
-        tensors={
-            name: kernel.Tensor(
-                shape=[sizes.get(s, s) for s in shape], dtype=binding.dtype if dtype == "float" else dtype
-            )
-            for name, shape, dtype in binding.entry["inputs"]
-        },
+        tensors={name: kernel.Tensor(shape=shape, dtype=dtype) for name, shape, dtype in binding.inputs()},
         scalars={name: kernel.Scalar(dtype="fp32", value=value) for name, value in binding.scalars.items()} or None,
         correctness=NOT_ASSERTED,
     )
     case = "-".join([*(f"{name}{size}" for name, size in sorted(binding.axes.items())), binding.dtype])
-    shape = " ".join([*(f"{name}={size}" for name, size in (binding.axes | binding.scalars).items()), binding.dtype])
+    settings = settings_of_case("main", row.kernel, **_notes(row))
+    shape = " ".join([*(f"{name}={value}" for name, value in settings.items()), binding.dtype])
     return _Problem(operation, workload, case, shape)
 
 
@@ -174,6 +178,7 @@ def add_result(out: Normalised, key: str, row: Row, binding: Binding | None) -> 
         metadata={"name": name, "title": f"{row.kernel} · {row.timed_pass}", "labels": {"liger_version": row.version}},
         flags=_flags(row, binding),
         details={"shape": problem.shape},
+        memory=_notes(row),
     )
 
 

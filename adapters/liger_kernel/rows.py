@@ -1,20 +1,17 @@
-"""Reading a row of a benchmark table, and finding its shapes in kernels.json.
+"""Reading a row of a benchmark table.
 
 A median that is no number, such as `0,0136`, `n/a` or an empty cell, makes a bad row, so that its result is not taken
 to be withdrawn. A percentile that is no number costs the result only its percentiles.
 """
 
 import hashlib
-import json
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from adapters.common.parsing import parse_json
-from manifests.canonical import SAFE_INTEGER, Json, canonical
+from adapters.liger_kernel.binding import Case
+from manifests.canonical import Json, canonical
 from manifests.instants import instant
 
 # Liger's own writer overwrites a row when these are equal, so they are its identity.
@@ -23,8 +20,6 @@ _IDENTITY = (
     *("x_name", "x_value", "extra_benchmark_config_str", "gpu_name"),
 )
 COLUMNS = (*_IDENTITY, "metric_unit", "x_label", "y_value_50", "y_value_20", "y_value_80", "timestamp", "liger_version")
-TABLE: Json = json.loads(Path(__file__).with_name("kernels.json").read_bytes())
-"""The shipped table of kernels, providers and GPUs. It gives the shapes that Liger's rows lack."""
 _PERCENTILES = ("y_value_20", "y_value_80")
 _UNITS = {"speed": "ms", "memory": "MB"}
 
@@ -46,6 +41,10 @@ class Row:
     median: float
     spread: tuple[float, float] | None
     """The 20th and 80th percentiles."""
+
+    @property
+    def case(self) -> Case:
+        return Case(self.kernel, self.sweep, self.point, self.config)
 
     def reason_to_skip(self) -> str | None:
         if self.metric not in _UNITS:
@@ -105,71 +104,3 @@ def read_row(cells: Mapping[str, str]) -> Row:
         median=math.nan if median is None else median,
         spread=_spread(cells),
     )
-
-
-_DTYPES = {"torch.bfloat16": "bf16", "torch.float16": "fp16", "torch.float32": "fp32"}
-
-
-@dataclass(frozen=True)
-class Binding:
-    """A kernel's entry in kernels.json, with the sizes, dtype and scalars that one row gives it."""
-
-    entry: Json
-    axes: dict[str, int]
-    derived: dict[str, int]
-    dtype: str
-    scalars: dict[str, float]
-
-
-class _Unbound(Exception):
-    """The row does not fit its kernel's entry."""
-
-
-def _number(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) <= SAFE_INTEGER:
-        raise _Unbound
-    return value
-
-
-def _size(value: Any) -> int:
-    if _number(value) <= 0 or value % 1:
-        raise _Unbound
-    return int(value)
-
-
-def _derive(expression: str, axes: dict[str, int]) -> int:
-    name, operator, other = expression.split()
-    left, right = axes[name], int(other) if other.isdigit() else axes[other]
-    if operator == "//" and left % right:
-        raise _Unbound
-    return {"+": left + right, "*": left * right, "//": left // right}[operator]
-
-
-def _bind(row: Row, entry: Json) -> Binding:
-    point = float(row.point) if re.fullmatch(r"[0-9]+(\.0*)?", row.point) else None
-    values = row.config | {"x_value": _size(point)}
-    axes = {
-        name: math.prod(_size(values.get(key)) for key in origin.split("*"))
-        for name, origin in entry["sweeps"][row.sweep].items()
-    }
-    for name, wanted in entry.get("require", {}).items():
-        if row.config.get(name) != wanted or isinstance(row.config[name], bool) != isinstance(wanted, bool):
-            raise _Unbound
-    dtype = _DTYPES.get(str(row.config.get("dtype"))) if entry["dtype"] == "config" else entry["dtype"]
-    scalars = {
-        name: _number(row.config.get(origin) if isinstance(origin, str) else origin)
-        for name, origin in entry.get("scalars", {}).items()
-    }
-    if dtype is None or scalars.get("eps", 1) <= 0:
-        raise _Unbound
-    derived = {name: _derive(expression, axes) for name, expression in entry.get("derived", {}).items()}
-    return Binding(entry, axes, derived, dtype, scalars)
-
-
-def bind(row: Row) -> Binding | None:
-    """Work out a row's shapes from its kernel's entry. Return None if no entry describes the row."""
-    entry = TABLE["kernels"].get(row.kernel)
-    try:
-        return _bind(row, entry) if entry and row.sweep in entry["sweeps"] else None
-    except _Unbound:
-        return None

@@ -3,8 +3,9 @@
 from adapters.common.contract import Get, Known, Listing, Normalised, Replies, SourceError
 from adapters.common.csv_files import CsvRow, csv_rows
 from adapters.liger_kernel import FILES, FOLDER, SOURCE
+from adapters.liger_kernel.binding import bind
 from adapters.liger_kernel.mapping import add_result
-from adapters.liger_kernel.rows import COLUMNS, Row, bind, read_row, unreadable_percentiles
+from adapters.liger_kernel.rows import COLUMNS, Row, read_row, unreadable_percentiles
 from manifests.source import Partition
 
 
@@ -44,7 +45,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
             out.ignored[reason] += 1
             continue
         with cells:
-            binding = bind(row) if is_main else None  # the entries were not checked against the other tables' scripts
+            binding = bind(row.case) if is_main else None  # the entries don't describe the other tables' scripts
             add_result(out, key, row, binding)
             for column in unreadable_percentiles(cells):
                 out.report("unreadable-value", f"{column} is not a number, so a result has no percentiles", key)

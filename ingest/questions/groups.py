@@ -42,6 +42,7 @@ def _joined_by(view: View, named: Named, others: list[Group]) -> Group | None:
         forked = (group for group in others if view.adapter(group.source).layout == adapter.layout)
         return next((group for group in forked if (group.benchmark_id, group.settings_json) == same), None)
     # A catalog doesn't keep a case's settings, so it can't say which of several it was measured with.
+    others = [group for group in others if group.settings_json] or others  # older versions of a record may lack them
     return others[0] if len({group.settings_json for group in others}) == 1 else None
 
 

@@ -13,6 +13,17 @@ from tests.support.dump import FORMATS
 from tests.support.tool import Tool, applied
 
 WORDING = ("footnote", "citation")
+LIGER = "https://github.com/linkedin/Liger-Kernel/blob/ead96b618e5c67bddc6a6e9bcb99bfe6b5ab661c/"
+
+
+def corrected_facts(line):
+    """Return the facts of an exported line that format 3's release had wrong, or lacked."""
+    if line["key"].startswith("liger-kernel/cutile/") and line["facts"]["implementation"] == "liger":
+        return {"language": None, "licence": None}
+    if line["key"].startswith("liger-kernel/main/"):
+        files = {"liger": "src/liger_kernel/ops/rms_norm.py", "huggingface": "benchmark/scripts/benchmark_rms_norm.py"}
+        return {"licence": "BSD-2-Clause", "code_url": LIGER + files[line["facts"]["implementation"]]}
+    return {}
 
 
 def still_holds(then, now):
@@ -42,6 +53,8 @@ def test_a_released_format_opens_whole(number, tmp_path):
     for question in ("diff 1..7", "review 3"):  # CHANGELOG.md lists these keys as removed
         answers[question].pop("run", None)
     answers["review 3"]["hold"].pop("leaving", None)
+    for line in answers["export --all"] if number >= 3 else ():
+        line["facts"] |= corrected_facts(line)
     for question, answer in answers.items():
         assert still_holds(answer, tool.json(*question.split())), question
     assert applied(tool.json("approve", "--all")) == {"removed": 4}

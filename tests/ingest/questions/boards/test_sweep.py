@@ -41,7 +41,7 @@ def test_a_table_has_a_row_for_each_shape_and_the_ratio_of_the_first_two(tmp_pat
     backward, forward, other_gpu = tables(tool, "rms_norm")
     assert (backward.mode, forward.mode, other_gpu.gpu) == ("backward", "forward", "NVIDIA B200")
     assert (forward.implementations, forward.varying) == (["liger", "huggingface"], ["hidden"])
-    assert forward.fixed == {"rows": 2048, "eps": "1e-06", "dtype": "bf16"}
+    assert forward.fixed == {"rows": 2048, "eps": 1e-06, "dtype": "bf16"}
     assert [(shape.settings, shape.ratio) for shape in forward.shapes] == [
         ({"hidden": 512}, None),
         ({"hidden": 1024}, 2.5),
@@ -59,10 +59,10 @@ def test_options_that_are_no_axes_tell_rows_and_series_apart(tmp_path):
         for bias in ("true", "false")
     ]
     (table,) = tables(liger(tmp_path, *rows), "made_up")
-    assert table.varying == ["T", "bias"]
+    assert table.varying == ["seq", "bias"]
     assert [(each.axis, each.fixed, [size for size, _ in each.points]) for each in table.series] == [
-        ("T", {"bias": "False"}, [8, 16]),
-        ("T", {"bias": "True"}, [8, 16]),
+        ("seq", {"bias": "false"}, [8, 16]),
+        ("seq", {"bias": "true"}, [8, 16]),
     ]
 
 
