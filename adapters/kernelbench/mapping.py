@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field
@@ -17,6 +17,7 @@ from adapters.kernelbench.files import MODES, TABLE, mode_of
 from adapters.liger_kernel.mapping import gpu_environment, is_listed_gpu
 from manifests import kernel
 from manifests.canonical import Json, Manifest, sha256
+from manifests.facts import dtype_name
 from manifests.record import Record
 from manifests.spec import Measurement, SourceNative
 
@@ -41,7 +42,14 @@ class Entry(Wire):
         Count, Field(gt=0), BeforeValidator(lambda n: int(n) if type(n) is float and n % 1 == 0 else n)
     ]
     hardware: Annotated[str, Field(pattern=r"\S")]
+    precision: str | None = None
     ignored = frozenset({"device"})
+
+    @property
+    def dtype(self) -> str | None:
+        """Return the precision that a fork timed it in, or None if that is the module's own."""
+        name = token(dtype_name((self.precision or "").strip()))
+        return None if name in ("", "fp32", "float") else name
 
 
 class Module(NamedTuple):
@@ -57,6 +65,13 @@ class Module(NamedTuple):
         """Return its family and shapes, or placeholders if it is not the table's."""
         facts: Json = TABLE["problems"][self.problem] if self.is_listed else _NO_SHAPES
         return facts
+
+    def inputs(self, precision: str | None) -> list[tuple[str, list[Any], str]]:
+        """Return each input's name, shape and dtype. A precision replaces all but the integer and boolean dtypes."""
+        return [
+            (name, shape, precision if precision and dtype.startswith(("fp", "bf", "unknown")) else dtype)
+            for name, shape, dtype in self.facts["inputs"]
+        ]
 
     @property
     def uri(self) -> str:
@@ -76,11 +91,11 @@ def module_of(problem: str, code: bytes | None) -> Module:
 
 
 @lru_cache(1024)
-def _operation(module: Module) -> Manifest:
+def _operation(module: Module, precision: str | None) -> Manifest:
     facts = module.facts
     arguments = [
         kernel.Argument(name=name, tensor=kernel.Tensor(shape=[*shape], dtype=dtype))
-        for name, shape, dtype in (*facts["inputs"], ("out", ["out"], "float"))
+        for name, shape, dtype in (*module.inputs(precision), ("out", ["out"], "float"))
     ]
     axes = [*facts["axes"], "out"] if module.is_listed else ["in", "out"]
     return kernel.OperationSpec(
@@ -96,8 +111,8 @@ def _operation(module: Module) -> Manifest:
 
 
 @lru_cache(1024)
-def _workload(module: Module, operation: str) -> Manifest:
-    axes, inputs = module.facts["axes"], module.facts["inputs"] if module.is_listed else []
+def _workload(module: Module, precision: str | None, operation: str) -> Manifest:
+    axes, inputs = module.facts["axes"], module.inputs(precision) if module.is_listed else []
     scalars = {
         name: kernel.Scalar(dtype="fp32" if value % 1 else "int32", value=value)
         for name, value in module.facts.get("scalars", {}).items()
@@ -151,12 +166,12 @@ def _timing(entry: Entry) -> kernel.Timing:
 
 def add_result(out: Normalised, key: str, partition: str, module: Module, entry: Entry, observed_at: str) -> Record:
     host, _, file = partition.partition("/")
-    operation, mode = _operation(module), mode_of(file)
+    operation, mode = _operation(module, entry.dtype), mode_of(file)
     is_default = observed_at == TABLE["observedAt"] and file in MODES and module.is_listed
     metrics = {"mean_ms": entry.mean, "std_ms": entry.std, "min_ms": entry.min, "max_ms": entry.max}
     usual = host in _HOSTS and file in MODES and entry.num_trials == 100 and is_listed_gpu(entry.hardware)
     flags = []
-    if not usual or not module.is_listed or module.facts.get("ours"):
+    if entry.dtype or not usual or not module.is_listed or module.facts.get("ours"):
         flags.append("not-in-kernelindex")
     if is_default and host in _CHANGED_SINCE_TIMING.get(module.problem, ()):
         flags.append("module-changed-since-timing")
@@ -168,7 +183,7 @@ def add_result(out: Normalised, key: str, partition: str, module: Module, entry:
         observed_at=observed_at,
         gpu=entry.hardware,
         operation=operation,
-        workload=_workload(module, operation.digest),
+        workload=_workload(module, entry.dtype, operation.digest),
         implementation=_implementation(module, mode, operation.digest),
         protocol=_protocol(entry.num_trials),
         environment=gpu_environment(entry.hardware),
@@ -176,7 +191,7 @@ def add_result(out: Normalised, key: str, partition: str, module: Module, entry:
         measurements=[Measurement(metric="latency", unit="ns", statistic="std", value=nanoseconds(entry.std))],
         native=SourceNative(source=SOURCE, benchmark=partition, external_id=key.partition("/")[2], metrics={**metrics}),
         author_name=mode,
-        fields=metrics | {"num_trials": entry.num_trials, "host": host},
+        fields=metrics | {"num_trials": entry.num_trials, "host": host} | present(precision=entry.dtype),
         metadata={"name": kebab(key), "title": f"{module.problem} · {host}"},
         flags=flags,
         details=present(

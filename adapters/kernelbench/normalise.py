@@ -46,6 +46,8 @@ class _Reader:
             return
         record = add_result(self.out, key, self.partition.id, module, entry, self._date(module, entry, old))
         record.reply = files.timings_path(self.partition)
+        if old and entry.dtype and "precision" not in old.fields and self._is_unchanged(module, entry, old):
+            self.out.detail_only.add(key)
         self.means[problem] = entry.mean
         cases = [Case(module.facts["axes"])] if module.facts["axes"] else []
         self.out.benchmarks.append(Benchmark(record.benchmark_id, record.benchmark, [problem.partition("/")[0]], cases))
@@ -87,6 +89,9 @@ class _Reader:
         return module if self._is_unchanged(module, entry, old) else None
 
     def _is_unchanged(self, module: Module, entry: Entry, old: Record) -> bool:
+        """Tell whether a record is of this module and entry. Older releases stored it without its precision."""
+        if "precision" not in old.fields:
+            entry = entry.model_copy(update={"precision": None})
         return add_result(Normalised(), old.key, self.partition.id, module, entry, old.observed_at).digest == old.digest
 
     def _date(self, module: Module, entry: Entry, old: Record | None) -> str:

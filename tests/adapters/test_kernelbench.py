@@ -238,3 +238,26 @@ def test_importing_a_folder_with_its_date_corrects_an_assumed_one(tool, read, tm
     assert "file_committed_on" not in tool.records()[RELU]["details"]
     tool("import", tmp_path, "--at", "2026-04-05T12:00Z")
     assert dates(tool) == {"19_ReLU.py": "2026-04-05"} and applied(read({})) == {}
+
+
+def relu_in(precision, host="lab", mean=2.0):
+    entry = kernelbench_entry(mean) | ({"precision": precision} if precision else {})
+    return {f"results/timing/{host}/baseline_time_torch.json": {"level1": {"19_ReLU.py": entry}}}
+
+
+@pytest.mark.parametrize("module", [{}, {MODULE: b"# made up"}])
+def test_a_timing_in_another_precision_ranks_apart(tool, read, module):
+    run = read(
+        relu_in(None, "a") | relu_in("fp32", "b") | relu_in("bf16", "c") | relu_in("torch.bfloat16", "d") | module
+    )
+    plain, wide, narrow, spelled_out = tool.records().values()
+    assert plain["comparison_key"] == wide["comparison_key"] != narrow["comparison_key"]
+    assert narrow["comparison_key"] == spelled_out["comparison_key"]
+    assert narrow["facts"]["dtypes"] == ["bf16"] and "unknown-field" not in run["findings"]
+
+
+def test_a_timing_that_only_gains_its_precision_keeps_its_date(tool, tmp_path):
+    for day, precision in ((1, None), (2, "bf16")):
+        tool("import", write_folder(tmp_path / "lab", relu_in(precision)), "--at", f"2026-04-0{day}T00:00:00Z")
+    (record,) = tool.records().values()
+    assert (record["facts"]["dtypes"], record["observed_at"][:10]) == (["bf16"], "2026-04-01")
