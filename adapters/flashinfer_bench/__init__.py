@@ -1,6 +1,5 @@
 """FlashInfer-Bench's trace dataset: per-shape timings and failures. A partition is one definition."""
 
-import re
 from urllib.parse import quote
 
 from adapters.common.contract import Adapter, Evidence
@@ -32,24 +31,15 @@ def _page(record: Record) -> str | None:
     return _on_the_hub(path) if path.startswith("datasets/") else None
 
 
-def _code_url(record: Record, paths: list[str]) -> str | None:
-    """Return the hub's address of the solution file that was read with a result.
-
-    A folder that was read with no revision counts as a copy of the dataset only if it has the dataset's layout.
-    """
-    file, revision = f"/{quote(record.fields['solution'])}.json", record.details.get("revision")
-    found = [path for path in paths if path.endswith(file) and "/solutions/" in f"/{path}"]
-    if not found:
-        return None
-    if found[0].startswith("datasets/"):
-        return _on_the_hub(found[0])
-    if revision or re.fullmatch(rf"solutions/[^/]+/[^/]+/{re.escape(quote(record.benchmark))}/[^/]+", found[0]):
-        return f"https://huggingface.co/datasets/{DATASET}/blob/{revision or 'main'}/{found[0]}"
-    return None
-
-
 def _facts(record: Record, evidence: Evidence) -> Json:
-    return {"implementation": record.fields["solution"], "code_url": _code_url(record, evidence.paths())}
+    """Give the solution's name, and its licence and address only if it came from the hub.
+
+    Every manifest claims the dataset's licence, but a folder may hold anybody's code.
+    """
+    solution, published = record.fields["solution"], [path for path in evidence.paths() if path.startswith("datasets/")]
+    files = (path for path in published if "/solutions/" in path and path.endswith(f"/{quote(solution)}.json"))
+    facts = {"implementation": solution, "code_url": next(map(_on_the_hub, files), None)}
+    return facts if published else facts | {"licence": None}
 
 
 def _remarks(record: Record) -> list[str]:
@@ -94,6 +84,7 @@ ADAPTER = Adapter(
     remarks=_remarks,
     series=lambda record: record.key.rpartition("/")[0],  # a key ends in the time of the run
     facts=_facts,
+    facts_version=2,
     partitions=f"{__name__}.files:partitions",
     fetch=f"{__name__}.files:fetch",
     normalise=f"{__name__}.normalise:normalise",

@@ -19,7 +19,13 @@ Figure = Annotated[float | None, BeforeValidator(_finite_or_none)]
 
 class Definition(Signature):
     op_type: Label
-    ignored = frozenset({"description", "tags", "constraints", "reference"})
+    tags: Any = None
+    ignored = frozenset({"description", "constraints", "reference"})
+
+    def usable_tags(self) -> list[str]:
+        """Return the tags that are printable text. No result depends on them, so a flawed one is passed over."""
+        tags = self.tags if isinstance(self.tags, list) else []
+        return list(dict.fromkeys(tag for tag in tags if isinstance(tag, str) and tag and tag.isprintable()))
 
 
 class BuildSpec(Wire):

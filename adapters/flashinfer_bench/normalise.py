@@ -19,7 +19,7 @@ from adapters.flashinfer_bench.files import check_size
 from adapters.flashinfer_bench.formats import Definition, Evaluation, Solution, Trace
 from manifests import kernel
 from manifests.board import Benchmark, Case
-from manifests.canonical import Manifest, digest_of
+from manifests.canonical import Json, Manifest, digest_of
 from manifests.instants import instant
 from manifests.record import Record
 from manifests.source import Finding, Partition, Reply
@@ -64,9 +64,8 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
     out.records = list(reader.records.values())
     timed = {**known.records, **reader.records}.values()
     cases = {record.details["workload"]: Case(record.details["axes"]) for record in sorted(timed, key=lambda r: r.key)}
-    out.benchmarks = [
-        Benchmark(partition.id, partition.name, cases=sorted(cases.values(), key=lambda c: sorted(c.axes.items())))
-    ]
+    in_order = sorted(cases.values(), key=lambda case: sorted(case.axes.items()))
+    out.benchmarks = [Benchmark(partition.id, partition.name, cases=in_order, tags=definition.usable_tags())]
     return out
 
 
@@ -197,6 +196,13 @@ class _Reader:
         case = mapping.case_from_workload(trace.workload, self.definition, self.operation)
         return self.out.keep(case.seal(name=kebab(f"{self.definition.name}-{trace.workload.uuid}")))
 
+    def _notes(self, old: Record | None) -> Json:
+        """Note that a result from a folder has turned up on the hub. That gives it a new version, with a licence."""
+        if old is None:
+            return {}
+        is_new_there = self.partition.data["root"] and old.reply and not old.reply.startswith("datasets/")
+        return {"on_the_hub": True} if is_new_there else old.memory
+
     def _record(self, trace: Trace, evaluation: Evaluation, program: _Program, workload: str) -> Record:
         solution, uuid, name = program.solution, trace.workload.uuid, self.partition.id
         external_id = f"{solution.name}/{uuid}/{instant(evaluation.timestamp)}"
@@ -247,6 +253,7 @@ class _Reader:
             ),
             metadata={"name": kebab(f"flashinfer-{solution.name}-{uuid}"), "title": f"{solution.name} · {name}"},
             flags=flags,
+            memory=self._notes(old),
             details=present(
                 solution=solution.name,
                 workload=uuid,

@@ -289,3 +289,24 @@ def test_links_are_followed_and_a_broken_copy_of_a_definition_blocks_nothing(rea
     (folder / "traces/loop").symlink_to(folder / "traces")
     summary = read({}, expect=3)
     assert applied(summary) == {"added": 6} and summary["findings"] == {"fetch-failed": 1}
+
+
+def licences_and_links(tool):
+    return {(record["facts"]["licence"], bool(record["facts"]["code_url"])) for record in tool.records().values()}
+
+
+def test_only_a_solution_from_the_hub_has_a_licence_and_a_link(tool, read):
+    read(flashinfer_folder())
+    assert licences_and_links(tool) == {(None, False)}
+    with serving(Files(flashinfer_files())) as url:
+        assert applied(Tool(tool.db, url, "flashinfer-bench").sync()) == {}
+    assert licences_and_links(tool) == {("Apache-2.0", True)}
+
+
+def test_a_definitions_tags_are_its_benchmarks(tool, read):
+    files = flashinfer_folder()
+    (path,) = (path for path in files if path.startswith("definitions/"))
+    read(files | {path: files[path] | {"tags": ["model:made-up-8b", 7, "fused"]}})
+    assert [row["tags"] for row in tool.json("benchmarks", "--tag", "model:")["rows"]] == [
+        ["model:made-up-8b", "fused"]
+    ]
