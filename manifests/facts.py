@@ -51,6 +51,8 @@ NAMES = tuple(Facts.__annotations__)
 _UNKNOWN: Json = dict.fromkeys(NAMES)
 _PLACEHOLDERS = ("", "unknown", "opaque", "uncategorized")
 _DTYPE_WORDS = {"half": "fp16", "double": "fp64", "float8_e4m3fn": "fp8_e4m3"}
+_DTYPE_KINDS = {kind: kind for kind in ("fp", "bf", "tf", "int", "uint", "mxfp", "nvfp", "mxint")}
+_DTYPE_KINDS |= {"float": "fp", "f": "fp", "bfloat": "bf", "i": "int", "u": "uint"}
 
 # A catalog's manifests are stored as it published them, so any part may be missing or of another type.
 _MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
@@ -80,6 +82,12 @@ def dtype_name(text: str) -> str:
     name = text.lower().removeprefix("torch.")
     name = _DTYPE_WORDS.get(name, name)
     return re.sub(r"^bfloat(?=16$)", "bf", re.sub(r"^float(?=\d+(_e\dm\d)?$)", "fp", name))
+
+
+def dtypes_in(text: str) -> list[str]:
+    """Find the dtypes in free text that a manifest has as one word, such as `fp4_weights_fp8_kv_cache`."""
+    found = re.findall(r"(?<![a-z0-9])([a-z]+)(\d+(?:_e\dm\d)?)(?![a-z0-9])", text.lower())
+    return [_DTYPE_KINDS[kind] + width for kind, width in found if kind in _DTYPE_KINDS]
 
 
 def faults_in(given: Mapping[str, Any]) -> list[str]:
@@ -211,7 +219,7 @@ class Rules:
 
     def _system(self, record: Record, run: Json) -> Json:
         configuration = self._spec(run["configurationDigest"])
-        dtypes = [configuration["dtype"]] if "dtype" in configuration else None
+        dtypes = dtypes_in(configuration.get("dtype", ""))
         return usable({"dtypes": dtypes, "implementation": configuration.get("options", {}).get("system")})
 
     def _outcome(self, record: Record, run: Json) -> Json:

@@ -3,6 +3,7 @@
 A partition is one benchmark, or the few that share a name.
 """
 
+import re
 from collections.abc import Sequence
 
 from adapters.common.catalog import Catalog
@@ -11,6 +12,7 @@ from adapters.common.flags import FAILED, Flag
 from adapters.common.mlperf_notice import AVAILABILITY, SUBMITTER, Quoted, footnote
 from adapters.common.parsing import json_of
 from adapters.common.scoring import Metric, Scoring
+from adapters.liger_kernel.facts import code_facts, true_mode
 from manifests.canonical import Json
 from manifests.instants import instant
 from manifests.record import Record
@@ -19,6 +21,7 @@ from manifests.source import Reply
 SOURCE = "kernelindex"
 FOLDER = "registry/exports"
 POINTER = f"{FOLDER}/latest.json"
+_FRONT_PAGE = re.compile(r"https?://(huggingface\.co/datasets|github\.com)/[^/]+/[^/]+(/tree/[^/]+)?/?")
 
 
 def export_date(pointer: Reply) -> str | None:
@@ -42,18 +45,25 @@ def _group(record: Record) -> str:
     return " · ".join(filter(None, facts))
 
 
+def _code_url(evidence: Evidence) -> str | None:
+    """Return the implementation's first link, unless that leads only to a dataset or a repository."""
+    links = evidence.code_metadata().get("sourceRefs") or [{}]
+    url = links[0].get("url")
+    return url if isinstance(url, str) and not _FRONT_PAGE.fullmatch(url) else None
+
+
 def _facts(record: Record, evidence: Evidence) -> Json:
     """Give the link to the code, and what tells apart the runs of one project, such as eager and compiled PyTorch."""
-    facts = {}
+    facts: Json = {"code_url": _code_url(evidence)}
     origin, steps = record.key.split("/")[1], record.external_id.split("/")
-    if links := evidence.code_metadata().get("sourceRefs"):
-        facts["code_url"] = links[0].get("url")
     if origin == "flashinfer-bench":  # two solutions can share an implementation's manifest
         facts["implementation"] = record.metadata.get("title", "").rpartition(" · ")[0]
     elif origin == "kernelbench" and len(steps) > 2:  # <host>/<implementation>/<level>/<module>
         facts["implementation"] = steps[1]
     elif origin.startswith("liger") and len(steps) > 3:  # <kernel>/<pass>/<provider>/<GPU>/<case>/<time>
-        facts["mode"], facts["implementation"] = steps[1:3]
+        kernel, timed_pass, provider = steps[:3]
+        facts |= {"implementation": provider, "mode": true_mode("main", kernel, "speed", timed_pass)}
+        facts |= code_facts("main", kernel, provider)  # the catalog goes by the provider's name, which is often wrong
     return facts
 
 
@@ -95,7 +105,7 @@ ADAPTER = Catalog(
         footnote=_footnote,
     ),
     facts=_facts,
-    facts_version=2,
+    facts_version=3,
     partitions=f"{__name__}.export:partitions",
     normalise=f"{__name__}.normalise:normalise",
 )

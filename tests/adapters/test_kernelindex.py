@@ -357,3 +357,19 @@ def test_a_board_names_the_implementations_passes_and_dtypes_of_copies(tool):
 def test_find_gives_each_namesake_its_own_table(tool, lines):
     load(tool, with_one_name(lines))
     assert all(f"{id_} (kernelindex)" in tool("find", "norm").out for id_ in benchmark_ids(tool))
+
+
+@pytest.mark.parametrize(
+    ("url", "is_kept"),
+    [
+        ("https://huggingface.co/datasets/made/up", False),
+        ("https://github.com/made/up/tree/main", False),
+        ("https://huggingface.co/datasets/made/up/blob/main/kernel.json", True),
+    ],
+)
+def test_a_front_page_is_no_link_to_code(tool, lines, url, is_kept):
+    for line in lines:
+        if line["table"] == "implementations":
+            line["row"]["manifest"]["metadata"]["sourceRefs"] = [{"url": url}]
+    load(tool, lines)
+    assert tool.records()[copy_key(runs_in(lines)[0])]["facts"]["code_url"] == (url if is_kept else None)

@@ -223,3 +223,21 @@ def test_an_odd_cell_costs_no_result(tool, read):
     (record,) = tool.records().values()
     assert "inferred" in record["flags"] and "accuracy" not in record["details"]
     assert record["fields"]["Scenario"] == "Offline"
+
+
+@pytest.mark.parametrize(
+    ("written", "dtypes"),
+    [
+        ("fp8,fp4", ["fp4", "fp8"]),
+        ("MXFP4", ["mxfp4"]),
+        ("fp4 weights, fp8 KV cache", ["fp4", "fp8"]),
+        ("BF16/F32/F8_E4M3/U8", ["bf16", "fp32", "fp8_e4m3", "uint8"]),
+        ("{'part1': 'bfloat16', 'part2': 'INT8'}", ["bf16", "int8"]),
+        ("made up", None),
+    ],
+)
+def test_each_dtype_of_a_system_is_one_of_its_facts(tool, read, written, dtypes):
+    files = mlperf_folder()
+    files[SUMMARY][0]["weight_data_types"] = written
+    read(files)
+    assert tool.records()[FIRST]["facts"]["dtypes"] == dtypes
