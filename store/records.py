@@ -43,6 +43,10 @@ def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[str, 
     return _by_key(_select(store, f"{_in_partition(upto)} ORDER BY +r.key", upto, partition=partition))
 
 
+def without_a_value(store: Store, partition: int, upto: int) -> Iterator[Version]:
+    return _select(store, f"{_in_partition(upto)} AND c.value IS NULL", upto, partition=partition)
+
+
 def with_keys(store: Store, keys: Iterable[str], upto: int, names_upto: int | None = None) -> dict[str, Version]:
     where = "r.key IN (SELECT value FROM json_each(:keys))"
     return _by_key(_select(store, where, upto, keys=to_json(list(keys)), names=names_upto or upto))

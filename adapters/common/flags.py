@@ -13,6 +13,11 @@ class Flag:
     """True if a reader should know this before trusting the figure. It is then shown above the result."""
     is_routine: bool = False
     """True if it says only where a result is published, so that a short answer can leave it out."""
+    doubt: str | None = None
+    """If the flag is a reason not to believe the result, a few words that say why, such as "beats the bound".
+
+    They are shown wherever the result is named, and the result is passed over when a best one is picked.
+    """
 
 
 UNDECLARED = Flag("The source's adapter sets this flag, and does not explain it.")

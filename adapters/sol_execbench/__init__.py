@@ -47,6 +47,7 @@ ADAPTER = Adapter(
         "below-sol-bound": Flag(
             "It is faster than the source's own bound for the hardware, so the result or the bound is wrong.",
             is_warning=True,
+            doubt="faster than the hardware bound",
         )
     },
     remarks=_remarks,

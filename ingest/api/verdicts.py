@@ -8,9 +8,10 @@ from ingest.config import Config
 from ingest.errors import IngestError, NotFound, UsageError
 from ingest.opening import opened
 from ingest.operate.webhook import alerts
-from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
+from ingest.pipeline.verdicts import Decider, User, decide_holds, set_retraction
 from ingest.questions.changes.diff import Summary, summary_of
 from ingest.questions.changes.review import hold_numbered
+from ingest.questions.doubts import retracted_people
 from ingest.questions.lookup import find_author, find_record, records_by
 from ingest.questions.view import View, span_of_run
 from store import history, holds
@@ -125,10 +126,12 @@ def _set_retraction(
     if (record is None) == (user is None):
         raise UsageError(f"say what to {verdict}: a record, or --user ID")
 
-    def find(view: View) -> list[Version]:
+    def find(view: View) -> tuple[list[Version], User | None]:
         if user is None:
-            return [find_record(view, str(record), source)]
-        return records_by(view, find_author(view, str(user), source, exact=True))
+            return [find_record(view, str(record), source)], None
+        author = find_author(view, str(user), source, exact=True)
+        is_news = (author in retracted_people(view)) != (verdict == "retract")
+        return records_by(view, author), User(author.source, author.id, author.name) if is_news else None
 
     return _give_verdict(
         config, reason, lambda s: set_retraction(s, verdict, lambda: find(View(s)), Decider(actor(by), reason))
@@ -145,7 +148,10 @@ def retract(
     db: Location = None,
     config: Location = None,
 ) -> list[Summary]:
-    """Take a record, or all that a `user` now has, out of the active results. Later runs don't undo it."""
+    """Take a record, or all that a `user` now has, out of the active results. Later runs don't undo it.
+
+    A retracted user's later results are added, with a doubt.
+    """
     return _set_retraction("retract", record, user, source, reason, by, Config.find(config, db))
 
 

@@ -21,13 +21,13 @@ from ingest.opening import adapter_or_stand_in, opened
 from ingest.pipeline.partition_writer import load_state
 from ingest.pipeline.precedents import Precedent
 from ingest.pipeline.run import OnProgress, no_progress
-from ingest.pipeline.verdicts import Decider, decide_holds, set_retraction
+from ingest.pipeline.verdicts import Decider, User, decide_holds, set_retraction
 from ingest.render.blocks import Block, Bullets, Heading, Paragraph
 from ingest.render.words import count
 from ingest.settings import Thresholds
 from manifests.record import Item
 from manifests.source import Read
-from store import history, holds, ledger, partitions, reads, records, replies, verify
+from store import history, holds, ledger, partitions, reads, records, replies, retracted_users, verify
 from store.database import LATEST, Store
 from store.errors import Inconsistent
 from store.ledger import Run, Span
@@ -229,7 +229,9 @@ class _Rebuild:
                 if key not in found
             ]
             mode: Literal["retract", "reinstate"] = "retract" if run.mode == "retract" else "reinstate"
-            set_retraction(self.new, mode, lambda: list(found.values()), by, set_clock)
+            author = retracted_users.author_of_run(self.old, run.id)
+            user = User(run.source, *author) if author else None
+            set_retraction(self.new, mode, lambda: (list(found.values()), user), by, set_clock)
         elif decided := self._holds_decided_by(run):
             decide_holds(self.new, "approve" if run.mode == "approve" else "reject", lambda: decided, by, set_clock)
 

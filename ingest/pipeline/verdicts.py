@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from ingest.gate import holding
+from ingest.grouping import grouped
 from ingest.opening import adapter_or_stand_in
 from ingest.pipeline.intake import PartitionCallback
 from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.run_writer import RunWriter
 from manifests.record import Change, Kind
-from store import ledger, partitions
+from store import ledger, partitions, retracted_users
 from store.database import Store
 from store.holds import Hold
 from store.ledger import Run
@@ -31,30 +31,31 @@ class Decider:
     """Whether the verdict is part of an import or a rebuild, and so gets no notification."""
 
 
-def _by_partition(
-    store: Store,
-    subjects: Iterable[Subject],
-    mode: str,
-    by: Decider,
-    done: list[Run],
-    before_each: PartitionCallback,
-) -> Iterator[tuple[PartitionWriter, list[Subject]]]:
-    """Yield a writer for each partition, with the holds or record versions that belong to that partition.
+class User(NamedTuple):
+    """The user whom a verdict names."""
 
-    Each source gets one run, whose entry in the ledger is appended to `done`. Each partition gets one commit.
-    """
-    ordered = sorted(subjects, key=lambda subject: (subject.source, subject.partition_id))
-    for source, of_source in groupby(ordered, lambda subject: subject.source):
-        run = RunWriter(store, adapter_or_stand_in(store, source), mode, by.command, by.actor, by.reason)
-        if by.silent:
-            ledger.mark_announced(store, run.id)
-        for partition, group in groupby(of_source, lambda subject: subject.partition_id):
-            before_each(partition)
-            with run.commit(partition) as commit:
-                writer = PartitionWriter(run, commit, partition)
-                yield writer, list(group)
-                partitions.unsettle(store, partition)
-        done.append(run.finish())
+    source: str
+    id: str | None
+    name: str | None
+
+
+def _start_run(store: Store, source: str, mode: str, by: Decider) -> RunWriter:
+    run = RunWriter(store, adapter_or_stand_in(store, source), mode, by.command, by.actor, by.reason)
+    if by.silent:
+        ledger.mark_announced(store, run.id)
+    return run
+
+
+def _by_partition(
+    run: RunWriter, subjects: Iterable[Subject], before_each: PartitionCallback
+) -> Iterator[tuple[PartitionWriter, list[Subject]]]:
+    """Yield a writer for each partition, in a commit of its own, with the holds or versions that belong to it."""
+    for group in grouped(sorted(subjects, key=lambda each: each.partition_id), lambda each: each.partition_id):
+        partition = group[0].partition_id
+        before_each(partition)
+        with run.commit(partition) as commit:
+            yield PartitionWriter(run, commit, partition), group
+            partitions.unsettle(run.store, partition)
 
 
 def decide_holds(
@@ -67,29 +68,41 @@ def decide_holds(
     """Approve or reject the open holds that `find` returns. Return one run for each source."""
     done: list[Run] = []
     with store.writing(durable=True):
-        for writer, _ in _by_partition(store, find(), verdict, by, done, before_each):
-            if verdict == "approve":
-                holding.approve(writer.state)
-            else:
-                holding.reject(writer.state)
-            writer.save()
+        for of_source in grouped(sorted(find(), key=lambda hold: hold.source), lambda hold: hold.source):
+            run = _start_run(store, of_source[0].source, verdict, by)
+            for writer, _ in _by_partition(run, of_source, before_each):
+                if verdict == "approve":
+                    holding.approve(writer.state)
+                else:
+                    holding.reject(writer.state)
+                writer.save()
+            done.append(run.finish())
     return done
 
 
 def set_retraction(
     store: Store,
     verdict: Literal["retract", "reinstate"],
-    find: Callable[[], list[Version]],
+    find: Callable[[], tuple[list[Version], User | None]],
     by: Decider,
     before_each: PartitionCallback = lambda partition: None,
 ) -> list[Run]:
-    """Retract or reinstate the records that `find` returns, skipping any that are already in that state."""
+    """Retract or reinstate the records that `find` returns, skipping any that are already in that state.
+
+    They are of one source. If `find` also returns their author, the verdict is recorded as being about that user.
+    """
     retracting = verdict == "retract"
-    done: list[Run] = []
+    kind: Kind = "retracted" if retracting else "reinstated"
     with store.writing(durable=True):
-        chosen = [version for version in find() if (version.retraction is None) == retracting]
-        for writer, versions in _by_partition(store, chosen, verdict, by, done, before_each):
-            kind: Kind = "retracted" if retracting else "reinstated"
+        found, user = find()
+        chosen = [version for version in found if (version.retraction is None) == retracting]
+        if not chosen and not user:
+            return []
+        run = _start_run(store, (user or chosen[0]).source, verdict, by)
+        for writer, versions in _by_partition(run, chosen, before_each):
             writer.state.journal.applied += [Change(kind, v.record, v.record, origin="operator") for v in versions]
             writer.save(retraction=by.reason if retracting else None)
-    return done
+        if user:
+            with run.commit() as commit:
+                retracted_users.log(store, commit, user.id, user.name)
+        return [run.finish()]

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 from adapters.common.catalog import Catalog
 from adapters.common.scoring import Metric
 from ingest.grouping import grouped
 from ingest.questions.copies import original_of
+from ingest.questions.doubts import Doubt, by_a_retracted_user, on_the_figure, retracted_people
 from ingest.questions.groups import Group, groups_under
 from ingest.questions.lookup import FoundBenchmark, every_benchmark, records_of
 from ingest.questions.people import Person, people_of, person_of
@@ -57,6 +59,19 @@ class Result:
         makers = {} if name else view.cached(_makers)(origin)
         known = makers.get(self.version.facts["implementation"] or "") if makers else None
         return known or person_of(view, origin, None, name or record.author_name, self.key)
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        """Return the reasons not to believe this result. A copy has those of its original."""
+        if original := self.original():
+            return original.doubts
+        view, version = self.view, self.version
+        found = on_the_figure(view, version)
+        if retracted_people(view):
+            # A catalog's result has two authors who can be retracted: its own, and the one at the original source.
+            listed = person_of(view, self.source, self.record.author_id, self.record.author_name, self.key)
+            found += by_a_retracted_user(view, version, self.person) or by_a_retracted_user(view, version, listed)
+        return found
 
     @property
     def measure(self) -> Metric:
@@ -197,3 +212,23 @@ def stream_best_first(view: View, sets: Sequence[Measured]) -> Iterator[Result]:
     """
     streams = [(Result(view, version) for version in facts.best_first(view.store, each, view.upto)) for each in sets]
     return _with_ties_settled(heapq.merge(*streams, key=_value, reverse=sets[0].higher_wins))
+
+
+class Pick(NamedTuple):
+    """The best result that has no doubt, and the better ones that were passed over for it, best first."""
+
+    best: Result | None
+    passed_over: list[Result]
+
+
+def pick_best(ranked: Iterable[Result]) -> Pick:
+    """Pick from results that come best first, reading no further than needed.
+
+    If all of them have a doubt, the best is picked all the same, and nothing is passed over.
+    """
+    doubtful: list[Result] = []
+    for result in ranked:
+        if not result.doubts:
+            return Pick(result, doubtful)
+        doubtful.append(result)
+    return Pick(next(iter(doubtful), None), [])
