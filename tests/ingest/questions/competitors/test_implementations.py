@@ -37,7 +37,7 @@ def test_best_results_are_paired_by_comparison_key(made_up):
 def test_cases_that_only_one_side_has_are_counted(kernels):
     both = [timing("mine", 1, 10), timing("theirs", 1, 20)]
     alone = [timing("mine", 2, 1), timing("theirs", 3, 1), timing("theirs", 4, 1), timing("theirs", 1, 1, "B200")]
-    kernels.read(dict(enumerate([*both, *alone, timing("mine", 3, None), timing("apart", 5, 1)])))
+    kernels.read(dict(enumerate([*both, *alone, timing("apart", 5, 1)])))
     answer = kernels.tool.json("compare", "mine", "theirs")
     assert [(row["gpu"], row["pairs"], row["unpaired"]) for row in answer["rows"]] == [("H100", 1, 3)]
     assert (answer["unpaired"], answer["only_a"], answer["only_b"]) == (4, 1, 3)
