@@ -70,8 +70,13 @@ def open_at(store: Store, upto: int) -> list[Hold]:
     return _holds(store, "opened.id <= :upto AND (closed.id IS NULL OR closed.id > :upto)", {"upto": upto})
 
 
+_OUTLASTED_ITS_RUN = "opened.run_id IS NOT closed.run_id"
+"""A run that begins with a replay can open a hold and then close it. Nobody ever had to decide that one."""
+
+
 def proposed_in(store: Store, span: Span) -> list[Hold]:
-    return _holds(store, f"h.id IN (SELECT hold_id FROM hold_log WHERE commit_id IN ({span.sql()}))", vars(span))
+    proposed = f"h.id IN (SELECT hold_id FROM hold_log WHERE commit_id IN ({span.sql()}))"
+    return _holds(store, f"{proposed} AND {_OUTLASTED_ITS_RUN}", vars(span))
 
 
 def proposed_by_run(store: Store, run: int, partition: int) -> Hold | None:
@@ -87,7 +92,7 @@ def lapsed_in_run(store: Store, run: int, partition: int) -> bool:
 
 
 def closed_in(store: Store, span: Span) -> list[Hold]:
-    return _holds(store, f"h.closed_commit_id IN ({span.sql()})", vars(span))
+    return _holds(store, f"h.closed_commit_id IN ({span.sql()}) AND {_OUTLASTED_ITS_RUN}", vars(span))
 
 
 def decided(store: Store, partition: int | None = None) -> list[Hold]:

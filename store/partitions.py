@@ -30,6 +30,8 @@ class StoredPartition:
     error: str | None
     active: int
     reply_set_id: int | None
+    adapter_version: str | None
+    """The version of the adapter that was last given its replies. None if that is not known."""
 
 
 def of_source(store: Store, source: str) -> dict[str, StoredPartition]:
@@ -98,6 +100,10 @@ def note_attempt(store: Store, partition: int, at: str, activity: str | None, er
 
 def finish(store: Store, partition: int, *, whole: bool, settled: bool) -> None:
     store.execute("UPDATE partitions SET finished = ?, settled = ? WHERE id = ?", (whole, whole and settled, partition))
+
+
+def set_adapter_version(store: Store, partition: int, version: str | None) -> None:
+    store.execute("UPDATE partitions SET adapter_version = ? WHERE id = ?", (version, partition))
 
 
 def unsettle(store: Store, partition: int) -> None:

@@ -274,6 +274,8 @@ class Adapter:
     base_url: str
     credit: str
     terms: str
+    version: str = "1"
+    """Change this when `normalise` would make something else of stored replies. Each store then replays them."""
     notice: str = ""
     """The text of a licence that must go with any copy of the source's data. Bundles include it."""
     checked: str = "Nothing is stated."

@@ -14,6 +14,7 @@ from ingest.fetch.passes import Input, Pass
 from ingest.fetch.worker import with_normalised, worker_for
 from ingest.history.inputs import Inputs
 from ingest.history.playback import Latest, PastClock, Playback
+from ingest.pipeline.last_reads import catch_up
 from ingest.pipeline.run import OnProgress, no_progress, opened_for_run
 from ingest.pipeline.verdicts import Decider, decide_holds
 from ingest.times import parse_when
@@ -129,6 +130,8 @@ class _Import:
         with self.store.writing():
             playback = Playback(self._records, self.adapters[source], self.limits, self.command)
             ledger.mark_announced(self.store, playback.run.id, announced=False)
+        if not self.runs[source]:
+            catch_up(playback.run, self.limits)  # or the adapter's corrections would pass for the source's changes
         return playback
 
     def _finish(self, playback: Playback, progress: OnProgress = no_progress) -> None:

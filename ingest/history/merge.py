@@ -43,7 +43,12 @@ def merge(intake: Intake, partition: int, origin: str, *, approve: bool = False,
             writer.state.baselines |= folded.state.baselines
         writer.state.rejections = _rejected_in(folded, sighting) | writer.state.rejections
         outcomes = folded.outcomes
-        intake.offer(writer, sighting, lambda _: _conclude(store, commit, partition, outcomes), ruling=ruling)
+
+        def done(_: PartitionWriter) -> None:
+            _conclude(store, commit, partition, outcomes)
+            run.note_adapter_version(partition)
+
+        intake.offer(writer, sighting, done, ruling=ruling)
         _mark_seen(store, folded, writer.state)
 
 

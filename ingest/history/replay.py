@@ -1,6 +1,5 @@
 """Giving the stored replies to the adapter again, so that a fixed adapter repairs the store."""
 
-from adapters.common.contract import SourceError
 from adapters.common.options import Options
 from ingest.config import Config
 from ingest.errors import IngestError
@@ -9,11 +8,11 @@ from ingest.fetch.fetcher import listing_again
 from ingest.history.merge import merge
 from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake
+from ingest.pipeline.last_reads import replay_last
 from ingest.pipeline.run import OnProgress, Request, Work
 from ingest.pipeline.run_writer import Ending
-from store import connecting, holds, ledger, partitions, reads, replies
+from store import connecting, ledger, partitions, reads, replies
 from store.hints import hint
-from store.reads import StoredRead
 
 
 def replay_work(config: Config, request: Request, progress: OnProgress, *, every_read: bool) -> Work:
@@ -38,7 +37,7 @@ def _replay(intake: Intake, options: Options, progress: OnProgress, every_read: 
             if every_read:
                 merge(intake, partition, "adapter")
             else:
-                _replay_last(intake, partition)
+                replay_last(intake, partition)
         except Exception as cause:
             failure = finding_from_error(cause)
             error = in_words(failure)
@@ -52,33 +51,6 @@ def _replay(intake: Intake, options: Options, progress: OnProgress, every_read: 
         _replay_listings(intake, options)
     intake.finish()
     return run.tally.ending(error or f"see {hint('findings')}")
-
-
-def _replay_last(intake: Intake, partition: int) -> None:
-    """Replay the partition's last usable read. Skip a read that failed originally and still can't be used."""
-    store = intake.store
-    with store.reading():
-        every = [read for read in reads.of_partition(intake.run.timeline, partition) if read.extent != "vanished"]
-    for stored in reversed(every):
-        try:
-            with store.reading():
-                if stored.result == "failed" and replies.is_pruned(store, stored.reply_set):
-                    continue
-                read, only_adds = replies.load(store, stored), _would_undo_an_approval(intake, stored)
-            intake.replay(read, stored, only_adds=only_adds)
-            return
-        except SourceError:
-            if stored.result not in ("failed", "pending") or stored is every[0]:
-                raise
-
-
-def _would_undo_an_approval(intake: Intake, stored: StoredRead) -> bool:
-    """Return whether a hold that came from other replies was approved after this read."""
-    decided = holds.decided(intake.store, stored.partition_id)
-    return any(
-        hold.state == "approved" and (hold.closed_commit or 0) > stored.commit and hold.reply_set_id != stored.reply_set
-        for hold in decided
-    )
 
 
 def _replay_listings(intake: Intake, options: Options) -> None:

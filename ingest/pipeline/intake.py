@@ -79,6 +79,7 @@ class Intake:
                     return None
                 if read.extent != "vanished":
                     partitions.start_read(self.store, stored.id, ids.reply_set)
+                    self.run.note_adapter_version(stored.id)
         if read.failure:
             return self._fail(read, stored.id, ids, read.failure)
         try:
@@ -116,6 +117,7 @@ class Intake:
                 known = replace(writer.state.known(), later=earlier.final_records() if earlier else {})
                 normalised = normalise(self.run.adapter, read, known, ahead=ahead)
             writer, sighting = self._prepare(writer, read, normalised, ids.reply_set, "source")
+            self._report(commit, normalised)
             replies.mark(self.store, ids.reply_set, whole=normalised.whole, understood=normalised.understood)
             result = "whole" if normalised.whole else "partial"
             causes = (printable(f.message) if f.code == "fetch-failed" else f.code for f in normalised.findings)
@@ -133,8 +135,11 @@ class Intake:
 
         self.offer(writer, sighting, done, ruling=earlier.ruling() if earlier else None)
 
-    def replay(self, read: Read, stored: StoredRead, *, only_adds: bool) -> None:
-        """Apply one of the store's own reads again, as the adapter now understands it. Raise if it can't be used."""
+    def replay(self, read: Read, stored: StoredRead, *, only_adds: bool, counted: bool) -> Normalised:
+        """Apply one of the store's own reads again, as the adapter now understands it. Raise if it can't be used.
+
+        Unless it is `counted`, the read and its findings are left out of the run's summary. Its changes never are.
+        """
         partition = stored.partition_id or 0
         with self.run.commit(partition) as commit:
             writer = PartitionWriter(self.run, commit, partition)
@@ -142,20 +147,29 @@ class Intake:
             writer, sighting = self._prepare(writer, read, normalised, stored.reply_set, "adapter")
             replies.mark(self.store, stored.reply_set, understood=normalised.understood)
             partitions.unsettle(self.store, partition)
-            self.run.tally.partitions["read"] += 1
-            arrived = all(reply.error is None for reply in read.replies.values())
-            self.run.tally.partial |= not (normalised.understood and arrived)
+            if counted:
+                self._report(commit, normalised)
+                self.run.tally.partitions["read"] += 1
+                arrived = all(reply.error is None for reply in read.replies.values())
+                self.run.tally.partial |= not (normalised.understood and arrived)
 
             def done(last: PartitionWriter) -> None:
+                self.run.note_adapter_version(partition)
                 if stored.held is None:
                     reads.mark_judged(self.store, stored.id, held=False, merged_in=last.commit)
 
             self.offer(writer, sighting, done, only_adds=only_adds)
+        return normalised
+
+    def _report(self, commit: int, normalised: Normalised) -> None:
+        self.run.report(commit, normalised.findings)
+        self.run.tally.ignored.update(normalised.ignored)
+        self.all_understood &= normalised.understood
 
     def _prepare(
         self, writer: PartitionWriter, read: Read, normalised: Normalised, reply_set: int, origin: str
     ) -> tuple[PartitionWriter, Sighting]:
-        """Store a read's manifests, benchmarks, names and findings, none of which go through the gate.
+        """Store a read's manifests, benchmarks and names, none of which go through the gate.
 
         Return the writer to go on with, and a sighting of the read's records and boards.
         """
@@ -168,9 +182,6 @@ class Intake:
         latest = origin == "source" and not is_stale
         self.save_benchmarks_and_names(writer, described.values(), names_in(normalised, read), latest=latest)
         partitions.remember(self.store, writer.partition, normalised.memory, normalised.in_flight)
-        self.run.report(writer.commit, normalised.findings)
-        self.run.tally.ignored.update(normalised.ignored)
-        self.all_understood &= normalised.understood
         sighting = sighting_of(writer.state, read, normalised, reply_set, origin)
         seen_at = "" if is_stale else read.at
         writer, sighting = self.adopt(writer, sighting, None if latest else lambda key: seen_at)

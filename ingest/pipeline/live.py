@@ -16,6 +16,7 @@ from ingest.fetch.http.limits import is_loopback
 from ingest.fetch.live import LiveCollector, Scope
 from ingest.opening import adapter_named, opened
 from ingest.pipeline.intake import Intake
+from ingest.pipeline.last_reads import catch_up
 from ingest.pipeline.run import OnProgress, Request, Work, no_progress
 from ingest.pipeline.run_writer import Ending, RunWriter, SharedTransaction
 from ingest.settings import SourceConfig, validated
@@ -118,6 +119,7 @@ def _read_source(collector: LiveCollector, intake: Intake, progress: OnProgress)
     run, transport = intake.run, collector.transport
     listing = collector.listing()
     run.tally.requests = transport.requests
+    catch_up(run, intake.gate.limits, progress)  # after the listing, which refuses a mistyped --only
     if failure := intake.apply(listing):
         return "failed", f"can't read {collector.scope.folder or transport.url('')}: {in_words(failure)}"
     assert listing.roster is not None

@@ -85,7 +85,9 @@ class PartitionWriter:
     def _save_hold(self) -> None:
         store, hold, journal = self.store, self.state.hold, self.state.journal
         if journal.closed:
-            holds.close(store, self.commit, journal.closed[0].id or 0, journal.closed[1])
+            closed, how = journal.closed
+            holds.close(store, self.commit, closed.id or 0, how)
+            self.run.tally.forget_hold(closed.id or 0, len(closed.changes))
         if hold and journal.proposed:
             if hold.id is None:
                 counts = (len(hold.changes), sum(change.kind == "removed" for change in hold.changes))
@@ -96,8 +98,7 @@ class PartitionWriter:
             holds.record_proposal(
                 store, self.commit, hold.id, hold.reply_set, hold.boards, whole=hold.whole, vanished=hold.vanished
             )
-            self.run.tally.held += len(hold.changes)
-            self.run.tally.holds.append(hold.id)
+            self.run.tally.count_hold(hold.id, len(hold.changes))
 
     def _save_boards(self) -> None:
         store, state = self.store, self.state

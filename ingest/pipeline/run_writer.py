@@ -13,7 +13,7 @@ from adapters.common.description import describe
 from ingest import facts
 from manifests.canonical import Json
 from manifests.source import Finding
-from store import findings, ledger, sources
+from store import findings, ledger, partitions, sources
 from store.database import Store
 from store.ledger import Run
 from store.record_cache import RecordCache
@@ -43,6 +43,17 @@ class Tally:
             name: value if isinstance(value, int | str) else value.copy() for name, value in vars(self).items()
         }
         return Tally(**values)
+
+    def count_hold(self, hold: int, changes: int) -> None:
+        """Count a hold once, though a run that begins with a replay can propose it twice."""
+        if hold not in self.holds:
+            self.holds.append(hold)
+            self.held += changes
+
+    def forget_hold(self, hold: int, changes: int) -> None:
+        if hold in self.holds:
+            self.holds.remove(hold)
+            self.held -= changes
 
     def ending(self, last_error: str | None) -> Ending:
         outcome = self.outcome()
@@ -108,6 +119,11 @@ class RunWriter:
         findings.save(self.store, commit, limited.findings)
         for finding in limited.findings:
             self.tally.findings.update(finding.counts if isinstance(finding, Overflow) else [finding.code])
+
+    def note_adapter_version(self, partition: int) -> None:
+        """Record that this run's adapter has been given the partition's last read."""
+        version = self.installed_adapter.version if self.installed_adapter else None
+        partitions.set_adapter_version(self.store, partition, version)
 
     def finish(self, outcome: str | None = None, error: str | None = None) -> Run:
         with self.transaction(durable=True):

@@ -24,3 +24,33 @@ WHERE CASE v.mode WHEN 'retract' THEN v.results > 1 ELSE NOT EXISTS (
     AND +c.key BETWEEN v.source || '/' AND v.source || '0' AND c.retraction NOT NULL AND +c.commit_id <= v.last_commit
     AND NOT EXISTS (SELECT 1 FROM change_log later WHERE later.previous_id = c.id AND later.commit_id <= v.last_commit)
 ) END;
+
+-- The version of the adapter that was last given the partition's replies. Null, as in earlier formats, counts as older.
+ALTER TABLE partitions ADD COLUMN adapter_version TEXT;
+
+CREATE TABLE run_places (  -- the folder or address that a backfill or sync read, or tried to
+    run_id INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    place TEXT NOT NULL
+) STRICT;
+-- In earlier formats, a run's listing names its folder. Failing that, any reply that the run fetched tells its address.
+INSERT OR IGNORE INTO run_places
+SELECT m.run_id, json_extract(s.listed_as, '$.folder') FROM reads r
+CROSS JOIN reply_sets s ON s.id = r.reply_set_id CROSS JOIN commits m ON m.id = r.commit_id
+WHERE r.partition_id IS NULL AND r.imported_pass IS NULL AND json_extract(s.listed_as, '$.folder') != '';
+INSERT OR IGNORE INTO run_places
+SELECT run_id, place FROM (
+    SELECT m.run_id, CASE
+        WHEN s.url LIKE 'file:%' THEN (SELECT folder FROM partitions WHERE id = r.partition_id)
+        WHEN substr(s.url, -length(ltrim(s.path, '/')) - 1) = '/' || ltrim(s.path, '/')
+        THEN substr(s.url, 1, length(s.url) - length(ltrim(s.path, '/')) - 1) END AS place
+    FROM reads r CROSS JOIN set_replies s ON s.reply_set_id = r.reply_set_id AND s.position = 0
+    CROSS JOIN commits m ON m.id = r.commit_id
+    WHERE r.imported_pass IS NULL AND s.content_id IS NULL  -- a reply that is reused by its content keeps its address
+) WHERE place != '';
+
+CREATE TABLE waiting_benchmarks (  -- those that the source has moved to other collections, until the gate lets them
+    partition_id INTEGER NOT NULL REFERENCES partitions,
+    benchmark_id TEXT NOT NULL,
+    benchmark TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (partition_id, benchmark_id)
+) STRICT, WITHOUT ROWID;

@@ -127,6 +127,21 @@ def broken_adapter():
     return mock.patch.object(sol_execbench, "ADAPTER", replace(sol_execbench.ADAPTER, normalise=lambda *_: 1 / 0))
 
 
+def older_adapter(*misread):
+    """An earlier version of the adapter, which doubles the values of the results with these keys."""
+    adapter = sol_execbench.ADAPTER
+
+    def normalise(*arguments):
+        out = adapter.normalise(*arguments)
+        known = arguments[2].records
+        for at, record in enumerate(out.records):
+            if record.key in misread and record.key not in known:
+                out.records[at] = replace(record, value=record.value * 2)
+        return out
+
+    return mock.patch.object(sol_execbench, "ADAPTER", replace(adapter, version="older", normalise=normalise))
+
+
 @contextmanager
 def clock_at(when):
     """The stores' clock, which goes on ticking from there."""
