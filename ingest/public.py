@@ -52,8 +52,8 @@ from ingest.questions.answers import (
 )
 from ingest.questions.boards.benchmarks import BenchmarkRow, Benchmarks
 from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow
-from ingest.questions.boards.history import BenchmarkHistory, UserHistory, UserLead
-from ingest.questions.boards.measured_again import MeasuredAgain, MeasurementHistory
+from ingest.questions.boards.history import BenchmarkHistory, PastLead, UserHistory, UserLead
+from ingest.questions.boards.measured_again import MeasuredAgain, MeasurementHistory, ModeChange, ModeRatio
 from ingest.questions.boards.workloads import CaseRow, WorkloadRow, Workloads
 from ingest.questions.changes.diff import Added, Diff, HoldDetail, HoldRow, LeavingRow, Summary
 from ingest.questions.changes.findings import FindingGroup, FindingRow, Findings

@@ -5,7 +5,7 @@ from pathlib import Path
 from adapters.common.contract import Adapter
 from adapters.common.flags import NOT_IN_KERNELINDEX, Flag
 from adapters.common.scoring import Metric, Scoring
-from adapters.liger_kernel.facts import facts_of, mode_of, settings_of
+from adapters.liger_kernel.facts import case_of, facts_of, mode_of, settings_of
 from manifests.canonical import Json
 from manifests.record import Record
 
@@ -77,6 +77,7 @@ ADAPTER = Adapter(
     remarks=_remarks,
     facts=facts_of,
     settings=settings_of,
+    same_case=case_of,
     facts_version=2,
     partitions=f"{__name__}.tables:partitions",
     fetch=f"{__name__}.tables:fetch",

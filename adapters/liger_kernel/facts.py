@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from adapters.common.contract import Evidence
 from adapters.liger_kernel.binding import Binding, Case, Misfit, bind, size_of
-from manifests.canonical import SAFE_INTEGER, Json
+from manifests.canonical import SAFE_INTEGER, Json, canonical
 from manifests.record import Record
 
 _TABLE: Json = json.loads(Path(__file__).with_name("implementations.json").read_bytes())
@@ -153,3 +153,12 @@ def settings_of_case(table: str, kernel: str, sweep: str, point: str, config: st
 def settings_of(record: Record) -> Json:
     """Return a stored record's settings. A version that an older release stored has none."""
     return settings_of_case(_table_of(record), record.benchmark, **record.memory) if record.memory else {}
+
+
+def case_of(record: Record) -> tuple[object, ...] | None:
+    """Return what stays the same when a script reorders its config, or starts to write a key that had a default."""
+    if not (row := record.memory):
+        return None
+    case = _with_defaults(Case(record.benchmark, row["sweep"], row["point"], json.loads(row["config"])))
+    ran = record.fields["provider"], record.fields["pass"], record.unit, record.gpu
+    return *ran, case.kernel, case.sweep, case.point, canonical(case.config)

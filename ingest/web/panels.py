@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from adapters.common.scoring import Metric
 from ingest.questions.answers import scoring_in
+from ingest.questions.boards import measured_again_layout as wording
 from ingest.questions.boards.benchmark_detail import (
     Advantage,
     BenchmarkDetail,
@@ -22,7 +23,7 @@ from ingest.questions.boards.benchmark_detail import (
 )
 from ingest.questions.boards.board import RankedRow, Ranking
 from ingest.questions.boards.board_layout import circumstances_of
-from ingest.questions.boards.measured_again import MeasuredAgain, change_in_words, verdict_of
+from ingest.questions.boards.measured_again import ModeChange
 from ingest.questions.boards.sweep import Series, SweepTable, misleading_columns, sweep_tables
 from ingest.render import words
 from ingest.web import charts
@@ -71,7 +72,10 @@ class Section:
 class Remeasured(NamedTuple):
     """One line of a benchmark's history, with its ratios in words."""
 
-    row: MeasuredAgain
+    row: ModeChange
+    measured: str
+    date: str
+    commits: str
     change: str
     verdict: str
     others: str
@@ -151,17 +155,20 @@ def _own_sections(board: BoardDetail) -> Iterator[Section]:
 
 def _measured_again(detail: BenchmarkDetail, sections: list[Section]) -> list[Remeasured]:
     gpus = {row["gpu"] for section in sections for row in section.rows}
-    history = detail["measured_again"]["rows"] if detail["measured_again"] else []
-    rows = sorted((row for row in history if row["gpu"] in gpus), key=lambda row: -row["run"])
+    history = detail["measured_again"]["by_mode"] if detail["measured_again"] else []
+    rows = sorted((row for row in history if row["gpu"] in gpus and wording.is_news(row)), key=lambda row: -row["run"])
     return [
         Remeasured(
-            r,
-            change_in_words(r["ratio"]),
-            verdict_of(r),
-            change_in_words(r["others"]),
-            change_in_words(r["worst_ratio"]),
+            row,
+            wording.what_was_measured(row),
+            wording.date_of(row),
+            wording.commits_of(row),
+            wording.change_in_words(row["ratio"]),
+            wording.verdict_of(row),
+            wording.change_in_words(row["others"]),
+            wording.change_in_words(row["worst_ratio"]),
         )
-        for r in rows
+        for row in rows
     ]
 
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from ingest.questions.answers import BenchmarkName, Place, Provenance
 from ingest.questions.boards.board import RankedRow, Ranking, boards_of, group_heading, ranked_row, ranking_of
-from ingest.questions.boards.history import benchmark_history
+from ingest.questions.boards.history import PastLead, benchmark_history
 from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history
 from ingest.questions.boards.sweep import SweepTable
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of
-from ingest.questions.changes.leader_changes import LeaderChange
 from ingest.questions.changes.record_changes import Rescoring, last_rescoring
 from ingest.questions.competitors.progress import Progress, progress_of
 from ingest.questions.lookup import FoundBenchmark, records_of
@@ -31,7 +30,7 @@ class BoardDetail(Place):
     """One official board, or our own ranking on one stack. Only the first kind has leaders and progress."""
 
     ranking: Ranking
-    leads: list[LeaderChange]
+    leads: list[PastLead]
     progress: Progress | None
     others: list[RankedRow]
     """The other active results of an official board's GPU and stack, such as those whose authors have better ones."""

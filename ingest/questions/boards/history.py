@@ -15,7 +15,8 @@ from ingest.questions.answers import (
     title,
 )
 from ingest.questions.boards.board import spots_with_boards
-from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history, measurement_report
+from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history, merged_steps_warning
+from ingest.questions.boards.measured_again_layout import measurement_report
 from ingest.questions.changes.leader_changes import (
     LeaderChange,
     leader_change,
@@ -35,19 +36,26 @@ from ingest.questions.view import View
 from ingest.questions.where import Chosen, Spot, Where
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import amount, joined, moment
-from store import boards, records
+from store import boards, origins, records
 from store.boards import LoggedLead
 from store.hints import hint
+
+
+class PastLead(LeaderChange):
+    """A change of leader in a history. If it came from an imported read, `at` is the time of that read."""
+
+    revision: str | None
+    """The git commit that it came from, if it is known."""
 
 
 class BenchmarkHistory(BenchmarkName, Place, Provenance):
     """What `history` prints for a benchmark of a contest."""
 
     kind: Literal["leaders"]
-    rows: list[LeaderChange]
+    rows: list[PastLead]
 
 
-class UserLead(LeaderChange):
+class UserLead(PastLead):
     """A change of leader in which a user `took`, `kept` or `lost` the lead."""
 
     event: str
@@ -77,14 +85,22 @@ def _leads(
     return chosen, sorted(leads, key=lambda logged: (logged.commit, logged.lead.board))
 
 
-def _with_score_now(view: View, logged: LoggedLead) -> LeaderChange:
+def _past_lead(view: View, logged: LoggedLead) -> PastLead:
     """Describe a change of leader, with the result's score today unless it has since passed to another user."""
     change, now = leader_change(view, logged), None
     if change["new"] and change["new_author"]:
         record = records.with_keys(view.store, [change["new"]], view.upto)[change["new"]].record
         if change["new_author"]["id"] in (None, record.author_id):
             now = view.scoring(logged.source).score_of(record)
-    return {**change, "new_score_now": now}
+    origin = origins.of_commit(view.store, logged.partition_id, logged.commit)
+    return {**change, "new_score_now": now, "at": origin.at or change["at"], "revision": origin.revision}
+
+
+def _provenance(view: View, source: str, targets: list[FoundBenchmark]) -> Provenance:
+    provenance = provenance_of(view, source, targets)
+    partitions = frozenset(part for target in targets for part in target.partitions)
+    provenance["warnings"] += merged_steps_warning(view, partitions)
+    return provenance
 
 
 def history(
@@ -110,8 +126,8 @@ def history(
 
 def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> BenchmarkHistory:
     chosen, leads = _leads(view, target.source, [target], where, target.name)
-    rows = [_with_score_now(view, logged) for logged in leads]
-    provenance = provenance_of(view, target.source, [target])
+    rows = [_past_lead(view, logged) for logged in leads]
+    provenance = _provenance(view, target.source, [target])
     return {"kind": "leaders", **target.as_json(), **chosen.as_json(), "rows": rows, **provenance}
 
 
@@ -130,8 +146,8 @@ def _user_history(view: View, author: Person, where: Where) -> UserHistory:
             had, has = (leader == author for leader in leaders_in(view, logged))
             if had or has:
                 event = "kept" if had and has else "took" if has else "lost"
-                rows.append({"event": event, **_with_score_now(view, logged)})
-    provenance = provenance_of(view, author.source, targets)
+                rows.append({"event": event, **_past_lead(view, logged)})
+    provenance = _provenance(view, author.source, targets)
     return {
         "kind": "user",
         "source": author.source,
@@ -152,6 +168,7 @@ def history_report(answer: BenchmarkHistory | UserHistory | MeasurementHistory) 
         [
             moment(row["at"]),
             str(row["run"]),
+            (row["revision"] or "")[:10],
             str(row.get("event", "")),
             row["benchmark"] if user else "",
             joined(row["gpu"], row["stack"], by=" "),
@@ -161,6 +178,6 @@ def history_report(answer: BenchmarkHistory | UserHistory | MeasurementHistory) 
         ]
         for row in answer["rows"]
     ]
-    headers = ["Seen", ">Run", "Lead", "Benchmark", "Board", "Leader", ">Score", "Why"]
+    headers = ["Seen", ">Run", "Commit", "Lead", "Benchmark", "Board", "Leader", ">Score", "Why"]
     changes = table(headers, lines) if lines else Paragraph("No changes of leader.")
     return [title(answer, subject), changes, *closing_lines(answer)]

@@ -1,215 +1,237 @@
-"""`ingest history` for a source that is no contest: what was measured again, and how it changed."""
+"""`ingest history` for a source that is no contest: what was measured again or lost, and how it changed."""
 
-import shlex
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from statistics import geometric_mean
-from typing import Literal
+from typing import Literal, TypedDict
 
 from ingest.grouping import grouped
-from ingest.questions.answers import BenchmarkName, Place, Provenance, closing_lines, name_of, title
+from ingest.questions.answers import BenchmarkName, Place, Provenance, name_of
+from ingest.questions.boards.steps import Step, steps_in
 from ingest.questions.lookup import FoundBenchmark
 from ingest.questions.view import View, author_of
 from ingest.questions.where import Spot, Where
-from ingest.render.blocks import Block, Paragraph, table
-from ingest.render.words import count, joined
-from store import active_counts, reads, remeasurements
+from store import active_counts, origins
 from store.hints import hint
-from store.remeasurements import Remeasurement
-
-_MOST_LINES = 40
+from store.versions import Version
 
 
-class MeasuredAgain(BenchmarkName):
-    """The results of one implementation that one run measured again, on one benchmark, GPU and metric."""
+class _Occasion(BenchmarkName):
+    """What one run or git commit did to one implementation's results, on one benchmark, GPU and metric."""
 
     run: int
     at: str
+    """The date of their git commit or other imported read, or else of the run."""
     revision: str | None
     """The git commit that they came from, if it is known."""
+    first_revision: str | None
+    """If earlier commits changed them too, but were held, the first of those."""
     gpu: str | None
     implementation: str
     metric: str | None
     higher_wins: bool
     results: int
+    """How many were measured again."""
+    lost: int
+    """How many had a value, and now fail or are gone."""
+    others: float | None
+    """The same as `ratio`, for all other implementations."""
+
+
+class ModeRatio(TypedDict):
+    """One mode's part of a row of `history`."""
+
+    results: int
+    ratio: float
+
+
+class MeasuredAgain(_Occasion):
+    """The results of one implementation that one run measured again, on one benchmark, GPU and metric."""
+
     ratio: float
     """The geometric mean of new value over old."""
+    modes: dict[str, ModeRatio]
+    """The results that have a mode, by mode."""
     worst: str
     """The key of the result that fared worst."""
     worst_ratio: float
-    others: float | None
-    """`ratio` for all other implementations in the same run, on the same benchmark, GPU and metric."""
     observed_at: str
     """When the newest of them was measured."""
 
 
+class ModeChange(_Occasion):
+    """The same as `MeasuredAgain`, for one mode. If results were only lost, the figures are None."""
+
+    mode: str | None
+    ratio: float | None
+    worst: str
+    """The key of the result that fared worst, or else of one that was lost."""
+    worst_ratio: float | None
+    observed_at: str | None
+
+
 class MeasurementHistory(Place, Provenance):
-    """What `history` prints for a source that is no contest, or for one of its benchmarks. Rows are oldest first."""
+    """What `history` prints for a source that is no contest, or for one of its benchmarks. Lists are oldest first."""
 
     kind: Literal["measurements"]
     source: str
     benchmark: str | None
     rows: list[MeasuredAgain]
+    by_mode: list[ModeChange]
+    """The rows split by mode, together with the losses that have no row."""
+    lost: int
     incomparable: int
-    """How many more results were measured again, but under another comparison key or with a value of 0."""
+    """How many more results were measured again, but on another problem or with a value of 0."""
+    held: int
+    """How many changes await review."""
+    held_by_mode: list[ModeChange]
+    """What approving them would add to `by_mode`."""
 
 
-def _is_comparable(again: Remeasurement) -> bool:
-    old, new = again.old.record, again.new.record
-    return old.comparison_key == new.comparison_key and (old.value or 0) > 0 and (new.value or 0) > 0
-
-
-def _ratio(again: Remeasurement) -> float:
-    return (again.new.record.value or 0) / (again.old.record.value or 1)
-
-
-def _worsening(ratio: float, *, higher_wins: bool) -> float:
+def worsening(ratio: float, *, higher_wins: bool) -> float:
     """Convert a ratio of new over old to one that is above 1 if the result got worse."""
     return 1 / ratio if higher_wins else ratio
 
 
-def _rows_of_run(view: View, together: list[Remeasurement], revision: str | None) -> Iterable[MeasuredAgain]:
-    """Yield a row for each implementation among the results of one run, benchmark, GPU and metric."""
+def _implementation(step: Step) -> str:
+    return step.subject.facts["implementation"] or name_of(author_of(step.subject.record))
 
-    def name_in(again: Remeasurement) -> str:
-        return again.new.facts["implementation"] or name_of(author_of(again.new.record))
 
-    by_name = {name_in(own[0]): own for own in grouped(together, name_in)}
-    first = together[0].new
-    higher_wins = view.scoring(first.source).measure_of(first.record).higher_wins
-    for name, own in sorted(by_name.items()):
-        others = [_ratio(again) for other, theirs in by_name.items() if other != name for again in theirs]
-        worst = max(own, key=lambda again: _worsening(_ratio(again), higher_wins=higher_wins))
-        yield {
-            "run": own[0].run,
-            "at": own[0].at,
-            "revision": revision,
-            "source": first.source,
-            "benchmark": first.record.benchmark,
-            "benchmark_id": first.record.benchmark_id,
-            "gpu": first.record.gpu or None,
-            "implementation": name,
-            "metric": first.facts["metric"],
+def _mode(step: Step) -> str | None:
+    return step.subject.facts["mode"]
+
+
+def _occasion_key(step: Step) -> Hashable:
+    record, when = step.subject.record, step.when
+    measured = step.subject.facts["metric"], record.unit, record.higher_wins
+    return when.run, when.origin.revision, step.repeat, record.benchmark_id, record.gpu, measured
+
+
+def _timed(steps: list[Step]) -> list[Step]:
+    return [step for step in steps if not step.is_loss]
+
+
+def _mean(steps: list[Step]) -> float:
+    return geometric_mean(step.ratio for step in steps)
+
+
+def _by_implementation(view: View, together: list[Step]) -> Iterator[tuple[_Occasion, list[Step], Step]]:
+    """Split steps by implementation. Yield each one's description, its new timings, and the step that fared worst."""
+    groups = sorted(grouped(together, _implementation), key=lambda own: _implementation(own[0]))
+    for own in groups:
+        subject, when, timed = own[0].subject, own[0].when, _timed(own)
+        others = [step for theirs in groups if theirs is not own for step in _timed(theirs)]
+        higher_wins = view.scoring(subject.source).measure_of(subject.record).higher_wins
+        first = min((step.when.first for step in timed), key=lambda origin: origin.read, default=when.origin)
+        occasion: _Occasion = {
+            "run": when.run,
+            "at": when.at,
+            "revision": when.origin.revision,
+            "first_revision": None if first.revision == when.origin.revision else first.revision,
+            "source": subject.source,
+            "benchmark": subject.record.benchmark,
+            "benchmark_id": subject.record.benchmark_id,
+            "gpu": subject.record.gpu or None,
+            "implementation": _implementation(own[0]),
+            "metric": subject.facts["metric"],
             "higher_wins": higher_wins,
-            "results": len(own),
-            "ratio": geometric_mean(map(_ratio, own)),
-            "worst": worst.new.record.key,
-            "worst_ratio": _ratio(worst),
-            "others": geometric_mean(others) if others else None,
-            "observed_at": max(again.new.record.observed_at for again in own),
+            "results": len(timed),
+            "lost": len(own) - len(timed),
+            "others": _mean(others) if others else None,
         }
+        yield occasion, timed, max(timed, key=lambda s: worsening(s.ratio, higher_wins=higher_wins), default=own[0])
 
 
-def _revision(view: View, partition: int, reply_set: int, commit: int) -> str | None:
-    return reads.revision_of(view.store, partition, reply_set, commit)
+def _newest(timed: list[Step]) -> str:
+    return max(step.new.record.observed_at for step in timed)
 
 
-def _of_partitions(
-    view: View, source: str, partitions: frozenset[int]
-) -> tuple[list[Remeasurement], dict[tuple[int, str], list[active_counts.Count]]]:
-    found = remeasurements.in_partitions(view.store, partitions, view.upto, view.adapter(source).series)
-    return found, active_counts.of_partitions(view.store, partitions, view.upto)
+def _in_order(row: MeasuredAgain | ModeChange) -> tuple[int, str, str, str, str]:
+    return row["run"], row["at"], row["benchmark"], row["gpu"] or "", row["metric"] or ""
+
+
+def _rows(view: View, steps: list[Step]) -> list[MeasuredAgain]:
+    rows: list[MeasuredAgain] = [
+        {
+            **occasion,
+            "ratio": _mean(timed),
+            "modes": {
+                mode: {"results": len(own), "ratio": _mean(own)}
+                for own in grouped(timed, _mode)
+                if (mode := _mode(own[0]))
+            },
+            "worst": worst.new.record.key,
+            "worst_ratio": worst.ratio,
+            "observed_at": _newest(timed),
+        }
+        for together in grouped(steps, _occasion_key)
+        for occasion, timed, worst in _by_implementation(view, together)
+        if timed
+    ]
+    return sorted(rows, key=_in_order)
+
+
+def _by_mode(view: View, steps: list[Step]) -> list[ModeChange]:
+    lines: list[ModeChange] = [
+        {
+            **occasion,
+            "mode": _mode(worst),
+            "ratio": _mean(timed) if timed else None,
+            "worst": worst.new.record.key,
+            "worst_ratio": worst.ratio if timed else None,
+            "observed_at": _newest(timed) if timed else None,
+        }
+        for together in grouped(steps, lambda step: (_occasion_key(step), _mode(step)))
+        for occasion, timed, worst in _by_implementation(view, together)
+    ]
+    return sorted(lines, key=lambda line: (_in_order(line), line["implementation"], line["mode"] or ""))
+
+
+def _spots(view: View, source: str, partitions: frozenset[int]) -> set[Spot]:
+    counts = active_counts.of_partitions(view.store, partitions, view.upto)
+    return {Spot(source, id_, each.gpu, each.stack) for (_, id_), own in counts.items() for each in own}
+
+
+def _spot(version: Version) -> Spot:
+    return Spot(version.source, version.record.benchmark_id, version.record.gpu, version.record.stack)
+
+
+def merged_steps_warning(view: View, partitions: frozenset[int]) -> list[str]:
+    """Return a warning if an import has merged steps of these partitions' history into one run."""
+    if not origins.has_steps_to_rebuild(view.store, partitions, view.upto):
+        return []
+    rebuild = hint("rebuild --into NEW")
+    return [f"Older history was imported as one run, so its steps are not shown. {rebuild} would give them."]
 
 
 def measurement_history(
     view: View, source: str, targets: Sequence[FoundBenchmark], benchmark: str | None, where: Where
 ) -> MeasurementHistory:
     """List each time that these benchmarks' results were measured again, on every stack unless one is asked for."""
-    partitions, ids = {part for target in targets for part in target.partitions}, {target.id for target in targets}
-    found, counts = view.cached(_of_partitions)(source, frozenset(partitions))
-    found = [again for again in found if again.new.record.benchmark_id in ids]
-
-    def spot(again: Remeasurement) -> Spot:
-        record = again.new.record
-        return Spot(source, record.benchmark_id, record.gpu, record.stack)
-
-    spots = {Spot(source, id_, each.gpu, each.stack) for (_, id_), own in counts.items() if id_ in ids for each in own}
-    spots.update(map(spot, found))
+    partitions = frozenset(part for target in targets for part in target.partitions)
+    ids = {target.id for target in targets}
+    steps, held = view.cached(steps_in)(source, partitions)
+    spots = view.cached(_spots)(source, partitions) | {_spot(step.subject) for step in steps}
+    spots = {spot for spot in spots if spot.benchmark_id in ids}
     chosen = where.choose(view, spots, benchmark or source, every_card=benchmark is None, every_stack=True)
-    found = [again for again in found if spot(again) in chosen and where.admits(again.new)]
-    groups = defaultdict(list)
-    for again in filter(_is_comparable, found):
-        new, record = again.new, again.new.record
-        revision = view.cached(_revision)(new.partition_id, new.reply_set_id, new.commit_id or 0)
-        measured = (new.facts["metric"], record.unit, record.higher_wins)
-        groups[revision, again.run, record.benchmark_id, record.gpu, measured].append(again)
-    rows = [row for (revision, *_), together in groups.items() for row in _rows_of_run(view, together, revision)]
+
+    def is_asked_for(version: Version) -> bool:
+        return _spot(version) in chosen and where.admits(version)
+
+    steps = sorted((step for step in steps if is_asked_for(step.subject)), key=lambda step: step.repeat)
+    applied = [step for step in steps if not step.when.is_held]
+    comparable = [step for step in applied if step.is_comparable]
+    provenance = view.provenance([source], partitions, (step.subject.record for step in applied))
+    provenance["warnings"] += view.cached(merged_steps_warning)(partitions)
     return {
         "kind": "measurements",
         "source": source,
         "benchmark": benchmark,
         **chosen.as_json(),
-        "rows": sorted(rows, key=lambda row: (row["run"], row["benchmark"], row["gpu"] or "", row["metric"] or "")),
-        "incomparable": len(found) - sum(row["results"] for row in rows),
-        **view.provenance([source], partitions, (again.new.record for again in found)),
+        "rows": _rows(view, comparable),
+        "by_mode": _by_mode(view, comparable),
+        "lost": sum(step.is_loss for step in applied),
+        "incomparable": len(applied) - len(comparable),
+        "held": sum(map(is_asked_for, held)),
+        "held_by_mode": _by_mode(view, [step for step in steps if step.when.is_held and step.is_comparable]),
+        **provenance,
     }
-
-
-def change_in_words(ratio: float | None) -> str:
-    return "" if ratio is None else f"{ratio - 1:+z,.1%}"
-
-
-def verdict_of(row: MeasuredAgain) -> str:
-    if round(row["ratio"], 3) == 1:
-        return ""
-    is_worse = _worsening(row["ratio"], higher_wins=row["higher_wins"]) > 1
-    if row["metric"] in ("latency", "throughput"):
-        return "slower" if is_worse else "faster"
-    return "worse" if is_worse else "better"
-
-
-def _changes(rows: list[MeasuredAgain], *, name_benchmarks: bool) -> Block:
-    lines = [
-        [
-            row["implementation"],
-            row["gpu"] or "",
-            (row["metric"] or "").replace("_", " "),
-            f"{row['results']:,}",
-            change_in_words(row["ratio"]),
-            verdict_of(row),
-            change_in_words(row["others"]),
-            change_in_words(row["worst_ratio"]) if row["results"] > 1 else "",
-            row["observed_at"][:10],
-            str(row["run"]),
-            (row["revision"] or "")[:10],
-            row["benchmark"] if name_benchmarks else row["worst"],
-        ]
-        for row in rows
-    ]
-    last = "Benchmark" if name_benchmarks else "Worst result"  # either can be long
-    what = ["Implementation", "GPU", "Metric", ">Results"]
-    return table([*what, ">Change", "", ">Others", ">Worst", "Measured", ">Run", "Commit", last], lines)
-
-
-def measurement_report(answer: MeasurementHistory) -> list[Block]:
-    rows, source, is_whole_source = answer["rows"], answer["source"], answer["benchmark"] is None
-    blocks: list[Block] = [title(answer, f"Results of {answer['benchmark'] or source} that were measured again")]
-    shown = rows
-    if is_whole_source:
-        shown = sorted(rows, key=lambda row: -_worsening(row["ratio"], higher_wins=row["higher_wins"]))[:_MOST_LINES]
-    if rows:
-        blocks.append(_changes(shown, name_benchmarks=is_whole_source))
-        explained = joined(
-            "The worst come first." if is_whole_source else None,
-            "Change is the geometric mean of new value over old.",
-            any(row["others"] for row in shown)
-            and "Others is the other implementations' change: if all moved alike, suspect the machine or the test.",
-            by=" ",
-        )
-        blocks.append(Paragraph(explained, "quiet"))
-    else:
-        blocks.append(Paragraph("None that can be compared." if answer["incomparable"] else "None, in what was read."))
-    if answer["incomparable"]:
-        blocks.append(
-            Paragraph(
-                f"Left out: {count(answer['incomparable'], 'result')} measured again on another problem, GPU or "
-                "software, or with a value of 0."
-            )
-        )
-    if len(shown) < len(rows):
-        more = count(len(rows) - len(shown), "more line")
-        blocks.append(Paragraph(f"{more} fared no worse than these; --format csv has them all.", "hint"))
-    if is_whole_source and rows:
-        one = shlex.join(["history", shown[0]["benchmark_id"], "--source", source])
-        blocks.append(Paragraph(f"{hint(one)} has one benchmark's, with the key of each worst result.", "hint"))
-    return [*blocks, *closing_lines(answer)]

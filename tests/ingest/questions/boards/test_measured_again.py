@@ -74,3 +74,158 @@ def test_timings_that_a_source_keeps_side_by_side_are_paired(tmp_path):
 def test_a_whole_contest_has_no_history(tool):
     tool.backfill()
     assert "name a benchmark" in tool("history", "--source", "sol-execbench", expect=2).err
+
+
+class Repository:
+    """A made-up Liger repository, with a commit on the first of each month, and a store to import it into."""
+
+    def __init__(self, folder):
+        self.path, self.tool, self.revisions = folder / "liger", Tool(folder / "store.db"), []
+
+    def commit(self, *rows):
+        write_folder(self.path, {LIGER_MAIN: liger_table(rows)})
+        self.revisions.append(commit(self.path, f"2026-{len(self.revisions) + 1:02}-01T00:00:00Z"))
+        return self.revisions[-1]
+
+    def history(self, *flags, expect=0):
+        self.tool("import", self.path, *flags, expect=expect)
+        return self.tool.json("history", "--source", "liger-kernel")
+
+    def text(self):
+        return " ".join(self.tool("history", "--source", "liger-kernel").out.split())
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path)
+
+
+def sweep(ms, sizes=range(1, 7), **cells):
+    return [timed("liger", size, ms, **cells) for size in sizes]
+
+
+def test_a_slower_pass_is_not_hidden_by_a_faster_one(repository):
+    repository.commit(timed("liger", 8, 4), timed("liger", 8, 5, kernel_operation_mode="backward"))
+    repository.commit(timed("liger", 8, 5), timed("liger", 8, 4, kernel_operation_mode="backward"))
+    (row,) = repository.history()["rows"]
+    assert row["ratio"] == pytest.approx(1)
+    assert row["modes"] == {
+        "forward": {"results": 1, "ratio": pytest.approx(1.25)},
+        "backward": {"results": 1, "ratio": pytest.approx(0.8)},
+    }
+    assert "forward latency 1 +25.0% slower" in repository.text()
+
+
+def test_only_lines_in_which_nothing_moved_are_left_out_of_the_text(repository):
+    repository.commit(timed("liger", 8, 2), timed("liger", 16, 2), timed("torch", 8, 1))
+    repository.commit(timed("liger", 8, 4), timed("liger", 16, 1), timed("torch", 8, 1.0001))
+    assert [row["implementation"] for row in repository.history()["rows"]] == ["liger", "torch"]
+    text = repository.text()
+    assert "+100.0%" in text and "torch" not in text and "1 result measured again with no change" in text
+
+
+def test_a_case_that_fails_or_is_gone_is_lost(repository):
+    repository.commit(timed("liger", 8, 1), timed("liger", 16, 1), timed("torch", 8, 1))
+    repository.commit(timed("liger", 8, 2), timed("liger", 16, "nan"))
+    answer = repository.history()
+    assert [(row["implementation"], row["results"], row["lost"]) for row in answer["rows"]] == [("liger", 1, 1)]
+    lines = [(line["implementation"], line["ratio"], line["lost"]) for line in answer["by_mode"]]
+    assert (lines, answer["lost"]) == ([("liger", 2, 1), ("torch", None, 1)], 2)
+    assert "1 torch forward 2026-02-01" in repository.text()
+
+
+def test_a_retraction_is_no_loss(kernels):
+    kernels.read({"a": {"value": 1}})
+    kernels.tool("retract", "made-up/a", "--reason", "a test")
+    assert kernels.tool.json("history", "rms_norm")["by_mode"] == []
+
+
+def test_held_commits_are_summed_up_and_then_named(repository):
+    repository.commit(*sweep(10), *sweep(1, range(11, 14)))
+    repository.history()
+    first = repository.commit(*sweep(5), *sweep(1, range(11, 14)))
+    last = repository.commit(*sweep(20), timed("liger", 11, 1))
+    answer = repository.history(expect=4)
+    assert (answer["rows"], answer["held"]) == ([], 8)
+    text = repository.text()
+    assert "8 changes are held" in text and "+100.0% slower" in text and "2 cases would be lost" in text
+    repository.tool("approve", "--all")
+    (row,) = repository.history()["rows"]
+    assert (row["first_revision"], row["revision"], row["at"][:10], row["lost"]) == (first, last, "2026-03-01", 2)
+    assert f"{first[:10]} to {last[:10]}" in repository.text()
+
+
+def test_a_held_change_stays_with_its_own_commit(repository):
+    repository.commit(*sweep(10), timed("torch", 1, 1))
+    repository.history()
+    culprit = repository.commit(*sweep(20), timed("torch", 1, 1))
+    later = repository.commit(*sweep(20), timed("torch", 1, 3))
+    repository.history(expect=4)
+    repository.tool("approve", "--all")
+    rows = [(row["implementation"], row["first_revision"], row["revision"]) for row in repository.history()["rows"]]
+    assert rows == [("liger", None, culprit), ("torch", None, later)]
+
+
+def megatron(ms, config, **cells):
+    case = {"kernel_name": "megatron_cross_entropy", "x_name": "V", "extra_benchmark_config_str": config}
+    return sweep(ms, **case, **cells)
+
+
+@pytest.mark.parametrize(
+    "new, ratios, lost",
+    [
+        (megatron(3, '{"S": 8, "B": 4, "TP": 1}'), [3], 0),
+        (megatron(3, '{"B": 4, "S": 8}'), [3], 0),
+        (megatron(1, '{"B": 4, "S": 8}'), [], 0),
+        (megatron(3, '{"S": 8, "B": 4, "TP": 8}'), [], 6),
+        (megatron(3, '{"B": 4, "S": 8}', gpu_name="NVIDIA B200"), [], 6),
+        (megatron(3, '{"B": 4, "S": 8}') + megatron(4, '{"S": 8, "B": 4, "TP": 1}'), [], 6),
+    ],
+)
+def test_a_case_that_only_moved_to_a_new_key_is_paired(repository, new, ratios, lost):
+    repository.commit(*megatron(1, '{"S": 8, "B": 4}'))
+    repository.commit(*new)
+    answer = repository.history("--approve")
+    assert ([row["ratio"] for row in answer["rows"]], answer["lost"]) == (pytest.approx(ratios), lost)
+
+
+def test_a_case_that_moves_back_is_compared_with_its_last_timing(repository):
+    for ms, config in ((1, '{"S": 8, "B": 4}'), (2, '{"B": 4, "S": 8}'), (8, '{"S": 8, "B": 4}')):
+        repository.commit(*megatron(ms, config))
+    assert [row["ratio"] for row in repository.history("--approve")["rows"]] == pytest.approx([2, 4])
+
+
+def test_an_edited_problem_is_no_new_timing_and_its_next_one_has_no_ratio(kernels):
+    def counts(value, n, day):
+        kernels.read({"a": {"value": value, "axes": {"n": n}, "observed_at": f"2026-01-0{day}"}})
+        answer = kernels.tool.json("history", "rms_norm")
+        return [row["ratio"] for row in answer["rows"]], answer["incomparable"]
+
+    counts(1, n=1, day=1)
+    assert counts(1, n=64, day=2) == ([], 0)
+    assert counts(64, n=64, day=3) == ([], 1)
+    assert counts(64, n=64, day=4) == ([1], 1)
+
+
+def test_timings_with_other_settings_have_no_ratio(kernels):
+    kernels.install(settings=lambda record: record.details)
+    kernels.read({"a": {"value": 1, "details": {"threads": 8}}})
+    kernels.read({"a": {"value": 8, "details": {"threads": 1}}})
+    answer = kernels.tool.json("history", "rms_norm")
+    assert (answer["rows"], answer["incomparable"]) == ([], 1)
+
+
+def test_each_step_of_a_series_has_its_own_row(kernels):
+    kernels.install(series=lambda record: "the same")
+    timings = [(1, "H100"), (9, "B200"), (2, "H100"), (1, "H100")]
+    days = {day: {"value": v, "gpu": gpu, "observed_at": f"2026-01-0{day}"} for day, (v, gpu) in enumerate(timings, 1)}
+    kernels.read(days)
+    assert [row["ratio"] for row in kernels.tool.json("history", "rms_norm")["rows"]] == pytest.approx([2, 0.5])
+
+
+def test_a_solution_that_passed_and_now_fails_is_lost(tmp_path):
+    files, failed = flashinfer_folder(), trace("plain", 1, 0.03, timestamp="2026-02-01T10:00:00")
+    failed["evaluation"] |= {"status": "RUNTIME_ERROR", "performance": None, "correctness": None}
+    files["traces/baseline/norm/toy_norm.jsonl"].append(failed)
+    (line,) = read(tmp_path, "flashinfer-bench", files).json("history", "toy_norm")["by_mode"]
+    assert (line["implementation"], line["results"], line["lost"]) == ("plain", 0, 1)
