@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from adapters.common import registry
 from adapters.common.contract import Adapter
+from adapters.declared import formats
 from ingest.errors import UsageError
+from ingest.facts import adapter_in
 from ingest.files import read_limited
-from ingest.opening import adapter_named
+from ingest.opening import adapter_named, opened
+from store import connecting
 
 if TYPE_CHECKING:
     from adapters.common.options import Options
@@ -46,6 +49,10 @@ class Config:
         self.jobs: list[JobConfig] = []
         self.sources: dict[str, SourceConfig] = {}
         self.options: dict[str, Options] = {}
+        self.declared: dict[str, Adapter] = {}
+        """The adapters of the sources that the file declares."""
+        self.drafts: set[str] = set()
+        """The declared sources that say only where their rows are, so that only `probe` can read them."""
         if path or webhook:
             file = self._file
             self.db = db or (self.beside(file.db) if file.db else self.db)
@@ -79,7 +86,7 @@ class Config:
     def _check_source(self, name: str, where: str) -> bool:
         """Raise if there is no such source. Return False if its adapter is broken, which must not stop the others."""
         try:
-            return bool(adapter_named(name))
+            return name in self.declared or bool(adapter_named(name, self.declared))
         except UsageError as error:
             if name in registry.outside().broken:
                 return False
@@ -87,10 +94,21 @@ class Config:
 
     def _add_source(self, name: str) -> None:
         where = f"{self.path}: sources.{name}."
-        if self._check_source(name, "sources"):
+        if "format" in self._file.sources[name]:
+            self._declare(name, where)
+        elif self._file.sources[name].keys() & {"files", "benchmark"} and not registry.find(name):
+            raise UsageError(f"{where}format is required to declare a source: choose from {', '.join(formats())}")
+        elif self._check_source(name, "sources"):
             self.options[name] = self._file.adapter_options(name, adapter_named(name).options, where)
         source = self._file.source(name, where)
         self.sources[name] = source.model_copy(update={"folder": source.folder and str(self.beside(source.folder))})
+
+    def _declare(self, name: str, where: str) -> None:
+        from ingest.declarations import declared_source
+
+        self.declared[name], self.options[name], is_draft = declared_source(self._file, name, where)
+        if is_draft:
+            self.drafts.add(name)
 
     def _check_jobs(self) -> None:
         names = [job.name for job in self.jobs]
@@ -102,6 +120,22 @@ class Config:
 
     def source_names(self) -> list[str]:
         return [*self.sources, *(job.source for job in self.jobs if job.source)]
+
+    def adapter(self, name: str) -> Adapter:
+        """Return a source's adapter: as the file declares it, or as installed, or as it was last declared."""
+        if name in self.drafts:
+            raise UsageError(
+                f"{self.path}: sources.{name}.benchmark is required: `ingest probe --source {name}` lists the fields"
+            )
+        found = self.declared.get(name) or registry.find(name)
+        if not found and connecting.exists(self.db):
+            with opened(self.db) as store:
+                found = adapter_in(store, name)
+        return found or adapter_named(name, self.declared)
+
+    def adapters(self) -> list[Adapter]:
+        """Return every adapter that is installed, or that the file declares in full."""
+        return [self.adapter(name) for name in (*registry.names(), *self.declared) if name not in self.drafts]
 
     def options_of(self, adapter: Adapter) -> Options:
         return self.options.get(adapter.name) or adapter.options()

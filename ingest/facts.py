@@ -6,18 +6,23 @@ from functools import lru_cache, partial
 
 import orjson
 
-from adapters.common import registry
 from adapters.common.contract import Adapter
+from adapters.declared import described_adapter
 from manifests.canonical import Json, Manifest
 from manifests.facts import RULES_VERSION, Rules, usable
 from manifests.record import Record
-from store import facts, ledger, manifests, replies
+from store import facts, ledger, manifests, replies, sources
 from store.database import Store, to_json
 from store.facts import Edition, FactSet
 from store.hints import hint
 from store.verify import Fault
 
 log = logging.getLogger(__name__)
+
+
+def adapter_in(store: Store, source: str) -> Adapter | None:
+    """Return a stored source's adapter, or None if it is neither installed nor declared."""
+    return described_adapter(source, sources.description_of(store, source))
 
 
 class _Evidence:
@@ -106,7 +111,7 @@ def outdated_sources(store: Store) -> list[str]:
     return [
         source
         for source in ledger.sources(store)
-        if source in with_gaps or stored.get(source) != _edition(registry.find(source), stored.get(source))
+        if source in with_gaps or stored.get(source) != _edition(adapter_in(store, source), stored.get(source))
     ]
 
 
@@ -143,7 +148,7 @@ def faults(store: Store) -> Iterator[Fault]:
     """Yield a fault for each record that has other facts than follow from it and its manifests."""
     with store.reading():
         for source in ledger.sources(store):
-            keys = (key for _, key, _ in _wrong_sets(FactFinder(store, source, registry.find(source))))
+            keys = (key for _, key, _ in _wrong_sets(FactFinder(store, source, adapter_in(store, source))))
             remedy = hint(f"replay --source {source}")
             for key in dict.fromkeys(keys):
                 yield Fault("state-disagrees", f"the facts of {key} don't follow from its manifests: run {remedy}")

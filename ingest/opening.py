@@ -1,5 +1,6 @@
 """Opening a store, and finding the adapters of the sources in it."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -13,25 +14,26 @@ from store.database import Clock, Store, system_clock
 from store.read_only import ReadOnlyStore
 
 
-def adapter_named(name: str) -> Adapter:
+def adapter_named(name: str, declared: Iterable[str] = ()) -> Adapter:
+    """Return an installed adapter. `declared` are more names to suggest if there is none."""
     if adapter := registry.find(name):
         return adapter
     if why := registry.outside().broken.get(name):
         raise UsageError(f"the adapter {name} failed to load ({why}): fix or uninstall it")
-    known = registry.names()
+    known = [*declared, *registry.names()]
     raise UsageError(f"there is no source {name!r}: {suggestion(name, known, 'choose from ' + ', '.join(known))}")
 
 
 def adapter_or_stand_in(store: Store, name: str) -> Adapter:
     """Return a source's adapter or, if that was uninstalled, a stand-in built from its description in the store."""
-    return registry.find(name) or stand_in(name, sources.description_of(store, name))
+    return facts.adapter_in(store, name) or stand_in(name, sources.description_of(store, name))
 
 
 def _bring_up_to_date(store: Store) -> None:
     """Work out the facts that are missing or outdated, and store the descriptions that format 1 lacked."""
     with store.writing():
         for source in facts.outdated_sources(store):
-            if adapter := registry.find(source):
+            if adapter := facts.adapter_in(store, source):
                 sources.save_description(store, source, describe(adapter))
             facts.refresh(store, source, adapter)
 

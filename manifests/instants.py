@@ -2,6 +2,9 @@
 
 from datetime import UTC, datetime
 
+UNDATED = "1970-01-01T00:00:00.000Z"
+"""The `observedAt` of a run that its source gives no date for. Its record has the time when it was first seen."""
+
 
 def parse_instant(text: str) -> datetime:
     """Parse an ISO 8601 time. One without a zone is taken to be UTC."""

@@ -164,6 +164,10 @@ class Known:
     """
 
 
+NOW_FAILS = "the source now says that it has no result"
+"""The proof in `Normalised.gone` for a result whose row is still there, and says that the run failed."""
+
+
 @dataclass
 class Normalised(Findings):
     """What one partition's replies say. A known record that is not mentioned stays as it is."""
@@ -301,6 +305,8 @@ class Adapter:
     """
     fork_of: str | None = None
     """The source whose layout this one has, and whose results it may repeat."""
+    declaration: Json | None = None
+    """For a source that is declared in the settings, the keys that say how to read it. Its place is not among them."""
     flags: Mapping[str, Flag] = field(default_factory=dict)
     """What each of the flags on its records means."""
     page: Callable[[Record], str | None] = lambda record: None

@@ -49,12 +49,12 @@ class CsvRow(dict[str, str]):
         return self.guard.__exit__(kind, error, traceback)
 
 
-def _raw_rows(body: bytes) -> Iterator[tuple[int, bytes, list[str] | str]]:
+def raw_rows(body: bytes, separator: str = ",") -> Iterator[tuple[int, bytes, list[str] | str]]:
     """Yield each non-blank row's first line number, its bytes, and its cells or else what is wrong with it."""
     lines = body.splitlines(keepends=True)
     csv.field_size_limit(sys.maxsize)  # the limit on a reply's size is enough
     # A stray byte must spoil only its own row, so the reader is given a stand-in for it to find where that row ends.
-    reader = csv.reader((line.decode(errors="surrogateescape") for line in lines), strict=True)
+    reader = csv.reader((line.decode(errors="surrogateescape") for line in lines), delimiter=separator, strict=True)
     while (start := reader.line_num) < len(lines):
         try:
             cells: list[str] | str = next(reader)
@@ -63,7 +63,7 @@ def _raw_rows(body: bytes) -> Iterator[tuple[int, bytes, list[str] | str]]:
         raw = b"".join(lines[start : reader.line_num])
         if not raw.isascii() and _STRAY_BYTE.search("".join(cells)):
             cells = "it is not UTF-8 text"
-        if raw.replace(b",", b"").strip():  # a spreadsheet saves an empty row as commas
+        if raw.replace(separator.encode(), b"").strip():  # a spreadsheet saves an empty row as commas
             yield start + 1, raw.rstrip(b"\r\n"), cells
 
 
@@ -76,7 +76,7 @@ def csv_rows(
     broken is set aside. A file with no rows is not whole, so it proves nothing gone, unless it `may_be_empty`.
     """
     with Required(reply):
-        rows = _raw_rows(content_of(reply))
+        rows = raw_rows(content_of(reply))
         _, _, header = next(rows, (0, b"", []))
         if isinstance(header, str):
             raise SourceError(f"its first line is unusable: {header}")

@@ -28,6 +28,7 @@ def describe(adapter: Adapter) -> Json:
         "homepage": adapter.homepage,
         "second_hand": adapter.second_hand,
         "fork_of": adapter.fork_of,
+        "declaration": adapter.declaration,
         "flags": {name: asdict(flag) for name, flag in adapter.flags.items()},
         **adapter.scoring.as_json(),
         "latency_field": adapter.scoring.formulas.latency_field,

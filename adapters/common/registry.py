@@ -9,7 +9,7 @@ from adapters.common.contract import Adapter
 
 ENTRY_POINT_GROUP = "ingest.adapters"
 
-_BUILT_IN = {
+BUILT_IN = {
     "sol-execbench": "adapters.sol_execbench",
     "mlperf-inference": "adapters.mlperf_inference",
     "flashinfer-bench": "adapters.flashinfer_bench",
@@ -30,6 +30,11 @@ class Outside(NamedTuple):
     """The error of each adapter that failed to load, by its entry point's name."""
 
 
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
+        raise ValueError(f"its name {name!r} must be lower-case letters, digits, - and _")
+
+
 @cache
 def outside() -> Outside:
     from importlib.metadata import entry_points  # takes 20 ms, and is not needed for a built-in source
@@ -40,9 +45,8 @@ def outside() -> Outside:
             adapter = point.load()
             if not isinstance(adapter, Adapter):
                 raise TypeError(f"{point.value} is not an ingest.Adapter")
-            if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", adapter.name):
-                raise ValueError(f"its name {adapter.name!r} must be lower-case letters, digits, - and _")
-            if adapter.name in _BUILT_IN | _UNLISTED or adapter.name in found.adapters:
+            check_name(adapter.name)
+            if adapter.name in BUILT_IN | _UNLISTED or adapter.name in found.adapters:
                 raise ValueError(f"the name {adapter.name} is taken")
             found.adapters[adapter.name] = adapter
         except (Exception, SystemExit) as error:
@@ -51,11 +55,11 @@ def outside() -> Outside:
 
 
 def find(name: str) -> Adapter | None:
-    if module := (_BUILT_IN | _UNLISTED).get(name):
+    if module := (BUILT_IN | _UNLISTED).get(name):
         adapter: Adapter = resolve_name(f"{module}:ADAPTER")
         return adapter
     return outside().adapters.get(name)
 
 
 def names() -> list[str]:
-    return [*_BUILT_IN, *outside().adapters]
+    return [*BUILT_IN, *outside().adapters]

@@ -1,7 +1,7 @@
 """One call that makes a kernel result: its manifests, its comparison key and its record."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -27,7 +27,7 @@ def _timing(statistic: str, nanoseconds: int) -> kernel.Timing:
     return kernel.Timing(latency_ns=kernel.Latency(mean=nanoseconds))
 
 
-def _plain_operation(source: str, benchmark: str, axes: Mapping[str, int]) -> Spec:
+def plain_operation(source: str, benchmark: str, axes: Iterable[str]) -> Spec:
     """Build a placeholder operation that states only the kernel's name and axes."""
     return kernel.OperationSpec(
         family=kebab(benchmark) or "uncategorized",
@@ -38,7 +38,7 @@ def _plain_operation(source: str, benchmark: str, axes: Mapping[str, int]) -> Sp
     )
 
 
-def _plain_implementation(external_id: str, operation: str) -> Spec:
+def plain_implementation(external_id: str, operation: str) -> Spec:
     return kernel.ImplementationRevision(
         project_revision=kernel.ProjectRevision(version=external_id),
         operation=kernel.OperationLink(spec_digest=operation),
@@ -48,7 +48,7 @@ def _plain_implementation(external_id: str, operation: str) -> Spec:
     )
 
 
-def _plain_environment(gpu: str) -> Spec:
+def plain_environment(gpu: str) -> Spec:
     hardware = kernel.Hardware(vendor=vendor_of(gpu), product=gpu or "unknown", architecture="unknown")
     return kernel.ExecutionEnvironment(hardware=hardware, software=kernel.Software())
 
@@ -109,9 +109,9 @@ def kernel_result(
     else:
         measurements = [Measurement(metric=metric, unit=unit, statistic=statistic, value=value), *measurements]
     method = kernel.Method(primary_statistic=statistic)
-    operation = kept(operation or _plain_operation(source, benchmark, sizes))
+    operation = kept(operation or plain_operation(source, benchmark, sizes))
     run = kernel.BenchmarkRun(
-        implementation_digest=kept(implementation or _plain_implementation(external_id, operation)),
+        implementation_digest=kept(implementation or plain_implementation(external_id, operation)),
         workload_digest=kept(
             workload
             or kernel.WorkloadCase(operation_spec_digest=operation, axes=sizes, tensors={}, correctness=correctness)
@@ -119,7 +119,7 @@ def kernel_result(
         protocol_digest=kept(
             protocol or kernel.BenchmarkProtocol(harness=kernel.Harness(name=source), measurement=method)
         ),
-        environment_digest=kept(environment or _plain_environment(gpu)),
+        environment_digest=kept(environment or plain_environment(gpu)),
         status="passed",
         timing=timing,
         measurements=list(measurements) or None,

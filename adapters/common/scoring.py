@@ -1,6 +1,6 @@
 """What a source's numbers mean. The commands and pages know only what is declared here."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -74,6 +74,8 @@ class Scoring:
     """Describe the values of records that have another unit than `measure`."""
     score: Metric | None = None
     """What the source's boards rank by. None where it publishes no ranking."""
+    score_varies: bool = False
+    """True if a board ranks by its records' values, in whatever unit and direction those have."""
     columns: tuple[Metric, ...] = ()
     """The metrics that a table of results shows."""
     explanation: str = ""
@@ -139,6 +141,18 @@ class Scoring:
 
     def measure_of(self, record: Record) -> Metric:
         return self.measure_in(record.unit, record.higher_wins)
+
+    def ranks_in(self, unit: str | None, higher_wins: bool | None) -> Metric:
+        """Return what ranks a board whose records have this unit and direction."""
+        return self.measure_in(unit, higher_wins) if self.score_varies else self.ranks_by
+
+    def narrowed_to(self, scales: Collection[tuple[str | None, bool | None]]) -> "Scoring":
+        """Give a score that varies the unit and the direction of some records, as far as they all share those."""
+        if not self.score_varies or not scales:
+            return self
+        units, directions = map(set, zip(*scales, strict=True))
+        metric = Scoring().measure_in(units.pop() if len(units) == 1 else "", directions == {True})
+        return replace(self, measure=metric, score=metric, columns=(metric,))
 
     def score_of(self, record: Record) -> float | None:
         """Return the figure that the source ranks a record by."""

@@ -183,7 +183,7 @@ def probe(
     if bool(sources) == all:
         raise UsageError("say which sources to contact: --source S, or --all")
     settings = Config.find(config)
-    names = sources or [name for name in registry.names() if settings.source(name).enabled]
+    names = sources or [name for name in (*registry.names(), *settings.declared) if settings.source(name).enabled]
     if len(names) > 1 and (base_url or folder or only is not None):
         raise UsageError("--base-url, --from and --only are for one source: name it with --source")
     overrides = {
@@ -197,6 +197,6 @@ def probe(
     return {"sources": [probe_source(settings, Request("sync", name, wanted, overrides=overrides)) for name in names]}
 
 
-def sources() -> Sources:
-    """List the installed adapters, with their terms and credit."""
-    return describe_sources()
+def sources(*, config: Location = None) -> Sources:
+    """List the installed adapters and the declared sources, with their terms and credit."""
+    return describe_sources(Config.find(config).adapters())

@@ -128,7 +128,7 @@ def demo(form: str) -> None:
 @table_format
 def sources(form: str) -> None:
     """List the sources, with their terms and credit."""
-    described = runs.sources()
+    described = runs.sources(config=common("config"))
     emit(described, form, sources_report, "sources")
     if form in ("json", "csv"):
         for broken in described["broken"]:
@@ -141,9 +141,10 @@ def sources(form: str) -> None:
 @click.option("--only", metavar="BENCHMARK", help="The benchmark or file to read. Default: the last one listed.")
 @options(_folder_option, _network_options, format_option())
 def probe(names: tuple[str, ...], form: str, **asked: Any) -> int:
-    """Check that a live source is understood, with no store.
+    """Check that a source is understood, with no store.
 
     It reads the source's listing and one benchmark or file, and reports whatever it could not use or did not expect.
+    For a declared source it shows the first results or, until there are some, the file's tables and fields.
     """
     answer = runs.probe(*names, **asked, config=common("config"))
     emit(answer, form, probes_report)

@@ -145,7 +145,8 @@ def worker_for(source: str, first_reads: int) -> Iterator[Worker | None]:
     """Yield a worker, if one is worth starting. Only the command starts one, never a program that calls the API."""
     worker = None
     try:
-        worker = Worker(source) if process.running_as_cli.get() and first_reads >= WORTH_STARTING else None
+        if process.running_as_cli.get() and first_reads >= WORTH_STARTING and registry.find(source):
+            worker = Worker(source)  # it finds its adapter by name, so a declared source has none
     except OSError as error:
         log.warning("no worker process could be started (%s)", error, extra={"event": "worker-failed"})
     try:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from adapters.common import registry
 from adapters.common.contract import Adapter
 from ingest.config import Config
 from ingest.errors import IngestError, UsageError, ambiguous
@@ -14,7 +13,7 @@ from ingest.fetch.folder import Folder
 from ingest.fetch.http.limits import MAX_BYTES
 from ingest.fetch.other_store import store_input
 from ingest.fetch.passes import Input
-from ingest.opening import adapter_named, opened
+from ingest.opening import opened
 from store import connecting, ledger, verify
 from store.database import Store
 from store.errors import StoreError
@@ -73,7 +72,7 @@ class Inputs:
         if not sources:
             reads = f"reads of {self.source}" if self.source else "reads"
             raise IngestError(f"{path} has no {reads} to import")
-        return [store_input(other, name) for name in sources]
+        return [store_input(other, name, self.config.declared.get(name)) for name in sources]
 
     def _folder(self, path: Path, stack: ExitStack) -> list[Input]:
         repository = stack.enter_context(closing(git.Repository(path))) if git.is_repository(path) else None
@@ -100,18 +99,18 @@ class Inputs:
     def _file_based(self, files: Transport, path: Path) -> Adapter | None:
         """Return the file-based source that these files belong to, if there is one."""
         if self.source:
-            adapter = adapter_named(self.source)
+            adapter = self.config.adapter(self.source)
             return adapter if adapter.reads_folders else None
-        candidates = (adapter for adapter in map(adapter_named, registry.names()) if adapter.reads_folders)
+        candidates = (adapter for adapter in self.config.adapters() if adapter.reads_folders)
         found = [a for a in candidates if snapshots.has_layout(a, self.config.options_of(a), files)]
         if len(found) > 1:
             raise ambiguous(str(path), [adapter.name for adapter in found], "choose with --source")
         return found[0] if found else None
 
     def _saved_collector(self) -> saved.SavedCollector:
-        adapters = map(adapter_named, [self.source] if self.source else registry.names())
+        adapters = [self.config.adapter(self.source)] if self.source else self.config.adapters()
         adapter = next((adapter for adapter in adapters if adapter.saved), None)
         if adapter is None:
-            remedy = "name its folder" if adapter_named(self.source or "").reads_folders else "name a store"
+            remedy = "name its folder" if adapters[0].reads_folders else "name a store"
             raise UsageError(f"{self.source} has no saved replies that can be imported: {remedy}")
         return self._saved.setdefault(adapter.name, saved.SavedCollector(adapter, self.target, self.now))

@@ -6,7 +6,7 @@ from ingest.errors import IngestError
 from ingest.fetch.failures import finding_from_error, in_words
 from ingest.fetch.fetcher import listing_again
 from ingest.history.merge import merge
-from ingest.opening import adapter_named, opened
+from ingest.opening import opened
 from ingest.pipeline.intake import Intake
 from ingest.pipeline.last_reads import replay_last
 from ingest.pipeline.run import OnProgress, Request, Work
@@ -17,7 +17,7 @@ from store.hints import hint
 
 def replay_work(config: Config, request: Request, progress: OnProgress, *, every_read: bool) -> Work:
     """Prepare a replay of each partition's last usable read, or of `every_read`."""
-    adapter = adapter_named(request.source)
+    adapter = config.adapter(request.source)
     options = config.options_of(adapter)
     connecting.check_is_ours(config.db)
     with opened(config.db) as store:

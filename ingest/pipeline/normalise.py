@@ -6,6 +6,8 @@ from dataclasses import replace
 from adapters.common.contract import Adapter, Known, Normalised, SourceError
 from ingest.fetch.failures import AdapterFailed, blaming_the_adapter
 from manifests.board import Benchmark
+from manifests.instants import UNDATED, instant
+from manifests.record import Record
 from manifests.references import referenced_digests, references
 from manifests.source import Finding, Read
 from store import manifests
@@ -53,9 +55,16 @@ def normalise(
             if record.unit is None or record.higher_wins is None:
                 measure = adapter.scoring.measure_of(record)
                 record.unit, record.higher_wins = measure.unit, measure.higher_wins
+        normalised.records = [_dated(r, known, read) if r.observed_at == UNDATED else r for r in normalised.records]
     if read.extent == "stale":
         normalised.findings.append(stale_reply())
     return normalised
+
+
+def _dated(record: Record, known: Known, read: Read) -> Record:
+    """Give a record that has no date the time at which its value was first seen."""
+    last = known.records.get(record.key)
+    return replace(record, observed_at=last.observed_at if last and last.value == record.value else instant(read.at))
 
 
 def stale_reply(subject: str | None = None) -> Finding:

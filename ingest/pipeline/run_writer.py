@@ -81,7 +81,7 @@ class RunWriter:
         cache: RecordCache | None = None,
     ) -> None:
         self.store, self.adapter, self.mode, self.cache = store, adapter, mode, cache
-        self.installed_adapter = adapter if registry.find(adapter.name) else None
+        self.installed_adapter = adapter if adapter.declaration or registry.find(adapter.name) else None
         """The adapter, or None if it is a stand-in for one that is not installed."""
         self.tally = Tally()
         with self.transaction():

@@ -104,7 +104,7 @@ class _Contents:
             for row in board.rows
             if row.key in self.records
         )
-        boards = list(bundle_tables.board_table(listed, self.records, self.view.scoring))
+        boards = list(bundle_tables.board_table(listed, self.records))
         sizes = Counter(
             (target.source, name)
             for target in self.benchmarks

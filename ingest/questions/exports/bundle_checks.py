@@ -8,13 +8,13 @@ import zipfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, TypedDict
 
 import orjson
 
+from adapters import declared
 from adapters.common import registry
 from adapters.common.scoring import Scoring
 from ingest.errors import IngestError, UsageError
@@ -22,7 +22,7 @@ from ingest.questions.exports import bundle_tables
 from ingest.questions.exports.export import RecordLine
 from ingest.render.data import csv_cell, csv_lines
 from manifests.canonical import Json, canonical, sha256
-from manifests.instants import instant
+from manifests.instants import UNDATED, instant
 from manifests.references import referenced_digests
 
 
@@ -60,13 +60,14 @@ def _body(envelope: Json) -> bytes:
     return canonical({part: envelope[part] for part in ("apiVersion", "kind", "spec")})
 
 
-@cache
-def _scoring(source: str) -> Scoring:
-    adapter = registry.find(source)
-    return adapter.scoring if adapter else Scoring()
+def _scoring_behind(line: RecordLine) -> Scoring | None:
+    """Return what a record's numbers mean, or None if only an adapter that is not installed could say."""
+    native = line["manifest"]["run"]["spec"].get("sourceNative", {})
+    adapter = registry.find(line["source"]) or registry.find(native.get("source", ""))  # a fork names its original
+    return adapter.scoring if adapter else declared.scoring_behind(line["fields"])
 
 
-def _disagreements(line: RecordLine) -> Iterator[str]:
+def _disagreements(line: RecordLine, scoring: Scoring) -> Iterator[str]:
     """Yield the names of a record's figures that differ from its manifest's."""
     spec, fields, value = line["manifest"]["run"]["spec"], line["fields"], line["value"]
     metrics = spec.get("sourceNative", {}).get("metrics") or {}
@@ -75,10 +76,10 @@ def _disagreements(line: RecordLine) -> Iterator[str]:
     timing, measured = spec.get("timing", {}), [each["value"] for each in spec.get("measurements", ())]
     if timing and line["unit"] == "ns":
         measured = [timing["latencyNs"][timing["primaryStatistic"]]]
-    own_field = fields.get(_scoring(line["source"]).measure_in(line["unit"]).field, value)
+    own_field = fields.get(scoring.measure_in(line["unit"]).field, value)
     if value is not None and (own_field != value or (measured and value not in measured)):
         yield "value"
-    if instant(line["observed_at"]) != instant(spec["observedAt"]):
+    if instant(spec["observedAt"]) not in (instant(line["observed_at"]), UNDATED):
         yield "observed_at"
 
 
@@ -89,6 +90,7 @@ class Checker:
         self.file, self.digest = file, ""
         self.manifests: set[str] = set()
         self.records: dict[str, bundle_tables.OnBoard] = {}
+        self._scorings: dict[str, Scoring | None] = {}
 
     def faults(self, expected: str | None) -> Iterator[Fault]:
         """Yield the faults in the bundle, up to `MOST_FAULTS`. Raise an error if the file can't be checked at all."""
@@ -171,17 +173,23 @@ class Checker:
             except _MALFORMED:
                 yield _fault("damaged-file", f"{place} is not a record")
 
+    def _scoring(self, source: str) -> Scoring:
+        return self._scorings.get(source) or Scoring()
+
     def _record(self, line: Any) -> Iterator[Fault]:
         key, run = line["key"], line["manifest"]["run"]
         if key in self.records:
             yield _fault("edited-record", f"{key} is there twice")
-        self.records[key] = bundle_tables.OnBoard.of(line, _scoring(line["source"]))
+        if line["source"] not in self._scorings:
+            self._scorings[line["source"]] = _scoring_behind(line)
+        scoring = self._scoring(line["source"])
+        self.records[key] = bundle_tables.OnBoard.of(line, scoring)
         if line["digest"] not in self.manifests:
             yield _fault("dangling-reference", f"{key} refers to the missing manifest {line['digest']}")
         for part, envelope in line["manifest"].items():
             if sha256(_body(envelope)) != (line["digest"] if part == "run" else run["spec"][f"{part}Digest"]):
                 yield _fault("edited-manifest", f"the {part} of {key} no longer has its digest")
-        if differing := list(_disagreements(line)):
+        if differing := list(_disagreements(line, scoring)):
             yield _fault("edited-record", f"{key} differs from its manifest in {', '.join(differing)}")
 
     def _table(self, name: str) -> list[dict[str, str]]:
@@ -201,7 +209,7 @@ class Checker:
     def _tables(self) -> Iterator[Fault]:
         try:
             rows = self._table("boards.csv")
-            if unknown := {row["source"] for row in rows if not registry.find(row["source"])}:
+            if unknown := {row["source"] for row in rows if self._scorings.get(row["source"], True) is None}:
                 yield _fault("not-checked", f"the boards can't be checked without the adapter {', '.join(unknown)}")
                 return
             keys = {csv_cell(key): key for key in self.records}
@@ -209,9 +217,9 @@ class Checker:
                 bundle_tables.Listed(r["stack"] or None, int(r["rank"]), keys[r["key"]], float(r["score"]))
                 for r in rows
             ]
-            boards = list(bundle_tables.board_table(listed, self.records, _scoring))
+            boards = list(bundle_tables.board_table(listed, self.records))
             yield from self._compare("boards.csv", bundle_tables.BOARD_COLUMNS, boards, "the records")
-            standings = bundle_tables.standing_table(boards, self._sizes(boards), _scoring)
+            standings = bundle_tables.standing_table(boards, self._sizes(boards), self._scoring)
             yield from self._compare("standings.csv", bundle_tables.STANDING_COLUMNS, standings, "the boards")
         except _MALFORMED:
             yield _fault("edited-table", "boards.csv or standings.csv is malformed, or names a missing record")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from adapters.common.scoring import Scoring
+from adapters.common.scoring import Metric, Scoring
 from ingest.questions.answers import Author
 from ingest.questions.exports.export import RecordLine
 from ingest.questions.ranks import rank_entrants
@@ -36,12 +36,14 @@ class OnBoard(NamedTuple):
     state: str
     author: Author
     score: Any
+    ranks_by: Metric
 
     @classmethod
     def of(cls, line: RecordLine, scoring: Scoring) -> "OnBoard":
-        score = line["fields"].get(scoring.ranks_by.field, line["value"])
+        metric = scoring.ranks_in(line["unit"], line["higher_wins"])
+        score = line["fields"].get(metric.field, line["value"])
         names = (line["source"], line["benchmark"], line["benchmark_id"])
-        return cls(*names, line["collections"], line["gpu"], line["state"], line["author"], score)
+        return cls(*names, line["collections"], line["gpu"], line["state"], line["author"], score, metric)
 
 
 class Listed(NamedTuple):
@@ -53,9 +55,7 @@ class Listed(NamedTuple):
     score: float
 
 
-def board_table(
-    listed: Iterable[Listed], records: Mapping[str, OnBoard], scoring_of: Callable[[str], Scoring]
-) -> Iterator[Json]:
+def board_table(listed: Iterable[Listed], records: Mapping[str, OnBoard]) -> Iterator[Json]:
     """Yield the rows of boards.csv.
 
     A source's board can lag behind its other replies, so a row that disagrees with its record or its neighbours gets a
@@ -68,8 +68,7 @@ def board_table(
         last, above[board] = above.get(board), row
         remarks = {
             "its record has another score": row.score != record.score,
-            "out of order": last
-            and (row.rank < last.rank or scoring_of(record.source).ranks_by.beats(row.score, last.score)),
+            "out of order": last and (row.rank < last.rank or record.ranks_by.beats(row.score, last.score)),
             "follows a gap in the ranks": row.rank > (last.rank if last else 0) + 1,
         }
         yield {

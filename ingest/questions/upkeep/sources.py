@@ -1,9 +1,10 @@
 """`ingest sources`: the adapters, with their terms and credit."""
 
+from collections.abc import Iterable
 from typing import TypedDict
 
 from adapters.common import registry
-from ingest.opening import adapter_named
+from adapters.common.contract import Adapter
 from ingest.render.blocks import Block, Bullets, Details, Heading
 
 
@@ -37,7 +38,7 @@ class Sources(TypedDict):
     broken: list[BrokenAdapter]
 
 
-def describe_sources() -> Sources:
+def describe_sources(adapters: Iterable[Adapter]) -> Sources:
     rows = [
         SourceRow(
             name=a.name,
@@ -51,7 +52,7 @@ def describe_sources() -> Sources:
             checked=a.checked,
             notice=a.notice,
         )
-        for a in map(adapter_named, registry.names())
+        for a in adapters
     ]
     return {"sources": rows, "broken": [{"name": n, "error": why} for n, why in registry.outside().broken.items()]}
 
@@ -59,7 +60,7 @@ def describe_sources() -> Sources:
 def sources_report(described: Sources) -> list[Block]:
     blocks: list[Block] = []
     for source in described["sources"]:
-        reads = f"{source['base_url']}, at most {source['rate']:g} a second"
+        reads = f"{source['base_url'] or 'an address (base_url)'}, at most {source['rate']:g} a second"
         facts = [
             ("Reads", reads + (", or a folder (--from)" if source["reads_folders"] else "")),
             ("Credit", source["credit"]),
