@@ -21,12 +21,14 @@ def printable(text: str) -> str:
     return text[:_LONGEST].encode(errors="backslashreplace").decode()
 
 
+def _as_row(finding: Finding) -> tuple[str, str, str | None, str | None]:
+    raw = finding.raw.decode(errors="backslashreplace") if finding.raw else None
+    return finding.code, printable(finding.message), finding.subject and printable(finding.subject), raw
+
+
 def save(store: Store, commit: int, findings: Iterable[Finding]) -> None:
     """Log findings under a commit. A finding that is already stored is only referred to, not stored again."""
-    rows = []
-    for finding in findings:
-        raw = finding.raw.decode(errors="backslashreplace") if finding.raw else None
-        rows.append((finding.code, printable(finding.message), finding.subject and printable(finding.subject), raw))
+    rows = list(map(_as_row, findings))
     if not rows:
         return
     hashes = [finding_hash(*row) for row in rows]
@@ -55,6 +57,17 @@ def grouped(store: Store, span: Span) -> list[Json]:
         subject = privacy.operators_own(group["subject"]) if group.pop("is_import") else group["subject"]
         group |= {"message": privacy.message(group["message"]), "subject": subject and privacy.message(subject)}
     return groups
+
+
+def subjects(store: Store, code: str, span: Span) -> list[str]:
+    """Return the subject of each finding of one code in a span, oldest first."""
+    query = f"SELECT f.subject {_FROM} WHERE l.commit_id IN ({span.sql()}) AND f.code = :code ORDER BY l.commit_id"
+    return [subject for (subject,) in store.execute(query, vars(span) | {"code": code})]
+
+
+def is_known(store: Store, finding: Finding) -> bool:
+    """Tell whether a run has had this finding before."""
+    return bool(store.value("SELECT 1 FROM findings WHERE hash = ?", (finding_hash(*_as_row(finding)),)))
 
 
 def each(store: Store, span: Span) -> list[Json]:

@@ -147,14 +147,25 @@ def additions(store: Store, span: Span, skip: int = 0, most: int = -1) -> Iterat
     return map(version_from_row, rows)
 
 
-def additions_by_partition(store: Store, span: Span) -> list[tuple[str, int]]:
-    """Return each partition's name and number of added records, largest first."""
-    return store.execute(
-        "SELECT p.name, sum((SELECT count(*) FROM change_log WHERE commit_id = m.id AND kind = 'added')) AS n"
-        f" FROM commits m JOIN partitions p ON p.id = m.partition_id WHERE m.id IN ({span.sql()})"
-        " GROUP BY p.id HAVING n > 0 ORDER BY n DESC, p.name",
+class Additions(NamedTuple):
+    """How many records were added to one benchmark in one partition."""
+
+    partition_id: int
+    partition: str
+    benchmark: str
+    records: int
+    without_a_value: int
+
+
+def count_additions(store: Store, span: Span) -> list[Additions]:
+    # CROSS JOIN: go from the span's commits to their changes, and not through the whole log.
+    rows = store.execute(
+        "SELECT p.id, p.name, c.benchmark, count(*), sum(c.value IS NULL) FROM commits m"
+        " CROSS JOIN change_log c ON c.commit_id = m.id AND c.kind = 'added' JOIN partitions p ON p.id = m.partition_id"
+        f" WHERE m.id IN ({span.sql()}) GROUP BY p.id, c.benchmark",
         vars(span),
-    ).fetchall()
+    )
+    return list(map(Additions._make, rows))
 
 
 def all_but_additions(store: Store, span: Span) -> list[Version]:

@@ -269,6 +269,11 @@ def commit_time(store: Store, commit: int) -> str | None:
     return at
 
 
+def run_and_time(store: Store, commit: int) -> tuple[int, str]:
+    ((run, at),) = store.execute("SELECT run_id, at FROM commits WHERE id = ?", (commit,)).fetchall()
+    return run, at
+
+
 def last_two_reads(store: Store, source: str) -> list[Run]:
     """Return the source's two newest backfills or syncs, newest first. Only the newest can still be running."""
     return _runs(store, "source = ? AND mode IN ('backfill', 'sync')", (source,), 2)

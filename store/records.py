@@ -179,6 +179,15 @@ def keys_ever_by(store: Store, keys: Iterable[str], author_id: str | None) -> se
     return {key for (key,) in store.execute(query, (to_json(list(keys)), author_id))}
 
 
+def keys_ever_flagged(store: Store, source: str) -> set[str]:
+    """Return the keys of a source's records that have ever had a flag."""
+    query = (
+        "SELECT key FROM change_log INDEXED BY flagged_changes"
+        " WHERE instr(extra, '\"flags\":[') > 0 AND key BETWEEN ? || '/' AND ? || '0'"
+    )
+    return {key for (key,) in store.execute(query, (source, source))}
+
+
 def has_unnumbered_authors(store: Store, source: str) -> bool:
     query = "SELECT 1 FROM change_log WHERE author_id IS NULL AND +key BETWEEN ? || '/' AND ? || '0' LIMIT 1"
     return bool(store.value(query, (source, source)))

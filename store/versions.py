@@ -58,6 +58,10 @@ class Version:
     def reason(self) -> str | None:
         return self.record.reason if self.retraction is None else operators_own(self.retraction)
 
+    def reason_for(self, kind: str) -> str | None:
+        """Return the reason for one kind of change: the operator's for a retraction, and otherwise the source's."""
+        return self.reason if kind == "retracted" else self.record.reason
+
 
 def version_from_row(row: Any) -> Version:
     key, external_id, benchmark, benchmark_id, digest, comparison_key, observed_at, value, *rest = row[10:]

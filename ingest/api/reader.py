@@ -367,10 +367,10 @@ class Reader:
     @overload
     def review(self, *, source: str | None = None) -> Holds: ...
     @overload
-    def review(self, hold: int) -> Diff: ...
+    def review(self, hold: int, *, source: str | None = None) -> Diff: ...
     def review(self, hold: int | None = None, *, source: str | None = None) -> Holds | Diff:
         """List the open holds, or return one hold as a diff."""
-        return self._ask(None, open_holds, source) if hold is None else self._ask(None, diff_of_hold, hold)
+        return self._ask(None, open_holds, source) if hold is None else self._ask(None, diff_of_hold, hold, source)
 
     def status(self, *, source: str | None = None, stale_after: str | timedelta | None = None) -> Status:
         """Report the health of each source."""

@@ -73,4 +73,5 @@ def review(hold: int | None, source: str | None, everything: bool, form: str) ->
         if hold is None:
             emit(store.review(source=source), form, lambda answer: holds_report(answer, everything=everything), "holds")
         else:
-            emit(store.review(hold), form, lambda answer: diff_report(answer, None if everything else SHOWN), "changes")
+            limit = None if everything else SHOWN
+            emit(store.review(hold, source=source), form, lambda answer: diff_report(answer, limit), "changes")

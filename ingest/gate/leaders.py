@@ -14,6 +14,10 @@ class Snapshot(NamedTuple):
     boards: Mapping[BoardId, Board]
     states: Mapping[str, str]
 
+    def scores(self, board: BoardId) -> dict[str, float]:
+        rows = self.boards[board].rows if board in self.boards else []
+        return {row.key: row.score for row in rows if self.states.get(row.key) == "active"}
+
     def leader(self, board: BoardId) -> BoardRow | None:
         rows = self.boards[board].rows if board in self.boards else []
         return next((row for row in rows if self.states.get(row.key) == "active"), None)
@@ -58,6 +62,12 @@ def as_overtaking(lead: Lead, *, higher_wins: bool) -> Lead:
     return lead
 
 
+def is_a_swap(pair: tuple[str | None, str | None], before: Mapping[str, float], after: Mapping[str, float]) -> bool:
+    """Tell whether two results were tied, and are still tied. `before` and `after` are their board's active scores."""
+    old, new = (key or "" for key in pair)
+    return old != new and all(old in each and new in each and each[old] == each[new] for each in (before, after))
+
+
 def changes_of_leader(
     before: Snapshot, after: Snapshot, changes: Mapping[str, Change], *, higher_wins: bool
 ) -> Iterator[Lead]:
@@ -65,6 +75,8 @@ def changes_of_leader(
         old, new = before.leader(board), after.leader(board)
         old_key, new_key = old.key if old else None, new.key if new else None
         cause = cause_in_changes(old_key, new_key, changes)
+        if old_key != new_key and is_a_swap((old_key, new_key), before.scores(board), after.scores(board)):
+            continue
         if cause or old_key != new_key:
             if cause is None:
                 assert old is not None

@@ -4,10 +4,11 @@ Nothing here is stored with a record, so a doubt changes no digest and is never 
 out for a view's moment, from the record's flags, the runs that followed it, and the operator's verdicts.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypedDict
 
-from ingest.questions.people import Person, person_of
+from ingest.questions.answers import Author, name_of
+from ingest.questions.people import Person, keys_of, person_of
 from ingest.questions.view import View
 from store import records, retracted_users
 from store.versions import Version
@@ -18,6 +19,20 @@ class Doubt(TypedDict):
 
     code: str
     text: str
+
+
+class Doubted(TypedDict):
+    """A doubtful result that an answer mentions, such as one that it passed over."""
+
+    key: str
+    author: Author
+    score: float | None
+    """The figure that its source ranks it by."""
+    doubts: list[Doubt]
+
+
+DOUBTFUL_RESULT, NEW_STACK = "doubtful-result", "new-stack"
+"""The codes of the findings that are always announced."""
 
 
 def _flagged(view: View, version: Version) -> list[Doubt]:
@@ -54,7 +69,7 @@ def _failed_since(view: View, version: Version) -> list[Doubt]:
     # Few results have failed since, so the partition's other runs are loaded only for those that have.
     failed = view.cached(_latest_failures, 1024)(partition).get(attempt, "")
     if failed > record.observed_at and failed == view.cached(_latest_runs, 64)(partition)[attempt]:
-        return [{"code": "failed-since", "text": f"failed a later run, on {failed[:10]}"}]
+        return [{"code": "failed-since", "text": "has since failed on this workload"}]
     return []
 
 
@@ -84,7 +99,35 @@ def on_the_figure(view: View, version: Version) -> list[Doubt]:
     return [*_flagged(view, version), *_failed_since(view, version)]
 
 
+def _candidates(view: View, source: str) -> set[str] | None:
+    adapter = view.adapter(source)
+    if adapter.series or adapter.repeats:
+        return None
+    keys = records.keys_ever_flagged(view.store, source) if any(f.doubt for f in adapter.flags.values()) else set()
+    return keys.union(*(keys_of(view, person) for person in retracted_people(view) if person.source == source))
+
+
+def maybe_doubtful(view: View, source: str, keys: Iterable[str]) -> list[str]:
+    """Return those of a source's keys whose results may have a doubt. This loads no record."""
+    candidates = view.cached(_candidates)(source)
+    if candidates is None:
+        return list(keys)
+    return [key for key in keys if key in candidates] if candidates else []
+
+
 def doubts_in_words(doubts: Iterable[Doubt]) -> str:
     """Return the words that go in a result's line, or an empty string if it has no doubt."""
     texts = "; ".join(doubt["text"] for doubt in doubts)
     return texts and f"doubtful: {texts}"
+
+
+def with_doubts(name: str, doubts: Sequence[Doubt]) -> str:
+    return f"{name} ({doubts_in_words(doubts)})" if doubts else name
+
+
+def names_with_doubts(
+    authors: Iterable[Author], doubted: Sequence[Doubted], name: Callable[[Author], str] = name_of
+) -> list[str]:
+    """Name some users, each with the doubts on their results. Those come first, since a long list gets cut."""
+    found = [(a, {d["code"]: d for each in doubted if each["author"] == a for d in each["doubts"]}) for a in authors]
+    return [with_doubts(name(a), list(doubts.values())) for a, doubts in sorted(found, key=lambda pair: not pair[1])]

@@ -11,11 +11,11 @@ from adapters.common.catalog import Catalog
 from adapters.common.scoring import Metric
 from ingest.grouping import grouped
 from ingest.questions.copies import original_of
-from ingest.questions.doubts import Doubt, by_a_retracted_user, on_the_figure, retracted_people
+from ingest.questions.doubts import Doubt, Doubted, by_a_retracted_user, maybe_doubtful, on_the_figure, retracted_people
 from ingest.questions.groups import Group, groups_under
 from ingest.questions.lookup import FoundBenchmark, every_benchmark, records_of
 from ingest.questions.people import Person, people_of, person_of
-from ingest.questions.view import View
+from ingest.questions.view import View, author_of
 from ingest.questions.where import Spot, spells
 from manifests.canonical import Json
 from store import boards, facts, manifests, records
@@ -77,6 +77,14 @@ class Result:
     def measure(self) -> Metric:
         return self.view.scoring(self.source).measure_of(self.record)
 
+    @property
+    def score(self) -> float | None:
+        """Return the figure that its source ranks it by."""
+        return self.view.scoring(self.source).score_of(self.record)
+
+    def as_doubted(self) -> Doubted:
+        return {"key": self.key, "author": author_of(self.record), "score": self.score, "doubts": self.doubts}
+
     def spot_in(self, target: FoundBenchmark) -> Spot:
         return Spot(target.source, target.id, self.record.gpu, self.record.stack)
 
@@ -90,6 +98,13 @@ def _makers(view: View, source: str) -> dict[str, Person]:
 
 def results_with_keys(view: View, keys: Iterable[str]) -> dict[str, Result]:
     return {key: Result(view, version) for key, version in records.with_keys(view.store, keys, view.upto).items()}
+
+
+def doubtful_among(view: View, source: str, keys: Iterable[str]) -> dict[str, Result]:
+    """Return, by key, those of a source's results that have a doubt. It is quick even for every row of every board."""
+    candidates = maybe_doubtful(view, source, keys)
+    found = results_with_keys(view, candidates) if candidates else {}
+    return {key: result for key, result in found.items() if result.doubts}
 
 
 def _sets_by_benchmark(view: View, source: str) -> dict[str, list[Named]]:

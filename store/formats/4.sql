@@ -54,3 +54,15 @@ CREATE TABLE waiting_benchmarks (  -- those that the source has moved to other c
     benchmark TEXT NOT NULL,  -- JSON
     PRIMARY KEY (partition_id, benchmark_id)
 ) STRICT, WITHOUT ROWID;
+
+-- Few of a contest's results have flags, so the doubtful ones on hundreds of boards are found without reading the rest.
+CREATE INDEX flagged_changes ON change_log (key) WHERE instr(extra, '"flags":[') > 0;
+
+DROP VIEW changes;  -- it gave the operator's reason for every change to a retracted result, even one by the source
+CREATE VIEW changes AS
+SELECT c.id, m.run_id AS run, m.at, p.source, c.benchmark, c.key, c.kind, c.origin,
+    CASE c.kind WHEN 'retracted' THEN c.retraction ELSE c.reason END AS reason,
+    old.digest AS old_digest, c.digest AS new_digest, old.fields AS old_fields, c.fields AS new_fields
+FROM change_log c JOIN commits m ON m.id = c.commit_id JOIN partitions p ON p.id = m.partition_id
+LEFT JOIN change_log old ON old.id = c.previous_id
+WHERE c.kind != 'annotated';

@@ -30,6 +30,9 @@ class News(NamedTuple):
     """The changes that harm a watched user's results."""
     losses: list[Move]
     leaders: list[LeaderChange]
+    doubtful: list[RecordChange]
+    new_stacks: list[str]
+    """The message of each `new-stack` finding."""
 
 
 def defused(text: str) -> str:
@@ -43,7 +46,7 @@ def message(lines: list[str], closing: str = "", **facts: object) -> str:
     text = "\n".join(defused(clean(line)[:300]) for line in lines)[: _LONGEST_TEXT - len(closing[:500])]
     text = f"{text}\n{closing[:500]}".strip()
     body = {"text": text, "content": text, "mrkdwn": False, "allowed_mentions": {"parse": []}}
-    return json_line(body | {"leaders": [], "moves": [], "holds": [], "findings": []} | facts).decode()
+    return json_line(body | {"leaders": [], "doubtful": [], "moves": [], "holds": [], "findings": []} | facts).decode()
 
 
 def _hold_lines(new: set[int], diff: Diff) -> list[str]:
@@ -60,7 +63,9 @@ def _sections(run: Summary, news: News, diff: Diff) -> list[list[str]]:
     harms = [each for alike in by_kind for each in folds(alike, {run["source"]: scoring})]
     findings = diff["findings"][:_LINES] if news.failure and not run["error"] and run["outcome"] == "partial" else []
     return [
+        [f"Doubtful: {headline(each, scoring)}" for each in folds(news.doubtful, {run["source"]: scoring})],
         _hold_lines(news.holds, diff),
+        [f"New {scoring.versions}: {text}" for text in news.new_stacks],
         [move_line(move) for move in news.losses],
         [f"{harm.changes[0]['kind'].capitalize()}: {headline(harm, scoring)}" for harm in harms],
         [leader_line(leader, scoring.ranks_by) for leader in news.leaders],
@@ -82,6 +87,7 @@ def about_run(run: Summary, news: News, diff: Diff, command: str) -> str | None:
         f"For all of it: `{command}`",
         summary=run,
         leaders=news.leaders[:_ITEMS],
+        doubtful=news.doubtful[:_ITEMS],
         moves=sorted(diff["moves"], key=is_a_loss, reverse=True)[:_ITEMS],
         holds=diff["holds"][:_ITEMS],
         findings=diff["findings"][:_ITEMS],

@@ -12,6 +12,7 @@ from ingest.questions.changes.leader_changes import leader_change
 from ingest.questions.changes.record_changes import RecordChange
 from ingest.questions.changes.totals import summary_of_import
 from ingest.questions.competitors.moves import is_a_loss
+from ingest.questions.doubts import NEW_STACK
 from ingest.questions.view import View
 from manifests.instants import format_instant
 from store import benchmarks, boards, holds, ledger, reads, records
@@ -67,7 +68,9 @@ def _harms(diff: Diff, watch: Sequence[str]) -> list[RecordChange]:
 
 
 def _news(failure: str | None, diff: Diff, new_holds: set[int], watch: Sequence[str]) -> News:
-    return News(failure, new_holds, _harms(diff, watch), list(filter(is_a_loss, diff["moves"])), diff["leaders"])
+    losses = list(filter(is_a_loss, diff["moves"]))
+    new_stacks = [finding["message"] for finding in diff["findings"] if finding["code"] == NEW_STACK]
+    return News(failure, new_holds, _harms(diff, watch), losses, diff["leaders"], diff["doubtful"], new_stacks)
 
 
 def of_run(store: Store, config: Config, run: Run, *, after_crash: bool) -> str | None:
@@ -119,6 +122,7 @@ def _diff_since(view: View, span: Span, lately: dict[int, list[StoredRead]], sin
     ]
     ids = {id_ for partition in lately for id_ in benchmarks.of_partition(store, partition)}
     diff["changes"] = [change for change in diff["changes"] if change["benchmark_id"] in ids]
+    diff["doubtful"] = [change for change in diff["doubtful"] if change["benchmark_id"] in ids]
     diff["moves"] = [move for move in diff["moves"] if move["benchmark_id"] in ids]
     return diff
 

@@ -8,6 +8,7 @@ from typing import Any
 from adapters.common.scoring import Metric, Scoring
 from ingest.questions.answers import name_of
 from ingest.questions.changes.record_changes import RecordChange, field_edits
+from ingest.questions.doubts import doubts_in_words
 from ingest.render import words
 from ingest.render.words import amount, joined
 from manifests.canonical import Json
@@ -16,6 +17,7 @@ from manifests.facts import Facts
 _SUBMISSION_NUMBER = re.compile(r"(?:.*/)?([0-9]{1,12})")
 NOT_COMPARABLE = "measured on another workload or set-up than before"
 BY_THE_ADAPTER = "the adapter's change, not the source's"
+RUN_FAILED = "the run failed"
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -84,7 +86,7 @@ def shifts(change: RecordChange, scoring: Scoring) -> list[Shift]:
         found.append(Shift(scoring.score, scores[0], scores[1]))
     old, new = change["value"]
     is_the_score = bool(found) and (found[0].metric.field == measure.field or scores == change["value"])
-    if change["kind"] != "added" and old != new and not is_the_score:
+    if change["old_state"] and old != new and not is_the_score:
         found.append(Shift(measure, old, new))
     return found
 
@@ -133,9 +135,15 @@ def telling_edits(change: RecordChange) -> Json:
     }
 
 
+def former_strike(change: RecordChange) -> str:
+    """Say why the source had disqualified a result that it has now restored."""
+    is_known = change["kind"] == "restored" and change["old_state"] == "disqualified"
+    return joined("it had been disqualified", change["old_reason"], by=": ") if is_known else ""
+
+
 def remarks(change: RecordChange, scoring: Scoring, said: Container[str] = (), *, in_full: bool = False) -> list[str]:
     """Return what there is to say of a change besides its result's name and first figure, without what was `said`."""
-    moved, kind = shifts(change, scoring), change["kind"]
+    moved, kind, is_new = shifts(change, scoring), change["kind"], change["old_state"] is None
     fields = telling_edits(change) if moved and not in_full else change["fields"]
     in_figures = {"value", *(shift.metric.field for shift in moved)} if moved else set()
     edits = [rounded_edits({name: pair}) for name, pair in fields.items() if name not in in_figures]
@@ -143,15 +151,17 @@ def remarks(change: RecordChange, scoring: Scoring, said: Container[str] = (), *
     found = [
         *map(str, moved[1:]),
         bool(moved) and not change["comparable"] and NOT_COMPARABLE,
-        rank and (rank if kind == "added" else f"was {rank}"),
-        kind == "added" and change["state"] != "active" and change["state"],
+        rank and (rank if is_new else f"was {rank}"),
+        is_new and change["state"] != "active" and change["state"],
         change["reason"],
+        former_strike(change),
         change["detail_only"] and "it only gained detail",
         *edits,
         kind == "changed" and not change["fields"] and "a new digest, with the same metrics",
         change["origin"] == "adapter" and BY_THE_ADAPTER,
     ]
-    return [remark for remark in found if remark and remark not in said]
+    always = (RUN_FAILED if change["failed"] else "", doubts_in_words(change["doubts"]))  # wherever the result is named
+    return [*filter(None, always), *(remark for remark in found if remark and remark not in said)]
 
 
 def change_line(change: RecordChange, scoring: Scoring, said: Container[str] = (), *, in_full: bool = False) -> str:

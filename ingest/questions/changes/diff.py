@@ -7,6 +7,9 @@ from adapters.common.scoring import Scoring
 from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName, Explained, Place, name_of, scoring_in, warning_lines
 from ingest.questions.changes import change_words
+from ingest.questions.changes.additions import Added as Added
+from ingest.questions.changes.additions import AddedTo, additions_in_words, by_benchmark, by_partition
+from ingest.questions.changes.between import Between, between, between_lines
 from ingest.questions.changes.findings import FindingGroup, finding_line
 from ingest.questions.changes.folding import by_importance, fold_lines, folds
 from ingest.questions.changes.held import HoldGroup, closed_lines, group_lines, hold_groups, hold_row
@@ -15,12 +18,13 @@ from ingest.questions.changes.leader_changes import LeaderChange, leader_change,
 from ingest.questions.changes.record_changes import NetChange, NetChanges, RecordChange
 from ingest.questions.changes.spans import choose_span
 from ingest.questions.competitors.moves import Move, is_a_loss, move_line, watched_moves
+from ingest.questions.doubts import DOUBTFUL_RESULT, Doubt, doubts_in_words
 from ingest.questions.view import View, span_of_run
 from ingest.render import words
 from ingest.render.blocks import Block, Bullets, Code, Heading, Paragraph, Tone
 from ingest.render.words import amount, count, joined, moment
 from manifests.record import COUNTED_KINDS
-from store import findings, history, holds, ledger
+from store import findings, history, holds, ledger, records
 from store.database import Store
 from store.hints import command_line, hint
 from store.ledger import Run, Span
@@ -124,6 +128,7 @@ class LeavingRow(BenchmarkName, Place):
     active_rank: int | None
     """Its rank among the board's active rows."""
     score: float
+    doubts: list[Doubt]
 
 
 class HoldDetail(HoldRow):
@@ -143,19 +148,16 @@ class HoldDetail(HoldRow):
     """For each benchmark that it removes results from, by id: how many active ones its partition keeps on each GPU."""
 
 
-class Added(TypedDict):
-    """How many records one partition gained."""
-
-    partition: str
-    count: int
-
-
 class Diff(Explained):
     """What `diff` prints, and what `review` prints for one hold."""
 
     title: str
     changes: list[RecordChange]
     leaders: list[LeaderChange]
+    doubtful: list[RecordChange]
+    """The results that were first doubted in it, as they stood at its end. Their `kind` is `doubted`."""
+    between: Between
+    """The disqualifications, removals, retractions and changes of leader that `changes` and `leaders` don't show."""
     moves: list[Move]
     """The rank changes of the users that `[notify] watch` names."""
     holds: list[HoldRow]
@@ -165,6 +167,10 @@ class Diff(Explained):
     findings: list[FindingGroup]
     added: list[Added]
     """The additions to each partition, largest first. With many additions, a brief diff has only these counts."""
+    added_to: list[AddedTo]
+    """The same additions, by benchmark."""
+    added_and_struck: int
+    """How many of them were disqualified, removed or retracted later in it."""
     first_leaders: int
     """How many boards gained their first leader. A brief diff has only this count where there are many."""
     runs: list[Summary]
@@ -196,13 +202,16 @@ def diff_of_span(
     """
     view, net, runs = View(store, span.upto), NetChanges(store, span), ledger.runs_in(store, span)
     after, upto = ledger.bounds(store, span)
-    added, proposed = history.additions_by_partition(store, span), holds.proposed_in(store, span)
-    lists_additions = not brief or sum(number for _, number in added) <= _FEW
+    added, proposed = history.count_additions(store, span), holds.proposed_in(store, span)
+    lists_additions = not brief or sum(each.records for each in added) <= _FEW
     changes = [*net.edits, *(net.additions() if lists_additions else ())]
     leaders, firsts = _leaders(view, span, net, in_full=every_leader or not brief)
+    at_the_end = view.at(upto)
     return {
-        "changes": [change.as_json(view, upto if change.kind == "added" else after) for change in changes],
+        "changes": [change.as_json(at_the_end, upto if change.kind == "added" else after) for change in changes],
         "leaders": leaders,
+        "doubtful": _doubtful(at_the_end, span),
+        "between": between(view, net, leaders),
         "moves": watched_moves(view, watch, {run.source for run in runs}, after, upto),
         "holds": [hold_row(hold) for hold in proposed],
         "hold_groups": hold_groups(view, proposed) if sum_up_holds else [],
@@ -211,16 +220,24 @@ def diff_of_span(
         "runs": [summary_of(run) for run in reversed(runs)] if span.run or span.command else [],
         "revisions": list(dict.fromkeys(run.revision for run in reversed(runs) if run.revision)),
         "title": title,
-        "added": [{"partition": name, "count": number} for name, number in added],
+        "added": by_partition(added),
+        "added_to": by_benchmark(added),
+        "added_and_struck": net.added_and_struck,
         "first_leaders": firsts,
         "warnings": _unfinished(runs),
         "scoring": view.meanings(run.source for run in runs),
     }
 
 
+def _doubtful(view: View, span: Span) -> list[RecordChange]:
+    versions = records.with_keys(view.store, findings.subjects(view.store, DOUBTFUL_RESULT, span), view.upto)
+    described = (NetChange("added", None, version).as_json(view, view.upto) for version in versions.values())
+    return [{**each, "kind": "doubted"} for each in described if each["doubts"]]
+
+
 def _leaders(view: View, span: Span, net: NetChanges, *, in_full: bool) -> tuple[list[LeaderChange], int]:
     """Return the changes of leader, and how many are first leaders. Many of those are left out, unless `in_full`."""
-    leads = list(net_leads(view.store, span, net.edits))
+    leads = list(net_leads(view, span, net.edits))
     firsts = sum(logged.lead.cause == "first" for logged in leads)
     if not in_full and firsts >= _FEW:
         leads = [logged for logged in leads if logged.lead.cause != "first"]
@@ -273,7 +290,7 @@ def _leaving_line(row: LeavingRow, diff: Explained, *, in_full: bool) -> str:
     rank = words.ordinal(row["active_rank"]) if row["active_rank"] else "not ranked,"
     where = joined(row["gpu"], row["stack"], by=", ")
     name = joined(name_of(row["author"]), "on", row["benchmark"], where and f"({where})", by=" ")
-    return joined(f"{name}: {rank} with {score}", in_full and row["key"])
+    return joined(f"{name}: {rank} with {score}", doubts_in_words(row["doubts"]), in_full and row["key"])
 
 
 def heading_of(kind: str, diff: Diff) -> str:
@@ -321,7 +338,7 @@ class _Sections:
 
     def changes(self, kind: str) -> Iterator[str]:
         """Yield the lines for the changes of one kind, which are folded unless there is no limit."""
-        changes = [change for change in self.diff["changes"] if change["kind"] == kind]
+        changes = [change for change in (*self.diff["changes"], *self.diff["doubtful"]) if change["kind"] == kind]
         if self.limit is None:
             for each in grouped(changes, lambda change: change["source"]):
                 scoring = self.scorings[each[0]["source"]]
@@ -347,13 +364,9 @@ class _Sections:
 
     def additions(self) -> Iterable[str]:
         diff = self.diff
-        total = sum(added["count"] for added in diff["added"])
-        if not total or any(change["kind"] == "added" for change in diff["changes"]):
+        if not diff["added"] or any(change["kind"] == "added" for change in diff["changes"]):
             return self.changes("added")
-        most = [f"{added['partition']} ({added['count']:,})" for added in diff["added"][:3]]
-        if rest := len(diff["added"]) - len(most):
-            most.append(f"and on {rest:,} more")
-        return [f"{count(total, 'result')}: {', '.join(most)}"]
+        return [additions_in_words(diff["added_to"], diff["added_and_struck"])]
 
 
 def how_it_closed(hold: HoldDetail) -> str:
@@ -422,6 +435,7 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
     unlisted = diff["first_leaders"] - sum(lead["cause"] == "first" for lead in leaders)
     if unlisted > 0:
         lines.append(f"{unlisted:,} boards have their first leader")
+    out.add("Doubtful", out.changes("doubted"))
     out.add("Leaders", lines)
     out.add("Watched users", out.cut([move_line(move) for move in sorted(diff["moves"], key=is_a_loss, reverse=True)]))
     for kind in CHANGES_OF_STATE:
@@ -431,11 +445,13 @@ def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all list
         leaving = [row for row in diff["hold"]["leaving_rows"] if row["key"] not in edited]
         lines = [_leaving_line(row, diff, in_full=limit is None) for row in leaving]
         out.add(heading_of("taken off the board", diff), out.cut(lines))
+    out.add("In between", between_lines(diff["between"], out.scorings, limit, more))
     out.add("Held for review", out.open_holds())
     out.add("Holds closed", out.cut(closed_lines(closed_holds(diff), folded=limit is not None)))
     out.add(heading_of("changed", diff), out.changes("changed"))
     out.add("Added", out.additions())
-    out.add("Findings", out.cut(list(map(finding_line, diff["findings"]))))
+    found = (finding for finding in diff["findings"] if finding["code"] != DOUBTFUL_RESULT or not diff["doubtful"])
+    out.add("Findings", out.cut(list(map(finding_line, found))))
     if not out.blocks and not diff["runs"] and "hold" not in diff:
         is_unfinished = bool(diff["warnings"])
         out.blocks.append(Paragraph("No changes so far." if is_unfinished else "Nothing changed."))

@@ -12,9 +12,11 @@ from ingest.questions.answers import name_of
 from ingest.questions.changes.change_words import (
     BY_THE_ADAPTER,
     NOT_COMPARABLE,
+    RUN_FAILED,
     Shift,
     card,
     change_line,
+    former_strike,
     per_cent,
     ranked_by,
     rounded_edits,
@@ -22,6 +24,7 @@ from ingest.questions.changes.change_words import (
     telling_edits,
 )
 from ingest.questions.changes.record_changes import RecordChange
+from ingest.questions.doubts import doubts_in_words
 from ingest.render.words import count, in_a_sentence, joined
 
 UNFOLDED = 4
@@ -155,7 +158,7 @@ def _counted(changes: Sequence[RecordChange], remark: Callable[[RecordChange], o
 
 
 def _already_out(change: RecordChange) -> str:
-    """Remark on the removal of a result that was not active, which a hold's reason does not count."""
+    """Remark on the removal of a result that was not active."""
     return f"already {change['old_state']}" if change["kind"] == "removed" and change["old_state"] != "active" else ""
 
 
@@ -190,10 +193,13 @@ def _summed_up(
         authors = ""  # the figures are by author already, or the largest edits will name them
     common = [
         joined(opening, parts and f"in {len(parts):,} benchmarks", name_gpus and where, by=", "),
+        *_counted(changes, lambda change: doubts_in_words(change["doubts"])),
+        *_counted(changes, lambda change: change["failed"] and RUN_FAILED),
+        *_counted(changes, former_strike),
         *figures,
         authors,
         _shares("", modes) if len(modes) == 1 else "",
-        f"{ranked:,} had a place on a board" if ranked else "",
+        f"{ranked:,} {'had' if changes[0]['old_state'] else 'with'} a place on a board" if ranked else "",
         *_counted(changes, _already_out),
         *_counted(changes, lambda change: change["reason"]),
         *_counted(changes, lambda change: kind == "changed" and not change["comparable"] and NOT_COMPARABLE),

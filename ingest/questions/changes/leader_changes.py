@@ -5,16 +5,17 @@ from dataclasses import replace
 from typing import NotRequired
 
 from adapters.common.scoring import Metric
-from ingest.gate.leaders import as_overtaking, cause_in_changes
+from ingest.gate.leaders import as_overtaking, cause_in_changes, is_a_swap
 from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName, Place, name_of
-from ingest.questions.changes.record_changes import NetChange
+from ingest.questions.changes.record_changes import STRIKES, NetChange
+from ingest.questions.doubts import Doubt, doubts_in_words, with_doubts
 from ingest.questions.people import Person, people_of
+from ingest.questions.results import Result
 from ingest.questions.view import View, author_of
 from ingest.render.words import amount, joined
 from store import benchmarks, boards, records
 from store.boards import LoggedLead
-from store.database import Store
 from store.ledger import Span
 from store.versions import Version
 
@@ -35,6 +36,8 @@ class LeaderChange(BenchmarkName, Place):
     old_state: str | None
     old_score_now: float | None
     """The old leader's score after this change, which differs if it was rescored."""
+    old_doubts: list[Doubt]
+    new_doubts: list[Doubt]
     run: int
     at: str
     new_score_now: NotRequired[float | None]
@@ -73,7 +76,7 @@ def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] 
         "old": lead.old,
         "new": lead.new,
         "cause": lead.cause,
-        "reason": old.reason if old and old.state != "active" else None,
+        "reason": old.reason_for(lead.cause if lead.cause in STRIKES else old.state) if old else None,
         "old_author": author_of(old_owner.record) if old_owner else None,
         "new_author": author_of(new.record) if new else None,
         "same_author": bool(old and new) and len(set(leaders_in(view, logged))) == 1,
@@ -81,15 +84,31 @@ def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] 
         "new_score": lead.new_score,
         "old_state": old.state if old else None,
         "old_score_now": old.record.fields.get(metric.field, lead.old_score) if old else None,
+        "old_doubts": Result(view, old).doubts if old else [],
+        "new_doubts": Result(view, new).doubts if new else [],
         "run": logged.run,
         "at": logged.at,
     }
 
 
-def net_leads(store: Store, span: Span, edits: Sequence[NetChange]) -> Iterator[LoggedLead]:
+def only_swapped(view: View, logged: LoggedLead) -> bool:
+    """Tell whether tied results only changed places. Earlier releases logged that, and a net change can come to it."""
+    lead, board = logged.lead, (logged.partition_id, logged.lead.board)
+    if lead.old_score != lead.new_score:
+        return False
+    moments = ((logged.since or logged.commit) - 1, logged.commit)
+    rows = (boards.placings(view.store, [logged.partition_id], commit).get(board, ()) for commit in moments)
+    return is_a_swap((lead.old, lead.new), *({row.key: row.score for row in each} for each in rows))
+
+
+def leads_without_ties(view: View, span: Span) -> list[LoggedLead]:
+    return [logged for logged in boards.leads_in(view.store, span) if not only_swapped(view, logged)]
+
+
+def net_leads(view: View, span: Span, edits: Sequence[NetChange]) -> Iterator[LoggedLead]:
     """Yield each board's net change of leader over a span, from its first leader to its last."""
     changes = {edit.new.record.key: edit.as_change() for edit in edits}
-    for steps in grouped(boards.leads_in(store, span), lambda logged: (logged.partition_id, logged.lead.board)):
+    for steps in grouped(leads_without_ties(view, span), lambda logged: (logged.partition_id, logged.lead.board)):
         first, last = steps[0].lead, steps[-1].lead
         if len(steps) == 1 and first.cause != "left-board":  # a later run may explain why a row left
             yield steps[0]
@@ -98,11 +117,13 @@ def net_leads(store: Store, span: Span, edits: Sequence[NetChange]) -> Iterator[
             otherwise = "left-board" if lost_by == "left-board" else "overtaken"
             cause = cause_in_changes(first.old, last.new, changes) or otherwise
             cause = first.cause if cause == "first" else cause
-            yield replace(
+            net = replace(
                 steps[-1],
                 lead=replace(last, old=first.old, old_score=first.old_score, cause=cause),
                 since=steps[0].commit,
             )
+            if not only_swapped(view, net):
+                yield net
 
 
 _BECAUSE = {
@@ -126,11 +147,14 @@ Naming = Callable[[Author | None], str]
 def why_leader_changed(lead: LeaderChange, metric: Metric, name: Naming = name_of) -> str:
     now = lead["old_score_now"] if lead["cause"] == "rescored" else lead["old_score"]
     scores = " → ".join(dict.fromkeys(amount(metric, score) for score in (lead["old_score"], now)))
-    old = joined(name(lead["old_author"]), scores and f"({scores})", by=" ")
+    about = joined(scores, doubts_in_words(lead["old_doubts"]), by=", ")
+    old = joined(name(lead["old_author"]), about and f"({about})", by=" ")
     why = _BECAUSE[lead["cause"]].replace("{old}", old)
     if lead["cause"] == "overtaken":
         if lead["same_author"]:
-            why = f"improving on their own {scores}"
+            why = with_doubts(f"improving on their own {scores}", lead["old_doubts"])
+        elif lead["old_score"] == lead["new_score"]:
+            why = f"level with {old}, but listed first by the source"
         if lead["old_state"] not in (None, "active"):
             why += f", which was also {lead['old_state']}"
     return joined(why, lead["reason"], by=": ")
@@ -147,4 +171,4 @@ def leader_line(lead: LeaderChange, metric: Metric) -> str:
     if lead["new"] is None:
         return f"No leader on {place}: {why.removeprefix('because ')}"
     leader = joined(name_of(lead["new_author"]), amount(metric, lead["new_score"]), by=" with ")
-    return f"New leader on {place}: {leader}, {why}"
+    return f"New leader on {place}: {with_doubts(leader, lead['new_doubts'])}, {why}"

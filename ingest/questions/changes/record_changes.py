@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypedDict
 
+from adapters.common.flags import FAILED
 from adapters.common.scoring import Scoring
 from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName
+from ingest.questions.doubts import Doubt
 from ingest.questions.ranks import placed_at
+from ingest.questions.results import Result
 from ingest.questions.view import View, author_of
 from manifests.canonical import Json
 from manifests.facts import Facts
@@ -17,6 +20,8 @@ from store import history
 from store.database import Store
 from store.ledger import Span
 from store.versions import Version
+
+STRIKES = ("disqualified", "removed", "retracted")
 
 
 class RecordChange(BenchmarkName):
@@ -51,6 +56,11 @@ class RecordChange(BenchmarkName):
     stack: str | None
     comparable: bool
     """False if its comparison key changed, so that its old and new values measure different things."""
+    doubts: list[Doubt]
+    failed: bool
+    """Whether the source says that the run failed."""
+    old_reason: str | None
+    """The source's reason for the state that it had before."""
 
 
 class Rescoring(TypedDict):
@@ -105,7 +115,7 @@ class NetChange:
             "old_digest": self.old.record.digest if self.old else None,
             "new_digest": record.digest,
             "fields": changed_fields(self.old.record, record) if self.old else {},
-            "reason": self.new.reason,
+            "reason": self.new.reason if self.old is None else self.new.reason_for(self.kind),
             "source": self.new.source,
             "benchmark": record.benchmark,
             "benchmark_id": record.benchmark_id,
@@ -125,6 +135,9 @@ class NetChange:
             "external_id": record.external_id,
             "stack": record.stack or None,
             "comparable": self.old is None or self.old.record.comparison_key == record.comparison_key,
+            "doubts": Result(view, self.new).doubts,
+            "failed": FAILED in map(view.adapter(self.new.source).flags.get, record.flags),
+            "old_reason": self.old.record.reason if self.old else None,
         }
 
 
@@ -142,7 +155,8 @@ class NetChanges:
         self.store, self.span = store, span
         self.edits: list[NetChange] = []
         self._added_and_edited: dict[str, Version] = {}
-        for versions in grouped(history.all_but_additions(store, span), lambda version: version.record.key):
+        self._versions = history.all_but_additions(store, span)
+        for versions in grouped(self._versions, lambda version: version.record.key):
             key = versions[0].record.key
             if span.run is None and history.added_in(store, span, key):
                 self._added_and_edited[key] = versions[-1]
@@ -151,6 +165,20 @@ class NetChanges:
             if kind := _net_kind(old, versions[-1]):
                 detail_only = kind == "changed" and all(v.detail_only for v in versions if v.kind == "changed")
                 self.edits.append(NetChange(kind, old, versions[-1], detail_only))
+
+    @property
+    def added_and_struck(self) -> int:
+        """Count the records that were added in the span, and then stopped being active."""
+        return sum(version.state != "active" for version in self._added_and_edited.values())
+
+    def covered(self) -> Iterator[NetChange]:
+        """Yield each disqualification, removal and retraction that the net changes don't show."""
+        shown = {(edit.new.record.key, edit.kind) for edit in self.edits}
+        strikes = [version for version in self._versions if version.kind in STRIKES]
+        last = {(version.record.key, version.kind): version.id for version in strikes}
+        in_net = {last[each] for each in shown & last.keys()}
+        for new in (version for version in strikes if version.id not in in_net):
+            yield NetChange(new.kind, history.version(self.store, new.previous_id or 0, self.span.upto), new)
 
     def additions(self) -> Iterator[NetChange]:
         for version in history.additions(self.store, self.span):

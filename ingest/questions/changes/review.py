@@ -10,7 +10,9 @@ from ingest.questions.changes.change_words import card
 from ingest.questions.changes.diff import Diff, HoldDetail, LeavingRow
 from ingest.questions.changes.held import HoldGroup, HoldRow, group_lines, held_changes, hold_groups, hold_row
 from ingest.questions.changes.leader_changes import leader_change
+from ingest.questions.changes.spans import require_source
 from ingest.questions.ranks import placed_rows
+from ingest.questions.results import Result
 from ingest.questions.view import View, author_of
 from ingest.render.blocks import Block, Bullets, Paragraph, table
 from ingest.render.words import moment
@@ -59,6 +61,7 @@ def _leaving(
                     "rank": row.rank,
                     "active_rank": active_rank,
                     "score": row.score,
+                    "doubts": Result(view, version).doubts,
                 }
 
 
@@ -83,10 +86,11 @@ def every_hold(store: Store) -> list[HoldDetail]:
     return [_detail(store, hold, []) for hold in reversed(holds.every(store))]
 
 
-def diff_of_hold(view: View, number: int) -> Diff:
+def diff_of_hold(view: View, number: int, source: str | None = None) -> Diff:
     """Show exactly what approving a hold would do or, if it is closed, would have done just before it closed."""
     store = view.store
     hold = hold_numbered(store, number)
+    require_source(f"hold {hold.id}", hold.source, source)
     upto = hold.closed_commit - 1 if hold.closed_commit else LATEST
     current = records.of_partition(store, hold.partition_id, upto)
     # A record that is no longer in the partition has moved to another since.
@@ -123,6 +127,10 @@ def diff_of_hold(view: View, number: int) -> Diff:
         "hold": detail,
         "title": f"Hold {hold.id}",
         "added": [],
+        "added_to": [],
+        "added_and_struck": 0,
+        "doubtful": [],
+        "between": [],
         "first_leaders": 0,
         "warnings": [],
         "scoring": view.meanings([hold.source]),

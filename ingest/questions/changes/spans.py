@@ -37,4 +37,12 @@ def choose_span(view: View, which: str | None, since: str | None, source: str | 
         return span, numbered("Run", sorted(run.id for run in ledger.runs_in(store, span)))
     if not re.fullmatch(r"[0-9]{1,18}", which):
         raise UsageError(f"{which!r} is not a run number or a range such as 3..7: for a period, use --since")
+    if run := ledger.get_run(store, int(which)):
+        require_source(f"run {run.id}", run.source, source)
     return span_of_run(store, int(which)), f"Run {int(which)}"
+
+
+def require_source(what: str, its_source: str, asked: str | None) -> None:
+    """Refuse a `--source` that contradicts the run or hold that was named."""
+    if asked not in (None, its_source):
+        raise UsageError(f"{what} is of {its_source}, not {asked}: leave out either the number or --source")

@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ingest.questions.answers import Author, BenchmarkName, Place, name_of
 from ingest.questions.changes.leader_changes import Naming
+from ingest.questions.doubts import Doubt, Doubted, doubts_in_words, names_with_doubts
 from ingest.questions.lookup import FoundBenchmark, every_benchmark
 from ingest.questions.people import Person, authors_of, everyone, keys_of
 from ingest.questions.ranks import Contest, contests_of
+from ingest.questions.results import doubtful_among
 from ingest.questions.view import View
 from ingest.render import words
 from ingest.render.words import joined
@@ -27,6 +29,10 @@ class Move(BenchmarkName, Place):
     new_rank: int | None
     cause: str
     by: list[Author]
+    by_doubtful: list[Doubted]
+    """Those of the results that passed them which have a doubt."""
+    doubts: list[Doubt]
+    """The doubts on their own result."""
 
 
 def earlier_contests(then: View, now: View, targets: Iterable[FoundBenchmark]) -> dict[BoardId, Contest]:
@@ -59,6 +65,16 @@ def _cause(then: View, now: View, old: Placing | None, new: Placing | None, *, f
     return "overtaken" if fell else "improved"
 
 
+def _still_tied(earlier: Contest, old: Placing, contest: Contest, new: Placing) -> set[str]:
+    """Return the keys of the rows that were level with a user's, and still are."""
+    was_level = {row.key for row in earlier.rows if row.score == old.score}
+    return was_level.intersection(row.key for row in contest.rows if row.score == new.score)
+
+
+def _ahead(contest: Contest, own: Placing, tied: set[str]) -> list[Placing]:
+    return [row for row in contest.rows if row.rank < own.rank and row.key not in tied]
+
+
 def moves_of(
     author: Person, then: View, now: View, before: dict[BoardId, Contest], after: Iterable[Contest]
 ) -> Iterator[Move]:
@@ -74,11 +90,14 @@ def moves_of(
             continue
         passing = []
         if old and new:
-            ahead = {name for row in earlier.rows if row.rank < old.rank for name in (row.entrant, row.key) if name}
-            passing = [
-                row.key for row in contest.rows if row.rank < new.rank and ahead.isdisjoint((row.entrant, row.key))
-            ]
+            tied = _still_tied(earlier, old, contest, new)
+            was_ahead, is_ahead = _ahead(earlier, old, tied), _ahead(contest, new, tied)
+            if len(was_ahead) == len(is_ahead):  # equal scores have only changed places
+                continue
+            known = {name for row in was_ahead for name in (row.entrant, row.key) if name}
+            passing = [row.key for row in is_ahead if known.isdisjoint((row.entrant, row.key))]
         named = authors_of(now, passing)
+        doubtful = doubtful_among(now, author.source, [*passing, *([new.key] if new else [])])
         yield {
             **contest.benchmark.as_json(),
             "gpu": contest.id.gpu or None,
@@ -88,6 +107,8 @@ def moves_of(
             "new_rank": new_rank,
             "cause": _cause(then, now, old, new, fell=(new_rank or 0) > (old_rank or 0)),
             "by": [named[key] for key in passing],
+            "by_doubtful": [doubtful[key].as_doubted() for key in passing if key in doubtful],
+            "doubts": doubtful[new.key].doubts if new and new.key in doubtful else [],
         }
 
 
@@ -120,11 +141,12 @@ _MOVED = {
 def move_in_words(move: Move, name: Naming = name_of) -> str:
     """Describe a rank change, without the user or benchmark."""
     old, new = (words.ordinal(rank) if rank else "off the board" for rank in (move["old_rank"], move["new_rank"]))
-    passed = move["by"] and f"passed by {words.some(list(map(name, move['by'])))}"
+    passed = move["by"] and f"passed by {words.some(names_with_doubts(move['by'], move['by_doubtful'], name))}"
     cause = _MOVED.get(move["cause"], f"their result was {move['cause']}")
     if move["cause"] == "changed" and move["new_rank"] is None:
         cause = "their result passed to another user"
-    return joined(f"{old} → {new}" if move["old_rank"] else f"entered {new}", cause, passed, by=", ")
+    change = f"{old} → {new}" if move["old_rank"] else f"entered {new}"
+    return joined(change, cause, doubts_in_words(move["doubts"]), passed, by=", ")
 
 
 def move_line(move: Move) -> str:

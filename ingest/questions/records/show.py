@@ -144,7 +144,7 @@ def _versions(view: View, life: Life) -> list[RecordVersion]:
                     "kind": version.kind,
                     "origin": version.origin,
                     "actor": actor,
-                    "reason": version.reason or reason,
+                    "reason": version.reason_for(version.kind) or reason,
                     "digest": version.record.digest,
                     "fields": changed_fields(before, version.record) if before else {},
                     "reply": cast(
