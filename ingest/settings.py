@@ -57,6 +57,7 @@ Age = Annotated[timedelta, BeforeValidator(lambda age: age if isinstance(age, ti
 Text = Annotated[str, _shaped(r"[^\x00-\x1f]+", "a path, with no control characters")]
 Word = Annotated[str, _shaped(r"[^\x00-\x1f]+", "a name, with no control characters")]
 Count = Annotated[int, Field(ge=0)]
+Commit = Annotated[str, _shaped("[0-9a-f]{40}|[0-9a-f]{64}", "a whole commit hash: 40 or 64 hex digits in lower case")]
 Share = Annotated[float, Field(ge=0, le=1)]
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -77,7 +78,7 @@ class SourceConfig(Section):
     max_age: Age = timedelta(days=3)
     stale_after: Age = timedelta(days=2)
     folder: Annotated[Text | None, Field(alias="from")] = None
-    revision: Annotated[str, _shaped("[0-9a-f]{40}", "a whole commit hash: 40 hex digits in lower case")] | None = None
+    revision: Commit | None = None
 
 
 class Thresholds(Section):

@@ -200,10 +200,13 @@ def test_a_folder_inside_a_work_tree_is_no_repository(toy):
     assert "--at" in toy.tool("import", toy.folder, "--source", "toy", expect=2).err
 
 
-def test_a_revision_is_read_from_git_and_not_from_the_working_tree(toy):
+@pytest.mark.parametrize("hash_", ["sha1", "sha256"])
+def test_a_revision_is_read_from_git_and_not_from_the_working_tree(toy, hash_, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_HASH", hash_)
     toy.write({"a": [(1, "A", 100)]})
     revision = commit(toy.folder, "2026-02-01T00:00:00Z")
     toy.write({"a": [(1, "A", 999)]})
+    assert len(revision) == {"sha1": 40, "sha256": 64}[hash_]
     where = "backfill", "--source", "toy", "--from", toy.folder, "--revision"
     assert "has no commit" in toy.tool(*where, "f" * 40, expect=2).err
     toy.tool(*where, revision)
