@@ -14,6 +14,7 @@ from adapters.common.options import Options
 from ingest.fetch.fetcher import Fetcher, Transport, read_listing, read_partition
 from ingest.fetch.folder import Folder
 from ingest.fetch.git import Commit, Repository, Tree, lacks_version
+from ingest.fetch.http.limits import TOO_LARGE
 from ingest.fetch.passes import Input, Pass
 from manifests.source import COMMIT_PASS, Finding, Read
 
@@ -34,13 +35,30 @@ def _reads(
 def has_layout(adapter: Adapter, options: Options, files: Transport) -> bool:
     """Tell whether a folder or commit has any of the source's files."""
     every = _reads(adapter, options, files, Path(), "", None)
-    return any(reply.ok or lacks_version(reply) for read in every if read.partition for reply in read.replies.values())
+    return any(map(_has_files, (read for read in every if read.partition)))
+
+
+def _has_files(read: Read) -> bool:
+    """Tell whether any of the files that a read asked for exists, even if it could not be read."""
+    return any(reply.ok or reply.error == TOO_LARGE or lacks_version(reply) for reply in read.replies.values())
+
+
+def _unread(read: Read) -> Finding | None:
+    """Return the fault to report if these are the newest files of their partition, and could not all be read."""
+    assert read.partition is not None
+    if read.failure or any(reply.error for reply in read.replies.values()) or not _has_files(read):
+        return Finding(
+            "newest-unread", "the newest files could not be read, so results are missing or old", read.partition.name
+        )
+    return None
 
 
 def folder_input(adapter: Adapter, options: Options, folder: Path, at: str) -> Input:
-    def reads() -> Iterator[Read]:
+    def reads() -> Iterator[Read | Finding]:
         for read in _reads(adapter, options, Folder(folder), folder, at, None):
             yield replace(read, placed_at=at, imported_pass=f"{folder.resolve()} {at}")
+            if read.partition and _has_files(read) and (fault := _unread(read)):
+                yield fault
 
     return Input(adapter, [Pass(adapter.name, at, reads)])
 
@@ -64,6 +82,7 @@ class _History:
         self.adapter, self.options, self.repository = adapter, options, repository
         self._watched: set[str] = set()
         self._contents: dict[str, bytes] = {}
+        self._unread: dict[str, Finding | None] = {}
 
     def _touches_the_source(self, commit: Commit) -> bool:
         folders = tuple(f"{path}/".lstrip("/") for path in self._watched)
@@ -77,12 +96,19 @@ class _History:
         for reply in read.replies.values():
             content.update(orjson.dumps([reply.path, reply.status, len(reply.body)]) + reply.body)
         last, self._contents[read.partition.id] = self._contents.get(read.partition.id), content.digest()
-        if last is None and not any(reply.ok for reply in read.replies.values()):
+        if last is None and not _has_files(read):
             del self._contents[read.partition.id]  # the partition's files don't exist yet at this commit
             return False
+        self._unread[read.partition.id] = _unread(read)
         return last != content.digest()
 
-    def reads(self, commit: Commit, placed_at: str) -> Iterator[Read | Finding]:
+    def reads(self, commit: Commit, placed_at: str, *, is_newest: bool) -> Iterator[Read | Finding]:
+        """Yield a commit's reads and, after the newest, a fault for each partition that is left unread."""
+        yield from self._changed_reads(commit, placed_at)
+        if is_newest:
+            yield from filter(None, map(self._unread.get, self._contents))
+
+    def _changed_reads(self, commit: Commit, placed_at: str) -> Iterator[Read | Finding]:
         """Yield the reads that a commit changed. If a partial clone lacks the files of one, yield a finding instead."""
         if not self._touches_the_source(commit):
             return
@@ -111,6 +137,9 @@ class _History:
 def history_input(adapter: Adapter, options: Options, repository: Repository, now: str) -> Input:
     commits, history = repository.history(), _History(adapter, options, repository)
     dated = zip(commits, times_of(commits, now), strict=True)
-    passes = [Pass(adapter.name, at, partial(history.reads, commit, at)) for commit, at in dated]
+    passes = [
+        Pass(adapter.name, at, partial(history.reads, commit, at, is_newest=commit is commits[-1]))
+        for commit, at in dated
+    ]
     faults = [Finding("history-missing", repository.partial_clone_message)] if repository.lacks_trees else []
     return Input(adapter, passes, repository.shallow_clone_findings(), faults)

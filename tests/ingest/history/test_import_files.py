@@ -226,3 +226,23 @@ def test_a_large_file_that_is_checked_out_stands_for_its_pointer(toy):
 def test_a_date_before_what_a_file_shows_is_pointed_out(tool, site, tmp_path):
     folder = write_folder(tmp_path / "boards", {"k.json": site.kernels[1], "b.json": site.board(1)})
     assert "check its date" in tool("import", folder, "--at", "2020-01-01").err
+
+
+@pytest.mark.parametrize(("sizes", "code"), [("sL", 3), ("L", 3), ("sLs", 0)])
+def test_an_import_is_partial_if_its_newest_files_could_not_be_read(toy, monkeypatch, sizes, code):
+    monkeypatch.setattr("ingest.fetch.git.MAX_BYTES", 100)
+    for day, size in enumerate(sizes, 1):
+        toy.write({"a": [(1, "A" * (200 if size == "L" else 1), day)]})
+        commit(toy.folder, f"2026-02-0{day}T00:00:00Z")
+    (toy.folder / "README").write_text("A later commit, which changes no result")
+    commit(toy.folder, "2026-03-01T00:00:00Z")
+    for _ in range(2):
+        summary = toy.tool.json("import", toy.folder, "--source", "toy", expect=code)
+        assert ("newest-unread" in summary["findings"]) == bool(code)
+
+
+def test_an_import_of_a_folder_with_an_unreadable_file_is_partial(toy, monkeypatch):
+    monkeypatch.setattr("ingest.fetch.folder.MAX_BYTES", 100)
+    toy.write({"a": [(1, "A", 1)], "b": [(2, "B" * 200, 2)]})
+    summary = toy.tool.json("import", toy.folder, "--source", "toy", "--at", "2026-02-01", expect=3)
+    assert applied(summary) == {"added": 1}
