@@ -177,6 +177,14 @@ def hash_of(store: Store, reply_set: int, path: str) -> str | None:
     return found
 
 
+def answer_to(store: Store, reply_set: int, path: str) -> tuple[int, str | None] | None:
+    """Return the status and hash of the set's reply for this path, if it said what is there. A 404 has no hash."""
+    query = (
+        "SELECT status, hash FROM set_replies WHERE reply_set_id = ? AND path = ? AND (hash NOT NULL OR status = 404)"
+    )
+    return next(iter(store.execute(query, (reply_set, path)).fetchall()), None)
+
+
 def load(store: Store, stored: StoredRead) -> Read:
     """Rebuild a Read from the store. Raises Inconsistent if a partition's reply is damaged.
 

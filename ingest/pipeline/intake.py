@@ -14,7 +14,8 @@ from ingest.fetch.failures import finding_from_error, in_words
 from ingest.gate import holding
 from ingest.gate.decision import ONLY_ADDITIONS, STILL_STANDS, Gate, Ruling, run_reason
 from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
-from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise
+from ingest.pipeline.moving import change_of_place
+from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise, stale_reply
 from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.precedents import Precedent
 from ingest.pipeline.raw_reads import ReadIds, absence_from, mark_if_stale, store_listing, store_partition_read
@@ -297,7 +298,7 @@ class Intake:
         self.all_understood &= understood
         self._waiting = [entry for entry in self._waiting if entry.partition != partition]
         with self.run.commit(partition) as commit:
-            self.run.report(commit, [failure])
+            self.run.report(commit, [failure, stale_reply()] if read.extent == "stale" else [failure])
             replies.mark(self.store, ids.reply_set, understood=understood)
             reads.conclude(self.store, ids.read, commit, "failed")
             self._count(read, partition, "failed", in_words(failure))

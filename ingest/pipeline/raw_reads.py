@@ -78,15 +78,17 @@ def _made_at(fetched_at: str, age: int) -> str:
 def _is_stale(timeline: Timeline, reply: Reply, fetched_at: str, earlier: list[reads.StoredRead]) -> bool:
     """Compare a reply with the last one to the same request that was not itself stale."""
     for stored in reversed(earlier):
-        if last := replies.hash_of(timeline.store, stored.reply_set, reply.path):
+        if last := replies.answer_to(timeline.store, stored.reply_set, reply.path):
             last_made_at = _made_at(stored.placed_at, reads.ages(timeline.store, stored.id).get(reply.path, 0))
-            return last != sha256(reply.body) and _made_at(fetched_at, reply.age) < last_made_at
+            answer = reply.status, sha256(reply.body) if reply.ok else None
+            return last != answer and _made_at(fetched_at, reply.age) < last_made_at
     return False
 
 
 def mark_if_stale(timeline: Timeline, read: Read, partition: int | None) -> Read:
     """Return the read, marked as stale if any reply's `Age` dates it before a different reply to the same request."""
-    cached = [r for r in read.replies.values() if r.ok and r.age and not (r.immutable or r.content_id)]
+    answers = (reply for reply in read.replies.values() if reply.ok or reply.status == 404)
+    cached = [reply for reply in answers if reply.age and not (reply.immutable or reply.content_id)]
     if not cached or read.extent != "full":
         return read
     earlier = reads.of_partition(timeline, partition) if partition else reads.of_listings(timeline, read.source)

@@ -85,7 +85,7 @@ class Client:
         if response.status == 304 and stored:
             return replace(stored, path=path, age=age)
         if response.status != 200:
-            return Reply(path, url, response.status, error=f"HTTP {response.status}")
+            return Reply(path, url, response.status, error=f"HTTP {response.status}", age=age)
         etag, modified = (_ascii(response.headers.get(name)) for name in ("ETag", "Last-Modified"))
         link = response.next_link
         return Reply(path, url, 200, response.body, etag=etag, last_modified=modified, next_link=link, age=age)

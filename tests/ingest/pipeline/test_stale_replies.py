@@ -2,8 +2,12 @@
 
 import json
 
-from adapters.demo.loopback import Answer
-from tests.support.tool import applied, data, key
+import pytest
+
+from adapters.demo.loopback import Answer, serving
+from tests.support.kernelbench_com import LICENCE, MEGA, kernelbench_com_files, mega_row, table
+from tests.support.sources import Files
+from tests.support.tool import Tool, applied, data, key
 
 WINDOW, BOARD = "submissions?kernel_id=1", "kernel/1/B200?evaluation_stack_version=v1.1"
 
@@ -53,3 +57,19 @@ def test_an_old_listing_makes_nothing_vanish(tool, site):
     tool.backfill()
     site.faults["kernels"] = lambda request: old if request.path == "/kernels" else data(site.data(request.path[1:]))
     assert "stale-reply" in tool.backfill(expect=3)["findings"] and tool.holds() == []
+
+
+@pytest.mark.parametrize("cached_answer", ["404", "200"])
+def test_a_file_neither_goes_nor_comes_back_on_a_caches_word(tmp_path, cached_answer):
+    site = Files(kernelbench_com_files() | {LICENCE: b"A made-up licence"})
+    stale = Answer(404, b"", {"Age": "3600"})
+    site.files[MEGA] = table(mega_row(9, "made-up-a", "2.5"))
+    with serving(lambda request: stale if is_cached and MEGA in request.path else site(request)) as url:
+        tool, is_cached = Tool(tmp_path / "store.db", url, "kernelbench-com"), False
+        tool.backfill()
+        if cached_answer == "200":
+            stale = Answer(200, site.files.pop(MEGA), {"Age": "3600"})
+            assert applied(tool.sync()) == {"removed": 1}
+        before, is_cached = tool.states(), True
+        assert tool.sync(expect=3)["findings"] == {"stale-reply": 1}
+    assert tool.states() == before
