@@ -1,11 +1,13 @@
 """Benchmarks and their cases, as they stood at any commit."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import orjson
 
 from manifests.board import Benchmark, Case
+from manifests.canonical import Json
 from store.database import LATEST, Store, to_json, typed
 
 
@@ -86,6 +88,37 @@ def save(store: Store, commit: int, partition: int, benchmarks: Iterable[Benchma
         if old is None or new != _as_row(store, old):
             row = (commit, partition, benchmark.id, *new)
             store.execute("INSERT INTO benchmark_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def save_or_defer(store: Store, commit: int, partition: int, benchmarks: Iterable[Benchmark]) -> None:
+    """Save benchmarks, but leave those whose collections have changed to wait for `release`.
+
+    A standing is taken over a collection, so it would move with a change that is then held or rejected.
+    """
+    known, benchmarks = of_partition(store, partition), list(benchmarks)
+    waiting = {b.id: b for b in benchmarks if b.id in known and known[b.id].collections != b.collections}
+    _stop_waiting(store, partition, (benchmark.id for benchmark in benchmarks))
+    store.execute_many(
+        "INSERT INTO waiting_benchmarks VALUES (?, ?, ?)", [(partition, b.id, to_json(b)) for b in waiting.values()]
+    )
+    save(store, commit, partition, (benchmark for benchmark in benchmarks if benchmark.id not in waiting))
+
+
+def release(store: Store, commit: int, partition: int, *, keep: Collection[str]) -> None:
+    """Save the partition's waiting benchmarks, except those with the ids in `keep`."""
+    rows = store.execute("SELECT benchmark_id, benchmark FROM waiting_benchmarks WHERE partition_id = ?", (partition,))
+    if ready := {id_: from_json(orjson.loads(text)) for id_, text in rows if id_ not in keep}:
+        _stop_waiting(store, partition, ready)
+        save(store, commit, partition, ready.values())
+
+
+def _stop_waiting(store: Store, partition: int, ids: Iterable[str]) -> None:
+    query = "DELETE FROM waiting_benchmarks WHERE partition_id = ? AND benchmark_id IN (SELECT value FROM json_each(?))"
+    store.execute(query, (partition, to_json(list(ids))))
+
+
+def from_json(stored: Json) -> Benchmark:
+    return replace(Benchmark(**stored), cases=[Case(**case) for case in stored["cases"]])
 
 
 def _as_row(store: Store, old: StoredBenchmark) -> tuple[str | bool, ...]:

@@ -5,13 +5,12 @@ partitions, called a roster, is stored once.
 """
 
 import zlib
-from dataclasses import replace
 
 import orjson
 
-from manifests.board import Benchmark, Case
 from manifests.canonical import Json, sha256
 from manifests.source import Partition, Roster
+from store import benchmarks
 from store.database import Store, to_json
 
 
@@ -56,14 +55,13 @@ def save_roster(store: Store, roster: Roster) -> None:
     store.execute("INSERT OR IGNORE INTO rosters VALUES (?, ?)", (sha256(body), zlib.compress(body, 3)))
 
 
-def _benchmark(stored: Json | None) -> Benchmark | None:
-    return replace(Benchmark(**stored), cases=[Case(**case) for case in stored["cases"]]) if stored else None
-
-
 def load_roster(store: Store, kept: Json) -> Roster:
     body = zlib.decompress(store.value("SELECT body FROM rosters WHERE hash = ?", (kept["roster"],)))
     named, passed_over = orjson.loads(body)
-    partitions = [Partition(id_, name, tags, benchmark=_benchmark(benchmark)) for id_, name, tags, benchmark in named]
+    partitions = [
+        Partition(id_, name, tags, benchmark=benchmarks.from_json(benchmark) if benchmark else None)
+        for id_, name, tags, benchmark in named
+    ]
     return Roster(partitions, kept["folder"], set(passed_over), kept["complete"])
 
 

@@ -41,6 +41,7 @@ def _apply_or_hold(state: PartitionState, sighting: Sighting, proposal: Proposal
         state.accept(proposal.changes)
         state.accept_boards(boards, whole=whole)
         state.kept_back = {board: why for board, why in state.kept_back.items() if why != "held"}
+        state.journal.passed = True
         state.journal.withdrawn = vanished and not state.rejections
     for board in sighting.boards:
         if board == state.boards.get(board.id):
@@ -59,6 +60,7 @@ def approve(state: PartitionState) -> None:
     state.accept(hold.changes)
     state.accept_boards(hold.boards, whole=hold.whole)
     state.kept_back = {board: why for board, why in state.kept_back.items() if why != "held"}
+    state.journal.passed = True
     state.journal.withdrawn = hold.vanished
     state.close_hold("approved")
 

@@ -35,6 +35,8 @@ class Journal:
     """The hold that was closed, and how: `approved`, `rejected`, `replaced` or `recovered`."""
     proposed: bool = False
     """Whether a hold was opened, or the open one was proposed again."""
+    passed: bool = False
+    """Whether a proposal was applied, at once or by approval."""
     withdrawn: bool = False
     """Whether the partition's benchmarks are to be marked as no longer listed."""
 
@@ -72,6 +74,11 @@ class PartitionState:
 
     def held_changes(self) -> dict[str, Change]:
         return {change.new.key: change for change in self.hold.changes} if self.hold else {}
+
+    def disputed_benchmarks(self) -> set[str]:
+        """Return the ids of the benchmarks that have a board kept back, or a result with a rejected change."""
+        rejected = {self.accepted[key].benchmark_id for key, _ in self.rejections if key in self.accepted}
+        return rejected | {board.benchmark_id for board in self.kept_back}
 
     def leaving(self, board: Board) -> list[str]:
         """Return the keys of the stored board's rows whose entrants are missing from `board`.

@@ -170,7 +170,7 @@ class Intake:
     def _prepare(
         self, writer: PartitionWriter, read: Read, normalised: Normalised, reply_set: int, origin: str
     ) -> tuple[PartitionWriter, Sighting]:
-        """Store a read's manifests, benchmarks and names, none of which go through the gate.
+        """Store a read's manifests, benchmarks and names, which need not wait for the gate.
 
         Return the writer to go on with, and a sighting of the read's records and boards.
         """
@@ -194,7 +194,7 @@ class Intake:
         self, writer: PartitionWriter, described: Iterable[Benchmark], names: Mapping[str, Name], *, latest: bool
     ) -> None:
         """Store benchmarks and authors' names, and report any author who was renamed."""
-        benchmarks.save(self.store, writer.commit, writer.partition, described)
+        benchmarks.save_or_defer(self.store, writer.commit, writer.partition, described)
         timeline = None if latest else self.run.timeline
         renamed = authors.save_names(self.store, writer.commit, self.source, names, timeline)
         self.run.report(writer.commit, (Finding("author-renamed", f"{old} is now {new}") for old, new in renamed))

@@ -74,6 +74,8 @@ class PartitionWriter:
         self._save_boards()
         if journal.withdrawn:
             benchmarks.withdraw(store, self.commit, self.partition)
+        elif journal.passed:
+            benchmarks.release(store, self.commit, self.partition, keep=state.disputed_benchmarks())
         leads = changes_of_leader(
             Snapshot(self._boards, before),
             Snapshot(state.boards, after),
