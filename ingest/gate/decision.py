@@ -1,7 +1,8 @@
 """Deciding whether a read's changes are applied at once or held for review."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 
 from adapters.common.scoring import Metric
 from ingest.gate.proposal import Proposal, propose, repeats_edit
@@ -22,6 +23,11 @@ class Ruling:
     """What the gate decided when it first judged a read. It takes the place of the thresholds from then on."""
 
     held_because: str | None
+    applied: Set[tuple[str, str]] | None = None
+    """The key and kind of each change that it then applied, for a whole read that now finds a hold open.
+
+    An older read, imported since, opened that hold. It can't take back what was applied.
+    """
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class Decision:
     proposal: Proposal | None
     """None if the read may only add results."""
     held_because: str | None = None
+    exempt: Sequence[Change] = ()
+    """Changes that are applied though the proposal is held."""
 
 
 ONLY_ADDITIONS = Decision(None)
@@ -61,6 +69,8 @@ class Gate:
             return Decision(proposal)
         if ruling:  # today's thresholds don't judge the past
             reason = ruling.held_because
+        elif sighting.moved and (proposal.departures or not all(c.detail_only for c in proposal.changes)):
+            reason = sighting.moved
         elif sighting.proof.has_vanished and proposal.removals:
             reason = VANISHED
         else:
@@ -68,11 +78,20 @@ class Gate:
             if not reason and proposal.removals:
                 reason = too_many_removals
         if not reason and self._hold_stands(state, proposal):  # only an approval applies what was held
+            if ruling and ruling.applied is not None:
+                return self._as_it_was_applied(state, proposal, ruling.applied)
             reason = STILL_STANDS
         if not reason:
             keys = (change.new.key for change in proposal.changes)
             reason = next((sighting.must_hold[key] for key in keys if key in sighting.must_hold), None)
         return Decision(proposal, reason)
+
+    def _as_it_was_applied(self, state: PartitionState, proposal: Proposal, applied: Set[tuple[str, str]]) -> Decision:
+        """Apply again what a past read applied, and hold the rest only if it repeats the open hold."""
+        rest = replace(proposal, changes=[change for change in proposal.changes if change.item[:2] not in applied])
+        if not rest.changes or not self._hold_stands(state, rest):
+            return Decision(proposal)
+        return Decision(rest, STILL_STANDS, [change for change in proposal.changes if change.item[:2] in applied])
 
     def _hold_stands(self, state: PartitionState, proposal: Proposal) -> bool:
         """Return whether the proposal repeats any part of the open hold."""

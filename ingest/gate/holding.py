@@ -1,6 +1,5 @@
 """Carrying out the gate's decisions and the operator's verdicts on a partition's state."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from ingest.gate.decision import Decision
@@ -11,6 +10,7 @@ from ingest.gate.state import Held, PartitionState
 
 def carry_out(state: PartitionState, sighting: Sighting, decision: Decision) -> None:
     """Change the state as the gate decided."""
+    state.accept(decision.exempt)
     if decision.proposal:
         _apply_or_hold(state, sighting, decision.proposal, decision.held_because)
     elif state.hold:  # the hold stays as it is, and keeps back the boards that this read would change
@@ -63,14 +63,6 @@ def approve(state: PartitionState) -> None:
     state.journal.passed = True
     state.journal.withdrawn = hold.vanished
     state.close_hold("approved")
-
-
-def approve_some(state: PartitionState, chosen: Collection[tuple[str, str]]) -> None:
-    """Apply the held changes that have these keys and kinds, and leave the others held."""
-    hold = state.hold
-    assert hold is not None
-    state.accept(change for change in hold.changes if change.item[:2] in chosen)
-    state.hold = replace(hold, changes=[change for change in hold.changes if change.item[:2] not in chosen])
 
 
 def reject(state: PartitionState) -> None:

@@ -70,6 +70,8 @@ class Sighting:
     """The keys that it proves to be gone, each with the reason."""
     must_hold: Mapping[str, str] = field(default_factory=dict)
     """Keys whose changes must be held whatever the thresholds say, each with the reason."""
+    moved: str | None = None
+    """If it was read from another place than before, the reason to hold whatever it would change."""
 
 
 def sighting_of(state: PartitionState, read: Read, normalised: Normalised, reply_set: int, origin: str) -> Sighting:

@@ -27,7 +27,7 @@ from ingest.render.words import count
 from ingest.settings import Thresholds
 from manifests.record import Item
 from manifests.source import Read
-from store import history, holds, ledger, partitions, reads, records, replies, retracted_users, verify
+from store import history, holds, ledger, partitions, places, reads, records, replies, retracted_users, verify
 from store.database import LATEST, Store
 from store.errors import Inconsistent
 from store.ledger import Run, Span
@@ -204,9 +204,11 @@ class _Rebuild:
         tally = playback.run.tally
         tally.requests = run.tally.get("requests", 0)
         tally.partitions["skipped"] = run.tally.get("partitions", {}).get("skipped", 0)
-        if run.filtered:
-            with self.new.writing():
+        with self.new.writing():
+            if run.filtered:
                 ledger.mark_filtered(self.new, playback.run.id)
+            if place := places.of_run(self.old, run.id):
+                places.record(self.new, playback.run.id, place)
         self.clock.advance(self.timeline.place(run.id, run.finished_at or run.started_at))
         ended_early = {"failed": "failed", "interrupted": "interrupted", "running": "interrupted"}.get(run.outcome)
         playback.run.finish(ended_early, run.error)

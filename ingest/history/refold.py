@@ -172,8 +172,8 @@ class Refolder:
 
     def _gate(self, sighting: Sighting, stored: StoredRead) -> bool:
         """Put a sighting through the gate, and return whether it was left held."""
-        state, earlier = self.out.state, Precedent(self.store, stored)
-        ruling = earlier.ruling()
+        state = self.out.state
+        ruling = Precedent(self.store, stored).ruling(state)
         self.out.last = sighting = take_in(state, sighting)
         decision = self.gate.decide(state, sighting, ruling)
         if decision.proposal is None:
@@ -182,8 +182,6 @@ class Refolder:
             self.out.must_hold |= {change.new.key: decision.held_because for change in decision.proposal.changes}
             decision = self.gate.decide(state, sighting, Ruling(None))
         holding.carry_out(state, sighting, decision)
-        if state.hold and stored.held is False:  # it has joined a hold that an older, imported read opened
-            holding.approve_some(state, earlier.applied())
         return state.journal.proposed
 
     def _may_pass_for_now(self, proposal: Proposal) -> bool:

@@ -134,7 +134,8 @@ class Intake:
                 settled = not (state.hold or state.pending or state.rejections)
                 partitions.finish(self.store, partition, whole=result == "whole", settled=settled)
 
-        self.offer(writer, sighting, done, ruling=earlier.ruling() if earlier else None)
+        sighting = replace(sighting, moved=sighting.moved or change_of_place(self.store, self.run.id, partition))
+        self.offer(writer, sighting, done, ruling=earlier.ruling(writer.state) if earlier else None)
 
     def replay(self, read: Read, stored: StoredRead, *, only_adds: bool, counted: bool) -> Normalised:
         """Apply one of the store's own reads again, as the adapter now understands it. Raise if it can't be used.
@@ -148,6 +149,8 @@ class Intake:
             writer, sighting = self._prepare(writer, read, normalised, stored.reply_set, "adapter")
             replies.mark(self.store, stored.reply_set, understood=normalised.understood)
             partitions.unsettle(self.store, partition)
+            if stored.held is None:  # the gate has never seen it
+                sighting = replace(sighting, moved=change_of_place(self.store, stored.run, partition))
             if counted:
                 self._report(commit, normalised)
                 self.run.tally.partitions["read"] += 1
@@ -224,7 +227,10 @@ class Intake:
         writer = PartitionWriter(self.run, writer.commit, writer.partition)
         statements = [statement for statement in sighting.statements if statement.record.key not in staying]
         still_held = dict.fromkeys(moving.keys() & writer.state.pending, STILL_STANDS)
-        return writer, replace(sighting, statements=statements, must_hold={**sighting.must_hold, **still_held})
+        moves = (change_of_place(self.store, self.run.id, each) for each in sorted(set(moving.values())))
+        moved = next(filter(None, moves), None) if seen_at is None else None
+        must_hold = {**sighting.must_hold, **still_held}
+        return writer, replace(sighting, statements=statements, must_hold=must_hold, moved=moved)
 
     def offer(
         self,

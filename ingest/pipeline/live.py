@@ -21,7 +21,7 @@ from ingest.pipeline.run import OnProgress, Request, Work, no_progress
 from ingest.pipeline.run_writer import Ending, RunWriter, SharedTransaction
 from ingest.settings import SourceConfig, validated
 from manifests.source import Finding
-from store import connecting, ledger
+from store import connecting, ledger, places
 
 FAILURES_IN_A_ROW = 8
 
@@ -108,6 +108,8 @@ def live_work(config: Config, request: Request, progress: OnProgress = no_progre
 
     def work(run: RunWriter) -> Ending:
         run.tally.revision = settings.revision or ""
+        with run.transaction():
+            places.record(run.store, run.id, scope.folder or settings.base_url or "")
         with closing(LiveCollector(run.store, adapter, transport_for(settings, adapter), scope)) as collector:
             return _read_source(collector, Intake(run, config.gate), progress)
 

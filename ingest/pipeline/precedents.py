@@ -44,15 +44,17 @@ class Precedent:
             return None
         return holds.proposed_by_run(self.store, self.read.run, self._partition)
 
-    def ruling(self) -> Ruling | None:
-        """Return what the gate made of this read, or None if it has not judged it."""
+    def ruling(self, state: PartitionState) -> Ruling | None:
+        """Return what the gate made of this read, or None if it has not judged it. `state` is as in `recall`."""
         if self.read.held is None:
             return None
         if hold := self._hold():
             return Ruling(hold.reason)
-        return Ruling(_HELD_WHEN_MERGED if self.read.held else None)
+        if self.read.held:
+            return Ruling(_HELD_WHEN_MERGED)
+        return Ruling(None, self._applied() if state.hold and self.read.result == "whole" else None)
 
-    def applied(self) -> set[tuple[str, str]]:
+    def _applied(self) -> set[tuple[str, str]]:
         """Return the key and kind of each change that the store applied because of this read."""
         versions = history.made_by_read(self.store, self._partition, self.read.reply_set, self._run)
         return {(version.record.key, version.kind) for version in versions}

@@ -20,7 +20,7 @@ from ingest.times import parse_when
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
 from manifests.source import Reply
-from store import catalog_dates, holds, kept_back, ledger, partitions, privacy, records, replies
+from store import catalog_dates, holds, kept_back, ledger, partitions, places, privacy, records, replies
 from store.database import LATEST, Store
 from store.hints import hint
 from store.ledger import Span
@@ -99,7 +99,7 @@ class View:
         if with_notes:
             return nullcontext()
         addresses = [self.adapter(source).base_url for source in self.sources]
-        return privacy.publishing([str(self.store.path.absolute())], addresses)
+        return privacy.publishing([str(self.store.path.absolute()), *places.every(self.store)], addresses)
 
     @property
     def is_public(self) -> bool:

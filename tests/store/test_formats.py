@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import subprocess
 import sys
 
@@ -120,3 +121,16 @@ def test_a_cursor_of_format_2_goes_on_working(tmp_path):
     consumer.cursor = base64.urlsafe_b64encode(json.dumps([identity, *commit, None, {}]).encode()).decode()
     consumer.pull()
     assert consumer.records == tool.records()
+
+
+@pytest.mark.parametrize("number", range(1, 4))
+def test_an_earlier_format_is_read_untouched_and_learns_where_its_runs_read(number, tmp_path):
+    tool = restored(number, tmp_path / "old.db")
+    before, records = tool.db.read_bytes(), tool.records()
+    for command in (["runs"], ["verify"], ["backup", "copy.db"], ["report", "site"]):
+        tool(*command)
+    assert tool.db.read_bytes() == before
+    tool("prune", "--older-than", "9999d")
+    assert tool.query("PRAGMA user_version") == [(FORMAT,)] and tool.records() == records
+    places = dict(tool.query("SELECT id, place FROM runs LEFT JOIN run_places ON run_id = id WHERE mode = 'backfill'"))
+    assert [run for run, place in places.items() if not re.fullmatch(r"http://127.0.0.1:\d+", place or "")] == []

@@ -6,7 +6,7 @@ from ingest.opening import opened
 from store import partitions, records
 from store.record_cache import RecordCache
 from tests.store.test_formats import restored
-from tests.support.sources import write_folder
+from tests.support.sources import LIGER_MAIN, liger_row, liger_table, write_folder
 from tests.support.tool import Tool, age_out, broken_adapter, clock_at, key
 
 KNOWN_TO_FORMAT_1 = (
@@ -132,3 +132,16 @@ def test_cached_records_follow_every_kind_of_change(tool, site):
         tool.backfill("--only", 3 - kernel)
         tool("retract", key(site.submissions[kernel][2]), "--reason", "a test")
         assert is_current() and "Renamed" in repr(cache.of_partition(1))
+
+
+@pytest.mark.parametrize("last", [range(7), [*range(4), 8, 9, 5], range(2, 10)])
+def test_what_the_store_removed_stays_removed_behind_a_late_imports_hold(tmp_path, last):
+    """The imported read lacks half of the rows, and the store's own next read showed some of them again."""
+    tool, laptop = Tool(tmp_path / "store.db"), Tool(tmp_path / "laptop.db")
+    for each, rows in ((tool, range(10)), (laptop, range(5)), (tool, last)):
+        folder = write_folder(tmp_path / "liger", {LIGER_MAIN: liger_table([liger_row(x_value=n + 1) for n in rows])})
+        each("backfill", "--source", "liger-kernel", "--from", folder)
+    tool("import", laptop.db)
+    new = rebuilt(tool)
+    assert list(new.states().values()).count("active") == len(last)
+    assert (new.outcome(), new.holds()) == (tool.outcome(), [])

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from store import privacy
-from tests.support.tool import key
+from tests.support.sources import LIGER_MAIN, liger_row, liger_table, write_folder
+from tests.support.tool import Tool, key
 
 
 def files_in(folder):
@@ -101,3 +102,19 @@ def test_a_published_message_names_no_private_place(message, published):
     with privacy.publishing(["/srv/a b", "/srv/c", "https://mirror.test/a"], ["https://source.test/api"]):
         assert privacy.message(message) == published
     assert privacy.message(message) == message
+
+
+def test_no_folder_that_a_source_was_read_from_is_published(tmp_path):
+    """The names are ones that a pattern for paths would cut short."""
+    tool = Tool(tmp_path / "store.db")
+    for name, value, code in (("a: hush-fork", 1, 0), ("b' hush-upstream", 2, 4)):
+        folder = write_folder(tmp_path / name, {LIGER_MAIN: liger_table([liger_row(y_value_50=value)])})
+        tool("backfill", "--source", "liger-kernel", "--from", folder, expect=code)
+    (tmp_path / "c: hush-empty").mkdir()
+    tool("backfill", "--source", "liger-kernel", "--from", "c: hush-empty", expect=1)
+    tool("report", "site", "--with-notes")
+    assert all(name in files_in("site") for name in ("hush-fork", "hush-upstream", "hush-empty"))
+    tool("report", "site")
+    tool("bundle", "results.zip")
+    assert "hush" not in files_in("site") + members_of("results.zip")
+    assert "it was read from [path], but last time from [path]: a fork" in files_in("site")
