@@ -21,7 +21,7 @@ lint: .venv/.test .venv/.lint
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-# ARGS="--copies 10" measures ten times the size. dlt stays out of the main environment.
+# ARGS="--copies 10" measures ten times the size. dlt and git-history stay out of the main environment.
 bench: .venv-bench/.ready
 	.venv-bench/bin/python -m compileall -q $(PACKAGES)
 	.venv-bench/bin/python -m benchmarks $(ARGS)
@@ -41,7 +41,7 @@ clean:
 	.venv/bin/python $(PIP) --editable '.[$*]'
 	@touch $@
 
-.venv-bench/.ready: pyproject.toml constraints.txt
+.venv-bench/.ready: Makefile pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python $(PIP) --editable '.[parquet]' 'dlt[sqlalchemy]'
+	.venv-bench/bin/python $(PIP) --editable '.[parquet]' 'dlt[sqlalchemy]' git-history pytest
 	@touch $@

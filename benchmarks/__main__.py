@@ -1,4 +1,4 @@
-"""Measures ingest against a fetch-and-insert floor and dlt, on one loopback board."""
+"""Measures ingest against a fetch-and-insert floor, dlt and git-history, on made-up data."""
 
 import argparse
 import sys
@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 
 import ingest
-from benchmarks import history, reading, writing
+from benchmarks import history, reading, reports, table_history, writing
 from benchmarks.catalog import measure_catalog
 from benchmarks.measure import backfill, peaks_mib, say, seconds, server
 
 HERE = Path(__file__).parent
-PARTS = ("backfill", "growth", "history", "memory", "report", "reading", "find", "latency")
+PARTS = ("backfill", "growth", "history", "git", "memory", "report", "reading", "find", "latency")
 MOST_KB = 3.6
 """How large the store may be for each result."""
 
@@ -53,10 +53,13 @@ def main() -> None:
         if "history" in options.parts:
             history.compare_saved_boards(Path(folder), options.rounds)
             history.compare_histories(Path(folder), options.rounds)
+        if "git" in options.parts:
+            table_history.compare_with_git_history(Path(folder), options.rounds)
         if "memory" in options.parts:
             reading.measure_memory(db)
         if "report" in options.parts:
-            reading.measure_report(db, options.rounds)
+            reports.compare_first_reports(url, Path(folder), min(options.rounds, 3))
+            reports.measure_updates(url, Path(folder), options.rounds)
         if "reading" in options.parts:
             reading.compare_show(db, 31)
             reading.measure_user(db, 15)

@@ -9,14 +9,9 @@ from pathlib import Path
 import ingest
 from adapters.demo.loopback import serving
 from adapters.demo.simulator import Simulator
-from benchmarks.measure import SOURCE, medians, say, seconds, tool
+from benchmarks.measure import SOURCE, into_a_new_store, medians, say, tool
 
 KERNELS, NEW_EACH_SYNC = 2, 5
-
-
-def _into_a_new_store(new: Path, *command: str | Path) -> float:
-    new.unlink(missing_ok=True)
-    return seconds(command)
 
 
 def _record_history(db: Path, syncs: int) -> None:
@@ -41,7 +36,7 @@ def compare_histories(folder: Path, rounds: int, syncs: int = 50) -> None:
         "replay --all": [tool(db, "replay", "--source", SOURCE, "--all") for db in stores],
     }
     for name, pair in commands.items():
-        short, long = medians(rounds, *(partial(_into_a_new_store, new, *command) for command in pair))
+        short, long = medians(rounds, *(partial(into_a_new_store, new, *command) for command in pair))
         say(f"{name}, of {4 * syncs} syncs", f"{long:.2f} s, {long / short:.2f} times that of {syncs}")
 
 
@@ -65,6 +60,6 @@ def compare_saved_boards(folder: Path, rounds: int) -> None:
     new, trials = folder / "from-boards.db", []
     for days in (250, 1000):
         _save_boards(folder / f"boards-{days}", days)
-        trials.append(partial(_into_a_new_store, new, *tool(new, "import", folder / f"boards-{days}")))
+        trials.append(partial(into_a_new_store, new, *tool(new, "import", folder / f"boards-{days}")))
     few, many = medians(rounds, *trials)
     say("Importing 1,000 saved boards of one kernel", f"{many:.2f} s, {many / few:.2f} times 250")

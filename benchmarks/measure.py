@@ -33,6 +33,11 @@ def seconds(command: Command) -> float:
     return time.perf_counter() - start
 
 
+def into_a_new_store(new: Path, *command: str | Path) -> float:
+    new.unlink(missing_ok=True)
+    return seconds(command)
+
+
 def call_seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()

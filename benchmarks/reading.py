@@ -1,9 +1,7 @@
-"""Timing questions, pages and reports."""
+"""Timing questions and pages."""
 
 import itertools
-import shutil
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
@@ -16,9 +14,9 @@ FIND_LIMIT = 2
 """How many times as long as `show` `find` may take."""
 
 
-def _leader(db: Path, benchmark: int) -> ingest.RankedRow:
+def leader(db: Path, benchmark: int) -> ingest.RankedRow:
     with ingest.open_store(db) as store:
-        return next(row for row in store.board(benchmark)["rows"] if row["state"] == "active")
+        return next(row for row in store.board(benchmark, source=SOURCE)["rows"] if row["state"] == "active")
 
 
 def measure_memory(db: Path) -> None:
@@ -27,24 +25,8 @@ def measure_memory(db: Path) -> None:
         say(f"Peak memory, {' '.join(arguments[:3])}", f"{peak_mib(tool(db, *arguments)):.0f} MiB")
 
 
-def measure_report(db: Path, rounds: int) -> None:
-    """Time a first report and later ones. Retracting a kernel's leader changes every rank on its board."""
-    report, start = tool(db, "report", db.with_name("site")), time.perf_counter()
-    peak, first = peak_mib(report), time.perf_counter() - start
-    say("First report", f"{first:.1f} s, {peak:.0f} MiB")
-
-    def after_a_change() -> float:
-        ingest.retract(_leader(db, 5)["key"], reason="made up for a benchmark", db=db)
-        return seconds(report)
-
-    again = medians(rounds, partial(seconds, report), after_a_change)
-    for name, taken in zip(("nothing", "one kernel"), again, strict=True):
-        say(f"Report again, with {name} changed", f"{taken:.2f} s, {taken / first:.3f} times the first")
-    shutil.rmtree(db.with_name("site"))
-
-
 def compare_show(db: Path, rounds: int) -> None:
-    key, program = _leader(db, 1)["key"], Path(sys.executable).with_name
+    key, program = leader(db, 1)["key"], Path(sys.executable).with_name
     query = "SELECT * FROM results WHERE key = :key"
     show = partial(seconds, [program("ingest"), "--db", db, "show", key])
     one_row = partial(seconds, [program("sqlite-utils"), "query", db, query, "-p", "key", key])
@@ -54,7 +36,7 @@ def compare_show(db: Path, rounds: int) -> None:
 
 def compare_find(db: Path, rounds: int) -> None:
     """Time a question about one kernel, and about a family of them with and without a size."""
-    key, program = _leader(db, 1)["key"], Path(sys.executable).with_name("ingest")
+    key, program = leader(db, 1)["key"], Path(sys.executable).with_name("ingest")
     with ingest.open_store(db) as store:
         shown, case = store.show(key), store.workloads(1)["rows"][0]["axes"]
         # The built-in board has one family, so a tenth of its names stand in for one.
@@ -70,9 +52,9 @@ def compare_find(db: Path, rounds: int) -> None:
 
 
 def measure_user(db: Path, rounds: int) -> None:
-    leader = _leader(db, 1)
-    user = tool(db, "user", leader["author"]["id"] or "")
-    trials = (tool(db, "show", leader["key"]), user, [*user, "--format", "json"])
+    first = leader(db, 1)
+    user = tool(db, "user", first["author"]["id"] or "")
+    trials = (tool(db, "show", first["key"]), user, [*user, "--format", "json"])
     show, *times = medians(rounds, *(partial(seconds, command) for command in trials))
     for name, taken in zip(("user", "user --format json"), times, strict=True):
         say(name, f"{taken * 1000:.0f} ms, {taken / show:.2f} times show")
@@ -80,13 +62,13 @@ def measure_user(db: Path, rounds: int) -> None:
 
 def measure_after_a_commit(db: Path, rounds: int) -> None:
     """Time what follows a change. `feed` goes through the API, to leave out start-up."""
-    leader = _leader(db, 1)
+    first = leader(db, 1)
     with ingest.open_store(db) as store, server(tool(db, "serve", "--port", "0")) as home:
         cursor = next(line["cursor"] for line in store.feed() if line["type"] == "cursor")
-        ingest.retract(leader["key"], reason="made up for a benchmark", db=db)
+        ingest.retract(first["key"], reason="made up for a benchmark", db=db)
 
         def list_page() -> float:
-            ingest.note(leader["key"], "made up for a benchmark", db=db)
+            ingest.note(first["key"], "made up for a benchmark", db=db)
             return page_seconds(f"{home}/benchmarks.html")
 
         feed = partial(call_seconds, lambda: list(store.feed(cursor)))

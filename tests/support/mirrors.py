@@ -1,6 +1,8 @@
-"""A store of any source's made-up copy."""
+"""A store of any source's made-up copy. As a script, it takes a store and the sources to add to it."""
 
+import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 from adapters.demo.loopback import serving
 from tests.support.sources import SERVED, Files
@@ -23,3 +25,9 @@ def forget_what_was_read(tool):
         "UPDATE partitions SET settled = 0, finished = 0; UPDATE reply_sets SET whole = 0;"
         " UPDATE set_replies SET immutable = 0, content_id = NULL; DELETE FROM listing_memory"
     )
+
+
+if __name__ == "__main__":
+    for source in sys.argv[2:]:
+        with mirrored(source, Path(sys.argv[1])):
+            pass
