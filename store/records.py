@@ -18,6 +18,7 @@ _LEFT_NEXT = "SELECT left_partition_id FROM move_log WHERE key = r.key AND commi
 def _from(upto: int) -> str:
     version = "r.change_id" if upto == LATEST else f"({_NEWEST.format('r.key')})"
     partition = "r.partition_id" if upto == LATEST else f"coalesce(({_LEFT_NEXT}), r.partition_id)"
+    # CROSS JOIN: start from the records, so that only one version of each is read.
     return f"FROM records r CROSS JOIN partitions p ON p.id = {partition} CROSS JOIN change_log c ON c.id = {version}"
 
 
@@ -25,6 +26,7 @@ def _in_partition(upto: int) -> str:
     if upto == LATEST:
         return "r.partition_id = :partition"
     ever = "records WHERE partition_id = :partition UNION SELECT key FROM move_log WHERE left_partition_id = :partition"
+    # +p.id: find the records by those keys, and only then check where each was at the time.
     return f"r.key IN (SELECT key FROM {ever}) AND +p.id = :partition"
 
 
@@ -40,6 +42,7 @@ def _by_key(versions: Iterable[Version]) -> dict[str, Version]:
 
 
 def of_partition(store: Store, partition: int, upto: int = LATEST) -> dict[str, Version]:
+    # +r.key: sort the partition's records, instead of walking through all records in order of key.
     return _by_key(_select(store, f"{_in_partition(upto)} ORDER BY +r.key", upto, partition=partition))
 
 
@@ -82,6 +85,7 @@ class LastSeen(NamedTuple):
 
 def last_seen(store: Store, keys: Iterable[str]) -> dict[str, LastSeen]:
     """Return, by key, each record's partition and the last reply set that showed it. Unknown keys are left out."""
+    # CROSS JOIN: look each key up, since SQLite can't tell how few there are.
     rows = store.execute(
         "SELECT r.key, r.partition_id, coalesce(r.seen_in, (SELECT reply_set_id FROM change_log WHERE key = r.key"
         " ORDER BY id LIMIT 1)) FROM json_each(?) j CROSS JOIN records r ON r.key = j.value",
@@ -124,6 +128,7 @@ def with_digest(store: Store, prefix: str, upto: int) -> list[Version]:
 
     A manifest names only its first record. Any other record that shares it has the same comparison key.
     """
+    # CROSS JOIN and +o.commit_id: start from the digests, and go on by key and then by comparison key.
     keys = (
         "SELECT o.key FROM manifests m CROSS JOIN change_log c ON c.key = m.record AND c.digest = m.digest"
         " CROSS JOIN change_log o ON substr(o.comparison_key, 8, 8) = substr(c.comparison_key, 8, 8)"
@@ -165,6 +170,7 @@ def keys_by(store: Store, source: str, author_id: str | None, name: str | None, 
     theirs = (
         "c.author_id = :id" if name is None else "(c.author_id = :id OR c.author_id IS NULL AND c.author_name = :name)"
     )
+    # +c.key: search by author, and not through all of the source's keys.
     rows = store.execute(
         f"SELECT c.key FROM change_log c WHERE {theirs} AND +c.key BETWEEN :source || '/' AND :source || '0'"
         f" AND c.id = ({_NEWEST.format('c.key')})",
@@ -175,6 +181,7 @@ def keys_by(store: Store, source: str, author_id: str | None, name: str | None, 
 
 def keys_ever_by(store: Store, keys: Iterable[str], author_id: str | None) -> set[str]:
     """Return those of the keys whose records have ever had this author's id."""
+    # +author_id: search by the few keys, and not through all of the author's versions.
     query = "SELECT key FROM change_log WHERE key IN (SELECT value FROM json_each(?)) AND +author_id = ?"
     return {key for (key,) in store.execute(query, (to_json(list(keys)), author_id))}
 
@@ -189,6 +196,7 @@ def keys_ever_flagged(store: Store, source: str) -> set[str]:
 
 
 def has_unnumbered_authors(store: Store, source: str) -> bool:
+    # +key: search among the versions that have no author's id, and not through all of the source's.
     query = "SELECT 1 FROM change_log WHERE author_id IS NULL AND +key BETWEEN ? || '/' AND ? || '0' LIMIT 1"
     return bool(store.value(query, (source, source)))
 
