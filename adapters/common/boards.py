@@ -42,8 +42,14 @@ def _rows(records: list[Record], scoring: Scoring) -> list[BoardRow]:
     return list(rows.values())
 
 
-def rank_best_results(out: Normalised, known: Known, scoring: Scoring, also: Iterable[BoardId] = ()) -> None:
-    """Add a board to `out` for each benchmark, GPU and stack, with each user's best active result.
+def rank_best_results(
+    out: Normalised,
+    known: Known,
+    scoring: Scoring,
+    also: Iterable[BoardId] = (),
+    may_rank: Callable[[Record], bool] = lambda record: True,
+) -> None:
+    """Add a board to `out` for each benchmark, GPU and stack, with each user's best active result that `may_rank`.
 
     Call it once `out` has all of the partition's records. Ties go by author id. The boards in `also` are added even
     if they have no rows, and so are the known boards that have lost all of theirs.
@@ -54,7 +60,7 @@ def rank_best_results(out: Normalised, known: Known, scoring: Scoring, also: Ite
         records = {**known.records, **records}
     active: dict[BoardId, list[Record]] = defaultdict(list)
     for record in records.values():
-        if record.state == "active":
+        if record.state == "active" and may_rank(record):
             active[_board_of(record)].append(record)
     ids = {*also, *known.boards, *map(_board_of, [*known.records.values(), *out.records])}
     out.boards += [Board(id_, _rows(active[id_], scoring), complete=whole) for id_ in sorted(ids)]

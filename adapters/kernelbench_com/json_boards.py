@@ -6,13 +6,12 @@ from adapters.common.contract import Normalised
 from adapters.common.parsing import json_of
 from adapters.common.scoring import present
 from adapters.common.wire import Label, Required, RowGuard, Wire
+from adapters.kernelbench_com.index import REJECTING
 from adapters.kernelbench_com.mapping import Run, Setting, add_result
 from manifests.board import BoardId
 from manifests.canonical import SAFE_INTEGER, Json
 from manifests.source import Reply
 
-_REJECTING = ("reward_hack", "rubric_leak", "contamination", "contaminated")
-_ACCEPTING = ("clean", "interesting", "suspect", "bug", "fail")
 _SUMMARIES = frozenset(
     {"schema_version", "per_problem", "pass_count", "total_runs", "generated_from_summary", "benchmark_backfill"}
 )
@@ -93,10 +92,6 @@ def _run(row: ModelRow, problem: str, raw: Any, out: Normalised) -> Run | None:
         return None
     cell = Cell.model_validate(raw)
     verdict = cell.annotation_verdict or None
-    if verdict and verdict not in _REJECTING + _ACCEPTING:
-        out.report("unknown-verdict", f"the audit's verdict {verdict!r} is new, and disqualifies nothing", cell.run_id)
-    rejected_for = cell.invalid_reason or (verdict if verdict in _REJECTING else None)
-    flags = {None: ("unaudited",), "suspect": ("suspect",)}.get(verdict, ())
     fields = present(harness=row.harness or None, effort=row.effort or None, annotation_verdict=verdict)
     return Run(
         id=cell.run_id,
@@ -104,8 +99,7 @@ def _run(row: ModelRow, problem: str, raw: Any, out: Normalised) -> Run | None:
         model=row.model,
         score=cell.peak_fraction,
         fields=fields | _costs(cell, out),
-        rejected_for=rejected_for,
-        flags=() if rejected_for else flags,
+        rejected_for=cell.invalid_reason or (verdict if verdict in REJECTING else None),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from adapters.common.contract import Normalised
 from adapters.common.results import kernel_result
-from adapters.kernelbench_com.files import MEGA
+from adapters.kernelbench_com import MEGA
 from adapters.kernelbench_com.scores import PEAK_FRACTION, SOURCE, SPEEDUP
 from manifests import kernel
 from manifests.canonical import Json
@@ -34,7 +34,6 @@ class Run:
     fields: Json
     """The rest of what the file says. It stays out of the manifests, since much of it is filled in afterwards."""
     rejected_for: str | None = None
-    flags: tuple[str, ...] = ()
 
 
 def entrant_of(model: str) -> str:
@@ -85,7 +84,6 @@ def add_result(out: Normalised, setting: Setting, run: Run, added: set[str]) -> 
         author_name=entrant,
         state="disqualified" if run.rejected_for else "active",
         reason=run.rejected_for,
-        flags=list(run.flags),
         fields={"score": run.score, "model": run.model, **run.fields},
     )
     added.add(key)

@@ -3,7 +3,7 @@
 from adapters.common.contract import Normalised
 from adapters.common.csv_files import CsvRow, csv_rows
 from adapters.common.kernels import kebab
-from adapters.kernelbench_com.files import MEGA
+from adapters.kernelbench_com import MEGA
 from adapters.kernelbench_com.mapping import Run, Setting, add_result
 from manifests.board import BoardId
 from manifests.canonical import Json

@@ -13,9 +13,9 @@ from ingest.errors import UsageError, suggestion
 from ingest.fetch.fetcher import Fetcher, Spool, Transport, as_completed, listing_again, read_listing, read_partition
 from ingest.fetch.worker import Worker, worker_for
 from ingest.names import pick
-from manifests.canonical import Json
+from manifests.canonical import Json, sha256
 from manifests.instants import format_instant, parse_instant
-from manifests.source import Partition, Read, Roster
+from manifests.source import Partition, Read, Reply, Roster
 from store import holds, partitions, reads, replies, sources
 from store.database import Store
 from store.partitions import StoredPartition
@@ -116,13 +116,15 @@ class LiveCollector:
         self.store, self.adapter, self.transport, self.scope = store, adapter, transport, scope
         self._spool = Spool()
         self._shared: dict[str, Any] = {}
+        self._from_listing: dict[str, Reply] = {}
+        """The listing's replies by their digests, which a partition can give as content ids."""
 
     def close(self) -> None:
         self.transport.close()
         self._spool.close()
 
     def _fetcher(self, last_set: int | None, memory: Json) -> Fetcher:
-        scope, reusable = self.scope, replies.reusable(self.store, last_set)
+        scope, reusable = self.scope, self._from_listing | replies.reusable(self.store, last_set)
         filtered = bool(scope.only or scope.tags)
         return Fetcher(
             self.transport, scope.options, scope.revision, memory, reusable, self._spool, not filtered, self._shared
@@ -136,6 +138,7 @@ class LiveCollector:
                 replies.last_listing(self.store, source), sources.listing_memory(self.store, source)
             )
         read = read_listing(self.adapter, fetcher, self.scope.folder, self.store.now)
+        self._from_listing = {sha256(reply.body): reply for reply in read.replies.values() if reply.ok}
         if read.roster:
             matching(read.roster.partitions, self.scope.only, self.scope.tags)
             read.roster.complete &= not self.scope.only and not self.scope.tags

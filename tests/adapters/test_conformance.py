@@ -66,6 +66,8 @@ FACTS = {
     },
     "kernelbench-com": {
         "gpu_model": "H100", "gpu_variant": "PCIe", "gpu_count": 1, "metric": "peak_fraction", "correctness": "checked",
+        "code_url": "https://github.com/Infatoshi/kernelbench.com/blob/master/public/runs/h100"
+        "/20260101_030405_made_up_solution.py.txt",
     },
 }  # fmt: skip
 """The facts of each source's first record. If a released one changes, raise `RULES_VERSION` or its `facts_version`."""

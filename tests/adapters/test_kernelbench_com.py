@@ -10,13 +10,17 @@ from adapters.demo.loopback import serving
 from adapters.kernelbench_com.mapping import entrant_of
 from tests.support.git import commit
 from tests.support.kernelbench_com import (
+    CODE,
     HEADER,
+    INDEX,
     LICENCE,
     MAIN,
     MEGA,
     PROBLEMS,
+    audit,
     board,
     cell,
+    index,
     kernelbench_com_files,
     mega_row,
     model,
@@ -74,7 +78,8 @@ def test_a_record_and_its_manifests(tool):
     assert hard["manifest"]["environment"]["spec"]["hardware"]["product"] == "NVIDIA H100 PCIe"
     assert mega["manifest"]["protocol"]["spec"]["harness"] == {"name": "kernelbench.com mega"}
     assert hard["comparison_key"] != records[key(1)]["comparison_key"] == records[key(3)]["comparison_key"]
-    assert f"https://kernelbench.com/runs/h100/{run_id(1)}" in tool("show", hard["key"]).out
+    assert (hard["tags"], mega["tags"]) == (["frozen"], [])
+    assert "The site froze the hard bench" in tool("show", hard["key"]).out
 
 
 def test_facts_claim_only_what_the_files_give(tool):
@@ -85,8 +90,9 @@ def test_facts_claim_only_what_the_files_give(tool):
         return {name: value for name, value in records[record_key]["facts"].items() if value is not None}
 
     shared = {"gpu_model": "H100", "gpu_count": 1, "correctness": "checked"}
-    assert facts(key(1, "hard/h100")) == shared | {"gpu_variant": "PCIe", "metric": "peak_fraction"}
-    assert facts(key(7, "mega/h100")) == shared | {"metric": "speedup"}
+    hard, mega = f"{CODE}/runs/h100/{run_id(1)}_solution.py.txt", f"{CODE}/data/mega/code/{run_id(7)}.solution.py.txt"
+    assert facts(key(1, "hard/h100")) == shared | {"gpu_variant": "PCIe", "metric": "peak_fraction", "code_url": hard}
+    assert facts(key(7, "mega/h100")) == shared | {"metric": "speedup", "code_url": mega}
     assert [row["best"]["key"] for row in tool.json("find", "gemm", "--gpu", "RTX PRO 6000")["rows"]] == [key(1)]
 
 
@@ -97,7 +103,7 @@ def test_facts_claim_only_what_the_files_give(tool):
         ({"annotation_verdict": "contaminated"}, "disqualified", "contaminated", [], []),
         ({"annotation_verdict": None, "invalid_reason": "made_up"}, "disqualified", "made_up", [], []),
         ({"annotation_verdict": "suspect"}, "active", None, ["suspect"], []),
-        ({"annotation_verdict": None}, "active", None, ["unaudited"], []),
+        ({"annotation_verdict": None}, "active", None, [], []),
         ({"annotation_verdict": "made_up"}, "active", None, [], ["unknown-verdict"]),
         ({"output_tokens": "many"}, "active", None, [], ["unreadable-value"]),
         ({"usage": {}, "gpu_lock_calls": 3}, "active", None, [], []),
@@ -312,3 +318,107 @@ def test_a_pasted_user_or_collection_may_have_spaces_or_quotes(tool):
     assert tool.json("history", "--user", " “Made-up-A” ")["user"]["id"] == "made-up-a"
     assert standings(tool, "--collection", " HARD ", "--gpu", "rtxpro6000") == standings(tool, *HARD)
     assert "name is empty" in tool("history", "--user", "", expect=1).err
+
+
+def judgement(tool, record_key):
+    record = tool.records("--all")[record_key]
+    return record["state"], record["reason"], record["flags"]
+
+
+@pytest.mark.parametrize(
+    ("in_the_cell", "audited", "expected"),
+    [
+        (None, audit(1, "interesting"), ("active", None, [])),
+        ("clean", audit(9, "clean"), ("active", None, [])),
+        (None, audit(9, "clean"), ("active", None, ["unaudited"])),
+        (None, audit(1, "unaudited"), ("active", None, ["unaudited"])),
+        (None, audit(1, "clean", gpu="NVIDIA B200"), ("active", None, ["unaudited"])),
+        ("clean", audit(1, "bug", gpu="RTX_PRO_6000"), ("active", None, ["bug"])),
+        ("suspect", audit(1, "clean"), ("active", None, [])),
+        ("clean", audit(1, "clean", board_eligible=False), ("active", None, ["ineligible"])),
+        ("clean", audit(1, "contamination"), ("disqualified", "contamination", [])),
+        ("rubric_leak", audit(1, "reward_hack"), ("disqualified", "reward_hack", [])),
+        ("rubric_leak", audit(1, "suspect"), ("disqualified", "rubric_leak", [])),
+    ],
+)
+def test_only_a_run_that_passed_its_audit_is_on_the_board(tool, site, in_the_cell, audited, expected):
+    site.files |= {MAIN: board(model("made-up-a", cell(1, 0.5, annotation_verdict=in_the_cell))), INDEX: index(audited)}
+    assert tool.backfill()["findings"] == {}
+    assert judgement(tool, key(1)) == expected
+    assert ranked(tool) == ([("made-up-a", 0.5)] if expected == ("active", None, []) else [])
+
+
+def test_the_table_takes_its_verdicts_from_the_index(tool, site):
+    site.files[INDEX] = index(audit(8, "reward_hack"), audit(7, "made_up"), bench="mega")
+    assert tool.backfill()["findings"] == {"unknown-verdict": 1}
+    assert ranked(tool, "toy_decode", "h100") == [("made-up-a", 2.5)]
+
+
+def test_a_run_that_has_left_is_judged_again_even_when_its_file_is_gone(tool, site):
+    site.files[INDEX] = index(audit(7, "clean"), bench="mega")
+    tool.backfill()
+    digest = tool.records()[key(7, "mega/h100")]["digest"]
+    del site.files[MEGA]
+    assert applied(tool.sync()) == {"removed": 2}
+    for audited, change, expected in [
+        (audit(7, "reward_hack"), {"disqualified": 1}, ("disqualified", "reward_hack", [])),
+        (audit(9, "clean"), {}, ("disqualified", "reward_hack", [])),
+        (audit(7, "suspect"), {"removed": 1}, ("removed", None, ["suspect"])),
+    ]:
+        site.files[INDEX] = index(audited, bench="mega")
+        assert (applied(tool.sync()), judgement(tool, key(7, "mega/h100"))) == (change, expected)
+    assert tool.records("--all")[key(7, "mega/h100")]["digest"] == digest
+    assert applied(tool.replay("--all")) == {}
+
+
+def test_a_page_and_the_code_of_a_run_that_left_are_linked_only_if_the_index_lists_them(tool, site):
+    on_h100 = {"h100": {"cells": {"01_toy_gemm": {"run_id": run_id(1)}, "02_toy_sort": None}}}
+    site.files[INDEX] = index(audit(3, "clean", solution_url="/runs/made up.txt"), gpus=on_h100)
+    tool.backfill()
+    site.files[MAIN] = board(model("made-up-a", cell(1, 0.8), cell(2, 0.01)), name="RTX PRO 6000 Blackwell Workstation")
+    tool.sync()
+    shown = [tool.json("show", each) for each in (key(1, "hard/h100"), key(1), key(3), key(4), key(5))]
+    assert [(each["page"], each["facts"]["code_url"]) for each in shown] == [
+        (f"https://kernelbench.com/runs/h100/{run_id(1)}", f"{CODE}/runs/h100/{run_id(1)}_solution.py.txt"),
+        (None, f"{CODE}/runs/{run_id(1)}_solution.py.txt"),
+        (f"https://kernelbench.com/runs/rtxpro6000/{run_id(3)}", f"{CODE}/runs/made%20up.txt"),
+        (None, None),
+        (None, None),
+    ]
+
+
+def test_an_audit_that_names_the_sxm_card_changes_only_a_fact(tool, site):
+    tool.backfill()
+    site.files[INDEX] = index(audit(1, "clean", harness="made-up (H100 SXM5)"), *(audit(n, "clean") for n in (7, 8)))
+    assert applied(tool.sync()) == {}
+    variants = [tool.records()[each]["facts"]["gpu_variant"] for each in (key(1, "hard/h100"), key(1))]
+    assert variants == ["SXM5", "Blackwell Workstation"]
+    assert "ran on an H100 SXM5" in tool("show", key(1, "hard/h100")).out
+
+
+@pytest.mark.parametrize("flawed", [None, index(), b"{", b"<html>Sign in</html>", index({"verdict": "clean"})])
+def test_audits_that_go_missing_fail_the_read_and_free_no_cheat(tool, site, flawed):
+    site.files[INDEX] = index(audit(1, "reward_hack"))
+    tool.backfill()
+    site.files[INDEX] = flawed
+    if flawed is None:
+        del site.files[INDEX]
+    summary = tool.sync(expect=1)
+    assert (applied(summary), summary["partitions"]["failed"]) == ({}, 8)
+    assert judgement(tool, key(1)) == ("disqualified", "reward_hack", [])
+
+
+def test_the_index_is_requested_once_a_run(tool, site):
+    for verdict in ("clean", "interesting", "interesting"):
+        site.files[INDEX] = index(audit(1, verdict))
+        assert tool.backfill()["requests"] == 9
+
+
+def test_an_import_takes_a_commit_that_changes_only_the_index(tool, site, tmp_path):
+    clone = tmp_path / "clone"
+    for day, files in enumerate([site.files, {INDEX: index()}, {INDEX: index(audit(3, "reward_hack"))}], 10):
+        commit(write_folder(clone, files), f"2026-01-{day}T00:00:00Z")
+    summary = tool.json("import", clone, "--approve")
+    assert (applied(summary), summary["findings"]) == ({"added": 8, "disqualified": 1}, {})
+    assert len(tool.json("board", "toy_decode", "--as-of", "2026-01-11T12:00:00Z")["rows"]) == 2
+    assert ranked(tool, "toy_decode", "h100") == []

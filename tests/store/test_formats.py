@@ -11,6 +11,7 @@ import pytest
 from store.database import FORMAT
 from tests.support.consumer import Consumer
 from tests.support.dump import FORMATS
+from tests.support.kernelbench_com import CODE
 from tests.support.tool import Tool, applied
 
 WORDING = ("footnote", "citation")
@@ -24,6 +25,14 @@ def corrected_facts(line):
     if line["key"].startswith("liger-kernel/main/"):
         files = {"liger": "src/liger_kernel/ops/rms_norm.py", "huggingface": "benchmark/scripts/benchmark_rms_norm.py"}
         return {"licence": "BSD-2-Clause", "code_url": LIGER + files[line["facts"]["implementation"]]}
+    if line["source"] == "kernelbench-com":
+        place, _, run = line["key"].removeprefix("kernelbench-com/").rpartition("/")
+        stems = {
+            "hard/rtxpro6000": f"runs/{run}_",
+            "hard/h100": f"runs/h100/{run}_",
+            "mega/h100": f"data/mega/code/{run}.",
+        }
+        return {"code_url": f"{CODE}/{stems[place]}solution.py.txt"}
     return {}
 
 

@@ -3,6 +3,8 @@
 LICENCE = "benchmarks/hard/LICENSE"
 MAIN = "benchmarks/hard/results/leaderboard.json"
 MEGA = "public/data/mega/results.csv"
+INDEX = "public/data/models.json"
+CODE = "https://github.com/Infatoshi/kernelbench.com/blob/master/public"
 PROBLEMS = ("01_toy_gemm", "02_toy_sort")
 HEADER = "gpu,harness,model,problem,correct,score,tok_s,elapsed_s,run_id"
 
@@ -42,6 +44,14 @@ def mega_row(run, name, score, gpu="H100", problem="01_toy_decode", correct="tru
     return f"{gpu},made-up,{name},{problem},{correct},{score},100,60,{run_id(run)}"
 
 
+def audit(run, verdict, **more):
+    return {"run_id": run_id(run), "verdict": verdict, "gpu": None, "summary": "Made up.", **more}
+
+
+def index(*audits, bench="hard", **more):
+    return {"generated": "made up", "models": [{"slug": "made-up", "benches": {bench: {"outcomes": audits, **more}}}]}
+
+
 def kernelbench_com_files():
     """Build every file, so that the licence, which would prove one deleted, can be left out."""
     main = board(
@@ -53,6 +63,7 @@ def kernelbench_com_files():
     empty = ("hard/results/leaderboard.rtx3090", "hard/results/leaderboard.b200", "cuda/results/leaderboard.h100")
     return {
         MAIN: main,
+        INDEX: index(cells={PROBLEMS[0]: {"run_id": run_id(1)}}),
         "benchmarks/hard/results/leaderboard.h100.json": board(model("made-up-a", cell(1, 0.5))),
         "benchmarks/cuda/results/leaderboard.json": {"schema_version": 2, "bench": "cuda", "runs": []},
         "benchmarks/cuda/results/leaderboard.b200.json": {"schema_version": 1, "models": []},
