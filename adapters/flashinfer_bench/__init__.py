@@ -51,6 +51,7 @@ def _remarks(record: Record) -> list[str]:
 ADAPTER = Adapter(
     name=SOURCE,
     title="FlashInfer-Bench",
+    version="2",
     base_url="https://huggingface.co",
     homepage=f"https://huggingface.co/datasets/{DATASET}",
     credit="FlashInfer-Bench",

@@ -35,6 +35,7 @@ def _group(record: Record) -> str:
 ADAPTER = Adapter(
     name=SOURCE,
     title="KernelBench",
+    version="2",
     base_url="https://raw.githubusercontent.com/ScalingIntelligence/KernelBench",
     homepage=HOME,
     credit="KernelBench, Scaling Intelligence Lab, Stanford University",

@@ -64,6 +64,7 @@ def _remarks(record: Record) -> list[str]:
 ADAPTER = Adapter(
     name=SOURCE,
     title="kernelbench.com",
+    version="2",
     base_url="https://raw.githubusercontent.com/Infatoshi/kernelbench.com/master",
     homepage=_HOME,
     credit="kernelbench.com",
