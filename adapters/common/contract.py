@@ -58,7 +58,8 @@ class Get(Protocol):
         """Fetch a path below the base URL. A failure comes back as a reply that is not `ok`.
 
         With `optional`, a 404 is not reported. With `immutable`, a stored reply to the same path is reused. With a
-        `content_id`, such as a git blob's hash, a stored reply with that id is reused whatever its path.
+        `content_id`, such as a git blob's hash, a stored reply with that id is reused whatever its path. A reply that
+        this run's listing fetched has the content id `sha256:` and the hex digest of its body.
         """
 
     def peek(self, files: Mapping[str, str | None]) -> Iterator[Reply]:

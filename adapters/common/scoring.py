@@ -91,6 +91,8 @@ class Scoring:
     """Describes in words what the records under one comparison key have in common."""
     footnote: Callable[[Sequence[Record], str], str] | None = None
     """Returns any text that must be printed with these records, given the date on which they were retrieved."""
+    caveat: Callable[[Sequence[Record]], str | None] | None = None
+    """Returns a warning for ranking or pairing these records, if they differ in a way that no digest shows."""
     formulas: Formulas = Formulas()
     """How the source computes scores and standings, where it says."""
 

@@ -1,5 +1,6 @@
 """FlashInfer-Bench's trace dataset: per-shape timings and failures. A partition is one definition."""
 
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from adapters.common.contract import Adapter, Evidence
@@ -10,6 +11,10 @@ from manifests.record import Record
 
 SOURCE = "flashinfer-bench"
 DATASET = "flashinfer-ai/flashinfer-trace"
+_NEW_TIMER = (
+    "FlashInfer-Bench changed its timer in February 2026, and some results that are compared here span that month. "
+    "Part of their difference may be the timer's."
+)
 
 
 def _summarise(fields: Json) -> str:
@@ -19,6 +24,12 @@ def _summarise(fields: Json) -> str:
 
 def _group(record: Record) -> str:
     return " ".join([record.gpu, *(f"{name}={size}" for name, size in record.details["axes"].items())])
+
+
+def timer_caveat(records: Sequence[Record]) -> str | None:
+    """Warn if some of the records may have been timed before the harness changed, and others after."""
+    days = {record.observed_at[:10] for record in records}
+    return _NEW_TIMER if len(days) > 1 and min(days)[:7] <= "2026-02" <= max(days)[:7] else None
 
 
 def _on_the_hub(path: str) -> str:
@@ -73,6 +84,7 @@ ADAPTER = Adapter(
         people="author",
         summarise=_summarise,
         group=_group,
+        caveat=timer_caveat,
     ),
     unpublished=("the tolerances that each run was checked against",),
     page=_page,

@@ -12,6 +12,7 @@ from adapters.common.flags import FAILED, Flag
 from adapters.common.mlperf_notice import AVAILABILITY, SUBMITTER, Quoted, footnote
 from adapters.common.parsing import json_of
 from adapters.common.scoring import Metric, Scoring
+from adapters.flashinfer_bench import timer_caveat
 from adapters.liger_kernel.facts import code_facts, true_mode
 from manifests.canonical import Json
 from manifests.instants import instant
@@ -38,6 +39,10 @@ def _footnote(records: Sequence[Record], retrieved: str) -> str:
         if r.key.startswith(f"{SOURCE}/mlperf-inference/")
     ]
     return footnote(quoted, retrieved, "KernelIndex (https://kernelindex.com)") if quoted else ""
+
+
+def _caveat(records: Sequence[Record]) -> str | None:
+    return timer_caveat(records) if any(r.key.startswith(f"{SOURCE}/flashinfer-bench/") for r in records) else None
 
 
 def _group(record: Record) -> str:
@@ -102,6 +107,7 @@ ADAPTER = Catalog(
         people="author",
         versions="version",
         group=_group,
+        caveat=_caveat,
         footnote=_footnote,
     ),
     facts=_facts,

@@ -49,6 +49,7 @@ def _remarks(record: Record) -> list[str]:
 ADAPTER = Adapter(
     name=SOURCE,
     title="Liger-Kernel",
+    version="2",
     base_url="https://raw.githubusercontent.com/linkedin/Liger-Kernel/main",
     homepage=_HOME,
     credit="LinkedIn Liger-Kernel",

@@ -310,3 +310,32 @@ def test_a_definitions_tags_are_its_benchmarks(tool, read):
     assert [row["tags"] for row in tool.json("benchmarks", "--tag", "model:")["rows"]] == [
         ["model:made-up-8b", "fused"]
     ]
+
+
+@pytest.mark.parametrize(
+    ("days", "warns"),
+    [
+        (("2026-01-05", "2026-03-05"), True),
+        (("2026-02-01", "2026-02-28"), True),
+        (("2026-02-10", "2026-02-10"), False),
+        (("2025-10-05", "2026-01-31"), False),
+        (("2026-03-01", "2026-08-05"), False),
+    ],
+)
+def test_a_figure_that_spans_the_change_of_timer_says_so(tool, read, days, warns):
+    first, second = (f"{day}T0{hour}:00:00" for hour, day in enumerate(days))
+    timed = [("plain", 3.0, first), ("clever", 1.0, first), ("plain", 2.0, second)]
+    lines = [trace(name, 1, ms, timestamp=at) for name, ms, at in timed]
+    unrelated = trace("plain", 2, 1.0, timestamp="2025-01-01T00:00:00")
+    read(
+        {path: each for path, each in flashinfer_folder().items() if "traces/" not in path}
+        | {TRACES: [*lines, unrelated]}
+    )
+    best = [row["key"] for row in tool.json("board", "toy_norm")["rows"][:2]]
+    for question in (
+        ("compare", "clever", "plain"),
+        ("compare", *best),
+        ("board", "toy_norm"),
+        ("history", "toy_norm"),
+    ):
+        assert ("changed its timer in February 2026" in tool(*question).out) is warns, question

@@ -11,6 +11,7 @@ from ingest.questions.boards.history import PastLead, benchmark_history
 from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history
 from ingest.questions.boards.sweep import SweepTable
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of
+from ingest.questions.caveats import ranking_caveats
 from ingest.questions.changes.record_changes import Rescoring, last_rescoring
 from ingest.questions.competitors.progress import Progress, progress_of
 from ingest.questions.lookup import FoundBenchmark, records_of
@@ -149,6 +150,7 @@ def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
                 rescored[key] = rescoring
     sources = [target.source, *(version.source for version in versions)]
     provenance = view.provenance(sources, target.partitions, (version.record for version in versions))
+    provenance["warnings"] += ranking_caveats(view, versions)
     if target.withdrawn:
         provenance["warnings"].append(WITHDRAWN)
     again = None if has_boards else measurement_history(view, target.source, [target], target.name, Where())

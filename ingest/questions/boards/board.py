@@ -8,6 +8,7 @@ from adapters.common.scoring import Metric, Scoring
 from ingest.grouping import grouped
 from ingest.names import in_natural_order
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of
+from ingest.questions.caveats import ranking_caveats
 from ingest.questions.lookup import FoundBenchmark, find_benchmark
 from ingest.questions.ranks import Placed, dense_ranks, placed_rows
 from ingest.questions.results import Result, best_first, results_of
@@ -205,6 +206,7 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
         versions, rows = [result.version for result in active], _ranked_by_value(active)
     sources = [target.source, *(version.source for version in versions)]
     provenance = view.provenance(sources, target.partitions, (version.record for version in versions))
+    provenance["warnings"] += ranking_caveats(view, versions)
     if target.withdrawn:
         provenance["warnings"].append(WITHDRAWN)
     people = {row["person"]["identity"] for row in rows if row["active_rank"]}

@@ -7,6 +7,7 @@ from typing import Literal, TypedDict
 from ingest.grouping import grouped
 from ingest.questions.answers import BenchmarkName, Place, Provenance, name_of
 from ingest.questions.boards.steps import Step, steps_in
+from ingest.questions.caveats import pair_caveats
 from ingest.questions.lookup import FoundBenchmark
 from ingest.questions.view import View, author_of
 from ingest.questions.where import Spot, Where
@@ -222,6 +223,7 @@ def measurement_history(
     comparable = [step for step in applied if step.is_comparable]
     provenance = view.provenance([source], partitions, (step.subject.record for step in applied))
     provenance["warnings"] += view.cached(merged_steps_warning)(partitions)
+    provenance["warnings"] += pair_caveats(view, ((step.old, step.new) for step in comparable if not step.is_loss))
     return {
         "kind": "measurements",
         "source": source,

@@ -5,6 +5,7 @@ from typing import Literal, TypedDict
 
 from ingest.errors import UsageError
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
+from ingest.questions.caveats import pair_caveats
 from ingest.questions.competitors.implementations import (
     ImplementationsCompared,
     compare_implementations,
@@ -141,6 +142,7 @@ def _compare_records(view: View, a: Version, b: Version) -> RecordsCompared:
     if refusal is None and one is not None and other is not None and one != other:
         winner = (a if view.scoring(a.source).measure_of(a.record).beats(one, other) else b).record.key
     provenance = view.provenance([a.source, b.source], [a.partition_id, b.partition_id], [a.record, b.record])
+    provenance["warnings"] += [] if refusal else pair_caveats(view, [(a, b)])
     if a.record.key == b.record.key:
         provenance["warnings"].append(f"Both names are of the same record, {a.record.key}.")
     return {

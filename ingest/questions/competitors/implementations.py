@@ -10,6 +10,7 @@ from ingest.errors import NotFound, UsageError, ambiguous, suggestion
 from ingest.names import as_meant, in_natural_order
 from ingest.questions.answers import BenchmarkName, Place, Provenance, title
 from ingest.questions.boards.sweep import times_better
+from ingest.questions.caveats import pair_caveats
 from ingest.questions.lookup import FoundBenchmark
 from ingest.questions.results import Result
 from ingest.questions.search.groups import Candidates, Names
@@ -156,6 +157,8 @@ def compare_implementations(
     targets = [pair.benchmark for pair in pairs] or [group.benchmark for group in groups]
     sources = {*(target.source for target in targets), *(result.source for result in used)}
     partitions = (part for target in targets for part in target.partitions)
+    provenance = view.provenance(sources, partitions, (result.record for result in used))
+    provenance["warnings"] += pair_caveats(view, ([result.version for result in pair.results] for pair in pairs))
     return {
         "kind": "implementations",
         "a": a,
@@ -166,7 +169,7 @@ def compare_implementations(
         "only_a": sum(case.b is None for case in cases),
         "only_b": sum(case.a is None for case in cases),
         "measured_with": sorted(rivals.keys() - {a, None}, key=lambda name: (-rivals[name], name)),
-        **view.provenance(sources, partitions, (result.record for result in used)),
+        **provenance,
     }
 
 
