@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 import orjson
 
-from adapters.common.contract import Adapter
+from adapters.common.contract import Adapter, Evidence
 from adapters.declared import described_adapter
 from manifests.canonical import Json, Manifest
 from manifests.facts import RULES_VERSION, Rules, usable
@@ -90,6 +90,9 @@ class FactFinder:
         found = self._rules.facts(record, run, stated)
         shared = (record.benchmark_id, record.comparison_key, record.gpu, str(run.get("workloadDigest", "")))
         return FactSet(self.source, *shared, to_json(given), to_json(found), settings)
+
+    def evidence(self, record: Record, reply_set: int) -> Evidence:
+        return _Evidence(self, self._spec(record.digest), reply_set)
 
     def set_id(self, record: Record, reply_set: int) -> int:
         return self.save(self.fact_set(record, reply_set))

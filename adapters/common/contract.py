@@ -325,7 +325,7 @@ class Adapter:
     """
     series: Callable[[Record], Hashable] | None = None
     """For a source that keeps every timing, returns what the records that time the same thing have in common."""
-    same_case: Callable[[Record], Hashable] | None = None
+    same_case: Callable[[Record, Evidence], Hashable] | None = None
     """For a source whose cases can move to a new key, returns what a case's records have in common, or None.
 
     When one read removes a record and adds the only other for which it returns the same, `history` compares the two.

@@ -113,20 +113,20 @@ def _sized(table: str, case: Case) -> _Sized:
     return _from_usual_names(case)
 
 
-@lru_cache(256)
-def _unbound_facts(table: str, expression: str, x: int | None) -> Json:
-    """Work out the sizes of a case whose manifests claim none. Its placeholder operation spells the case out."""
+def _unbound_case(evidence: Evidence) -> Case | None:
+    """Return the case that a placeholder operation spells out, or None if the manifests have its shapes."""
+    if not (expression := evidence.operation()["semantics"].get("expression")):
+        return None
     described = json.loads(expression)
-    case = Case(described["kernel"], described["sweep"], described.get("point", str(x)), described["config"])
-    return _sized(table, _with_defaults(case)).facts
+    point = described["point"] if "point" in described else str(evidence.workload()["axes"]["x"])
+    return Case(described["kernel"], described["sweep"], point, described["config"])
 
 
 def facts_of(record: Record, evidence: Evidence) -> Json:
     table, provider = _table_of(record), record.fields["provider"]
     facts = {"implementation": provider, "mode": mode_of(record)} | code_facts(table, record.benchmark, provider)
-    if expression := evidence.operation()["semantics"].get("expression"):
-        facts |= _unbound_facts(table, expression, evidence.workload()["axes"].get("x"))
-    return facts
+    case = _unbound_case(evidence)
+    return facts | _sized(table, _with_defaults(case)).facts if case else facts
 
 
 def _plain(value: Any) -> str | float:
@@ -155,10 +155,14 @@ def settings_of(record: Record) -> Json:
     return settings_of_case(_table_of(record), record.benchmark, **record.memory) if record.memory else {}
 
 
-def case_of(record: Record) -> tuple[object, ...] | None:
+def case_of(record: Record, evidence: Evidence) -> tuple[object, ...] | None:
     """Return what stays the same when a script reorders its config, or starts to write a key that had a default."""
-    if not (row := record.memory):
+    if row := record.memory:
+        written = Case(record.benchmark, row["sweep"], row["point"], json.loads(row["config"]))
+    elif unbound := _unbound_case(evidence):  # a row that an older release saw leave
+        written = unbound
+    else:
         return None
-    case = _with_defaults(Case(record.benchmark, row["sweep"], row["point"], json.loads(row["config"])))
+    case = _with_defaults(written)
     ran = record.fields["provider"], record.fields["pass"], record.unit, record.gpu
     return *ran, case.kernel, case.sweep, case.point, canonical(case.config)

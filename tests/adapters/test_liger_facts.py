@@ -1,11 +1,13 @@
 """Liger-Kernel's facts and settings, on rows with made-up figures."""
 
 import json
+from unittest import mock
 
 import pytest
 
-from adapters.liger_kernel import FILES
+from adapters.liger_kernel import FILES, mapping
 from tests.support.catalog import catalog_of, export_files
+from tests.support.git import commit
 from tests.support.sources import liger_row, liger_table, write_folder
 from tests.support.tool import Tool
 
@@ -112,3 +114,16 @@ def test_two_sweeps_that_meet_at_a_point_rank_together(tool):
     by_length, by_width = ("T", 8, {"hidden_size": 16, **heads}), ("H", 16, {"seq_len": 8, **heads})
     read(tool, row("rope", *by_length, y_value_50=1), row("rope", *by_width, y_value_50=2))
     assert [row["rank"] for row in tool.json("board", "rope")["rows"]] == [1, 2]
+
+
+def test_a_case_that_moved_before_records_kept_their_configs_is_still_paired(tool, tmp_path):
+    add_result = mapping.kernel_result
+    for day, more, ms in ((1, {}, 2), (2, {"TP": 1}, 3)):
+        rows = [row("megatron_cross_entropy", "V", 64, {"S": 8, "B": 2, **more}, y_value_50=ms)]
+        commit(write_folder(tmp_path / "liger", {FILES["main"]: liger_table(rows)}), f"2026-01-0{day}T00:00:00Z")
+    with mock.patch.object(mapping, "kernel_result", lambda *given, memory, **rest: add_result(*given, **rest)):
+        tool("import", tmp_path / "liger", "--approve")
+    tool.sql("UPDATE partitions SET adapter_version = '1'")
+    assert tool.json("history", "megatron_cross_entropy")["rows"] == []
+    tool("sync", "--source", "liger-kernel", "--from", tmp_path / "liger")
+    assert [row["ratio"] for row in tool.json("history", "megatron_cross_entropy")["rows"]] == [pytest.approx(1.5)]

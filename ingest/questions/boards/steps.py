@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ingest.facts import FactFinder
 from ingest.grouping import grouped
 from ingest.questions.results import Result
 from ingest.questions.view import View
@@ -87,6 +88,7 @@ class _Finder:
 
     def __init__(self, view: View, source: str, partitions: frozenset[int]) -> None:
         self.view, self.store, self.adapter = view, view.store, view.adapter(source)
+        self._facts = FactFinder(view.store, source, self.adapter)
         every = bool(
             self.adapter.series or (self.adapter.same_case and remeasurements.has_removals(self.store, partitions))
         )
@@ -162,7 +164,12 @@ class _Finder:
         for timings in grouped(current, lambda life: (series(life[-1].record), life[-1].record.gpu)):
             yield from self._of_one_series(timings)
 
-    def _moves(self, losses: Iterable[Step], same_case: Identify) -> Iterator[tuple[Step, Version]]:
+    def _case_of(self, key: str) -> Hashable:
+        """Ask the adapter about a record's newest version, since one from an older release may say less."""
+        newest, same_case = self.lives[key][-1], self.adapter.same_case
+        return same_case and same_case(newest.record, self._facts.evidence(newest.record, newest.reply_set_id))
+
+    def _moves(self, losses: Iterable[Step]) -> Iterator[tuple[Step, Version]]:
         """Match removals with the records that took their place, where neither has another such partner."""
         removals = [step for step in losses if step.new.kind == "removed"]
         subjects = {(step.new.partition_id, step.new.record.benchmark_id) for step in removals}
@@ -170,11 +177,11 @@ class _Finder:
         for version in (version for life in self.lives.values() for version in life):
             is_arrival = version.kind in ("added", "restored") and _has_value(version) and _is_the_sources(version)
             if is_arrival and (version.partition_id, version.record.benchmark_id) in subjects:
-                arrivals.setdefault((version.partition_id, same_case(version.record)), []).append(version)
+                arrivals.setdefault((version.partition_id, self._case_of(version.record.key)), []).append(version)
         partners = [
             (step, [new for new in arrivals.get((step.new.partition_id, case), ()) if self._came_with(step, new)])
             for step in removals
-            if (case := same_case(step.old.record)) is not None
+            if (case := self._case_of(step.old.record.key)) is not None
         ]
         suitors = Counter(new.id for _, found in partners for new in found)
         yield from ((step, found[0]) for step, found in partners if len(found) == 1 == suitors[found[0].id])
@@ -185,10 +192,10 @@ class _Finder:
         is_same_read = when.origin.read and when.origin.read == removal.when.origin.read
         return bool(is_same_read) or when.run == removal.when.run
 
-    def _with_moves(self, steps: list[Step], same_case: Identify) -> Iterator[Step]:
+    def _with_moves(self, steps: list[Step]) -> Iterator[Step]:
         """Replace each loss of a case that only moved to a new key with its new timing, if it has one."""
         settled = set()
-        for removal, new in self._moves((step for step in steps if step.is_loss), same_case):
+        for removal, new in self._moves(step for step in steps if step.is_loss):
             old = removal.old
             settled |= {removal.new.id, new.id}
             if (old.record.value, old.record.observed_at) != (new.record.value, new.record.observed_at):
@@ -198,7 +205,7 @@ class _Finder:
     def find(self) -> Steps:
         steps = [step for life in self.lives.values() for step in self._of_one_record(life)]
         if self.adapter.same_case:
-            steps = list(self._with_moves(steps, self.adapter.same_case))
+            steps = list(self._with_moves(steps))
         if self.adapter.series:
             steps += self._side_by_side(self.adapter.series)
         return Steps(steps, self.held)
