@@ -1,13 +1,17 @@
 """The parts that many answers share, and how those parts are worded."""
 
+import shlex
 import unicodedata
 from typing import Any, TypedDict, cast
 
 from adapters.common.scoring import Scoring
 from ingest.render.blocks import Heading, Paragraph, clean
-from ingest.render.words import joined, moment
+from ingest.render.words import joined, moment, some
 
 _BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and symbols that print nothing
+
+_LONGEST_CREDIT = 80
+"""On a terminal, a longer credit than this gives way to the sources' names."""
 
 _READS_EXPLAINED = (
     "A source is read in partitions, such as one kernel each. A read is whole if every reply and row could be used."
@@ -34,6 +38,13 @@ class Place(TypedDict):
 
     gpu: str | None
     stack: str | None
+
+
+class ChosenPlace(Place):
+    """The GPU and the stack that an answer is about."""
+
+    other_stacks: list[str]
+    """The stacks that it has left out, though they have results too."""
 
 
 class MetricMeaning(TypedDict):
@@ -144,15 +155,46 @@ def warning_lines(answer: Explained) -> list[Paragraph]:
     return [Paragraph(f"Warning: {warning}", "warning") for warning in answer["warnings"]]
 
 
+def _other_stacks(answer: Provenance) -> list[Paragraph]:
+    """Say which stacks an answer has left out, if it is one that chooses a stack."""
+    others = cast(list[str], answer.get("other_stacks"))
+    if not others:
+        return []
+    names = {meaning["versions"] for meaning in answer["scoring"].values()}
+    name = min(names) if len(names) == 1 else "stack"
+    which = f"another {name}" if len(others) == 1 else f"other {name}s"
+    flags = some([f"--stack {shlex.quote(stack)}" for stack in others], 4)
+    return [Paragraph(f"There are also results for {which}: {flags}.", "hint")]
+
+
+def _short_credit(answer: Provenance) -> str:
+    """Credit the sources in a few words, with the date of any catalog's export."""
+    credit = answer["credit"] if len(answer["credit"]) <= _LONGEST_CREDIT else ", ".join(answer["scoring"])
+    ages = []
+    for age in answer["catalogs"]:
+        newest = max(age["newest_runs"].values(), default="")[:10]
+        ages.append(joined(export_in_words(age), newest and f"newest run {newest}", by=", "))
+    return f"{credit} ({'; '.join(ages)})" if ages else credit
+
+
 def closing_lines(answer: Provenance) -> list[Paragraph]:
-    """Lay out the lines that end an answer: warnings, a catalog's age, the time of the read, credit and footnote."""
-    read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
-    closing = [joined(read, answer["credit"] and f"Data: {answer['credit']}.", by=" "), answer["footnote"]]
-    lines = warning_lines(answer)
+    """Lay out the lines that end an answer: other stacks, warnings, a catalog's age, the credit and the footnote.
+
+    After the warnings, a terminal gets one short line of credit. What is meant for publishing gets every notice.
+    """
+    lines = [*_other_stacks(answer), *warning_lines(answer)]
     if not answer["whole"]:
         lines.append(Paragraph(_READS_EXPLAINED, "hint"))
-    lines += [Paragraph(age, "hint") for age in _catalog_ages(answer)]
-    return [*lines, *(Paragraph(text, "quiet") for text in closing if text)]
+    lines += [Paragraph(age, "hint", on_a_terminal="") for age in _catalog_ages(answer)]
+    read = answer["read_at"] and f"Read {moment(answer['read_at'])}."
+    full, short = (
+        joined(read, text and f"Data: {text}.", by=" ") for text in (answer["credit"], _short_credit(answer))
+    )
+    if full:
+        lines.append(Paragraph(full, "quiet", on_a_terminal=short))
+    if answer["footnote"]:
+        lines.append(Paragraph(answer["footnote"], "quiet", on_a_terminal=""))
+    return lines
 
 
 def title(answer: Place, *parts: object) -> Heading:

@@ -165,6 +165,7 @@ def on_one_stack(
         stacked = {name for contest in contests if contest.id.stack for name in contest.benchmark.collections}
         unstacked = (c for c in contests if c.benchmark.collections and stacked.isdisjoint(c.benchmark.collections))
         chosen = chosen.including(contest.spot for contest in unstacked)
+    chosen = chosen.with_results_at(contest.spot for contest in contests if contest.rows)
     return chosen, [contest for contest in contests if contest.spot in chosen]
 
 

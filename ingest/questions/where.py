@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -67,6 +67,15 @@ class Chosen:
         if len(gpus) > 1:
             raise UsageError(f"{subject} has boards for {', '.join(sorted(gpus))}: choose with --gpu")
         return Chosen(min(gpus, default=None), self.stack, self.spots, self.on_other_stacks)
+
+    def with_results_at(self, spots: Iterable[Spot]) -> "Chosen":
+        """Forget the spots on other stacks that are not among these, since an empty board is not worth a mention."""
+        return replace(self, on_other_stacks=self.on_other_stacks.intersection(spots))
+
+    @property
+    def other_stacks(self) -> list[str]:
+        """List the stacks that were left out, newest first."""
+        return sorted({spot.stack for spot in self.on_other_stacks} - {""}, key=version_order, reverse=True)
 
     def as_json(self) -> Place:
         return {"gpu": self.gpu or None, "stack": self.stack or None}

@@ -27,6 +27,8 @@ class Heading:
 class Paragraph:
     text: str
     tone: Tone = "plain"
+    on_a_terminal: str | None = None
+    """A shorter text for a terminal to show in its place. With an empty one, a terminal leaves the paragraph out."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ def as_text(blocks: Iterable[Block]) -> str:
     lines: list[str] = []
     before: Block | None = None
     for block in blocks:
+        if isinstance(block, Paragraph) and block.on_a_terminal == "":
+            continue
         follows_on = isinstance(before, Heading) or (
             isinstance(before, Paragraph) and isinstance(block, Paragraph | Code)
         )
@@ -30,8 +32,8 @@ def _lines(block: Block) -> Iterator[str]:
     match block:
         case Heading(text):
             yield click.style(clean(text), bold=True)
-        case Paragraph(text, tone):
-            yield click.style(clean(text), fg=_COLOURS.get(tone), dim=tone in ("quiet", "hint") or None)
+        case Paragraph(text, tone, shorter):
+            yield click.style(clean(shorter or text), fg=_COLOURS.get(tone), dim=tone in ("quiet", "hint") or None)
         case Bullets(items):
             yield from (f"  {clean(item)}" for item in items)
         case Details(pairs):

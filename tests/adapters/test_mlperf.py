@@ -45,15 +45,20 @@ def test_a_result_has_the_facts_that_its_page_states(tool, read):
     assert shown["details"]["accelerator_memory_capacity"] == "96 GB" and "cooling" not in shown["details"]
 
 
-def test_every_output_has_the_footnote(tool, read):
+def test_what_gets_published_has_the_footnote_and_a_terminal_one_line(tool, read):
     read(mlperf_folder())
     for text in (
-        tool("show", FIRST).out,
-        tool("board", "8b").out,
+        tool("show", FIRST, "--format", "md").out,
+        tool("board", "8b", "--format", "md").out,
+        tool("board", "8b", "--format", "latex").out,
+        tool("board", "8b", "--format", "json").out,
+        tool("board", "8b", "--format", "csv").err,
         tool("export").out,
         tool("show", FIRST, "--cite").out,
     ):
         assert all(word in text for word in ("v6.0", "Closed", "Offline", "6.0-0001", "Retrieved", "trademark"))
+    for question in (("show", FIRST), ("board", "8b")):
+        assert tool(*question).out.endswith(" UTC. Data: MLCommons, MLPerf® Inference.\n")
 
 
 def test_other_topologies_are_not_ranked_together(tool, read):

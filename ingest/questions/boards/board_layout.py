@@ -149,7 +149,4 @@ def board_report(answer: Ranking, *, each_result: bool = False) -> list[Block]:
         blocks.append(Paragraph(f"{command_for('board', answer, '--all')} lists each result, with its key.", "hint"))
     else:
         blocks.append(Paragraph(f"Active results {direction}, within each comparison key.", "quiet"))
-    if others := answer["other_stacks"]:
-        which = f"another {scoring.versions}" if len(others) == 1 else f"other {scoring.versions}s"
-        blocks.append(Paragraph(f"There are also results for {which}: --stack {' and '.join(others)}.", "hint"))
     return [*blocks, *closing_lines(answer)]
