@@ -26,7 +26,7 @@ def user(everything: bool, form: str, **asked: Any) -> None:
 
     U is an id, a name, or a part of a name that only one has.
     """
-    brief = form != "json" and not everything
+    brief = form not in ("json", "csv") and not everything
     ask(Reader.user, partial(brief_report, everything=everything), form, brief=brief, **asked)
 
 

@@ -83,7 +83,13 @@ class Result:
         return self.view.scoring(self.source).score_of(self.record)
 
     def as_doubted(self) -> Doubted:
-        return {"key": self.key, "author": author_of(self.record), "score": self.score, "doubts": self.doubts}
+        return {
+            "key": self.key,
+            "benchmark": self.record.benchmark,
+            "author": author_of(self.record),
+            "score": self.score,
+            "doubts": self.doubts,
+        }
 
     def spot_in(self, target: FoundBenchmark) -> Spot:
         return Spot(target.source, target.id, self.record.gpu, self.record.stack)

@@ -7,7 +7,7 @@ from ingest.errors import NotFound, UsageError
 from ingest.questions.answers import (
     Author,
     BenchmarkName,
-    Place,
+    ChosenPlace,
     Provenance,
     closing_lines,
     name_of,
@@ -21,9 +21,11 @@ from ingest.questions.changes.leader_changes import (
     LeaderChange,
     leader_change,
     leaders_in,
+    only_swapped,
     since_rescored,
     why_leader_changed,
 )
+from ingest.questions.doubts import with_doubts
 from ingest.questions.lookup import (
     FoundBenchmark,
     every_benchmark,
@@ -48,7 +50,7 @@ class PastLead(LeaderChange):
     """The git commit that it came from, if it is known."""
 
 
-class BenchmarkHistory(BenchmarkName, Place, Provenance):
+class BenchmarkHistory(BenchmarkName, ChosenPlace, Provenance):
     """What `history` prints for a benchmark of a contest."""
 
     kind: Literal["leaders"]
@@ -61,7 +63,7 @@ class UserLead(PastLead):
     event: str
 
 
-class UserHistory(Place, Provenance):
+class UserHistory(ChosenPlace, Provenance):
     """What `history --user` prints."""
 
     kind: Literal["user"]
@@ -80,8 +82,9 @@ def _leads(
         stacked = {spot.benchmark_id for spot in spots if spot.stack}
         chosen = chosen.including(spot for spot in spots if spot.benchmark_id not in stacked)
     partitions = dict.fromkeys(part for target in targets for part in target.partitions)
-    every = (logged for part in partitions for logged in boards.leads_of_partition(view.store, part, view.upto))
-    leads = [logged for logged in every if Spot(source, *logged.lead.board) in chosen]
+    every = [logged for part in partitions for logged in boards.leads_of_partition(view.store, part, view.upto)]
+    leads = [each for each in every if Spot(source, *each.lead.board) in chosen and not only_swapped(view, each)]
+    chosen = chosen.with_results_at(Spot(source, *logged.lead.board) for logged in every)
     return chosen, sorted(leads, key=lambda logged: (logged.commit, logged.lead.board))
 
 
@@ -128,7 +131,14 @@ def benchmark_history(view: View, target: FoundBenchmark, where: Where) -> Bench
     chosen, leads = _leads(view, target.source, [target], where, target.name)
     rows = [_past_lead(view, logged) for logged in leads]
     provenance = _provenance(view, target.source, [target])
-    return {"kind": "leaders", **target.as_json(), **chosen.as_json(), "rows": rows, **provenance}
+    return {
+        "kind": "leaders",
+        **target.as_json(),
+        **chosen.as_json(),
+        "other_stacks": chosen.other_stacks,
+        "rows": rows,
+        **provenance,
+    }
 
 
 def _user_history(view: View, author: Person, where: Where) -> UserHistory:
@@ -153,6 +163,7 @@ def _user_history(view: View, author: Person, where: Where) -> UserHistory:
         "source": author.source,
         "user": author.as_json(),
         **chosen.as_json(),
+        "other_stacks": chosen.other_stacks,
         "rows": rows,
         **provenance,
     }
@@ -172,7 +183,7 @@ def history_report(answer: BenchmarkHistory | UserHistory | MeasurementHistory) 
             str(row.get("event", "")),
             row["benchmark"] if user else "",
             joined(row["gpu"], row["stack"], by=" "),
-            name_of(row["new_author"]) if row["new"] else "nobody",
+            with_doubts(name_of(row["new_author"]), row["new_doubts"]) if row["new"] else "nobody",
             joined(amount(metric, row["new_score"]), since_rescored(row, metric), by=", "),
             why_leader_changed(row, metric),
         ]

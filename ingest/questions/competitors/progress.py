@@ -1,18 +1,21 @@
 """`ingest progress`: the best active score to date, by day of submission."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from datetime import date
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from adapters.common.scoring import Metric
 from ingest.errors import UsageError
-from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, title
+from ingest.questions.answers import Author, ChosenPlace, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.board import spots_with_boards
 from ingest.questions.competitors.standings import FoundCollection, Relative, find_collection
+from ingest.questions.competitors.targets import passed_over_lines, targets_on
+from ingest.questions.doubts import Doubt, Doubted, with_doubts
 from ingest.questions.lookup import FoundBenchmark, find_author, find_benchmark, provenance_of, records_by, records_of
 from ingest.questions.people import Person
 from ingest.questions.ranks import contests_of, points, require_boards
+from ingest.questions.results import Result, doubtful_among
 from ingest.questions.view import View, author_of
 from ingest.questions.where import Chosen, Spot, Where
 from ingest.render import svg, words
@@ -33,9 +36,11 @@ class ProgressRow(TypedDict):
     score: float
     key: str
     author: Author
+    doubts: list[Doubt]
+    """It has any only if all of its benchmark's results have."""
 
 
-class Progress(Place, Provenance, Relative):
+class Progress(ChosenPlace, Provenance, Relative):
     """What `progress` prints. `subject` is the benchmark or the collection."""
 
     source: str
@@ -43,6 +48,8 @@ class Progress(Place, Provenance, Relative):
     benchmarks: int
     user: Author | None
     rows: list[ProgressRow]
+    doubtful: list[Doubted]
+    """The doubtful results that would have improved a best score, and were passed over."""
 
 
 def _submitted(record: Record, field: str | None) -> str:
@@ -52,20 +59,75 @@ def _submitted(record: Record, field: str | None) -> str:
         return record.observed_at
 
 
-def _counted(view: View, targets: list[FoundBenchmark], chosen: Chosen, user: Person | None) -> Iterator[Record]:
+def _results(view: View, targets: list[FoundBenchmark], user: Person | None) -> list[Result]:
+    """Return the results that have a score, in any state and on any stack."""
     versions: Iterable[Version] = (version for target in targets for version in records_of(view, target))
     if user:
         owned = {(partition, target.id) for target in targets for partition in target.partitions}
         theirs = view.cached(records_by, size=1)(user)
         versions = (version for version in theirs if (version.partition_id, version.record.benchmark_id) in owned)
-    active = (version.record for version in versions if version.state == "active")
-    return (r for r in active if Spot(targets[0].source, r.benchmark_id, r.gpu, r.stack) in chosen)
+    field = view.scoring(targets[0].source).ranks_by.field
+    return [Result(view, each) for each in versions if isinstance(each.record.fields.get(field), int | float)]
+
+
+def _spot(result: Result) -> Spot:
+    return Spot(result.source, result.record.benchmark_id, result.record.gpu, result.record.stack)
 
 
 def _leaders(view: View, targets: list[FoundBenchmark], chosen: Chosen) -> dict[str, float]:
     """Return the leading score of each benchmark that has one, by the benchmark's id."""
     contests = (contest for contest in contests_of(view, targets) if contest.spot in chosen)
-    return {contest.id.benchmark_id: contest.rows[0].score for contest in contests if contest.rows}
+    return {contest.id.benchmark_id: targets_on(view, contest).rows[0].score for contest in contests if contest.rows}
+
+
+class _Step(NamedTuple):
+    """A result as it was submitted. Steps sort by time."""
+
+    at: str
+    key: str
+    score: float
+    result: Result
+
+
+def _improvements(steps: Iterable[_Step], metric: Metric, aside: Container[str] = ()) -> Iterator[_Step]:
+    """Yield each step that beats its benchmark's best so far. Those that are set `aside` don't raise that best."""
+    best: dict[str, float] = {}
+    for step in steps:
+        benchmark_id = step.result.record.benchmark_id
+        if benchmark_id not in best or metric.beats(step.score, best[benchmark_id]):
+            yield step
+            if step.key not in aside:
+                best[benchmark_id] = step.score
+
+
+def _set_aside(view: View, source: str, active: list[Result]) -> set[str]:
+    """Return the keys of the doubtful results, except on a benchmark that has no others."""
+    doubtful = doubtful_among(view, source, (result.key for result in active))
+    with_others = {result.record.benchmark_id for result in active if result.key not in doubtful}
+    return {key for key, result in doubtful.items() if result.record.benchmark_id in with_others}
+
+
+def _days(
+    steps: Iterable[_Step], subject: FoundBenchmark | FoundCollection, leaders: dict[str, float]
+) -> list[ProgressRow]:
+    earned: dict[str, float] = {}
+    days: dict[str, ProgressRow] = {}
+    for at, key, score, result in steps:
+        if isinstance(subject, FoundCollection):
+            leader = leaders.get(result.record.benchmark_id, score)
+            if subject.metric.beats(score, leader):  # a result is added at once, though its board may be held
+                leader = score
+            earned[result.record.benchmark_id] = points(subject.formula, score, leader)
+            score = subject.formula(sorted(earned.values()), len(subject.benchmarks))
+        author = author_of(result.record)
+        days[at[:10]] = {"date": at[:10], "score": score, "key": key, "author": author, "doubts": result.doubts}
+    return list(days.values())
+
+
+def _removals_warning(removed: int) -> list[str]:
+    were = "has" if removed == 1 else "have"
+    text = f"{count(removed, 'result')} that would have improved on these {were} been removed, with no verdict given."
+    return [text] if removed else []
 
 
 def progress(
@@ -91,44 +153,32 @@ def progress_of(
     require_boards(view, subject.source, "progress")
     targets = subject.benchmarks if isinstance(subject, FoundCollection) else [subject]
     chosen = where.choose(view, spots_with_boards(view, targets), subject.name).with_one_gpu(subject.name)
-    scoring = view.scoring(subject.source)
-    metric = scoring.ranks_by
+    scoring, results = view.scoring(subject.source), _results(view, targets, user)
+    metric, submitted = scoring.ranks_by, scoring.formulas.submitted_field
+    chosen = chosen.with_results_at(_spot(result) for result in results if result.is_active)
     steps = sorted(
-        (
-            _submitted(record, scoring.formulas.submitted_field),
-            record.key,
-            record.benchmark_id,
-            score,
-            author_of(record),
-        )
-        for record in _counted(view, targets, chosen, user)
-        if isinstance(score := record.fields.get(metric.field), int | float)
+        _Step(_submitted(result.record, submitted), result.key, result.record.fields[metric.field], result)
+        for result in results
+        if result.version.state in ("active", "removed") and _spot(result) in chosen
     )
+    doubtful = _set_aside(view, subject.source, [step.result for step in steps if step.result.is_active])
+    removed = {step.key for step in steps if not step.result.is_active}
+    better = list(_improvements(steps, metric, aside := doubtful | removed))
     relative: Relative = subject.relative() if isinstance(subject, FoundCollection) else {}
     leaders = _leaders(view, targets, chosen) if relative else {}
-    best: dict[str, float] = {}
-    earned: dict[str, float] = {}
-    days: dict[str, ProgressRow] = {}
-    for at, key, benchmark_id, score, author in steps:
-        if benchmark_id in best and not metric.beats(score, best[benchmark_id]):
-            continue
-        best[benchmark_id] = score
-        if isinstance(subject, FoundCollection):
-            leader = leaders.get(benchmark_id, score)
-            if metric.beats(score, leader):  # a result is added at once, though its board may be held
-                leader = score
-            earned[benchmark_id] = points(subject.formula, score, leader)
-            score = subject.formula(sorted(earned.values()), len(targets))
-        days[at[:10]] = {"date": at[:10], "score": score, "key": key, "author": author}
+    provenance = provenance_of(view, subject.source, targets)
+    provenance["warnings"] += _removals_warning(sum(step.key in removed for step in better))
     return {
         "source": subject.source,
         "subject": subject.name,
         "benchmarks": len(targets),
         "user": user.as_json() if user else None,
         **chosen.as_json(),
+        "other_stacks": chosen.other_stacks,
         **relative,
-        "rows": list(days.values()),
-        **provenance_of(view, subject.source, targets),
+        "rows": _days((step for step in better if step.key not in aside), subject, leaders),
+        "doubtful": [step.result.as_doubted() for step in better if step.key in doubtful],
+        **provenance,
     }
 
 
@@ -147,11 +197,15 @@ def _metric(answer: Progress) -> Metric:
 
 def progress_report(answer: Progress) -> list[Block]:
     metric = _metric(answer)
-    lines = [[row["date"], amount(metric, row["score"]), name_of(row["author"]), row["key"]] for row in answer["rows"]]
+    lines = [
+        [row["date"], amount(metric, row["score"]), with_doubts(name_of(row["author"]), row["doubts"]), row["key"]]
+        for row in answer["rows"]
+    ]
     days = (
         table(["Date", f">{metric.label}", "Last improved by", "Record"], lines) if lines else Paragraph("No results.")
     )
     blocks = [title(answer, f"Best to date: {progress_subject(answer)}"), days]
+    blocks += passed_over_lines(answer["doubtful"], scoring_in(answer, answer["source"]).ranks_by)
     if "relative_score" in answer:
         blocks.append(Paragraph("Each day is measured against the boards' present leaders.", "quiet"))
     return [*blocks, *closing_lines(answer)]
@@ -206,8 +260,8 @@ def progress_figure(answer: Progress) -> str:
     plot.parts.insert(0, f'<rect width="{plot.width}" height="{plot.height}" fill="#fff"/>')
     plot.parts.append(svg_text(plot.width / 2, 20, heading, more=f' font-size="{size:.1f}" font-weight="bold"'))
     read = answer["read_at"] and f"read {answer['read_at'][:10]}"
-    credit = words.joined(
-        f"Data: {answer['credit']}", answer["gpu"], answer["stack"], read, "active results only", by=", "
-    )
+    left_out = len(answer.get("doubtful", ()))  # an answer that an earlier release saved has no such key
+    which = words.joined("active results only", left_out and f"{left_out:,} doubtful left out", by=", ")
+    credit = words.joined(f"Data: {answer['credit']}", answer["gpu"], answer["stack"], read, which, by=", ")
     plot.parts.append(svg_text(plot.right, plot.height - 5, credit, "end", f' font-size="9.5" fill="{FAINT}"'))
     return plot.svg(f"{heading}. {progress_in_words(answer)}", ' width="150mm" height="90mm"') + "\n"

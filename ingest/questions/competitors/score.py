@@ -7,10 +7,21 @@ from typing import TypedDict
 
 from adapters.common.scoring import Metric
 from ingest.errors import IngestError, UsageError
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
+from ingest.questions.answers import (
+    Author,
+    BenchmarkName,
+    ChosenPlace,
+    Provenance,
+    closing_lines,
+    name_of,
+    scoring_in,
+    title,
+)
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of, cases_table
 from ingest.questions.competitors.standings import find_collection
+from ingest.questions.competitors.targets import Targets, passed_over_lines, targets_on
 from ingest.questions.competitors.timings import Subject, latencies_from
+from ingest.questions.doubts import Doubt, Doubted, with_doubts
 from ingest.questions.lookup import FoundBenchmark, find_author, find_benchmark
 from ingest.questions.people import Person, keys_of
 from ingest.questions.ranks import contests_of, on_one_gpu, rank_of_score
@@ -41,7 +52,7 @@ class StandingEffect(TypedDict):
     new_score: float
 
 
-class ScoreEstimate(BenchmarkName, Place, Provenance):
+class ScoreEstimate(BenchmarkName, ChosenPlace, Provenance):
     """What `score` prints."""
 
     estimate: bool
@@ -53,8 +64,14 @@ class ScoreEstimate(BenchmarkName, Place, Provenance):
     standings: list[StandingEffect]
     """The effect on the named user's standing in each of the benchmark's collections."""
     rank: int
+    """Its rank on the source's board, which counts doubtful results too."""
+    rank_without_doubtful: int
     entrants: int
     leader_score: float | None
+    """The best score that has no doubt or, if all have one, the best of them."""
+    leader_doubts: list[Doubt]
+    doubtful: list[Doubted]
+    """The better results that were passed over for it."""
     most_to_gain: ScoredCase | None
     matched_by: str
     rows: list[ScoredCase]
@@ -112,6 +129,9 @@ def score(
     except ValueError as error:
         raise IngestError(f"{target.name} can't be scored: {error}") from None
     rivals = [row.score for contest in contests for row in contest.rows]
+    targets = targets_on(view, contests[0]) if contests else Targets([], {}, [])
+    leader = next(iter(targets.rows), None)
+    sound = (row.score for row in targets.rows if row.key not in targets.doubtful)
     rows: list[ScoredCase] = [
         {**case, "latency_ms": None if latency == math.inf else latency, "score": case_score, "gain": gain}
         for case, latency, case_score, gain in zip(
@@ -124,6 +144,7 @@ def score(
     return {
         **target.as_json(),
         **chosen.as_json(),
+        "other_stacks": chosen.other_stacks,
         "estimate": True,
         "file": str(timings) if isinstance(timings, Path) else None,
         "score": estimate.score,
@@ -132,7 +153,10 @@ def score(
         "cases_faster": estimate.cases_faster,
         "rank": rank_of_score(estimate.score, rivals, scoring.ranks_by),
         "entrants": len(rivals),
-        "leader_score": rivals[0] if rivals else None,
+        "rank_without_doubtful": rank_of_score(estimate.score, sound, scoring.ranks_by),
+        "leader_score": leader.score if leader else None,
+        "leader_doubts": targets.doubts_on(leader),
+        "doubtful": [result.as_doubted() for result in targets.passed_over],
         "standings": list(_effects(view, target, chosen.exactly(), author, estimate.score)) if author else [],
         "most_to_gain": best if best["gain"] > 0 else None,
         "matched_by": matched.how,
@@ -147,14 +171,15 @@ def _effect(effect: StandingEffect) -> str:
 
 
 def _figures(answer: ScoreEstimate, metric: Metric) -> dict[str, str]:
-    best = answer["most_to_gain"]
+    best, without = answer["most_to_gain"], answer["rank_without_doubtful"]
+    aside = f" ({without} without the doubtful results)" if without != answer["rank"] else ""
     return {
         metric.label: amount(metric, answer["score"]),
         "Latency": duration(answer["latency_ms"], "ms"),
         "Speed-up": f"{answer['speedup']:.2f}×" if answer["speedup"] else "",
         "Cases faster": "" if answer["cases_faster"] is None else f"{answer['cases_faster']}/{len(answer['rows'])}",
-        "Would rank": f"{answer['rank']} of {answer['entrants'] + 1}",
-        "The leader": amount(metric, answer["leader_score"]),
+        "Would rank": f"{answer['rank']} of {answer['entrants'] + 1}{aside}",
+        "The leader": with_doubts(amount(metric, answer["leader_score"]), answer["leader_doubts"]),
         **{f"{name_of(each['author'])} in {each['collection']}": _effect(each) for each in answer["standings"]},
         "Most to gain": f"case {best['case']}, worth up to {best['gain']:+.4f}" if best else "",
     }
@@ -185,4 +210,8 @@ def score_report(answers: Sequence[ScoreEstimate]) -> list[Block]:
     closing = first.copy()
     closing["warnings"] = list(dict.fromkeys(warnings))
     note = Paragraph("This is an estimate: the source times on its own machines, with its own harness.", "quiet")
-    return [title(first, f"Estimate for {first['benchmark']}"), summary, *cases, note, *closing_lines(closing)]
+    heading, passed_over = (
+        title(first, f"Estimate for {first['benchmark']}"),
+        passed_over_lines(first["doubtful"], metric),
+    )
+    return [heading, summary, *passed_over, *cases, note, *closing_lines(closing)]

@@ -1,19 +1,22 @@
 """`ingest standings`: users ranked over a collection, by the source's formula."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, NotRequired, TypedDict
 
 from adapters.common.boards import RelativeStanding
 from adapters.common.scoring import Metric
 from ingest.errors import UsageError, ambiguous
-from ingest.questions.answers import Author, Place, Provenance, closing_lines, name_of, scoring_in, title
+from ingest.questions.answers import Author, ChosenPlace, Provenance, closing_lines, name_of, scoring_in, title
+from ingest.questions.competitors.targets import doubtful_rows
+from ingest.questions.doubts import Doubted, doubtful_count_lines, doubts_in_words
 from ingest.questions.lookup import FoundBenchmark, in_collection, listed_benchmarks, provenance_of
 from ingest.questions.people import authors_of
-from ingest.questions.ranks import Formula, Standing, contests_of, on_one_gpu, rank_entrants
+from ingest.questions.ranks import Contest, Formula, Standing, contests_of, on_one_gpu, rank_entrants
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
-from ingest.render.words import count
+from ingest.render.words import count, joined
 from store.boards import Placing
 from store.hints import hint
 
@@ -26,6 +29,8 @@ class StandingRow(TypedDict):
     score: float
     entered: int
     wins: int
+    doubtful: list[Doubted]
+    """Those of their results that have a doubt. They count, as they do at the source."""
 
 
 class Relative(TypedDict):
@@ -35,12 +40,14 @@ class Relative(TypedDict):
     """What the source calls such a score. It is absent where standings are made from the board scores alone."""
 
 
-class Standings(Place, Provenance, Relative):
+class Standings(ChosenPlace, Provenance, Relative):
     """What `standings` prints."""
 
     source: str
     collection: str
     benchmarks: int
+    doubtful_results: int
+    """How many doubtful results the standings rest on."""
     rows: list[StandingRow]
 
 
@@ -79,22 +86,47 @@ def standings(view: View, collection: str, source: str | None, where: Where, top
     return answer
 
 
+def doubtful_by_entrant(view: View, contests: Iterable[Contest]) -> dict[str, list[Doubted]]:
+    found = defaultdict(list)
+    for contest in contests:
+        if doubtful := doubtful_rows(view, contest):
+            for row in (row for row in contest.rows if row.key in doubtful):
+                found[row.entrant or row.key].append(doubtful[row.key].as_doubted())
+    return dict(found)
+
+
 def standings_of(view: View, collection: FoundCollection, where: Where) -> Standings:
     chosen, contests = on_one_gpu(view, contests_of(view, collection.benchmarks), where, collection.name)
     ranked = collection.rank(contest.rows for contest in contests)
     authors = authors_of(view, (standing.key for standing in ranked))
+    doubtful = doubtful_by_entrant(view, contests)
     return {
         "source": collection.source,
         "collection": collection.name,
         "benchmarks": len(collection.benchmarks),
         **chosen.as_json(),
+        "other_stacks": chosen.other_stacks,
         **collection.relative(),
+        "doubtful_results": sum(map(len, doubtful.values())),
         "rows": [
-            {"rank": s.rank, "author": authors[s.key], "score": s.score, "entered": s.entered, "wins": s.wins}
+            {
+                "rank": s.rank,
+                "author": authors[s.key],
+                "score": s.score,
+                "entered": s.entered,
+                "wins": s.wins,
+                "doubtful": doubtful.get(s.entrant, []),
+            }
             for s in ranked
         ],
         **provenance_of(view, collection.source, collection.benchmarks),
     }
+
+
+def doubtful_in_words(results: Sequence[Doubted]) -> str:
+    """Say how many of a user's results are doubtful, and why."""
+    doubts = {doubt["code"]: doubt for each in results for doubt in each["doubts"]}
+    return joined(len(results), doubts_in_words(doubts.values()), by=" ")
 
 
 def standings_report(answer: Standings) -> list[Block]:
@@ -106,13 +138,15 @@ def standings_report(answer: Standings) -> list[Block]:
             f"{r['score']:.4f}",
             str(r["entered"]),
             str(r["wins"]),
+            doubtful_in_words(r["doubtful"]),
         ]
         for r in answer["rows"]
     ]
     who, score = scoring_in(answer, answer["source"]).author_label, answer.get("relative_score", "Score")
-    headers = [">Rank", who, ">Id", f">{score}", ">Entered", ">Wins"]
+    headers = [">Rank", who, ">Id", f">{score}", ">Entered", ">Wins", "Notes"]
     return [
         title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
         table(headers, lines, ["Id"]) if lines else Paragraph("No entrants."),
+        *doubtful_count_lines(answer["doubtful_results"], "These standings rest"),
         *closing_lines(answer),
     ]

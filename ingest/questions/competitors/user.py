@@ -7,11 +7,23 @@ from functools import cache
 from typing import NamedTuple, TypedDict
 
 from adapters.common.scoring import Metric
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
+from ingest.questions.answers import (
+    Author,
+    BenchmarkName,
+    ChosenPlace,
+    Provenance,
+    closing_lines,
+    name_of,
+    scoring_in,
+    title,
+)
 from ingest.questions.boards.workloads import cases_of
 from ingest.questions.changes.leader_changes import Naming
 from ingest.questions.competitors.moves import Move, earlier_contests, is_a_loss, move_in_words, moves_of
+from ingest.questions.competitors.standings import doubtful_by_entrant
 from ingest.questions.competitors.struck import StruckResult, struck_in_words, struck_results
+from ingest.questions.competitors.targets import Targets, passed_over_lines, targets_on
+from ingest.questions.doubts import Doubt, Doubted, doubts_in_words, names_with_doubts
 from ingest.questions.lookup import (
     find_competitor,
     in_collection,
@@ -35,6 +47,7 @@ from ingest.questions.where import Where
 from ingest.render import words
 from ingest.render.blocks import Block, Bullets, Details, Heading, Paragraph, table
 from ingest.render.words import amount, count, duration, joined, ordinal
+from manifests.board import BoardId
 from store import ledger, records
 from store.boards import Placing
 
@@ -48,6 +61,10 @@ class OwnStanding(TypedDict):
     old_rank: int | None
     by: list[Author]
     """Who is now ahead of them and was not, best first."""
+    by_doubtful: list[Doubted]
+    """The doubtful results that those users have in the collection."""
+    doubtful_results: int
+    """How many doubtful results, by anyone, the collection's standings rest on."""
     score: float
     entrants: int
     entered: int
@@ -56,11 +73,12 @@ class OwnStanding(TypedDict):
 
 
 class Rival(TypedDict):
-    """The row above a user's."""
+    """The nearest result above a user's that has no doubt. It has one only if every result on the board has."""
 
     author: Author
     score: float
     key: str
+    doubts: list[Doubt]
 
 
 class BriefRow(BenchmarkName):
@@ -73,7 +91,13 @@ class BriefRow(BenchmarkName):
     """The same as `rank`: both count only the board's active rows."""
     score: float | None
     key: str | None
+    doubts: list[Doubt]
+    """The doubts on their own result."""
     leader_score: float | None
+    """The best score that has no doubt or, if all have one, the best of them."""
+    leader_doubts: list[Doubt]
+    doubtful: list[Doubted]
+    """The doubtful results that were passed over for `leader_score` or `next`."""
     gain: float | None
     """How much matching the leader would improve their collection score, or None if that is unknown."""
     next: Rival | None
@@ -82,7 +106,7 @@ class BriefRow(BenchmarkName):
     """An estimate of the latency that would pass `next`."""
 
 
-class Brief(Place, Provenance):
+class Brief(ChosenPlace, Provenance):
     """What `user` prints. The rows with the largest gain come first."""
 
     source: str
@@ -101,10 +125,10 @@ _NEAR = 50
 _TOO_EARLY = "The store had not yet read these boards at that moment, so it knows of no moves. Try a later --since."
 
 
-def _passing(now: list[Standing], then: list[Standing], own: Standing, earlier: Standing) -> list[str]:
-    """Return a key of each user who is now ahead in the standings, and was not."""
+def _passing(now: list[Standing], then: list[Standing], own: Standing, earlier: Standing) -> list[Standing]:
+    """Return each user who is now ahead in the standings, and was not."""
     ahead = {standing.entrant for standing in then if standing.rank < earlier.rank}
-    return [standing.key for standing in now if standing.rank < own.rank and standing.entrant not in ahead]
+    return [standing for standing in now if standing.rank < own.rank and standing.entrant not in ahead]
 
 
 def default_start(view: View, source: str) -> int:
@@ -151,6 +175,8 @@ class Briefer:
         self._abandoned = empty if len(empty) < len(self.groups) else set()
         """The groups that have no entrants while another has some, as when the source has dropped a GPU."""
         self._ranked: dict[_League, tuple[list[Standing], list[Standing]]] = {}
+        self._targets: dict[BoardId, Targets] = {}
+        self._doubtful = cache(lambda group: doubtful_by_entrant(view, self.groups[group]))
         by_id = {target.id: target for target in self.targets}
         self._cases = cache(lambda benchmark_id: cases_of(view, by_id[benchmark_id]))
 
@@ -163,13 +189,15 @@ class Briefer:
             self._ranked[group] = now, then
         own, earlier = (next((s for s in each if s.key in keys), None) for each in self._ranked[group])
         passing = _passing(*self._ranked[group], own, earlier) if own and earlier else []
-        named = authors_of(self.view, passing)
+        named, doubtful = authors_of(self.view, (standing.key for standing in passing)), self._doubtful(group)
         return {
             "collection": name,
             "gpu": group.gpu or None,
             "rank": own.rank if own else None,
             "old_rank": earlier.rank if earlier else None,
-            "by": [named[key] for key in passing],
+            "by": [named[standing.key] for standing in passing],
+            "by_doubtful": [each for standing in passing for each in doubtful.get(standing.entrant, ())],
+            "doubtful_results": sum(map(len, doubtful.values())),
             "score": own.score if own else 0,
             "entrants": len(self._ranked[group][0]),
             "entered": own.entered if own else 0,
@@ -201,14 +229,44 @@ class Briefer:
         if leader is None:
             return 0.0
         has, could_have = points(formula, own.score, leader) if own else 0, points(formula, leader, leader)
-        return improvement(formula([has], size), formula([could_have], size), self.metric)
+        return max(0.0, improvement(formula([has], size), formula([could_have], size), self.metric))
+
+    def _targets_on(self, contest: Contest) -> Targets:
+        if contest.id not in self._targets:
+            self._targets[contest.id] = targets_on(self.view, contest)
+        return self._targets[contest.id]
+
+    def _is_ahead(self, row: Placing, own: Placing) -> bool:
+        is_better = row.rank < own.rank if row.score == own.score else self.metric.beats(row.score, own.score)
+        return is_better and (row.entrant is None or row.entrant != own.entrant)
+
+    def _rival(self, contest: Contest, own: Placing | None, rank: int | None) -> Placing | None:
+        if own is None or rank in (None, 1):
+            return None
+        targets = self._targets_on(contest)
+        if not targets.doubtful:
+            return contest.rows[(rank or 0) - 2]
+        return next((row for row in reversed(targets.rows) if self._is_ahead(row, own)), None)
+
+    def _passed_over(self, contest: Contest, own: Placing | None, rival: Placing | None) -> list[Doubted]:
+        """List other users' doubtful results that are ahead of the best target, or between the user and their rival."""
+        targets = self._targets_on(contest)
+        if not targets.doubtful or targets.doubts_on(targets.rows[0]):
+            return []
+        keys = {result.key for result in targets.passed_over}
+        if own:
+            above = (row for row in contest.rows if row.key in targets.doubtful and self._is_ahead(row, own))
+            keys |= {row.key for row in above if rival is None or not self._is_ahead(row, rival)}
+        return [each.as_doubted() for key, each in targets.doubtful.items() if key in keys and key != (own and own.key)]
 
     def _rows(self, name: str | None, placed: list[tuple[Contest, Placing | None]]) -> Iterator[BriefRow]:
         ranks = [contest.rank_of(own) for contest, own in placed]
-        rivals = [c.rows[rank - 2] if rank and rank > 1 else None for (c, _), rank in zip(placed, ranks, strict=True)]
+        rivals = [self._rival(contest, own, rank) for (contest, own), rank in zip(placed, ranks, strict=True)]
         named = authors_of(self.view, (rival.key for rival in rivals if rival))
         for (contest, own), rank, rival in zip(placed, ranks, rivals, strict=True):
-            leader = contest.rows[0].score if contest.rows else None
+            targets = self._targets_on(contest)
+            best = targets.rows[0] if targets.rows else None
+            leader = best.score if best else None
             yield {
                 **contest.benchmark.as_json(),
                 "gpu": contest.id.gpu or None,
@@ -217,9 +275,19 @@ class Briefer:
                 "active_rank": rank,
                 "score": own.score if own else None,
                 "key": own.key if own else None,
+                "doubts": targets.doubts_on(own),
                 "leader_score": leader,
+                "leader_doubts": targets.doubts_on(best),
+                "doubtful": self._passed_over(contest, own, rival),
                 "gain": self._gain(name, own, leader),
-                "next": {"author": named[rival.key], "score": rival.score, "key": rival.key} if rival else None,
+                "next": {
+                    "author": named[rival.key],
+                    "score": rival.score,
+                    "key": rival.key,
+                    "doubts": targets.doubts_on(rival),
+                }
+                if rival
+                else None,
                 "latency_ms": None,
                 "latency_to_pass_ms": None,
             }
@@ -255,6 +323,7 @@ class Briefer:
             "author": author.as_json(),
             "source": author.source,
             **self.chosen.as_json(),
+            "other_stacks": self.chosen.other_stacks,
             "since": self.since or "1d",
             "since_first_run": self.since is None and self.view.a_day_before() < self.first_run,
             "standings": standings,
@@ -284,7 +353,8 @@ def standing_in_words(standing: OwnStanding) -> str:
     place = f"{ordinal(rank)} of {standing['entrants']}" if rank else "not entered"
     was = f" (was {ordinal(old)})" if old and old != rank else ""
     entered = f"{standing['entered']} of {standing['benchmarks']} entered, {standing['wins']} led"
-    return f"{place}{was} with {standing['score']:.4f}; {entered}"
+    doubtful = (number := standing["doubtful_results"]) and f"these standings count {count(number, 'doubtful result')}"
+    return joined(f"{place}{was} with {standing['score']:.4f}", entered, doubtful, by="; ")
 
 
 def standing_name(answer: Brief, standing: OwnStanding) -> str:
@@ -294,7 +364,8 @@ def standing_name(answer: Brief, standing: OwnStanding) -> str:
 def standing_move_in_words(standing: OwnStanding, name: Naming = name_of) -> str:
     """Describe a change in the standings, without the user or collection."""
     old, new = (ordinal(rank) if rank else "unranked" for rank in (standing["old_rank"], standing["rank"]))
-    passed = standing["by"] and f"passed by {words.some(list(map(name, standing['by'])))}"
+    passers = names_with_doubts(standing["by"], standing["by_doubtful"], name)
+    passed = passers and f"passed by {words.some(passers)}"
     return joined(f"still {new}" if old == new else f"{old} → {new}", passed, by=", ")
 
 
@@ -322,7 +393,17 @@ def gain_in_words(row: BriefRow) -> str:
 
 def rival_in_words(row: BriefRow, metric: Metric, name: Naming = name_of) -> str:
     rival = row["next"]
-    return f"{name(rival['author'])} ({amount(metric, rival['score'])})" if rival else ""
+    if rival is None:
+        return ""
+    about = joined(amount(metric, rival["score"]), doubts_in_words(rival["doubts"]), by=", ")
+    return f"{name(rival['author'])} ({about})"
+
+
+def doubts_in_a_row(row: BriefRow) -> str:
+    """Say what is doubtful about a user's own result or, if they have none, about the score to match."""
+    if row["doubts"]:
+        return doubts_in_words(row["doubts"])
+    return f"the leader is {doubts_in_words(row['leader_doubts'])}" if row["leader_doubts"] else ""
 
 
 class Highlights(NamedTuple):
@@ -373,7 +454,13 @@ def nothing_to_gain(answer: Brief) -> str:
     """Say why no board is picked out."""
     if not answer["rows"]:
         return "They have no active result on any of these boards."
-    return "They lead every board." if all(row["rank"] == 1 for row in answer["rows"]) else "Nobody outscores them."
+    if all(row["rank"] == 1 for row in answer["rows"]):
+        return "They lead every board."
+    return (
+        "Only doubtful results outscore them."
+        if any(r["doubtful"] for r in answer["rows"])
+        else "Nobody outscores them."
+    )
 
 
 def explanation(answer: Brief) -> str:
@@ -397,9 +484,11 @@ def _boards(answer: Brief, rows: Sequence[BriefRow], metric: Metric) -> Block:
             gain_in_words(row),
             rival_in_words(row, metric),
             to_pass_in_words(row),
+            doubts_in_a_row(row),
         ]
 
-    return table(["Benchmark", "In", "GPU", ">Rank", ">Score", ">Gain", "Next", ">To pass"], list(map(cells, rows)))
+    headers = ["Benchmark", "In", "GPU", ">Rank", ">Score", ">Gain", "Next", ">To pass", "Notes"]
+    return table(headers, list(map(cells, rows)))
 
 
 def _move_lines(answer: Brief, chosen: Highlights, most: int | None) -> list[str]:
@@ -426,6 +515,11 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
         blocks += [Heading(heading), _boards(answer, rows, metric)]
     if not chosen.boards:
         blocks.append(Paragraph(nothing_to_gain(answer)))
+    if own := [row for row in answer["rows"] if row["doubts"]]:
+        where = words.some([row["benchmark"] for row in own], 2)
+        doubts = {doubt["code"]: doubt for row in own for doubt in row["doubts"]}
+        blocks.append(Paragraph(f"Their own best on {where} is {doubts_in_words(doubts.values())}.", "warning"))
+    blocks += passed_over_lines((each for row in answer["rows"] for each in row["doubtful"]), metric)
     moves = _move_lines(answer, chosen, None if everything else _FEW)
     blocks += [Heading(f"Moves since {start_of_moves(answer)}"), Bullets(moves)]
     if answer["struck"]:

@@ -12,6 +12,7 @@ from ingest.questions.answers import CatalogAge, Provenance, closing_lines, expo
 from ingest.questions.boards.board import disputed, group_heading, group_name
 from ingest.questions.changes.record_changes import Life, changed_fields, field_edits, last_rescoring
 from ingest.questions.copies import disagreement
+from ingest.questions.doubts import Doubt, doubts_in_words
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
 from ingest.questions.lookup import find_record, record_name
 from ingest.questions.records.flags import FlagMeaning, flag_meanings
@@ -96,6 +97,7 @@ class Shown(RecordFields, GroupStanding, OfficialStanding, Ending, Provenance):
     twin: Twin | None
     remarks: list[str]
     """What to know before trusting it: a rescoring, a figure that is in dispute, what a flag means."""
+    doubts: list[Doubt]
     flag_meanings: dict[str, FlagMeaning]
     unpublished: list[str]
     """The facts about it that its source does not publish."""
@@ -180,6 +182,12 @@ def _remarks(view: View, version: Version, life: Life) -> Iterator[str]:
     yield from adapter.remarks(record)
 
 
+def _unflagged_doubts(result: Result) -> list[str]:
+    """Remark on the doubts that none of a result's own flags explains."""
+    text = doubts_in_words(doubt for doubt in result.doubts if doubt["code"] not in result.record.flags)
+    return [f"This result is {text}."] if text else []
+
+
 def _sentences(*parts: str | None) -> str:
     return ". ".join(part.removesuffix(".") for part in parts if part)
 
@@ -247,7 +255,8 @@ def describe_record(view: View, version: Version) -> Shown:
         "group": group_heading(result),
         "page": view.page_of(version),
         "twin": _twin(result),
-        "remarks": list(_remarks(view, version, life)),
+        "remarks": [*_unflagged_doubts(result), *_remarks(view, version, life)],
+        "doubts": result.doubts,
         "flag_meanings": flag_meanings(view, ((version.source, flag) for flag in record.flags)),
         "unpublished": list(adapter.unpublished),
         "statistic": adapter.scoring.statistic,
@@ -368,7 +377,8 @@ def not_published(shown: Shown) -> str:
 def _first(first: First | None, metric: Metric, shown: Shown) -> str:
     if first is None or first["key"] == shown["key"]:
         return ""
-    return f"{name_of(first['author'])} with {amount(metric, first['score'])} ({first['key']})"
+    about = joined(first["key"], doubts_in_words(first["doubts"]), by=", ")
+    return f"{name_of(first['author'])} with {amount(metric, first['score'])} ({about})"
 
 
 def direction(metric: Metric) -> str:

@@ -6,12 +6,13 @@ from adapters.common.scoring import Metric
 from ingest.questions.answers import Author
 from ingest.questions.changes.record_changes import Life
 from ingest.questions.copies import original_of
+from ingest.questions.doubts import Doubt
 from ingest.questions.groups import groups_under
 from ingest.questions.ranks import active_rank, dense_ranks, placed_at
 from ingest.questions.results import Result, best_first, results_with_keys
 from ingest.questions.view import View, author_of
 from manifests.board import Board, BoardRow
-from store import boards, facts, records
+from store import boards, facts
 from store.boards import Placing
 from store.versions import Version
 
@@ -29,6 +30,7 @@ class First(TypedDict):
     key: str
     author: Author
     score: float
+    doubts: list[Doubt]
 
 
 class GroupStanding(TypedDict):
@@ -62,8 +64,8 @@ class Ending(TypedDict):
 
 
 def _first(view: View, key: str, score: float) -> First:
-    record = records.with_keys(view.store, [key], view.upto)[key].record
-    return {"key": key, "author": author_of(record), "score": score}
+    result = results_with_keys(view, [key])[key]
+    return {"key": key, "author": author_of(result.record), "score": score, "doubts": result.doubts}
 
 
 class _Rivals(NamedTuple):
@@ -81,7 +83,7 @@ def _rivals(view: View, comparison_key: str, settings: str | None, measure: Metr
     ranks = dense_ranks(values.values(), measure)
     tied = results_with_keys(view, (key for key, value in values.items() if ranks[value] == 1))
     for best in best_first(list(tied.values())):
-        return _Rivals(values, ranks, {"key": best.key, "author": author_of(best.record), "score": values[best.key]})
+        return _Rivals(values, ranks, _first(view, best.key, values[best.key]))
     return _Rivals(values, ranks, None)
 
 
