@@ -168,6 +168,21 @@ class HoldVerdict:
         return any(item[:2] in changes for item in self.items)
 
 
+def _time_of_verdict(timeline: Timeline, hold: Hold) -> str:
+    """Return when a hold was decided, but no later than any imported read that was applied on top of the verdict.
+
+    An import can apply old reads one by one in runs that are dated now, with verdicts between them.
+    """
+    store = timeline.store
+    at = timeline.place(hold.closed_run, ledger.commit_time(store, hold.closed_commit or 0) or "")
+    following: str | None = store.value(
+        "SELECT min(placed_at) FROM reads WHERE partition_id = ? AND commit_id > ? AND imported_pass IS NOT NULL"
+        " AND held IS NOT NULL AND merged_in IS NULL",
+        (hold.partition_id, hold.closed_commit),
+    )
+    return min(at, following or at)
+
+
 def verdicts(timeline: Timeline, partition: int | None = None) -> list[HoldVerdict]:
     """Return the verdicts on holds, oldest first."""
     store = timeline.store
@@ -181,7 +196,7 @@ def verdicts(timeline: Timeline, partition: int | None = None) -> list[HoldVerdi
             hold.id,
             hold.closed_run or 0,
             hold.closed_commit or 0,
-            timeline.place(hold.closed_run, ledger.commit_time(store, hold.closed_commit or 0) or ""),
+            _time_of_verdict(timeline, hold),
         )
         for hold in decided(store, partition)
     ]

@@ -2,32 +2,31 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import count
 from pathlib import Path
 
 from ingest.config import Config
 from ingest.errors import UsageError
-from ingest.fetch.passes import Input, Pass
+from ingest.fetch.passes import Input
 from ingest.fetch.worker import with_normalised, worker_for
 from ingest.history.inputs import Inputs
+from ingest.history.new_passes import NewPass, NewPasses
 from ingest.history.playback import Latest, PastClock, Playback
 from ingest.pipeline.last_reads import catch_up
 from ingest.pipeline.run import OnProgress, no_progress, opened_for_run
 from ingest.pipeline.verdicts import Decider, decide_holds
 from ingest.times import parse_when
 from manifests.instants import format_instant
-from manifests.source import Finding, Read
-from store import holds, ledger, partitions, reads, replies
+from manifests.source import Finding
+from store import holds, ledger, partitions, reads
 from store.database import Store, system_clock
 from store.holds import Hold
 from store.ledger import Run, Span
 from store.record_cache import RecordCache
 from store.timeline import Timeline
-
-_NewPasses = Iterator[tuple[Pass, Read, Iterator[Read]]]
 
 
 @dataclass(frozen=True)
@@ -48,97 +47,98 @@ class _Import:
     ) -> None:
         self.store, self.limits, self.approver, self.progress = store, config.gate, approver, progress
         self.adapters = {each.adapter.name: each.adapter for each in inputs}
-        self.passes = list(heapq.merge(*(each.passes for each in inputs), key=lambda each: each.at))
+        passes = list(heapq.merge(*(each.passes for each in inputs), key=lambda each: each.at))
+        self._oldest_pass = passes[0].at if passes else None
         self.runs: dict[str, list[Run]] = {source: [] for source in self.adapters}
         self._records = RecordCache(store)
         self.command = ledger.new_command()
-        self._remarks: dict[str, list[Finding]] = defaultdict(list)
-        self._faults: dict[str, list[Finding]] = defaultdict(list)
-        self._passes_seen = {name for each in self.passes for name in each.former_names}
         self._held_before = {hold.id for hold in holds.open_holds(store)}
+        done = count()
+        self._new = {
+            source: NewPasses(
+                store, source, [p for p in passes if p.source == source], lambda: progress(next(done), len(passes))
+            )
+            for source in self.adapters
+        }
+        self._remarks: dict[str, list[Finding]] = defaultdict(list)
         for each in inputs:
             self._remarks[each.adapter.name] += each.remarks
-            self._faults[each.adapter.name] += each.faults
+            self._new[each.adapter.name].faults += each.faults
 
     def play(self, clock: PastClock) -> None:
         """Import every read that the store doesn't have yet.
 
         If the oldest new read is no earlier than the store's last write, each pass becomes a run under its own time.
-        Otherwise the reads are merged into the existing history, in one run for each source, dated now.
+        Otherwise the runs are dated now. A source's passes are still runs of their own if they follow all of its reads,
+        and if not, they are merged into its history in one run.
         """
-        ended, passes = Timeline(self.store).ended(), self._new_passes()
-        first = next(passes, None)
-        if first and ended and first[1].at < ended:
-            self._merge_in(chain([first], passes))
-            return
-        clock.advance(ended or (self.passes[0].at if self.passes else self.store.now()))
-        for source in self.adapters:  # first merge any reads that a killed import stored but didn't apply
-            if reads.awaiting_merge(self.store, source):
-                self._finish(self._start(source))
-            self._approve(source)
-        if first:
-            passes = chain([first], passes)
-        self._play_in_turn(passes, clock)
+        timeline = Timeline(self.store)
+        ended = timeline.ended()
+        oldest = {source: new.oldest.first.at for source, new in self._new.items() if new.oldest}
+        early = {source: at for source, at in oldest.items() if ended and at < ended}
+        late = [s for s, at in early.items() if any(at < read.placed_at for read in reads.of_source(timeline, s))]
+        for source in late:
+            self._merge_in(source)
+        if not early:
+            clock.advance(ended or self._oldest_pass or self.store.now())
+        self._play_in_turn([source for source in self.adapters if source not in late], None if early else clock)
 
-    def _new_passes(self) -> _NewPasses:
-        """Yield each pass that has reads the store lacks, with its first new read and an iterator over the others."""
-        for done, each in enumerate(self.passes):
-            self.progress(done, len(self.passes))
-            new = self._new_reads(each)
-            if first := next(new, None):
-                yield each, first, new
-
-    def _new_reads(self, each: Pass) -> Iterator[Read]:
-        for read in each.reads():
-            if isinstance(read, Finding):
-                self._faults[each.source].append(read)
-                continue
-            self._passes_seen.add(read.imported_pass or "")
-            if not replies.is_kept(self.store, read):
-                yield read
-
-    def _play_in_turn(self, passes: _NewPasses, clock: PastClock) -> None:
-        """Apply each pass as a run of its own, under its own time."""
+    def _play_in_turn(self, sources: list[str], clock: PastClock | None) -> None:
+        """Apply each pass of these sources as a run of its own. With a clock, that is under the pass's own time."""
+        for source in sources:
+            self._finish_earlier_import(source)
         latest = Latest()
-        for each, first, rest in passes:
-            clock.advance(first.at)
-            playback = self._start(each.source)
-            first_reads = 0 if partitions.active_records(self.store, each.source) else len(each.folders)
-            with worker_for(each.source, first_reads) as worker:
-                for read, ahead in with_normalised(worker, chain([first], rest)):
-                    clock.advance(read.at)
-                    playback.apply(read, each.folders, is_latest=latest.admit(read), ahead=ahead)
-            playback.intake.finish()
-            self._finish(playback)
-        for source in self.adapters:
-            if all(run.mode != "import" for run in self.runs[source]) or self._faults[source]:
+        for each in heapq.merge(*(self._new[source] for source in sources), key=lambda each: each.of.at):
+            self._play_pass(each, latest, clock.advance if clock else lambda at: None)
+        for source in sources:
+            if all(run.mode != "import" for run in self.runs[source]) or self._new[source].faults:
                 playback = self._start(source)
                 playback.stage_vanished()
                 self._finish(playback)
 
-    def _merge_in(self, passes: _NewPasses) -> None:
-        """Store all the reads, and then merge them into the history in one run for each source."""
-        playbacks = {source: self._start(source) for source in self.adapters}
-        for each, first, rest in passes:
-            for read in chain([first], rest):
-                playbacks[each.source].stage(read, each.folders)
-        for playback in playbacks.values():
-            playback.stage_vanished()
-            self._finish(playback, self.progress)
+    def _finish_earlier_import(self, source: str) -> None:
+        """Merge any reads that a killed import stored but didn't apply, and approve its holds if asked to."""
+        if reads.awaiting_merge(self.store, source):
+            new = self._new[source]
+            self._finish(self._start(source, settled=new.is_first_import and bool(new.oldest and new.oldest.is_commit)))
+        self._approve(source)
 
-    def _start(self, source: str) -> Playback:
+    def _play_pass(self, each: NewPass, latest: Latest, advance_clock: Callable[[str], None]) -> None:
+        source, folders = each.of.source, each.of.folders
+        advance_clock(each.first.at)
+        playback = self._start(source, settled=each.is_settled)
+        with worker_for(source, 0 if partitions.active_records(self.store, source) else len(folders)) as worker:
+            for read, ahead in with_normalised(worker, each.reads):
+                advance_clock(read.at)
+                playback.apply(read, folders, is_latest=latest.admit(read), ahead=ahead)
+        playback.intake.finish()
+        self._finish(playback)
+
+    def _merge_in(self, source: str) -> None:
+        """Store all of a source's reads, and then merge them into its history in one run."""
+        playback = self._start(source)
+        for each in self._new[source]:
+            for read in each.reads:
+                playback.stage(read, each.of.folders)
+        playback.stage_vanished()
+        self._finish(playback, self.progress)
+
+    def _start(self, source: str, *, settled: bool = False) -> Playback:
         with self.store.writing():
             playback = Playback(self._records, self.adapters[source], self.limits, self.command)
             ledger.mark_announced(self.store, playback.run.id, announced=False)
         if not self.runs[source]:
             catch_up(playback.run, self.limits)  # or the adapter's corrections would pass for the source's changes
+        if settled:
+            playback.hold_nothing()
         return playback
 
     def _finish(self, playback: Playback, progress: OnProgress = no_progress) -> None:
-        source = playback.source
+        source, faults = playback.source, self._new[playback.source].faults
         playback.merge_staged(approve=bool(self.approver), progress=progress)
         playback.report(self._remarks.pop(source, []), faults=False)
-        playback.report(self._faults.pop(source, []), faults=True)
+        playback.report(faults, faults=True)
+        faults.clear()
         self.runs[source].append(playback.finish())
         self._approve(source)
 
@@ -146,7 +146,7 @@ class _Import:
         """Check whether this import opened a hold, or an earlier import of the same reads did."""
         if hold.id not in self._held_before:
             return True
-        return hold.run in reads.runs_that_applied(self.store, hold.partition_id, self._passes_seen)
+        return hold.run in reads.runs_that_applied(self.store, hold.partition_id, self._new[hold.source].names)
 
     def _approve(self, source: str) -> None:
         def ours() -> list[Hold]:

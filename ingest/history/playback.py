@@ -5,7 +5,9 @@ from datetime import datetime
 
 from adapters.common.contract import Adapter, Normalised
 from ingest.fetch.failures import finding_from_error
-from ingest.gate.decision import Ruling
+from ingest.gate.decision import Decision, Gate, Ruling
+from ingest.gate.sighting import Sighting
+from ingest.gate.state import PartitionState
 from ingest.history.merge import merge
 from ingest.pipeline.intake import Intake
 from ingest.pipeline.precedents import Precedent
@@ -26,16 +28,39 @@ class PastClock:
 
     def __init__(self) -> None:
         self._at: str | None = None
+        self._is_stopped = False
 
     def __call__(self) -> datetime:
         return parse_instant(self._at) if self._at else system_clock()
 
     def advance(self, at: str) -> None:
         """Move to a past time, but never back from one."""
-        self._at = max(self._at or at, at)
+        if not self._is_stopped:
+            self._at = max(self._at or at, at)
+
+    def without_advancing(self, work: Callable[[], None]) -> None:
+        """Do some work at the clock's present reading, whatever times that work asks for."""
+        self._is_stopped = True
+        try:
+            work()
+        finally:
+            self._is_stopped = False
 
     def return_to_present(self) -> None:
         self._at = None
+
+
+class _OpenGate(Gate):
+    """A gate that holds nothing new, for a past that is settled."""
+
+    def decide(
+        self,
+        state: PartitionState,
+        sighting: Sighting,
+        ruling: Ruling | None = None,
+        too_many_removals: str | None = None,
+    ) -> Decision:
+        return super().decide(state, sighting, ruling or Ruling(None))
 
 
 class Playback:
@@ -57,6 +82,10 @@ class Playback:
         self._newest_listing: str | None = None
         self._folder = ""
         """The folder that the last staged listing was read from, or "" for the network."""
+
+    def hold_nothing(self) -> None:
+        """Apply this run's reads as they happened, however much they change."""
+        self.intake.gate = _OpenGate(self.intake.gate.limits, self.intake.gate.ranks_by)
 
     def report(self, found: list[Finding], *, faults: bool) -> None:
         """Store findings that belong to no read. With `faults`, any of them makes the run partial."""

@@ -84,6 +84,26 @@ class _Event(NamedTuple):
     play: Callable[[], None]
 
 
+class _PassInTurn(NamedTuple):
+    """An imported pass that was applied on top of all that came before it, though its run may be dated later."""
+
+    at: str
+    commit: int
+    command: str | None
+
+
+def _time_among(passes: list[_PassInTurn], run: Run, commit: int, at: str) -> str:
+    """Return the time of a run, moved back to keep its place among its source's passes if it opened or decided holds.
+
+    An import's own approvals go with the pass that they follow.
+    """
+    if run.mode not in ("approve", "reject", "import"):
+        return at
+    before = [each for each in passes if each.commit < commit and each.command and each.command == run.command]
+    after = (each.at for each in passes if each.commit > commit)
+    return min([at, *after, *(each.at for each in before[-1:])])
+
+
 class _Rebuild:
     def __init__(self, old: Store, new: Store, limits: Thresholds, clock: PastClock) -> None:
         self.old, self.new, self.limits, self.timeline = old, new, limits, Timeline(old)
@@ -95,6 +115,7 @@ class _Rebuild:
         self._late: dict[int, list[StoredRead]] = defaultdict(list)
         """By run, the reads that it merged in and that can't be moved to their own times."""
         self._held: dict[int, dict[int, bool | None]] = {}
+        self._in_turn: dict[str, list[_PassInTurn]] = defaultdict(list)
 
     def events(self) -> list[_Event]:
         """List all that happened to the old store, in the order in which to play it into the new one."""
@@ -111,6 +132,9 @@ class _Rebuild:
                 if group[0].imported_pass:
                     at, commit = min(read.placed_at for read in group), min(read.commit for read in group)
                     events.append(_Event(at, commit, partial(self._play_import, source, group)))
+                    if any(read.held is not None and not read.merged_in for read in group):
+                        run = ledger.get_run(self.old, group[0].run)
+                        self._in_turn[source].append(_PassInTurn(at, commit, run.command if run else None))
                 else:
                     own[group[0].run] = sorted(group, key=lambda read: (read.commit, read.id))
         return sorted([*events, *self._own_events(own)], key=lambda event: event[:2])
@@ -120,7 +144,8 @@ class _Rebuild:
         steps: list[tuple[int, int | None, str, Callable[[], None]]] = []
         for note in history.all_notes(self.old):
             steps.append((note.commit, None, note.at, partial(self._play_note, note)))
-        for run in ledger.recent_runs(self.old):
+        runs = {run.id: run for run in ledger.recent_runs(self.old)}
+        for run in runs.values():
             if run.mode != "import" or own[run.id] or self._late[run.id]:
                 if run.mode in VERDICT_MODES:
                     play = partial(self._play_verdict, run)
@@ -132,8 +157,10 @@ class _Rebuild:
         for _, run_id, stamp, _ in reversed(steps):
             times.append(min(following, self.timeline.place(run_id, stamp)))
             following = times[-1] if run_id else following
-        for at, (commit, _, _, step) in zip(accumulate(reversed(times), max), steps, strict=True):
-            yield _Event(at, commit, step)
+        for at, (commit, run_id, _, step) in zip(accumulate(reversed(times), max), steps, strict=True):
+            run = runs.get(run_id or 0)
+            moved = _time_among(self._in_turn[run.source], run, commit, at) if run else at
+            yield _Event(moved, commit, step if moved == at else partial(self.clock.without_advancing, step))
 
     def _clock_setter(self, run: Run) -> Callable[[int], None]:
         """Return a function that advances the new store's clock to when `run` last wrote a given partition."""

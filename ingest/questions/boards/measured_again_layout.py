@@ -10,7 +10,6 @@ from ingest.render.words import count, joined, some
 from store.hints import hint
 
 _MOST_LINES = 40
-_MOST_LOSSES = 15
 
 
 def _is_no_change(ratio: float | None) -> bool:
@@ -87,26 +86,26 @@ def _changes(lines: list[ModeChange], *, name_benchmarks: bool) -> list[Block]:
     return [table(headers, cells), Paragraph(explained, "quiet")]
 
 
-def _losses(lines: list[ModeChange], *, most: int | None) -> list[Block]:
-    """Lay out losses, newest first, with one line for all that a run or commit took from a benchmark on a GPU."""
-    groups = grouped(reversed(lines), lambda line: (line["run"], line["revision"], line["benchmark_id"], line["gpu"]))
+def _losses(lines: list[ModeChange], *, name_benchmarks: bool) -> list[Block]:
+    """Lay out losses, newest first, with one line for all that a run or commit took from a GPU."""
+    groups = grouped(reversed(lines), lambda line: (line["run"], line["revision"], line["gpu"]))
     cells = [
         [
-            own[0]["benchmark"],
-            own[0]["gpu"] or "",
             f"{sum(line['lost'] for line in own):,}",
             some(sorted({line["implementation"] for line in own})),
+            own[0]["gpu"] or "",
             some(sorted({line["mode"] for line in own if line["mode"]})),
             own[0]["at"][:10],
             str(own[0]["run"]),
             (own[0]["revision"] or "")[:10],
+            some(sorted({line["benchmark"] for line in own})) if name_benchmarks else "",
         ]
-        for own in groups[:most]
+        for own in groups[: _MOST_LINES if name_benchmarks else None]
     ]
-    headers = ["Benchmark", "GPU", ">Lost", "Implementations", "Modes", "Date", ">Run", "Commit"]
-    blocks: list[Block] = [Heading("Cases that had a value, and now fail or are gone"), table(headers, cells)]
+    headers = [">Lost", "Implementations", "GPU", "Modes", "Date", ">Run", "Commit", "Benchmarks"]
+    blocks: list[Block] = [Heading("Lost: cases that had a value, and now fail or are gone"), table(headers, cells)]
     if rest := sum(line["lost"] for own in groups[len(cells) :] for line in own):
-        blocks.append(Paragraph(f"{rest:,} more were lost earlier; --format json has them all.", "hint"))
+        blocks.append(Paragraph(f"{rest:,} more were lost; --format json has them all.", "hint"))
     return blocks
 
 
@@ -158,7 +157,7 @@ def _tables(answer: MeasurementHistory) -> list[Block]:
         one = shlex.join(["history", shown[0]["benchmark_id"], "--source", answer["source"]])
         blocks.append(Paragraph(f"{hint(one)} has one benchmark's, with the key of each worst result.", "hint"))
     if losses := [line for line in answer["by_mode"] if line["lost"] and line not in shown]:
-        blocks += _losses(losses, most=_MOST_LOSSES if is_whole_source else None)
+        blocks += _losses(losses, name_benchmarks=is_whole_source)
     return blocks
 
 

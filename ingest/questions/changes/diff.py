@@ -64,6 +64,8 @@ class Summary(TypedDict):
     """The changes that would have been made. It is present only in a dry run."""
     runs: NotRequired[list[int]]
     """Every run that an import wrote. The counts are their totals."""
+    merged: NotRequired[bool]
+    """Whether an import applied its reads as one run, because the store already had later ones of the source."""
 
 
 def summary_of(run: Run) -> Summary:
@@ -424,6 +426,9 @@ def _opening(diff: Diff) -> list[Block]:
         Heading(joined(diff["title"], run["source"], run["mode"], moment(run["started_at"])), 1),
         Paragraph(f"{run['outcome']}: {run_in_words(run, diff['revisions'])}", TONES.get(run["outcome"], "plain")),
     ]
+    if run.get("merged"):
+        why = "The store had later reads of this source, so these were merged in as one run."
+        blocks.append(Paragraph(f"{why} {hint('rebuild --into NEW')} would give each step.", "hint"))
     return [*blocks, Paragraph(run["error"], "bad")] if run["error"] else blocks
 
 

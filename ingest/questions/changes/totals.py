@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ingest.questions.changes.diff import Summary, summary_of
-from store import holds
-from store.database import Store
+from store import holds, origins, partitions
+from store.database import LATEST, Store
 from store.ledger import Run
 
 
@@ -14,6 +14,8 @@ def summary_of_import(store: Store, entries: Sequence[Run]) -> Summary:
     total: Summary = next(run for run in reversed(runs) if run["mode"] == "import").copy()
     total["started_at"], total["finished_at"] = runs[0]["started_at"], runs[-1]["finished_at"]
     total["runs"] = [run["run"] or 0 for run in runs]
+    every = [partition.id for partition in partitions.of_source(store, total["source"]).values()]
+    total["merged"] = not set(origins.imported_late(store, every, LATEST).values()).isdisjoint(total["runs"])
     for counts in ("partitions", "changes", "findings", "ignored"):
         names = dict.fromkeys(name for run in runs for name in run[counts])
         total[counts] = {name: sum(run[counts].get(name, 0) for run in runs) for name in names}

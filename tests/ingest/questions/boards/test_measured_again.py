@@ -5,6 +5,7 @@ import pytest
 import ingest
 from tests.ingest.questions.boards.test_sweep import read, timed
 from tests.support.git import commit
+from tests.support.liger_repository import Repository, sweep
 from tests.support.sources import LIGER_MAIN, flashinfer_folder, liger_table, trace, write_folder
 from tests.support.tool import ANY, Tool
 
@@ -76,32 +77,9 @@ def test_a_whole_contest_has_no_history(tool):
     assert "name a benchmark" in tool("history", "--source", "sol-execbench", expect=2).err
 
 
-class Repository:
-    """A made-up Liger repository, with a commit on the first of each month, and a store to import it into."""
-
-    def __init__(self, folder):
-        self.path, self.tool, self.revisions = folder / "liger", Tool(folder / "store.db"), []
-
-    def commit(self, *rows):
-        write_folder(self.path, {LIGER_MAIN: liger_table(rows)})
-        self.revisions.append(commit(self.path, f"2026-{len(self.revisions) + 1:02}-01T00:00:00Z"))
-        return self.revisions[-1]
-
-    def history(self, *flags, expect=0):
-        self.tool("import", self.path, *flags, expect=expect)
-        return self.tool.json("history", "--source", "liger-kernel")
-
-    def text(self):
-        return " ".join(self.tool("history", "--source", "liger-kernel").out.split())
-
-
 @pytest.fixture
 def repository(tmp_path):
-    return Repository(tmp_path)
-
-
-def sweep(ms, sizes=range(1, 7), **cells):
-    return [timed("liger", size, ms, **cells) for size in sizes]
+    return Repository(tmp_path, Tool(tmp_path / "store.db"))
 
 
 def test_a_slower_pass_is_not_hidden_by_a_faster_one(repository):
@@ -131,7 +109,7 @@ def test_a_case_that_fails_or_is_gone_is_lost(repository):
     assert [(row["implementation"], row["results"], row["lost"]) for row in answer["rows"]] == [("liger", 1, 1)]
     lines = [(line["implementation"], line["ratio"], line["lost"]) for line in answer["by_mode"]]
     assert (lines, answer["lost"]) == ([("liger", 2, 1), ("torch", None, 1)], 2)
-    assert "1 torch forward 2026-02-01" in repository.text()
+    assert "1 torch NVIDIA A100-SXM4-80GB forward 2026-02-01" in repository.text()
 
 
 def test_a_retraction_is_no_loss(kernels):
