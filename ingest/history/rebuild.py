@@ -158,8 +158,7 @@ class _Rebuild:
             times.append(min(following, self.timeline.place(run_id, stamp)))
             following = times[-1] if run_id else following
         for at, (commit, run_id, _, step) in zip(accumulate(reversed(times), max), steps, strict=True):
-            run = runs.get(run_id or 0)
-            moved = _time_among(self._in_turn[run.source], run, commit, at) if run else at
+            moved = _time_among(self._in_turn[runs[run_id].source], runs[run_id], commit, at) if run_id else at
             yield _Event(moved, commit, step if moved == at else partial(self.clock.without_advancing, step))
 
     def _clock_setter(self, run: Run) -> Callable[[int], None]:
