@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from adapters.common.scoring import Metric
 from ingest.gate.proposal import Proposal, propose, repeats_edit
@@ -79,19 +80,26 @@ class Gate:
                 reason = too_many_removals
         if not reason and self._hold_stands(state, proposal):  # only an approval applies what was held
             if ruling and ruling.applied is not None:
-                return self._as_it_was_applied(state, proposal, ruling.applied)
+                return self._as_it_was_applied(state, sighting.shown, proposal, ruling.applied)
             reason = STILL_STANDS
         if not reason:
             keys = (change.new.key for change in proposal.changes)
             reason = next((sighting.must_hold[key] for key in keys if key in sighting.must_hold), None)
         return Decision(proposal, reason)
 
-    def _as_it_was_applied(self, state: PartitionState, proposal: Proposal, applied: Set[tuple[str, str]]) -> Decision:
-        """Apply again what a past read applied, and hold the rest only if it repeats the open hold."""
-        rest = replace(proposal, changes=[change for change in proposal.changes if change.item[:2] not in applied])
+    def _as_it_was_applied(
+        self, state: PartitionState, shown: Set[str], proposal: Proposal, applied: Set[tuple[str, str]]
+    ) -> Decision:
+        """Leave the results as a past read left them, and hold the rest only if it repeats the open hold."""
+
+        def was_accepted(change: Change) -> bool:
+            # A result that the read showed needed no change then, but may need one to undo the older read's.
+            return change.item[:2] in applied or (change.kind in ("changed", "restored") and change.new.key in shown)
+
+        rest = replace(proposal, changes=list(filterfalse(was_accepted, proposal.changes)))
         if not rest.changes or not self._hold_stands(state, rest):
             return Decision(proposal)
-        return Decision(rest, STILL_STANDS, [change for change in proposal.changes if change.item[:2] in applied])
+        return Decision(rest, STILL_STANDS, list(filter(was_accepted, proposal.changes)))
 
     def _hold_stands(self, state: PartitionState, proposal: Proposal) -> bool:
         """Return whether the proposal repeats any part of the open hold."""

@@ -134,13 +134,23 @@ def test_cached_records_follow_every_kind_of_change(tool, site):
         assert is_current() and "Renamed" in repr(cache.of_partition(1))
 
 
-@pytest.mark.parametrize("last", [range(7), [*range(4), 8, 9, 5], range(2, 10)])
-def test_what_the_store_removed_stays_removed_behind_a_late_imports_hold(tmp_path, last):
-    """The imported read lacks half of the rows, and the store's own next read showed some of them again."""
+@pytest.mark.parametrize(
+    ("imported", "last"),
+    [([range(5)], range(7)), ([range(5)], range(2, 10)), ([range(1, 10), range(5)], range(9))],
+)
+def test_what_the_store_removed_stays_removed_behind_a_late_imports_hold(tmp_path, imported, last):
+    """The last imported read lacks half of the rows, and the store's own next read showed some of them again."""
     tool, laptop = Tool(tmp_path / "store.db"), Tool(tmp_path / "laptop.db")
-    for each, rows in ((tool, range(10)), (laptop, range(5)), (tool, last)):
+    for each, rows in ((tool, range(10)), *((laptop, rows) for rows in imported), (tool, last)):
         folder = write_folder(tmp_path / "liger", {LIGER_MAIN: liger_table([liger_row(x_value=n + 1) for n in rows])})
-        each("backfill", "--source", "liger-kernel", "--from", folder)
+        each(
+            "backfill",
+            "--source",
+            "liger-kernel",
+            "--from",
+            folder,
+            expect=4 if rows == range(5) and each.db.exists() else 0,
+        )
     tool("import", laptop.db)
     new = rebuilt(tool)
     assert list(new.states().values()).count("active") == len(last)
