@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 
 from adapters.demo.loopback import Answer, serving
 from tests.support.consumer import Consumer
-from tests.support.tool import ANY, Tool, applied, broken_adapter, data, key, sampled, small_site
+from tests.support.tool import ANY, Tool, applied, broken_adapter, data, key, older_adapter, sampled, small_site
 
 KERNELS = st.sampled_from([1, 2])
 SCORES = st.integers(20, 95).map(lambda percent: percent / 100)
@@ -39,6 +39,7 @@ class Mirror(RuleBasedStateMachine):
                 self.site.submit(kernel, user, 0.3)
         folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
         self.tool = Tool(folder / "store.db", self.stack.enter_context(serving(self.site)))
+        self.places = [self.tool.url, self.stack.enter_context(serving(self.site))]
         self.retracted, self.may_go, self.ever_banned = set(), set(), set()
         self.shown = {}
         """By key, each (score, banned) that may be the source's last word. A lagging board leaves a choice."""
@@ -143,6 +144,34 @@ class Mirror(RuleBasedStateMachine):
             self.site.faults = {"kernels": lambda request: data(listing) if request.path == "/kernels" else Answer(503)}
             self.tool.backfill(expect=(1, *ANY))
         self.check()
+
+    @rule(some=SOME, fault=FAULTS)
+    def move(self, some, fault):
+        """Whatever the thresholds, the first look at another address only adds results."""
+        self.look("backfill", {})
+        self.places.reverse()
+        self.tool.url = self.places[0]
+        self.disqualify(some, banned=True)
+        before = self.stored()
+        self.look("backfill", {fault: Answer(503)} if fault else {})
+        assert before.items() <= self.stored().items()
+        self.check()
+
+    @precondition(lambda self: not self.not_understood)
+    @rule(kernel=KERNELS, count=st.sampled_from([0, 1, 6]))
+    def upgrade(self, kernel, count):
+        """An older adapter misreads some new results. The next sync corrects them, or proposes to."""
+        self.look("backfill", {})
+        wrong = {key(self.site.submit(kernel, 7, 0.25 + n / 1000)) for n in range(count)}
+        with older_adapter(*wrong):
+            self.look("backfill", {})
+        misread = dict(self.tool.query("SELECT key, value FROM results"))
+        self.look("sync", {})
+        changes = {c["key"]: c for c in (*self.tool.json("diff")["changes"], *self.held_changes())}
+        assert {c["key"] for c in self.tool.json("diff")["changes"]} <= wrong
+        for name in wrong:
+            assert (changes[name]["origin"], changes[name]["value"]) == ("adapter", [misread[name], misread[name] / 2])
+        self.decide("approve")
 
     @rule()
     def read_with_a_broken_adapter(self):
