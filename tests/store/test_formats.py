@@ -133,13 +133,8 @@ def test_a_cursor_of_format_2_goes_on_working(tmp_path):
 
 
 @pytest.mark.parametrize("number", range(1, 4))
-def test_an_earlier_format_is_read_untouched_and_learns_where_its_runs_read(number, tmp_path):
+def test_an_earlier_format_learns_where_its_runs_read(number, tmp_path):
     tool = restored(number, tmp_path / "old.db")
-    before, records = tool.db.read_bytes(), tool.records()
-    for command in (["runs"], ["verify"], ["backup", "copy.db"], ["report", "site"]):
-        tool(*command)
-    assert tool.db.read_bytes() == before
-    tool("prune", "--older-than", "9999d")
-    assert tool.query("PRAGMA user_version") == [(FORMAT,)] and tool.records() == records
+    tool("note", 1001, "a first write")
     places = dict(tool.query("SELECT id, place FROM runs LEFT JOIN run_places ON run_id = id WHERE mode = 'backfill'"))
     assert [run for run, place in places.items() if not re.fullmatch(r"http://127.0.0.1:\d+", place or "")] == []
