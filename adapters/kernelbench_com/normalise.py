@@ -2,7 +2,7 @@
 
 A row with a negative or unreadable score, or a run id with no valid time, is a fault: the other results and the boards
 are updated, but nothing is removed. A problem that its bench's main file no longer lists gets the tag `retired` and
-leaves the collection at once, even if the removal of its results is held.
+leaves the collection.
 """
 
 from adapters.common.boards import rank_best_results
