@@ -1,8 +1,8 @@
-"""Matching names with what a user typed: by words, or to choose one benchmark or partition."""
+"""Matching names with what a user typed: loosely, or to choose one benchmark or partition."""
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Protocol, TypeVar
 
@@ -19,16 +19,6 @@ def as_meant(text: str) -> str:
     """Drop the spaces and the pair of quotes that a pasted name may have around it."""
     text = text.strip()
     return text[1:-1].strip() if re.fullmatch(r"""["'`“‘].+["'`”’]""", text) else text
-
-
-def searchable(*names: str | None) -> str:
-    """Join names into one text to look for words in. No word can span two of them."""
-    return " ".join(squashed(name) for name in names if name)
-
-
-def missing_words(words: Iterable[str], text: str) -> list[str]:
-    """Return those of some squashed words that a `searchable` text lacks."""
-    return [word for word in words if word not in text]
 
 
 def in_natural_order(name: str) -> str:

@@ -77,8 +77,8 @@ from ingest.questions.exports.feed import FeedCursor, FeedLine, FeedManifest, Fe
 from ingest.questions.records.audit import Audit, AuditRow
 from ingest.questions.records.show import Note, RecordVersion, ReplyOrigin, Shown, Twin
 from ingest.questions.records.standing import First, Gap, GroupStanding, OfficialStanding
-from ingest.questions.search.find import Found, FoundResult, FoundRow
-from ingest.questions.search.terms import Understood
+from ingest.questions.search.find import Found, FoundResult, FoundRow, Instead
+from ingest.questions.search.question import Understood
 from ingest.questions.upkeep.sources import BrokenAdapter, SourceRow, Sources
 from ingest.questions.upkeep.status import (
     FailingPartition,

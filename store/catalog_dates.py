@@ -11,6 +11,11 @@ def keys_in(store: Store, partitions: Iterable[int]) -> list[tuple[int, str]]:
     return store.execute(query, (to_json(list(partitions)),)).fetchall()
 
 
+def first_key_after(store: Store, source: str, after: str) -> str | None:
+    key: str | None = store.value("SELECT min(key) FROM records WHERE key > ? AND key < ? || '0'", (after, source))
+    return key
+
+
 def newest_run(store: Store, start: str, upto: int) -> str | None:
     """Return when the newest active run whose key has this start was made or, if none is active, the newest of all."""
     # +commit_id: search by key, since nearly every version is early enough.

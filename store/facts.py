@@ -178,20 +178,22 @@ class Measured(NamedTuple):
     facts: Json
     results: int
     higher_wins: bool
+    key: str
+    """The key of one of its results."""
 
 
 def measured(store: Store, set_ids: Collection[int], upto: int) -> dict[int, Measured]:
     """Return, by id, those of the sets that had active results with a value as of commit `upto`."""
+    in_set = _IN_SET.format("f.id")
     rows = store.execute(
-        "SELECT f.id, f.source, f.benchmark_id, f.gpu, f.workload, f.facts,"
-        f" (SELECT count(*) {_IN_SET.format('f.id')}), (SELECT c.higher_wins {_IN_SET.format('f.id')} LIMIT 1)"
-        " FROM fact_sets f WHERE f.id IN (SELECT value FROM json_each(:ids))",
+        f"SELECT f.id, f.source, f.benchmark_id, f.gpu, f.workload, f.facts, (SELECT count(*) {in_set}),"
+        f" one.higher_wins, one.key FROM fact_sets f JOIN change_log one ON one.id = (SELECT c.id {in_set} LIMIT 1)"
+        " WHERE f.id IN (SELECT value FROM json_each(:ids))",
         {"ids": to_json(list(set_ids)), "upto": upto},
     )
     return {
-        id_: Measured(id_, source, benchmark_id, gpu, workload, orjson.loads(facts), results, bool(higher_wins))
-        for id_, source, benchmark_id, gpu, workload, facts, results, higher_wins in rows
-        if results
+        id_: Measured(id_, source, benchmark_id, gpu, workload, orjson.loads(facts), results, bool(higher_wins), key)
+        for id_, source, benchmark_id, gpu, workload, facts, results, higher_wins, key in rows
     }
 
 

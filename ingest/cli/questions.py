@@ -17,7 +17,7 @@ from ingest.questions.competitors.compare import compare_report
 from ingest.questions.competitors.standings import standings_report
 from ingest.questions.records.audit import audit_report
 from ingest.questions.records.show import record_report
-from ingest.questions.search.layout import find_report
+from ingest.questions.search.layout import find_report, what_to_say_first
 from ingest.render.blocks import Block, Paragraph
 from ingest.render.data import json_line
 
@@ -84,7 +84,7 @@ def show(record: str, part: str | None, form: str, **asked: Any) -> None:
 
 
 @command()
-@click.argument("terms", metavar="[TERM]...", nargs=-1)
+@click.argument("terms", metavar="[QUESTION]...", nargs=-1)
 @click.option("--gpu", metavar="GPU", help="A model such as H100, or a card such as 'H100 PCIe'.")
 @click.option("--dtype", metavar="DTYPE", help="One of the inputs' dtypes, such as bf16 or fp8.")
 @click.option("--with-code", is_flag=True, help="Only results whose code has a link or a licence.")
@@ -93,24 +93,25 @@ def show(record: str, part: str | None, form: str, **asked: Any) -> None:
 def find(terms: tuple[str, ...], form: str, **asked: Any) -> None:
     """Find the best known results for an operation, shape and GPU.
 
-    A TERM is an axis (hidden=4096), the first input's shape (2048x4096), a GPU (B200, or 8xB200), a dtype (bf16), or a
-    word in the name of a benchmark, family, tag or implementation. If a size was not measured, the nearest are shown.
+    Ask in your own words. A question can name an operation or a model, sizes (hidden size 4096, 2048x4096), a GPU
+    (B200, 8xB200, hopper), a dtype, a pass, a language or a licence. If nothing fits all of it, the closest question
+    that has an answer is shown, with what was left out.
     """
     with reader() as store:
         found = store.find(*terms, **asked)
     emit(found, form, partial(find_report, in_full=asked["top"] is not None))
     if form == "csv":  # it has no place for these
-        for hint in found["hints"]:
-            log.warning("%s", hint)
+        for text in what_to_say_first(found):
+            log.warning("%s", text)
 
 
 @command()
-@click.argument("terms", metavar="[TERM]...", nargs=-1)
+@click.argument("terms", metavar="[QUESTION]...", nargs=-1)
 @options(groupings, question)
 def benchmarks(terms: tuple[str, ...], form: str, **asked: Any) -> None:
     """List the benchmarks, with their leaders and entrants.
 
-    A TERM narrows the list, as in `ingest find`.
+    A question narrows the list, as in `ingest find`.
     """
     with reader() as store:
         emit(store.benchmarks(*terms, **asked), form, benchmarks_report)

@@ -60,6 +60,7 @@ def find_page(view: View, query: Mapping[str, str]) -> Page:
     except IngestError as error:
         return Page("find.html", values | {"refusal": str(error)})
     shown = layout.arrange(answer, in_full=top is not None)
+    answered_question = answer["instead"]["question"] if answer["instead"] else asked["q"]
     answered = {
         "answer": answer,
         "shown": shown,
@@ -67,7 +68,8 @@ def find_page(view: View, query: Mapping[str, str]) -> Page:
         "wording": layout,
         "directions": partial(_directions, answer),
         "notes_explained": partial(_notes_explained, view),
-        "with_term": lambda term: _address(asked, q=joined(asked["q"], term, by=" ")),
-        "address_of_all": _address(asked, top=answer["total"]),
+        "address_of": lambda text: _address(asked, q=text, top=None),
+        "with_term": lambda term: _address(asked, q=joined(answered_question, term, by=" ")),
+        "address_of_all": _address(asked, top=shown.total),
     }
     return Page("find.html", values | answered)

@@ -14,7 +14,7 @@ from ingest.names import squashed
 from ingest.questions.answers import name_of
 from ingest.questions.competitors import directory
 from ingest.questions.search import index
-from ingest.questions.search.terms import dtype_spellings, has_dtype
+from ingest.questions.search.filters import has_dtype
 from ingest.questions.view import View
 from ingest.render.blocks import clean
 from ingest.render.data import json_line
@@ -55,19 +55,20 @@ def search_index(view: View, config: Config) -> bytes:
                 "source": target.source,
                 "id": target.id,
                 "name": clean(target.name),
-                "text": text,
+                "names": names,
                 "measurements": sorted(map(tuple, measurements)),
             }
-            for target, text, measurements in index.searchable_benchmarks(view)
+            for target, names, measurements in index.searchable_benchmarks(view)
         ],
         "users": [
             (name_of(u["author"]), u["author"]["id"], u["source"], paths.user_path(u["source"], u["author"]))
             for u in directory.people(view)
         ],
+        "words": index.words_by_spelling(),
         "gpus": index.cards_by_spelling(view),
         "dtypes": {
             squashed(spelling): [each for each in dtypes if has_dtype(dtype, [each])]
-            for spelling, dtype in dtype_spellings(dtypes).items()
+            for spelling, dtype in index.dtype_spellings(dtypes).items()
         },
         "shardWidth": _shard_width(view),
     }

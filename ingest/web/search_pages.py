@@ -9,8 +9,7 @@ from ingest.names import in_natural_order
 from ingest.questions.answers import explained_warnings, scoring_in
 from ingest.questions.boards.benchmarks import BenchmarkRow, benchmark_list
 from ingest.questions.lookup import every_benchmark
-from ingest.questions.search.index import known_dtypes
-from ingest.questions.search.terms import dtype_spellings
+from ingest.questions.search.index import dtype_spellings, known_dtypes
 from ingest.questions.view import View
 from ingest.questions.where import ANYWHERE, known_gpus
 from ingest.web.rendering import Page

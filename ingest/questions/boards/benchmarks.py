@@ -16,8 +16,9 @@ from ingest.questions.lookup import (
 from ingest.questions.people import authors_of, is_all_numbered
 from ingest.questions.ranks import contests_of
 from ingest.questions.results import is_unmixed, results_joining, results_of
-from ingest.questions.search.find import search, understood_by
 from ingest.questions.search.groups import Names
+from ingest.questions.search.instead import obstacles
+from ingest.questions.search.search import search, understood_by
 from ingest.questions.view import View
 from ingest.questions.where import Spot, Where, version_order
 from ingest.render.blocks import Block, Heading, Paragraph, table
@@ -121,17 +122,20 @@ def _tops(view: View, targets: list[FoundBenchmark]) -> dict[tuple[str, str], di
 
 
 def _fitting(view: View, terms: Sequence[str], source: str | None, where: Where) -> tuple[set[tuple[str, str]], Where]:
-    """Return the source and id of each benchmark that fits terms like those of `find`, and the GPU that they name."""
+    """Return the source and id of each benchmark that fits a question to `find`, and the GPU that it names."""
     names = Names(view, source)
-    asked = understood_by(view, names, terms, where.gpu, None)
-    found = names.benchmarks_matching(asked["words"])
-    if not found or asked["dtype"] or asked["axes"] or asked["shape"] or "gpu_count" in asked:
-        fits, hints = search(view, names, asked)
+    question = understood_by(names, terms, where.gpu)
+    gpus = question.values_of("gpu")
+    gpu = gpus[0] if len(gpus) == 1 else None
+    is_only_named = len(question.terms) == len(question.words) + bool(gpu)  # then it needs no results
+    found = names.benchmarks_matching(question.words) if is_only_named else set()
+    if not found:
+        fits = search(names, question)
         found = {(s.source, s.benchmark_id) for fit in fits if fit.match != "nearest" for s in fit.group.sets}
         if not found:
-            nearest = f"Only other sizes were measured: see {hint(shlex.join(['find', *terms]))}."
-            raise NotFound(f"no benchmark fits. {nearest if fits else hints[0]}")
-    return found, Where(asked["gpu"], where.stack)
+            why = "Only other sizes were measured." if fits else obstacles(names, question)[0].text
+            raise NotFound(f"no benchmark fits. {why} For the closest, see {hint(shlex.join(['find', *terms]))}")
+    return found, Where(gpu, where.stack)
 
 
 def benchmark_list(

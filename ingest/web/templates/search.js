@@ -18,52 +18,96 @@ function load(path) {
   }));
 }
 
-// Matching. These functions follow names.py and questions/search/, and a test compares the two.
+// Matching. These functions follow questions/search/words.py, and one set of cases tests both.
 
 // Going through upper case folds as Python's casefold does: ß becomes ss.
 const squashed = (text) => text.toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ").replace(/[^\p{L}\p{N}]+/gu, "");
 const missingWords = (words, text) => words.filter((word) => !text.includes(word));
 const withoutAccents = (text) => squashed(text.normalize("NFKD"));
-const SIZE = /=|^\d+([x×*]\d+)+$/i;
+const meaning = (spellings, text) => Object.hasOwn(spellings, squashed(text)) && spellings[squashed(text)];
+const SIZE = /=|^(0|[1-9]\d*)k?([x×*]\d+k?)*$/i;
+const SHORT = 3;
+
+const tokensOf = (text) => text.match(/[\p{L}\p{No}\p{Nl}]+|\p{Nd}+/gu)?.map(squashed) ?? [];
+const tokenised = (name) => ` ${tokensOf(name.replace(/(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/g, " ")).join(" ")} `;
+
+const INFLECTIONS = "(?:e?s?|e[dr]s?|ings?|(?:iz)?(?:at)?ion)";
+const spread = (tokens) => tokens.map((token) => (/^\d/.test(token) ? token : [...token].join(" ?"))).join(" ?").replace(/(?<=\d) \?(?=\d)/g, " ");
+
+function patternOf(spelling) {
+  const tokens = tokensOf(spelling);
+  const last = tokens.pop() ?? "";
+  if (last.length <= SHORT || /^\d/.test(last)) return ` ${spread([...tokens, last])}(?= )`;
+  const stem = last.replace(/(?<=....)(ings?|ed|e?s|e)$/u, "");
+  const inflected = ` ${spread([...tokens, stem])}${INFLECTIONS}(?= )`;
+  if (tokens.length) return `${inflected}| ${spread([...tokens, last])}`;
+  return `${inflected}| ${last}|(?<=\\S\\S)(?<!un)(?<!up)(?<!down)${stem}${INFLECTIONS}(?= )`;
+}
+
+function wordOf(spellings) {
+  const pattern = new RegExp(spellings.map(patternOf).join("|"), "u");
+  return { text: spellings[0], whole: spellings.map(squashed), isIn: (tokens) => pattern.test(tokens) };
+}
+
+// Besides what `find` looks in, a word may be in the name of one of those who submitted a measurement.
+const isInMeasurement = (word, [, , names, implementation, wholeWords, people]) =>
+  names.some(word.isIn) || wholeWords.some((each) => word.whole.includes(each)) || [implementation, ...people].some((name) => name && word.isIn(tokenised(name)));
 
 function understand(asked, index) {
-  const understood = { words: [], cards: [], dtypes: [], sizes: [] };
-  const meaning = (spellings, text) => Object.hasOwn(spellings, squashed(text)) && spellings[squashed(text)];
+  const understood = { words: [], cards: [], dtypes: [], passedOver: [], isUnknown: false };
+  const isKnown = (word) => index.benchmarks.some((b) => b.names.some(word.isIn) || b.measurements.some((each) => isInMeasurement(word, each)));
   if (asked.gpu) understood.cards.push(meaning(index.gpus, asked.gpu) || []);
   if (asked.dtype) understood.dtypes.push(meaning(index.dtypes, asked.dtype) || []);
-  const terms = asked.q.replace(/\s*=\s*/g, "=").split(/\s+/).filter(squashed);
-  while (terms.length) {
-    const cardsIn = (length) => meaning(index.gpus, terms.slice(0, length).join("").replace(/^\d+x/i, ""));
-    let length = Math.min(terms.length, 10); // a GPU's name may have several words
-    while (length > 1 && !cardsIn(length)) length--;
-    if (SIZE.test(terms[0])) understood.sizes.push(terms[0]);
-    else if (cardsIn(length)) understood.cards.push(cardsIn(length));
-    else if (meaning(index.dtypes, terms[0])) understood.dtypes.push(meaning(index.dtypes, terms[0]));
-    else understood.words.push(squashed(terms[0]));
-    terms.splice(0, length);
+  const pieces = asked.q.replace(/\s*=\s*/g, "=").split(/[\s,;?!]+/).filter(squashed).slice(0, 50);
+  while (pieces.length) {
+    const run = (length) => pieces.slice(0, length).join("").replace(/^\d+x(?=\D)/i, "");
+    let length = Math.min(pieces.length, 10); // a phrase or a GPU's name may have several pieces
+    while (length > 1 && ![index.gpus, index.dtypes, index.words].some((each) => meaning(each, run(length)))) length--;
+    const [text, typed, last] = [run(length), pieces.splice(0, length).join(" "), understood.words.at(-1)];
+    const spellings = !SIZE.test(text) && meaning(index.words, text);
+    const word = wordOf(spellings.length ? spellings : [typed]);
+    const longer = last && /^[\d.]+$/.test(text) && wordOf([`${last.text} ${text}`]);
+    const parts = typed.split(/(?:(?!(?<=\d)\.\d)[^\p{L}\p{N}])+/u).filter(Boolean);
+    if (meaning(index.gpus, text)) understood.cards.push(meaning(index.gpus, text));
+    else if (meaning(index.dtypes, text)) understood.dtypes.push(meaning(index.dtypes, text));
+    else if (spellings && !spellings.length) continue;
+    else if (longer && isKnown(longer)) understood.words.splice(-1, 1, longer);
+    else if (SIZE.test(text)) understood.passedOver.push(typed);
+    else if (isKnown(word)) understood.words.push(word);
+    else if (!spellings && parts.length > 1) pieces.unshift(...parts);
+    else understood.passedOver.push(typed);
   }
+  understood.isUnknown = understood.passedOver.length > 0 && ![understood.words, understood.cards, understood.dtypes].some((each) => each.length);
   return understood;
 }
 
 const admitsGpu = (understood, gpu) => understood.cards.every((cards) => cards.includes(gpu));
+const unnamedIn = (benchmark, understood) => understood.words.filter((word) => !benchmark.names.some(word.isIn));
 
-// Besides what `find` looks in, the words may be in the name of one of those who submitted a measurement.
 function fittingMeasurements(benchmark, understood) {
-  const unnamed = missingWords(understood.words, benchmark.text);
-  return benchmark.measurements.filter(([gpu, dtypes, text, implementation, wholeWords, people]) => {
-    if (!admitsGpu(understood, gpu)) return false;
-    if (!understood.dtypes.every((kinds) => kinds.some((kind) => dtypes.includes(kind)))) return false;
-    const rest = missingWords(unnamed, `${text} ${squashed(implementation)}`).filter((word) => !wholeWords.split(" ").includes(word));
-    return !rest.length || people.some((name) => !missingWords(rest, squashed(name)).length);
-  });
+  const unnamed = unnamedIn(benchmark, understood);
+  return benchmark.measurements.filter(
+    (each) =>
+      admitsGpu(understood, each[0]) &&
+      understood.dtypes.every((kinds) => kinds.some((kind) => each[1].includes(kind))) &&
+      unnamed.every((word) => isInMeasurement(word, each)),
+  );
 }
 
 // A benchmark that has no results can still be found by its name, and by the GPU of its board.
 function rowFits(row, benchmark, understood) {
   if (row.gpu && !admitsGpu(understood, row.gpu)) return false;
-  const isNamed = !missingWords(understood.words, benchmark.text).length || understood.words.join(" ") === benchmark.id;
+  if (understood.isUnknown) return understood.passedOver.join(" ") === benchmark.id;
+  const isNamed = !unnamedIn(benchmark, understood).length;
   if (isNamed && !understood.dtypes.length && (row.gpu || !understood.cards.length)) return true;
   return fittingMeasurements(benchmark, understood).length > 0;
+}
+
+// The lowest comes first: a name that has the most of the words, and then least besides.
+function distanceOf(benchmark, understood) {
+  if (!understood?.words.length) return 0;
+  const missing = understood.words.filter((word) => !word.isIn(benchmark.names[0])).length;
+  return 1000 * missing + squashed(benchmark.name.replace(/^(.*\/)?\d+_/, "")).length;
 }
 
 // The hits that are not benchmarks. Each has its source, the link's text and address, and what follows the link.
@@ -71,7 +115,7 @@ function rowFits(row, benchmark, understood) {
 // Implementations, and the people of a source that is no contest, have no pages. They lead to their benchmarks.
 function hitsWithoutPages(asked, understood, benchmarks, namesOf, kindOf) {
   const found = new Map();
-  const hasAWord = (name) => understood.words.some((word) => squashed(name).includes(word));
+  const hasAWord = (name) => name && understood.words.some((word) => word.isIn(tokenised(name)));
   for (const benchmark of benchmarks) {
     for (const name of fittingMeasurements(benchmark, understood).flatMap(namesOf).filter(hasAWord)) {
       const id = `${benchmark.source}/${name}`;
@@ -177,7 +221,7 @@ const sections = [...document.querySelectorAll("section[data-source]")].map((sec
 }));
 
 // Shows the rows that fit, and returns the addresses of their benchmarks.
-function showBenchmarks(asked, fits) {
+function showBenchmarks(asked, fits, distance) {
   const isListed = (row) =>
     (!asked.source || row.source === asked.source) && (!asked.collection || row.collections.includes(asked.collection)) && fits(row);
   const found = sections.map(({ rows }) => rows.filter(isListed));
@@ -185,11 +229,12 @@ function showBenchmarks(asked, fits) {
   const hasResults = found.flat().some((row) => !row.isEmpty);
   sections.forEach(({ section, rows }, at) => {
     const empty = found[at].filter((row) => row.isEmpty);
-    const others = found[at].filter((row) => !row.isEmpty);
+    const others = found[at].filter((row) => !row.isEmpty).sort((one, other) => distance(one) - distance(other));
     const [table, more, fold] = ["table", ".more", "details"].map((selector) => section.querySelector(selector));
     const most = more && !isOneSource && others.length > MOST_ROWS + 2 ? MOST_ROWS : others.length;
     const shown = new Set([...others.slice(0, most), ...empty]);
     for (const row of rows) row.node.hidden = !shown.has(row);
+    for (const { node } of others) node.parentNode.append(node);
     section.hidden = !shown.size;
     section.querySelector(".count").textContent = new Set(found[at].map((row) => row.href)).size.toLocaleString("en");
     if (table) {
@@ -215,7 +260,7 @@ function show(asked, index, results) {
   const byHref = new Map(index?.benchmarks.map((benchmark) => [benchmark.href, benchmark]));
   const isOnlyPunctuation = asked.q && !squashed(asked.q);
   const fits = (row) => !index || (!isOnlyPunctuation && byHref.has(row.href) && rowFits(row, byHref.get(row.href), understood));
-  const listed = showBenchmarks(asked, fits);
+  const listed = showBenchmarks(asked, fits, (row) => distanceOf(byHref.get(row.href), understood));
   const benchmarks = [...byHref.values()].filter(({ href }) => listed.has(href));
   const implementations = hitsWithoutPages(asked, understood, benchmarks, ([, , , name]) => name, () => "implementation");
   const submitters = hitsWithoutPages(asked, understood, benchmarks, (each) => each.at(-1), (source) => index.sources[source].people);
@@ -227,7 +272,7 @@ function show(asked, index, results) {
   ];
   const found = counts.filter(([number]) => number).map((each) => count(...each));
   output.value = found.join(", ") || "Nothing found";
-  if (understood?.sizes.length) output.value += `. This list is not narrowed by size (${understood.sizes.join(" ")}).`;
+  if (listed.size && understood?.passedOver.length && !understood.isUnknown) output.value += `. This list is not narrowed by ${understood.passedOver.map((text) => `“${text}”`).join(" or ")}.`;
   const onward = document.getElementById("onward");
   onward.hidden = !(asked.q && listed.size);
   onward.querySelector("a").href = `find.html?${filled({ q: `${asked.q} ${asked.gpu} ${asked.dtype}`.trim(), source: asked.source })}`;

@@ -14,6 +14,7 @@ from tests.support.browser import LONG_NAME, problems_of
 from tests.support.catalog import catalog_of, export_files
 from tests.support.pages import served
 from tests.support.tool import Tool, key, sampled, small_site
+from tests.support.words import MATCHES
 
 PAGES = [
     ("file", "benchmarks.html?q=verylong"),
@@ -78,10 +79,32 @@ def test_the_script_squashes_words_as_python_does(tab, homes):
     assert tab.evaluate("(words) => words.map(squashed)", words) == list(map(squashed, words))
 
 
+def test_the_script_matches_words_as_find_does(tab, homes):
+    search(tab, homes["file"])
+    found = tab.evaluate("(cases) => cases.map(([word, name]) => wordOf([word]).isIn(tokenised(name)))", MATCHES)
+    assert found == [expected for _, _, expected in MATCHES]
+
+
+def test_the_search_puts_the_closest_name_first_and_says_what_it_passed_over(tab, homes):
+    search(tab, homes["file"], q="frobnicating norm 4096", source="liger-kernel")
+    expect(tab.locator("tbody a:visible")).to_have_text(["rms_norm", "layer_norm"])
+    expect(tab.locator("output")).to_contain_text("not narrowed by “frobnicating” or “4096”")
+
+
 def test_the_search_lists_the_benchmarks_that_find_has(tab, homes, store):
     questions = ["rmsnorm", "RMS-Norm", "norm", "huggingface", "hugging rms", "huggingface layer", "backward", "backw"]
     questions += ["huggingface backward", "norm a100", "norm H100 PCIe", "RTX 4090", "4090", "NVIDIA A100", "norm B200"]
-    questions += ["norm bfloat16", "norm fp8", "fp8", "huggingface H100", "llama3.1 offline", "server 1", "constructor"]
+    questions += [
+        "norm bfloat16",
+        "norm fp8",
+        "fp8",
+        "huggingface H100",
+        "llama3.1 offline",
+        "offline 8b",
+        "constructor",
+    ]
+    questions += ["RMSNorm kernel", "What is the fastest layer normalization?", "norm on hopper", "norm bwd"]
+    questions += ["llama 3.1 8b", "L1/102", "hf rms norm", "on", "norm H100 PCIe, bf16"]
     with ingest.open_store(store.db) as reader:
         expected = {
             question: {
@@ -125,7 +148,8 @@ def test_a_result_is_found_by_number_or_digest_before_its_copy(tab, homes, store
         search(tab, homes[way], q=question)
         first = tab.locator("#results li").first
         expect(first.locator("a")).to_have_text(store.retracted)
-        expect(first).to_contain_text("retractedits author asked" if way == "served" else "retractedSubmission")
+        expect(first.locator(".badge")).to_have_text("retracted")
+        assert ("its author asked" in first.text_content()) == (way == "served")
     search(tab, homes[way], q=shown["digest"])
     expect(tab.locator("#results li").last).to_contain_text("copied into")
     search(tab, homes[way], q=store.first_digest)

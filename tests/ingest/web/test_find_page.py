@@ -40,10 +40,10 @@ def test_the_rows_are_the_commands_and_link_to_their_records(kernels, ask, terms
 
 def test_a_broad_question_can_be_narrowed_or_shown_in_full(ask):
     shown = ask(q="softmax", source="made-up")
-    assert texts(shown, "td.n") == ["40 groups"]
+    assert (len(shown.css("td.n a")), texts(shown, ".actions a")[0]) == (11, "and 29 more groups")
     assert len(ask(links(shown, ".actions a")[0]).css("td.n a")) == 40
-    narrowed = ask(links(section(shown, "Narrow"), "a")[0])
-    assert text(narrowed, "h2.place") == "Best results named “softmax”, on H100"
+    narrowed = ask(links(section(shown, "To narrow"), "a")[0])
+    assert text(narrowed, "h2.place") == "Best results for “softmax”, on H100"
     assert len(narrowed.css("td.n a")) == 20 and narrowed.css_first("option[selected]").attributes["value"] == "made-up"
 
 
@@ -62,11 +62,18 @@ def test_only_results_with_code_can_be_asked_for(ask):
     assert links(ask(q="", with_code="on"), "td.n a") == ["records/made-up/rival.html"]
 
 
-@pytest.mark.parametrize(("terms", "code"), [("hidden=<b>", 2), ("bf16 fp32", 2), ("rmsnrom", 0), ("softmax A100", 0)])
+@pytest.mark.parametrize(("terms", "code"), [("hidden=<b>", 2), ("n=1 n=2", 2), ("cholesky", 0)])
 def test_bad_terms_get_the_commands_message(kernels, ask, terms, code):
     done, shown = kernels.tool("find", terms, expect=code), ask(q=terms)
     assert text(shown, ".notice") and text(shown, ".notice") in " ".join((done.out + done.err).split())
-    assert not shown.css("table, b")
+    assert not shown.css("table, b") and "`" not in text(shown, ".notice")
+
+
+def test_what_there_is_instead_is_shown_and_linked(kernels, ask):
+    shown = ask(q="softmax on A100")
+    assert texts(shown, ".notice p") == kernels.tool("find", "softmax on A100").out.splitlines()[:2]
+    assert links(shown, ".actions a")[:2] == ["find.html?q=softmax+H200", "find.html?q=softmax+H100"]
+    assert links(shown, "td.n a") == links(ask(q="softmax"), "td.n a")
 
 
 @pytest.mark.parametrize(("field", "value"), [("top", "0"), ("top", "many"), ("source", "nowhere")])
