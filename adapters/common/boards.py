@@ -30,7 +30,7 @@ def _board_of(record: Record) -> BoardId:
 
 
 def _rows(records: list[Record], scoring: Scoring) -> list[BoardRow]:
-    sign = -1 if scoring.ranks_by.higher_wins else 1
+    sign = -1 if scoring.for_records(records).ranks_by.higher_wins else 1
     scored = [(score, record) for record in records if (score := scoring.score_of(record)) is not None]
     rows: dict[str, BoardRow] = {}
     for score, record in sorted(scored, key=lambda pair: (sign * pair[0], pair[1].author_id or "", pair[1].key)):

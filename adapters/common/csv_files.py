@@ -49,12 +49,15 @@ class CsvRow(dict[str, str]):
         return self.guard.__exit__(kind, error, traceback)
 
 
-def raw_rows(body: bytes, separator: str = ",") -> Iterator[tuple[int, bytes, list[str] | str]]:
+def raw_rows(
+    body: bytes, separator: str = ",", *, padded: bool = False
+) -> Iterator[tuple[int, bytes, list[str] | str]]:
     """Yield each non-blank row's first line number, its bytes, and its cells or else what is wrong with it."""
     lines = body.splitlines(keepends=True)
     csv.field_size_limit(sys.maxsize)  # the limit on a reply's size is enough
     # A stray byte must spoil only its own row, so the reader is given a stand-in for it to find where that row ends.
-    reader = csv.reader((line.decode(errors="surrogateescape") for line in lines), delimiter=separator, strict=True)
+    decoded = (line.decode(errors="surrogateescape") for line in lines)
+    reader = csv.reader(decoded, delimiter=separator, skipinitialspace=padded, strict=True)
     while (start := reader.line_num) < len(lines):
         try:
             cells: list[str] | str = next(reader)

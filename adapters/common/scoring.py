@@ -1,6 +1,6 @@
 """What a source's numbers mean. The commands and pages know only what is declared here."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -155,6 +155,13 @@ class Scoring:
         units, directions = map(set, zip(*scales, strict=True))
         metric = Scoring().measure_in(units.pop() if len(units) == 1 else "", directions == {True})
         return replace(self, measure=metric, score=metric, columns=(metric,))
+
+    def for_records(self, records: Iterable[Record]) -> "Scoring":
+        return self.narrowed_to({(record.unit, record.higher_wins) for record in records})
+
+    def ranks_key_by(self, records: Mapping[str, Record], key: str) -> Metric:
+        """Return what ranks the board that one of these records is on."""
+        return self.for_records([records[key]] if key in records else []).ranks_by
 
     def score_of(self, record: Record) -> float | None:
         """Return the figure that the source ranks a record by."""

@@ -21,6 +21,6 @@ def csv_table(reply: Reply) -> Table:
     refuse_over(MOST_CELLS, "cells", body.count(separator.encode()))
     lines = (
         (f"line {number}", raw, cells if isinstance(cells, str) else [" ".join(cell.split()) for cell in cells])
-        for number, raw, cells in raw_rows(body, separator)
+        for number, raw, cells in raw_rows(body, separator, padded=True)
     )
     return grid("", lines)._replace(comma_may_be_a_point=separator != ",")

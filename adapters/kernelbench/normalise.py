@@ -5,7 +5,7 @@ table's is used, with a finding if other modules are there. An entry with no mod
 bad row.
 """
 
-from adapters.common.contract import Known, Normalised, Replies, SourceError
+from adapters.common.contract import NOW_FAILS, Known, Normalised, Replies, SourceError
 from adapters.common.parsing import content_of
 from adapters.common.wire import ReplyGuard, Required, RowGuard
 from adapters.kernelbench import SOURCE, files
@@ -37,9 +37,12 @@ class _Reader:
         self.has_modules = sum(reply.ok for reply in replies.values()) > 1
         self.means: dict[str, float] = {}
 
-    def take(self, problem: str, entry: Entry) -> None:
+    def key_of(self, problem: str) -> str:
         host, _, file = self.partition.id.partition("/")
-        key = f"{SOURCE}/{host}/{files.mode_of(file)}/{problem}"
+        return f"{SOURCE}/{host}/{files.mode_of(file)}/{problem}"
+
+    def take(self, problem: str, entry: Entry) -> None:
+        key = self.key_of(problem)
         old = self.known.records.get(key)
         module = self._module_seen_before(problem, entry, old) or self._module(problem)
         if module is None:
@@ -139,5 +142,7 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
         out.report("date-assumed", _DATE_ASSUMED)
         for record in out.records:
             record.details.pop("file_committed_on", None)
-    out.remove_the_rest(known, "its entry is no longer in the file, or is null")
+    out.remove_the_rest(known, "its entry is no longer in the file")
+    failed = {reader.key_of(problem) for problem, raw in entries if raw is None}
+    out.gone |= dict.fromkeys(sorted(out.gone.keys() & failed), NOW_FAILS)
     return out

@@ -1,6 +1,6 @@
 """Listing and fetching Liger's three tables, and turning one into records."""
 
-from adapters.common.contract import Get, Known, Listing, Normalised, Replies, SourceError
+from adapters.common.contract import NOW_FAILS, Get, Known, Listing, Normalised, Replies, SourceError
 from adapters.common.csv_files import CsvRow, csv_rows
 from adapters.liger_kernel import FILES, FOLDER, SOURCE
 from adapters.liger_kernel.binding import bind
@@ -52,5 +52,5 @@ def normalise(partition: Partition, replies: Replies, known: Known) -> Normalise
             if is_main and not binding:
                 out.report("unbound-kernel", "the shapes of a kernel's rows are unknown", row.kernel)
     out.remove_the_rest(known, "its row is no longer in the table")
-    out.gone |= dict.fromkeys(sorted(out.gone.keys() & latest.keys()), "its row no longer has a positive median")
+    out.gone |= dict.fromkeys(sorted(out.gone.keys() & latest.keys()), NOW_FAILS)
     return out

@@ -20,6 +20,7 @@ from ingest.questions.changes.diff import Diff, diff
 from ingest.questions.changes.findings import Findings, list_findings
 from ingest.questions.changes.review import Holds, diff_of_hold, open_holds
 from ingest.questions.changes.runs import Runs, list_runs
+from ingest.questions.changes.worse import parse_limit
 from ingest.questions.competitors.compare import RecordsCompared, UsersCompared, compare
 from ingest.questions.competitors.implementations import ImplementationsCompared
 from ingest.questions.competitors.progress import Progress, progress, progress_figure
@@ -348,13 +349,21 @@ class Reader:
         return self._ask(as_of, audit)
 
     def diff(
-        self, run: str | int | None = None, *, since: When = None, source: str | None = None, brief: bool = False
+        self,
+        run: str | int | None = None,
+        *,
+        since: When = None,
+        source: str | None = None,
+        brief: bool = False,
+        fail_if_worse: str | None = None,
     ) -> Diff:
         """Return what changed in a run, in a range such as "3..7", `since` a moment, or in the last command's runs.
 
-        With `brief`, additions and first leaders are only counted when there are many.
+        With `brief`, additions and first leaders are only counted when there are many. With `fail_if_worse`, a
+        percentage such as "10%", the answer's `worse` lists the results that are worse by more than that, or now fail.
         """
-        return self._ask(None, diff, _text(run), _text(since), source, brief=brief, watch=self._config.watch)
+        limit = None if fail_if_worse is None else parse_limit(str(fail_if_worse))
+        return self._ask(None, diff, _text(run), _text(since), source, limit, brief=brief, watch=self._config.watch)
 
     def findings(self, run: str | int | None = None, *, since: When = None, source: str | None = None) -> Findings:
         """List each finding, with any row that was set aside. The arguments choose runs as they do for `diff`."""

@@ -12,7 +12,7 @@ EXAMPLES = {
     "import": ["laptop.db", "saved-boards/ --at 2026-09-02"],
     "rebuild": ["--into rebuilt.db"],
     "runs": ["--limit 5"],
-    "diff": ["--since 7d", "3..7 --format md"],
+    "diff": ["--since 7d", "3..7 --format md", "--fail-if-worse 10%"],
     "findings": ["--since 7d"],
     "review": ["1"],
     "approve": ['1 --reason "the source announced a rescoring"'],

@@ -5,11 +5,13 @@ from typing import Any
 import click
 
 from ingest.cli.base import CappedOption, command, format_option, options, reader, source_option, table_format
+from ingest.cli.exits import complain
 from ingest.cli.output import emit, log
 from ingest.questions.changes.diff import SHOWN, diff_report
 from ingest.questions.changes.findings import findings_report
 from ingest.questions.changes.review import holds_report
 from ingest.questions.changes.runs import runs_report
+from ingest.questions.changes.worse import worse_lines
 
 _diff_format = format_option("csv", "md", "latex", "html")
 _everything = click.option("--all", "everything", is_flag=True, help="Fold nothing, and give each result's key.")
@@ -35,8 +37,13 @@ def runs(form: str, **asked: Any) -> None:
 @command()
 @_span
 @_everything
+@click.option(
+    "--fail-if-worse",
+    metavar="PERCENT",
+    help="For a build: exit 1 if any result, applied or held, is worse by more than this, such as 10%, or now fails.",
+)
 @_diff_format
-def diff(everything: bool, form: str, **asked: Any) -> None:
+def diff(everything: bool, form: str, **asked: Any) -> int:
     """Show what changed, by default in the last command's runs.
 
     A..B is the net change from the store after run A to the store after run B.
@@ -48,6 +55,10 @@ def diff(everything: bool, form: str, **asked: Any) -> None:
     if for_a_program:
         for warning in answer["warnings"]:
             log.warning("%s", warning)
+    worse = answer.get("worse")
+    for line in worse_lines(answer, worse, asked["fail_if_worse"]) if worse else ():
+        complain(line, 1)
+    return 1 if worse else 0
 
 
 @command()

@@ -1,9 +1,10 @@
 """Finding the changes of a board's leader, and the cause of each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from adapters.common.scoring import Metric
 from manifests.board import Board, BoardId, BoardRow, Lead
 from manifests.record import Change, has_new_owner
 
@@ -69,8 +70,9 @@ def is_a_swap(pair: tuple[str | None, str | None], before: Mapping[str, float], 
 
 
 def changes_of_leader(
-    before: Snapshot, after: Snapshot, changes: Mapping[str, Change], *, higher_wins: bool
+    before: Snapshot, after: Snapshot, changes: Mapping[str, Change], ranks_by: Callable[[str], Metric]
 ) -> Iterator[Lead]:
+    """Yield each board's change of leader. `ranks_by` gives the metric of the board that a key is on."""
     for board in after.boards:
         old, new = before.leader(board), after.leader(board)
         old_key, new_key = old.key if old else None, new.key if new else None
@@ -78,6 +80,7 @@ def changes_of_leader(
         if old_key != new_key and is_a_swap((old_key, new_key), before.scores(board), after.scores(board)):
             continue
         if cause or old_key != new_key:
+            higher_wins = ranks_by(new_key or old_key or "").higher_wins
             if cause is None:
                 assert old is not None
                 cause = _cause_in_boards(old, new, before.boards[board], after.boards[board], higher_wins)

@@ -8,12 +8,14 @@ import pickle
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from adapters.common.contract import Normalised
 from ingest.fetch.failures import finding_from_error, in_words
 from ingest.gate import holding
 from ingest.gate.decision import ONLY_ADDITIONS, STILL_STANDS, Gate, Ruling, run_reason
 from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
+from ingest.pipeline.contested import contested, set_aside
 from ingest.pipeline.moving import change_of_place
 from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise, stale_reply
 from ingest.pipeline.partition_writer import PartitionWriter
@@ -58,6 +60,8 @@ class Intake:
         self._listing: tuple[Read, ReadIds] | None = None
         self._visited: set[int] = set()
         self._waiting: list[_Waiting] = []
+        self._put_off: list[Callable[[], Finding | None]] | None = []
+        """The reads that contest a partition which this run has yet to read. None once `finish` has applied them."""
 
     def apply(self, read: Read, *, ahead: Normalised | None = None, earlier: Precedent | None = None) -> Finding | None:
         """Commit a read's replies, and then the changes that they show. Return the failure, if it failed.
@@ -83,11 +87,16 @@ class Intake:
                     self.run.note_adapter_version(stored.id)
         if read.failure:
             return self._fail(read, stored.id, ids, read.failure)
+        return self._apply_stored(read, stored.id, ids, ahead, earlier)
+
+    def _apply_stored(
+        self, read: Read, partition: int, ids: ReadIds, ahead: Normalised | None, earlier: Precedent | None
+    ) -> Finding | None:
         try:
-            with self.run.commit(stored.id) as commit:
-                self._apply_partition(PartitionWriter(self.run, commit, stored.id), read, ids, ahead, earlier)
+            with self.run.commit(partition) as commit:
+                self._apply_partition(PartitionWriter(self.run, commit, partition), read, ids, ahead, earlier)
         except Exception as error:
-            return self._fail(read, stored.id, ids, error)
+            return self._fail(read, partition, ids, error)
         return None
 
     def _mark_if_stale(self, read: Read, partition: int | None) -> Read:
@@ -117,6 +126,11 @@ class Intake:
             else:
                 known = replace(writer.state.known(), later=earlier.final_records() if earlier else {})
                 normalised = normalise(self.run.adapter, read, known, ahead=ahead)
+            owners = contested(self.store, self.run.adapter, normalised, partition)
+            if self._put_off is not None and any(owner.id not in self._visited for owner in owners.values()):
+                self._put_off.append(partial(self._apply_stored, read, partition, ids, None, earlier))
+                return  # the result may only have moved, which the other partition's read will show
+            set_aside(normalised, owners)
             writer, sighting = self._prepare(writer, read, normalised, ids.reply_set, "source")
             self._report(commit, normalised)
             replies.mark(self.store, ids.reply_set, whole=normalised.whole, understood=normalised.understood)
@@ -146,6 +160,7 @@ class Intake:
         with self.run.commit(partition) as commit:
             writer = PartitionWriter(self.run, commit, partition)
             normalised = normalise(self.run.adapter, read, writer.state.known(), may_be_whole=stored.result == "whole")
+            set_aside(normalised, contested(self.store, self.run.adapter, normalised, partition))
             writer, sighting = self._prepare(writer, read, normalised, stored.reply_set, "adapter")
             replies.mark(self.store, stored.reply_set, understood=normalised.understood)
             partitions.unsettle(self.store, partition)
@@ -263,6 +278,9 @@ class Intake:
         if infer:
             for read in self._vanished():
                 self.apply(read)
+        put_off, self._put_off = self._put_off or [], None
+        for apply in put_off:
+            apply()
         waiting, self._waiting = self._waiting, []
         if not waiting:
             return

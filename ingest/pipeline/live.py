@@ -14,7 +14,7 @@ from ingest.fetch.fetcher import Transport
 from ingest.fetch.folder import Folder
 from ingest.fetch.http.limits import is_loopback
 from ingest.fetch.live import LiveCollector, Scope
-from ingest.opening import adapter_named, opened
+from ingest.opening import opened
 from ingest.pipeline.intake import Intake
 from ingest.pipeline.last_reads import catch_up
 from ingest.pipeline.run import OnProgress, Request, Work, no_progress
@@ -67,7 +67,8 @@ def settings_for(config: Config, request: Request, adapter: Adapter) -> SourceCo
         return settings
     base_url, rate = settings.base_url or adapter.base_url, adapter.rate if settings.rate is None else settings.rate
     if not base_url:
-        raise UsageError(f"{adapter.name} has no address of its own: give --base-url")
+        remedy = "set `from` or `base_url` in its settings, or give --from or" if adapter.reads_folders else "give"
+        raise UsageError(f"{adapter.name} has no address of its own: {remedy} --base-url")
     if not is_loopback(base_url) and not 0 < rate <= adapter.rate:
         raise UsageError(
             f"except on localhost, the rate for {adapter.name} must be above 0 and at most {adapter.rate:g}"
@@ -94,7 +95,7 @@ def transport_for(settings: SourceConfig, adapter: Adapter) -> Transport:
 
 def live_work(config: Config, request: Request, progress: OnProgress = no_progress) -> Work:
     """Prepare a backfill or a sync of one source. A wrong setting raises here, before anything is written."""
-    adapter = adapter_named(request.source)
+    adapter = config.adapter(request.source)
     options = config.options_of(adapter)
     settings = settings_for(config, request, adapter)
     scope = Scope(

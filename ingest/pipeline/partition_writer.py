@@ -1,6 +1,7 @@
 """Loading a partition's state from the store, and writing it back."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from ingest.facts import FactFinder
 from ingest.gate.leaders import Snapshot, changes_of_leader
@@ -80,7 +81,7 @@ class PartitionWriter:
             Snapshot(self._boards, before),
             Snapshot(state.boards, after),
             {change.new.key: change for change in journal.applied},
-            higher_wins=self.run.adapter.scoring.ranks_by.higher_wins,
+            partial(self.run.adapter.scoring.ranks_key_by, state.accepted),
         )
         boards.log_leads(store, self.commit, self.partition, leads)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -20,7 +20,7 @@ from ingest.times import parse_when
 from manifests.instants import format_instant, parse_instant
 from manifests.record import Record
 from manifests.source import Reply
-from store import catalog_dates, holds, kept_back, ledger, partitions, places, privacy, records, replies
+from store import catalog_dates, holds, inventory, kept_back, ledger, partitions, places, privacy, records, replies
 from store.database import LATEST, Store
 from store.hints import hint
 from store.ledger import Span
@@ -143,10 +143,19 @@ class View:
         return self._adapters[source]
 
     def scoring(self, source: str) -> Scoring:
-        return self.adapter(source).scoring
+        scoring = self.adapter(source).scoring
+        return self.cached(View._narrowed_scoring)(source) if scoring.score_varies else scoring
 
-    def meanings(self, sources: Iterable[str]) -> dict[str, SourceMeaning]:
-        return {source: self.cached(View._meaning)(source) for source in sorted(set(sources))}
+    def _narrowed_scoring(self, source: str) -> Scoring:
+        return self.adapter(source).scoring.narrowed_to(inventory.scales(self.store, source))
+
+    def meanings(self, sources: Iterable[str], shown: Sequence[Record] = ()) -> dict[str, SourceMeaning]:
+        """Say what these sources' numbers mean. Where that varies by board, the records that are `shown` settle it."""
+        found = {source: self.cached(View._meaning)(source) for source in sorted(set(sources))}
+        for source in found:
+            if shown and (scoring := self.scoring(source)).score_varies:
+                found[source] = meaning_of(scoring.for_records(r for r in shown if r.key.startswith(f"{source}/")))
+        return found
 
     def _meaning(self, source: str) -> SourceMeaning:
         return meaning_of(self.scoring(source))
@@ -276,5 +285,5 @@ class View:
             "credit": "; ".join(credits),
             "footnote": " ".join(filter(None, footnotes)) or None,
             "catalogs": self.catalog_ages((a.name for a in adapters), ids, (record.key for record in shown)),
-            "scoring": self.meanings(adapter.name for adapter in adapters),
+            "scoring": self.meanings((adapter.name for adapter in adapters), shown),
         }

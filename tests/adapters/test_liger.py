@@ -157,7 +157,7 @@ def test_its_notice_goes_with_exports_and_bundles(tool, read):
 def test_a_row_that_has_lost_its_median_is_not_said_to_have_left(tool, read):
     read([liger_row()])
     read([liger_row(y_value_50="nan")])
-    assert (only(tool)["state"], only(tool)["reason"]) == ("removed", "its row no longer has a positive median")
+    assert (only(tool)["state"], only(tool)["reason"]) == ("removed", "the source now says that it has no result")
 
 
 @pytest.mark.parametrize("median", ["0,0136", "n/a", "", "1_0", "0.5 ms"])

@@ -71,7 +71,9 @@ def measure_of(change: RecordChange, scoring: Scoring) -> Metric:
 
 def ranked_by(change: RecordChange, scoring: Scoring) -> Metric:
     """Return the metric of a change's `score`."""
-    return scoring.score or measure_of(change, scoring)
+    return (
+        scoring.ranks_in(change["value_unit"], change["higher_wins"]) if scoring.score else measure_of(change, scoring)
+    )
 
 
 def _is_number(value: Any) -> bool:
@@ -83,7 +85,7 @@ def shifts(change: RecordChange, scoring: Scoring) -> list[Shift]:
     found, measure = [], measure_of(change, scoring)
     scores = change["fields"].get(scoring.score.field) if scoring.score else None
     if scoring.score and scores and all(score is None or _is_number(score) for score in scores):
-        found.append(Shift(scoring.score, scores[0], scores[1]))
+        found.append(Shift(ranked_by(change, scoring), scores[0], scores[1]))
     old, new = change["value"]
     is_the_score = bool(found) and (found[0].metric.field == measure.field or scores == change["value"])
     if change["old_state"] and old != new and not is_the_score:

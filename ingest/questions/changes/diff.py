@@ -17,6 +17,7 @@ from ingest.questions.changes.held import HoldRow as HoldRow
 from ingest.questions.changes.leader_changes import LeaderChange, leader_change, leader_line, net_leads
 from ingest.questions.changes.record_changes import NetChange, NetChanges, RecordChange
 from ingest.questions.changes.spans import choose_span
+from ingest.questions.changes.worse import Worsening, worse_than
 from ingest.questions.competitors.moves import Move, is_a_loss, move_line, watched_moves
 from ingest.questions.doubts import DOUBTFUL_RESULT, Doubt, doubts_in_words
 from ingest.questions.view import View, span_of_run
@@ -180,12 +181,25 @@ class Diff(Explained):
     revisions: list[str]
     """The git commits that its runs read or decided on, in the order of the runs."""
     hold: NotRequired[HoldDetail]
+    worse: NotRequired[list[Worsening]]
+    """With `--fail-if-worse`, the changes that are over its limit, the worst first."""
 
 
 def diff(
-    view: View, which: str | None, since: str | None, source: str | None, *, brief: bool, watch: Sequence[str]
+    view: View,
+    which: str | None,
+    since: str | None,
+    source: str | None,
+    worse_by: float | None,
+    *,
+    brief: bool,
+    watch: Sequence[str],
 ) -> Diff:
-    return diff_of_span(view.store, *choose_span(view, which, since, source), brief=brief, watch=watch)
+    span, title = choose_span(view, which, since, source)
+    answer = diff_of_span(view.store, span, title, brief=brief, watch=watch)
+    if worse_by is not None:
+        answer["worse"] = worse_than(view, span, worse_by)
+    return answer
 
 
 def diff_of_span(

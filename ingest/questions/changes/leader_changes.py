@@ -33,6 +33,8 @@ class LeaderChange(BenchmarkName, Place):
     """Whether one person made both results."""
     old_score: float | None
     new_score: float | None
+    unit: str
+    """The unit of the scores."""
     old_state: str | None
     old_score_now: float | None
     """The old leader's score after this change, which differs if it was rescored."""
@@ -59,11 +61,12 @@ def _owner_before(view: View, logged: LoggedLead) -> Version | None:
 
 def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] | None = None) -> LeaderChange:
     """Describe a change of leader, using its two records as they were then unless `edited` has other versions."""
-    metric, benchmark_id = view.scoring(logged.source).ranks_by, logged.lead.board.benchmark_id
+    keys, benchmark_id = filter(None, (logged.lead.old, logged.lead.new)), logged.lead.board.benchmark_id
+    versions = records.with_keys(view.store, keys, logged.commit, names_upto=view.upto)
+    metric = view.scoring(logged.source).for_records(version.record for version in versions.values()).ranks_by
     lead = as_overtaking(logged.lead, higher_wins=metric.higher_wins)
     if lead.new is None and lead.cause in ("overtaken", "rescored"):  # neither explains an empty board
         lead = replace(lead, cause="left-board")
-    versions = records.with_keys(view.store, filter(None, (lead.old, lead.new)), logged.commit, names_upto=view.upto)
     old, new = ((edited or {}).get(key or "") or versions.get(key or "") for key in (lead.old, lead.new))
     old_owner = _owner_before(view, logged) or old
     known = benchmarks.of_partition(view.store, logged.partition_id, view.upto)
@@ -82,6 +85,7 @@ def leader_change(view: View, logged: LoggedLead, edited: Mapping[str, Version] 
         "same_author": bool(old and new) and len(set(leaders_in(view, logged))) == 1,
         "old_score": lead.old_score,
         "new_score": lead.new_score,
+        "unit": metric.unit,
         "old_state": old.state if old else None,
         "old_score_now": old.record.fields.get(metric.field, lead.old_score) if old else None,
         "old_doubts": Result(view, old).doubts if old else [],
@@ -166,7 +170,7 @@ def since_rescored(lead: LeaderChange, metric: Metric) -> str:
 
 
 def leader_line(lead: LeaderChange, metric: Metric) -> str:
-    where = joined(lead["gpu"], lead["stack"], by=", ")
+    where, metric = joined(lead["gpu"], lead["stack"], by=", "), replace(metric, unit=lead["unit"])
     place, why = joined(lead["benchmark"], where and f"({where})", by=" "), why_leader_changed(lead, metric)
     if lead["new"] is None:
         return f"No leader on {place}: {why.removeprefix('because ')}"

@@ -124,7 +124,7 @@ class NetChange:
             "origin": self.new.origin,
             "detail_only": self.detail_only,
             "score": scoring.score_of(record),
-            "unit": scoring.score.unit if scoring.score else record.unit,
+            "unit": scoring.ranks_in(record.unit, None).unit if scoring.score else record.unit,
             "rank": placed.row.rank if placed else None,
             "active_rank": placed.active_rank if placed else None,
             "value": [self.old.record.value if self.old else None, record.value],

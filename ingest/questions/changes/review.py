@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
+from functools import partial
 from typing import TypedDict
 
 from ingest.errors import NotFound
@@ -100,10 +101,8 @@ def diff_of_hold(view: View, number: int, source: str | None = None) -> Diff:
     states = {key: version.state for key, version in current.items()}
     changes = {edit.new.record.key: edit.as_change() for edit in edits}
     after = states | {key: change.new.state for key, change in changes.items() if states[key] != "retracted"}
-    higher_wins = view.scoring(hold.source).ranks_by.higher_wins
-    leads = changes_of_leader(
-        Snapshot(stored, states), Snapshot(stored | held, after), changes, higher_wins=higher_wins
-    )
+    ranks_by = partial(view.scoring(hold.source).ranks_key_by, {key: each.record for key, each in current.items()})
+    leads = changes_of_leader(Snapshot(stored, states), Snapshot(stored | held, after), changes, ranks_by)
     logged = (LoggedLead(lead, hold.source, hold.partition_id, upto, hold.run, hold.opened_at) for lead in leads)
     edited = {edit.new.record.key: edit.new for edit in edits}
     detail = _detail(store, hold, list(_leaving(View(store, upto), stored, held, current)))
