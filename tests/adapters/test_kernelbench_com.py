@@ -422,3 +422,11 @@ def test_an_import_takes_a_commit_that_changes_only_the_index(tool, site, tmp_pa
     assert (applied(summary), summary["findings"]) == ({"added": 8, "disqualified": 1}, {})
     assert len(tool.json("board", "toy_decode", "--as-of", "2026-01-11T12:00:00Z")["rows"]) == 2
     assert ranked(tool, "toy_decode", "h100") == []
+
+
+def test_a_hold_says_which_flag_would_take_a_row_off_its_board(tool, site):
+    site.files[MAIN] = board(*(model(f"made-up-{n}", cell(n, 0.5, annotation_verdict=None)) for n in range(1, 9)))
+    tool.backfill()
+    site.files[INDEX] = index(audit(1, "clean"))
+    tool.sync(expect=4)
+    assert tool("review", 1).out.count("with 0.5000 · unaudited") == 7

@@ -132,6 +132,8 @@ class LeavingRow(BenchmarkName, Place):
     """Its rank among the board's active rows."""
     score: float
     doubts: list[Doubt]
+    flags: list[str]
+    """The result's flags that are warnings but not doubts. One of them may be why it would leave."""
 
 
 class HoldDetail(HoldRow):
@@ -306,7 +308,8 @@ def _leaving_line(row: LeavingRow, diff: Explained, *, in_full: bool) -> str:
     rank = words.ordinal(row["active_rank"]) if row["active_rank"] else "not ranked,"
     where = joined(row["gpu"], row["stack"], by=", ")
     name = joined(name_of(row["author"]), "on", row["benchmark"], where and f"({where})", by=" ")
-    return joined(f"{name}: {rank} with {score}", doubts_in_words(row["doubts"]), in_full and row["key"])
+    warnings = (*row["flags"], doubts_in_words(row["doubts"]))
+    return joined(f"{name}: {rank} with {score}", *warnings, in_full and row["key"])
 
 
 def heading_of(kind: str, diff: Diff) -> str:

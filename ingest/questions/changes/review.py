@@ -23,6 +23,7 @@ from store.boards import LoggedLead
 from store.database import LATEST, Store
 from store.hints import hint
 from store.holds import Hold
+from store.versions import Version
 
 
 class Holds(TypedDict):
@@ -44,6 +45,11 @@ def hold_numbered(store: Store, number: int) -> Hold:
     raise NotFound(f"there is no hold {number}: see {hint('review')}")
 
 
+def _warning_flags(view: View, version: Version) -> list[str]:
+    declared = view.adapter(version.source).flags.items()
+    return [name for name, flag in declared if name in version.record.flags and flag.is_warning and not flag.doubt]
+
+
 def _leaving(
     view: View, stored: Mapping[BoardId, Board], held: Mapping[BoardId, Board], current: Container[str]
 ) -> Iterator[LeavingRow]:
@@ -63,6 +69,7 @@ def _leaving(
                     "active_rank": active_rank,
                     "score": row.score,
                     "doubts": Result(view, version).doubts,
+                    "flags": _warning_flags(view, version),
                 }
 
 
