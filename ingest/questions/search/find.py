@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 
 from adapters.common.flags import UNDECLARED
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance
+from ingest.questions.caveats import ranking_caveats
 from ingest.questions.doubts import Doubt
 from ingest.questions.results import Result, pick_best
 from ingest.questions.search.groups import Names
@@ -154,6 +155,7 @@ def _provenance(names: Names, shown: _Rows) -> Provenance:
     partitions = {part for target in targets for part in names.benchmarks[target].partitions}
     sources = {*(row["source"] for row in shown.rows), *(result.source for result in shown.named)}
     provenance = names.view.provenance(sources, partitions, (result.record for result in shown.named))
+    provenance["warnings"] += ranking_caveats(names.view, (result.version for result in shown.named))
     if withdrawn := sorted({fit.group.benchmark.name for fit in shown.fits if fit.group.benchmark.withdrawn}):
         how_many = count(len(withdrawn), "benchmark was", "benchmarks were")
         provenance["warnings"].append(f"{how_many} withdrawn at the source: {some(withdrawn)}.")
