@@ -16,7 +16,7 @@ from ingest.questions.search import vocabulary
 from ingest.questions.search.gpu_terms import Gpus, NamedGpu, gpu_as_flagged, gpu_named
 from ingest.questions.search.question import Filter, Question, Shape, Size, Term
 from ingest.questions.search.vocabulary import Entry
-from ingest.questions.search.words import Lexicon, Word, tokenised
+from ingest.questions.search.words import CAMEL_CASE, Lexicon, Word, tokenised
 from manifests.facts import dtype_name
 
 MOST_TERMS = 50
@@ -222,8 +222,8 @@ class _Reader:
         return self.lexicon.has(piece) and self._word(piece)
 
     def _parts(self, piece: str) -> bool:
-        """Split a piece at its punctuation or, if it starts with a word that is known, where its digits start."""
-        if (parts := _PUNCTUATION.split(piece)) != [piece]:
+        """Split a piece at punctuation, at CamelCase or, if it starts with a known word, where its digits start."""
+        if (parts := _PUNCTUATION.split(CAMEL_CASE.sub(" ", piece))) != [piece]:
             return self._read_as(*parts)
         first, *rest = _LETTERS_OR_NUMBER.findall(piece)
         key = squashed(first)

@@ -10,7 +10,7 @@ from ingest.names import squashed
 from ingest.questions.search import vocabulary
 from ingest.questions.search.vocabulary import Entry
 
-_CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 _ENDING = re.compile(r"(?<=\w{4})(ings?|ed|e?s|e)$")
 _INFLECTIONS = "(?:e?s?|e[dr]s?|ings?|(?:iz)?(?:at)?ion)"
@@ -23,7 +23,7 @@ _GAP = " … "
 @lru_cache(8192)
 def tokenised(name: str) -> str:
     """Split a name at punctuation, at CamelCase and between letters and digits. Each token has a space on each side."""
-    return f" {' '.join(_TOKEN.findall(_CAMEL_CASE.sub(' ', name).casefold()))} "
+    return f" {' '.join(_TOKEN.findall(CAMEL_CASE.sub(' ', name).casefold()))} "
 
 
 def _spread(tokens: Iterable[str]) -> str:

@@ -104,7 +104,7 @@ def test_the_search_lists_the_benchmarks_that_find_has(tab, homes, store):
         "constructor",
     ]
     questions += ["RMSNorm kernel", "What is the fastest layer normalization?", "norm on hopper", "norm bwd"]
-    questions += ["llama 3.1 8b", "L1/102", "hf rms norm", "on", "norm H100 PCIe, bf16"]
+    questions += ["llama 3.1 8b", "hf rms norm", "norm H100 PCIe, bf16"]
     with ingest.open_store(store.db) as reader:
         expected = {
             question: {

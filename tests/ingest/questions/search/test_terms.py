@@ -63,6 +63,7 @@ def understood(text, gpu=None):
         ("softmax faster than pytorch", ["softmax"]),
         ("pytorch softmax", ["torch", "softmax"]),
         ("gpu mode softmax, made-up", ["gpumode or made-up-bench", "softmax"]),
+        ("LigerFusedSoftmax", ["liger", "fused", "softmax"]),
         ("the list", ["list"]),
         ("optimizer dpo", ["optimizer", "dpo"]),
     ],
