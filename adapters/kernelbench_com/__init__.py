@@ -16,15 +16,17 @@ FLAGGED_VERDICTS = ("suspect", "bug", "megakernel_not_authentic")
 
 _HOME = "https://kernelbench.com"
 _OFF_THE_BOARD = "so it is on no official board."
+
+
+def _audit_found(what: str, doubt: str) -> Flag:
+    return Flag(f"The site's audit found {what}, {_OFF_THE_BOARD}", is_warning=True, doubt=doubt)
+
+
 _FLAGS = {
-    "suspect": Flag(f"The site's audit found this run suspect, {_OFF_THE_BOARD}", is_warning=True),
-    "bug": Flag(f"The site's audit found a bug in this run, {_OFF_THE_BOARD}", is_warning=True),
-    "megakernel_not_authentic": Flag(
-        f"The site's audit found that this is no true megakernel, {_OFF_THE_BOARD}", is_warning=True
-    ),
-    "ineligible": Flag(
-        f"The site's audit found this run ineligible, as when it used the wrong card, {_OFF_THE_BOARD}", is_warning=True
-    ),
+    "suspect": _audit_found("this run suspect", "its audit says suspect"),
+    "bug": _audit_found("a bug in this run", "its audit found a bug"),
+    "megakernel_not_authentic": _audit_found("that this is no true megakernel", "its audit says it is no megakernel"),
+    "ineligible": _audit_found("this run ineligible, as when it used the wrong card", "its audit says ineligible"),
     "unaudited": Flag(f"The site has published no audit of this run, {_OFF_THE_BOARD}", is_warning=True),
 }
 

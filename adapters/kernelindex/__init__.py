@@ -4,7 +4,7 @@ A partition is one benchmark, or the few that share a name.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from adapters.common.catalog import Catalog
 from adapters.common.contract import Evidence, SourceError
@@ -79,6 +79,12 @@ def _original_author(record: Record) -> str | None:
     return record.author_name and record.author_name.removesuffix(SUBMITTER)
 
 
+def _series(record: Record) -> Hashable:
+    """Tell a FlashInfer run's series by its title, which has the solution, and its name, which has the workload."""
+    is_trace = record.key.startswith(f"{SOURCE}/flashinfer-bench/")
+    return (record.metadata.get("title"), record.metadata.get("name", record.key)) if is_trace else record.key
+
+
 ADAPTER = Catalog(
     name=SOURCE,
     title="KernelIndex's catalog",
@@ -110,6 +116,7 @@ ADAPTER = Catalog(
         caveat=_caveat,
         footnote=_footnote,
     ),
+    series=_series,
     facts=_facts,
     facts_version=3,
     partitions=f"{__name__}.export:partitions",

@@ -10,8 +10,6 @@ from typing import TypedDict
 from ingest.questions.answers import Author, name_of
 from ingest.questions.people import Person, keys_of, person_of
 from ingest.questions.view import View
-from ingest.render.blocks import Paragraph
-from ingest.render.words import count
 from store import records, retracted_users
 from store.versions import Version
 
@@ -134,9 +132,3 @@ def names_with_doubts(
     """Name some users, each with the doubts on their results. Those come first, since a long list gets cut."""
     found = [(a, {d["code"]: d for each in doubted if each["author"] == a for d in each["doubts"]}) for a in authors]
     return [with_doubts(name(a), list(doubts.values())) for a, doubts in sorted(found, key=lambda pair: not pair[1])]
-
-
-def doubtful_count_lines(results: int, subject: str) -> list[Paragraph]:
-    """Say how many doubtful results a source's own ranking counts. `subject` is a phrase such as "This board rests"."""
-    text = f"{subject} on {count(results, 'doubtful result')}, which the source still counts."
-    return [Paragraph(text, "warning")] if results else []

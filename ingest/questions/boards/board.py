@@ -7,8 +7,9 @@ from typing import Any, NotRequired, TypedDict
 from adapters.common.scoring import Metric, Scoring
 from ingest.grouping import grouped
 from ingest.names import in_natural_order
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, name_of
+from ingest.questions.answers import Author, BenchmarkName, ChosenPlace, Place, Provenance, name_of
 from ingest.questions.caveats import ranking_caveats
+from ingest.questions.doubts import Doubt
 from ingest.questions.lookup import FoundBenchmark, find_benchmark
 from ingest.questions.ranks import Placed, dense_ranks, placed_rows
 from ingest.questions.results import Result, best_first, results_of
@@ -52,6 +53,7 @@ class RankedRow(Place):
     state: str
     reason: str | None
     flags: list[str]
+    doubts: list[Doubt]
     observed_at: str
     comparison_key: str
     settings: NotRequired[dict[str, Any]]
@@ -76,7 +78,7 @@ class ReferenceRow(TypedDict):
     gpu: str
 
 
-class Ranking(BenchmarkName, Place, Provenance):
+class Ranking(BenchmarkName, ChosenPlace, Provenance):
     """What `board` prints. If it is not `official`, rows rank by their values, within each group."""
 
     official: bool
@@ -87,7 +89,8 @@ class Ranking(BenchmarkName, Place, Provenance):
     unranked: int
     entrants: int
     """How many people have an active row, before `top` is applied. It is 0 for a source that has no people."""
-    other_stacks: list[str]
+    doubtful_results: int
+    """How many active rows have a doubt, before `top` is applied."""
 
 
 def boards_of(view: View, target: FoundBenchmark) -> list[Board]:
@@ -141,6 +144,7 @@ def ranked_row(rank: int, result: Result, score: float | None, metrics: Json) ->
         "higher_wins": record.higher_wins,
         "state": version.state,
         "flags": record.flags,
+        "doubts": result.doubts,
         "gpu": record.gpu or None,
         "stack": record.stack or None,
         "observed_at": record.observed_at,
@@ -220,7 +224,8 @@ def ranking_of(view: View, target: FoundBenchmark, where: Where, *, everything: 
         "references": _references(every, chosen),
         "unranked": len(versions) - len(rows),
         "entrants": len(people) if view.scoring(target.source).people else 0,
-        "other_stacks": sorted({spot.stack for spot in chosen.on_other_stacks & occupied}),
+        "other_stacks": chosen.with_results_at(occupied).other_stacks,
+        "doubtful_results": sum(bool(row["doubts"]) for row in rows if row["active_rank"]),
         **provenance,
     }
 

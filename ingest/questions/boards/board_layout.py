@@ -10,6 +10,7 @@ from adapters.common.scoring import Metric, Scoring
 from ingest.questions.answers import closing_lines, scoring_in, title
 from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow, command_for, maker_of
 from ingest.questions.boards.sweep import Shape, SweepTable, misleading_columns, sweep_tables
+from ingest.questions.doubts import doubts_in_words
 from ingest.render import words
 from ingest.render.blocks import Block, Heading, Paragraph, table
 from ingest.render.words import amount, count, joined
@@ -43,7 +44,9 @@ def _board_table(rows: list[RankedRow], references: list[ReferenceRow], scoring:
         inactive = row["state"] != "active" and f"{row['state']} ({words.ordinal(row['rank'])} at the source)"
         user_id = row["author"]["id"] or ""
         who = [str(row["active_rank"] or "–"), _who(row, source), "" if user_id == row["author"]["name"] else user_id]
-        return [*who, *cells(row), row["observed_at"][:10], row["key"], joined(inactive, *row["flags"], by=", ")]
+        flags = (flag for flag in row["flags"] if all(flag != doubt["code"] for doubt in row["doubts"]))
+        notes = joined(inactive, *flags, doubts_in_words(row["doubts"]), by=", ")
+        return [*who, *cells(row), row["observed_at"][:10], row["key"], notes]
 
     lines = [result(row) for row in rows]
     for reference in references:  # each goes above the first row that it beats
@@ -98,9 +101,12 @@ def _sweep_table(sweep: SweepTable, scoring: Scoring) -> Iterator[Block]:
         return amount(sweep.measure, shape.best[name]["value"]) if name in shape.best else "–"
 
     def verdict(shape: Shape) -> list[str]:
-        leaders = [name for name, row in shape.best.items() if row["rank"] == 1]
         is_open = len(sweep.implementations) > 2 and len(shape.best) > 1
-        return [f"{shape.ratio:,.2f}×" if shape.ratio else "", words.some(leaders, 2) if is_open else ""]
+        return [f"{shape.ratio:,.2f}×" if shape.ratio else "", words.some(shape.leaders, 2) if is_open else ""]
+
+    def notes(shape: Shape, names: list[str]) -> str:
+        doubtful = (name for name in names if name in shape.best and shape.best[name]["doubts"])
+        return "; ".join(f"{name} is {doubts_in_words(shape.best[name]['doubts'])}" for name in doubtful)
 
     yield Heading(joined(sweep.title, words.axes(sweep.fixed)))
     for start in range(0, len(sweep.implementations), _MOST_COLUMNS):
@@ -110,10 +116,11 @@ def _sweep_table(sweep: SweepTable, scoring: Scoring) -> Iterator[Block]:
                 *(words.size(shape.settings.get(name, "")) for name in sweep.varying),
                 *(value(shape, name) for name in names),
                 *(verdict(shape) if start == 0 else ["", ""]),
+                notes(shape, names),
             ]
             for shape in sweep.shapes
         ]
-        yield table([*(f">{name}" for name in (*sweep.varying, *names)), ">Ratio", "Best"], lines)
+        yield table([*(f">{name}" for name in (*sweep.varying, *names)), ">Ratio", "Best", "Notes"], lines)
     yield from (Paragraph(line, "quiet") for line in circumstances_of(sweep, scoring))
 
 
@@ -139,6 +146,9 @@ def board_report(answer: Ranking, *, each_result: bool = False) -> list[Block]:
         blocks.append(
             Paragraph(f"{count(answer['unranked'], 'run')} failed or gave no measurement, and can't be ranked.")
         )
+    if doubtful := answer["doubtful_results"]:
+        aside = " The tables show one only where its implementation has no other." if sweeps else ""
+        blocks.append(Paragraph(f"This ranking includes {count(doubtful, 'doubtful result')}.{aside}", "warning"))
     own = dict.fromkeys(scoring.measure_in(row["unit"], row["higher_wins"]) for row in answer["rows"])
     orders = [scoring.ranks_by] if answer["official"] else own or [scoring.measure]
     direction = "; ".join(f"by {order.label}, {'higher' if order.higher_wins else 'lower'} wins" for order in orders)

@@ -26,10 +26,20 @@ class Shape:
     settings: Settings
     """Those that tell it from the table's other rows."""
     best: dict[str, RankedRow]
-    """The best result of each implementation that was measured here. Those of rank 1 lead."""
+    """The best result of each implementation that was measured here. It has a doubt only if all of theirs have."""
     results: int
     ratio: float | None
-    """How many times better the table's first implementation is than its second."""
+    """How many times better the table's first implementation is than its second. None if either has a doubt."""
+
+    @property
+    def leaders(self) -> list[str]:
+        """Return the implementations that have the best result with no doubt or, failing that, the best result."""
+        places = {name: _place(row) for name, row in self.best.items()}
+        return [name for name, place in places.items() if place == min(places.values())]
+
+
+def _place(row: RankedRow) -> tuple[bool, int]:
+    return bool(row["doubts"]), row["rank"]
 
 
 @dataclass(frozen=True)
@@ -135,7 +145,7 @@ def _columns(groups: Sequence[dict[str, RankedRow]], wins: Counter[str]) -> list
 
 def _table(rows: list[RankedRow], measure: Metric, wins: Counter[str]) -> SweepTable:
     groups: dict[int, dict[str, RankedRow]] = defaultdict(dict)
-    for row in sorted(rows, key=lambda row: row["rank"]):
+    for row in sorted(rows, key=_place):
         groups[row["group_id"]].setdefault(implementation_of(row), row)
     results = Counter(row["group_id"] for row in rows)
     settings = {row["group_id"]: Settings(row["settings"]) for row in rows}
@@ -149,7 +159,8 @@ def _table(rows: list[RankedRow], measure: Metric, wins: Counter[str]) -> SweepT
     columns = _columns(list(groups.values()), wins)
 
     def shape(key: int) -> Shape:
-        pair = [groups[key][name]["value"] or 0 for name in columns[:2] if name in groups[key]]
+        best = (groups[key].get(name) for name in columns[:2])
+        pair = [row["value"] or 0 for row in best if row and not row["doubts"]]
         ratio = times_better(*pair, higher_wins=measure.higher_wins) if len(pair) == 2 else None
         own = {name: value for name, value in settings[key].items() if name in varying}
         return Shape(key, next(iter(groups[key].values()))["comparison_key"], own, groups[key], results[key], ratio)

@@ -3,8 +3,18 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
+from adapters.common.scoring import Metric
 from ingest.errors import UsageError
-from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in, title
+from ingest.questions.answers import (
+    Author,
+    BenchmarkName,
+    ChosenPlace,
+    Provenance,
+    closing_lines,
+    name_of,
+    scoring_in,
+    title,
+)
 from ingest.questions.caveats import pair_caveats
 from ingest.questions.competitors.implementations import (
     ImplementationsCompared,
@@ -12,7 +22,9 @@ from ingest.questions.competitors.implementations import (
     implementations_report,
     matching_implementations,
 )
+from ingest.questions.competitors.targets import Targets, passed_over_lines, targets_on
 from ingest.questions.copies import first_hand
+from ingest.questions.doubts import Doubt, Doubted, doubts_in_words
 from ingest.questions.lookup import (
     find_author,
     find_record,
@@ -24,36 +36,38 @@ from ingest.questions.lookup import (
 from ingest.questions.people import Person, keys_of
 from ingest.questions.ranks import Contest, active_rank, contests_of, on_one_stack
 from ingest.questions.records.show import Shown, describe_record
-from ingest.questions.results import Result
+from ingest.questions.results import Result, best_first, pick_best
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.words import amount, count, joined, moment, some
-from store.boards import Placing
 from store.versions import Version
 
 
 class Entry(TypedDict):
-    """A user's row on a board."""
+    """A user's best result on a board. It has a doubt only if all of theirs there have."""
 
-    rank: int
-    """The source's rank."""
-    active_rank: int
+    rank: int | None
+    """The source's rank, or None if the board shows a doubtful result of theirs in its place."""
+    active_rank: int | None
     """Its rank among the board's active rows."""
     key: str
     score: float
+    doubts: list[Doubt]
 
 
 class ComparedBoard(BenchmarkName):
-    """Two users on one board. `ahead` is `a`, `b` or None."""
+    """Two users on one board. `ahead` is `a`, `b` or None. A result with no doubt is ahead of any that has one."""
 
     gpu: str | None
     a: Entry | None
     b: Entry | None
     ahead: str | None
+    doubtful: list[Doubted]
+    """Their doubtful results that were passed over."""
 
 
-class UsersCompared(Place, Provenance):
+class UsersCompared(ChosenPlace, Provenance):
     """What `compare` prints for two users."""
 
     kind: Literal["users"]
@@ -71,6 +85,8 @@ class RecordsCompared(Provenance):
     comparable: bool
     refusal: str | None
     winner: str | None
+    doubtful: list[Doubted]
+    """The better of the two, if it was passed over for its doubt."""
     rows: list[Shown]
 
 
@@ -138,9 +154,8 @@ def _compare_records(view: View, a: Version, b: Version) -> RecordsCompared:
         refusal = f"one of them is a copy of {original}, which is ranked in its place"
     elif a.state != "active" or b.state != "active":
         refusal = f"one of them is {a.state if a.state != 'active' else b.state}"
-    winner = None
-    if refusal is None and one is not None and other is not None and one != other:
-        winner = (a if view.scoring(a.source).measure_of(a.record).beats(one, other) else b).record.key
+    is_decided = refusal is None and one != other
+    winner, passed_over = pick_best(best_first([Result(view, a), Result(view, b)]) if is_decided else [])
     provenance = view.provenance([a.source, b.source], [a.partition_id, b.partition_id], [a.record, b.record])
     provenance["warnings"] += [] if refusal else pair_caveats(view, [(a, b)])
     if a.record.key == b.record.key:
@@ -149,16 +164,49 @@ def _compare_records(view: View, a: Version, b: Version) -> RecordsCompared:
         "kind": "records",
         "comparable": refusal is None,
         "refusal": refusal,
-        "winner": winner,
+        "winner": winner.key if winner else None,
+        "doubtful": [result.as_doubted() for result in passed_over],
         "rows": [describe_record(view, a), describe_record(view, b)],
         **provenance,
     }
 
 
-def _entry(contest: Contest, row: Placing | None) -> Entry | None:
-    if row is None:
+def _entry(contest: Contest, targets: Targets, keys: set[str]) -> Entry | None:
+    listed = contest.row_among(keys)
+    if listed is None:
         return None
-    return {"rank": row.rank, "active_rank": active_rank(row.rank, contest.rows), "key": row.key, "score": row.score}
+    row = next((row for row in targets.rows if row.key in keys), listed)
+    return {
+        "rank": row.rank if row == listed else None,
+        "active_rank": active_rank(row.rank, contest.rows) if row == listed else None,
+        "key": row.key,
+        "score": row.score,
+        "doubts": targets.doubts_on(row),
+    }
+
+
+def _ahead(a: Entry | None, b: Entry | None, metric: Metric) -> str | None:
+    if not a or not b:
+        return None
+    if bool(a["doubts"]) != bool(b["doubts"]):
+        return "b" if a["doubts"] else "a"
+    return None if a["score"] == b["score"] else "a" if metric.beats(a["score"], b["score"]) else "b"
+
+
+def _compared_board(view: View, contest: Contest, keys: Sequence[set[str]], metric: Metric) -> ComparedBoard:
+    targets = targets_on(view, contest)
+    a, b = (_entry(contest, targets, theirs) for theirs in keys)
+    sound = [entry["score"] for entry in (a, b) if entry and not entry["doubts"]]
+    listed = filter(None, map(contest.row_among, keys))
+    better = (row for row in listed if any(metric.beats(row.score, score) for score in sound))
+    return {
+        **contest.benchmark.as_json(),
+        "gpu": contest.id.gpu or None,
+        "a": a,
+        "b": b,
+        "ahead": _ahead(a, b, metric),
+        "doubtful": [targets.doubtful[row.key].as_doubted() for row in better if targets.doubts_on(row)],
+    }
 
 
 def _compare_users(view: View, a: Person, b: Person, where: Where) -> UsersCompared:
@@ -173,15 +221,8 @@ def _compare_users(view: View, a: Person, b: Person, where: Where) -> UsersCompa
     metric = view.scoring(a.source).ranks_by
     targets = listed_benchmarks(view, a.source)
     chosen, contests = on_one_stack(view, contests_of(view, targets), where, a.source)
-    rows: list[ComparedBoard] = []
-    for contest in contests:
-        one, other = (_entry(contest, contest.row_among(keys_of(view, user))) for user in (a, b))
-        ahead = None
-        if one and other and one["score"] != other["score"]:
-            ahead = "a" if metric.beats(one["score"], other["score"]) else "b"
-        if one or other:
-            gpu = contest.id.gpu or None
-            rows.append({**contest.benchmark.as_json(), "gpu": gpu, "a": one, "b": other, "ahead": ahead})
+    keys = [keys_of(view, a), keys_of(view, b)]
+    rows = [_compared_board(view, contest, keys, metric) for contest in contests if any(map(contest.row_among, keys))]
     provenance = provenance_of(view, a.source, targets)
     if a == b:
         provenance["warnings"].append(f"Both names are of the same user, {a.name}.")
@@ -191,6 +232,7 @@ def _compare_users(view: View, a: Person, b: Person, where: Where) -> UsersCompa
         "a": a.as_json(),
         "b": b.as_json(),
         **chosen.as_json(),
+        "other_stacks": chosen.other_stacks,
         "ahead": {side: sum(row["ahead"] == side for row in rows) for side in "ab"},
         "rows": rows,
         **provenance,
@@ -208,7 +250,10 @@ def _users(answer: UsersCompared) -> list[Block]:
     metric = scoring_in(answer, answer["source"]).ranks_by
 
     def entry(side: Entry | None) -> str:
-        return f"{amount(metric, side['score'])} (#{side['active_rank']})" if side else "–"
+        if side is None:
+            return "–"
+        about = joined(side["active_rank"] and f"#{side['active_rank']}", doubts_in_words(side["doubts"]), by=", ")
+        return f"{amount(metric, side['score'])} ({about or 'off the board'})"
 
     lines = [
         [row["benchmark"], row["gpu"] or "", entry(row["a"]), entry(row["b"]), names.get(row["ahead"] or "", "")]
@@ -220,6 +265,7 @@ def _users(answer: UsersCompared) -> list[Block]:
         title(answer, f"{names['a']} against {names['b']}", metric.label),
         table(["Benchmark", "GPU", f">{names['a']}", f">{names['b']}", "Ahead"], lines),
         Paragraph(f"Of the {count(both, 'board')} that both entered, {ahead}."),
+        *passed_over_lines((each for row in answer["rows"] for each in row["doubtful"]), metric),
     ]
 
 
@@ -231,7 +277,7 @@ def _records(answer: RecordsCompared) -> list[Block]:
             scoring.author_label: name_of(shown["author"]),
             "Benchmark": shown["benchmark"],
             "Measured on": joined(shown["gpu"], shown["stack"]),
-            "State": shown["state"],
+            "State": joined(shown["state"], doubts_in_words(shown["doubts"]), by=", "),
             **{metric.label: amount(metric, shown["fields"].get(metric.field)) for metric in scoring.columns},
             measure.label: amount(measure, shown["value"]),
             "Observed": moment(shown["observed_at"]),
@@ -244,6 +290,9 @@ def _records(answer: RecordsCompared) -> list[Block]:
     if not answer["comparable"]:
         return [sides, Paragraph(f"These can't be ranked, because {answer['refusal']}.", "warning")]
     measure = scoring_in(answer, a["source"]).measure_in(a["unit"])
+    for passed in answer["doubtful"]:
+        why = f"{passed['key']} has the better {measure.label.lower()}, but is {doubts_in_words(passed['doubts'])}"
+        return [sides, Paragraph(f"{why}. So {answer['winner']} is ahead.", "warning")]
     low, high = sorted((a["value"] or 0, b["value"] or 0))
     ratio = f", by {high / low:.3f}×" if low > 0 else ""
     verdict = (

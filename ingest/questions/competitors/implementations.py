@@ -7,12 +7,14 @@ from statistics import geometric_mean
 from typing import Literal, NamedTuple
 
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
+from ingest.grouping import grouped
 from ingest.names import as_meant, in_natural_order
 from ingest.questions.answers import BenchmarkName, Place, Provenance, title
 from ingest.questions.boards.sweep import times_better
 from ingest.questions.caveats import pair_caveats
+from ingest.questions.doubts import Doubted, doubts_in_words
 from ingest.questions.lookup import FoundBenchmark
-from ingest.questions.results import Result
+from ingest.questions.results import Result, pick_best
 from ingest.questions.search.groups import Candidates, Names
 from ingest.questions.view import View
 from ingest.questions.where import Spot, Where
@@ -50,6 +52,10 @@ class ImplementationsCompared(Place, Provenance):
     rows: list[ComparedSweep]
     unpaired: int
     """How many groups only one of them has a result in, including those that belong to no row."""
+    doubtful: list[Doubted]
+    """The better results that were passed over for their doubts."""
+    doubtful_used: list[Doubted]
+    """The doubtful results that are in a ratio, since their implementation has no other in that group."""
     only_a: int
     only_b: int
     measured_with: list[str]
@@ -87,6 +93,7 @@ class _Case(NamedTuple):
     facts: Measured
     a: Result | None
     b: Result | None
+    passed_over: list[Result]
 
     @property
     def results(self) -> list[Result]:
@@ -111,9 +118,10 @@ def _cases(groups: list[Candidates], a: str, b: str) -> Iterator[_Case]:
     for group in groups:
         named = {each.id: each.facts["implementation"] for each in group.sets}
         if not {a, b}.isdisjoint(named.values()):
-            best = {named[result.version.fact_set_id or 0]: result for result in reversed(list(group.best_first()))}
-            if a in best or b in best:
-                yield _Case(group.benchmark, group.sets[0], best.get(a), best.get(b))
+            ranked = [(named[result.version.fact_set_id or 0], result) for result in group.best_first()]
+            one, other = (pick_best(result for whose, result in ranked if whose == name) for name in (a, b))
+            if one.best or other.best:
+                yield _Case(group.benchmark, group.sets[0], one.best, other.best, one.passed_over + other.passed_over)
 
 
 def _rows(cases: list[_Case]) -> Iterator[ComparedSweep]:
@@ -166,6 +174,8 @@ def compare_implementations(
         **place,
         "rows": list(_rows(cases)),
         "unpaired": len(cases) - len(pairs),
+        "doubtful": [result.as_doubted() for pair in pairs for result in pair.passed_over],
+        "doubtful_used": [result.as_doubted() for result in used if result.doubts],
         "only_a": sum(case.b is None for case in cases),
         "only_b": sum(case.a is None for case in cases),
         "measured_with": sorted(rivals.keys() - {a, None}, key=lambda name: (-rivals[name], name)),
@@ -199,6 +209,14 @@ def _unpaired_in_words(answer: ImplementationsCompared) -> str:
     return f"Unpaired, and so in no ratio: {whose}. The other may have failed there, or may not have been run."
 
 
+def _doubt_lines(answer: ImplementationsCompared) -> Iterator[Block]:
+    for what, results in (("Passed over", answer["doubtful"]), ("The ratios include", answer["doubtful_used"])):
+        for alike in grouped(results, lambda each: doubts_in_words(each["doubts"])):
+            where = some(list(dict.fromkeys(each["benchmark"] for each in alike)), 2)
+            text = f"{what} {count(len(alike), 'result')} on {where} ({doubts_in_words(alike[0]['doubts'])})."
+            yield Paragraph(text, "warning")
+
+
 def implementations_report(answer: ImplementationsCompared) -> list[Block]:
     a, b, rows = answer["a"], answer["b"], answer["rows"]
     blocks: list[Block] = [title(answer, f"{a} against {b}")]
@@ -228,6 +246,7 @@ def implementations_report(answer: ImplementationsCompared) -> list[Block]:
     blocks.append(table(["Benchmark", "GPU", "Measured", ">Shapes", ">Unpaired", ">Ratio", "Range"], lines))
     if answer["unpaired"]:
         blocks.append(Paragraph(_unpaired_in_words(answer)))
+    blocks += _doubt_lines(answer)
     shapes = hint(shlex.join(["board", rising[0]["benchmark_id"], "--source", rising[0]["source"]]))
     advice = f"The worst for {a} come first. {shapes} has each shape."
     if len(lines) < len(rows):

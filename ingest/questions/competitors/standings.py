@@ -9,7 +9,7 @@ from adapters.common.scoring import Metric
 from ingest.errors import UsageError, ambiguous
 from ingest.questions.answers import Author, ChosenPlace, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.competitors.targets import doubtful_rows
-from ingest.questions.doubts import Doubted, doubtful_count_lines, doubts_in_words
+from ingest.questions.doubts import Doubted, doubts_in_words
 from ingest.questions.lookup import FoundBenchmark, in_collection, listed_benchmarks, provenance_of
 from ingest.questions.people import authors_of
 from ingest.questions.ranks import Contest, Formula, Standing, contests_of, on_one_gpu, rank_entrants
@@ -142,11 +142,12 @@ def standings_report(answer: Standings) -> list[Block]:
         ]
         for r in answer["rows"]
     ]
+    doubtful = answer["doubtful_results"] and count(answer["doubtful_results"], "doubtful result")
     who, score = scoring_in(answer, answer["source"]).author_label, answer.get("relative_score", "Score")
     headers = [">Rank", who, ">Id", f">{score}", ">Entered", ">Wins", "Notes"]
     return [
         title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
         table(headers, lines, ["Id"]) if lines else Paragraph("No entrants."),
-        *doubtful_count_lines(answer["doubtful_results"], "These standings rest"),
+        *([Paragraph(f"These standings include {doubtful}, as the source's do.", "warning")] if doubtful else []),
         *closing_lines(answer),
     ]

@@ -353,7 +353,9 @@ def standing_in_words(standing: OwnStanding) -> str:
     place = f"{ordinal(rank)} of {standing['entrants']}" if rank else "not entered"
     was = f" (was {ordinal(old)})" if old and old != rank else ""
     entered = f"{standing['entered']} of {standing['benchmarks']} entered, {standing['wins']} led"
-    doubtful = (number := standing["doubtful_results"]) and f"these standings count {count(number, 'doubtful result')}"
+    doubtful = (
+        number := standing["doubtful_results"]
+    ) and f"these standings include {count(number, 'doubtful result')}"
     return joined(f"{place}{was} with {standing['score']:.4f}", entered, doubtful, by="; ")
 
 
