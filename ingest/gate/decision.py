@@ -71,13 +71,14 @@ class Gate:
         if ruling:  # today's thresholds don't judge the past
             reason = ruling.held_because
         elif sighting.moved and (proposal.departures or not all(c.detail_only for c in proposal.changes)):
-            reason = sighting.moved
+            reason = _with_restorations(sighting.moved, proposal)
         elif sighting.proof.has_vanished and proposal.removals:
             reason = VANISHED
         else:
             reason = partition_reason(state, sighting, proposal, self.limits)
-            if not reason and proposal.removals:
-                reason = too_many_removals
+            if not reason and proposal.removals and too_many_removals:
+                reason = f"it would {_in_words(_every_harm(proposal))}, and {too_many_removals}"
+            reason = reason and _with_restorations(reason, proposal)
         if not reason and self._hold_stands(state, proposal):  # only an approval applies what was held
             if ruling and ruling.applied is not None:
                 return self._as_it_was_applied(state, sighting.shown, proposal, ruling.applied)
@@ -128,7 +129,7 @@ def partition_reason(state: PartitionState, sighting: Sighting, proposal: Propos
         concerned = sighting.shown.union(sighting.gone, (change.new.key for change in proposal.changes))
         active = sum(map(state.is_active, concerned))
         if harmed.total() > limits.partition_share * active:
-            return _describe_harm(harmed, active)
+            return _describe_harm(proposal, harmed, active)
     if proposal.departures:
         for board in proposal.boards:
             if leaving := len(state.leaving(board)):
@@ -139,7 +140,27 @@ def partition_reason(state: PartitionState, sighting: Sighting, proposal: Propos
     return None
 
 
-def _describe_harm(harmed: Counter[Kind], active: int) -> str:
+def _every_harm(proposal: Proposal) -> Counter[Kind]:
+    """Count a proposal's removals, disqualifications and edits, even those of results that are not active."""
+    return Counter(change.kind for change in proposal.changes if change.kind in _VERBS and not change.detail_only)
+
+
+def _in_words(harms: Counter[Kind]) -> str:
+    return " and ".join(f"{verb} {count(harms[kind], 'result')}" for kind, verb in _VERBS.items() if kind in harms)
+
+
+def _with_restorations(reason: str, proposal: Proposal) -> str:
+    """Add to a hold's reason what it would restore. That is never why it is held, but it may bring back a cheat."""
+    states = Counter(change.old.state for change in proposal.changes if change.kind == "restored" and change.old)
+    restored = " and ".join(f"{count(n, 'result')} that the source had {state}" for state, n in sorted(states.items()))
+    return f"{reason}; it would also restore {restored}" if restored else reason
+
+
+def _describe_harm(proposal: Proposal, harmed: Counter[Kind], active: int) -> str:
+    """Say what a proposal would do. `harmed` counts only its changes to the `active` results."""
+    if (every := _every_harm(proposal)) != harmed:
+        share = f"{harmed.total():,} of the {count(active, 'active one')} that the source showed before"
+        return f"it would {_in_words(every)}, which affects {share}"
     for kind, verb in _VERBS.items():
         if harmed[kind] == active > 1:
             return f"it would {verb} all {active:,} results"
@@ -153,5 +174,5 @@ def run_reason(removals: int, active: int, limits: Thresholds) -> str | None:
     `removals` counts the whole run's removals, plus those in the source's other open holds.
     """
     if removals > max(limits.run_count, limits.run_share * active):
-        return f"this run and the open holds would remove {removals:,} of the source's {count(active, 'result')}"
+        return f"this run and the open holds would remove {removals:,} of the source's {count(active, 'result')} in all"
     return None
