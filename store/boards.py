@@ -73,6 +73,16 @@ def ids_in(store: Store, partitions: Collection[int], upto: int) -> set[BoardId]
     return set(map(BoardId._make, rows))
 
 
+def stacks_before(store: Store, source: str, commit: int) -> dict[str, int]:
+    """Map each stack on which a source had a board before a commit to the commit that logged its first one."""
+    rows = store.execute(
+        "SELECT b.stack, min(b.commit_id) FROM partitions p CROSS JOIN board_log b ON b.partition_id = p.id"
+        " WHERE p.source = ? AND b.commit_id < ? GROUP BY b.stack",
+        (source, commit),
+    )  # CROSS JOIN makes SQLite read only the source's part of the index
+    return dict(rows.fetchall())
+
+
 def baselines(store: Store, partition: int, current: Mapping[BoardId, Board]) -> dict[BoardId, Board]:
     """Return the boards that the next complete read is compared with. Most are the same as those in `current`."""
     rows = store.execute(

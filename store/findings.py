@@ -65,9 +65,9 @@ def subjects(store: Store, code: str, span: Span) -> list[str]:
     return [subject for (subject,) in store.execute(query, vars(span) | {"code": code})]
 
 
-def is_known(store: Store, finding: Finding) -> bool:
-    """Tell whether a run has had this finding before."""
-    return bool(store.value("SELECT 1 FROM findings WHERE hash = ?", (finding_hash(*_as_row(finding)),)))
+def ever_about(store: Store, code: str) -> set[str]:
+    """Return the subjects of all the findings of one code."""
+    return {subject for (subject,) in store.execute("SELECT subject FROM findings WHERE code = ?", (code,))}
 
 
 def each(store: Store, span: Span) -> list[Json]:

@@ -6,6 +6,7 @@ from functools import partial
 from ingest.facts import FactFinder
 from ingest.gate.leaders import Snapshot, changes_of_leader
 from ingest.gate.state import Held, PartitionState
+from ingest.pipeline.noticing import doubtful_results, new_stack
 from ingest.pipeline.run_writer import RunWriter
 from manifests.record import Change
 from store import benchmarks, boards, history, holds, kept_back, partitions, records
@@ -84,6 +85,14 @@ class PartitionWriter:
             partial(self.run.adapter.scoring.ranks_key_by, state.accepted),
         )
         boards.log_leads(store, self.commit, self.partition, leads)
+        self._report_news()
+
+    def _report_news(self) -> None:
+        run, state = self.run, self.state
+        run.report(self.commit, doubtful_results(self.store, run.adapter, state.journal.applied, state.accepted))
+        run.report(
+            self.commit, new_stack(self.store, run.adapter, run.id, self.commit, state.boards.keys() - self._boards)
+        )
 
     def _save_hold(self) -> None:
         store, hold, journal = self.store, self.state.hold, self.state.journal

@@ -1,12 +1,15 @@
 """Which results have a doubt, on made-up data."""
 
+import re
+
 import pytest
 
 from ingest.opening import opened
 from ingest.questions.results import pick_best, results_with_keys
 from ingest.questions.view import View
+from tests.support.catalog import catalog_of, export_files
 from tests.support.sources import flashinfer_folder, trace, write_folder
-from tests.support.tool import Tool, key
+from tests.support.tool import ROOT, Tool, key
 
 
 def doubts(tool, as_of=None):
@@ -70,3 +73,36 @@ def test_a_user_can_be_retracted_after_all_of_their_results_were(tool, site):
     new = key(site.submit(2, 66, 0.9))
     tool.backfill()
     assert doubts(tool) == {new: ["retracted-user"]}
+
+
+def test_a_catalogs_copy_has_the_doubt_with_or_without_its_original(tmp_path):
+    tool, alone, files = (
+        Tool(tmp_path / "store.db", source="flashinfer-bench"),
+        Tool(tmp_path / "alone.db"),
+        flashinfer_folder(),
+    )
+    failure = trace("clever", 1, 0, timestamp="2026-02-01T10:00:00", status="RUNTIME_ERROR", performance=None)
+    files["traces/made-up-model/norm/toy_norm.jsonl"].append(failure)
+    tool("backfill", "--source", "flashinfer-bench", "--from", write_folder(tmp_path / "traces", files))
+    read = (
+        "backfill",
+        "--source",
+        "kernelindex",
+        "--from",
+        write_folder(tmp_path / "catalog", export_files(catalog_of(tool))),
+    )
+    assert (tool.json(*read)["findings"], alone.json(*read)["findings"]) == ({}, {"doubtful-result": 1})
+    assert list(doubts(tool).values()) == [["failed-since"]] * 2
+    assert list(doubts(alone).values()) == [["failed-since"]]
+
+
+def test_an_earlier_format_is_taken_to_have_retracted_a_user_if_it_retracted_several_results(tool, site):
+    tool.backfill()
+    for verdict in (("retract", "--user", 10), ("retract", 1009), ("retract", "--user", 8), ("reinstate", "--user", 8)):
+        tool(*verdict, "--reason", "made up")
+    tool("reinstate", 1010)
+    script = (ROOT / "store/formats/4.sql").read_text(encoding="utf-8")
+    tool.sql("DELETE FROM user_verdict_log;" + re.search(r"(?s)INSERT INTO user_verdict_log.*?END;", script)[0])
+    new = [key(site.submit(1, user, 0.7)) for user in (10, 9, 8)]
+    tool.backfill()
+    assert doubts(tool) == {new[0]: ["retracted-user"]}
