@@ -28,9 +28,9 @@ def story(site: Simulator) -> Iterator[str]:
     yield "the first backfill"
 
     site.now += timedelta(days=1)
-    suspect = site.submit(1, 31, 0.97)
+    suspect = site.submit(1, 31, 1.0, latency_ms=0.002)
     site.submit(4, 3, 0.52)
-    yield "a newcomer leaps to the top of toy_softmax"
+    yield "a newcomer leads toy_softmax, and is doubted for beating the hardware bound"
 
     site.now += timedelta(days=1)
     for kernel in (2, 3, 5):
@@ -43,11 +43,12 @@ def story(site: Simulator) -> Iterator[str]:
     rescored = site.best(3)[2]
     rescored.update(site.figures(3, rescored["sol_score"] - 0.02))
     site.submissions[6].clear()
-    yield "a disqualification, a new leader, a rescoring, and toy_top_k comes back empty"
+    yield "the source disqualifies the newcomer; a new leader, a rescoring, and toy_top_k comes back empty"
 
 
 def things_to_try(site: Simulator) -> list[tuple[str, str]]:
     return [
+        ("diff 2", "the cheat, doubted two days before the source caught them"),
         ("review 1", "the held wipe"),
         ("board softmax", "a board"),
         (f"show {site.best(1)[0]['id']}", "a record"),
