@@ -81,3 +81,9 @@ def _by_part(text: str, names: Sequence[str]) -> str | None:
 
     best = max(names, key=likeness, default=None)
     return f"did you mean {best}?" if best and likeness(best) >= max(5, 0.75 * len(text)) else None
+
+
+@lru_cache
+def version_order(stack: str) -> tuple[int, ...]:
+    """Return a sort key under which v1.10 follows v1.9, and a stack with no number comes first."""
+    return tuple(int(number[:18]) for number in re.findall(r"[0-9]+", stack))

@@ -89,7 +89,7 @@ class PartitionWriter:
 
     def _report_news(self) -> None:
         run, state = self.run, self.state
-        run.report(self.commit, doubtful_results(self.store, run.adapter, state.journal.applied, state.accepted))
+        run.report(self.commit, doubtful_results(self.store, run.adapter, state))
         run.report(
             self.commit, new_stack(self.store, run.adapter, run.id, self.commit, state.boards.keys() - self._boards)
         )

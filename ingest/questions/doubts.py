@@ -7,18 +7,13 @@ out for a view's moment, from the record's flags, the runs that followed it, and
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypedDict
 
+from ingest.doubting import FAILED_SINCE, RETRACTED_USER, attempt_of, failed_since, flagged
+from ingest.doubting import Doubt as Doubt
 from ingest.questions.answers import Author, name_of
 from ingest.questions.people import Person, keys_of, person_of
 from ingest.questions.view import View
 from store import records, retracted_users
 from store.versions import Version
-
-
-class Doubt(TypedDict):
-    """A reason not to believe a result: a stable code, and the few words that go in a line with the result."""
-
-    code: str
-    text: str
 
 
 class Doubted(TypedDict):
@@ -32,46 +27,22 @@ class Doubted(TypedDict):
     doubts: list[Doubt]
 
 
-DOUBTFUL_RESULT, NEW_STACK = "doubtful-result", "new-stack"
-"""The codes of the findings that are always announced."""
+def _attempts_that_failed(view: View, source: str, partition: int) -> set[Hashable]:
+    failures = records.without_a_value(view.store, partition, view.upto)
+    return {attempt_of(view.adapter(source), version.record) for version in failures}
 
 
-def _flagged(view: View, version: Version) -> list[Doubt]:
-    declared = view.adapter(version.source).flags
-    flags = ((name, declared[name].doubt) for name in version.record.flags if name in declared)
-    return [{"code": name, "text": text} for name, text in flags if text]
+def _keys_that_failed_since(view: View, source: str, partition: int) -> set[str]:
+    versions = records.of_partition(view.store, partition, view.upto).values()
+    return failed_since(view.adapter(source), (version.record for version in versions if version.state == "active"))
 
 
-def _attempt(view: View, version: Version) -> Hashable | None:
-    """Return what the runs of one solution on one case and GPU share, if their source keeps every run."""
-    series = view.adapter(version.source).series
-    return series and (series(version.record), version.record.gpu)
-
-
-def _latest_attempts(view: View, versions: Iterable[Version]) -> dict[Hashable, str]:
-    """Map each thing that these results attempt to the time of the latest attempt that is active."""
-    active = sorted((v for v in versions if v.state == "active"), key=lambda version: version.record.observed_at)
-    return {_attempt(view, version): version.record.observed_at for version in active}
-
-
-def _latest_failures(view: View, partition: int) -> dict[Hashable, str]:
-    return _latest_attempts(view, records.without_a_value(view.store, partition, view.upto))
-
-
-def _latest_runs(view: View, partition: int) -> dict[Hashable, str]:
-    return _latest_attempts(view, records.of_partition(view.store, partition, view.upto).values())
-
-
-def _failed_since(view: View, version: Version) -> list[Doubt]:
-    record, partition = version.record, version.partition_id
-    attempt = _attempt(view, version)
-    if attempt is None or record.value is None:
-        return []
-    # Few results have failed since, so the partition's other runs are loaded only for those that have.
-    failed = view.cached(_latest_failures, 1024)(partition).get(attempt, "")
-    if failed > record.observed_at and failed == view.cached(_latest_runs, 64)(partition)[attempt]:
-        return [{"code": "failed-since", "text": "has since failed on this workload"}]
-    return []
+def _has_failed_since(view: View, version: Version) -> bool:
+    attempt, where = attempt_of(view.adapter(version.source), version.record), (version.source, version.partition_id)
+    # Few results have ever failed, so the partition's other runs are loaded only for those that have.
+    if attempt is None or attempt not in view.cached(_attempts_that_failed, 1024)(*where):
+        return False
+    return version.record.key in view.cached(_keys_that_failed_since, 1024)(*where)
 
 
 def _retracted_people(view: View) -> dict[Person, int]:
@@ -92,12 +63,13 @@ def by_a_retracted_user(view: View, version: Version, author: Person) -> list[Do
         return []
     if retracted_users.was_reinstated(view.store, version.record.key, since, view.upto):
         return []
-    return [{"code": "retracted-user", "text": "by a user whose earlier results were retracted"}]
+    return [RETRACTED_USER.copy()]
 
 
 def on_the_figure(view: View, version: Version) -> list[Doubt]:
     """Return the doubts that come from what the source itself has published."""
-    return [*_flagged(view, version), *_failed_since(view, version)]
+    found = flagged(view.adapter(version.source), version.record)
+    return [*found, FAILED_SINCE.copy()] if _has_failed_since(view, version) else found
 
 
 def _candidates(view: View, source: str) -> set[str] | None:

@@ -1,6 +1,5 @@
 """Choosing a GPU and a stack: what `--gpu` and `--stack` ask for, and the places that this comes to."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ingest.errors import NotFound, UsageError, suggestion
 from ingest.names import as_meant
+from ingest.names import version_order as version_order
 from ingest.questions.answers import Place
 from ingest.questions.view import View
 from manifests.gpus import Card, card_of, fits, same_card
@@ -25,12 +25,6 @@ class Spot(NamedTuple):
     benchmark_id: str
     gpu: str
     stack: str
-
-
-@lru_cache
-def version_order(stack: str) -> tuple[int, ...]:
-    """Return a sort key under which v1.10 follows v1.9, and a stack with no number comes first."""
-    return tuple(int(number[:18]) for number in re.findall(r"[0-9]+", stack))
 
 
 @lru_cache(1024)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from ingest.config import Config
+from ingest.doubting import NEW_STACK
 from ingest.operate.webhook.messages import News, about_run
 from ingest.questions.changes.diff import Diff, diff_of_run, diff_of_span, summary_of
 from ingest.questions.changes.held import hold_groups, hold_row
@@ -12,7 +13,6 @@ from ingest.questions.changes.leader_changes import leader_change
 from ingest.questions.changes.record_changes import RecordChange
 from ingest.questions.changes.totals import summary_of_import
 from ingest.questions.competitors.moves import is_a_loss
-from ingest.questions.doubts import NEW_STACK
 from ingest.questions.view import View
 from manifests.instants import format_instant
 from store import benchmarks, boards, holds, ledger, reads, records

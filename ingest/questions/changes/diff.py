@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NotRequired, TypedDict, cast
 
 from adapters.common.scoring import Scoring
+from ingest.doubting import DOUBTFUL_RESULT
 from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName, Explained, Place, name_of, scoring_in, warning_lines
 from ingest.questions.changes import change_words
@@ -19,7 +20,7 @@ from ingest.questions.changes.record_changes import NetChange, NetChanges, Recor
 from ingest.questions.changes.spans import choose_span
 from ingest.questions.changes.worse import Worsening, worse_than
 from ingest.questions.competitors.moves import Move, is_a_loss, move_line, watched_moves
-from ingest.questions.doubts import DOUBTFUL_RESULT, Doubt, doubts_in_words
+from ingest.questions.doubts import Doubt, doubts_in_words
 from ingest.questions.view import View, span_of_run
 from ingest.render import words
 from ingest.render.blocks import Block, Bullets, Code, Heading, Paragraph, Tone
