@@ -172,9 +172,9 @@ def _short_credit(answer: Provenance) -> str:
     credit = answer["credit"] if len(answer["credit"]) <= _LONGEST_CREDIT else ", ".join(answer["scoring"])
     ages = []
     for age in answer["catalogs"]:
-        newest = max(age["newest_runs"].values(), default="")[:10]
-        ages.append(joined(export_in_words(age), newest and f"newest run {newest}", by=", "))
-    return f"{credit} ({'; '.join(ages)})" if ages else credit
+        newest = [at[:10] for at in age["newest_runs"].values()]
+        ages.append(joined(export_in_words(age), len(newest) == 1 and f"whose newest run is of {newest[0]}", by=", "))
+    return f"{credit}. This uses {' and '.join(ages)}" if ages else credit
 
 
 def closing_lines(answer: Provenance) -> list[Paragraph]:

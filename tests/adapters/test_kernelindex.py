@@ -220,9 +220,9 @@ def test_an_answer_gives_the_dates_of_the_export_and_of_its_newest_run(tool, lin
     age["newest_runs"] = {"sol-execbench": newest_run(lines)}
     for question in (["board", "101_made"], ["show", copy_key(runs_in(lines)[0])], ["benchmarks"], ["audit"]):
         assert tool.json(*question)["catalogs"] == [age]
-        assert tool(*question).out.endswith(f"export of 2026-08-16, newest run {newest_run(lines)[:10]}).\n")
-        published = tool(*question, "--format", "md").out
-        assert f"export of 2026-08-16, whose newest run is of {newest_run(lines)[:10]}" in published
+        for form in ("text", "md"):
+            text = tool(*question, "--format", form).out
+            assert f"export of 2026-08-16, whose newest run is of {newest_run(lines)[:10]}" in text
     assert "export of 2026-08-16" in tool("show", copy_key(runs_in(lines)[0]), "--cite").out
 
 

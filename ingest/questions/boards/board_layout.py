@@ -151,12 +151,15 @@ def board_report(answer: Ranking, *, each_result: bool = False) -> list[Block]:
         blocks.append(Paragraph(f"This ranking includes {count(doubtful, 'doubtful result')}.{aside}", "warning"))
     own = dict.fromkeys(scoring.measure_in(row["unit"], row["higher_wins"]) for row in answer["rows"])
     orders = [scoring.ranks_by] if answer["official"] else own or [scoring.measure]
-    direction = "; ".join(f"by {order.label}, {'higher' if order.higher_wins else 'lower'} wins" for order in orders)
+    direction = " or ".join(
+        f"by {words.in_a_sentence(order.label)} ({'higher' if order.higher_wins else 'lower'} is better)"
+        for order in orders
+    )
     if answer["official"]:
-        blocks.append(Paragraph(f"The official board, {direction}.", "quiet"))
+        blocks.append(Paragraph(f"This is the source's own board, ranked {direction}.", "quiet"))
     elif sweeps:
-        blocks.append(Paragraph(f"Active results {direction}. {_how_to_read(sweeps)}", "quiet"))
+        blocks.append(Paragraph(f"Active results are ranked {direction}. {_how_to_read(sweeps)}", "quiet"))
         blocks.append(Paragraph(f"{command_for('board', answer, '--all')} lists each result, with its key.", "hint"))
     else:
-        blocks.append(Paragraph(f"Active results {direction}, within each comparison key.", "quiet"))
+        blocks.append(Paragraph(f"Active results are ranked {direction}, within each table.", "quiet"))
     return [*blocks, *closing_lines(answer)]

@@ -166,4 +166,4 @@ def measurement_report(answer: MeasurementHistory) -> list[Block]:
     blocks = [*_tables(answer), *_left_out(answer)]
     if answer["held"]:
         blocks.insert(0, Paragraph(f"{held_in_words(answer)} See {hint('review')}.", "warning"))
-    return [heading, *(blocks or [Paragraph("None, in what was read.")]), *closing_lines(answer)]
+    return [heading, *(blocks or [Paragraph("None was measured again.")]), *closing_lines(answer)]

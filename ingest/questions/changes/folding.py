@@ -183,7 +183,7 @@ def _summed_up(
     if kind == "changed":
         opening, figures, is_one_event = _figures(changes, scoring)
     else:
-        opening, figures, is_one_event = f"{len(changes):,} {kind}", [], False
+        opening, figures, is_one_event = f"{len(changes):,} {'results' if kind == 'doubted' else kind}", [], False
     where = _shares("on", (card(change["facts"]) for change in changes))
     where = where or _shares("on", (change["facts"]["gpu_model"] for change in changes))
     modes = {change["facts"]["mode"] for change in changes}

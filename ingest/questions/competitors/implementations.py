@@ -206,7 +206,7 @@ def _overall(rows: Sequence[ComparedSweep], a: str) -> Block:
 def _unpaired_in_words(answer: ImplementationsCompared) -> str:
     sides = (answer["a"], answer["only_a"]), (answer["b"], answer["only_b"])
     whose = joined(*(f"{count(cases, 'case')} that only {name} has" for name, cases in sides if cases), by=", and ")
-    return f"Unpaired, and so in no ratio: {whose}. The other may have failed there, or may not have been run."
+    return f"The ratios leave out {whose}. The other may have failed there, or may not have been run."
 
 
 def _doubt_lines(answer: ImplementationsCompared) -> Iterator[Block]:

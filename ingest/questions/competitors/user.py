@@ -498,7 +498,7 @@ def _move_lines(answer: Brief, chosen: Highlights, most: int | None) -> list[str
     lines = [f"{standing_name(answer, s)} standings: {standing_move_in_words(s)}" for s in chosen.standing_moves]
     boards = [joined(move["benchmark"], answer["gpu"] is None and move["gpu"], by=" ") for move in moves]
     on_boards = [f"{board}: {move_in_words(move)}" for board, move in zip(boards, moves, strict=True)]
-    lines += words.first_few(on_boards, most, f"; {sum(map(is_a_loss, moves))} of all {len(moves)} are losses")
+    lines += words.first_few(on_boards, most, f" ({count(sum(map(is_a_loss, moves)), 'loss', 'losses')} in all)")
     return lines or ["None"]
 
 

@@ -204,13 +204,14 @@ def test_many_cards_of_one_model_are_named_by_it(liger):
     assert "24 removed, all on A100 · " in liger.hold(lost, sweep(gpu_name="NVIDIA B200"))
 
 
-def test_removals_that_the_holds_reason_does_not_count_are_explained(tool, site):
+def test_removals_of_results_that_were_not_active_are_counted_and_explained(tool, site):
     site.submissions[1][0]["is_disqualified"] = True
     tool.backfill()
     site.submissions[1].clear()
     tool.backfill(expect=4)
     shown = tool("review", 1).out
-    assert "remove all 9 results" in shown and "10 removed" in shown and "already disqualified (1)" in shown
+    assert "remove 10 results, which affects 9 of the 9 active ones" in shown
+    assert "10 removed" in shown and "already disqualified (1)" in shown
 
 
 def test_a_backfill_of_one_commit_names_it(liger):
