@@ -75,6 +75,7 @@ def audit_report(answer: Audit) -> list[Block]:
         lines.append([row["key"], row["twin"], row["benchmark"], *values, why])
     if not answer["credit"]:
         return [Paragraph(f"There is no catalog to audit: {hint('sources')} lists those that can be loaded.")]
-    summary = f"Compared {count(answer['compared'], 'result')} of the catalog with their own source: {len(lines):,} now differ."
+    compared = count(answer["compared"], "result")
+    summary = f"Compared {compared} of the catalog with their own source: {len(lines):,} now differ."
     listed = [table(["Catalog's copy", "Original", "Benchmark", ">Catalog", ">Source", "Why"], lines)] if lines else []
     return [*listed, Paragraph(summary), *closing_lines(answer)]
