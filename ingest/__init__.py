@@ -27,12 +27,12 @@ __all__ = [
     "Signature", "SourceBusy", "SourceError", "SourceMeaning", "SourceNative", "SourceRow", "SourceStatus", "Sources",
     "StandingEffect", "StandingRow", "Standings", "Status", "StoreError", "StruckResult", "Summary", "Twin",
     "Understood", "UsageError", "UserHistory", "UserLead", "UsersCompared", "Verified", "WebhookRefusal", "Wire",
-    "WorkloadRow", "Workloads", "approve", "backfill", "backup", "body_of", "bundle", "content_of", "csv_rows", "demo",
-    "digest_of", "file_partitions", "get_optional", "hardware", "import_", "init", "instant", "is_deleted", "json_of",
-    "kebab", "kernel", "kernel_result", "lines_of", "nanoseconds", "note", "notify", "open_store", "parse_json",
-    "probe", "prune", "rank_best_results", "rebuild", "reinstate", "reject", "replay", "report", "retract",
-    "schedule_export", "schedule_list", "schedule_run", "select", "serve", "serving", "sources", "sync", "text_of",
-    "token", "verify",
+    "WorkloadRow", "Workloads", "adds_by_row", "approve", "backfill", "backup", "body_of", "bundle", "cached_by_row",
+    "content_of", "csv_rows", "demo", "digest_of", "file_partitions", "get_optional", "hardware", "import_", "init",
+    "instant", "is_deleted", "json_of", "kebab", "kernel", "kernel_result", "lines_of", "nanoseconds", "note", "notify",
+    "open_store", "parse_json", "probe", "prune", "rank_best_results", "rebuild", "reinstate", "reject", "replay",
+    "report", "retract", "schedule_export", "schedule_list", "schedule_run", "select", "serve", "serving", "sources",
+    "sync", "text_of", "token", "verify",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -24,6 +24,7 @@ from adapters.common.optional_files import get_optional, is_deleted
 from adapters.common.options import Options
 from adapters.common.parsing import body_of, content_of, json_of, lines_of, parse_json
 from adapters.common.results import kernel_result
+from adapters.common.row_cache import adds_by_row, cached_by_row
 from adapters.common.scoring import Estimate, Formulas, Metric, Scoring
 from adapters.common.wire import ReplyGuard, Required, RowGuard, Wire
 from ingest.api.demo import Demonstrated

@@ -5,6 +5,7 @@ from functools import lru_cache
 from adapters.common.contract import Normalised
 from adapters.common.kernels import kebab
 from adapters.common.results import NOT_ASSERTED, plain_environment, plain_implementation, plain_operation
+from adapters.common.row_cache import adds_by_row
 from adapters.declared.readings import Case, Reading
 from manifests import kernel
 from manifests.canonical import Manifest, digest_of
@@ -78,6 +79,7 @@ def _setting(source: str, case: Case, metric: str) -> tuple[Manifest, Manifest, 
     return operation, workload, protocol, environment, key
 
 
+@adds_by_row
 def add_result(out: Normalised, source: str, reading: Reading, path: str, *, is_entrant: bool) -> None:
     case, unit = reading.case, reading.unit
     key = case_key(source, case) + _unit_mark(unit.stored)

@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from adapters.common.contract import Normalised
+from adapters.common.row_cache import cached_by_row
 from adapters.common.wire import RowGuard
 from adapters.declared import cells
 from adapters.declared.declaration import CELL, Declaration
@@ -97,6 +98,13 @@ def reading_of(declaration: Declaration, fields: Mapping[str, str], *, comma_may
     return Reading(case_of(declaration, fields), value, unit, higher_wins, date, known)
 
 
+@cached_by_row
+def _reading_of(
+    fields: tuple[tuple[str, str], ...], comma_may_be_a_point: bool, *, declaration: Declaration
+) -> Reading | str:
+    return reading_of(declaration, dict(fields), comma_may_be_a_point=comma_may_be_a_point)
+
+
 def _matched(declaration: Declaration, fields: dict[str, str]) -> bool:
     """Tell whether the fields fit `match`, and add its groups to them."""
     for name, expression in declaration.matches:
@@ -150,7 +158,7 @@ class Readings:
 
     def _add(self, fields: Mapping[str, str], table: Table, path: str, row: Row) -> None:
         try:
-            reading = reading_of(self.declaration, fields, comma_may_be_a_point=table.comma_may_be_a_point)
+            reading = _reading_of(tuple(fields.items()), table.comma_may_be_a_point, declaration=self.declaration)
         except ValueError:
             self._note(self.spoilt, fields)
             raise

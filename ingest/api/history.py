@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 
+from adapters.common.row_cache import keeping_rows
 from ingest.api.arguments import Location, actor, age
 from ingest.api.runs import FinishedRun, ProgressBar, no_progress_bar, one_run
 from ingest.config import Config
@@ -15,7 +15,7 @@ from ingest.history.rebuild import Rebuilt, rebuild_store
 from ingest.history.replay import replay_work
 from ingest.opening import opened
 from ingest.operate.webhook import alerts
-from ingest.pipeline.run import Request, no_progress
+from ingest.pipeline.run import OnProgress, Request, Work, no_progress
 from ingest.questions.changes.diff import Summary
 from ingest.questions.changes.totals import summary_of_import
 from manifests.instants import format_instant
@@ -25,7 +25,11 @@ def replay_source(
     config: Config, source: str, every_read: bool, dry_run: bool, progress_bar: ProgressBar = no_progress_bar
 ) -> Iterator[FinishedRun]:
     """Do a replay, and yield its one run."""
-    prepare = partial(replay_work, every_read=every_read)
+
+    def prepare(config: Config, request: Request, progress: OnProgress) -> Work:
+        work = replay_work(config, request, progress, every_read=every_read)
+        return work._replace(do=keeping_rows()(work.do)) if every_read else work
+
     return one_run(prepare, config, Request("replay", source, dry_run=dry_run), progress_bar)
 
 
@@ -50,7 +54,7 @@ def import_paths(
     """Do an import, and yield each source's part of it."""
     request = ImportRequest(list(map(Path, paths)), source, at, actor(by) if approve else None, dry_run)
     with ExitStack() as stack:
-        with progress_bar("import") as progress:
+        with progress_bar("import") as progress, keeping_rows():
             store, done = stack.enter_context(importing(config, request, progress))
         if not dry_run:
             for runs, _ in done:
@@ -84,7 +88,8 @@ def rebuild(
 
     `progress` is called with the number of steps done, and their total.
     """
-    return rebuild_store(Config.find(config, db), Path(into), progress)
+    with keeping_rows():
+        return rebuild_store(Config.find(config, db), Path(into), progress)
 
 
 def prune(
@@ -92,5 +97,5 @@ def prune(
 ) -> Pruned:
     """Drop the raw replies that are older than an age such as "90d", and that nothing current depends on."""
     settings = Config.find(config, db)
-    with opened(settings.db, write=not dry_run) as store:
+    with opened(settings.db, write=not dry_run) as store, keeping_rows():
         return prune_replies(store, settings.gate, format_instant(store.clock() - age(older_than)), dry_run=dry_run)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from adapters.common import row_cache
 from adapters.common.contract import Adapter, Known, Normalised, SourceError
 from ingest.fetch.failures import AdapterFailed, blaming_the_adapter
 from manifests.board import Benchmark
@@ -45,7 +46,7 @@ def normalise(
     assert read.partition is not None
     failed = [Finding("fetch-failed", reply.error, reply.path) for reply in read.replies.values() if reply.error]
     known = replace(known, may_be_whole=may_be_whole and read.extent == "full" and not failed)
-    with blaming_the_adapter():
+    with blaming_the_adapter(), row_cache.reading((adapter.name, read.partition.id)):
         normalised = ahead if ahead and known == Known() else adapter.normalise(read.partition, read.replies, known)
         normalised.findings[:0] = failed
         normalised.whole = normalised.whole and known.may_be_whole
