@@ -30,3 +30,10 @@ def references(body: bytes) -> dict[str, str]:
         body[body.rindex(b'"', 0, match.start()) + 1 : match.start()].decode(): match[1].decode()
         for match in _REFERENCE.finditer(body)
     }
+
+
+def reference(body: bytes, part: str) -> str | None:
+    """Find the digest of one of a manifest's parts. This is quicker than finding them all."""
+    start = body.rfind(f'"{part}Digest":"'.encode())
+    match = _REFERENCE.match(body, start + 1 + len(part)) if start >= 0 else None
+    return match[1].decode() if match else None

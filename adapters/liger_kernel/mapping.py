@@ -186,6 +186,7 @@ def is_listed_gpu(gpu: str) -> bool:
     return gpu in TABLE["gpus"]
 
 
+@lru_cache
 def gpu_environment(gpu: str) -> Manifest:
     """Describe a GPU by the name that its driver gives. KernelIndex maps KernelBench's GPUs in the same way."""
     facts = TABLE["gpus"].get(gpu, {})

@@ -17,7 +17,15 @@ from ingest.gate.decision import ONLY_ADDITIONS, STILL_STANDS, Gate, Ruling, run
 from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
 from ingest.pipeline.contested import contested, set_aside
 from ingest.pipeline.moving import change_of_place
-from ingest.pipeline.normalise import benchmarks_in, check, is_understood, names_in, normalise, stale_reply
+from ingest.pipeline.normalise import (
+    benchmarks_in,
+    check,
+    is_understood,
+    names_in,
+    normalise,
+    stale_reply,
+    unstored_manifests,
+)
 from ingest.pipeline.partition_writer import PartitionWriter
 from ingest.pipeline.precedents import Precedent
 from ingest.pipeline.raw_reads import ReadIds, absence_from, mark_if_stale, store_listing, store_partition_read
@@ -193,7 +201,9 @@ class Intake:
         Return the writer to go on with, and a sighting of the read's records and boards.
         """
         check(self.store, self.source, normalised, writer.state.accepted)
-        manifests.save(self.store, writer.commit, self.source, normalised.manifests.values(), normalised.records)
+        # A replay offers every manifest, which mends a store that has lost one.
+        new = unstored_manifests(normalised, writer.state.accepted if origin == "source" else {})
+        manifests.save(self.store, writer.commit, self.source, new, normalised.records)
         described, is_stale = benchmarks_in(normalised), read.extent == "stale"
         if is_stale:
             known = benchmarks.of_partition(self.store, writer.partition)

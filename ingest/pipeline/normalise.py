@@ -1,15 +1,16 @@
 """Running an adapter on a read, and checking and completing its output."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from adapters.common import row_cache
 from adapters.common.contract import Adapter, Known, Normalised, SourceError
 from ingest.fetch.failures import AdapterFailed, blaming_the_adapter
 from manifests.board import Benchmark
+from manifests.canonical import Manifest
 from manifests.instants import UNDATED, instant
 from manifests.record import Record
-from manifests.references import referenced_digests, references
+from manifests.references import reference, referenced_digests
 from manifests.source import Finding, Read
 from store import manifests
 from store.authors import Name
@@ -87,6 +88,12 @@ def is_understood(read: Read, error: Exception | Finding) -> bool:
     return (needed is not None and not needed.ok) or not any(reply.ok for reply in read.replies.values())
 
 
+def unstored_manifests(normalised: Normalised, accepted: Mapping[str, Record]) -> list[Manifest]:
+    """Return a read's manifests, but for the runs of accepted records, which the store has."""
+    stored = {record.digest for record in accepted.values()}
+    return [manifest for digest, manifest in normalised.manifests.items() if digest not in stored]
+
+
 def benchmarks_in(normalised: Normalised) -> dict[str, Benchmark]:
     """Return, by id, the benchmarks that the adapter described or that its records name, with their operations."""
     described = {benchmark.id: benchmark for benchmark in normalised.benchmarks}
@@ -106,7 +113,7 @@ def benchmarks_in(normalised: Normalised) -> dict[str, Benchmark]:
 
 def _part(normalised: Normalised, digest: str | None, name: str) -> str | None:
     manifest = normalised.manifests.get(digest or "")
-    return references(manifest.body).get(name) if manifest else None
+    return reference(manifest.body, name) if manifest else None
 
 
 def names_in(normalised: Normalised, read: Read) -> dict[str, Name]:

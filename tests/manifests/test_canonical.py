@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from manifests import kernel
 from manifests.canonical import canonical
 from manifests.instants import instant
-from manifests.references import references
+from manifests.references import reference, references
 
 
 @pytest.mark.parametrize(
@@ -98,3 +98,4 @@ def test_references_are_fields_and_not_text_or_content_hashes():
     digest = "sha256:" + "a" * 64
     body = canonical({"contentDigest": digest, "notes": f'{{"modelDigest":"{digest}"', "workloadDigest": digest})
     assert references(body) == {"workload": digest}
+    assert [reference(body, part) for part in ("workload", "model", "content")] == [digest, None, None]
