@@ -102,7 +102,7 @@ def test_facts_claim_only_what_the_files_give(tool):
         ({"annotation_verdict": "rubric_leak"}, "disqualified", "rubric_leak", [], []),
         ({"annotation_verdict": "contaminated"}, "disqualified", "contaminated", [], []),
         ({"annotation_verdict": None, "invalid_reason": "made_up"}, "disqualified", "made_up", [], []),
-        ({"annotation_verdict": "suspect"}, "active", None, ["suspect"], []),
+        ({"annotation_verdict": "suspect"}, "active", None, ["suspect"], ["doubtful-result"]),
         ({"annotation_verdict": None}, "active", None, [], []),
         ({"annotation_verdict": "made_up"}, "active", None, [], ["unknown-verdict"]),
         ({"output_tokens": "many"}, "active", None, [], ["unreadable-value"]),
@@ -343,7 +343,11 @@ def judgement(tool, record_key):
 )
 def test_only_a_run_that_passed_its_audit_is_on_the_board(tool, site, in_the_cell, audited, expected):
     site.files |= {MAIN: board(model("made-up-a", cell(1, 0.5, annotation_verdict=in_the_cell))), INDEX: index(audited)}
-    assert tool.backfill()["findings"] == {}
+    tool.backfill()
+    # Another board has a run with the same id, which an audit that names no GPU is about too.
+    doubtful = [key for key, record in tool.records().items() if {"suspect", "bug", "ineligible"} & {*record["flags"]}]
+    findings = sorted((finding["code"], finding["subject"]) for finding in tool.json("findings")["findings"])
+    assert findings == [("doubtful-result", key) for key in doubtful]
     assert judgement(tool, key(1)) == expected
     assert ranked(tool) == ([("made-up-a", 0.5)] if expected == ("active", None, []) else [])
 
