@@ -18,7 +18,7 @@ def main() -> None:
     options = parser.parse_args()
     site, chance = Simulator(), random.Random(1)
     for kernel in range(1, 200 * options.copies + 1):
-        site.add_kernel(kernel, f"made_up_{kernel}")
+        site.add_kernel(kernel, f"made_up_{'gemm' if kernel % 10 else 'rmsnorm'}_{kernel}")
         for _ in range(options.fill):
             site.submit(kernel, chance.randint(1, 50), chance.uniform(0.2, 0.9))
     answers: dict[str, Answer | None] = {}

@@ -39,10 +39,8 @@ def compare_find(db: Path, rounds: int) -> None:
     key, program = leader(db, 1)["key"], Path(sys.executable).with_name("ingest")
     with ingest.open_store(db) as store:
         shown, case = store.show(key), store.workloads(1)["rows"][0]["axes"]
-        # The built-in board has one family, so a tenth of its names stand in for one.
-        family = "rmsnorm" if store.find("rmsnorm", top=1)["rows"] else "made_up_2"
         size = next(f"{name}={size}" for name, size in case.items() if name not in (shown["facts"]["axes"] or {}))
-        questions = [[shown["benchmark"]], [family], [family, "B200", "bf16", size]]
+        questions = [[shown["benchmark"]], ["rmsnorm"], ["fastest rmsnorm on B200 in bf16", size]]
         groups = [store.find(*terms, top=1)["total"] for terms in questions]
     finds = (partial(seconds, [program, "--db", db, "find", *terms]) for terms in questions)
     show, *times = medians(rounds, partial(seconds, [program, "--db", db, "show", key]), *finds)
