@@ -20,6 +20,7 @@ _NOISE = re.compile(r"\((R|TM|x\d+)\)|[®™]|(?<=Ada) Generation\b", re.IGNOREC
 _FORM_IN_THE_MODEL = re.compile(r"\b(SFF) (Ada)\b", re.IGNORECASE)
 _WITHOUT_ITS_X = re.compile(r"\bMI(?:3[25]5|3\d\d(?= OAM))\b", re.IGNORECASE)
 """AMD's driver leaves the X out of some names. A bare MI300 or MI350 could be one of several chips."""
+_BARE_GEFORCE = re.compile(r"^[2-5]0[5-9]0(?![0-9])")
 _MODEL_WORD = re.compile(r"ARC|GAUDI|[RG]TX|RX|PRO|TI|SUPER|XTX?|ADA|[A-Z]{0,2}\d+(?:[A-Z](?![A-Z]))?")
 _NOT_CAPITALS = ("Arc", "Gaudi", "Ti", "Ada")
 _UNSAID = {
@@ -59,6 +60,7 @@ def recognise(name: str) -> Card | None:
     """Parse a GPU's name, or return None if it fits no rule."""
     text = " ".join(_NOISE.sub("", name).replace("_", " ").split())
     text = _WITHOUT_ITS_X.sub(r"\g<0>X", _FORM_IN_THE_MODEL.sub(r"\2 \1", text))
+    text = _BARE_GEFORCE.sub(r"RTX \g<0>", text)
     found = list(_MODEL.finditer(text))
     if not found:
         return None

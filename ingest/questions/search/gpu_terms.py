@@ -13,7 +13,8 @@ Gpus = Sequence[tuple[str, Card]]
 MAKERS = ("nvidia", "amd", "intel", "geforce", "instinct")
 _LEADING_MAKERS = re.compile(rf"(?i)^(({'|'.join(MAKERS)})(\(R\))?[ _-])+")
 _COUNT = re.compile(r"(?i)([1-9][0-9]{0,5})x ?")
-_GEFORCE_NUMBER = re.compile(r"[2-5]0[5-9]0")
+_UNLIKELY = re.compile(r"[BH][0-9]")
+"""These fit the rule for GPUs, but are more often a model's size, as in `EfficientNet-B7`."""
 
 
 class NamedGpu(NamedTuple):
@@ -28,7 +29,7 @@ def _spelling(card: Card) -> str:
 
 
 def _with_full_model(name: str, gpus: Gpus) -> str:
-    """Spell out a model that is given by its last words, as in `4090 laptop`, or without its X, as `MI300` is."""
+    """Spell out a model that is given by its last words, as in `PRO 6000`, or without its X, as `MI300` is."""
     lowered = f"{name.lower()} "
     models = sorted({card.model for _, card in gpus if " + " not in card.model})
     if not any(lowered.startswith(f"{model.lower()} ") for model in models):
@@ -37,7 +38,7 @@ def _with_full_model(name: str, gpus: Gpus) -> str:
             endings = (*(" ".join(parts[at:]) for at in range(1, len(parts))), model.lower().removesuffix("x"))
             if short := next((ending for ending in endings if lowered.startswith(f"{ending} ")), None):
                 return model + name[len(short) :]
-    return f"RTX {name}" if _GEFORCE_NUMBER.fullmatch(name) else name
+    return name
 
 
 def _card(name: str, gpus: Gpus) -> Card | None:
@@ -64,7 +65,7 @@ def gpu_named(text: str, gpus: Gpus) -> NamedGpu | None:
     found = _in_store(name, gpus)
     if not found and name[-1] in "sS" and (found := _in_store(name[:-1].rstrip("'’"), gpus)):
         found = found._replace(is_plural=True) if name[-1] == "s" else None
-    if not found and (card := _card(name, gpus)) and not card.variant:
+    if not found and (card := _card(name, gpus)) and not card.variant and not _UNLIKELY.fullmatch(card.model):
         found = NamedGpu(card.model, card.number, is_in_store=False)
     return found and found._replace(number=int(counted[1]) if counted else found.number)
 

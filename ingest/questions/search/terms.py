@@ -57,10 +57,17 @@ class _Item:
     """The GPU that it names. A size such as `4090` may have one too."""
 
 
+def _one_by_one(sizes: re.Match[str]) -> str:
+    """Turn `(M, N)=64x128` into `M=64 N=128`, if there are as many names as numbers."""
+    names, numbers = (re.split("(?i), ?|x", each) for each in sizes.groups())
+    return " ".join(map("=".join, zip(names, numbers, strict=True))) if len(names) == len(numbers) else sizes[0]
+
+
 def _pieces(text: str) -> list[str]:
     """Cut a question at spaces, keeping together what belongs together: `8 x B200`, `n = 4,096`, `[2048, 4096]`."""
     text = re.sub(r" ?= ?", "=", " ".join(text.split()))
     text = re.sub(r"[\[(] ?([0-9]+(?: ?, ?[0-9]+)+) ?[\])]", lambda shape: re.sub(" ?, ?", "x", shape[1]), text)
+    text = re.sub(r"(?i)\(?\b([a-z](?:(?:, ?|x)[a-z])+)\)?=([0-9]+(?:(?:, ?|x)[0-9]+)+)", _one_by_one, text)
     text = re.sub(r"(?<![0-9,])[0-9]{1,3}(,[0-9]{3})+(?![0-9])", lambda number: number[0].replace(",", ""), text)
     text = re.sub(r"(?i)(?<=[0-9]) ?[×*] ?|(?<=[0-9]) (x |by (?=[0-9])|x(?=[0-9]))", "x", text)
     pieces = (piece.strip("\"'`“”‘’.:") for piece in re.findall(r"[,;]|[^ ,;?!]+", text))
@@ -135,7 +142,7 @@ class _Reader:
     def _named_value(self, length: int, text: str) -> bool:
         """Read `hidden=4096`, `m=n=k=1024` or `dtype=bf16`."""
         *names, value = text.split("=")
-        if value[:1].isalpha():
+        if value[:1].isalpha() or _SHAPE.fullmatch(value):
             return self._read_as(*names, value, taken=length)
         sizes = [size for name in names if name and (size := _size(re.sub("[ -]", "_", name.lower()), value))]
         if len(sizes) < len(names):
@@ -222,13 +229,18 @@ class _Reader:
         return self.lexicon.has(piece) and self._word(piece)
 
     def _parts(self, piece: str) -> bool:
-        """Split a piece at punctuation, at CamelCase or, if it starts with a known word, where its digits start."""
-        if (parts := _PUNCTUATION.split(CAMEL_CASE.sub(" ", piece))) != [piece]:
+        """Split a piece at punctuation, or after a known word that digits follow, or else at CamelCase."""
+        if (parts := _PUNCTUATION.split(piece)) != [piece]:
             return self._read_as(*parts)
         first, *rest = _LETTERS_OR_NUMBER.findall(piece)
         key = squashed(first)
         is_known = len(piece) > 2 and (key in vocabulary.meanings() or key in vocabulary.of_kind("axis"))
-        return bool(rest) and (is_known or (len(key) > 3 and self.lexicon.has(key))) and self._read_as(first, *rest)
+        if rest and (is_known or (len(key) > 3 and self.lexicon.has(key))):
+            return self._read_as(first, *rest)
+        # `FastMatmul` may be a name that nothing has, so no part of it is passed over.
+        entries = [vocabulary.meanings().get(squashed(part)) for part in CAMEL_CASE.split(piece)]
+        is_safe = len(entries) > 1 and not any(entry and entry.kind == "nothing" for entry in entries)
+        return is_safe and self._read_as(*CAMEL_CASE.split(piece))
 
     def _misspelt(self, piece: str) -> bool:
         typed = piece.casefold()
