@@ -20,7 +20,7 @@ EXAMPLES = {
     "retract": ['787 --reason "its author withdrew it"'],
     "reinstate": ['787 --reason "it was retracted by mistake"'],
     "note": ['787 "reproduced on our own B200"'],
-    "find": ["rmsnorm B200 bf16 batch_size=2048", "rmsnorm 2048x4096 --gpu A100", "llama2 70b 8xB200"],
+    "find": ["fastest rmsnorm for hidden size 4096 on B200", "llama 3.1 8b kernels", "gemm 2048x4096 --gpu A100"],
     "show": ["787", "787 --bibtex"],
     "benchmarks": ["--collection L1", "paged decode"],
     "workloads": ["qk_norm_scaled"],
