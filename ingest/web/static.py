@@ -47,6 +47,7 @@ def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
         # The report may be stopped at any point, so a file is listed before it is written, and stamped only after.
         _save_stamps(folder, view, everything, kept)
         _save_list(folder, listed)
+        _turn_off_jekyll(folder)
         written = {}
         with (folder / _FILE_LIST).open("a", encoding="utf-8", buffering=1) as file_list:
             for path in [*due, COPY_NOTICE]:
@@ -61,6 +62,15 @@ def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
         _save_list(folder, [*unchanged, *written.values()])
         _save_stamps(folder, view, everything, every)
     return len(wanted)
+
+
+def _turn_off_jekyll(folder: Path) -> None:
+    """Have GitHub Pages serve every file as it is. Otherwise it leaves out those whose names start with `_`.
+
+    Only the marker's presence matters, so one that is already there will do, whoever made it.
+    """
+    with suppress(FileExistsError):
+        (folder / ".nojekyll").touch(exist_ok=False)
 
 
 def _files_in(folder: Path) -> Iterator[str]:

@@ -13,7 +13,7 @@ from tests.support.pages import fetch, served
 from tests.support.tool import ROOT, Tool, key
 from tests.support.toy import Toy
 
-TIMED = {".ingest-report", ".ingest-files", "copy.css", "index.html", "last-day.html"}
+UNCOMPARED = {".ingest-report", ".ingest-files", ".nojekyll", "copy.css", "index.html", "last-day.html"}
 
 
 def files(folder):
@@ -25,7 +25,7 @@ def pages(folder):
     return {
         name: re.sub(rb'"read_at":"[^"]*"', b"", file.read_bytes())
         for name, file in files(folder).items()
-        if name not in TIMED
+        if name not in UNCOMPARED
     }
 
 
@@ -134,6 +134,18 @@ def test_pages_follow_an_upgrade_of_an_outside_adapter_or_its_library(tmp_path, 
     run("report", "site")
     link = {"adapter": "https://first.invalid/second", "library": "https://second.invalid/first"}[upgraded]
     assert link in next((tmp_path / "site/records").rglob("*.html")).read_text()
+
+
+def test_a_report_turns_off_jekyll(reported):
+    assert (reported / ".nojekyll").read_text() == ""
+
+
+def test_a_marker_for_github_pages_that_was_there_before_stays(tool, tmp_path):
+    tool.backfill()
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/.nojekyll").write_text("mine")
+    tool("report", "site")
+    assert (tmp_path / "site/.nojekyll").read_text() == "mine"
 
 
 def test_an_empty_name_is_refused(tool):
