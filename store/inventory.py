@@ -40,14 +40,17 @@ CROSS JOIN records copy ON copy.key = j.key CROSS JOIN records original ON origi
 _OF_NOTES = "SELECT r.partition_id, max(n.id) FROM note_log n CROSS JOIN records r ON r.key = n.key GROUP BY 1"
 
 
-def scales(store: Store, source: str) -> list[tuple[str | None, bool]]:
-    """Return each unit, with its direction, that a source's active records have or, if there are none, last had."""
+def scales(store: Store, source: str) -> dict[str, set[tuple[str | None, bool]]]:
+    """Return, by benchmark, the units and directions of its active records or, if it has none, of its others."""
     rows = store.execute(
-        "SELECT DISTINCT c.unit, c.higher_wins, r.state = 'active' FROM records r"
+        "SELECT DISTINCT r.state = 'active', c.benchmark_id, c.unit, c.higher_wins FROM records r"
         " CROSS JOIN change_log c ON c.id = r.change_id WHERE r.key BETWEEN :source || '/' AND :source || '0'",
         {"source": source},
-    ).fetchall()
-    return [(unit, bool(higher_wins)) for unit, higher_wins, _ in [row for row in rows if row[2]] or rows]
+    )
+    others, active = found = [defaultdict[str, set[tuple[str | None, bool]]](set) for _ in range(2)]
+    for is_active, benchmark_id, unit, higher_wins in rows:
+        found[is_active][benchmark_id].add((unit, bool(higher_wins)))
+    return dict(others | active)
 
 
 def partition_marks(store: Store, originals: Mapping[str, str]) -> dict[int, list[Any]]:

@@ -5,6 +5,7 @@ description, so the same adapter can be made again without the settings file.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -21,6 +22,7 @@ WORDING = ("title", "credit", "terms")
 _RULES_VERSION = 1
 """Raise this when the same declaration and file give other results than before."""
 _VALUE = Metric("value", "Value")
+_PLAIN = Scoring(measure=_VALUE, summarise=lambda fields: "")  # a record has no field but its value
 
 
 def formats() -> list[str]:
@@ -39,8 +41,8 @@ def _version(declaration: Json, rules: object) -> str:
 def _scoring(*, is_contest: bool) -> Scoring:
     if is_contest:
         explanation = "A board has each entrant's best result, as the source's table gives it."
-        return Scoring(measure=_VALUE, score=_VALUE, score_varies=True, columns=(_VALUE,), explanation=explanation)
-    return Scoring(measure=_VALUE, explanation="The figures are as the source's table gives them.", people=None)
+        return replace(_PLAIN, score=_VALUE, score_varies=True, columns=(_VALUE,), explanation=explanation)
+    return replace(_PLAIN, explanation="The figures are as the source's table gives them.", people=None)
 
 
 def scoring_behind(fields: Json) -> Scoring | None:

@@ -1,6 +1,7 @@
 """Turning a table's rows into readings: one figure each, with what it is a figure of."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
@@ -55,8 +56,8 @@ def _text(key: str, template: str | None, fields: Mapping[str, str], *, required
     if required and (not text or not all(name in fields for name in names_in(template))):
         raise ValueError(f"it has no {key} ({template})")
     if _NOT_TEXT.search(text):
-        raise ValueError(f"its {key} is not UTF-8 text")
-    return text
+        raise ValueError(f"its {key} has a NUL character, or is not UTF-8 text")
+    return unicodedata.normalize("NFC", text)  # an accent can be typed in two ways, and must give one key
 
 
 def case_of(declaration: Declaration, fields: Mapping[str, str]) -> Case:

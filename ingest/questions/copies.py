@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 from ingest.questions.view import View
 from manifests.gpus import card_of
-from store import manifests, twins
+from store import manifests, records, twins
 from store.twins import Identity
 from store.versions import Version
 
@@ -90,6 +90,13 @@ def original_of(view: View, key: str, comparison_key: str) -> str | None:
         return None
     under_the_key = view.cached(_originals_under, 4096)(comparison_key)
     return under_the_key.get(key) or view.cached(withdrawn_originals)().get(key)
+
+
+def credited(view: View, version: Version) -> Version:
+    """Return the record whose credit, licence and links a result has: its own, unless it is a fork's copy."""
+    record = version.record
+    key = view.adapter(version.source).fork_of and original_of(view, record.key, record.comparison_key)
+    return records.with_keys(view.store, [key], view.upto)[key] if key else version
 
 
 def disagreement(view: View, copy: Version, original: Version) -> str | None:

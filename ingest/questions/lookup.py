@@ -11,7 +11,7 @@ from functools import cached_property
 from ingest.errors import NotFound, UsageError, ambiguous, suggestion
 from ingest.grouping import grouped
 from ingest.names import as_meant, pick
-from ingest.questions.answers import BenchmarkName, Provenance
+from ingest.questions.answers import BenchmarkName, Provenance, meaning_of
 from ingest.questions.copies import first_hand
 from ingest.questions.people import Person, everyone, keys_of
 from ingest.questions.view import View
@@ -207,7 +207,11 @@ def records_of(view: View, target: FoundBenchmark) -> list[Version]:
 
 
 def provenance_of(view: View, source: str, targets: Iterable[FoundBenchmark]) -> Provenance:
-    return view.provenance([source], (part for target in targets for part in target.partitions))
+    targets = list(targets)
+    provenance = view.provenance([source], (part for target in targets for part in target.partitions))
+    if view.scoring(source).score_varies:
+        provenance["scoring"][source] = meaning_of(view.scoring(source, (target.id for target in targets)))
+    return provenance
 
 
 def matching_authors(view: View, text: str, source: str | None = None, *, exact: bool = False) -> list[Person]:

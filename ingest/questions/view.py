@@ -142,12 +142,18 @@ class View:
             self._adapters[source] = adapter_or_stand_in(self.store, source)
         return self._adapters[source]
 
-    def scoring(self, source: str) -> Scoring:
+    def scoring(self, source: str, benchmark_ids: Iterable[str] = ()) -> Scoring:
+        """Say what a source's numbers mean. Where that varies by board, it is for some benchmarks, or else for all."""
         scoring = self.adapter(source).scoring
-        return self.cached(View._narrowed_scoring)(source) if scoring.score_varies else scoring
+        return self.cached(View._narrowed, 1024)(source, frozenset(benchmark_ids)) if scoring.score_varies else scoring
 
-    def _narrowed_scoring(self, source: str) -> Scoring:
-        return self.adapter(source).scoring.narrowed_to(inventory.scales(self.store, source))
+    def _scales(self, source: str) -> dict[str, set[tuple[str | None, bool]]]:
+        return inventory.scales(self.store, source)
+
+    def _narrowed(self, source: str, benchmark_ids: frozenset[str]) -> Scoring:
+        scales = self.cached(View._scales)(source)
+        found = {scale for id_ in benchmark_ids or scales for scale in scales.get(id_, ())}
+        return self.adapter(source).scoring.narrowed_to(found)
 
     def meanings(self, sources: Iterable[str], shown: Sequence[Record] = ()) -> dict[str, SourceMeaning]:
         """Say what these sources' numbers mean. Where that varies by board, the records that are `shown` settle it."""

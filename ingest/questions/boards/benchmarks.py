@@ -42,6 +42,8 @@ class BenchmarkRow(BenchmarkName, Place):
     leader: str | None
     author: Author | None
     score: float | None
+    unit: str
+    """The unit of `score`."""
 
 
 class Benchmarks(Provenance):
@@ -98,6 +100,7 @@ def _overview(
             "leader": top.key,
             "author": None,
             "score": top.score,
+            "unit": view.scoring(target.source, [target.id]).ranks_by.unit if top.key else "",
             "tags": target.tags,
         }
 
@@ -212,7 +215,7 @@ def _listing(answer: Benchmarks, source: str, rows: list[BenchmarkRow]) -> Itera
             row["stack"] or "",
             f"{row['entrants']:,}" if scoring.people else "",
             f"{row['results']:,}",
-            amount(scoring.ranks_by, row["score"]),
+            amount(scoring.ranks_in(row["unit"], None), row["score"]),
             name_of(row["author"]) if row["leader"] else "",
         ]
         for row in filled

@@ -174,7 +174,7 @@ def history_report(answer: BenchmarkHistory | UserHistory | MeasurementHistory) 
         return measurement_report(answer)
     user = answer["user"] if answer["kind"] == "user" else None
     subject = f"Leads of {name_of(user)}" if user else f"Leaders of {answer.get('benchmark')}"
-    metric = scoring_in(answer, answer["source"]).ranks_by
+    scoring = scoring_in(answer, answer["source"])
     lines = [
         [
             moment(row["at"]),
@@ -188,6 +188,7 @@ def history_report(answer: BenchmarkHistory | UserHistory | MeasurementHistory) 
             why_leader_changed(row, metric),
         ]
         for row in answer["rows"]
+        for metric in [scoring.ranks_in(row["unit"], None)]
     ]
     headers = ["Seen", ">Run", "Commit", "Lead", "Benchmark", "Board", "Leader", ">Score", "Why"]
     changes = table(headers, lines) if lines else Paragraph("No changes of leader.")

@@ -87,6 +87,19 @@ def implementation_of(row: RankedRow) -> str:
     return row["facts"]["implementation"] or name_of(row["author"])
 
 
+def _with_forks_apart(answer: Ranking) -> list[RankedRow]:
+    """Name an implementation `SOURCE:NAME` where another source's has the name of one of the benchmark's own."""
+    rows = [row for row in answer["rows"] if not row["second_hand"]]
+    namesakes = Counter(name for name, _ in {(implementation_of(row), row["source"]) for row in rows})
+
+    def named(row: RankedRow) -> RankedRow:
+        if row["second_hand"] or row["source"] == answer["source"] or namesakes[implementation_of(row)] < 2:
+            return row
+        return {**row, "facts": {**row["facts"], "implementation": f"{row['source']}:{implementation_of(row)}"}}
+
+    return list(map(named, answer["rows"]))
+
+
 def times_better(one: float, other: float, *, higher_wins: bool) -> float | None:
     """Return how many times better one value is than another, or None unless both are positive."""
     if one <= 0 or other <= 0:
@@ -192,7 +205,7 @@ def sweep_tables(answer: Ranking) -> list[SweepTable]:
     wins: dict[str, Counter[str]] = defaultdict(Counter)
     homes: dict[int, tuple[str, str, str, Metric]] = {}
     # A catalog's copy may lack a fact, so it goes where the first-hand results of its group are.
-    for row in sorted(answer["rows"], key=lambda row: row["source"] != answer["source"]):
+    for row in sorted(_with_forks_apart(answer), key=lambda row: row["source"] != answer["source"]):
         facts, measure = row["facts"], scoring.measure_in(row["unit"], row["higher_wins"])
         place = (row["gpu"] or "", facts["metric"] or "", facts["mode"] or "", measure)
         home = homes.setdefault(row["group_id"], place)

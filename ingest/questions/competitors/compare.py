@@ -1,6 +1,7 @@
 """`ingest compare`: two users, two records or two implementations, side by side."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Literal, TypedDict
 
 from adapters.common.scoring import Metric
@@ -62,6 +63,8 @@ class ComparedBoard(BenchmarkName):
     gpu: str | None
     a: Entry | None
     b: Entry | None
+    unit: str
+    """The unit of their scores."""
     ahead: str | None
     doubtful: list[Doubted]
     """Their doubtful results that were passed over."""
@@ -193,7 +196,8 @@ def _ahead(a: Entry | None, b: Entry | None, metric: Metric) -> str | None:
     return None if a["score"] == b["score"] else "a" if metric.beats(a["score"], b["score"]) else "b"
 
 
-def _compared_board(view: View, contest: Contest, keys: Sequence[set[str]], metric: Metric) -> ComparedBoard:
+def _compared_board(view: View, contest: Contest, keys: Sequence[set[str]]) -> ComparedBoard:
+    metric = view.scoring(contest.benchmark.source, [contest.benchmark.id]).ranks_by
     targets = targets_on(view, contest)
     a, b = (_entry(contest, targets, theirs) for theirs in keys)
     sound = [entry["score"] for entry in (a, b) if entry and not entry["doubts"]]
@@ -204,6 +208,7 @@ def _compared_board(view: View, contest: Contest, keys: Sequence[set[str]], metr
         "gpu": contest.id.gpu or None,
         "a": a,
         "b": b,
+        "unit": metric.unit,
         "ahead": _ahead(a, b, metric),
         "doubtful": [targets.doubtful[row.key].as_doubted() for row in better if targets.doubts_on(row)],
     }
@@ -218,11 +223,10 @@ def _compare_users(view: View, a: Person, b: Person, where: Where) -> UsersCompa
             f"compare two of its implementations ({some(known)}), or two records" if known else "compare two records"
         )
         raise UsageError(f"comparing users needs an official ranking, and {a.source} publishes none: {remedy}")
-    metric = view.scoring(a.source).ranks_by
     targets = listed_benchmarks(view, a.source)
     chosen, contests = on_one_stack(view, contests_of(view, targets), where, a.source)
     keys = [keys_of(view, a), keys_of(view, b)]
-    rows = [_compared_board(view, contest, keys, metric) for contest in contests if any(map(contest.row_among, keys))]
+    rows = [_compared_board(view, contest, keys) for contest in contests if any(map(contest.row_among, keys))]
     provenance = provenance_of(view, a.source, targets)
     if a == b:
         provenance["warnings"].append(f"Both names are of the same user, {a.name}.")
@@ -249,14 +253,20 @@ def _users(answer: UsersCompared) -> list[Block]:
     names = {"a": name_of(answer["a"]), "b": name_of(answer["b"])}
     metric = scoring_in(answer, answer["source"]).ranks_by
 
-    def entry(side: Entry | None) -> str:
+    def entry(side: Entry | None, unit: str) -> str:
         if side is None:
             return "–"
         about = joined(side["active_rank"] and f"#{side['active_rank']}", doubts_in_words(side["doubts"]), by=", ")
-        return f"{amount(metric, side['score'])} ({about or 'off the board'})"
+        return f"{amount(replace(metric, unit=unit), side['score'])} ({about or 'off the board'})"
 
     lines = [
-        [row["benchmark"], row["gpu"] or "", entry(row["a"]), entry(row["b"]), names.get(row["ahead"] or "", "")]
+        [
+            row["benchmark"],
+            row["gpu"] or "",
+            entry(row["a"], row["unit"]),
+            entry(row["b"], row["unit"]),
+            names.get(row["ahead"] or "", ""),
+        ]
         for row in answer["rows"]
     ]
     both = sum(bool(row["a"] and row["b"]) for row in answer["rows"])

@@ -12,6 +12,7 @@ from ingest.names import as_meant, in_natural_order
 from ingest.questions.answers import BenchmarkName, Place, Provenance, title
 from ingest.questions.boards.sweep import times_better
 from ingest.questions.caveats import pair_caveats
+from ingest.questions.copies import original_of
 from ingest.questions.doubts import Doubted, doubts_in_words
 from ingest.questions.lookup import FoundBenchmark
 from ingest.questions.results import Result, pick_best
@@ -66,15 +67,38 @@ def _known_implementations(view: View, source: str | None) -> list[str]:
     return facts.implementations(view.store, source)
 
 
+class _Named(NamedTuple):
+    """An implementation, of one source if it was typed as `SOURCE:NAME`."""
+
+    name: str
+    source: str | None = None
+
+    def __str__(self) -> str:
+        return joined(self.source, self.name, by=":")
+
+
+def _as_typed(view: View, text: str, source: str | None) -> _Named:
+    """Split `SOURCE:NAME`, unless an implementation has all of that as its name."""
+    prefix, colon, name = as_meant(text).partition(":")
+    if not colon or prefix not in view.sources or text in view.cached(_known_implementations)(source):
+        return _Named(text)
+    if source not in (None, prefix):
+        raise UsageError(f"{text} is not of --source {source}: leave out one of the two")
+    return _Named(name, prefix)
+
+
 def matching_implementations(view: View, text: str, source: str | None, *, exact: bool = False) -> list[str]:
     """Return the implementations that have this name, in any letter case, or else have it as a part of theirs."""
+    typed = _as_typed(view, text, source)
+    text, source = typed.name, typed.source or source
     known, lowered = view.cached(_known_implementations)(source), as_meant(text).lower()
     found = [name for name in known if name == text] or [name for name in known if name.lower() == lowered]
     return found if found or exact or not lowered else [name for name in known if lowered in name.lower()]
 
 
-def _find(view: View, text: str, source: str | None) -> str:
-    found = matching_implementations(view, text, source)
+def _find(view: View, text: str, source: str | None) -> _Named:
+    found, typed = matching_implementations(view, text, source), _as_typed(view, text, source)
+    source = typed.source or source
     if len(found) > 1:
         raise ambiguous(text, found)
     if not found:
@@ -82,8 +106,8 @@ def _find(view: View, text: str, source: str | None) -> str:
         remedy = f"choose from {', '.join(known)}" if known else f"{source or 'this store'} names none"
         if len(known) > 20:
             remedy = f"{hint('board BENCHMARK')} names those of a benchmark"
-        raise NotFound(f"there is no implementation {text!r}: {suggestion(text, known, remedy)}")
-    return found[0]
+        raise NotFound(f"there is no implementation {text!r}: {suggestion(typed.name, known, remedy)}")
+    return typed._replace(name=found[0])
 
 
 class _Case(NamedTuple):
@@ -113,14 +137,22 @@ class _Case(NamedTuple):
         return Spot(self.benchmark.source, self.benchmark.id, self.facts.gpu, self.results[0].record.stack)
 
 
-def _cases(groups: list[Candidates], a: str, b: str) -> Iterator[_Case]:
-    """Yield each group in which either implementation has a result."""
+def _results_of(view: View, group: Candidates, ranked: list[Result], named: _Named) -> Iterator[Result]:
+    """Yield an implementation's results in a group. A source also has the originals that stand for its copies."""
+    sets = [each for each in group.sets if each.facts["implementation"] == named.name]
+    own = {each.id for each in sets if named.source in (None, each.source)}
+    keys = facts.values_in(view.store, list(own), view.upto) if named.source in view.repeaters else ()
+    originals = {original_of(view, key, group.group.comparison_key) for key in keys}
+    return (result for result in ranked if result.version.fact_set_id in own or result.key in originals)
+
+
+def _cases(view: View, groups: list[Candidates], a: _Named, b: _Named) -> Iterator[_Case]:
+    """Yield each group in which either implementation has a result, unless that is one and the same."""
     for group in groups:
-        named = {each.id: each.facts["implementation"] for each in group.sets}
-        if not {a, b}.isdisjoint(named.values()):
-            ranked = [(named[result.version.fact_set_id or 0], result) for result in group.best_first()]
-            one, other = (pick_best(result for whose, result in ranked if whose == name) for name in (a, b))
-            if one.best or other.best:
+        if any(each.facts["implementation"] in (a.name, b.name) for each in group.sets):
+            ranked = list(group.best_first())
+            one, other = (pick_best(_results_of(view, group, ranked, named)) for named in (a, b))
+            if one.best is not other.best:
                 yield _Case(group.benchmark, group.sets[0], one.best, other.best, one.passed_over + other.passed_over)
 
 
@@ -152,13 +184,15 @@ def compare_implementations(
     a, b = _find(view, first, source), _find(view, second, source)
     if a == b:
         raise UsageError(f"{first} and {second} are both the implementation {a}: name two")
+    if a.name == b.name and not (a.source and b.source):
+        raise UsageError(f"{a.name} alone covers every source's: write both as SOURCE:NAME")
     groups = Names(view, source).groups([])
-    cases, place = list(_cases(groups, a, b)), Place(gpu=where.gpu, stack=where.stack)
+    cases, place = list(_cases(view, groups, a, b)), Place(gpu=where.gpu, stack=where.stack)
     if any(case.is_pair for case in cases):
         spots, subject = {case.spot for case in cases}, f"the comparison of {a} with {b}"
         chosen = where.choose(view, spots, subject, every_card=True, every_stack=True)
         cases, place = [case for case in cases if case.spot in chosen], chosen.as_json()
-    groups = [group for group in groups if any(each.facts["implementation"] == a for each in group.sets)]
+    groups = [group for group in groups if any(each.facts["implementation"] == a.name for each in group.sets)]
     rivals = Counter(name for group in groups for name in {each.facts["implementation"] for each in group.sets})
     pairs = [case for case in cases if case.is_pair]
     used = [result for pair in pairs for result in pair.results]
@@ -169,8 +203,8 @@ def compare_implementations(
     provenance["warnings"] += pair_caveats(view, ([result.version for result in pair.results] for pair in pairs))
     return {
         "kind": "implementations",
-        "a": a,
-        "b": b,
+        "a": str(a),
+        "b": str(b),
         **place,
         "rows": list(_rows(cases)),
         "unpaired": len(cases) - len(pairs),
@@ -178,7 +212,7 @@ def compare_implementations(
         "doubtful_used": [result.as_doubted() for result in used if result.doubts],
         "only_a": sum(case.b is None for case in cases),
         "only_b": sum(case.a is None for case in cases),
-        "measured_with": sorted(rivals.keys() - {a, None}, key=lambda name: (-rivals[name], name)),
+        "measured_with": sorted(rivals.keys() - {a.name, None}, key=lambda name: (-rivals[name], name)),
         **provenance,
     }
 

@@ -153,7 +153,7 @@ def progress_of(
     require_boards(view, subject.source, "progress")
     targets = subject.benchmarks if isinstance(subject, FoundCollection) else [subject]
     chosen = where.choose(view, spots_with_boards(view, targets), subject.name).with_one_gpu(subject.name)
-    scoring, results = view.scoring(subject.source), _results(view, targets, user)
+    scoring, results = view.scoring(subject.source, (target.id for target in targets)), _results(view, targets, user)
     metric, submitted = scoring.ranks_by, scoring.formulas.submitted_field
     chosen = chosen.with_results_at(_spot(result) for result in results if result.is_active)
     steps = sorted(

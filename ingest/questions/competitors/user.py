@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple, TypedDict
 
@@ -93,6 +94,8 @@ class BriefRow(BenchmarkName):
     key: str | None
     doubts: list[Doubt]
     """The doubts on their own result."""
+    unit: str
+    """The unit of the scores."""
     leader_score: float | None
     """The best score that has no doubt or, if all have one, the best of them."""
     leader_doubts: list[Doubt]
@@ -236,8 +239,12 @@ class Briefer:
             self._targets[contest.id] = targets_on(self.view, contest)
         return self._targets[contest.id]
 
-    def _is_ahead(self, row: Placing, own: Placing) -> bool:
-        is_better = row.rank < own.rank if row.score == own.score else self.metric.beats(row.score, own.score)
+    def _ranks_by(self, contest: Contest) -> Metric:
+        return self.view.scoring(contest.benchmark.source, [contest.benchmark.id]).ranks_by
+
+    def _is_ahead(self, contest: Contest, row: Placing, own: Placing) -> bool:
+        is_tie = row.score == own.score
+        is_better = row.rank < own.rank if is_tie else self._ranks_by(contest).beats(row.score, own.score)
         return is_better and (row.entrant is None or row.entrant != own.entrant)
 
     def _rival(self, contest: Contest, own: Placing | None, rank: int | None) -> Placing | None:
@@ -246,7 +253,7 @@ class Briefer:
         targets = self._targets_on(contest)
         if not targets.doubtful:
             return contest.rows[(rank or 0) - 2]
-        return next((row for row in reversed(targets.rows) if self._is_ahead(row, own)), None)
+        return next((row for row in reversed(targets.rows) if self._is_ahead(contest, row, own)), None)
 
     def _passed_over(self, contest: Contest, own: Placing | None, rival: Placing | None) -> list[Doubted]:
         """List other users' doubtful results that are ahead of the best target, or between the user and their rival."""
@@ -255,8 +262,8 @@ class Briefer:
             return []
         keys = {result.key for result in targets.passed_over}
         if own:
-            above = (row for row in contest.rows if row.key in targets.doubtful and self._is_ahead(row, own))
-            keys |= {row.key for row in above if rival is None or not self._is_ahead(row, rival)}
+            above = (row for row in contest.rows if row.key in targets.doubtful and self._is_ahead(contest, row, own))
+            keys |= {row.key for row in above if rival is None or not self._is_ahead(contest, row, rival)}
         return [each.as_doubted() for key, each in targets.doubtful.items() if key in keys and key != (own and own.key)]
 
     def _rows(self, name: str | None, placed: list[tuple[Contest, Placing | None]]) -> Iterator[BriefRow]:
@@ -274,6 +281,7 @@ class Briefer:
                 "rank": rank,
                 "active_rank": rank,
                 "score": own.score if own else None,
+                "unit": self._ranks_by(contest).unit,
                 "key": own.key if own else None,
                 "doubts": targets.doubts_on(own),
                 "leader_score": leader,
@@ -397,7 +405,7 @@ def rival_in_words(row: BriefRow, metric: Metric, name: Naming = name_of) -> str
     rival = row["next"]
     if rival is None:
         return ""
-    about = joined(amount(metric, rival["score"]), doubts_in_words(rival["doubts"]), by=", ")
+    about = joined(amount(replace(metric, unit=row["unit"]), rival["score"]), doubts_in_words(rival["doubts"]), by=", ")
     return f"{name(rival['author'])} ({about})"
 
 
@@ -482,7 +490,7 @@ def _boards(answer: Brief, rows: Sequence[BriefRow], metric: Metric) -> Block:
             (row["collection"] or "") if name_collections else "",
             "" if answer["gpu"] else row["gpu"] or "",
             str(row["rank"] or "–"),
-            amount(metric, row["score"]) or "–",
+            amount(replace(metric, unit=row["unit"]), row["score"]) or "–",
             gain_in_words(row),
             rival_in_words(row, metric),
             to_pass_in_words(row),

@@ -12,6 +12,7 @@ from typing import TypedDict
 from ingest.errors import IngestError, NotFound
 from ingest.files import replacing
 from ingest.questions.boards.board import boards_of
+from ingest.questions.copies import credited
 from ingest.questions.exports import bundle_tables
 from ingest.questions.exports.export import Exporter, Selection
 from ingest.questions.lookup import every_benchmark, filter_benchmarks, in_collection, listed_benchmarks
@@ -76,6 +77,7 @@ class _Contents:
         self.records: dict[str, bundle_tables.OnBoard] = {}
         self.digests: set[str] = set()
         self.partitions: set[int] = set()
+        self.sources: set[str] = set()
         self.credited: list[Record] = []
         """The records whose credit or footnote depends on the record."""
 
@@ -85,8 +87,10 @@ class _Contents:
             self.records[line["key"]] = bundle_tables.OnBoard.of(line, adapter.scoring)
             self.partitions.add(version.partition_id)
             self.digests.update(manifest.digest for manifest in self.exporter.parts(version.record).values())
+            original = credited(self.view, version)
+            self.sources |= {version.source, original.source}
             if "footnote" in line or self.view.is_catalog(version.source):
-                self.credited.append(replace(version.record, metadata={}))
+                self.credited.append(replace(original.record, metadata={}))
             # A bundle keeps the keys of the first release, so that a cited digest can be made again.
             yield json_line({name: value for name, value in line.items() if name != "facts"})
         if not self.records:
@@ -116,7 +120,7 @@ class _Contents:
 
     def readme(self) -> bytes:
         view = self.view
-        adapters = [view.adapter(source) for source in sorted({record.source for record in self.records.values()})]
+        adapters = [view.adapter(source) for source in sorted(self.sources)]
         provenance = view.provenance((adapter.name for adapter in adapters), self.partitions, self.credited)
         read_at = max(read.read_at or "" for read in reads.freshness(view.store, self.partitions, view.upto))
         terms = [

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NotRequired, TypedDict, cast
 
 from ingest.questions.answers import Author, BenchmarkName, Place
+from ingest.questions.copies import credited
 from ingest.questions.lookup import every_benchmark, filter_benchmarks, find_benchmark
 from ingest.questions.view import View, author_of
 from ingest.questions.where import ANYWHERE, Where
@@ -95,6 +96,10 @@ class Exporter:
         parts, measure = references(run.body), adapter.scoring.measure_of(record)
         names = ("protocol", "environment") if "protocol" in parts else ("model", "configuration", "workload")
         benchmark = self._benchmarks(version.partition_id).get(record.benchmark_id)
+        original, facts = credited(self.view, version), version.facts
+        owner = self.view.adapter(original.source)
+        if original is not version:
+            facts["licence"], facts["code_url"] = original.facts["licence"], original.facts["code_url"]
         line: RecordLine = {
             "key": record.key,
             "source": version.source,
@@ -117,13 +122,13 @@ class Exporter:
             "details": record.details,
             "collections": benchmark.collections if benchmark else [],
             "tags": benchmark.tags if benchmark else [],
-            "credit": adapter.credit_for(record),
+            "credit": owner.credit_for(original.record),
             "manifest": {"run": _envelope(run, _run_metadata(self.view, record))}
             | {name: _envelope(self._manifest(parts[name])) for name in names if name in parts},
-            "facts": version.facts,
+            "facts": facts,
         }
-        footnote = adapter.scoring.footnote
-        if text := footnote and footnote([record], (self._read_at(version.partition_id) or "")[:10]):
+        footnote = owner.scoring.footnote
+        if text := footnote and footnote([original.record], (self._read_at(version.partition_id) or "")[:10]):
             line["footnote"] = text
         return line
 

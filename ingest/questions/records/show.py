@@ -11,7 +11,7 @@ from ingest.errors import NotFound
 from ingest.questions.answers import CatalogAge, Provenance, closing_lines, export_in_words, name_of, scoring_in
 from ingest.questions.boards.board import disputed, group_heading, group_name
 from ingest.questions.changes.record_changes import Life, changed_fields, field_edits, last_rescoring
-from ingest.questions.copies import disagreement
+from ingest.questions.copies import credited, disagreement
 from ingest.questions.doubts import Doubt, doubts_in_words
 from ingest.questions.exports.export import Exporter, ManifestLine, RecordFields
 from ingest.questions.lookup import find_record, record_name
@@ -194,12 +194,13 @@ def _sentences(*parts: str | None) -> str:
 
 def _citations(view: View, version: Version, provenance: Provenance) -> tuple[str, str]:
     """Return a citation that tells this result from every other, as text and as a BibTeX entry."""
-    record, adapter = version.record, view.adapter(version.source)
+    record, original = version.record, credited(view, version)
+    adapter = view.adapter(original.source)
     author = (record.author_name or "").strip() or "Unnamed author"
     if adapter.scoring.people is None or author == version.facts["implementation"]:
         author = adapter.credit
     title = f"{joined(record.benchmark, group_name(Result(view, version)), by=', ')}: {record.external_id}"
-    credit, link = adapter.credit_for(record), view.page_of(version) or adapter.homepage
+    credit, link = adapter.credit_for(record), view.page_of(original) or adapter.homepage
     identity = (
         f"Record {record.key}",
         f"Manifest {record.digest}",
@@ -237,7 +238,9 @@ def _ages(view: View, copies: tuple[str, ...]) -> list[CatalogAge]:
 
 def describe_record(view: View, version: Version) -> Shown:
     record, adapter, result = version.record, view.adapter(version.source), Result(view, version)
-    provenance = view.provenance([version.source], [version.partition_id], [record])
+    original = credited(view, version)
+    provenance = view.provenance([original.source], [version.partition_id], [original.record])
+    provenance["scoring"] |= view.meanings([version.source], [record])
     life = history.of_record(view.store, record.key, view.upto)
     versions = _versions(view, life)
     if view.cached(_is_withdrawn)(version.source, record.benchmark_id):
@@ -253,7 +256,7 @@ def describe_record(view: View, version: Version) -> Shown:
         "aliases": record.aliases,
         "summary": summarise(record.fields) if summarise else " ".join(f"{n}={v}" for n, v in record.fields.items()),
         "group": group_heading(result),
-        "page": view.page_of(version),
+        "page": view.page_of(original),
         "twin": _twin(result),
         "remarks": [*_unflagged_doubts(result), *_remarks(view, version, life)],
         "doubts": result.doubts,
@@ -464,7 +467,7 @@ def code_of(facts: Facts) -> list[tuple[str, str]]:
 def record_report(shown: Shown, parts: Mapping[str, ManifestLine]) -> list[Block]:
     """Lay out a record. `parts` are all of its manifests."""
     author, reply, scoring = shown["author"], shown["reply"], scoring_in(shown, shown["source"])
-    user_id = author["id"] and f"(id {author['id']})"
+    user_id = author["id"] not in (None, author["name"]) and f"(id {author['id']})"
     blocks: list[Block] = [Heading(joined(name_of(author), shown["benchmark"], shown["gpu"], shown["stack"]), 1)]
     if happened := what_happened(shown):
         blocks.append(Paragraph(happened, "bad"))
