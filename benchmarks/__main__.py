@@ -8,10 +8,11 @@ from pathlib import Path
 import ingest
 from benchmarks import history, reading, reports, table_history, writing
 from benchmarks.catalog import measure_catalog
+from benchmarks.declared import measure_declared
 from benchmarks.measure import backfill, peaks_mib, say, seconds, server
 
 HERE = Path(__file__).parent
-PARTS = ("backfill", "growth", "history", "git", "memory", "report", "reading", "find", "latency")
+PARTS = ("backfill", "growth", "history", "git", "declared", "memory", "report", "reading", "find", "latency")
 MOST_KB = 3.6
 """How large the store may be for each result."""
 
@@ -55,6 +56,8 @@ def main() -> None:
             history.compare_histories(Path(folder), options.rounds)
         if "git" in options.parts:
             table_history.compare_with_git_history(Path(folder), options.rounds)
+        if "declared" in options.parts:
+            measure_declared(Path(folder))
         if "memory" in options.parts:
             reading.measure_memory(db)
         if "report" in options.parts:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tomllib
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -131,7 +132,8 @@ class Config:
         if not found and connecting.exists(self.db):
             with opened(self.db) as store:
                 found = adapter_in(store, name)
-        return found or adapter_named(name, self.declared)
+        found, settings = found or adapter_named(name, self.declared), self.sources.get(name)
+        return replace(found, hold_edits=settings.hold_edits) if settings and settings.hold_edits is not None else found
 
     def adapters(self) -> list[Adapter]:
         """Return every adapter that is installed, or that the file declares in full."""

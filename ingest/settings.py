@@ -77,6 +77,7 @@ class SourceConfig(Section):
     wait_for_network: Age = timedelta(0)
     max_age: Age = timedelta(days=3)
     stale_after: Age = timedelta(days=2)
+    hold_edits: bool | None = None
     folder: Annotated[Text | None, Field(alias="from")] = None
     revision: Commit | None = None
 

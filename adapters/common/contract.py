@@ -295,6 +295,8 @@ class Adapter:
     activity_lag: timedelta | None = None
     """How long a result can take to show after its partition's `activity` changes. A sync then reads it once more."""
     reads_folders: bool = False
+    hold_edits: bool = True
+    """False if its results are routinely measured again, so that no number of edits is a reason for a hold."""
     options: "_Lazy[type[Options]]" = _Lazy("adapters.common.options:Options")
     """The model of the source's own settings, a subclass of `Options`."""
     scoring: Scoring = field(default_factory=Scoring)

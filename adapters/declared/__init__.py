@@ -64,7 +64,8 @@ def adapter_for(name: str, declaration: Json) -> Adapter:
         "declaration": declaration,
     }
     if original := _original(declaration["format"]):
-        return fork(original, shared | {"version": _version(declaration, original.version)})
+        version = _version(declaration, original.version)
+        return fork(original, shared | {"version": version, "hold_edits": original.scoring.has_boards})
     scoring = _scoring(is_contest="entrant" in declaration)
 
     def step(function: str) -> Callable[..., Any]:
@@ -73,7 +74,12 @@ def adapter_for(name: str, declaration: Json) -> Adapter:
 
     version = _version(declaration, _RULES_VERSION)
     return Adapter(
-        **shared, version=version, scoring=scoring, partitions=step("partitions"), normalise=step("normalise")
+        **shared,
+        version=version,
+        hold_edits=scoring.has_boards,
+        scoring=scoring,
+        partitions=step("partitions"),
+        normalise=step("normalise"),
     )
 
 

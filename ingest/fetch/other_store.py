@@ -42,10 +42,10 @@ def _reads(store: Store, group: list[StoredRead]) -> Iterator[Read | Finding]:
             yield replace(read, imported_pass=stored.imported_pass or f"{identity_of(store.connection)}/{stored.run}")
 
 
-def store_input(store: Store, source: str, declared: Adapter | None = None) -> Input:
-    """Offer a source's reads. `declared` is its adapter in the settings, which overrides the store's own."""
+def store_input(store: Store, source: str, configured: Adapter | None = None) -> Input:
+    """Offer a source's reads. `configured` is its adapter in the settings, which overrides the store's own."""
     folders = partitions.folders(store, source)
-    found = Input(declared or adapter_or_stand_in(store, source), [])
+    found = Input(configured or adapter_or_stand_in(store, source), [])
     for group in grouped(reads.of_source(Timeline(store), source)):
         found.passes.append(Pass(source, min(r.placed_at for r in group), partial(_reads, store, group), folders))
     verdicts = sum(run.mode in VERDICT_MODES for run in ledger.recent_runs(store, source))

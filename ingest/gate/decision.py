@@ -51,6 +51,8 @@ class Gate:
 
     limits: Thresholds
     ranks_by: Metric
+    hold_edits: bool = True
+    """False if edits don't count towards the thresholds."""
 
     def decide(
         self,
@@ -75,7 +77,7 @@ class Gate:
         elif sighting.proof.has_vanished and proposal.removals:
             reason = VANISHED
         else:
-            reason = partition_reason(state, sighting, proposal, self.limits)
+            reason = partition_reason(state, sighting, proposal, self.limits, hold_edits=self.hold_edits)
             if not reason and proposal.removals and too_many_removals:
                 reason = f"it would {_in_words(_every_harm(proposal))}, and {too_many_removals}"
             reason = reason and _with_restorations(reason, proposal)
@@ -118,11 +120,15 @@ class Gate:
         return is_edit(accepted, held.new) and repeats_edit(change.new, held.new, accepted, self.ranks_by)
 
 
-def partition_reason(state: PartitionState, sighting: Sighting, proposal: Proposal, limits: Thresholds) -> str | None:
+def partition_reason(
+    state: PartitionState, sighting: Sighting, proposal: Proposal, limits: Thresholds, *, hold_edits: bool
+) -> str | None:
     """Return the reason to hold a proposal that changes too much of its partition or of a board, or else None."""
     harmed = Counter(
         change.kind for change in proposal.changes if state.is_active(change.new.key) and not change.detail_only
     )
+    if not hold_edits:
+        del harmed["changed"]
     if harmed.total() > limits.partition_count:
         # Count only the results that this read shows or would change. The source no longer shows most of a long
         # history, so counting all of it would weaken the gate over time.

@@ -72,7 +72,10 @@ class Inputs:
         if not sources:
             reads = f"reads of {self.source}" if self.source else "reads"
             raise IngestError(f"{path} has no {reads} to import")
-        return [store_input(other, name, self.config.declared.get(name)) for name in sources]
+        return [store_input(other, name, self._configured(name)) for name in sources]
+
+    def _configured(self, source: str) -> Adapter | None:
+        return self.config.adapter(source) if source in self.config.options else None
 
     def _folder(self, path: Path, stack: ExitStack) -> list[Input]:
         repository = stack.enter_context(closing(git.Repository(path))) if git.is_repository(path) else None

@@ -45,7 +45,7 @@ def _indispensable(timeline: Timeline, limits: Thresholds, source: str, partitio
     adapter, stored = adapter_or_stand_in(timeline.store, source), load_state(timeline.store, partition)
 
     def refolded(without: set[int]) -> Refolded:
-        gate = Gate(limits, adapter.scoring.ranks_by)
+        gate = Gate(limits, adapter.scoring.ranks_by, adapter.hold_edits)
         return Refolder(timeline, adapter, gate, partition, stored, as_if_pruned=without).refold()
 
     with_all = refolded(set())

@@ -183,7 +183,10 @@ class _Rebuild:
         if stored.partition_id and stored.held is None and may_have_been_merged:
             if stored.partition_id not in self._held:
                 adapter, partition = adapter_or_stand_in(self.old, source), stored.partition_id
-                gate, state = Gate(self.limits, adapter.scoring.ranks_by), load_state(self.old, partition)
+                gate, state = (
+                    Gate(self.limits, adapter.scoring.ranks_by, adapter.hold_edits),
+                    load_state(self.old, partition),
+                )
                 outcomes = Refolder(self.timeline, adapter, gate, partition, state).refold().outcomes
                 self._held[partition] = {outcome.read.id: outcome.held for outcome in outcomes}
             stored = replace(stored, held=self._held[stored.partition_id].get(stored.id))

@@ -63,7 +63,7 @@ class Intake:
 
     def __init__(self, run: RunWriter, limits: Thresholds) -> None:
         self.run, self.store, self.source = run, run.store, run.adapter.name
-        self.gate = Gate(limits, run.adapter.scoring.ranks_by)
+        self.gate = Gate(limits, run.adapter.scoring.ranks_by, run.adapter.hold_edits)
         self.all_understood = True
         self._listing: tuple[Read, ReadIds] | None = None
         self._visited: set[int] = set()

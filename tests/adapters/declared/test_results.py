@@ -99,11 +99,18 @@ def test_a_changed_declaration_takes_effect():
     assert applied(tool.json("sync")) == {"changed": 1} and values(tool) == {("sort", "a"): 1000}
 
 
-def test_a_contests_edits_are_held():
-    tool = declare(**CONTEST, unit="ms")
-    for figure, code in ((1, 0), (2, 4)):
+@pytest.mark.parametrize(
+    ("keys", "held"),
+    [(TIMES, 0), (CONTEST, 6), (TIMES | {"hold_edits": True}, 6), (CONTEST | {"hold_edits": False}, 0)],
+)
+def test_only_a_contests_edits_are_held_by_default_and_removals_always_are(keys, held):
+    tool = declare(**keys, unit="ms")
+    for figure in (1, 2):
         write(times(*(f"sort,{name},{figure}" for name in "abcdef")))
-        tool("sync", expect=code)
+        run = tool.json("sync", expect=4 if held and figure == 2 else 0)
+    assert run["held"] == held
+    write(times("sort,a,2"))
+    assert applied(tool.json("sync", expect=4)) == {}
 
 
 def leaders(tool):
@@ -119,7 +126,13 @@ def test_each_board_ranks_in_its_own_unit_and_direction():
     write(times(*rows, "sort,c,900 us", "gemm,c,95 TFLOPS"))
     tool("sync")
     assert leaders(tool) == {("sort", "c", "overtaken"), ("gemm", "c", "overtaken")}
-    for command in (["diff"], ["benchmarks"], ["user", "a"], ["history", "--user", "c"], ["compare", "a", "c"]):
+    for command in (
+        ["diff"],
+        ["benchmarks"],
+        ["user", "c", "--all"],
+        ["history", "--user", "c"],
+        ["compare", "a", "c"],
+    ):
         shown = tool(*command).out
         assert "900.0 µs" in shown and "95.0000 TFLOPS" in shown
     assert [row["ahead"] for row in tool.json("compare", "a", "c")["rows"]] == ["b", "b"]
