@@ -91,7 +91,7 @@ class Overflow(Finding):
 
 
 @dataclass
-class Findings:
+class FindingList:
     """The problems found in some replies. It keeps MOST_FINDINGS distinct ones per code, and counts the rest."""
 
     findings: list[Finding] = field(default_factory=list)
@@ -135,7 +135,7 @@ class Findings:
 
 
 @dataclass
-class Listing(Findings):
+class Listing(FindingList):
     """The partitions that a source has now, as an adapter's `partitions` function returns them."""
 
     partitions: list[Partition] = field(default_factory=list)
@@ -170,7 +170,7 @@ NOW_FAILS = "the source now says that it has no result"
 
 
 @dataclass
-class Normalised(Findings):
+class Normalised(FindingList):
     """What one partition's replies say. A known record that is not mentioned stays as it is."""
 
     records: list[Record] = field(default_factory=list)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from types import TracebackType
 from typing import Self
 
-from adapters.common.contract import Findings, Get, Listing, SourceError
+from adapters.common.contract import FindingList, Get, Listing, SourceError
 from adapters.common.parsing import content_of
 from adapters.common.wire import Required, RowGuard
 from manifests.canonical import SAFE_INTEGER
@@ -71,7 +71,12 @@ def raw_rows(
 
 
 def csv_rows(
-    reply: Reply, out: Findings, columns: Collection[str], ignored: Collection[str] = (), *, may_be_empty: bool = False
+    reply: Reply,
+    out: FindingList,
+    columns: Collection[str],
+    ignored: Collection[str] = (),
+    *,
+    may_be_empty: bool = False,
 ) -> Iterator[CsvRow]:
     """Yield the rows of a CSV file that has a header. Columns are found by name.
 

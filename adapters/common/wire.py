@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from adapters.common.contract import Findings, SourceError
+from adapters.common.contract import FindingList, SourceError
 from adapters.common.parsing import RepeatedKeys, as_bytes
 from manifests.canonical import SAFE_INTEGER
 from manifests.source import Reply
@@ -32,13 +32,13 @@ class Wire(BaseModel):
     ignored_prefixes: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
-    def read(cls, value: Any, out: Findings) -> Self:
+    def read(cls, value: Any, out: FindingList) -> Self:
         """Validate a parsed value, and report its unknown fields."""
         model = cls.model_validate(value)
         model._report_unknown_fields(out)
         return model
 
-    def _report_unknown_fields(self, out: Findings) -> None:
+    def _report_unknown_fields(self, out: FindingList) -> None:
         kind, extra = type(self), self.__pydantic_extra__
         if extra and not kind.ignored.issuperset(extra):
             for name in extra:
@@ -100,7 +100,7 @@ class RowGuard(_Guard):
 
     handles = _UNUSABLE + _WRONG_SHAPE
 
-    def __init__(self, out: Findings, where: str, row: Any) -> None:
+    def __init__(self, out: FindingList, where: str, row: Any) -> None:
         self.out, self.where, self.row = out, where, row
 
     def refuse(self, why: str) -> None:
@@ -110,7 +110,7 @@ class RowGuard(_Guard):
 class ReplyGuard(_Guard):
     """A context manager for one reply. If the block fails, that becomes a finding and reading continues."""
 
-    def __init__(self, out: Findings, reply: Reply) -> None:
+    def __init__(self, out: FindingList, reply: Reply) -> None:
         self.out, self.reply = out, reply
 
     def refuse(self, why: str) -> None:

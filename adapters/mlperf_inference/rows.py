@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from adapters.common.contract import Findings
+from adapters.common.contract import FindingList
 from adapters.common.parsing import as_bytes
 from adapters.common.wire import Count, Label, Positive, Wire
 from manifests.canonical import Json
@@ -111,7 +111,7 @@ class ResultRow(Wire):
 _NOT_HASHED = {"UsedModel", "Accuracy", "Details", "inferred"}
 
 
-def read_row(cells: Json, where: str, out: Findings) -> ResultRow:
+def read_row(cells: Json, where: str, out: FindingList) -> ResultRow:
     """Validate a row. A cell that no digest covers is left out if it can't be read, so that the result is kept."""
     try:
         return ResultRow.read(cells, out)

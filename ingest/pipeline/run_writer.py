@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from adapters.common import registry
-from adapters.common.contract import Adapter, Findings, Overflow
+from adapters.common.contract import Adapter, FindingList, Overflow
 from adapters.common.description import describe
 from ingest import facts
 from manifests.canonical import Json
@@ -113,7 +113,7 @@ class RunWriter:
 
     def report(self, commit: int, found: Iterable[Finding]) -> None:
         """Store one read's findings, up to the limit for each code, and count them all in the summary."""
-        limited = Findings()
+        limited = FindingList()
         for finding in found:
             limited.add(finding)
         findings.save(self.store, commit, limited.findings)

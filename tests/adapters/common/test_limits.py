@@ -9,7 +9,7 @@ import pickle
 import pytest
 import zstandard
 
-from adapters.common.contract import Findings, SourceError
+from adapters.common.contract import FindingList, SourceError
 from adapters.common.csv_files import csv_rows
 from adapters.common.parsing import parse_json
 from manifests.source import Reply
@@ -18,7 +18,7 @@ from tests.support.sources import catalog_lines, write_folder
 
 
 def test_a_thousand_findings_of_a_code_are_kept_and_the_rest_counted():
-    out = Findings()
+    out = FindingList()
     for number in range(2500):
         out.report("unknown-field", "a repeat takes no room")
         out.fault("bad-row", "junk", f"line {number}")
@@ -56,4 +56,4 @@ def test_a_repeated_key_hides_no_nesting():
 def test_a_very_long_cell_is_read():
     csv.field_size_limit(128 * 1024)  # as in a new process
     reply = Reply("t.csv", "t.csv", 200, b"name\n" + b"n" * 140_000)
-    assert list(csv_rows(reply, Findings(), ["name"])) == [{"name": "n" * 140_000}]
+    assert list(csv_rows(reply, FindingList(), ["name"])) == [{"name": "n" * 140_000}]
