@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import nullcontext
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -9,7 +10,9 @@ import pytest
 import ingest
 from adapters.common import row_cache
 from adapters.common.row_cache import adds_by_row, cached_by_row, keeping_rows, reading
+from adapters.declared import mapping
 from adapters.liger_kernel import tables
+from tests.support import declared
 from tests.support.git import commit
 from tests.support.sources import LIGER_MAIN, liger_row, liger_table, write_folder
 from tests.support.tool import Tool
@@ -113,3 +116,15 @@ def test_each_command_that_goes_through_a_history_maps_an_unchanged_row_once(rep
             tool(*command, expect=code)
         points = Counter(call.args[2].point for call in mapped.call_args_list)
         assert points == {"1": 1, "2": 1, "1024": 1, "4": 2, "5": 2, "6": 1}, command
+
+
+def test_a_declared_tables_unchanged_row_is_mapped_once_and_keeps_its_first_date():
+    tool = declared.declare(**declared.TIMES)
+    for day in (1, 2, 3):
+        declared.write(declared.times("sort,steady,5 ms", f"sort,changing,{day} ms"))
+        commit(Path("results"), f"2026-02-0{day}T00:00:00Z")
+    with mock.patch.object(mapping, "case_key", wraps=mapping.case_key) as mapped:
+        tool("import", "results", "--source", tool.source, "--approve")
+    assert Counter(call.args[1].who for call in mapped.call_args_list) == {"steady": 1, "changing": 3}
+    found = {line["author"]["name"]: (line["value"], line["observed_at"][:10]) for line in tool.records().values()}
+    assert found == {"steady": (5_000_000, "2026-02-01"), "changing": (3_000_000, "2026-02-03")}
