@@ -337,6 +337,7 @@ def test_a_figure_that_spans_the_change_of_timer_says_so(tool, read, days, warns
         ("compare", *best),
         ("board", "toy_norm"),
         ("find", "toy_norm"),
+        ("show", best[0]),
         ("history", "toy_norm"),
     ):
         assert ("changed its timer in February 2026" in tool(*question).out) is warns, question

@@ -25,6 +25,7 @@ from ingest.questions.records.standing import (
     ending_of,
     group_standing,
     official_standing,
+    rank_caveats,
     rivals_of,
 )
 from ingest.questions.results import Result
@@ -245,6 +246,7 @@ def describe_record(view: View, version: Version) -> Shown:
     versions = _versions(view, life)
     if view.cached(_is_withdrawn)(version.source, record.benchmark_id):
         provenance["warnings"].append(WITHDRAWN)
+    provenance["warnings"] += rank_caveats(result)
     from_source = [entry for entry in versions if entry["reply"]["url"]] or versions
     citation, bibtex = _citations(view, version, provenance)
     if view.repeaters and not provenance["catalogs"]:  # its rank may rest on a catalog

@@ -4,6 +4,7 @@ from typing import NamedTuple, TypedDict
 
 from adapters.common.scoring import Metric
 from ingest.questions.answers import Author
+from ingest.questions.caveats import ranking_caveats
 from ingest.questions.changes.record_changes import Life
 from ingest.questions.copies import original_of
 from ingest.questions.doubts import Doubt
@@ -89,6 +90,18 @@ def _rivals(view: View, comparison_key: str, settings: str | None, measure: Metr
 
 def rivals_of(result: Result) -> _Rivals:
     return result.view.cached(_rivals)(result.record.comparison_key, result.group.settings_json, result.measure)
+
+
+def _caveats(view: View, keys: tuple[str, ...]) -> list[str]:
+    return ranking_caveats(view, (result.version for result in results_with_keys(view, keys).values()))
+
+
+def rank_caveats(result: Result) -> list[str]:
+    """Return what a result's source warns of in the group that it is ranked in."""
+    view = result.view
+    if not view.scoring(result.source).caveat or result.key not in (values := rivals_of(result).values):
+        return []
+    return view.cached(_caveats)(tuple(values))
 
 
 def group_standing(result: Result) -> GroupStanding:
