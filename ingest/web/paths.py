@@ -33,6 +33,17 @@ def benchmark_path(source: str, benchmark_id: str) -> str:
     return f"benchmarks/{encoded(f'{source}/{benchmark_id}')}.html"
 
 
+@lru_cache(4096)
+def anchor_of(gpu: str, stack: str | None = None) -> str:
+    """Return the id of the part of a page that is about a GPU, or one stack on it. search.js has this rule too."""
+    return "gpu-" + "--".join(re.sub(r"[^a-z0-9]+", "-", name.lower()) for name in (gpu, stack) if name)
+
+
+def at_place(path: str, gpu: str | None, stack: str | None) -> str:
+    """Return the address that opens a benchmark's or a collection's page at a GPU and stack, if a GPU is given."""
+    return f"{path}#{anchor_of(gpu, stack)}" if gpu else path
+
+
 def collection_path(source: str, name: str) -> str:
     return f"collections/{encoded(f'{source}/{name}')}.html"
 
