@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ingest.errors import NotFound
 from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName, Place, Provenance, closing_lines, name_of, scoring_in
+from ingest.questions.doubts import Doubt, with_doubts
 from ingest.questions.lookup import (
     FoundBenchmark,
     filter_benchmarks,
@@ -15,7 +16,7 @@ from ingest.questions.lookup import (
 )
 from ingest.questions.people import authors_of, is_all_numbered
 from ingest.questions.ranks import contests_of
-from ingest.questions.results import is_unmixed, results_joining, results_of
+from ingest.questions.results import doubtful_among, is_unmixed, results_joining, results_of
 from ingest.questions.search.groups import Names
 from ingest.questions.search.instead import obstacles
 from ingest.questions.search.search import search, understood_by
@@ -42,6 +43,9 @@ class BenchmarkRow(BenchmarkName, Place):
     leader: str | None
     author: Author | None
     score: float | None
+    doubts: list[Doubt]
+    """The doubts on the leading result."""
+    other_stacks: list[str]
     unit: str
     """The unit of `score`."""
 
@@ -50,6 +54,8 @@ class Benchmarks(Provenance):
     """What `benchmarks` prints."""
 
     rows: list[BenchmarkRow]
+    other_stacks: list[str]
+    """The stacks that any row has left out, though they have results too."""
 
 
 class _Tally(NamedTuple):
@@ -82,7 +88,7 @@ def _tallies(view: View, target: FoundBenchmark, stored: list[Count], boards: It
 def _overview(
     view: View, target: FoundBenchmark, where: Where, tops: dict[Spot, Top], stored: list[Count]
 ) -> list[BenchmarkRow]:
-    """Build a row for each of a benchmark's boards, or one row if it has none. The caller adds the leaders' names."""
+    """Build a row for each of a benchmark's boards, or one row if it has none. The caller describes the leaders."""
     tallies = _tallies(view, target, stored, tops)
     try:
         chosen = where.choose(view, tops or tallies, target.name, every_card=True)
@@ -102,6 +108,8 @@ def _overview(
             "score": top.score,
             "unit": view.scoring(target.source, [target.id]).ranks_by.unit if top.key else "",
             "tags": target.tags,
+            "doubts": [],
+            "other_stacks": chosen.with_results_at(tallies).other_stacks,
         }
 
     if tops:
@@ -141,6 +149,14 @@ def _fitting(view: View, terms: Sequence[str], source: str | None, where: Where)
     return found, Where(gpu, where.stack)
 
 
+def _describe_leaders(view: View, rows: list[BenchmarkRow]) -> None:
+    for led in grouped((row for row in rows if row["leader"]), lambda row: row["source"]):
+        keys = [row["leader"] or "" for row in led]
+        authors, doubtful = authors_of(view, keys), doubtful_among(view, led[0]["source"], keys)
+        for row, key in zip(led, keys, strict=True):
+            row["author"], row["doubts"] = authors.get(key), doubtful[key].doubts if key in doubtful else []
+
+
 def benchmark_list(
     view: View,
     where: Where,
@@ -163,10 +179,9 @@ def benchmark_list(
         raise NotFound("no benchmark has that GPU and stack: leave out --gpu and --stack to see what there is")
     if terms:
         targets = [target for target in targets if any(row["source"] == target.source for row in rows)]
-    leaders = authors_of(view, (row["leader"] for row in rows if row["leader"]))
-    for row in rows:
-        row["author"] = leaders.get(row["leader"] or "")
-    return {"rows": rows, **view.provenance({target.source for target in targets}, partitions)}
+    _describe_leaders(view, rows)
+    others = sorted({stack for row in rows for stack in row["other_stacks"]}, key=version_order, reverse=True)
+    return {"rows": rows, "other_stacks": others, **view.provenance({target.source for target in targets}, partitions)}
 
 
 def _is_empty(row: BenchmarkRow) -> bool:
@@ -216,7 +231,7 @@ def _listing(answer: Benchmarks, source: str, rows: list[BenchmarkRow]) -> Itera
             f"{row['entrants']:,}" if scoring.people else "",
             f"{row['results']:,}",
             amount(scoring.ranks_in(row["unit"], None), row["score"]),
-            name_of(row["author"]) if row["leader"] else "",
+            with_doubts(name_of(row["author"]), row["doubts"]) if row["leader"] else "",
         ]
         for row in filled
     ]
