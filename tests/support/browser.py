@@ -9,6 +9,9 @@ AXE = files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="
 SCHEMES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
 OUT_OF_VIEW = """[...document.querySelectorAll("main td, main th, main .n, main .badge")]
     .filter((cell) => cell.getBoundingClientRect().right > innerWidth).length"""
+ALIKE_BUTTONS = """[...document.querySelectorAll("button")]
+    .map((button) => button.getAttribute("aria-label") ?? button.textContent)
+    .filter((name, at, names) => names.indexOf(name) < at)"""
 
 
 def problems_of(tab, home, page, schemes=SCHEMES):
@@ -23,6 +26,7 @@ def problems_of(tab, home, page, schemes=SCHEMES):
     expect(tab.get_by_text("Searching…")).to_have_count(0)
     tab.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
     tab.evaluate("document.querySelectorAll('.panel').forEach((panel) => panel.style.display = 'block')")
+    problems += [f"two buttons are named {name!r}" for name in tab.evaluate(ALIKE_BUTTONS)]
     for width in (390, 1280):
         tab.set_viewport_size({"width": width, "height": 800})
         if tab.evaluate("document.documentElement.scrollWidth") > width or tab.evaluate(OUT_OF_VIEW):

@@ -21,7 +21,12 @@ for (const card of document.querySelectorAll("[data-last-success]")) {
 let resetButton = () => {};
 for (const box of document.querySelectorAll(".copyable")) {
   const text = box.querySelector("pre");
-  const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
+  const button = Object.assign(document.createElement("button"), { type: "button" });
+  const say = (word) => {
+    button.textContent = word;
+    button.setAttribute("aria-label", `${word}: ${text.getAttribute("aria-label")}`);
+  };
+  say("Copy");
   button.setAttribute("aria-live", "polite");
   button.addEventListener("click", async () => {
     getSelection().selectAllChildren(text);
@@ -32,11 +37,11 @@ for (const box of document.querySelectorAll(".copyable")) {
       outcome = "Selected"; // where the browser allows no clipboard
     }
     resetButton();
-    button.textContent = outcome;
+    say(outcome);
     const timer = setTimeout(() => resetButton(), 2000);
     resetButton = () => {
       clearTimeout(timer);
-      button.textContent = "Copy";
+      say("Copy");
     };
   });
   box.append(button);

@@ -36,6 +36,15 @@ def test_the_pages_of_a_troubled_store_are_accessible_and_fit(tab, homes, path):
     assert problems_of(tab, homes["file"], f"{path}.html") == []
 
 
+@pytest.mark.parametrize("width", [320, 390])
+def test_each_link_of_a_phones_menu_is_big_enough_to_tap(tab, homes, width):
+    tab.set_viewport_size({"width": width, "height": 700})
+    tab.goto(f"{homes['file']}index.html")
+    boxes = [link.bounding_box() for link in tab.get_by_role("navigation", name="Site").get_by_role("link").all()]
+    assert len(boxes) == 6 and min(min(box["width"], box["height"]) for box in boxes) >= 44
+    assert max(box["x"] + box["width"] for box in boxes) <= width
+
+
 def test_only_the_last_button_says_copied_and_only_for_a_moment(tab, homes):
     tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
     tab.clock.install(time=datetime(2026, 1, 1, tzinfo=UTC))
