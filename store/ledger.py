@@ -150,6 +150,12 @@ def count_runs(store: Store) -> int:
     return int(store.value("SELECT count(*) FROM runs"))
 
 
+def runs_beside(store: Store, run: int) -> tuple[int | None, int | None]:
+    """Return the numbers of the runs just before and just after this one."""
+    before = store.value("SELECT max(id) FROM runs WHERE id < ?", (run,))
+    return before, store.value("SELECT min(id) FROM runs WHERE id > ?", (run,))
+
+
 def unannounced_runs(store: Store, source: str) -> list[Run]:
     """Return the finished runs that have not yet been considered for a notification, oldest first."""
     return _runs(store, "source = ? AND outcome != 'running' AND NOT announced", (source,))[::-1]

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from ingest.questions.answers import Author, explained_warnings, name_of
-from ingest.questions.changes import diff, leader_changes, record_changes
+from ingest.questions.changes import between, diff, held, leader_changes, record_changes
 from ingest.questions.competitors import moves
 from ingest.questions.records import show
 from ingest.render import words
@@ -19,7 +19,7 @@ from ingest.render.blocks import Block, Heading, clean
 from ingest.render.data import json_line
 from ingest.web import charts, paths
 
-_SOURCES = {"style.css": ["style.css", "results.css"]}
+_SOURCES = {"style.css": ["style.css", "results.css", "operator.css"]}
 _ISOLATED = re.compile("\u2068(.*?)\u2069")
 
 
@@ -76,6 +76,8 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {"words": words, "paths": paths, "diffs": diff, "layout": show, "charts": charts}
     environment.globals |= {"leader_changes": leader_changes, "record_changes": record_changes, "rank_moves": moves}
     environment.globals |= {
+        "between": between,
+        "held": held,
         "name_of": name_of,
         "explained_warnings": explained_warnings,
         "amount": words.amount,

@@ -12,7 +12,7 @@ from ingest.web.find_page import find_page
 from ingest.web.paths import decoded
 from ingest.web.rendering import Page, as_page, asset
 
-ASSETS = ("style.css", "site.js", "search.css", "search.js")
+ASSETS = ("style.css", "site.js", "search.css", "search.js", "runs.js")
 COPY_NOTICE = "copy.css"
 """The file that says when a static copy was written. All pages share it, so that they needn't be rewritten."""
 
