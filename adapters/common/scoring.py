@@ -17,7 +17,7 @@ class Metric:
     """Its name in a record's `fields` and a board row's `metrics`."""
     label: str
     unit: str = ""
-    """`ns`, `ms`, `s` and `bytes` are rescaled for reading. Any other is written after the number."""
+    """`ns`, `ms`, `s`, `bytes` and `fraction` are rescaled for reading. Any other is written after the number."""
     decimals: int = 4
     higher_wins: bool = False
 
@@ -134,6 +134,10 @@ class Scoring:
         """Return the heading for a record's `author_name`."""
         return "Author" if self.people == "entrant" else (self.people or "implementation").capitalize()
 
+    def place_name(self, gpu: str | None, stack: str | None) -> str:
+        """Name a GPU and a stack in the source's words, such as `B200 · round v6.0`."""
+        return " · ".join(filter(None, (gpu, stack and f"{self.versions} {stack}")))
+
     def measure_in(self, unit: str | None, higher_wins: bool | None = None) -> Metric:
         """Return the metric that describes a value with this unit and direction."""
         measures = (self.measure, *self.other_measures)
@@ -153,7 +157,11 @@ class Scoring:
         if not self.score_varies or not scales:
             return self
         units, directions = map(set, zip(*scales, strict=True))
-        metric = Scoring().measure_in(units.pop() if len(units) == 1 else "", directions == {True})
+        unit = units.pop() if len(units) == 1 else ""
+        if self.other_measures:  # they describe each of its units already
+            score = replace(self.measure_in(unit), field=self.ranks_by.field) if unit else self.ranks_by
+            return replace(self, score=score, columns=tuple(score if c == self.score else c for c in self.columns))
+        metric = Scoring().measure_in(unit, directions == {True})
         return replace(self, measure=metric, score=metric, columns=(metric,))
 
     def for_records(self, records: Iterable[Record]) -> "Scoring":

@@ -9,7 +9,7 @@ from manifests.canonical import Json
 SOURCE = "kernelbench-com"
 REPOSITORY = "https://github.com/Infatoshi/kernelbench.com"
 
-PEAK_FRACTION = Metric("peak_fraction", "Throughput", "fraction", higher_wins=True)
+PEAK_FRACTION = Metric("peak_fraction", "Share of peak", "fraction", higher_wins=True)
 SPEEDUP = Metric("speedup", "Speed-up", "x", decimals=3, higher_wins=True)
 
 
@@ -24,8 +24,9 @@ SCORING = Scoring(
     measure=PEAK_FRACTION,
     other_measures=(SPEEDUP,),
     score=Metric("score", "Score", higher_wins=True),
+    score_varies=True,
     columns=(Metric("score", "Score", higher_wins=True), Metric("harness", "Harness"), Metric("effort", "Effort")),
-    explanation="The entrants are AI models, and higher wins. In hard and cuda, the score is throughput as a fraction "
+    explanation="The entrants are AI models, and higher wins. In hard and cuda, the score is throughput as a share "
     "of a ceiling, which it can pass. In mega, it is a speed-up over PyTorch. Scores compare only on one problem and "
     "GPU. Models that the site has retired are kept, so a rank can be lower here than there.",
     people="model",

@@ -45,6 +45,20 @@ def _caveat(records: Sequence[Record]) -> str | None:
     return timer_caveat(records) if any(r.key.startswith(f"{SOURCE}/flashinfer-bench/") for r in records) else None
 
 
+_FIGURES = {
+    "sol_score": "SOL score {:.4f}",
+    "avg_speedup": "{:.2f}× baseline",
+    "speedup_factor": "{:.2f}× reference",
+    "leaderboard_score_s": "{:.4g} s on the leaderboard",
+}
+"""The figures of the original sources that a record's value doesn't already give."""
+
+
+def _summarise(fields: Json) -> str:
+    figures = ((form, fields.get(name)) for name, form in _FIGURES.items())
+    return " · ".join(form.format(figure) for form, figure in figures if isinstance(figure, int | float))
+
+
 def _group(record: Record) -> str:
     facts = (record.gpu, record.stack, *(record.details.get(name) for name in ("scenario", "machines", "shape")))
     return " · ".join(filter(None, facts))
@@ -112,6 +126,7 @@ ADAPTER = Catalog(
         "that this store has also read from its own source gives way to that reading.",
         people="author",
         versions="version",
+        summarise=_summarise,
         group=_group,
         caveat=_caveat,
         footnote=_footnote,

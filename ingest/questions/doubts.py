@@ -24,6 +24,7 @@ class Doubted(TypedDict):
     author: Author
     score: float | None
     """The figure that its source ranks it by."""
+    unit: str
     doubts: list[Doubt]
 
 

@@ -88,6 +88,7 @@ class Result:
             "benchmark": self.record.benchmark,
             "author": author_of(self.record),
             "score": self.score,
+            "unit": self.view.adapter(self.source).scoring.for_records([self.record]).ranks_by.unit,
             "doubts": self.doubts,
         }
 

@@ -141,6 +141,10 @@ def scaled(metric: Metric, values: Sequence[float]) -> tuple[float, str]:
     """Choose a readable unit for an axis. Return the factor that converts values to it, and the axis label."""
     if metric.unit == "bytes" and max(values) >= 2**20:
         return 2**-20, f"{metric.label} (MiB)"
+    if metric.unit == "fraction":
+        return 100, f"{metric.label} (%)"
+    if metric.unit == "x":
+        return 1, f"{metric.label} (×)"
     if metric.unit not in words.NANOSECONDS_IN:
         return 1, f"{metric.label} ({metric.unit})" if metric.unit else metric.label
     unit = words.duration(max(values), metric.unit).split()[1]

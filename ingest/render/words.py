@@ -32,7 +32,10 @@ def amount(metric: Metric, value: Any) -> str:
         return duration(value, metric.unit)
     if metric.unit == "bytes":
         return f"{value / 2**20:,.1f} MiB" if abs(value) >= 2**20 else f"{value:,.0f} bytes"
-    return f"{value:,.{metric.decimals}f}{' ' if len(metric.unit) > 1 else ''}{metric.unit}"
+    if metric.unit == "fraction":
+        return f"{value:,.{max(0, metric.decimals - 2)}%}"
+    unit = "×" if metric.unit == "x" else metric.unit
+    return f"{value:,.{metric.decimals}f}{' ' if len(unit) > 1 else ''}{unit}"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

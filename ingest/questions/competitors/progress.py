@@ -188,7 +188,7 @@ def progress_subject(answer: Progress) -> str:
     return f"{whose}{answer['subject']}{size}"
 
 
-def _metric(answer: Progress) -> Metric:
+def progress_metric(answer: Progress) -> Metric:
     """Read the metric from the answer's plain data, since a figure can be drawn from an answer that was saved."""
     meaning = answer["scoring"][answer["source"]]
     metric = Metric(**(meaning["score"] or meaning["measure"]))
@@ -196,7 +196,7 @@ def _metric(answer: Progress) -> Metric:
 
 
 def progress_report(answer: Progress) -> list[Block]:
-    metric = _metric(answer)
+    metric = progress_metric(answer)
     lines = [
         [row["date"], amount(metric, row["score"]), with_doubts(name_of(row["author"]), row["doubts"]), row["key"]]
         for row in answer["rows"]
@@ -213,7 +213,7 @@ def progress_report(answer: Progress) -> list[Block]:
 
 def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, below: int = 0) -> Plot:
     """Draw progress as a step line, which continues to the day on which the source was read."""
-    rows, metric = answer["rows"], _metric(answer)
+    rows, metric = answer["rows"], progress_metric(answer)
     factor, label = scaled(metric, [row["score"] for row in rows] or [1])
     scores = [row["score"] * factor for row in rows]
     read = (answer["read_at"] or "2000-01-01")[:10]
@@ -240,12 +240,13 @@ def progress_plot(answer: Progress, width: int, height: int, *, top: int = 12, b
         plot.parts.append(f'<path class="line" fill="none" stroke="{ACCENT}" stroke-width="1.8" d="{steps}"/>')
     if len(rows) <= _MOST_DOTS:
         for row, day, score in zip(rows, days, scores, strict=False):
-            plot.dot(day.toordinal(), score, f"{row['date']}: {amount(metric, row['score'])}, {name_of(row['author'])}")
+            by = with_doubts(name_of(row["author"]), row.get("doubts", []))
+            plot.dot(day.toordinal(), score, f"{row['date']}: {amount(metric, row['score'])}, last improved by {by}")
     return plot
 
 
 def progress_in_words(answer: Progress) -> str:
-    metric, rows = _metric(answer), answer["rows"]
+    metric, rows = progress_metric(answer), answer["rows"]
     if not rows:
         return "No results."
     first, last = (f"{amount(metric, row['score'])} on {row['date']}" for row in (rows[0], rows[-1]))

@@ -129,6 +129,10 @@ def doubtful_in_words(results: Sequence[Doubted]) -> str:
     return joined(len(results), doubts_in_words(doubts.values()), by=" ")
 
 
+def doubtful_in_standings(number: int) -> str:
+    return f"These standings include {count(number, 'doubtful result')}, as the source's do." if number else ""
+
+
 def standings_report(answer: Standings) -> list[Block]:
     lines = [
         [
@@ -142,12 +146,12 @@ def standings_report(answer: Standings) -> list[Block]:
         ]
         for r in answer["rows"]
     ]
-    doubtful = answer["doubtful_results"] and count(answer["doubtful_results"], "doubtful result")
+    doubtful = doubtful_in_standings(answer["doubtful_results"])
     who, score = scoring_in(answer, answer["source"]).author_label, answer.get("relative_score", "Score")
     headers = [">Rank", who, ">Id", f">{score}", ">Entered", ">Wins", "Notes"]
     return [
         title(answer, f"{answer['collection']} standings", count(answer["benchmarks"], "benchmark")),
         table(headers, lines, ["Id"]) if lines else Paragraph("No entrants."),
-        *([Paragraph(f"These standings include {doubtful}, as the source's do.", "warning")] if doubtful else []),
+        *([Paragraph(doubtful, "warning")] if doubtful else []),
         *closing_lines(answer),
     ]

@@ -17,6 +17,8 @@ class StruckResult(BenchmarkName, Place):
     state: str
     reason: str | None
     score: float | None
+    unit: str
+    """The unit of `score`."""
     struck_at: str | None
     """When the store saw it stop being active, or None if it was never seen active."""
     old_rank: int | None
@@ -40,6 +42,7 @@ def _struck(view: View, author: Person) -> Iterator[StruckResult]:
             "state": current.state,
             "reason": current.reason,
             "score": view.scoring(author.source).score_of(record),
+            "unit": view.scoring(author.source).for_records([record]).ranks_by.unit,
             "struck_at": ending["struck_at"],
             "old_rank": ending["former_rank"],
         }

@@ -1,6 +1,7 @@
 """What there is to aim at on a board, once its doubtful results are set aside."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from adapters.common.scoring import Metric
@@ -62,15 +63,20 @@ def targets_on(view: View, contest: Contest) -> Targets:
     return Targets(sound or contest.rows, doubtful, pick_best(ranked).passed_over)
 
 
-def passed_over_lines(results: Iterable[Doubted], metric: Metric) -> list[Paragraph]:
+def passed_over_lines(results: Iterable[Doubted], metric: Metric, *, everything: bool = False) -> list[Paragraph]:
     """Say which doubtful results an answer has passed over. Those of one user with the same doubts share a line."""
 
     def line(alike: Sequence[Doubted]) -> str:
         first, where = alike[0], some(list(dict.fromkeys(each["benchmark"] for each in alike)), 2)
-        what = amount(metric, first["score"]) if len(alike) == 1 else count(len(alike), "result")
+        what = (
+            amount(replace(metric, unit=first["unit"]), first["score"])
+            if len(alike) == 1
+            else count(len(alike), "result")
+        )
         about = joined(len(alike) == 1 and first["key"], doubts_in_words(first["doubts"]), by=", ")
         return f"Passed over: {what} by {name_of(first['author'])} on {where} ({about})."
 
     groups = grouped(results, lambda each: (name_of(each["author"]), doubts_in_words(each["doubts"])))
-    lines = first_few(list(map(line, sorted(groups, key=len, reverse=True))), _MOST_LINES, ": see --format json")
+    every = list(map(line, sorted(groups, key=len, reverse=True)))
+    lines = first_few(every, None if everything else _MOST_LINES, ": see --format json")
     return [Paragraph(text, "warning") for text in lines]

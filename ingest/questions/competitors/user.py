@@ -12,6 +12,7 @@ from ingest.questions.answers import (
     Author,
     BenchmarkName,
     ChosenPlace,
+    Place,
     Provenance,
     closing_lines,
     name_of,
@@ -53,11 +54,10 @@ from store import ledger, records
 from store.boards import Placing
 
 
-class OwnStanding(TypedDict):
+class OwnStanding(Place):
     """A user's place in a collection. `old_rank` is as of the moment that moves are counted from."""
 
     collection: str
-    gpu: str | None
     rank: int | None
     old_rank: int | None
     by: list[Author]
@@ -82,10 +82,9 @@ class Rival(TypedDict):
     doubts: list[Doubt]
 
 
-class BriefRow(BenchmarkName):
+class BriefRow(BenchmarkName, Place):
     """A user on one board. `rank`, `score` and `key` are None where they have no row."""
 
-    gpu: str | None
     collection: str | None
     rank: int | None
     active_rank: int | None
@@ -196,6 +195,7 @@ class Briefer:
         return {
             "collection": name,
             "gpu": group.gpu or None,
+            "stack": self.groups[group][0].id.stack or None,
             "rank": own.rank if own else None,
             "old_rank": earlier.rank if earlier else None,
             "by": [named[standing.key] for standing in passing],
@@ -277,6 +277,7 @@ class Briefer:
             yield {
                 **contest.benchmark.as_json(),
                 "gpu": contest.id.gpu or None,
+                "stack": contest.id.stack or None,
                 "collection": name,
                 "rank": rank,
                 "active_rank": rank,
@@ -401,11 +402,16 @@ def gain_in_words(row: BriefRow) -> str:
     return "" if row["gain"] is None else f"{row['gain']:+.4f}"
 
 
+def score_in_words(row: BriefRow | StruckResult, metric: Metric, score: float | None) -> str:
+    """Format a score in the unit of a row's own board."""
+    return amount(replace(metric, unit=row["unit"]), score)
+
+
 def rival_in_words(row: BriefRow, metric: Metric, name: Naming = name_of) -> str:
     rival = row["next"]
     if rival is None:
         return ""
-    about = joined(amount(replace(metric, unit=row["unit"]), rival["score"]), doubts_in_words(rival["doubts"]), by=", ")
+    about = joined(score_in_words(row, metric, rival["score"]), doubts_in_words(rival["doubts"]), by=", ")
     return f"{name(rival['author'])} ({about})"
 
 
@@ -481,6 +487,18 @@ def explanation(answer: Brief) -> str:
     )
 
 
+def own_doubts_in_words(answer: Brief) -> str:
+    own = [row for row in answer["rows"] if row["doubts"]]
+    where = words.some([row["benchmark"] for row in own], 2)
+    doubts = {doubt["code"]: doubt for row in own for doubt in row["doubts"]}
+    return where and f"Their own best on {where} is {doubts_in_words(doubts.values())}."
+
+
+def passed_over_in(answer: Brief, *, everything: bool) -> list[Paragraph]:
+    doubtful = (each for row in answer["rows"] for each in row["doubtful"])
+    return passed_over_lines(doubtful, scoring_in(answer, answer["source"]).ranks_by, everything=everything)
+
+
 def _boards(answer: Brief, rows: Sequence[BriefRow], metric: Metric) -> Block:
     name_collections = len({row["collection"] for row in answer["rows"]}) > 1
 
@@ -490,7 +508,7 @@ def _boards(answer: Brief, rows: Sequence[BriefRow], metric: Metric) -> Block:
             (row["collection"] or "") if name_collections else "",
             "" if answer["gpu"] else row["gpu"] or "",
             str(row["rank"] or "–"),
-            amount(replace(metric, unit=row["unit"]), row["score"]) or "–",
+            score_in_words(row, metric, row["score"]) or "–",
             gain_in_words(row),
             rival_in_words(row, metric),
             to_pass_in_words(row),
@@ -525,11 +543,9 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
         blocks += [Heading(heading), _boards(answer, rows, metric)]
     if not chosen.boards:
         blocks.append(Paragraph(nothing_to_gain(answer)))
-    if own := [row for row in answer["rows"] if row["doubts"]]:
-        where = words.some([row["benchmark"] for row in own], 2)
-        doubts = {doubt["code"]: doubt for row in own for doubt in row["doubts"]}
-        blocks.append(Paragraph(f"Their own best on {where} is {doubts_in_words(doubts.values())}.", "warning"))
-    blocks += passed_over_lines((each for row in answer["rows"] for each in row["doubtful"]), metric)
+    if own := own_doubts_in_words(answer):
+        blocks.append(Paragraph(own, "warning"))
+    blocks += passed_over_in(answer, everything=everything)
     moves = _move_lines(answer, chosen, None if everything else _FEW)
     blocks += [Heading(f"Moves since {start_of_moves(answer)}"), Bullets(moves)]
     if answer["struck"]:

@@ -99,6 +99,8 @@ class Shown(RecordFields, GroupStanding, OfficialStanding, Ending, Provenance):
     remarks: list[str]
     """What to know before trusting it: a rescoring, a figure that is in dispute, what a flag means."""
     doubts: list[Doubt]
+    rescored: bool
+    """Whether the figure that it ranks by has changed since it was first read."""
     flag_meanings: dict[str, FlagMeaning]
     unpublished: list[str]
     """The facts about it that its source does not publish."""
@@ -167,7 +169,7 @@ def _is_withdrawn(view: View, source: str, benchmark_id: str) -> bool:
 def _remarks(view: View, version: Version, life: Life) -> Iterator[str]:
     """Yield what a reader should know before trusting a result's figures."""
     record, scoring = version.record, view.scoring(version.source)
-    metric = scoring.score or scoring.measure_of(record)
+    metric = scoring.for_records([record]).score or scoring.measure_of(record)
     if rescoring := last_rescoring(scoring, life):
         old, new = amount(metric, rescoring["old"]), amount(metric, rescoring["new"])
         yield f"It was rescored on {rescoring['at'][:10]}: its {in_a_sentence(metric.label)} went from {old} to {new}."
@@ -237,6 +239,20 @@ def _ages(view: View, copies: tuple[str, ...]) -> list[CatalogAge]:
     return view.catalog_ages((key.partition("/")[0] for key in copies), (), copies)
 
 
+def _summary(scoring: Scoring, record: Record) -> str:
+    """Sum up a record's fields as its adapter does. Failing that, list those that are not its value over again."""
+    if scoring.summarise:
+        return scoring.summarise(record.fields)
+    known = {metric.field: metric for metric in (*scoring.columns, scoring.ranks_by, scoring.measure_of(record))}
+
+    def described(name: str, value: Any) -> str:
+        if name in known:
+            return f"{known[name].label} {amount(known[name], value)}"
+        return f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
+
+    return joined(*(described(name, value) for name, value in record.fields.items() if value != record.value))
+
+
 def describe_record(view: View, version: Version) -> Shown:
     record, adapter, result = version.record, view.adapter(version.source), Result(view, version)
     original = credited(view, version)
@@ -252,16 +268,16 @@ def describe_record(view: View, version: Version) -> Shown:
     if view.repeaters and not provenance["catalogs"]:  # its rank may rest on a catalog
         copies = tuple(key for key in rivals_of(result).values if view.is_catalog(key.partition("/")[0]))
         provenance["catalogs"] = view.cached(_ages)(copies)
-    summarise = adapter.scoring.summarise
     return {
         **view.cached(Exporter)().line(version),
         "aliases": record.aliases,
-        "summary": summarise(record.fields) if summarise else " ".join(f"{n}={v}" for n, v in record.fields.items()),
+        "summary": _summary(adapter.scoring, record),
         "group": group_heading(result),
         "page": view.page_of(original),
         "twin": _twin(result),
         "remarks": [*_unflagged_doubts(result), *_remarks(view, version, life)],
         "doubts": result.doubts,
+        "rescored": last_rescoring(adapter.scoring, life) is not None,
         "flag_meanings": flag_meanings(view, ((version.source, flag) for flag in record.flags)),
         "unpublished": list(adapter.unpublished),
         "statistic": adapter.scoring.statistic,

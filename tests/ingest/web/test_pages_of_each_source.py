@@ -43,6 +43,7 @@ ADDRESSES = {
     ),
 }
 SIZES = {"ns": ("s", 1e-9), "µs": ("s", 1e-6), "ms": ("s", 1e-3), "MiB": ("bytes", 2**20)}
+SIZES |= {"%": ("fraction", 0.01), "×": ("x", 1)}
 
 
 @pytest.fixture(scope="module", params=sources.SERVED)
