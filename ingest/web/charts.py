@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -13,12 +13,13 @@ from ingest.questions.boards.board import Ranking
 from ingest.questions.boards.sweep import Series, SweepTable
 from ingest.questions.boards.workloads import CaseRow
 from ingest.questions.competitors.progress import Progress, progress_in_words, progress_plot
+from ingest.questions.doubts import with_doubts
 from ingest.render import svg, words
 
 _WIDTH, _HEIGHT = 420, 250
 _LOG_FROM = 4
 """The ratio of the largest value to the smallest above which a scale is logarithmic."""
-LINE_STYLES = 12
+_STYLES = 12
 """How many lines the stylesheet tells apart, by colour and dashes."""
 _TICK_ROOM = 1 / 6
 """The share of a chart's width that one size's label needs."""
@@ -61,21 +62,28 @@ def _size_axis(name: str, sizes: Sequence[int]) -> _Axis:
     return _Axis(ticks, f"{name}, log scale" if is_log else name, place)
 
 
-def sweep_chart(table: SweepTable, series: Series) -> Markup:
+def line_styles(table: SweepTable, tables: Sequence[SweepTable]) -> dict[str, int]:
+    """Give each of a table's implementations a style, which is the same in all of `tables` if there are enough."""
+    names = list(dict.fromkeys(name for each in tables for name in each.implementations))
+    return {name: at % _STYLES for at, name in enumerate(names if len(names) <= _STYLES else table.implementations)}
+
+
+def sweep_chart(table: SweepTable, series: Series, styles: Mapping[str, int]) -> Markup:
     """Chart a value against the swept size, with a line for each implementation."""
     sizes = [size for size, _ in series.points]
     values = [row["value"] or 0 for _, shape in series.points for row in shape.best.values()]
     x, y = _size_axis(series.axis, sizes), _value_axis(table.measure, values, from_zero=True)
     plot = svg.Plot(_WIDTH, _HEIGHT, (x.place(sizes[0]), x.place(sizes[-1])), x.ticks, y.ticks, x.label, y.label)
-    for number, name in reversed(list(enumerate(table.implementations))):  # the first is drawn on top
+    for name in reversed(table.implementations):  # the first is drawn on top
         points = []
         for size, shape in series.points:
             if name in shape.best:
                 value = shape.best[name]["value"] or 0
-                label = f"{name}, {series.axis}={size}: {words.amount(table.measure, value)}"
+                named = with_doubts(name, shape.best[name]["doubts"])
+                label = f"{named}, {series.axis}={size}: {words.amount(table.measure, value)}"
                 points.append((x.place(size), y.place(value), label))
         if points:
-            plot.series(number % LINE_STYLES, points)
+            plot.series(styles[name], points)
     return Markup(plot.svg(f"{table.title}, against {series.axis}. The table has the same values."))
 
 
@@ -93,6 +101,7 @@ def _anchors(cases: list[CaseRow], unit: str) -> dict[str, float]:
 def times_chart(ranking: Ranking, measure: Metric, cases: list[CaseRow]) -> Markup | None:
     """Chart each active row's time by rank, against the baseline and the bound. Return None if there are no times."""
     rows = [(row, rank, value) for row in ranking["rows"] if (rank := row["active_rank"]) and (value := row["value"])]
+    rows = [each for each in rows if not each[0]["doubts"]] or rows  # an impossible time would flatten the others
     if not rows or measure.unit not in words.NANOSECONDS_IN or min(value for *_, value in rows) <= 0:
         return None
     anchors = _anchors(cases, measure.unit)
@@ -101,7 +110,8 @@ def times_chart(ranking: Ranking, measure: Metric, cases: list[CaseRow]) -> Mark
     rank_ticks = [(float(rank), str(rank)) for rank in sorted(ranks)]
     plot = svg.Plot(_WIDTH, _HEIGHT, (1, last), rank_ticks, y.ticks, "Rank", y.label)
     for row, rank, value in rows:
-        plot.dot(rank, y.place(value), f"{rank}. {name_of(row['author'])}, {words.amount(measure, value)}")
+        name = with_doubts(name_of(row["author"]), row["doubts"])
+        plot.dot(rank, y.place(value), f"{rank}. {name}, {words.amount(measure, value)}")
     for name, value in anchors.items():
         plot.rule(y.place(value), f"{name} {words.amount(measure, value)}", at_the_left=name == "baseline")
     against = "".join(f" The {name} is {words.amount(measure, value)}." for name, value in anchors.items())

@@ -4,21 +4,24 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any, Literal
 
+from markupsafe import Markup
+
 from adapters.common.scoring import Metric
 from ingest.config import Config
 from ingest.errors import NotFound
-from ingest.questions.answers import name_of
+from ingest.questions.answers import name_of, scoring_in
 from ingest.questions.boards.board import spots_with_boards
 from ingest.questions.competitors import directory, user
-from ingest.questions.competitors.progress import Progress, progress_of
-from ingest.questions.competitors.standings import find_collection, standings_of
+from ingest.questions.competitors.progress import Progress, progress_metric, progress_of
+from ingest.questions.competitors.standings import doubtful_in_standings, find_collection, standings_of
 from ingest.questions.competitors.struck import struck_in_words
+from ingest.questions.competitors.targets import passed_over_lines
 from ingest.questions.competitors.user import Brief, Briefer
-from ingest.questions.lookup import benchmark_with_id, listed_benchmarks
+from ingest.questions.lookup import benchmark_with_id
 from ingest.questions.people import Person, active_results, person_of
 from ingest.questions.ranks import improvement
 from ingest.questions.view import View
-from ingest.questions.where import Where, version_order
+from ingest.questions.where import ANYWHERE, Where, version_order
 from ingest.web import charts
 from ingest.web.rendering import Page
 
@@ -26,37 +29,40 @@ _MOST_CHARTS = 4
 
 
 def _briefers(view: View, source: str) -> list[Briefer]:
-    """Build a briefer for each stack, the newest first."""
-    stacks = {spot.stack for spot in spots_with_boards(view, listed_benchmarks(view, source))}
-    newest_first: list[str | None] = [*sorted(stacks, key=version_order, reverse=True)]
-    return [Briefer(view, source, Where(stack=stack)) for stack in newest_first or [None]]
+    """Build the briefer that `ingest user` does, and then one for each stack that it leaves out, the newest first."""
+    usual = Briefer(view, source, ANYWHERE)
+    stacks = {spot.stack for spot in spots_with_boards(view, usual.targets)} - {s.stack for s in usual.chosen.spots}
+    return [usual, *(Briefer(view, source, Where(stack=s)) for s in sorted(stacks, key=version_order, reverse=True))]
 
 
 def _progress(view: View, author: Person, brief: Brief) -> Iterator[Progress]:
     """Yield a user's progress over each collection that they have entered, or else on their best boards."""
     for standing in brief["standings"]:
         collection = view.cached(find_collection)(standing["collection"], author.source)
-        yield progress_of(view, collection, Where(standing["gpu"], brief["stack"]), author)
+        yield progress_of(view, collection, Where(standing["gpu"], standing["stack"]), author)
     if brief["standings"]:
         return
     ranked = sorted((row for row in brief["rows"] if row["rank"]), key=lambda row: row["rank"] or 0)
     for row in ranked[:_MOST_CHARTS]:
         target = benchmark_with_id(view, author.source, row["benchmark_id"])
-        yield progress_of(view, target, Where(row["gpu"], brief["stack"]), author)
+        yield progress_of(view, target, Where(row["gpu"], row["stack"]), author)
+
+
+def _charts(view: View, author: Person, brief: Brief) -> list[tuple[Progress, Markup]]:
+    """Chart a user's progress, starting where there has been most of it."""
+    found = sorted(_progress(view, author, brief), key=lambda progress: -len(progress["rows"]))
+    return [(progress, charts.progress_chart(progress)) for progress in found if progress["rows"]]
 
 
 def _user_page(view: View, author: Person) -> Page:
-    briefs = [briefer.brief(author) for briefer in view.cached(_briefers)(author.source)]
-    entered = [brief for brief in briefs if brief["rows"] or brief["moves"] or brief["struck"]] or briefs[:1]
-    stacks = [
-        (brief, [(p, charts.progress_chart(p)) for p in _progress(view, author, brief) if p["rows"]])
-        for brief in entered
-    ]
+    usual, *others = (briefer.brief(author) for briefer in view.cached(_briefers)(author.source))
+    briefs = [usual, *(brief for brief in others if brief["rows"] or brief["moves"] or brief["struck"])]
+    stacks = [(brief, _charts(view, author, brief)) for brief in briefs]
     values = {
-        "answer": entered[0],
+        "answer": usual,
         "stacks": stacks,
         "results": view.cached(active_results)(author.source)[author],
-        "scoring": view.scoring(author.source),
+        "scoring": scoring_in(usual, author.source),
         "title_of_source": view.adapter(author.source).title,
         "briefs": user,
         "struck_in_words": struck_in_words,
@@ -95,15 +101,24 @@ def collection_page(view: View, config: Config, source: str, name: str) -> Page:
         raise NotFound(f"{source} has no collection {name!r}")
     collection = find_collection(view, name, source)
     places = sorted({(spot.gpu, spot.stack) for spot in spots_with_boards(view, collection.benchmarks)})
-    wheres = [Where(*place) for place in sorted(places, key=lambda place: version_order(place[1]), reverse=True)]
-    ranked = [(where, standings_of(view, collection, where)) for where in wheres or [Where()]]
+    wheres = [Where(*place) for place in places]
+    ranked = [(where, standings_of(view, collection, where)) for where in wheres or [ANYWHERE]]
+    ranked.sort(key=lambda pair: (version_order(pair[0].stack or ""), len(pair[1]["rows"])), reverse=True)
     sections: list[dict[str, Any]] = []
     for where, answer in [pair for pair in ranked if pair[1]["rows"]] or ranked[:1]:
         best_to_date = progress_of(view, collection, where)
         chart, rise = charts.progress_chart(best_to_date), _improvement_in_30_days(best_to_date, collection.metric)
         sections.append({"standings": answer, "progress": best_to_date, "chart": chart, "rise": rise})
-    values = {"answer": sections[0]["standings"], "sections": sections, "metric": collection.metric}
-    return Page("collection.html", values | {"title_of_source": view.adapter(source).title})
+    values = {
+        "answer": sections[0]["standings"],
+        "sections": sections,
+        "scoring": scoring_in(sections[0]["standings"], source),
+        "doubtful_in_standings": doubtful_in_standings,
+        "passed_over_lines": passed_over_lines,
+        "metric": progress_metric(sections[0]["progress"]),
+        "title_of_source": view.adapter(source).title,
+    }
+    return Page("collection.html", values)
 
 
 def competitor_list(view: View, config: Config) -> Page:

@@ -34,7 +34,7 @@ def benchmark_path(source: str, benchmark_id: str) -> str:
 
 
 @lru_cache(4096)
-def anchor_of(gpu: str, stack: str | None = None) -> str:
+def anchor_of(gpu: str | None, stack: str | None = None) -> str:
     """Return the id of the part of a page that is about a GPU, or one stack on it. search.js has this rule too."""
     return "gpu-" + "--".join(re.sub(r"[^a-z0-9]+", "-", name.lower()) for name in (gpu, stack) if name)
 

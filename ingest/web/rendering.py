@@ -17,7 +17,7 @@ from ingest.questions.records import show
 from ingest.render import words
 from ingest.render.blocks import Block, Heading, clean
 from ingest.render.data import json_line
-from ingest.web import charts, paths
+from ingest.web import paths
 
 _SOURCES = {"style.css": ["style.css", "results.css", "operator.css"]}
 _ISOLATED = re.compile("\u2068(.*?)\u2069")
@@ -73,7 +73,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"moment": words.moment, "ordinal": words.ordinal, "kind": lambda x: type(x).__name__}
     environment.tests["contains"] = operator.contains
     environment.filters["json"] = lambda value: json_line(value, indent=True).decode()
-    environment.globals |= {"words": words, "paths": paths, "diffs": diff, "layout": show, "charts": charts}
+    environment.globals |= {"words": words, "paths": paths, "diffs": diff, "layout": show}
     environment.globals |= {"leader_changes": leader_changes, "record_changes": record_changes, "rank_moves": moves}
     environment.globals |= {
         "between": between,

@@ -1,15 +1,13 @@
 """The answer behind a benchmark's page: each board, who led it, and which results are inactive or were rescored."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from statistics import geometric_mean
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from adapters.common.scoring import Metric
 from ingest.questions.answers import BenchmarkName, Place, Provenance
 from ingest.questions.boards.board import RankedRow, Ranking, boards_of, group_heading, ranked_row, ranking_of
 from ingest.questions.boards.history import PastLead, benchmark_history
 from ingest.questions.boards.measured_again import MeasurementHistory, measurement_history
-from ingest.questions.boards.sweep import SweepTable
 from ingest.questions.boards.workloads import CaseRow, case_rows, cases_of
 from ingest.questions.caveats import ranking_caveats
 from ingest.questions.changes.record_changes import Rescoring, last_rescoring
@@ -37,6 +35,12 @@ class BoardDetail(Place):
     """The other active results of an official board's GPU and stack, such as those whose authors have better ones."""
 
 
+class NamedPlace(Place):
+    """A GPU and a stack as some result spells them, with the GPU's model."""
+
+    model: str | None
+
+
 class BenchmarkDetail(BenchmarkName, Provenance):
     """All that a benchmark's page shows. The newest stack comes first."""
 
@@ -45,6 +49,9 @@ class BenchmarkDetail(BenchmarkName, Provenance):
     page: str | None
     holds: list[int]
     boards: list[BoardDetail]
+    places: list[NamedPlace]
+    """Where it has results. A catalog's copy may spell a place differently from the original that stands for it."""
+    is_catalog: bool
     unranked: list[RankedRow]
     """Active results that belong to no board, or that have no value."""
     inactive: list[InactiveRow]
@@ -64,20 +71,6 @@ class Margin(NamedTuple):
     """How far apart their scores are. It is 0 for a tie."""
 
 
-class Advantage(NamedTuple):
-    """Which of a sweep's first two implementations is better, as a geometric mean over the shapes that have both."""
-
-    better: str
-    worse: str
-    ratio: float
-    shapes: int
-    most_wins: str
-    """Of all the implementations, the one that is best at the most shapes."""
-    wins: int
-    contested: int
-    """How many shapes have more than one implementation."""
-
-
 def lead_among(rows: Sequence[RankedRow]) -> Margin | None:
     """Find the lead among rows that rank together, best first. Return None if none is active."""
     active = [row for row in rows if row["active_rank"]]
@@ -88,28 +81,22 @@ def lead_among(rows: Sequence[RankedRow]) -> Margin | None:
     return Margin(first, rival, abs((first["score"] or 0) - (rival["score"] or 0)) if rival else None)
 
 
-def advantage_in(table: SweepTable) -> Advantage | None:
-    """Sum up a table's ratios. Return None if no shape has both of its first two implementations."""
-    ratios = [shape.ratio for shape in table.shapes if shape.ratio]
-    if not ratios:
-        return None
-    ratio, (first, second) = geometric_mean(ratios), table.implementations[:2]
-    if ratio < 1:
-        ratio, first, second = 1 / ratio, second, first
-    contested = [shape.best for shape in table.shapes if len(shape.best) > 1]
-    wins = Counter(name for best in contested for name, row in best.items() if row["rank"] == 1)
-    return Advantage(first, second, ratio, len(ratios), *wins.most_common(1)[0], len(contested))
+def best_without_a_doubt(rows: Iterable[RankedRow], metric: Metric) -> RankedRow | None:
+    sound = [row for row in rows if row["state"] == "active" and row["score"] is not None and not row["doubts"]]
+    return (max if metric.higher_wins else min)(sound, key=lambda row: row["score"] or 0, default=None)
 
 
 def _official_boards(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
-    """Yield each official board that has ever had a row, with the newest stack first."""
+    """Yield each GPU's newest board, and each other that has ever had a row, with the newest stack first."""
+    gpus = set()
     for each in sorted(boards_of(view, target), key=lambda board: version_order(board.id.stack), reverse=True):
         where = Where(each.id.gpu, each.id.stack)
         leads = benchmark_history(view, target, where)["rows"]
-        if each.rows or leads:
+        if each.rows or leads or each.id.gpu not in gpus:
             ranking, rising = ranking_of(view, target, where), progress_of(view, target, where)
             place: Place = {"gpu": ranking["gpu"], "stack": ranking["stack"]}
             yield {**place, "ranking": ranking, "leads": leads, "progress": rising, "others": []}
+        gpus.add(each.id.gpu)
 
 
 def _own_rankings(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
@@ -154,7 +141,9 @@ def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
     if target.withdrawn:
         provenance["warnings"].append(WITHDRAWN)
     again = None if has_boards else measurement_history(view, target.source, [target], target.name, Where())
-    pages = {view.page_of(version) for version in records_of(view, target)}
+    own = records_of(view, target)
+    pages = {view.page_of(version) for version in own}
+    places = dict.fromkeys((v.record.gpu, v.record.stack, v.facts["gpu_model"]) for v in (*versions, *own))
     return {
         **target.as_json(),
         "collections": target.collections,
@@ -162,6 +151,8 @@ def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
         "page": pages.pop() if len(pages) == 1 else None,
         "holds": [hold.id for hold in holds.open_at(view.store, view.upto) if hold.partition_id in target.partitions],
         "boards": boards,
+        "places": [{"gpu": gpu or None, "stack": stack or None, "model": model} for gpu, stack, model in places],
+        "is_catalog": view.is_catalog(target.source),
         "unranked": unranked,
         "inactive": sorted(inactive, key=lambda row: (row["former_rank"] is None, row["former_rank"])),
         "rescored": rescored,

@@ -8,6 +8,7 @@ from operator import itemgetter
 
 from adapters.common.scoring import Metric, Scoring
 from ingest.questions.answers import closing_lines, scoring_in, title
+from ingest.questions.boards.advantage import advantage_in_words, ratio_in_words
 from ingest.questions.boards.board import RankedRow, Ranking, ReferenceRow, command_for, maker_of
 from ingest.questions.boards.sweep import Shape, SweepTable, misleading_columns, sweep_tables
 from ingest.questions.doubts import doubts_in_words
@@ -78,8 +79,9 @@ def _board_tables(answer: Ranking) -> list[Block]:
     return blocks
 
 
-def circumstances_of(sweep: SweepTable, scoring: Scoring) -> Iterator[str]:
-    """Say when each implementation was measured, with the source's text columns, such as a version, and any flags."""
+def circumstances_of(sweep: SweepTable, answer: Ranking) -> Iterator[str]:
+    """Say when each implementation was measured, with the source's text columns, any flags, and any other source."""
+    scoring = scoring_in(answer, answer["source"])
     described: dict[str, list[str]] = {}
     for name in sweep.implementations:
         rows = [shape.best[name] for shape in sweep.shapes if name in shape.best]
@@ -91,18 +93,20 @@ def circumstances_of(sweep: SweepTable, scoring: Scoring) -> Iterator[str]:
                 parts.append(f"{column.label} {words.some(sorted(texts))}")
         for flag, flagged in sorted(Counter(flag for row in rows for flag in row["flags"]).items()):
             parts.append(flag if flagged == len(rows) else f"{flag} ({flagged} of {len(rows)})")
+        for source, taken in sorted(Counter(r["source"] for r in rows if r["source"] != answer["source"]).items()):
+            parts.append(f"read from {source}" if taken == len(rows) else f"{taken} of {len(rows)} read from {source}")
         described.setdefault(", ".join(parts), []).append(name)
     for text, names in described.items():
         yield f"{', '.join(names)}: measured {text}." if len(described) > 1 else f"Measured {text}."
 
 
-def _sweep_table(sweep: SweepTable, scoring: Scoring) -> Iterator[Block]:
+def _sweep_table(sweep: SweepTable, answer: Ranking) -> Iterator[Block]:
     def value(shape: Shape, name: str) -> str:
         return amount(sweep.measure, shape.best[name]["value"]) if name in shape.best else "–"
 
     def verdict(shape: Shape) -> list[str]:
         is_open = len(sweep.implementations) > 2 and len(shape.best) > 1
-        return [f"{shape.ratio:,.2f}×" if shape.ratio else "", words.some(shape.leaders, 2) if is_open else ""]
+        return [ratio_in_words(shape.ratio) if shape.ratio else "", words.some(shape.leaders, 2) if is_open else ""]
 
     def notes(shape: Shape, names: list[str]) -> str:
         doubtful = (name for name in names if name in shape.best and shape.best[name]["doubts"])
@@ -121,14 +125,16 @@ def _sweep_table(sweep: SweepTable, scoring: Scoring) -> Iterator[Block]:
             for shape in sweep.shapes
         ]
         yield table([*(f">{name}" for name in (*sweep.varying, *names)), ">Ratio", "Best", "Notes"], lines)
-    yield from (Paragraph(line, "quiet") for line in circumstances_of(sweep, scoring))
+    if sweep.advantage and len(sweep.shapes) > 1:
+        yield Paragraph(advantage_in_words(sweep.advantage, len(sweep.shapes)))
+    yield from (Paragraph(line, "quiet") for line in circumstances_of(sweep, answer))
 
 
 def _how_to_read(sweeps: list[SweepTable]) -> str:
     shapes = [shape for sweep in sweeps for shape in sweep.shapes]
     parts = ["Values compare only within a row."]
     if any(shape.ratio for shape in shapes):
-        parts.append("Ratio is how many times better the first implementation is than the second.")
+        parts.append("Ratio is how many times better a table's best implementation is than its next best.")
     if any(shape.results > len(shape.best) for shape in shapes):
         parts.append("Where one was measured several times, its best result is shown.")
     if any("key" in sweep.varying for sweep in sweeps):
@@ -136,19 +142,23 @@ def _how_to_read(sweeps: list[SweepTable]) -> str:
     return " ".join(parts)
 
 
+def doubtful_in_a_ranking(number: int, *, is_sweep: bool) -> str:
+    aside = " The tables show one only where its implementation has no other." if is_sweep else ""
+    return f"This ranking includes {count(number, 'doubtful result')}.{aside}"
+
+
 def board_report(answer: Ranking, *, each_result: bool = False) -> list[Block]:
     """Lay out a ranking. A sweep becomes tables of shapes by implementations, unless `each_result` is set."""
     scoring = scoring_in(answer, answer["source"])
     sweeps = [] if each_result else sweep_tables(answer)
     blocks: list[Block] = [title(answer, answer["benchmark"])]
-    blocks += [block for sweep in sweeps for block in _sweep_table(sweep, scoring)] or _board_tables(answer)
+    blocks += [block for sweep in sweeps for block in _sweep_table(sweep, answer)] or _board_tables(answer)
     if answer["unranked"]:
         blocks.append(
             Paragraph(f"{count(answer['unranked'], 'run')} failed or gave no measurement, and can't be ranked.")
         )
     if doubtful := answer["doubtful_results"]:
-        aside = " The tables show one only where its implementation has no other." if sweeps else ""
-        blocks.append(Paragraph(f"This ranking includes {count(doubtful, 'doubtful result')}.{aside}", "warning"))
+        blocks.append(Paragraph(doubtful_in_a_ranking(doubtful, is_sweep=bool(sweeps)), "warning"))
     own = dict.fromkeys(scoring.measure_in(row["unit"], row["higher_wins"]) for row in answer["rows"])
     orders = [scoring.ranks_by] if answer["official"] else own or [scoring.measure]
     direction = " or ".join(

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from adapters.common.scoring import Metric
 from ingest.names import in_natural_order
 from ingest.questions.answers import name_of, scoring_in
+from ingest.questions.boards.advantage import Advantage, advantage_in, ratio_between
 from ingest.questions.boards.board import RankedRow, Ranking
 from ingest.render import words
 
@@ -62,7 +63,9 @@ class SweepTable:
     measure: Metric
     """The label, unit and direction of the values."""
     implementations: list[str]
-    """The columns. The first leads most often on this GPU, and the second shares the most shapes with it."""
+    """The columns: the best, the next best, and then the others by how many shapes they lead."""
+    advantage: Advantage | None
+    """How far the first column is ahead of the second."""
     varying: list[str]
     """The names of the settings that differ between its shapes."""
     fixed: Settings
@@ -98,13 +101,6 @@ def _with_forks_apart(answer: Ranking) -> list[RankedRow]:
         return {**row, "facts": {**row["facts"], "implementation": f"{row['source']}:{implementation_of(row)}"}}
 
     return list(map(named, answer["rows"]))
-
-
-def times_better(one: float, other: float, *, higher_wins: bool) -> float | None:
-    """Return how many times better one value is than another, or None unless both are positive."""
-    if one <= 0 or other <= 0:
-        return None
-    return one / other if higher_wins else other / one
 
 
 def split_settings(every: Sequence[Settings]) -> tuple[list[str], Settings]:
@@ -150,13 +146,14 @@ def _series(shapes: list[Shape], names: list[str]) -> list[Series]:
     return found
 
 
-def _columns(groups: Sequence[dict[str, RankedRow]], wins: Counter[str]) -> list[str]:
-    names = sorted({name for best in groups for name in best}, key=lambda name: (-wins[name], name))
-    shared = Counter(name for best in groups if names[0] in best for name in best)
-    return [names[0], *sorted(names[1:], key=lambda name: -shared[name])]
+def _columns(groups: Sequence[dict[str, RankedRow]], advantage: Advantage | None) -> list[str]:
+    first = [advantage.best, advantage.next_best] if advantage else []
+    wins = Counter(name for best in groups for name, row in best.items() if row["rank"] == 1)
+    others = {name for best in groups for name in best}.difference(first)
+    return [*first, *sorted(others, key=lambda name: (-wins[name], name))]
 
 
-def _table(rows: list[RankedRow], measure: Metric, wins: Counter[str]) -> SweepTable:
+def _table(rows: list[RankedRow], measure: Metric) -> SweepTable:
     groups: dict[int, dict[str, RankedRow]] = defaultdict(dict)
     for row in sorted(rows, key=_place):
         groups[row["group_id"]].setdefault(implementation_of(row), row)
@@ -169,14 +166,13 @@ def _table(rows: list[RankedRow], measure: Metric, wins: Counter[str]) -> SweepT
             own["key"] = hashes[key]
     varying, fixed = split_settings(list(settings.values()))
     by_variety = most_varied_first(list(settings.values()), (name for name in varying if name != "key"))
-    columns = _columns(list(groups.values()), wins)
+    advantage = advantage_in(list(groups.values()))
 
     def shape(key: int) -> Shape:
-        best = (groups[key].get(name) for name in columns[:2])
-        pair = [row["value"] or 0 for row in best if row and not row["doubts"]]
-        ratio = times_better(*pair, higher_wins=measure.higher_wins) if len(pair) == 2 else None
+        best = groups[key]
+        ratio = ratio_between(best.get(advantage.best), best.get(advantage.next_best)) if advantage else None
         own = {name: value for name, value in settings[key].items() if name in varying}
-        return Shape(key, next(iter(groups[key].values()))["comparison_key"], own, groups[key], results[key], ratio)
+        return Shape(key, next(iter(best.values()))["comparison_key"], own, best, results[key], ratio)
 
     def order(key: int) -> list[object]:
         return [*in_order_of_size({n: v for n, v in settings[key].items() if n != "key"}, by_variety), hashes[key]]
@@ -188,7 +184,8 @@ def _table(rows: list[RankedRow], measure: Metric, wins: Counter[str]) -> SweepT
         metric=facts["metric"],
         mode=facts["mode"],
         measure=measure,
-        implementations=columns,
+        implementations=_columns(list(groups.values()), advantage),
+        advantage=advantage,
         varying=sorted(varying, key=lambda name: name == "key"),
         fixed=fixed,
         shapes=shapes,
@@ -202,16 +199,13 @@ def sweep_tables(answer: Ranking) -> list[SweepTable]:
         return []
     scoring = scoring_in(answer, answer["source"])
     tables: dict[tuple[str, str, str, Metric], list[RankedRow]] = defaultdict(list)
-    wins: dict[str, Counter[str]] = defaultdict(Counter)
     homes: dict[int, tuple[str, str, str, Metric]] = {}
     # A catalog's copy may lack a fact, so it goes where the first-hand results of its group are.
     for row in sorted(_with_forks_apart(answer), key=lambda row: row["source"] != answer["source"]):
         facts, measure = row["facts"], scoring.measure_in(row["unit"], row["higher_wins"])
         place = (row["gpu"] or "", facts["metric"] or "", facts["mode"] or "", measure)
-        home = homes.setdefault(row["group_id"], place)
-        tables[home].append(row)
-        wins[home[0]][implementation_of(row)] += row["rank"] == 1
-    return [_table(tables[home], home[3], wins[home[0]]) for home in sorted(tables, key=lambda home: home[:3])]
+        tables[homes.setdefault(row["group_id"], place)].append(row)
+    return [_table(tables[home], home[3]) for home in sorted(tables, key=lambda home: home[:3])]
 
 
 def misleading_columns(answer: Ranking) -> list[Metric]:

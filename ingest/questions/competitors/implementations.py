@@ -10,7 +10,7 @@ from ingest.errors import NotFound, UsageError, ambiguous, suggestion
 from ingest.grouping import grouped
 from ingest.names import as_meant, in_natural_order
 from ingest.questions.answers import BenchmarkName, Place, Provenance, title
-from ingest.questions.boards.sweep import times_better
+from ingest.questions.boards.advantage import times_better
 from ingest.questions.caveats import pair_caveats
 from ingest.questions.copies import original_of
 from ingest.questions.doubts import Doubted, doubts_in_words

@@ -103,6 +103,13 @@ function rowFits(row, benchmark, understood) {
   return fittingMeasurements(benchmark, understood).length > 0;
 }
 
+// A link keeps the GPU that was asked for or, if none was, leads to one that has what was. This follows paths.py.
+function addressOf(benchmark, understood) {
+  const fitting = fittingMeasurements(benchmark, understood).map(([gpu]) => gpu);
+  const isNarrowed = benchmark.measurements.some(([gpu]) => !fitting.includes(gpu));
+  return isNarrowed && fitting[0] ? `${benchmark.href}#gpu-${fitting[0].toLowerCase().replace(/[^a-z0-9]+/g, "-")}` : benchmark.href;
+}
+
 // The lowest comes first: a name that has the most of the words, and then least besides.
 function distanceOf(benchmark, understood) {
   if (!understood?.words.length) return 0;
@@ -127,7 +134,7 @@ function hitsWithoutPages(asked, understood, benchmarks, namesOf, kindOf) {
   return closestFirst.map(({ source, text, on }) => {
     const [first] = on;
     const others = asked.q.split(/\s+/).filter((term) => !squashed(text).includes(squashed(term)));
-    const href = on.size === 1 ? first.href : address({ ...asked, source, q: [...others, squashed(text)].join(" ") });
+    const href = on.size === 1 ? addressOf(first, understood) : address({ ...asked, source, q: [...others, squashed(text)].join(" ") });
     return { source, text, href, kind: kindOf(source), about: `on ${first.name}${on.size > 1 ? " and others" : ""}` };
   });
 }
@@ -212,7 +219,8 @@ const sections = [...document.querySelectorAll("section[data-source]")].map((sec
   section,
   rows: [...section.querySelectorAll("[data-collections]")].map((node) => ({
     node,
-    href: node.querySelector("a").getAttribute("href"),
+    link: node.querySelector("a"),
+    href: node.querySelector("a").getAttribute("href").split("#")[0],
     source: node.closest("[data-source]").dataset.source,
     collections: node.dataset.collections.split("|"),
     gpu: node.dataset.gpu,
@@ -261,6 +269,9 @@ function show(asked, index, results) {
   const isOnlyPunctuation = asked.q && !squashed(asked.q);
   const fits = (row) => !index || (!isOnlyPunctuation && byHref.has(row.href) && rowFits(row, byHref.get(row.href), understood));
   const listed = showBenchmarks(asked, fits, (row) => distanceOf(byHref.get(row.href), understood));
+  for (const row of sections.flatMap(({ rows }) => rows).filter(({ gpu }) => !gpu)) {
+    row.link.href = index && listed.has(row.href) ? addressOf(byHref.get(row.href), understood) : row.href;
+  }
   const benchmarks = [...byHref.values()].filter(({ href }) => listed.has(href));
   const implementations = hitsWithoutPages(asked, understood, benchmarks, ([, , , name]) => name, () => "implementation");
   const submitters = hitsWithoutPages(asked, understood, benchmarks, (each) => each.at(-1), (source) => index.sources[source].people);

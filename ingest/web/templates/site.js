@@ -58,3 +58,9 @@ function rememberFolds() {
 }
 addEventListener("click", (event) => event.target.closest("a") && rememberFolds());
 addEventListener("toggle", rememberFolds, true);
+
+// The address says which GPU is shown, so the way past the menu must not change it.
+document.querySelector(".skip").addEventListener("click", (event) => {
+  event.preventDefault();
+  Object.assign(document.querySelector("main"), { tabIndex: -1 }).focus();
+});

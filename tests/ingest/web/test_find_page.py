@@ -34,7 +34,7 @@ def test_the_rows_are_the_commands_and_link_to_their_records(kernels, ask, terms
     assert links(shown, "td.n a") == [f"records/{row['best']['key']}.html" for row in rows] != []
     assert links(shown, "td.runner-up a") == [f"records/{row['next']['key']}.html" for row in rows if row["next"]]
     assert all(words in printed for words in texts(shown, "h2.place, .kind, td a"))
-    assert links(shown, "h3 a")[0] == f"benchmarks/made-up/{rows[0]['benchmark_id']}.html"
+    assert links(shown, "h3 a")[0] == f"benchmarks/made-up/{rows[0]['benchmark_id']}.html#gpu-h100"
     assert shown.css_first("input[name=q]").attributes["value"] == terms
 
 

@@ -46,7 +46,8 @@ def test_a_struck_result_has_its_score_reason_and_former_rank(tool, site):
     tool.backfill()
     site.best(1)[1].update(is_disqualified=True, disqualification_reason="cached outputs")
     tool.backfill()
-    assert "Made-up Team 9 was 2nd with 0.5900, and was disqualified: cached outputs" in text(page(tool, KERNEL))
+    sentence = "Made-up Team 9 was 2nd with 0.5900 (B200 · stack v1.1), and was disqualified: cached outputs"
+    assert sentence in text(page(tool, KERNEL))
 
 
 def test_a_held_wipe_is_a_warning_above_the_figures(tool, site):
