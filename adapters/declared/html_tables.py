@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, pairwise
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from adapters.common.contract import SourceError
 from adapters.common.parsing import body_of
 from adapters.declared.tables import (
     MOST_CELLS,
     MOST_COLUMNS,
+    MOST_NESTED,
     MOST_ROWS,
     MOST_ROWS_SPANNED,
     Line,
@@ -21,6 +23,11 @@ from manifests.source import Reply
 
 _MEDALS = re.compile("[🥇🥈🥉🏅🏆🎖]\ufe0f?|:(?:1st|2nd|3rd)_place_medal:|:trophy:")
 _MARKDOWN_FOOTNOTE = re.compile(r"\[\^[\w-]+\]")
+_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(/?)([a-z][\w:-]*+)[^<>]*+(?<!/)>", re.DOTALL)
+_NEVER_OPEN = frozenset(
+    ["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"]
+)
+_ENDED_BY_THE_NEXT = frozenset(["td", "th", "tr", "thead", "tbody", "tfoot", "p", "li", "dt", "dd", "option", "a"])
 
 
 def _rendered(markdown: str) -> str:
@@ -29,7 +36,31 @@ def _rendered(markdown: str) -> str:
     refuse_over(MOST_ROWS, "rows", sum("|" in line for line in markdown.splitlines()) - 2)
     refuse_over(MOST_CELLS, "cells", markdown.count("|"))
     renderer = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-    return str(renderer.render(_MARKDOWN_FOOTNOTE.sub("", markdown)))
+    tokens = renderer.parse(_MARKDOWN_FOOTNOTE.sub("", markdown))
+    blocks = [token for token in tokens if token.type in ("table_open", "paragraph_open")]
+    for table, text in pairwise(blocks):  # the library gives up on such a table, and takes the rest for a paragraph
+        is_adjacent = table.map and text.map and table.map[1] == text.map[0] and table.level == text.level
+        if is_adjacent and (table.tag, text.tag) == ("table", "p"):
+            raise SourceError("a table's rows are over the limit of 65,536 missing cells, and were not read")
+    return str(renderer.renderer.render(tokens, renderer.options, {}))
+
+
+def _refuse_deep_nesting(lowered: str) -> None:
+    """Estimate a page's depth from its tags, since the parser's time grows with the square of that."""
+    open_tags: list[str] = []
+    for _, closes, tag in map(re.Match.groups, _TAG.finditer(lowered)):
+        if tag is None or tag in _NEVER_OPEN:
+            continue
+        if closes or tag in _ENDED_BY_THE_NEXT:
+            for at in reversed(range(len(open_tags))):
+                if open_tags[at] == tag:
+                    del open_tags[at:]
+                    break
+                if open_tags[at] in (("table",) if closes or tag.startswith("t") else ("table", "ul", "ol", "dl")):
+                    break
+        if not closes:
+            open_tags.append(tag)
+            refuse_over(MOST_NESTED, "nested elements", len(open_tags))
 
 
 def _page(html: str) -> LexborHTMLParser:
@@ -37,6 +68,7 @@ def _page(html: str) -> LexborHTMLParser:
     lowered = html.lower()
     refuse_over(MOST_ROWS, "rows", lowered.count("<tr") - 1)
     refuse_over(MOST_CELLS, "cells", lowered.count("<td") + lowered.count("<th"))
+    _refuse_deep_nesting(lowered)
     page = LexborHTMLParser(html)
     for node in reversed(page.css("sup, script, style, a.headerlink")):
         node.decompose()

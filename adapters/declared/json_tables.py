@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 from adapters.common.contract import SourceError
@@ -110,6 +110,14 @@ def _reached(node: Any, steps: list[str], place: str, around: tuple[Any, ...]) -
         yield from _reached(node, [f"{step}.{rest[0]}", *rest[1:]], place, around)
 
 
+def _some_fields(nodes: Iterable[Any]) -> list[str]:
+    found: list[str] = []
+    for node in nodes:
+        with suppress(ValueError):
+            found += islice(_leaves(node, most_items=_ITEMS_LISTED), MOST_COLUMNS)
+    return found
+
+
 def _table(label: str, every: Iterable[JsonRow]) -> Table:
     rows = list(islice(every, MOST_ROWS + 1))
     refuse_over(MOST_ROWS, "rows", len(rows))
@@ -122,11 +130,9 @@ def _table(label: str, every: Iterable[JsonRow]) -> Table:
         return False
 
     def names() -> list[str]:
-        found: list[str] = []
-        for scope in chain((row.own for row in rows[:100]), rows[0].around if rows else ()):
-            with suppress(ValueError):
-                found += islice(_leaves(scope, most_items=_ITEMS_LISTED), MOST_COLUMNS)
-        return list(dict.fromkeys(found))
+        beside = _some_fields(rows[0].around) if rows else []
+        own = _some_fields(row.own for row in rows[:100])
+        return list(dict.fromkeys([*own, *sorted(beside, key=lambda name: name.count("."))]))
 
     def columns() -> Iterator[str]:
         for row in rows:

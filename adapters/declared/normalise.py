@@ -94,6 +94,22 @@ def _read_file(readings: Readings, reply: Reply, known: Known, reading_rules: st
         out.memory[name] = _check_tables(out, reply.path, chosen, known.memory.get(name, {}))
 
 
+def _read_files(readings: Readings, files: list[Reply], known: Known, reading_rules: str) -> None:
+    """Read each file that can be read. Raise SourceError if none can."""
+    errors = []
+    for reply in files:
+        try:
+            with Required(reply):
+                _read_file(readings, reply, known, reading_rules)
+        except SourceError as error:
+            errors.append((reply, error))
+    if len(errors) == len(files):
+        raise errors[0][1]
+    for reply, why in errors:
+        ReplyGuard(readings.out, reply).refuse(why.why)
+    readings.has_gaps |= any(finding.code == "fetch-failed" for finding in readings.out.findings) or bool(errors)
+
+
 def normalise(
     source: str, declared: Json, scoring: Scoring, partition: Partition, replies: Replies, known: Known
 ) -> Normalised:
@@ -102,14 +118,14 @@ def normalise(
     if not files:  # an old read of a file that is no longer declared, which the next listing shows to have gone
         return out
     readings = Readings(declaration, out)
-    for reply in files:
-        with Required(reply) if len(files) == 1 else ReplyGuard(out, reply):
-            _read_file(readings, reply, known, digest_of(declared)[-8:])
+    _read_files(readings, files, known, digest_of(declared)[-8:])
     if known.records and out.whole and set(out.ignored) == {NO_MATCH} and not readings.found:
         raise SourceError("none of its rows fits `match` any more", files[0].path)
     found = _without_repeats(readings)
     for each in _on_one_scale(out, found) if declaration.entrant else found:
         add_result(out, source, each.reading, each.path, is_entrant=bool(declaration.entrant))
+    if declaration.repeats and readings.has_gaps:  # the rows that are missing could be any known result's
+        out.records = [record for record in out.records if record.key not in known.records]
     out.remove_the_rest(known, "its row is no longer in the table")
     failed = {case_key(source, case) for case in readings.failed} if out.gone else set()
     out.gone |= {key: NOW_FAILS for key in out.gone if without_unit(key) in failed}

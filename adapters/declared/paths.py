@@ -40,7 +40,11 @@ def _paths(get: Get, declared: str) -> list[str]:
 
 
 def _partition_name(declaration: Declaration, declared: str, fields: dict[str, str]) -> str:
-    parts, separating = parts_of(declared).copy(), fields if declaration.is_draft else declaration.fields_that_separate
+    separating = fields.keys() if declaration.is_draft else fields.keys() & declaration.fields_that_separate
+    if declaration.entrant:  # any files that no name keeps apart may have entrants of one board
+        alike = (p for p in declaration.files if declaration.fields_that_separate & set(names_in(p)) == separating)
+        declared = next(alike)
+    parts = parts_of(declared).copy()
     parts[1::2] = [fields[name] if name in separating else f"{{{name}}}" for name in parts[1::2]]
     return "".join(parts) or "/"
 
@@ -48,8 +52,8 @@ def _partition_name(declaration: Declaration, declared: str, fields: dict[str, s
 def partitions_of(declaration: Declaration, get: Get) -> list[Partition]:
     """Make a partition of each file.
 
-    Files that differ only in a name that keeps no results apart, such as a date, share one. They can have the same
-    keys or boards, which only a reading of them all can settle.
+    Files that differ only in a name that keeps no results apart, such as a date, share one, and so do a contest's
+    listed files. They can have the same keys or boards, which only a reading of them all can settle.
     """
     if get.revision and not get.local:
         raise SourceError("an address has no revisions: put the commit in base_url, or read a repository with `from`")

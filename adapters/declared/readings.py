@@ -125,24 +125,33 @@ class Readings:
         """The cases whose cell says that there is no result."""
         self.spoilt: set[Case] = set()
         """The cases that have a row that could not be read."""
+        self.has_gaps = False
+        """Whether a file or a row could not be read at all, so that any case may lack one of its rows."""
         self._value_column = cache(partial(value_column, declaration))
 
     def add_table(self, table: Table, path: str, of_path: Mapping[str, str]) -> None:
         around = {**of_path, **table.fields}
+        figures = len(table.rows)
         if self.declaration.columns:
-            refuse_over(MOST_ROWS, "results", sum(1 for row in table.rows for _ in self._columns_if_sound(row)))
+            figures = sum(1 for row in table.rows for _ in self._columns_if_sound(row))
+        refuse_over(MOST_ROWS, "results", len(self.found) + figures)
         for row in table.rows:
             guard = RowGuard(self.out, f"{path}, {row.place}", row.raw)
-            with guard:
-                own = ((name, row.get(name)) for name in self.declaration.fields_needed)
-                fields = around | {name: text for name, text in own if text is not None}
-                fitting = [each for each in self._by_cell(row, fields) if _matched(self.declaration, each)]
-                if not fitting:
-                    self.out.ignored[NO_MATCH] += 1
-                for each in fitting:
-                    with guard:
-                        self._add(each, table, path, row)
-        refuse_over(MOST_ROWS, "results", len(self.found))
+            for fields in self._fitting(row, around, guard):
+                with guard:
+                    self._add(fields, table, path, row)
+
+    def _fitting(self, row: Row, around: dict[str, str], guard: RowGuard) -> list[dict[str, str]]:
+        """Return the fields of each of a row's figures that fits `match`."""
+        with guard:
+            own = ((name, row.get(name)) for name in self.declaration.fields_needed)
+            fields = around | {name: text for name, text in own if text is not None}
+            fitting = [each for each in self._by_cell(row, fields) if _matched(self.declaration, each)]
+            if not fitting:
+                self.out.ignored[NO_MATCH] += 1
+            return fitting
+        self.has_gaps = True
+        return []
 
     def _columns(self, row: Row) -> Iterator[re.Match[str]]:
         return filter(None, map(self._value_column, row.names()))
@@ -161,7 +170,7 @@ class Readings:
         try:
             reading = _reading_of(tuple(fields.items()), table.comma_may_be_a_point, declaration=self.declaration)
         except ValueError:
-            self._note(self.spoilt, fields)
+            self.has_gaps |= not self._note(self.spoilt, fields)
             raise
         if isinstance(reading, str):
             self.out.ignored[reading] += 1
@@ -169,6 +178,9 @@ class Readings:
         else:
             self.found.append(Located(reading, path, row))
 
-    def _note(self, cases: set[Case], fields: Mapping[str, str]) -> None:
+    def _note(self, cases: set[Case], fields: Mapping[str, str]) -> bool:
+        """Add a row's case to a set, and return whether the row says what that is."""
         with suppress(ValueError):
             cases.add(case_of(self.declaration, fields))
+            return True
+        return False

@@ -10,6 +10,7 @@ MOST_ROWS = 250_000
 MOST_COLUMNS = 1_000
 MOST_CELLS = 5_000_000
 MOST_ROWS_SPANNED = 10_000
+MOST_NESTED = 500
 
 
 def refuse_over(most: int, what: str, count: int) -> None:

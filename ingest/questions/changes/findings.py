@@ -42,7 +42,8 @@ def list_findings(view: View, which: str | None, since: str | None, source: str 
 
 
 def finding_line(finding: FindingGroup) -> str:
-    where = joined(finding["partition"], finding["subject"], by=", ")
+    is_named = (finding["subject"] or "").partition(", ")[0] == finding["partition"]  # a file can be a partition
+    where = joined(not is_named and finding["partition"], finding["subject"], by=", ")
     if finding["count"] > 1:
         where = joined(f"{finding['count']:,} times", where, by="; first in ")
     return f"{finding['code']}: {finding['message']}" + (f" ({where})" if where else "")

@@ -147,6 +147,7 @@ def test_a_file_without_the_rows_fails_and_removes_nothing(form, good, bad, mess
         ("jsonl", "{}\n" * 11, "10 rows"),
         ("markdown", markdown(*["sort | a | 1"] * 11), "10 rows"),
         ("html", f"<table>{HEADER}<tr><td colspan=999999999999>", "1,000 columns in a span"),
+        ("html", "<div><ul><li>" * 200, "500 nested elements"),
         ("html", f"<table>{HEADER}<tr><td rowspan=10001>", "10,000 rows in a span"),
         ("html", f"<table>{HEADER}<tr><td colspan=600><td colspan=600>", "1,000 columns"),
     ],
@@ -155,6 +156,17 @@ def test_a_file_over_a_limit_is_refused(form, content, limit, monkeypatch):
     for module in (csv_tables, html_tables, json_tables):
         monkeypatch.setattr(module, "MOST_ROWS", 10)
     assert f"over the limit of {limit}" in read(content, expect=1, format=form)[1]["error"]
+
+
+def test_a_page_that_leaves_its_tags_open_is_not_taken_to_be_deep():
+    rows = "<tr><td><font><b>sort<td><a href=/>a<br><img src=a><td><svg><path d=''/></svg>1.5" * 600
+    page = f"<script>{'<div>' * 600}</script>{'<p>Text' * 600}<ul>{'<li>Item' * 600}</ul><table>{HEADER}{rows}"
+    assert values(read(page, format="html")[0]) == {("sort", "a"): 1500}
+
+
+def test_a_markdown_table_that_the_renderer_would_cut_short_is_refused():
+    text = "kernel|who|time" + "|x" * 900 + "\n-|-|-" + "|-" * 900 + "\n" + "sort|a|1\n" * 80
+    assert "65,536 missing cells" in read(text, expect=1, format="markdown")[1]["error"]
 
 
 def test_columns_count_towards_the_limit_on_results(monkeypatch):

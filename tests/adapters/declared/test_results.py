@@ -76,6 +76,9 @@ def test_files_that_differ_only_in_a_date_are_one_table():
     write(times("sort,b,3 ns"), "RTX 4090/2026-01-01.csv")
     assert tool.json("sync")["partitions"]["read"] == 2
     assert values(tool) == {("sort", "a"): 2, ("sort", "b"): 3}
+    for broken in ("", times("sort,a")):  # the day before's figure must not come back
+        write(broken, "H100/2026-01-02.csv")
+        assert applied(tool.json("sync", expect=3)) == {}
 
 
 def test_two_listed_files_that_disagree_on_a_result_make_no_edit():
@@ -143,10 +146,11 @@ def test_each_board_ranks_in_its_own_unit_and_direction():
     assert "its unit is not that of the rest of its board" in findings(tool)[0][1]
 
 
-def test_entrants_with_a_file_each_share_a_board():
-    tool = declare(**CONTEST, files=["{who}.csv"], better="higher")
+@pytest.mark.parametrize("files", [["{who}.csv"], ["a.csv", "b.csv"]])
+def test_entrants_with_a_file_each_share_a_board(files):
+    tool = declare(**CONTEST, files=files, better="higher")
     for name, score in (("a", 0), ("b", 0.5)):
-        write(f"kernel,time\nsort,{score}", f"{name}.csv")
+        write(times(f"sort,{name},{score}"), f"{name}.csv")
     tool("sync")
     assert [(row["author"]["name"], row["rank"]) for row in tool.json("board", "sort")["rows"]] == [("b", 1), ("a", 2)]
 
