@@ -45,7 +45,8 @@ def _name(author: Author | None) -> Markup:
 
 
 def _lines(text: str) -> Markup:
-    return escape("\n".join(map(clean, text.strip().split("\n"))))
+    text = text.strip()
+    return escape(text if text.replace("\n", "").isprintable() else "\n".join(map(clean, text.split("\n"))))
 
 
 @lru_cache(4096)
@@ -58,9 +59,26 @@ def _printable(value: object) -> object:
     return "" if value is None else clean(value) if type(value) is str else value
 
 
+class _Context(jinja2.runtime.Context):
+    def call(self, function: Any, /, *arguments: Any, **named: Any) -> Any:
+        """Call a function directly. None here asks for the context, and checking for that is a tenth of a page."""
+        if named:
+            named.pop("_block_vars", None)
+            named.pop("_loop_vars", None)
+        return function(*arguments, **named)
+
+
+class _Environment(jinja2.Environment):
+    context_class = _Context
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Look for an answer's key first, which spares an exception for nearly every value on a page."""
+        return obj[attribute] if type(obj) is dict and attribute in obj else super().getattr(obj, attribute)
+
+
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+    environment = _Environment(
         loader=jinja2.PackageLoader("ingest.web"),
         autoescape=True,
         trim_blocks=True,
