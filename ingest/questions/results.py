@@ -124,20 +124,36 @@ def _benchmarks_by_subject(view: View, source: str) -> dict[str, list[FoundBench
     return {same[0][0]: [target for _, target in same] for same in grouped(pairs, lambda pair: pair[0])}
 
 
+def _benchmarks_by_id(view: View, source: str) -> dict[str, list[FoundBenchmark]]:
+    return {target.id: [target] for target in every_benchmark(view, source)}
+
+
 def _operation_of(view: View, workload: str) -> str | None:
     return manifests.spec(view.store, workload).get("operationSpecDigest")
 
 
+def namesakes_in(view: View, target: FoundBenchmark, source: str) -> list[FoundBenchmark]:
+    """Return the benchmarks under which a fork or a catalog files a first-hand benchmark's results."""
+    adapter = view.adapter(source)
+    if not adapter.second_hand:
+        return [
+            other
+            for other in view.cached(_benchmarks_by_id)(source).get(target.id, ())
+            if adapter.layout == target.source
+        ]
+    by_subject = view.cached(_benchmarks_by_subject)(source)
+    found = {other.id: other for subject in target.subjects for other in by_subject.get(subject, ())}
+    return [found[id_] for id_ in sorted(found)]
+
+
 def _repeated_sets(view: View, target: FoundBenchmark, source: str) -> list[Named]:
     """Return the sets that a fork or a catalog has for a first-hand benchmark, even on cases that only it measured."""
-    adapter, sets = view.adapter(source), view.cached(_sets_by_benchmark)
-    if not adapter.second_hand:
-        return sets(source).get(target.id, []) if adapter.layout == target.source else []
-    by_subject, operations = view.cached(_benchmarks_by_subject)(source), target.operations
-    ids = {other.id for subject in target.subjects for other in by_subject.get(subject, ())}
-    found = (named for id_ in sorted(ids) for named in sets(source).get(id_, ()))
+    sets = view.cached(_sets_by_benchmark)(source)
+    found = [named for other in namesakes_in(view, target, source) for named in sets.get(other.id, ())]
+    if not (view.is_catalog(source) and (operations := target.operations)):
+        return found
     # A catalog can file a run under the wrong operation, so each is judged by its own workload.
-    return [n for n in found if not operations or view.cached(_operation_of, 4096)(n.workload) in operations]
+    return [named for named in found if view.cached(_operation_of, 4096)(named.workload) in operations]
 
 
 def sets_joining(view: View, target: FoundBenchmark) -> list[Named]:
