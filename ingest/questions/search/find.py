@@ -34,6 +34,8 @@ class FoundResult(TypedDict):
     notable_flags: list[str]
     """Those of its flags that say something about the result itself, and not only where it was read."""
     doubts: list[Doubt]
+    fork: str | None
+    """Its source, if that is a fork, whose implementations can have the names of the original's."""
     facts: Facts
 
 
@@ -97,6 +99,7 @@ def _result(result: Result) -> FoundResult:
         "flags": record.flags,
         "notable_flags": [flag for flag in record.flags if not flags.get(flag, UNDECLARED).is_routine],
         "doubts": result.doubts,
+        "fork": result.source if result.view.adapter(result.source).fork_of else None,
         "facts": result.version.facts,
     }
 

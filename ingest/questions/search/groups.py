@@ -126,6 +126,8 @@ class Candidates:
     names: Names = field(repr=False)
     group: Group
     sets: list[Measured]
+    is_by_source: bool = False
+    """True if a question chose their sources. A copy then stands in for an original from another."""
 
     @property
     def benchmark(self) -> FoundBenchmark:
@@ -142,9 +144,10 @@ class Candidates:
         view = self.names.view
         keys = facts.values_in(view.store, [each.id for each in self.sets if each.source in view.repeaters], view.upto)
         copies = {key: its for key in keys if (its := original_of(view, key, self.group.comparison_key))}
-        if copies and self.names.source:
-            originals = results_with_keys(view, copies.values())
-            return {key for key, its in copies.items() if not originals[its].is_active}
+        if copies and (self.names.source or self.is_by_source):
+            originals, sources = results_with_keys(view, copies.values()), {each.source for each in self.sets}
+            standing = {key for key, its in originals.items() if its.is_active and its.source not in sources}
+            return {key for key, its in copies.items() if its not in standing}
         return set(copies)
 
     @property

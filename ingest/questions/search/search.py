@@ -44,7 +44,12 @@ def understood_by(names: Names, typed: Iterable[str], gpu: str | None = None, dt
 def filtered(names: Names, groups: Iterable[Candidates], filters: Sequence[Filter]) -> list[Candidates]:
     """Keep of each group the fact sets that pass every filter."""
     kept = ((group, [s for s in group.sets if all(passes(names, s, each) for each in filters)]) for group in groups)
-    return [group if sets == group.sets else replace(group, sets=sets) for group, sets in kept if sets]
+    by_source = any(each.kind == "source" for each in filters)
+    return [
+        group if sets == group.sets else replace(group, sets=sets, is_by_source=by_source)
+        for group, sets in kept
+        if sets
+    ]
 
 
 def _is_serving(fit: Fit) -> bool:

@@ -99,3 +99,10 @@ def test_a_forks_changes_leave_the_original_alone(liger):
     write_folder(Path("fork"), {LIGER_MAIN: liger_table([RETIMED])})
     assert applied(liger.json("sync", "--source", "acme", "--from", "fork")) == {"removed": 2}
     assert liger.records("--source", "liger-kernel") == before
+
+
+def test_find_gives_a_forks_copies_when_it_is_asked_for_by_name(liger):
+    rows = liger.json("find", "rmsnorm acme:liger")["rows"]
+    assert [(row["best"]["fork"], row["best"]["facts"]["axes"]["hidden"]) for row in rows] == [
+        *(("acme", 1024), ("acme", 2048))
+    ]
