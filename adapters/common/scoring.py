@@ -21,6 +21,10 @@ class Metric:
     decimals: int = 4
     higher_wins: bool = False
 
+    def in_unit(self, unit: str) -> "Metric":
+        """Return this metric for a figure that has its own unit, as where boards differ in theirs."""
+        return replace(self, unit=unit)
+
     def beats(self, one: float, other: float) -> bool:
         return one > other if self.higher_wins else one < other
 

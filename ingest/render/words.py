@@ -38,6 +38,12 @@ def amount(metric: Metric, value: Any) -> str:
     return f"{value:,.{metric.decimals}f}{' ' if len(unit) > 1 else ''}{unit}"
 
 
+def difference(metric: Metric, size: float) -> str:
+    """Format the gap between two values. That of speed-ups or shares is in points, or it would read as a ratio."""
+    text = amount(metric, size)
+    return f"{text[:-1]} points" if text.endswith(("×", "%")) else text
+
+
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -15,7 +15,6 @@ from ingest.questions.competitors import directory, user
 from ingest.questions.competitors.progress import Progress, progress_metric, progress_of
 from ingest.questions.competitors.standings import doubtful_in_standings, find_collection, standings_of
 from ingest.questions.competitors.struck import struck_in_words
-from ingest.questions.competitors.targets import passed_over_lines
 from ingest.questions.competitors.user import Brief, Briefer
 from ingest.questions.lookup import benchmark_with_id
 from ingest.questions.people import Person, active_results, person_of
@@ -114,7 +113,6 @@ def collection_page(view: View, config: Config, source: str, name: str) -> Page:
         "sections": sections,
         "scoring": scoring_in(sections[0]["standings"], source),
         "doubtful_in_standings": doubtful_in_standings,
-        "passed_over_lines": passed_over_lines,
         "metric": progress_metric(sections[0]["progress"]),
         "title_of_source": view.adapter(source).title,
     }

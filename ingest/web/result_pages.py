@@ -33,6 +33,7 @@ def benchmark_page(view: View, config: Config, source: str, benchmark_id: str) -
         "scoring": scoring,
         "metric_of": metric_of,
         "struck": {(row["comparison_key"], implementation_of(row)): row for row in detail["inactive"]},
+        "originals": [(each, view.adapter(each["source"])) for each in detail["originals"]],
         "advantages": advantage,
         "shared": shared_axes(detail["cases"]),
         "has_standings": bool(view.scoring(source).formulas.standing),

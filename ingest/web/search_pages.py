@@ -46,7 +46,7 @@ def list_page(view: View, config: Config) -> Page:
         age = " ".join(explained_warnings(answer | {"warnings": [], "whole": True, "catalogs": ages}))
         scoring = scoring_in(answer, source)
         sections.append(Section(source, title, view.is_catalog(source), age, scoring, filled, empty))
-    sections.sort(key=lambda section: (section.is_catalog, not section.scoring.has_boards, -len(section.rows)))
+    sections.sort(key=lambda s: (s.is_catalog, s.source in view.repeaters, not s.scoring.has_boards, -len(s.rows)))
     values = {
         "answer": answer,
         "warnings": explained_warnings(answer | {"catalogs": []}),

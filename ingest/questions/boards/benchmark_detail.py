@@ -19,6 +19,7 @@ from ingest.questions.results import Result, results_of
 from ingest.questions.view import WITHDRAWN, View
 from ingest.questions.where import Where, version_order
 from store import history, holds
+from store.versions import Version
 
 
 class InactiveRow(RankedRow, Ending):
@@ -52,6 +53,8 @@ class BenchmarkDetail(BenchmarkName, Provenance):
     places: list[NamedPlace]
     """Where it has results. A catalog's copy may spell a place differently from the original that stands for it."""
     is_catalog: bool
+    originals: list[BenchmarkName]
+    """For a catalog's or a fork's benchmark, those of other sources whose results rank here too."""
     unranked: list[RankedRow]
     """Active results that belong to no board, or that have no value."""
     inactive: list[InactiveRow]
@@ -87,16 +90,13 @@ def best_without_a_doubt(rows: Iterable[RankedRow], metric: Metric) -> RankedRow
 
 
 def _official_boards(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
-    """Yield each GPU's newest board, and each other that has ever had a row, with the newest stack first."""
-    gpus = set()
+    """Yield each official board, with the newest stack first."""
     for each in sorted(boards_of(view, target), key=lambda board: version_order(board.id.stack), reverse=True):
         where = Where(each.id.gpu, each.id.stack)
-        leads = benchmark_history(view, target, where)["rows"]
-        if each.rows or leads or each.id.gpu not in gpus:
-            ranking, rising = ranking_of(view, target, where), progress_of(view, target, where)
-            place: Place = {"gpu": ranking["gpu"], "stack": ranking["stack"]}
-            yield {**place, "ranking": ranking, "leads": leads, "progress": rising, "others": []}
-        gpus.add(each.id.gpu)
+        ranking, leads = ranking_of(view, target, where), benchmark_history(view, target, where)["rows"]
+        rising = progress_of(view, target, where) if each.rows or leads else None
+        place: Place = {"gpu": ranking["gpu"], "stack": ranking["stack"]}
+        yield {**place, "ranking": ranking, "leads": leads, "progress": rising, "others": []}
 
 
 def _own_rankings(view: View, target: FoundBenchmark) -> Iterator[BoardDetail]:
@@ -111,6 +111,12 @@ def _unranked_row(view: View, target: FoundBenchmark, result: Result) -> RankedR
     record = result.record
     row = ranked_row(0, result, view.scoring(target.source).score_of(record), record.fields)
     return {**row, "active_rank": None, "settings": result.settings, "group": group_heading(result)}
+
+
+def _originals(view: View, target: FoundBenchmark, versions: Iterable[Version]) -> list[BenchmarkName]:
+    first_hand = (v for v in versions if v.source != target.source and v.source not in view.repeaters)
+    names = {(v.source, v.record.benchmark_id): v.record.benchmark for v in first_hand}
+    return [{"source": source, "benchmark": name, "benchmark_id": id_} for (source, id_), name in sorted(names.items())]
 
 
 def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
@@ -152,6 +158,7 @@ def benchmark_detail(view: View, target: FoundBenchmark) -> BenchmarkDetail:
         "holds": [hold.id for hold in holds.open_at(view.store, view.upto) if hold.partition_id in target.partitions],
         "boards": boards,
         "places": [{"gpu": gpu or None, "stack": stack or None, "model": model} for gpu, stack, model in places],
+        "originals": _originals(view, target, versions),
         "is_catalog": view.is_catalog(target.source),
         "unranked": unranked,
         "inactive": sorted(inactive, key=lambda row: (row["former_rank"] is None, row["former_rank"])),

@@ -6,6 +6,7 @@ A sweep is a few implementations timed over many shapes. Nothing here runs a que
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from adapters.common.scoring import Metric
 from ingest.names import in_natural_order
@@ -63,7 +64,7 @@ class SweepTable:
     measure: Metric
     """The label, unit and direction of the values."""
     implementations: list[str]
-    """The columns: the best, the next best, and then the others by how many shapes they lead."""
+    """The columns: the best, the next best, and then the others by their mean rank."""
     advantage: Advantage | None
     """How far the first column is ahead of the second."""
     varying: list[str]
@@ -148,9 +149,9 @@ def _series(shapes: list[Shape], names: list[str]) -> list[Series]:
 
 def _columns(groups: Sequence[dict[str, RankedRow]], advantage: Advantage | None) -> list[str]:
     first = [advantage.best, advantage.next_best] if advantage else []
-    wins = Counter(name for best in groups for name, row in best.items() if row["rank"] == 1)
     others = {name for best in groups for name in best}.difference(first)
-    return [*first, *sorted(others, key=lambda name: (-wins[name], name))]
+    ranks = {name: fmean(best[name]["rank"] for best in groups if name in best) for name in others}
+    return [*first, *sorted(others, key=lambda name: (ranks[name], name))]
 
 
 def _table(rows: list[RankedRow], measure: Metric) -> SweepTable:

@@ -1,7 +1,6 @@
 """What there is to aim at on a board, once its doubtful results are set aside."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from adapters.common.scoring import Metric
@@ -68,11 +67,7 @@ def passed_over_lines(results: Iterable[Doubted], metric: Metric, *, everything:
 
     def line(alike: Sequence[Doubted]) -> str:
         first, where = alike[0], some(list(dict.fromkeys(each["benchmark"] for each in alike)), 2)
-        what = (
-            amount(replace(metric, unit=first["unit"]), first["score"])
-            if len(alike) == 1
-            else count(len(alike), "result")
-        )
+        what = amount(metric.in_unit(first["unit"]), first["score"]) if len(alike) == 1 else count(len(alike), "result")
         about = joined(len(alike) == 1 and first["key"], doubts_in_words(first["doubts"]), by=", ")
         return f"Passed over: {what} by {name_of(first['author'])} on {where} ({about})."
 

@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple, TypedDict
 
@@ -402,16 +401,11 @@ def gain_in_words(row: BriefRow) -> str:
     return "" if row["gain"] is None else f"{row['gain']:+.4f}"
 
 
-def score_in_words(row: BriefRow | StruckResult, metric: Metric, score: float | None) -> str:
-    """Format a score in the unit of a row's own board."""
-    return amount(replace(metric, unit=row["unit"]), score)
-
-
 def rival_in_words(row: BriefRow, metric: Metric, name: Naming = name_of) -> str:
     rival = row["next"]
     if rival is None:
         return ""
-    about = joined(score_in_words(row, metric, rival["score"]), doubts_in_words(rival["doubts"]), by=", ")
+    about = joined(amount(metric.in_unit(row["unit"]), rival["score"]), doubts_in_words(rival["doubts"]), by=", ")
     return f"{name(rival['author'])} ({about})"
 
 
@@ -494,9 +488,8 @@ def own_doubts_in_words(answer: Brief) -> str:
     return where and f"Their own best on {where} is {doubts_in_words(doubts.values())}."
 
 
-def passed_over_in(answer: Brief, *, everything: bool) -> list[Paragraph]:
-    doubtful = (each for row in answer["rows"] for each in row["doubtful"])
-    return passed_over_lines(doubtful, scoring_in(answer, answer["source"]).ranks_by, everything=everything)
+def passed_over_in(answer: Brief) -> list[Doubted]:
+    return [each for row in answer["rows"] for each in row["doubtful"]]
 
 
 def _boards(answer: Brief, rows: Sequence[BriefRow], metric: Metric) -> Block:
@@ -508,7 +501,7 @@ def _boards(answer: Brief, rows: Sequence[BriefRow], metric: Metric) -> Block:
             (row["collection"] or "") if name_collections else "",
             "" if answer["gpu"] else row["gpu"] or "",
             str(row["rank"] or "–"),
-            score_in_words(row, metric, row["score"]) or "–",
+            amount(metric.in_unit(row["unit"]), row["score"]) or "–",
             gain_in_words(row),
             rival_in_words(row, metric),
             to_pass_in_words(row),
@@ -545,7 +538,7 @@ def brief_report(answer: Brief, *, everything: bool = False) -> list[Block]:
         blocks.append(Paragraph(nothing_to_gain(answer)))
     if own := own_doubts_in_words(answer):
         blocks.append(Paragraph(own, "warning"))
-    blocks += passed_over_in(answer, everything=everything)
+    blocks += passed_over_lines(passed_over_in(answer), metric, everything=everything)
     moves = _move_lines(answer, chosen, None if everything else _FEW)
     blocks += [Heading(f"Moves since {start_of_moves(answer)}"), Bullets(moves)]
     if answer["struck"]:

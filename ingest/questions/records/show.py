@@ -412,7 +412,7 @@ def gap_in_words(shown: Shown, measure: Metric) -> str:
     if not gap or not gap["value"]:
         return ""
     share = f" ({gap['share']:+.1%})" if gap["share"] else ""
-    return f"{'+' if gap['value'] > 0 else ''}{amount(measure, gap['value'])}{share}"
+    return f"{'+' if gap['value'] > 0 else ''}{words.difference(measure, gap['value'])}{share}"
 
 
 def _standing(shown: Shown, scoring: Scoring) -> Details:
@@ -431,7 +431,7 @@ def _standing(shown: Shown, scoring: Scoring) -> Details:
         group += " (our rank, not the source's)"
     behind = gap_in_words(shown, measure)
     if shown["score_gap"] and scoring.score != measure:
-        behind = joined(behind, f"{amount(metric, abs(shown['score_gap']))} behind in {metric.label}")
+        behind = joined(behind, f"{words.difference(metric, abs(shown['score_gap']))} behind in {metric.label}")
     value = amount(measure, shown["value"])
     return _details(
         (measure.label, f"{value} ({joined(shown['statistic'], direction(measure), by='; ')})" if value else "none"),

@@ -108,12 +108,16 @@ def _value(answer: Found, result: FoundResult) -> str:
     return amount(scoring.measure_in(result["unit"], result["higher_wins"]), result["value"])
 
 
-def _who(answer: Found, result: FoundResult) -> str:
-    """Name what ran, or else who entered it. A system is named with its submitter."""
+def _who(answer: Found, row: FoundRow, result: FoundResult) -> str:
+    """Name what ran, or else who entered it. A system is named with its submitter, and a fork's with the fork."""
     facts, author = result["facts"], name_of(result["author"])
     if facts["metric"] == "throughput" and facts["implementation"] and not facts["language"]:
-        return author
-    return facts["implementation"] or author
+        name = author
+    else:
+        name = facts["implementation"] or author
+    source = result["key"].partition("/")[0]
+    is_a_fork = source != row["source"] and all(source != age["source"] for age in answer["catalogs"])
+    return f"{source}:{name}" if is_a_fork else name
 
 
 def _case(row: FoundRow, common: dict[str, int]) -> str:
@@ -149,7 +153,7 @@ def _code(result: FoundResult) -> str:
 
 def _passed_over(answer: Found, row: FoundRow) -> list[str]:
     def named(result: FoundResult) -> str:
-        return f"{_value(answer, result)} by {_who(answer, result)} in {row['benchmark']} ({result['key']})"
+        return f"{_value(answer, result)} by {_who(answer, row, result)} in {row['benchmark']} ({result['key']})"
 
     found = [f"Passed over {named(result)}, as {doubts_in_words(result['doubts'])}." for result in row["doubtful"]]
     if result := row["left_out"]:
@@ -167,10 +171,10 @@ def _line(answer: Found, row: FoundRow, setting: dict[str, str]) -> Line:
         row,
         setting,
         best=_value(answer, best),
-        by=_who(answer, best),
+        by=_who(answer, row, best),
         code=_code(best),
         next_best=_value(answer, rival) if rival else "",
-        next_by=joined(_who(answer, rival), doubts_in_words(rival["doubts"]), by=", ") if rival else "",
+        next_by=joined(_who(answer, row, rival), doubts_in_words(rival["doubts"]), by=", ") if rival else "",
         notes=notes,
         doubts=doubts_in_words(best["doubts"]),
         passed_over=_passed_over(answer, row),
@@ -212,8 +216,8 @@ def _commonest_first(values: Iterable[str | None]) -> list[str]:
 
 
 def in_brief(answer: Found, name: str, rows: Sequence[FoundRow]) -> InBrief:
-    winner, wins = Counter(_who(answer, row["best"]) for row in rows).most_common(1)[0]
-    first = next(row for row in rows if _who(answer, row["best"]) == winner)
+    winner, wins = Counter(_who(answer, row, row["best"]) for row in rows).most_common(1)[0]
+    first = next(row for row in rows if _who(answer, row, row["best"]) == winner)
     facts = [row["best"]["facts"] for row in rows]
     differences = _commonest_first(f"{axis}={pair[1]}" for row in rows for axis, pair in row["differences"].items())
     is_one_suite = len(rows) == 1 and (facts[0]["cases"] or 0) > 1
