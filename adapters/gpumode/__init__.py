@@ -1,6 +1,7 @@
 """GPU MODE's kernel competitions. A partition is one board."""
 
 from adapters.common.contract import Adapter, Evidence
+from adapters.common.durations import duration
 from adapters.common.scoring import Metric, Scoring
 from manifests.canonical import Json
 from manifests.record import Record
@@ -32,7 +33,7 @@ ADAPTER = Adapter(
         columns=(_TIME,),
         explanation="The score is a time, and lower wins. By board, it is the geometric mean over the cases, "
         "or the last case alone. Each runner has its own ranking.",
-        summarise=lambda fields: f"{fields['score']:.6g} s on the leaderboard",
+        summarise=lambda fields: f"{duration(fields['score'], 's')} on the leaderboard",
     ),
     page=lambda record: f"https://www.gpumode.com/leaderboard/{record.benchmark_id}",
     unpublished=("its correctness policy", "the submitted code", "timings by case", "software versions"),

@@ -4,10 +4,11 @@ A partition is one benchmark, or the few that share a name.
 """
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from adapters.common.catalog import Catalog
 from adapters.common.contract import Evidence, SourceError
+from adapters.common.durations import duration
 from adapters.common.flags import FAILED, Flag
 from adapters.common.mlperf_notice import AVAILABILITY, SUBMITTER, Quoted, footnote
 from adapters.common.parsing import json_of
@@ -45,18 +46,18 @@ def _caveat(records: Sequence[Record]) -> str | None:
     return timer_caveat(records) if any(r.key.startswith(f"{SOURCE}/flashinfer-bench/") for r in records) else None
 
 
-_FIGURES = {
-    "sol_score": "SOL score {:.4f}",
-    "avg_speedup": "{:.2f}× baseline",
-    "speedup_factor": "{:.2f}× reference",
-    "leaderboard_score_s": "{:.4g} s on the leaderboard",
+_FIGURES: dict[str, Callable[[float], str]] = {
+    "sol_score": "SOL score {:.4f}".format,
+    "avg_speedup": "{:.2f}× baseline".format,
+    "speedup_factor": "{:.2f}× reference".format,
+    "leaderboard_score_s": lambda seconds: f"{duration(seconds, 's')} on the leaderboard",
 }
-"""The figures of the original sources that a record's value doesn't already give."""
+"""How to word those of the original sources' figures that a record's value may not give."""
 
 
 def _summarise(fields: Json) -> str:
-    figures = ((form, fields.get(name)) for name, form in _FIGURES.items())
-    return " · ".join(form.format(figure) for form, figure in figures if isinstance(figure, int | float))
+    figures = ((in_words, fields.get(name)) for name, in_words in _FIGURES.items())
+    return " · ".join(in_words(figure) for in_words, figure in figures if isinstance(figure, int | float))
 
 
 def _group(record: Record) -> str:
