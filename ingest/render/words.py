@@ -1,5 +1,6 @@
 """Formatting numbers, times and lists for people to read."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from adapters.common.durations import NANOSECONDS_IN as NANOSECONDS_IN
 from adapters.common.durations import duration as duration
 from adapters.common.scoring import Metric
 from manifests.canonical import Json
+
+_SIGNIFICANT = 5
 
 
 def amount(metric: Metric, value: Any) -> str:
@@ -21,8 +24,12 @@ def amount(metric: Metric, value: Any) -> str:
         return f"{value / 2**20:,.1f} MiB" if abs(value) >= 2**20 else f"{value:,.0f} bytes"
     if metric.unit == "fraction":
         return f"{value:,.{max(0, metric.decimals - 2)}%}"
-    unit = "×" if metric.unit == "x" else metric.unit
-    return f"{value:,.{metric.decimals}f}{' ' if len(unit) > 1 else ''}{unit}"
+    if metric.unit == "x":
+        return f"{value:,.{min(3, metric.decimals)}f}×"
+    decimals = metric.decimals
+    if metric.unit and metric.field == "value" and value:  # no adapter describes it, so its size has to decide
+        decimals = max(0, _SIGNIFICANT - 1 - math.floor(math.log10(abs(value))))
+    return f"{value:,.{decimals}f}{' ' if len(metric.unit) > 1 else ''}{metric.unit}"
 
 
 def difference(metric: Metric, size: float) -> str:

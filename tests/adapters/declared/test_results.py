@@ -137,7 +137,7 @@ def test_each_board_ranks_in_its_own_unit_and_direction():
         ["compare", "a", "c"],
     ):
         shown = tool(*command).out
-        assert "900.0 µs" in shown and "95.0000 TFLOPS" in shown
+        assert "900.0 µs" in shown and "95.000 TFLOPS" in shown
     assert [row["ahead"] for row in tool.json("compare", "a", "c")["rows"]] == ["b", "b"]
     assert tool.json("progress", "gemm")["rows"][-1]["score"] == 95
     assert "900.0 µs" in tool("board", "sort").out and "igher" in tool("board", "gemm").out

@@ -39,7 +39,7 @@ def test_a_store_means_the_same_without_its_adapter(toy):
     before = toy.tool("board", "gemm").out, toy.tool.records(), toy.tool.json("show", "toy/1")
     toy.uninstall()
     assert (toy.tool("board", "gemm").out, toy.tool.records(), toy.tool.json("show", "toy/1")) == before
-    assert "900.0000 TFLOPS" in before[0] and "Made-up Credit" in before[0]
+    assert "900.00 TFLOPS" in before[0] and "Made-up Credit" in before[0]
 
 
 def test_each_record_has_its_own_unit_and_direction(toy):

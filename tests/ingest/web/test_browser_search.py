@@ -70,7 +70,7 @@ def links(tab, selector):
 
 
 def listed(tab):
-    return set(links(tab, "[data-collections]:not([hidden]) a"))
+    return {link.partition("#")[0] for link in links(tab, "[data-collections]:not([hidden]) a")}
 
 
 def test_the_script_squashes_words_as_python_does(tab, homes):

@@ -2,7 +2,9 @@
 
 import re
 
+from tests.ingest.questions.boards.test_sweep import read
 from tests.support import sources
+from tests.support.kernelbench_com import kernelbench_com_files
 from tests.support.pages import page, section, text, texts
 
 
@@ -62,3 +64,17 @@ def test_a_user_with_a_blank_name_has_their_results_counted(tool, site):
     site.submit(1, 77, 0.3, username="")
     tool.backfill()
     assert "1 active result." in text(page(tool, "users/sol-execbench/77.html"), ".title")
+
+
+def test_a_model_has_one_brief_though_only_some_boards_name_a_stack(tmp_path):
+    tool = read(tmp_path, "kernelbench-com", kernelbench_com_files())
+    rows = [row for row in tool.json("user", "made-up-a")["rows"] if row["gain"]]
+    shown = section(page(tool, "users/kernelbench-com/made-up-a.html"), "Most to gain")
+    assert texts(shown, "th a") == [row["benchmark"] for row in rows] and rows[0]["collection"] == "mega"
+    assert texts(shown, "td a")[0] == "2.500×"
+
+
+def test_the_fields_best_is_not_given_as_one_users_score(tool):
+    tool.backfill()
+    days = section(page(tool, "collections/sol-execbench/L1.html"), "Days")
+    assert "Made-up Team" not in text(days, ".head") and "by a result of Made-up Team 10" in text(days)

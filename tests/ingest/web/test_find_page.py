@@ -1,5 +1,6 @@
 """The find page gives the command's answer."""
 
+import re
 from urllib.parse import urlencode
 
 import pytest
@@ -79,3 +80,8 @@ def test_what_there_is_instead_is_shown_and_linked(kernels, ask):
 @pytest.mark.parametrize(("field", "value"), [("top", "0"), ("top", "many"), ("source", "nowhere")])
 def test_an_edited_address_is_refused_by_name(ask, field, value):
     assert value in text(ask(q="softmax", **{field: value}), ".notice.bad")
+
+
+@pytest.mark.parametrize("terms", ["cholesky", "softmax", "softmax on A100", "rmsnorm depth=3", "n=1 n=2", ""])
+def test_the_page_names_no_command_or_flag(ask, terms):
+    assert not re.search(r"`|ingest |\s--[a-z]", text(ask(q=terms)))

@@ -6,9 +6,12 @@ import pytest
 
 from adapters.demo.loopback import serving
 from ingest.web.paths import benchmark_path, decoded, record_path
+from tests.adapters.declared.test_forks import forked
 from tests.ingest.questions.boards.test_sweep import liger, read, timed
 from tests.support import sources
 from tests.support.catalog import catalog_of, export_files
+from tests.support.declared import CONTEST, declare, times, write
+from tests.support.kernelbench_com import kernelbench_com_files
 from tests.support.mirrors import mirrored
 from tests.support.pages import page, section, text, texts
 from tests.support.tool import Tool, key
@@ -214,3 +217,81 @@ def test_a_result_shows_its_code_with_its_licence_and_link(kernels):
     kernels.read({"a": {"value": 10, "facts": facts}})
     code = section(page(kernels.tool, "records/made-up/a.html"), "Code")
     assert texts(code, "dd") == list(facts.values()) and code.css_first("a").attrs["href"] == facts["code_url"]
+
+
+def test_a_card_and_its_table_both_start_from_the_best_of_all(tmp_path):
+    times = {"liger": (1, 1, 9), "huggingface": (4, 4, 4), "third": (2, 2, 1)}
+    rows = [timed(name, 8 << at, ms) for name, own in times.items() for at, ms in enumerate(own)]
+    tool = liger(tmp_path, *rows)
+    shown = page(tool, NORM)
+    assert text(shown, ".figure .value") == "1.31×"
+    assert (
+        text(shown, ".figure .sub")
+        == "third is better than liger, the next best, over 3 shapes. It is behind at 2 of them."
+    )
+    assert texts(shown, ".sweep thead .n") == ["third", "liger", "huggingface", "Ratio"]
+    assert [cell.text(deep=False) for cell in shown.css(".ratio")] == ["0.50×", "0.50×", "9.00×"]
+    assert "third is 1.31× better than liger over 3 shapes" in tool("board", "rms_norm").out
+
+
+@pytest.mark.parametrize("ms", [1, 1.001])
+def test_implementations_that_are_level_are_tied(tmp_path, ms):
+    shown = page(liger(tmp_path, timed("liger", 8, 1), timed("huggingface", 8, ms)), NORM)
+    assert text(shown, ".figure .value") == "tied" and "is tied with" in text(shown, ".figure")
+    assert not shown.css(".figure b, .lead")
+
+
+def test_a_card_says_so_where_none_beats_all_the_others(tmp_path):
+    pairs = [("a", "b"), ("b", "c"), ("c", "a")]
+    rows = [timed(name, 8 << at, 1 + slower) for at, pair in enumerate(pairs) for slower, name in enumerate(pair)]
+    assert "None beats all the others: a loses to c" in text(page(liger(tmp_path, *rows), NORM), ".figure")
+
+
+def test_a_catalogs_page_sends_its_reader_to_the_originals_board(tool):
+    tool.backfill()
+    read(tool.db.parent, "kernelindex", export_files(catalog_of(tool)))
+    copy = next(r for r in tool.records("--source", "kernelindex").values() if r["benchmark"].startswith("101"))
+    shown = page(tool, benchmark_path("kernelindex", copy["benchmark_id"]))
+    assert "publishes no ranking" not in text(shown) and text(shown, ".actions") == "SOL-ExecBench's own board"
+    assert shown.css_first(".actions a").attrs["href"].endswith("benchmarks/sol-execbench/1.html")
+
+
+def test_no_page_has_a_raw_figure_or_a_link_to_a_place_that_is_not_there(mirror):
+    for each in mirror.records():
+        shown = page(mirror, record_path(each))
+        assert not re.search(r"\d\.\d{7}|\d fraction|_s=", text(shown, ".title, .figures"))
+        path, _, anchor = shown.css_first(".title a").attrs["href"].lstrip("./").partition("#")
+        assert page(mirror, path).css(f'[id="{anchor}"]')
+
+
+def test_a_speed_up_and_a_share_have_their_signs_in_pages_and_commands(tmp_path):
+    tool = read(tmp_path, "kernelbench-com", kernelbench_com_files())
+    mega, hard = (
+        page(tool, f"benchmarks/kernelbench-com/{n}.html") for n in ("mega/01_toy_decode", "hard/01_toy_gemm")
+    )
+    assert texts(mega, ".value")[:2] == ["10.000×", "7.500 points"]
+    assert texts(hard, ".value")[:2] == ["80.00%", "20.00 points"]
+    assert "10.000×" in tool("board", "mega/01_toy_decode").out
+    assert all(figure in tool("user", "made-up-a", "--all").out for figure in ("2.500×", "80.00%"))
+
+
+def test_a_forks_results_are_told_from_the_originals():
+    upstream = [timed("liger", 8, 2), timed("huggingface", 8, 4)]
+    files = (
+        {sources.LIGER_MAIN: sources.liger_table(rows)} for rows in (upstream, [timed("liger", 8, 1), upstream[1]])
+    )
+    tool = forked("liger-kernel", *files)
+    theirs, ours = page(tool, NORM), page(tool, "benchmarks/acme/rms_norm.html")
+    assert texts(theirs, ".sweep thead .n") == ["acme:liger", "liger", "huggingface", "Ratio"]
+    assert "read from acme" in text(theirs, ".notes") and text(ours, ".actions") == "Liger-Kernel's own results"
+    assert texts(page(tool, "benchmarks.html"), "[data-source] h2") == ["Liger-Kernel 1", "acme 1"]
+    assert "1.000 ms  acme:liger" in tool("find", "rmsnorm").out
+
+
+def test_a_declared_contest_shows_each_board_in_its_own_unit_and_direction():
+    tool = declare(**CONTEST)
+    write(times("sort,A,1 ms", "sort,B,2 ms", "copy,A,10 GB/s", "copy,B,20 GB/s"))
+    tool("sync")
+    assert "higher is better20.000 GB/sB leads" in text(page(tool, "benchmarks/mine/copy.html"), ".lead")
+    user = page(tool, "users/mine/A.html")
+    assert texts(user, "td a") == ["10.000 GB/s", "1.000 ms"] and "is better" not in text(user, ".title")

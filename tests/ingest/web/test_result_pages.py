@@ -38,6 +38,7 @@ def test_a_rescoring_is_a_notice_with_the_old_score(tool, site):
     row.update(site.figures(1, 0.61))
     tool.backfill()
     assert "from 0.9600 to 0.6100" in text(record(tool, row), ".notice")
+    assert text(record(tool, row), "h1 .badge") == text(page(tool, KERNEL), ".lead .badge") == "rescored"
     assert "from 0.9600 to 0.6100" in tool("show", key(row)).out
     assert "since rescored to 0.6100" in text(section(page(tool, KERNEL), "Who led"))
 

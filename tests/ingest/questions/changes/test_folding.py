@@ -125,7 +125,7 @@ def test_a_higher_throughput_is_better_and_zero_has_no_per_cent(tmp_path):
         toy.read({"a": [(1, "Made-up A", 10.0), (2, "Made-up B", 0.0)]})
         toy.read({"a": [(1, "Made-up A", 12.0), (2, "Made-up B", 5.0)]})
         shown = toy.tool("diff").out
-    assert "10.0000 TFLOPS → 12.0000 TFLOPS (+20%, better)" in shown and "→ 5.0000 TFLOPS (better)" in shown
+    assert "10.000 TFLOPS → 12.000 TFLOPS (+20%, better)" in shown and "→ 5.0000 TFLOPS (better)" in shown
 
 
 @pytest.fixture
