@@ -3,17 +3,15 @@
 import math
 import shlex
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from adapters.common.description import general_footnote
-from adapters.common.scoring import Scoring
 from ingest.config import Config
 from ingest.errors import NotFound
-from ingest.questions.answers import scoring_in
 from ingest.questions.changes import review
-from ingest.questions.changes.diff import Diff, additions_of_run, diff_of_run, diffs_of_the_last_day
-from ingest.questions.changes.runs import count_runs, list_runs
-from ingest.questions.competitors.moves import is_a_loss
+from ingest.questions.changes.diff import Diff, additions_of_run, diff_of_run, scorings_of
+from ingest.questions.changes.last_day import last_day
+from ingest.questions.changes.runs import count_runs, list_runs, runs_beside
 from ingest.questions.upkeep.status import (
     BOARDS_ONLY,
     Status,
@@ -29,20 +27,7 @@ from ingest.times import format_age
 from ingest.web.rendering import Page
 
 ADDITIONS_A_PAGE = 500
-_RECENT_RUNS = 8
-_RECENT_EVENTS = 10
-_BY_CONSEQUENCE = (
-    *("disqualified", "removed", "retracted", "lost rank", "restored", "reinstated"),
-    *("changed", "hold", "gained rank", "added", "first lead"),
-)
-
-
-class Event(NamedTuple):
-    """One line of what happened in a run."""
-
-    kind: str
-    item: Any
-    diff: Diff
+_RECENT_RUNS = 6
 
 
 def _credit(view: View, sources: Iterable[str], read_at: str = "") -> dict[str, Any]:
@@ -50,10 +35,6 @@ def _credit(view: View, sources: Iterable[str], read_at: str = "") -> dict[str, 
     adapters = [view.adapter(source) for source in sorted(set(sources))]
     footnotes = (general_footnote(adapter, read_at[:10]) or "" for adapter in adapters if read_at)
     return {"credit": "; ".join(adapter.credit for adapter in adapters), "footnote": " ".join(footnotes).strip()}
-
-
-def _scorings(*answers: Diff) -> dict[str, Scoring]:
-    return {source: scoring_in(answer, source) for answer in answers for source in answer["scoring"]}
 
 
 def _command(view: View, config: Config) -> str | None:
@@ -67,85 +48,56 @@ def _command(view: View, config: Config) -> str | None:
     return shlex.join(["ingest", "--db", str(config.db.absolute()), *settings])
 
 
-def _events(diff: Diff) -> Iterator[Event]:
-    for change in diff["changes"]:
-        if change["kind"] != "added" and not change["detail_only"]:
-            yield Event(change["kind"], change, diff)
-    yield from (Event("lost rank" if is_a_loss(move) else "gained rank", move, diff) for move in diff["moves"])
-    yield from (Event("hold", hold, diff) for hold in diff["closed_holds"])
-    if added := sum(each["count"] for each in diff["added"]):
-        yield Event("added", added, diff)
-    if diff["first_leaders"]:
-        yield Event("first lead", diff["first_leaders"], diff)
-
-
-def _overtakings_in_view(leads: list[Event]) -> list[Event]:
-    """Keep changes of leader in order of time, but let no loss push an overtaking out of the overview's first few.
-
-    The loss behind any other change of leader is among the other events as well.
-    """
-    by_priority = sorted(range(len(leads)), key=lambda at: leads[at].item["cause"] != "overtaken")
-    return [leads[at] for part in (by_priority[:_RECENT_EVENTS], by_priority[_RECENT_EVENTS:]) for at in sorted(part)]
-
-
 def _last_day(view: View, config: Config) -> dict[str, Any]:
-    """Gather the last day's changes of leader, and apart from them its other events."""
-    found = diffs_of_the_last_day(view, config.watch)
-    events = (event for diff in found for event in _events(diff))
-    leads = [Event("lead", lead, diff) for diff in found for lead in diff["leaders"] if lead["cause"] != "first"]
-    return {
-        "leads": _overtakings_in_view(leads),
-        "running": [run["run"] for diff in found for run in diff["runs"] if run["outcome"] == "running"],
-        "events": sorted(events, key=lambda event: _BY_CONSEQUENCE.index(event.kind)),
-        "scorings": _scorings(*found),
-    }
+    day = view.cached(last_day)(tuple(config.watch))
+    return {"day": day, "scorings": scorings_of(day["diff"]), "now": view.store.now()}
 
 
-def _problems(status: Status) -> Iterator[tuple[str, str]]:
-    """Yield the tone and the text of each problem that the overview reports."""
+def _problems(status: Status) -> Iterator[tuple[str, str, int | None]]:
+    """Yield the tone and the text of each problem that the overview reports, and the run that tells more, if any."""
     for row in status["sources"]:
         name, condition, last = row["source"], row["state"], row["last_finished"]
         if condition == "stale":
-            yield "bad", f"{name} is stale. Its last success: {words.moment(row['last_success'])}."
+            since = row["last_success"] and f"since {words.moment(row['last_success'])}"
+            yield "bad", f"{name} is stale: it has had no successful read {since or 'yet'}.", None
         if row["enabled"] and last and last["outcome"] in ("failed", "interrupted"):
             ended = "failed" if last["outcome"] == "failed" else "was interrupted"
-            yield "bad", words.joined(f"The last run of {name} {ended}", last["error"], by=": ")
+            yield "bad", words.joined(f"The last run of {name} {ended}", last["error"], by=": "), last["run"]
         elif condition == "partial":
             doubt = f"Some of {name} could not be read, so results may be missing or out of date."
             failures = words.some([failure_line(partition) for partition in row["failing_partitions"]], 1)
-            yield "warning", words.joined(doubt, failures, by=" ")
+            run = last["run"] if last and last["outcome"] == "partial" else None
+            yield "warning", words.joined(doubt, failures, by=" "), run
         if row["dated_in_the_future"]:
-            yield "warning", f"The last run of {name} is dated in the future: check the clock."
-    yield from (("warning", text.replace("`", "")) for text in webhook_warnings(status))
+            yield "warning", f"The last run of {name} is dated in the future: check the clock.", None
+    yield from (("warning", text.replace("`", ""), None) for text in webhook_warnings(status))
 
 
 def overview(view: View, config: Config) -> Page:
     health, runs = status(view, config), list_runs(view, limit=_RECENT_RUNS)["runs"]
     troubled_first = sorted(health["sources"], key=lambda row: row["state"] in ("fresh", "disabled"))
-    kept_back = [(row["source"], board) for row in health["sources"] for board in row["kept_back"]]
+    # A board that waits for a hold's verdict needs no alarm of its own: the hold is one.
+    kept_back = [(row, board) for row in health["sources"] for board in row["kept_back"] if board["why"] != "held"]
     values = {
-        "sources": [(row, row["state"], view.adapter(row["source"]).title) for row in troubled_first],
+        "sources": [(row, view.adapter(row["source"]).title) for row in troubled_first],
         "problems": sorted(_problems(health), key=lambda problem: problem[0] != "bad"),
-        "holds": review.open_holds(view)["holds"],
+        "waiting": view.cached(review.open_holds)(),
         "runs": runs,
         "more_runs": count_runs(view) - len(runs),
-        "most_events": _RECENT_EVENTS,
-        "now": view.store.now(),
         "format_age": format_age,
         "kept_back": sorted(kept_back, key=lambda pair: not needs_action(pair[1])),
         "needs_action": needs_action,
         "why_kept_back": why_kept_back,
         "boards_only": BOARDS_ONLY,
+        "is_public": view.is_public,
     }
     sources = (row["source"] for row in health["sources"])
     return Page("overview.html", values | _last_day(view, config) | _credit(view, sources, view.store.now()))
 
 
-def last_day(view: View, config: Config) -> Page:
+def last_day_page(view: View, config: Config) -> Page:
     values = _last_day(view, config)
-    return Page(
-        "last_day.html", values | {"now": view.store.now()} | _credit(view, values["scorings"], view.store.now())
-    )
+    return Page("last_day.html", values | _credit(view, values["scorings"], view.store.now()))
 
 
 def run_list(view: View, config: Config) -> Page:
@@ -167,8 +119,12 @@ def run_page(view: View, config: Config, number: str, page: str = "1") -> Page:
         raise NotFound(f"run {run} has no such page")
     skip = (at - 1) * ADDITIONS_A_PAGE
     added = additions_of_run(view, run, skip, ADDITIONS_A_PAGE)
-    values = {"diff": diff, "scorings": _scorings(diff), "added": added, "total": total, "skip": skip, "at": at}
-    values |= {"pages": pages_of_additions(total) + 1, "command": _command(view, config)}
+    values = {"diff": diff, "scorings": scorings_of(diff), "added": added, "total": total, "skip": skip, "at": at}
+    values |= {
+        "pages": pages_of_additions(total) + 1,
+        "command": _command(view, config),
+        "beside": runs_beside(view, run),
+    }
     values |= _credit(view, diff["scoring"], diff["runs"][0]["started_at"])
     return Page("run.html" if at == 1 else "additions.html", values)
 
@@ -178,11 +134,13 @@ def _diff_of_run(view: View, run: int, *watch: str) -> Diff:
 
 
 def hold_list(view: View, config: Config) -> Page:
-    holds = review.every_hold(view.store)
-    return Page("holds.html", {"holds": holds} | _credit(view, (hold["source"] for hold in holds)))
+    waiting, closed = view.cached(review.open_holds)(), review.closed_holds(view.store)
+    sources = [*(hold["source"] for hold in waiting["holds"]), *(alike[0]["source"] for alike in closed)]
+    values = {"waiting": waiting, "closed": closed, "is_public": view.is_public}
+    return Page("holds.html", values | _credit(view, sources))
 
 
 def hold_page(view: View, config: Config, number: str) -> Page:
     diff = review.diff_of_hold(view, int(number))
-    values = {"diff": diff, "hold": diff["hold"], "scorings": _scorings(diff), "command": _command(view, config)}
+    values = {"diff": diff, "hold": diff["hold"], "scorings": scorings_of(diff), "command": _command(view, config)}
     return Page("hold.html", values | _credit(view, diff["scoring"], diff["hold"]["opened_at"]))

@@ -32,7 +32,7 @@ _ROUTES: dict[str, Callable[..., Page | bytes]] = {
     r"collections/([^/]+)/(.+)\.html": competitor_pages.collection_page,
     r"competitors\.html": competitor_pages.competitor_list,
     r"index\.html": operator_pages.overview,
-    r"last-day\.html": operator_pages.last_day,
+    r"last-day\.html": operator_pages.last_day_page,
     r"runs\.html": operator_pages.run_list,
     rf"runs/{_NUMBER}\.html": operator_pages.run_page,
     rf"runs/{_NUMBER}/added-([1-9][0-9]{{0,8}})\.html": operator_pages.run_page,

@@ -6,7 +6,13 @@ from typing import Literal, cast
 from adapters.common.scoring import Scoring
 from ingest.grouping import grouped
 from ingest.questions.changes.folding import Fold, fold_lines, folds
-from ingest.questions.changes.leader_changes import LeaderChange, leader_change, leader_line, leads_without_ties
+from ingest.questions.changes.leader_changes import (
+    LeaderChange,
+    by_consequence,
+    leader_change,
+    leader_line,
+    leads_without_ties,
+)
 from ingest.questions.changes.record_changes import NetChanges, RecordChange
 from ingest.questions.view import View
 from ingest.render.words import first_few
@@ -53,14 +59,21 @@ def between(view: View, net: NetChanges, leaders: Sequence[LeaderChange]) -> Bet
     return sorted(found, key=lambda each: each["run"])
 
 
+def changes_among(events: Between) -> list[EarlierChange]:
+    return [cast(EarlierChange, event) for event in events if event["kind"] != "leader"]
+
+
+def leaders_among(events: Between) -> list[EarlierLeader]:
+    return [cast(EarlierLeader, event) for event in events if event["kind"] == "leader"]
+
+
 def between_lines(events: Between, scorings: Mapping[str, Scoring], most: int | None, more: str) -> Iterator[str]:
     """Describe the events, with the strikes first. They are folded, unless `most` is None."""
-    changes = [cast(EarlierChange, event) for event in events if event["kind"] != "leader"]
-    for alike in grouped(changes, lambda change: change["kind"]):
+    for alike in grouped(changes_among(events), lambda change: change["kind"]):
         for folded in folds(alike, scorings) if most else (Fold([change]) for change in alike):
             first = cast(EarlierChange, folded.changes[0])
             top, *below = fold_lines(folded, scorings[first["source"]], most or 1, more)
             yield from (top if folded.common else f"Run {first['run']}: {first['kind'].capitalize()}: {top}", *below)
-    leaders = [cast(EarlierLeader, event) for event in events if event["kind"] == "leader"]
+    leaders = (lead for alike in by_consequence(leaders_among(events)) for lead in alike)
     lines = [f"Run {lead['run']}: {leader_line(lead, scorings[lead['source']].ranks_by)}" for lead in leaders]
     yield from first_few(lines, most, more)

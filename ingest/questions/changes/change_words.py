@@ -143,8 +143,8 @@ def former_strike(change: RecordChange) -> str:
     return joined("it had been disqualified", change["old_reason"], by=": ") if is_known else ""
 
 
-def remarks(change: RecordChange, scoring: Scoring, said: Container[str] = (), *, in_full: bool = False) -> list[str]:
-    """Return what there is to say of a change besides its result's name and first figure, without what was `said`."""
+def details(change: RecordChange, scoring: Scoring, said: Container[str] = (), *, in_full: bool = False) -> list[str]:
+    """Return what there is to say of a change besides its result's name, first figure, failure and doubts."""
     moved, kind, is_new = shifts(change, scoring), change["kind"], change["old_state"] is None
     fields = telling_edits(change) if moved and not in_full else change["fields"]
     in_figures = {"value", *(shift.metric.field for shift in moved)} if moved else set()
@@ -162,8 +162,13 @@ def remarks(change: RecordChange, scoring: Scoring, said: Container[str] = (), *
         kind == "changed" and not change["fields"] and "a new digest, with the same metrics",
         change["origin"] == "adapter" and BY_THE_ADAPTER,
     ]
-    always = (RUN_FAILED if change["failed"] else "", doubts_in_words(change["doubts"]))  # wherever the result is named
-    return [*filter(None, always), *(remark for remark in found if remark and remark not in said)]
+    return [remark for remark in found if remark and remark not in said]
+
+
+def remarks(change: RecordChange, scoring: Scoring, said: Container[str] = (), *, in_full: bool = False) -> list[str]:
+    """Return a result's failure and doubts, which go wherever it is named, and the details that were not `said`."""
+    always = RUN_FAILED if change["failed"] else "", doubts_in_words(change["doubts"])
+    return [*filter(None, always), *details(change, scoring, said, in_full=in_full)]
 
 
 def change_line(change: RecordChange, scoring: Scoring, said: Container[str] = (), *, in_full: bool = False) -> str:

@@ -1,5 +1,6 @@
 """`ingest diff`: what changed over a span of the store's history, with the consequences first."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NotRequired, TypedDict, cast
 
@@ -15,7 +16,14 @@ from ingest.questions.changes.findings import FindingGroup, finding_line
 from ingest.questions.changes.folding import by_importance, fold_lines, folds
 from ingest.questions.changes.held import HoldGroup, closed_lines, group_lines, hold_groups, hold_row
 from ingest.questions.changes.held import HoldRow as HoldRow
-from ingest.questions.changes.leader_changes import LeaderChange, leader_change, leader_line, net_leads
+from ingest.questions.changes.leader_changes import (
+    LeaderChange,
+    by_consequence,
+    in_unit,
+    leader_change,
+    leader_line,
+    net_leads,
+)
 from ingest.questions.changes.record_changes import NetChange, NetChanges, RecordChange
 from ingest.questions.changes.spans import choose_span
 from ingest.questions.changes.worse import Worsening, worse_than
@@ -132,6 +140,8 @@ class LeavingRow(BenchmarkName, Place):
     active_rank: int | None
     """Its rank among the board's active rows."""
     score: float
+    unit: str
+    """The unit of the score."""
     doubts: list[Doubt]
     flags: list[str]
     """The result's flags that are warnings but not doubts. One of them may be why it would leave."""
@@ -149,7 +159,7 @@ class HoldDetail(HoldRow):
     revision: str | None
     """The git commit that proposed it."""
     opened_with: int
-    """While it is open, how many other open holds the same run opened."""
+    """While it is open, how many other open holds its run proposed. `approve --run` decides them all."""
     remaining: dict[str, dict[str, int]]
     """For each benchmark that it removes results from, by id: how many active ones its partition keeps on each GPU."""
 
@@ -285,19 +295,8 @@ def additions_of_run(view: View, run: int, skip: int, most: int) -> list[RecordC
     span = Span(run=run)
     _, last = ledger.bounds(view.store, span)
     added = history.additions(view.store, span, skip, most)
-    return [NetChange("added", None, version).as_json(view, last) for version in added]
-
-
-def diffs_of_the_last_day(view: View, watch: Sequence[str]) -> list[Diff]:
-    """Return a brief diff for each run of the last day, newest first.
-
-    Unlike one net diff, these show a result that was added and then disqualified.
-    """
-    runs = ledger.runs_in(view.store, Span(view.a_day_before()))
-    return [
-        diff_of_span(view.store, Span(run=run.id), f"Run {run.id}", brief=True, sum_up_holds=False, watch=watch)
-        for run in runs
-    ]
+    at_the_end = view.at(last)
+    return [NetChange("added", None, version).as_json(at_the_end, last) for version in added]
 
 
 def scorings_of(diff: Explained) -> dict[str, Scoring]:
@@ -305,7 +304,7 @@ def scorings_of(diff: Explained) -> dict[str, Scoring]:
 
 
 def _leaving_line(row: LeavingRow, diff: Explained, *, in_full: bool) -> str:
-    score = amount(scoring_in(diff, row["source"]).ranks_by, row["score"])
+    score = amount(in_unit(scoring_in(diff, row["source"]).ranks_by, row["unit"]), row["score"])
     rank = words.ordinal(row["active_rank"]) if row["active_rank"] else "not ranked,"
     where = joined(row["gpu"], row["stack"], by=", ")
     name = joined(name_of(row["author"]), "on", row["benchmark"], where and f"({where})", by=" ")
@@ -323,6 +322,27 @@ def closed_holds(diff: Diff) -> list[HoldRow]:
     """Return the holds that closed in a diff's span, and those that it proposed which have closed since."""
     by_id = {hold["id"]: hold for hold in (*diff["holds"], *diff["closed_holds"]) if hold["state"] != "open"}
     return [by_id[number] for number in sorted(by_id)]
+
+
+def unlisted_first_leaders(diff: Diff) -> int:
+    return max(0, diff["first_leaders"] - sum(lead["cause"] == "first" for lead in diff["leaders"]))
+
+
+def losses_first(diff: Diff) -> list[Move]:
+    """Order the watched users' moves: losses before gains, and rare causes first, so that a mass change hides none."""
+    causes = Counter(move["cause"] for move in diff["moves"])
+    return sorted(diff["moves"], key=lambda move: (not is_a_loss(move), causes[move["cause"]]))
+
+
+def only_leaving(diff: Diff) -> list[LeavingRow]:
+    """Return the rows that a hold would take off a board without changing their records."""
+    edited = {change["key"] for change in diff["changes"]}
+    return [row for row in diff["hold"]["leaving_rows"] if row["key"] not in edited] if "hold" in diff else []
+
+
+def other_findings(diff: Diff) -> list[FindingGroup]:
+    """Return the findings, without those that only repeat the list of doubtful results."""
+    return [finding for finding in diff["findings"] if finding["code"] != DOUBTFUL_RESULT or not diff["doubtful"]]
 
 
 def what_remains(kind: str, diff: Diff) -> dict[str, str]:
@@ -453,28 +473,23 @@ def _opening(diff: Diff) -> list[Block]:
 def diff_report(diff: Diff, limit: int | None = SHOWN, more: str = " (--all lists them)") -> list[Block]:
     """Lay out a diff, with about `limit` lines in each section. With None, nothing is folded and keys are shown."""
     out = _Sections(diff, limit, more)
-    leaders = sorted(diff["leaders"], key=lambda lead: lead["cause"] in ("overtaken", "first"))
+    leaders = [lead for alike in by_consequence(diff["leaders"]) for lead in alike]
     lines = out.cut([leader_line(lead, out.scorings[lead["source"]].ranks_by) for lead in leaders])
-    unlisted = diff["first_leaders"] - sum(lead["cause"] == "first" for lead in leaders)
-    if unlisted > 0:
+    if unlisted := unlisted_first_leaders(diff):
         lines.append(f"{unlisted:,} boards have their first leader")
     out.add("Doubtful", out.changes("doubted"))
     out.add("Leaders", lines)
-    out.add("Watched users", out.cut([move_line(move) for move in sorted(diff["moves"], key=is_a_loss, reverse=True)]))
+    out.add("Watched users", out.cut(list(map(move_line, losses_first(diff)))))
     for kind in CHANGES_OF_STATE:
         out.add(heading_of(kind, diff), out.changes(kind))
-    if "hold" in diff:
-        edited = {change["key"] for change in diff["changes"]}
-        leaving = [row for row in diff["hold"]["leaving_rows"] if row["key"] not in edited]
-        lines = [_leaving_line(row, diff, in_full=limit is None) for row in leaving]
-        out.add(heading_of("taken off the board", diff), out.cut(lines))
+    lines = [_leaving_line(row, diff, in_full=limit is None) for row in only_leaving(diff)]
+    out.add(heading_of("taken off the board", diff), out.cut(lines))
     out.add("In between", between_lines(diff["between"], out.scorings, limit, more))
     out.add("Held for review", out.open_holds())
     out.add("Holds closed", out.cut(closed_lines(closed_holds(diff), folded=limit is not None)))
     out.add(heading_of("changed", diff), out.changes("changed"))
     out.add("Added", out.additions())
-    found = (finding for finding in diff["findings"] if finding["code"] != DOUBTFUL_RESULT or not diff["doubtful"])
-    out.add("Findings", out.cut(list(map(finding_line, found))))
+    out.add("Findings", out.cut(list(map(finding_line, other_findings(diff)))))
     if not out.blocks and not diff["runs"] and "hold" not in diff:
         is_unfinished = bool(diff["warnings"])
         out.blocks.append(Paragraph("No changes so far." if is_unfinished else "Nothing changed."))

@@ -61,7 +61,7 @@ def held_changes(store: Store, hold: Hold) -> list[NetChange]:
     ]
 
 
-def _many_alike(holds: Iterable[Item], key: Callable[[Item], Hashable], *, folded: bool = True) -> Iterator[list[Item]]:
+def many_alike(holds: Iterable[Item], key: Callable[[Item], Hashable], *, folded: bool = True) -> Iterator[list[Item]]:
     """Yield holds together where many share a key and they are to be `folded`, and otherwise each by itself."""
     for alike in grouped(holds, key):
         if folded and len(alike) > UNFOLDED:
@@ -77,7 +77,7 @@ def hold_groups(view: View, holds: Iterable[Hold]) -> list[HoldGroup]:
         for hold in holds
         if hold.state == "open"
     }
-    groups = _many_alike(changes, lambda hold: (hold.source, frozenset(change["kind"] for change in changes[hold])))
+    groups = many_alike(changes, lambda hold: (hold.source, frozenset(change["kind"] for change in changes[hold])))
     found: list[HoldGroup] = []
     for group in sorted(groups, key=len):
         scoring = view.scoring(group[0].source)
@@ -90,23 +90,37 @@ def hold_groups(view: View, holds: Iterable[Hold]) -> list[HoldGroup]:
     return found
 
 
+def members_of(group: HoldGroup, holds: Iterable[HoldRow]) -> list[HoldRow]:
+    numbers = set(group["holds"])
+    return [hold for hold in holds if hold["id"] in numbers]
+
+
+def what_many_would_do(group: HoldGroup) -> list[str]:
+    return group["summary"] or [f"entrants would leave {count(len(group['holds']), 'board')}"]
+
+
 def group_lines(group: HoldGroup, holds: Sequence[HoldRow], *, hints: bool = True) -> list[str]:
     """Describe many holds in one line, or one hold by its reason with what it would do below."""
-    first = next(hold for hold in holds if hold["id"] == group["holds"][0])
+    first = members_of(group, holds)[0]
     review = hint(f"review {first['id']}")
     if len(group["holds"]) == 1:
         see = f" (see {review})" if hints else ""
         top = f"Hold {first['id']} on {first['partition']}: {first['reason']}{see}"
         return [top, *(f"  {line}" for line in group["summary"])]
-    what = "; ".join(group["summary"]) or f"entrants would leave {count(len(group['holds']), 'board')}"
+    what = "; ".join(what_many_would_do(group))
     see = f" ({review} shows the first)" if hints else ""
     return [f"{numbered('Hold', group['holds'])} at {group['source']}: {what}{see}"]
+
+
+def closed_alike(holds: Iterable[HoldRow], *, folded: bool = True) -> list[list[HoldRow]]:
+    """List closed holds, each by itself unless they are to be `folded` and many at its source ended the same way."""
+    return list(many_alike(holds, lambda hold: (hold["source"], hold["state"]), folded=folded))
 
 
 def closed_lines(holds: Iterable[HoldRow], *, folded: bool, hints: bool = True) -> list[str]:
     """Say how each of these holds ended. If `folded`, many that ended the same way share a line."""
     lines = []
-    for group in _many_alike(holds, lambda hold: (hold["source"], hold["state"]), folded=folded):
+    for group in closed_alike(holds, folded=folded):
         first, changes = group[0], sum(hold["changes"] for hold in group)
         name, size = numbered("Hold", [hold["id"] for hold in group]), changes and count(changes, "change")
         if len(group) > 1:

@@ -1,19 +1,20 @@
 """Changes of leader, as they were logged and as they net out over a span."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NotRequired
+from typing import NotRequired, TypeVar
 
 from adapters.common.scoring import Metric
 from ingest.gate.leaders import as_overtaking, cause_in_changes, is_a_swap
 from ingest.grouping import grouped
 from ingest.questions.answers import Author, BenchmarkName, Place, name_of
+from ingest.questions.changes.folding import UNFOLDED
 from ingest.questions.changes.record_changes import STRIKES, NetChange
 from ingest.questions.doubts import Doubt, doubts_in_words, with_doubts
 from ingest.questions.people import Person, people_of
 from ingest.questions.results import Result
 from ingest.questions.view import View, author_of
-from ingest.render.words import amount, joined
+from ingest.render.words import amount, joined, some
 from store import benchmarks, boards, records
 from store.boards import LoggedLead
 from store.ledger import Span
@@ -130,6 +131,23 @@ def net_leads(view: View, span: Span, edits: Sequence[NetChange]) -> Iterator[Lo
                 yield net
 
 
+Lead = TypeVar("Lead", bound=LeaderChange)
+
+
+def by_consequence(leaders: Iterable[Lead]) -> list[list[Lead]]:
+    """Order changes of leader for a reader, each in a list by itself unless one run made many for the same cause.
+
+    Overtakings and first leaders are routine, so they come last. The many come just before them, and hide nothing.
+    """
+    every = list(leaders)
+    routine = [lead for lead in every if lead["cause"] in ("overtaken", "first")]
+    others = [lead for lead in every if lead["cause"] not in ("overtaken", "first")]
+    many = [alike for alike in grouped(others, lambda lead: (lead["run"], lead["cause"])) if len(alike) > UNFOLDED]
+    folded = {(alike[0]["run"], alike[0]["cause"]) for alike in many}
+    few = (lead for lead in others if (lead["run"], lead["cause"]) not in folded)
+    return [*([lead] for lead in few), *many, *([lead] for lead in routine)]
+
+
 _BECAUSE = {
     "first": "the first on this board",
     "added": "on a board that had been left with none",
@@ -164,13 +182,26 @@ def why_leader_changed(lead: LeaderChange, metric: Metric, name: Naming = name_o
     return joined(why, lead["reason"], by=": ")
 
 
+def successors_in_words(leaders: Sequence[LeaderChange], name: Naming = name_of) -> str:
+    """Say who many boards pass to, with any doubtful results first, and how many are left with no leader."""
+    led = sorted((lead for lead in leaders if lead["new"]), key=lambda lead: not lead["new_doubts"])
+    names = list(dict.fromkeys(with_doubts(name(lead["new_author"]), lead["new_doubts"]) for lead in led))
+    unled = len(leaders) - len(led)
+    return joined(led and f"{len(led):,} to {some(names)}", unled and f"{unled:,} left with no leader")
+
+
 def since_rescored(lead: LeaderChange, metric: Metric) -> str:
     then, now = amount(metric, lead["new_score"]), amount(metric, lead.get("new_score_now"))
     return f"since rescored to {now}" if now not in ("", then) else ""
 
 
+def in_unit(metric: Metric, unit: str) -> Metric:
+    """Give a source's metric the unit of one of its boards, since they may differ."""
+    return replace(metric, unit=unit)
+
+
 def leader_line(lead: LeaderChange, metric: Metric) -> str:
-    where, metric = joined(lead["gpu"], lead["stack"], by=", "), replace(metric, unit=lead["unit"])
+    where, metric = joined(lead["gpu"], lead["stack"], by=", "), in_unit(metric, lead["unit"])
     place, why = joined(lead["benchmark"], where and f"({where})", by=" "), why_leader_changed(lead, metric)
     if lead["new"] is None:
         return f"No leader on {place}: {why.removeprefix('because ')}"

@@ -9,7 +9,15 @@ from ingest.errors import NotFound
 from ingest.gate.leaders import Snapshot, changes_of_leader
 from ingest.questions.changes.change_words import card
 from ingest.questions.changes.diff import Diff, HoldDetail, LeavingRow
-from ingest.questions.changes.held import HoldGroup, HoldRow, group_lines, held_changes, hold_groups, hold_row
+from ingest.questions.changes.held import (
+    HoldGroup,
+    HoldRow,
+    group_lines,
+    held_changes,
+    hold_groups,
+    hold_row,
+    many_alike,
+)
 from ingest.questions.changes.leader_changes import leader_change
 from ingest.questions.changes.spans import require_source
 from ingest.questions.ranks import placed_rows
@@ -23,6 +31,7 @@ from store.boards import LoggedLead
 from store.database import LATEST, Store
 from store.hints import hint
 from store.holds import Hold
+from store.ledger import Span
 from store.versions import Version
 
 
@@ -68,6 +77,7 @@ def _leaving(
                     "rank": row.rank,
                     "active_rank": active_rank,
                     "score": row.score,
+                    "unit": view.scoring(version.source).for_records([version.record]).ranks_by.unit,
                     "doubts": Result(view, version).doubts,
                     "flags": _warning_flags(view, version),
                 }
@@ -89,9 +99,10 @@ def _detail(store: Store, hold: Hold, leaving: list[LeavingRow]) -> HoldDetail:
     }
 
 
-def every_hold(store: Store) -> list[HoldDetail]:
-    """List all holds, open or closed, newest first and without their rows."""
-    return [_detail(store, hold, []) for hold in reversed(holds.every(store))]
+def closed_holds(store: Store) -> list[list[HoldDetail]]:
+    """List the closed holds, newest first and without their rows. Many that one run closed alike are together."""
+    closed = (_detail(store, hold, []) for hold in reversed(holds.every(store)) if hold.state != "open")
+    return list(many_alike(closed, lambda hold: (hold["closed_run"], hold["state"])))
 
 
 def diff_of_hold(view: View, number: int, source: str | None = None) -> Diff:
@@ -114,14 +125,16 @@ def diff_of_hold(view: View, number: int, source: str | None = None) -> Diff:
     edited = {edit.new.record.key: edit.new for edit in edits}
     detail = _detail(store, hold, list(_leaving(View(store, upto), stored, held, current)))
     if hold.state == "open":
-        detail["opened_with"] = sum(other.run == hold.run for other in holds.open_holds(store, hold.source)) - 1
+        proposed = holds.proposed_in(store, Span(run=hold.run))
+        detail["opened_with"] = sum(other.state == "open" and other.id != hold.id for other in proposed)
     remaining = {edit.new.record.benchmark_id: Counter[str]() for edit in edits if edit.kind == "removed"}
     for key, version in current.items():
         if after[key] == "active" and version.record.benchmark_id in remaining:
             remaining[version.record.benchmark_id][card(version.facts)] += 1
     detail["remaining"] = {benchmark: dict(by_gpu.most_common()) for benchmark, by_gpu in remaining.items()}
+    then = view.at(upto)
     return {
-        "changes": [edit.as_json(view, upto) for edit in edits],
+        "changes": [edit.as_json(then, upto) for edit in edits],
         "leaders": [leader_change(view, lead, edited) for lead in logged],
         "moves": [],
         "holds": [],

@@ -24,6 +24,10 @@ def count_runs(view: View) -> int:
     return ledger.count_runs(view.store)
 
 
+def runs_beside(view: View, run: int) -> tuple[int | None, int | None]:
+    return ledger.runs_beside(view.store, run)
+
+
 def runs_report(answer: Runs) -> list[Block]:
     rows = [
         [

@@ -54,14 +54,22 @@ def mark_of_moves(view: View, source: str) -> object:
     return inventory.first_change_after(view.store, default_start(view, source))
 
 
+def _mark_of_people(view: View) -> object:
+    """Mark what is said of the people in past changes: their names, and the doubts that a reinstatement lifts."""
+    reinstated = [run.id for run in ledger.recent_runs(view.store) if run.mode == "reinstate"]
+    return inventory.renaming_mark(view.store), reinstated
+
+
 def marks_of_holds(view: View) -> Iterator[tuple[int, object | None]]:
     """Yield each hold's number and mark. An open hold has none, since almost anything can change what it would do."""
-    names = inventory.renaming_mark(view.store)
-    return ((hold.id, None if hold.state == "open" else (names, hold.state)) for hold in holds.every(view.store))
+    people = view.cached(_mark_of_people)()
+    return ((hold.id, None if hold.state == "open" else (people, hold.state)) for hold in holds.every(view.store))
 
 
 def marks_of_runs(view: View) -> Iterator[RunMark]:
-    names, every = inventory.renaming_mark(view.store), holds.every(view.store)
+    people, every, following = view.cached(_mark_of_people)(), holds.every(view.store), None
     for run in ledger.recent_runs(view.store):
         states = [hold.state for hold in every if hold.run <= run.id <= (hold.closed_run or run.id)]
-        yield RunMark(run.id, run.tally.get("changes", {}).get("added", 0), (names, run.outcome, run.tally, states))
+        mark = people, run.outcome, run.tally, states, following
+        yield RunMark(run.id, run.tally.get("changes", {}).get("added", 0), mark)
+        following = run.id

@@ -116,7 +116,7 @@ def test_a_static_copy_says_how_old_it_is_and_is_not_fresh_for_ever(tab, homes):
     tab.clock.set_fixed_time(datetime.now(UTC) + timedelta(days=5, hours=1))
     tab.goto(f"{homes['file']}index.html")
     expect(tab.locator(".copy")).to_contain_text("5 days ago")
-    expect(tab.locator(".source h2 .badge")).to_have_text(["stale"] * 4)
+    expect(tab.locator(".source h3 .badge")).to_have_text(["stale"] * 4)
 
 
 def test_a_static_copy_can_be_read_without_scripts(browser, homes):

@@ -35,8 +35,22 @@ def test_the_command_that_rejects_a_hold_is_refused_until_it_has_a_reason(held):
     assert cli.run([*reject, "an outage"]) == 0 and held.holds() == []
 
 
+def test_a_hold_and_its_run_give_the_commands_for_all_of_the_runs_holds(tool, site):
+    tool.backfill()
+    site.submissions[2].clear()
+    tool.backfill(expect=4)
+    site.submissions[1].clear()
+    tool.backfill(expect=4)
+    hold = page(tool, "holds/2.html")
+    assert text(hold, "#decide-run h2") == "Decide all 2 open holds of run 3"  # it proposed hold 1 again
+    assert texts(hold, "#decide-run pre") == texts(page(tool, "runs/3.html"), "#decide pre")
+    approve, reject = (shlex.split(line)[1:] for line in texts(hold, "#decide-run pre"))
+    assert cli.run(reject) == 2 and tool.holds() == [1, 2]
+    assert cli.run(approve) == 0 and tool.holds() == []
+
+
 def test_a_hold_says_that_an_approval_can_take_a_reason(held):
-    assert "add --reason" in text(section(page(held, "holds/1.html"), "Approve"))
+    assert "add --reason" in text(section(page(held, "holds/1.html"), "Decide this hold"))
 
 
 def test_a_rejected_hold_says_who_decided_and_that_nothing_was_applied(held):
@@ -69,7 +83,7 @@ def test_a_source_that_answers_503_is_not_called_fresh(tool):
     with serving(lambda request: Answer(503)) as tool.url:
         tool.backfill(expect=1)
     overview = page(tool, "index.html")
-    assert "HTTP 503" in text(overview, ".notice.bad") and text(overview, ".source h2 .badge") == "failing"
+    assert "HTTP 503" in text(overview, ".notice.bad") and text(overview, ".source h3 .badge") == "failing"
 
 
 def test_undelivered_notifications_are_on_the_overview(tool):
@@ -92,7 +106,7 @@ def test_a_disqualification_comes_first_and_more_leaders_are_a_link_away(tool, s
     leaders = section(page(tool, "index.html"), "Changes of leader")
     assert len(leaders.css("li")) == 10 and texts(leaders, 'a[href="last-day.html#leaders"]') == ["and 3 more"]
     assert text(page(tool, "last-day.html")).count("took the lead") == 13
-    assert len(section(page(tool, "runs/2.html"), "New leaders").css("li")) == 13
+    assert len(section(page(tool, "runs/2.html"), "Changes of leader").css("li")) == 13
 
 
 def test_older_changes_are_not_news(tool):
