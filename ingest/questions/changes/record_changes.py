@@ -53,6 +53,8 @@ class RecordChange(BenchmarkName):
     higher_wins: bool | None
     """Whether a higher `value` is better."""
     external_id: str
+    gpu: str | None
+    """The GPU as its source names it."""
     stack: str | None
     comparable: bool
     """False if its comparison key changed, so that its old and new values measure different things."""
@@ -133,6 +135,7 @@ class NetChange:
             "value_unit": record.unit,
             "higher_wins": record.higher_wins,
             "external_id": record.external_id,
+            "gpu": record.gpu or None,
             "stack": record.stack or None,
             "comparable": self.old is None or self.old.record.comparison_key == record.comparison_key,
             "doubts": Result(view, self.new).doubts,

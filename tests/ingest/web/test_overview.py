@@ -159,3 +159,14 @@ def test_a_static_run_loses_a_doubt_that_a_reinstatement_lifts(tool, site, tmp_p
     tool("report", "site")
     tool("report", "fresh")
     assert before != (tmp_path / "site/runs/3.html").read_text() == (tmp_path / "fresh/runs/3.html").read_text()
+
+
+def test_a_changes_link_opens_its_gpu_under_the_sources_own_name_for_it():
+    tool = declared.declare(**declared.CONTEST, gpu="{gpu}")
+    for time in (950, 900):
+        declared.write(f"kernel,who,time,gpu\nsort,A,990 us,A100\nsort,B,{time} us,NVIDIA H100 PCIe\n")
+        with days_ago(5 if time == 950 else 0):
+            tool("sync")
+    (link,) = page(tool, "index.html").css('#changed a[href^="benchmarks/"]')
+    path, _, anchor = link.attributes["href"].partition("#")
+    assert anchor == "gpu-nvidia-h100-pcie" and page(tool, path).css(f"#{anchor}")
