@@ -7,6 +7,7 @@ from adapters.common import registry
 from adapters.common.description import describe
 from ingest.questions.competitors.user import default_start
 from ingest.questions.copies import withdrawn_originals
+from ingest.questions.doubts import retracted_people
 from ingest.questions.view import View
 from store import holds, inventory, ledger, partitions
 from store.hints import command_line
@@ -27,10 +28,10 @@ class RunMark(NamedTuple):
 
 
 def mark_of_the_store(view: View) -> object:
-    """Mark what every answer depends on: the adapters, the store's identity, and how old its catalogs are."""
+    """Mark what every answer depends on: the adapters, the store's identity, its catalogs' ages and retracted users."""
     sources = [(describe(view.adapter(name)), bool(registry.find(name))) for name in view.sources]
     store = ledger.identity_of(view.store.connection), inventory.pruning_mark(view.store), command_line("")
-    return sources, store, view.catalog_ages(view.sources, (), ())
+    return sources, store, view.catalog_ages(view.sources, (), ()), sorted(retracted_people(view).values())
 
 
 def mark_of_history(view: View, commit: int | None = None) -> tuple[int, str | None]:

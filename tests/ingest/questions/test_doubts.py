@@ -106,3 +106,19 @@ def test_an_earlier_format_is_taken_to_have_retracted_a_user_if_it_retracted_sev
     new = [key(site.submit(1, user, 0.7)) for user in (10, 9, 8)]
     tool.backfill()
     assert doubts(tool) == {new[0]: ["retracted-user"]}
+
+
+def test_an_updated_report_drops_the_doubts_of_a_reinstated_user(tool, site, tmp_path):
+    def files_with_the_doubt():
+        tool("report", tmp_path / "site")
+        files = (file for file in (tmp_path / "site").rglob("*") if file.is_file())
+        return [file for file in files if b"This result is doubtful" in file.read_bytes()]
+
+    site.submit(1, 66, 0.9)
+    tool.backfill()
+    tool("retract", "--user", 66, "--reason", "made up")
+    site.submit(2, 66, 0.9)
+    tool.backfill()
+    assert tmp_path / "site/records/sol-execbench/2/1022.html" in files_with_the_doubt()
+    tool("reinstate", "--user", 66)
+    assert files_with_the_doubt() == []
