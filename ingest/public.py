@@ -27,12 +27,12 @@ from adapters.common.results import kernel_result
 from adapters.common.row_cache import adds_by_row, cached_by_row
 from adapters.common.scoring import Estimate, Formulas, Metric, Scoring
 from adapters.common.wire import ReplyGuard, Required, RowGuard, Wire
-from ingest.api.demo import Demonstrated
+from ingest.api.demo import Demonstrated, demo
 from ingest.api.history import import_, prune, rebuild, replay
 from ingest.api.pages import Reported, report, serve
-from ingest.api.probe import Probed, Probes
+from ingest.api.probe import Probed, Probes, probe
 from ingest.api.reader import Reader, open_store
-from ingest.api.runs import RunOptions, backfill, demo, probe, sources, sync
+from ingest.api.runs import RunOptions, backfill, sources, sync
 from ingest.api.schedule import schedule_export, schedule_list, schedule_run
 from ingest.api.upkeep import Notified, Verified, backup, bundle, init, notify, verify
 from ingest.api.verdicts import Noted, approve, note, reinstate, reject, retract

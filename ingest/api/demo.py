@@ -44,7 +44,9 @@ def _remove_earlier_demo(path: Path) -> None:
         path.unlink()
 
 
-def play_demo(path: Path) -> Demonstrated:
+def demo(db: str | Path = "demo.db") -> Demonstrated:
+    """Play a few days of a made-up leaderboard into a store. An earlier demo's store is replaced."""
+    path = Path(db)
     _remove_earlier_demo(path)
     config = Config(None, path)
     site = Simulator(system_clock() - WEEKS_BEFORE - timedelta(days=DAYS - 1))

@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import TypedDict
 
+from adapters.common import registry
 from adapters.common.contract import Adapter, Known, Normalised, SourceError
 from adapters.common.scoring import Scoring
 from adapters.common.wire import Required
 from adapters.declared import TABLE_FORMATS
 from adapters.declared.declaration import Declaration
 from adapters.declared.files import FoundTable, outline
+from ingest.api.arguments import Location
 from ingest.config import Config
+from ingest.errors import UsageError
 from ingest.fetch import live
 from ingest.fetch.failures import finding_from_error
 from ingest.fetch.fetcher import Fetcher, read_listing, read_partition
@@ -118,7 +122,7 @@ def _sample(record: Record) -> ProbedResult:
     }
 
 
-def probe_source(config: Config, request: Request) -> Probed:
+def _probe_source(config: Config, request: Request) -> Probed:
     """Read the listing, and then the partition that `request.only` names or else the last one listed."""
     adapter = config.declared.get(request.source) or config.adapter(request.source)
     settings, options = settings_for(config, request, adapter), config.options_of(adapter)
@@ -148,6 +152,36 @@ def probe_source(config: Config, request: Request) -> Probed:
         "samples": list(map(_sample, out.records[:_SAMPLES])) if adapter.declaration else [],
         "tables": tables,
     }
+
+
+def probe(
+    *sources: str,
+    all: bool = False,
+    only: str | int | None = None,
+    folder: str | Path | None = None,
+    base_url: str | None = None,
+    rate: float | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
+    config: Location = None,
+) -> Probes:
+    """Read the listing and one partition of these sources, or of `all` that are enabled. No store is written."""
+    if bool(sources) == all:
+        raise UsageError("say which sources to contact: --source S, or --all")
+    settings = Config.find(config)
+    names = sources or [name for name in (*registry.names(), *settings.declared) if settings.source(name).enabled]
+    if len(names) > 1 and (base_url or folder or only is not None):
+        raise UsageError("--base-url, --from and --only are for one source: name it with --source")
+    overrides = {
+        "from": folder and str(folder),
+        "base_url": base_url,
+        "rate": rate,
+        "timeout": timeout,
+        "retries": retries,
+    }
+    wanted = [] if only is None else [str(only)]
+    requests = [Request("sync", name, wanted, overrides=overrides) for name in names]
+    return {"sources": [_probe_source(settings, request) for request in requests]}
 
 
 def _samples_table(samples: list[ProbedResult]) -> Block:

@@ -8,12 +8,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TypedDict, Unpack, overload
 
-from adapters.common import registry
 from ingest.api.arguments import Location, as_list
-from ingest.api.demo import Demonstrated, play_demo
-from ingest.api.probe import Probes, probe_source
 from ingest.config import Config
-from ingest.errors import IngestError, UsageError
+from ingest.errors import IngestError
 from ingest.operate.webhook import alerts
 from ingest.pipeline.live import each_source, live_work
 from ingest.pipeline.run import Mode, OnProgress, Request, Work, no_progress, opened_for_run, perform
@@ -161,40 +158,6 @@ def sync(
     """Read what is due. With no source, do so for each one that is configured or in the store."""
     summaries = _answers(read_sources("sync", source, max_age, no_progress_bar, **options))
     return summaries[0] if source else summaries
-
-
-def demo(db: str | Path = "demo.db") -> Demonstrated:
-    """Play a few days of a made-up leaderboard into a store. An earlier demo's store is replaced."""
-    return play_demo(Path(db))
-
-
-def probe(
-    *sources: str,
-    all: bool = False,
-    only: str | int | None = None,
-    folder: str | Path | None = None,
-    base_url: str | None = None,
-    rate: float | None = None,
-    timeout: float | None = None,
-    retries: int | None = None,
-    config: Location = None,
-) -> Probes:
-    """Read the listing and one partition of these sources, or of `all` that are enabled. No store is written."""
-    if bool(sources) == all:
-        raise UsageError("say which sources to contact: --source S, or --all")
-    settings = Config.find(config)
-    names = sources or [name for name in (*registry.names(), *settings.declared) if settings.source(name).enabled]
-    if len(names) > 1 and (base_url or folder or only is not None):
-        raise UsageError("--base-url, --from and --only are for one source: name it with --source")
-    overrides = {
-        "from": folder and str(folder),
-        "base_url": base_url,
-        "rate": rate,
-        "timeout": timeout,
-        "retries": retries,
-    }
-    wanted = [] if only is None else [str(only)]
-    return {"sources": [probe_source(settings, Request("sync", name, wanted, overrides=overrides)) for name in names]}
 
 
 def sources(*, config: Location = None) -> Sources:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 import click
 
-from ingest.api.reader import Reader
 from ingest.cli.groups import Command
 from ingest.config import Config
 from ingest.times import parse_age
 from store.hints import store_in_use
+
+if TYPE_CHECKING:
+    from ingest.api.reader import Reader
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,5 +84,7 @@ def load_config() -> Config:
     return config
 
 
-def reader() -> Reader:
+def reader() -> "Reader":
+    from ingest.api.reader import Reader  # it loads every question, which a run doesn't need
+
     return Reader(load_config())

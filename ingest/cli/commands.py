@@ -24,7 +24,7 @@ class LazyCommands(UserDict[str, Any]):
 
 SECTIONS = {
     "Start here": [
-        Entry("demo", "runs", "Play a few days of a made-up leaderboard into demo.db."),
+        Entry("demo", "demo", "Play a few days of a made-up leaderboard into demo.db."),
         Entry("backfill", "runs", "Read everything that a source offers."),
         Entry("sync", "runs", "Read only what is new, active, unfinished or old."),
         Entry("status", "upkeep", "Say how each source is doing."),
@@ -65,7 +65,7 @@ SECTIONS = {
         Entry("init", "upkeep", "Write a commented ingest.toml."),
         Entry("schedule", "schedule", "Run, list or export the jobs of ingest.toml."),
         Entry("sources", "runs", "List the sources, with their terms and credit."),
-        Entry("probe", "runs", "Check that a live source is understood, with no store."),
+        Entry("probe", "probe", "Check that a live source is understood, with no store."),
         Entry("serve", "pages", "Serve the review pages, read-only, on loopback."),
         Entry("report", "pages", "Write the review pages as static files."),
         Entry("notify", "upkeep", "Send the waiting notifications, or test the webhook."),

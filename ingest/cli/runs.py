@@ -3,28 +3,23 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
 
 from ingest.api import runs
-from ingest.api.demo import demo_report
-from ingest.api.probe import probes_report
-from ingest.api.reader import Reader
 from ingest.api.runs import FinishedRun
 from ingest.cli.base import Age, command, common, dry_run_option, format_option, locations, options, table_format
 from ingest.cli.exits import EXIT_CODES, complain, explain_failure, worst
 from ingest.cli.output import emit, print_blocks, write
-from ingest.config import Config
 from ingest.questions.changes.diff import diff_report
 from ingest.questions.upkeep.sources import sources_report
 from ingest.render.blocks import Paragraph
 from ingest.render.data import json_line
-from store.hints import hint, store_in_use
+from store.hints import hint
 
-_folder_option = click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder.")
-_network_options = options(
+folder_option = click.option("--from", "folder", type=click.Path(), help="Read a file-based source from this folder.")
+network_options = options(
     click.option("--base-url", metavar="URL", help="Read from here in place of the source's own address."),
     click.option("--rate", type=float, metavar="N", help="Requests a second. 0, for no limit, only on loopback."),
     click.option(
@@ -39,9 +34,9 @@ _run_options = options(
     click.option("--only", metavar="BENCHMARK", multiple=True, help="Read only this one. Repeatable."),
     click.option("--tag", "tags", metavar="T", multiple=True, help="Read only those with this tag. Repeatable."),
     dry_run_option,
-    _folder_option,
+    folder_option,
     click.option("--revision", metavar="SHA", help="The commit of a file-based source."),
-    _network_options,
+    network_options,
     click.option(
         "--wait-for-network", type=Age(), help="How long to go on trying a source that can't be reached at all."
     ),
@@ -109,22 +104,6 @@ def sync(source: str | None, form: str, **flags: Any) -> int:
 
 
 @command()
-@format_option()
-def demo(form: str) -> None:
-    """Play a few days of a made-up leaderboard into demo.db.
-
-    It runs the real pipeline against a simulator on loopback. An earlier demo's store is replaced.
-    """
-    path = Path(common("db") or "demo.db")
-    played = runs.demo(path)
-    store_in_use.set(path)
-    with Reader(Config(None, path)) as store:
-        last, found = store.diff(brief=True), store.find(*played["terms"])
-        brief = store.user(played["passed_user"], since=played["runs"][-2]["run"])
-    emit(played, form, lambda _: demo_report(played, last, brief, found))
-
-
-@command()
 @table_format
 def sources(form: str) -> None:
     """List the sources, with their terms and credit."""
@@ -133,19 +112,3 @@ def sources(form: str) -> None:
     if form in ("json", "csv"):
         for broken in described["broken"]:
             complain(f"the adapter {broken['name']} failed to load: {broken['error']}", 0)
-
-
-@command()
-@click.option("--source", "names", metavar="S", multiple=True, help="Repeatable.")
-@click.option("--all", is_flag=True, help="Every source that is not disabled.")
-@click.option("--only", metavar="BENCHMARK", help="The benchmark or file to read. Default: the last one listed.")
-@options(_folder_option, _network_options, format_option())
-def probe(names: tuple[str, ...], form: str, **asked: Any) -> int:
-    """Check that a source is understood, with no store.
-
-    It reads the source's listing and one benchmark or file, and reports whatever it could not use or did not expect.
-    For a declared source it shows the first results or, until there are some, the file's tables and fields.
-    """
-    answer = runs.probe(*names, **asked, config=common("config"))
-    emit(answer, form, probes_report)
-    return worst([EXIT_CODES[row["outcome"]] for row in answer["sources"]])

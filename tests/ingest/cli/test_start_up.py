@@ -31,9 +31,10 @@ def test_showing_a_record_loads_no_large_library(tool):
     assert imported_by("--db", tool.db, "show", "1001") & {"sqlite3", *SLOW_TO_IMPORT} == {"sqlite3"}
 
 
-def test_a_run_off_a_terminal_loads_no_progress_bar(tool):
+def test_a_run_off_a_terminal_loads_no_progress_bar_and_no_other_command(tool):
     loaded = imported_by("--db", tool.db, "backfill", *map(str, tool.where))
-    assert loaded & {"httpx", "rich.console", "rich.progress"} == {"httpx"}
+    others = {"ingest.api.reader", "ingest.api.demo", "ingest.api.probe"}
+    assert loaded & {"httpx", "rich.console", "rich.progress", *others} == {"httpx"}
 
 
 @pytest.mark.parametrize("source", SERVED)
