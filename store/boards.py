@@ -73,6 +73,15 @@ def ids_in(store: Store, partitions: Collection[int], upto: int) -> set[BoardId]
     return set(map(BoardId._make, rows))
 
 
+def had_stack(store: Store, source: str, stack: str, commit: int) -> bool:
+    """Tell whether a source had a board on a stack before a commit. Unlike `stacks_before`, it stops at the first."""
+    query = (
+        "SELECT 1 FROM partitions p CROSS JOIN board_log b ON b.partition_id = p.id"
+        " WHERE p.source = ? AND b.stack = ? AND b.commit_id < ? LIMIT 1"
+    )
+    return bool(store.value(query, (source, stack, commit)))
+
+
 def stacks_before(store: Store, source: str, commit: int) -> dict[str, int]:
     """Map each stack on which a source had a board before a commit to the commit that logged its first one."""
     rows = store.execute(

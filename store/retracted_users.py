@@ -20,9 +20,10 @@ def log(store: Store, commit: int, author_id: str | None, author_name: str | Non
 
 def verdicts(store: Store, upto: int) -> list[UserVerdict]:
     """Return the verdicts on users up to a commit, oldest first."""
+    # CROSS JOIN: start from the few verdicts, and not from all commits.
     rows = store.execute(
         "SELECT m.id, r.source, v.author_id, v.author_name, r.mode = 'retract' FROM user_verdict_log v"
-        " JOIN commits m ON m.id = v.commit_id JOIN runs r ON r.id = m.run_id WHERE m.id <= ? ORDER BY m.id",
+        " CROSS JOIN commits m ON m.id = v.commit_id JOIN runs r ON r.id = m.run_id WHERE m.id <= ? ORDER BY m.id",
         (upto,),
     )
     return [UserVerdict(commit, source, id_, name, bool(retracts)) for commit, source, id_, name, retracts in rows]

@@ -82,7 +82,9 @@ def new_stack(store: Store, adapter: Adapter, run: int, commit: int, new_boards:
     The stacks of a source's first run with boards are no news.
     """
     stack = max((board.stack for board in new_boards), key=version_order, default="")
-    had = boards.stacks_before(store, adapter.name, commit) if stack else {}
+    if not stack or boards.had_stack(store, adapter.name, stack, commit):
+        return []
+    had = boards.stacks_before(store, adapter.name, commit)
     if not had or min(had.values()) > ledger.bounds(store, Span(run=run))[0]:
         return []
     newest = max(had, key=version_order)
