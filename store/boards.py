@@ -75,9 +75,10 @@ def ids_in(store: Store, partitions: Collection[int], upto: int) -> set[BoardId]
 
 def had_stack(store: Store, source: str, stack: str, commit: int) -> bool:
     """Tell whether a source had a board on a stack before a commit. Unlike `stacks_before`, it stops at the first."""
+    # CROSS JOIN and +b.commit_id: walk back from the newest board, which in a backfill is nearly always one.
     query = (
-        "SELECT 1 FROM partitions p CROSS JOIN board_log b ON b.partition_id = p.id"
-        " WHERE p.source = ? AND b.stack = ? AND b.commit_id < ? LIMIT 1"
+        "SELECT 1 FROM board_log b CROSS JOIN partitions p ON p.id = b.partition_id"
+        " WHERE p.source = ? AND b.stack = ? AND +b.commit_id < ? ORDER BY b.id DESC LIMIT 1"
     )
     return bool(store.value(query, (source, stack, commit)))
 
