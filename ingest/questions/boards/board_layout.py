@@ -93,7 +93,8 @@ def circumstances_of(sweep: SweepTable, answer: Ranking) -> Iterator[str]:
                 parts.append(f"{column.label} {words.some(sorted(texts))}")
         for flag, flagged in sorted(Counter(flag for row in rows for flag in row["flags"]).items()):
             parts.append(flag if flagged == len(rows) else f"{flag} ({flagged} of {len(rows)})")
-        for source, taken in sorted(Counter(r["source"] for r in rows if r["source"] != answer["source"]).items()):
+        others = (row["source"] for row in rows if row["source"] != answer["source"] and not row["second_hand"])
+        for source, taken in sorted(Counter(others).items()):  # a catalog's copy has a flag that says so
             parts.append(f"read from {source}" if taken == len(rows) else f"{taken} of {len(rows)} read from {source}")
         described.setdefault(", ".join(parts), []).append(name)
     for text, names in described.items():
