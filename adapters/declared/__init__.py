@@ -19,7 +19,7 @@ TABLE_FORMATS = ("csv", "jsonl", "json", "html", "markdown")
 WORDING = ("title", "credit", "terms")
 """The keys that change how a source is shown, and not how it is read."""
 
-_RULES_VERSION = 1
+_RULES_VERSION = 2
 """Raise this when the same declaration and file give other results than before."""
 _VALUE = Metric("value", "Value")
 _PLAIN = Scoring(measure=_VALUE, summarise=lambda fields: "")  # a record has no field but its value

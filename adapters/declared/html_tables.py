@@ -23,6 +23,11 @@ from manifests.source import Reply
 
 _MEDALS = re.compile("[🥇🥈🥉🏅🏆🎖]\ufe0f?|:(?:1st|2nd|3rd)_place_medal:|:trophy:")
 _MARKDOWN_FOOTNOTE = re.compile(r"\[\^[\w-]+\]")
+_NO_PART_OF_THE_TEXT = (
+    "sup, script, style, a:is(.headerlink, .hash-link, .header-anchor, .footnote-reference),"
+    ' :is(td, th) :is(del, s, strike, span:is([hidden], [style*="display:none"], [style*="display: none"]))'
+)
+"""Footnote marks, what is struck out, the links that site generators add to headings, and a cell's hidden sort key."""
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(/?)([a-z][\w:-]*+)[^<>]*+(?<!/)>", re.DOTALL)
 _NEVER_OPEN = frozenset(
     ["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"]
@@ -70,7 +75,7 @@ def _page(html: str) -> LexborHTMLParser:
     refuse_over(MOST_CELLS, "cells", lowered.count("<td") + lowered.count("<th"))
     _refuse_deep_nesting(lowered)
     page = LexborHTMLParser(html)
-    for node in reversed(page.css("sup, script, style, a.headerlink")):
+    for node in reversed(page.css(_NO_PART_OF_THE_TEXT)):
         node.decompose()
     for node in page.css(":is(td, th, h1, h2, h3, h4, h5, h6) :is(br, p, div, li, td, th)"):
         node.insert_before(" ")

@@ -105,6 +105,25 @@ def test_a_readme_with_tables_that_are_not_shown():
     assert values(read(f"<div align=center>Logo</div>\n\n{shown}{hidden}\n[^1]: Note", format="markdown")[0]) == TWO
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '1.5<a class="footnote-reference brackets" href="#f1">1</a>',
+        '<span style="display:none">001</span>1.5',
+        "1.5<span hidden>7</span>",
+        "<del>9</del> 1.5",
+    ],
+)
+def test_what_is_hidden_struck_out_or_a_footnote_is_no_part_of_a_number(cell):
+    page = f'<h1>H100<a class="hash-link">\u200b</a></h1><table>{HEADER}<tr><td>sort<td>a<td>{cell}</table>'
+    assert values(read(page, format="html", rows="^H100$")[0]) == {("sort", "a"): 1500}
+
+
+def test_a_result_that_is_struck_out_is_no_result():
+    tool, run = read(markdown("sort | a | 1.5", "sort | b | 2", "sort | ~~c~~ | ~~0.1~~"), format="markdown")
+    assert values(tool) == TWO and run["ignored"] == {"cells with no result": 1}
+
+
 def test_a_renamed_column_in_one_of_several_tables_removes_nothing():
     first = "# One\n" + markdown("sort | a | 1.5") + "# Two\n"
     tool, _ = read(first + markdown("sort | b | 2"), format="markdown")
