@@ -10,12 +10,16 @@ from manifests.canonical import SAFE_INTEGER
 from manifests.instants import format_instant, instant
 
 _NUMBER = r"[-+−]?(?:(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
-_UNIT = r"[%×]|[^\W\d_]+(?:(?: ?/ ?| per |[-·])[^\W\d_]+)*"
+_WORD = r"[^\W\d_¹²³⁰⁴-⁹¼-¾]+"
+_UNIT = rf"[%×]|{_WORD}(?:(?: ?/ ?| per |[-·]){_WORD})*"
+_FOOTNOTE_MARKS = "*†‡§ "
 _SPREAD = rf"(?:±|\+/?-) ?{_NUMBER} ?(?P<spread_unit>{_UNIT})?"
 _FIGURE = re.compile(rf"(?P<number>{_NUMBER}) ?(?P<unit>{_UNIT})?(?: ?(?P<open>\()?{_SPREAD}(?(open)\)))?")
+_USE_MATCH = "`match` can pick out a part of a cell, or leave its row out"
 _MULTIPLIERS = ("k", "K", "M", "G")
 _NO_RESULT = re.compile(
-    r"[-‐‑‒–—―−]*|#?n/?a|n\.a\.|nan|null|none|oom|out of memory|fail(?:ed|ure)?|error|timeout|timed out|❌|✗",
+    r"[-‐‑‒–—―−]*|[/❌✗✘]|#?n/?a|n\.a\.?|nan|null|none|oom|out of memory|fail(?:ed|ure)?|error|timeout|timed out"
+    r"|tbd|dnf|skip(?:ped)?|(?:un|not )supported",
     re.IGNORECASE,
 )
 _TIMES = {
@@ -65,7 +69,7 @@ def quoted(text: str) -> str:
 
 
 def says_no_result(text: str) -> bool:
-    return bool(_NO_RESULT.fullmatch(text))
+    return bool(_NO_RESULT.fullmatch(text.rstrip(_FOOTNOTE_MARKS)))
 
 
 def _decimal(number: str) -> Decimal:
@@ -74,11 +78,11 @@ def _decimal(number: str) -> Decimal:
 
 def figure(text: str, default_unit: str, *, comma_may_be_a_point: bool = False) -> tuple[float, Unit]:
     """Return a cell's value in its stored unit, and that unit. A spread such as `± 0.1` is dropped."""
-    found = _FIGURE.fullmatch(text)
+    found = _FIGURE.fullmatch(text.rstrip(_FOOTNOTE_MARKS))
     if re.match(r"[-+−]?[0-9.]*,[0-9]", text) and (not found or (comma_may_be_a_point and "." not in text)):
         raise ValueError(f"its value {quoted(text)} could be two numbers: write decimals with a point")
     if not found or found["unit"] in _MULTIPLIERS:
-        raise ValueError(f"its value {quoted(text)} is not a number such as 1,234.5 or 1.2 ms")
+        raise ValueError(f"its value {quoted(text)} is not a number such as 1,234.5 or 1.2 ms: {_USE_MATCH}")
     relative_spread = found["spread_unit"] == "%" and default_unit not in ("", "%")
     unit = unit_named(found["unit"] or (not relative_spread and found["spread_unit"]) or default_unit)
     value = _decimal(found["number"]) * unit.factor

@@ -18,6 +18,8 @@ from adapters.declared import cells
         ("1.2 ms (±3%)", "", (1_200_000, "ns", False)),
         ("1.2 ± 3%", "us", (1200, "ns", False)),
         ("45.5 ± 3%", "", (45.5, "%", None)),
+        ("1.2*", "ms", (1_200_000, "ns", False)),
+        ("1.2 ms †", "", (1_200_000, "ns", False)),
         ("3.4×", "", (3.4, "x", True)),
         ("1,250 GB/s", "", (1250, "GB/s", True)),
         ("80 TFLOPS", "", (80, "TFLOPS", True)),
@@ -42,6 +44,17 @@ def test_a_decimal_comma_could_be_two_numbers(text):
 def test_other_text_is_no_number(text):
     with pytest.raises(ValueError, match="is not a number"):
         cells.figure(text, "ms")
+
+
+@pytest.mark.parametrize("text", ["10³", "1.2 ms¹", "1½"])
+def test_a_raised_digit_or_a_fraction_is_no_unit(text):
+    with pytest.raises(ValueError, match=r"is not a number .*`match`"):
+        cells.figure(text, "ms")
+
+
+@pytest.mark.parametrize("text", ["OOM*", "TBD", "/", "✘", "N.A", "Not supported", "skipped"])
+def test_a_cell_that_says_there_is_no_result(text):
+    assert cells.says_no_result(text)
 
 
 def test_a_number_that_no_float_holds_is_refused():
