@@ -93,19 +93,26 @@ def _row(place: str, raw: object, node: Any, around: tuple[Any, ...] = ()) -> Js
     return JsonRow(place, raw, node if _is_nested(node) else {CELL: node}, around)
 
 
-def _reached(node: Any, steps: list[str], place: str, around: tuple[Any, ...]) -> Iterator[JsonRow]:
+def _plain_values(node: Any) -> dict[str, Any]:
+    return {key: child for key, child in node.items() if not _is_nested(child)} if isinstance(node, dict) else {}
+
+
+def _reached(node: Any, steps: list[str], place: str, around: tuple[Any, ...], under: str = "") -> Iterator[JsonRow]:
     if not steps:
         yield _row(place or "the top", node, node, around)
         return
     step, rest, start = steps[0], steps[1:], f"{place}." if place else ""
     if step == "*" or step.startswith("{"):
         if isinstance(node, dict):  # its nested values are other rows, and must not fill in what this one lacks
-            around = ({key: child for key, child in node.items() if not _is_nested(child)}, *around)
+            around = (_plain_values(node), *around)
         for key, child in _children(node):
-            yield from _reached(child, rest, start + key, around if step == "*" else ({step[1:-1]: key}, *around))
+            scopes = around if step == "*" else ({step[1:-1]: key}, *around)
+            if under and rest:  # a row's own `name` hides its parent's, which is still `benchmarks.name`
+                scopes = (*scopes, {under: _plain_values(child)})
+            yield from _reached(child, rest, start + key, scopes)
     elif (child := _child(node, step)) is not _ABSENT:
         beside = {key: other for key, other in _children(node) if key != step}
-        yield from _reached(child, rest, start + step, (beside, *around))
+        yield from _reached(child, rest, start + step, (beside, *around), step)
     elif rest and not rest[0].startswith(("*", "{")):  # the key may have a dot
         yield from _reached(node, [f"{step}.{rest[0]}", *rest[1:]], place, around)
 

@@ -71,6 +71,13 @@ def test_a_json_row_has_the_fields_beside_its_path_and_its_own_win():
     assert {line["gpu"] for line in tool.records().values()} == {"H100"}
 
 
+def test_a_parents_field_that_the_row_hides_has_a_longer_name():
+    states = [{"name": who, "summaries": [{"name": "GPU Time", "time": time}]} for who, time in (("a", 1.5), ("b", 2))]
+    keys = {"rows": "benchmarks.*.states.*.summaries.*", "benchmark": "{benchmarks.name}"}
+    top = {"benchmarks": [{"name": "sort", "states": states}]}
+    assert values(read(top, format="json", implementation="{states.name}", **keys)[0]) == TWO
+
+
 def test_a_map_of_bare_numbers():
     text = '{"sort": {"a": 1.5, "b": "2 us", "c": NaN, "d": null}}'
     tool, run = read(text, format="json", rows="{kernel}.{who}", value="{value}")
