@@ -9,7 +9,7 @@ from types import TracebackType
 from typing import Self
 
 from adapters.common.contract import FindingList, Get, Listing, SourceError
-from adapters.common.parsing import content_of
+from adapters.common.parsing import content_of, not_utf_16
 from adapters.common.wire import Required, RowGuard
 from manifests.canonical import SAFE_INTEGER
 from manifests.source import Partition, Reply
@@ -53,7 +53,7 @@ def raw_rows(
     body: bytes, separator: str = ",", *, padded: bool = False
 ) -> Iterator[tuple[int, bytes, list[str] | str]]:
     """Yield each non-blank row's first line number, its bytes, and its cells or else what is wrong with it."""
-    lines = body.splitlines(keepends=True)
+    lines = not_utf_16(body).splitlines(keepends=True)
     csv.field_size_limit(sys.maxsize)  # the limit on a reply's size is enough
     # A stray byte must spoil only its own row, so the reader is given a stand-in for it to find where that row ends.
     decoded = (line.decode(errors="surrogateescape") for line in lines)

@@ -3,12 +3,12 @@
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from adapters.common.contract import SourceError
-from adapters.common.parsing import body_of
+from adapters.common.parsing import body_of, not_utf_16
 from manifests.source import Reply
 
 
 def html_of(reply: Reply) -> LexborHTMLParser:
-    return LexborHTMLParser(body_of(reply).decode(errors="replace"))
+    return LexborHTMLParser(not_utf_16(body_of(reply)).decode(errors="replace"))
 
 
 def select(

@@ -49,6 +49,13 @@ def content_of(reply: Reply) -> bytes:
     return body
 
 
+def not_utf_16(body: bytes) -> bytes:
+    """Return a body that is to be read as UTF-8. Raise SourceError if it has UTF-16's byte order mark."""
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise SourceError("it is UTF-16, not UTF-8 text: save it as UTF-8")
+    return body
+
+
 def parse_json(body: bytes, first_line: int = 1) -> Any:
     try:
         # The standard decoder keeps 21-digit ids exact, and lets NaN and lone surrogates through to the row they spoil.
@@ -91,7 +98,7 @@ def json_of(reply: Reply) -> Any:
 
 def lines_of(reply: Reply) -> Iterator[tuple[int, bytes]]:
     """Yield each non-blank line with its number, counting from 1."""
-    for number, line in enumerate(content_of(reply).splitlines(), 1):
+    for number, line in enumerate(not_utf_16(content_of(reply)).splitlines(), 1):
         if line.strip():
             yield number, line
 

@@ -7,7 +7,7 @@ from itertools import count, pairwise
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from adapters.common.contract import SourceError
-from adapters.common.parsing import body_of
+from adapters.common.parsing import body_of, not_utf_16
 from adapters.declared.tables import (
     MOST_CELLS,
     MOST_COLUMNS,
@@ -139,7 +139,7 @@ def _lines(table: LexborNode, number: int, cells_so_far: list[int]) -> Iterator[
 
 def html_tables(reply: Reply, rows: str | None, *, is_markdown: bool) -> Iterator[Table]:
     """Yield the tables in whose headings the expression `rows` is found."""
-    text = body_of(reply).decode(errors="replace")
+    text = not_utf_16(body_of(reply)).decode(errors="replace")
     headings: dict[str, str] = {}
     numbers, cells_so_far = count(1), [0]
     for node in _page(_rendered(text) if is_markdown else text).css("h1, h2, h3, h4, h5, h6, table"):

@@ -84,6 +84,12 @@ def test_a_map_of_bare_numbers():
     assert values(tool) == TWO and run["ignored"] == {"cells with no result": 2}
 
 
+@pytest.mark.parametrize("form", ["csv", "jsonl", "html", "markdown"])
+def test_a_file_in_utf_16_is_named_as_such(form):
+    _, run = read('{"kernel":"sort","who":"a","time":1.5}\n'.encode("utf-16"), expect=1, format=form)
+    assert "it is UTF-16, not UTF-8 text: save it as UTF-8" in run["error"]
+
+
 def test_a_broken_json_line_spoils_only_itself():
     lines = ['{"kernel":"sort","who":"a","time":1.5}', '{"kernel":', "", '{"kernel":"sort","who":"b","time":2}']
     lines += ['{"kernel":"sort","who":"c","time":1,"time":2}', '{"kernel":"sort","who":"d","time":true}']
