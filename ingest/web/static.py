@@ -1,29 +1,21 @@
-"""Writing the site as static files.
-
-A report lists its files, with their checksums, in `.ingest-files`. It replaces or removes a file only if that list
-has it with its present content, so it never touches somebody else's.
-"""
+"""Writing the site as static files. Only those whose data has changed are made again."""
 
 import os
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
 from ingest.config import Config
-from ingest.errors import IngestError
-from ingest.files import replacing
 from ingest.opening import opened
 from ingest.questions.upkeep.marks import mark_of_history
 from ingest.questions.view import View
 from ingest.render.words import moment
-from ingest.web import batches
-from ingest.web.site import COPY_NOTICE, content, is_route
+from ingest.web import batches, report_files
+from ingest.web.site import COPY_NOTICE, content
 
 _STAMPS = ".ingest-report"
-_FILE_LIST = ".ingest-files"
 _FOLDERS = ("records", "benchmarks", "users", "names", "collections", "runs", "holds")
 
 
@@ -41,25 +33,25 @@ def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
             else:
                 due += batch.paths
         wanted = {COPY_NOTICE, *(path for batch in every for path in batch.paths)}
-        listed = _load_list(folder)
-        _refuse_foreign_files(folder, listed, {*due, *(path for path in wanted if "/" not in path)})
+        listed = report_files.load_list(folder)
+        report_files.refuse_foreign_files(folder, listed, {*due, *(path for path in wanted if "/" not in path)})
 
         # The report may be stopped at any point, so a file is listed before it is written, and stamped only after.
         _save_stamps(folder, view, everything, kept)
-        _save_list(folder, listed)
+        report_files.save_list(folder, listed)
         _turn_off_jekyll(folder)
         written = {}
-        with (folder / _FILE_LIST).open("a", encoding="utf-8", buffering=1) as file_list:
+        with (folder / report_files.FILE_LIST).open("a", encoding="utf-8", buffering=1) as file_list:
             for path in [*due, COPY_NOTICE]:
                 body = _copy_notice(store.now()) if path == COPY_NOTICE else content(view, config, path)
-                written[path] = _entry(path, body)
+                written[path] = report_files.entry(path, body)
                 file_list.write(written[path])
-                _write(folder, path, body)
+                report_files.write(folder, path, body)
         for path in present - wanted:
-            if _is_listed(folder, listed, path):
-                _remove(folder, Path(path))
+            if report_files.is_listed(folder, listed, path):
+                report_files.remove(folder, Path(path))
         unchanged = [entry for entry in listed if (path := entry.split()[-1]) in wanted and path not in written]
-        _save_list(folder, [*unchanged, *written.values()])
+        report_files.save_list(folder, [*unchanged, *written.values()])
         _save_stamps(folder, view, everything, every)
     return len(wanted)
 
@@ -83,49 +75,6 @@ def _files_in(folder: Path) -> Iterator[str]:
             yield from (f"{start}/{name}" for name in names)
 
 
-def _read(file: Path) -> bytes:
-    """Return a regular file's content, or nothing if there is no such file that can be read."""
-    with suppress(OSError):
-        if file.is_file():
-            return file.read_bytes()
-    return b""
-
-
-def _entry(path: str, body: bytes) -> str:
-    """Return a file's line in the list."""
-    return f"{zlib.crc32(body):08x} {path}\n"
-
-
-def _load_list(folder: Path) -> set[str]:
-    """Return the whole lines of the folder's list of files."""
-    lines = _read(folder / _FILE_LIST).decode(errors="replace").splitlines(keepends=True)
-    return {line for line in lines if line.endswith("\n") and line.strip()}
-
-
-def _save_list(folder: Path, entries: Iterable[str]) -> None:
-    with replacing(folder / _FILE_LIST, durable=False) as draft, draft.open("w", encoding="utf-8") as file:
-        file.writelines(sorted(entries))
-
-
-def _is_listed(folder: Path, listed: set[str], path: str) -> bool:
-    return is_route(path) and _entry(path, _read(folder / path)) in listed
-
-
-def _refuse_foreign_files(folder: Path, listed: set[str], paths: set[str]) -> None:
-    """Raise IngestError if somebody else's file is at one of these paths, or where one of their folders must go."""
-    parents = {folder / parent for parent in {path.rpartition("/")[0] for path in paths}}
-    steps = {step for parent in parents for step in (parent, *parent.parents)}
-    in_the_way = [step for step in steps if os.path.lexists(step) and not step.is_dir()]
-    in_the_way += [
-        folder / path for path in paths if os.path.lexists(folder / path) and not _is_listed(folder, listed, path)
-    ]
-    if in_the_way:
-        raise IngestError(
-            f"{min(in_the_way)} was not written by `ingest report`, or has been edited since, so nothing was touched:"
-            " move it away, or name another folder"
-        )
-
-
 def _load_stamps(folder: Path, view: View, everything: str) -> dict[str, str]:
     """Return the last report's stamps, unless it came from other code, another store or a history since undone."""
     with suppress(OSError, ValueError, LookupError, TypeError):
@@ -138,7 +87,7 @@ def _load_stamps(folder: Path, view: View, everything: str) -> dict[str, str]:
 def _save_stamps(folder: Path, view: View, everything: str, done: list[batches.FileBatch]) -> None:
     commit, mark = mark_of_history(view)
     stamps = {"everything": everything, "commit": commit, "mark": mark}
-    _write(folder, _STAMPS, orjson.dumps(stamps | {"batches": {batch.name: batch.stamp for batch in done}}))
+    report_files.write(folder, _STAMPS, orjson.dumps(stamps | {"batches": {batch.name: batch.stamp for batch in done}}))
 
 
 def _copy_notice(now: str) -> bytes:
@@ -147,27 +96,3 @@ def _copy_notice(now: str) -> bytes:
 .copy {{ display: block; --written: "{now}"; }}
 .copy::before {{ content: "{text} "; }}
 '''.encode()
-
-
-def _remove(folder: Path, path: Path) -> None:
-    (folder / path).unlink()
-    with suppress(OSError):  # stop at the first folder that is not empty
-        for parent in path.parents[:-1]:
-            (folder / parent).rmdir()
-
-
-def _write(folder: Path, path: str, body: bytes) -> None:
-    """Replace a file in one step. Leave an unchanged one alone, so that rsync can skip it."""
-    file, draft = folder / path, folder / f".{os.getpid()}.part"
-    try:
-        if file.read_bytes() == body:
-            return
-    except FileNotFoundError:
-        if not file.parent.is_dir():
-            file.parent.mkdir(parents=True)
-    try:
-        draft.write_bytes(body)
-        draft.replace(file)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
