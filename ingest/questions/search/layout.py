@@ -115,9 +115,7 @@ def _who(answer: Found, row: FoundRow, result: FoundResult) -> str:
         name = author
     else:
         name = facts["implementation"] or author
-    source = result["key"].partition("/")[0]
-    is_a_fork = source != row["source"] and all(source != age["source"] for age in answer["catalogs"])
-    return f"{source}:{name}" if is_a_fork else name
+    return joined(result["fork"] != row["source"] and result["fork"], name, by=":")
 
 
 def _case(row: FoundRow, common: dict[str, int]) -> str:
@@ -332,8 +330,7 @@ def _brief_table(benchmarks: Iterable[InBrief], *, with_records: bool) -> Block:
 
 def _remarks(answer: Found, lines: Sequence[Line]) -> list[Block]:
     """Give the links to the code of the lines that are shown, and the better results that any row passed over."""
-    every = [line.row["best"]["facts"] for line in lines]
-    links = {url: facts["implementation"] or "the best entry" for facts in every if (url := facts["code_url"])}
+    links = {url: line.by for line in lines if (url := line.row["best"]["facts"]["code_url"])}
     blocks: list[Block] = [Paragraph(f"Code of {name}: {url}") for url, name in list(links.items())[:_MOST_REMARKS]]
     passed_over = [text for row in (answer["instead"] or answer)["rows"] for text in _passed_over(answer, row)]
     if (more := len(passed_over) - _MOST_REMARKS) > 0:
