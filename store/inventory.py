@@ -24,20 +24,27 @@ FROM partitions p
 """
 # In these four, CROSS JOIN goes through the first table once and looks the rest up, and +c.key searches by author.
 _OF_RECORDS = """
-SELECT r.partition_id, c.comparison_key, count(*), max(r.change_id)
-FROM change_log c CROSS JOIN records r ON r.key = c.key WHERE c.commit_id IS NOT NULL GROUP BY 1, 2
+SELECT r.partition_id, c.benchmark_id, c.comparison_key, count(*), max(r.change_id)
+FROM change_log c CROSS JOIN records r ON r.key = c.key WHERE c.commit_id IS NOT NULL GROUP BY 1, 2, 3
 """
 _OF_RENAMES = """
-SELECT r.partition_id, max(a.commit_id)
+SELECT r.partition_id, c.benchmark_id, max(a.commit_id)
 FROM (SELECT source, author_id, max(commit_id) AS commit_id FROM author_log GROUP BY 1, 2 HAVING count(*) > 1) a
 CROSS JOIN change_log c ON c.author_id = a.author_id AND +c.key BETWEEN a.source || '/' AND a.source || '0'
-CROSS JOIN records r ON r.key = c.key GROUP BY 1
+CROSS JOIN records r ON r.key = c.key GROUP BY 1, 2
 """
 _OF_ORIGINALS = """
-SELECT copy.partition_id, copy.key, original.change_id FROM json_each(?) j
-CROSS JOIN records copy ON copy.key = j.key CROSS JOIN records original ON original.key = j.value ORDER BY copy.key
+SELECT copy.partition_id, c.benchmark_id, copy.key, original.change_id FROM json_each(?) j
+CROSS JOIN records copy ON copy.key = j.key CROSS JOIN change_log c ON c.id = copy.change_id
+CROSS JOIN records original ON original.key = j.value ORDER BY copy.key
 """
-_OF_NOTES = "SELECT r.partition_id, max(n.id) FROM note_log n CROSS JOIN records r ON r.key = n.key GROUP BY 1"
+_OF_NOTES = """
+SELECT r.partition_id, c.benchmark_id, max(n.id)
+FROM note_log n CROSS JOIN records r ON r.key = n.key CROSS JOIN change_log c ON c.id = r.change_id GROUP BY 1, 2
+"""
+
+Part = tuple[int, str]
+"""A partition, and the id of one of its benchmarks."""
 
 
 def scales(store: Store, source: str) -> dict[str, set[tuple[str | None, bool]]]:
@@ -53,28 +60,49 @@ def scales(store: Store, source: str) -> dict[str, set[tuple[str | None, bool]]]
     return dict(others | active)
 
 
-def partition_marks(store: Store, originals: Mapping[str, str]) -> dict[int, list[Any]]:
-    """Return, for each partition, a value that changes whenever the data on its pages may have changed.
+def partition_marks(store: Store) -> dict[int, list[Any]]:
+    """Return, for each partition, a value that changes with its boards, benchmarks and holds.
 
-    Reading a partition again with the same outcome leaves the value as it was. The value also covers the partitions
-    that share a comparison key with this one, since their records affect its ranks. `originals` maps the keys of
-    copies to those of the records, under other comparison keys, that they depend on.
+    Reading a partition again with the same outcome leaves the value as it was.
     """
-    own = {partition: rest for partition, *rest in store.execute(_OF_A_PARTITION)}
-    sharing: dict[str, set[int]] = defaultdict(set)
-    for partition, comparison_key, *marks in store.execute(_OF_RECORDS):
-        own[partition].append(marks)
-        sharing[comparison_key].add(partition)
-    for name, query in (("renames", _OF_RENAMES), ("notes", _OF_NOTES)):
-        for partition, mark in store.execute(query):
-            own[partition].append((name, mark))
-    for partition, *marks in store.execute(_OF_ORIGINALS, (to_json(originals),)):
-        own[partition].append(marks)
-    neighbours = {partition: {partition} for partition in own}
-    for group in sharing.values():
-        for partition in group:
-            neighbours[partition] |= group
-    return {partition: [own[other] for other in sorted(group)] for partition, group in neighbours.items()}
+    return {partition: rest for partition, *rest in store.execute(_OF_A_PARTITION)}
+
+
+def part_marks(store: Store, originals: Mapping[str, str]) -> tuple[dict[Part, list[Any]], dict[Part, set[Part]]]:
+    """Return a value that changes with the records of each part, and the parts that affect its ranks.
+
+    Those are itself, and the parts that share a comparison key with it. `originals` maps the keys of copies to those of
+    the records, under other comparison keys, that they depend on.
+    """
+    own, sharing = defaultdict[Part, list[Any]](list), defaultdict[str, set[Part]](set)
+    for partition, benchmark_id, comparison_key, *marks in store.execute(_OF_RECORDS):
+        own[partition, benchmark_id].append(marks)
+        sharing[comparison_key].add((partition, benchmark_id))
+    queries = {"renames": (_OF_RENAMES, ()), "notes": (_OF_NOTES, ()), "copies": (_OF_ORIGINALS, (to_json(originals),))}
+    for name, query in queries.items():
+        for partition, benchmark_id, *marks in store.execute(*query):
+            own[partition, benchmark_id].append((name, marks))
+    neighbours = defaultdict[Part, set[Part]](set)
+    for group in set(map(frozenset, sharing.values())):
+        for part in group:
+            neighbours[part] |= group
+    return own, neighbours
+
+
+def newest_versions(store: Store) -> dict[str, int]:
+    """Return the id of each record's current version, by key."""
+    return dict(store.execute("SELECT key, change_id FROM records"))
+
+
+def mark_of_names(store: Store) -> object:
+    """Return a value that changes with any benchmark's name or tags, and with which fact sets have results."""
+    # CROSS JOIN: start from the records, so that only their current versions are read.
+    measured = store.execute(
+        "SELECT DISTINCT c.fact_set_id FROM records r CROSS JOIN change_log c ON c.id = r.change_id"
+        " WHERE r.state = 'active' AND c.value NOT NULL ORDER BY 1"
+    )
+    newest = (store.value(f"SELECT max(id) FROM {table}") for table in ("benchmark_log", "fact_sets"))
+    return *newest, store.execute("SELECT id FROM partitions WHERE NOT listed").fetchall(), measured.fetchall()
 
 
 def renaming_mark(store: Store) -> tuple[int, int]:
@@ -103,10 +131,12 @@ def first_change_after(store: Store, commit: int) -> int | None:
     return found
 
 
-def keys_by_partition(store: Store) -> dict[int, list[str]]:
+def keys_by_part(store: Store) -> dict[Part, list[str]]:
     keys = defaultdict(list)
-    for partition, key in store.execute("SELECT partition_id, key FROM records"):
-        keys[partition].append(key)
+    # CROSS JOIN: start from the records, so that only their current versions are read.
+    query = "SELECT r.partition_id, c.benchmark_id, r.key FROM records r CROSS JOIN change_log c ON c.id = r.change_id"
+    for partition, benchmark_id, key in store.execute(query):
+        keys[partition, benchmark_id].append(key)
     return keys
 
 

@@ -17,8 +17,9 @@ from ingest.questions.competitors.standings import doubtful_in_standings, find_c
 from ingest.questions.competitors.struck import struck_in_words
 from ingest.questions.competitors.user import Brief, Briefer
 from ingest.questions.lookup import benchmark_with_id
-from ingest.questions.people import Person, active_results, person_of
+from ingest.questions.people import Person, active_results, keys_of, person_of
 from ingest.questions.ranks import improvement
+from ingest.questions.upkeep.marks import marks_of_records
 from ingest.questions.view import View
 from ingest.questions.where import ANYWHERE, Where, version_order
 from ingest.web import charts
@@ -53,9 +54,15 @@ def _charts(view: View, author: Person, brief: Brief) -> list[tuple[Progress, Ma
     return [(progress, charts.progress_chart(progress)) for progress in found if progress["rows"]]
 
 
+def _briefs(view: View, author: Person) -> list[Brief]:
+    usual, *others = (
+        user.with_absences_named(briefer.brief(author)) for briefer in view.cached(_briefers)(author.source)
+    )
+    return [usual, *(brief for brief in others if brief["rows"] or brief["moves"] or brief["struck"])]
+
+
 def _user_page(view: View, author: Person) -> Page:
-    usual, *others = (briefer.brief(author) for briefer in view.cached(_briefers)(author.source))
-    briefs = [usual, *(brief for brief in others if brief["rows"] or brief["moves"] or brief["struck"])]
+    usual, *_ = briefs = view.cached(_briefs, 1)(author)
     stacks = [(brief, _charts(view, author, brief)) for brief in briefs]
     values = {
         "answer": usual,
@@ -69,20 +76,26 @@ def _user_page(view: View, author: Person) -> Page:
     return Page("user.html", values)
 
 
-def _page_of(view: View, source: str, field: Literal["id", "name"], wanted: str) -> Page:
-    """Find a user's page by id, or by name, since a source can give a person's id with only some of their results."""
+def _user(view: View, source: str, field: Literal["id", "name"], wanted: str) -> Person:
+    """Find a user by id, or by name, since a source can give a person's id with only some of their results."""
     authors = (row["author"] for row in view.cached(directory.users)() if row["source"] == source)
     for author in (author for author in authors if author[field] == wanted):
-        return _user_page(view, person_of(view, source, author["id"] if field == "id" else None, author["name"]))
+        return person_of(view, source, author["id"] if field == "id" else None, author["name"])
     raise NotFound(f"{source} has no user with the {field} {wanted!r}")
 
 
 def user_with_id(view: View, config: Config, source: str, user_id: str) -> Page:
-    return _page_of(view, source, "id", user_id)
+    return _user_page(view, _user(view, source, "id", user_id))
 
 
 def user_with_name(view: View, config: Config, source: str, name: str) -> Page:
-    return _page_of(view, source, "name", name)
+    return _user_page(view, _user(view, source, "name", name))
+
+
+def mark_of_user(view: View, folder: str, source: str, wanted: str) -> object:
+    """Return what a user's page is made from: their briefs, and the results of theirs that its charts show."""
+    author, versions = _user(view, source, "id" if folder == "users" else "name", wanted), marks_of_records(view)
+    return view.cached(_briefs, 1)(author), sorted(versions[key] for key in keys_of(view, author))
 
 
 def _improvement_in_30_days(answer: Progress, metric: Metric) -> float:

@@ -8,6 +8,7 @@ import os
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from ingest.errors import IngestError
@@ -67,18 +68,43 @@ def remove(folder: Path, path: Path) -> None:
             (folder / parent).rmdir()
 
 
-def write(folder: Path, path: str, body: bytes) -> None:
+@cache
+def draft_of(folder: Path, process: int) -> Path:
+    return folder / f".{process}.part"
+
+
+def replace(folder: Path, path: str, body: bytes) -> None:
     """Replace a file in one step. Leave an unchanged one alone, so that rsync can skip it."""
-    file, draft = folder / path, folder / f".{os.getpid()}.part"
-    try:
-        if file.read_bytes() == body:
-            return
-    except FileNotFoundError:
-        if not file.parent.is_dir():
-            file.parent.mkdir(parents=True)
+    file, draft = f"{folder}/{path}", draft_of(folder, os.getpid())  # joining with pathlib costs as much as the write
+    if os.access(file, os.F_OK) and Path(file).read_bytes() == body:
+        return
     try:
         draft.write_bytes(body)
-        draft.replace(file)
+        try:
+            os.replace(draft, file)  # noqa: PTH105
+        except FileNotFoundError:
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
+            os.replace(draft, file)  # noqa: PTH105
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+class Writer:
+    """Writes a report's files. It may be stopped at any point, so each is added to the list before it is written."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._list = folder, (folder / FILE_LIST).open("ab", buffering=0)
+
+    def __enter__(self) -> "Writer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._list.close()
+
+    def write(self, path: str, body: bytes) -> str:
+        """Write a file, and return its line in the list."""
+        line = entry(path, body)
+        self._list.write(line.encode())
+        replace(self._folder, path, body)
+        return line

@@ -15,6 +15,7 @@ from ingest.questions.answers import name_of
 from ingest.questions.competitors import directory
 from ingest.questions.search import index
 from ingest.questions.search.filters import has_dtype
+from ingest.questions.upkeep import marks
 from ingest.questions.view import View
 from ingest.render.blocks import clean
 from ingest.render.data import json_line
@@ -75,6 +76,10 @@ def search_index(view: View, config: Config) -> bytes:
     return _script(_INDEX, content)
 
 
+def mark_of_index(view: View) -> object:
+    return marks.mark_of_searching(view), [(user["source"], user["author"]) for user in directory.people(view)]
+
+
 def _shards(view: View, kind: str, width: int) -> dict[str, list[tuple[str, str]]]:
     """Group digests by their first characters, or numbers by their last, which are spread more evenly."""
     shards = defaultdict(list)
@@ -111,6 +116,11 @@ def shard(view: View, config: Config, kind: str, part: str) -> bytes:
         raise NotFound("there is no such page")
     pairs = view.cached(_shards)(kind, len(part))[part]
     return _script(paths.shard_path(kind, part), list(_entries(view, pairs)))
+
+
+def mark_of_shard(view: View, kind: str, part: str) -> object:
+    versions = marks.marks_of_records(view)
+    return [(name, versions[key]) for name, key in view.cached(_shards)(kind, len(part))[part]]
 
 
 def shard_paths(view: View) -> Iterable[str]:

@@ -8,12 +8,13 @@ from pathlib import Path
 import orjson
 
 from ingest.config import Config
-from ingest.opening import opened
 from ingest.questions.upkeep.marks import mark_of_history
 from ingest.questions.view import View
 from ingest.render.words import moment
 from ingest.web import batches, report_files
-from ingest.web.site import COPY_NOTICE, content
+from ingest.web.batches import FileBatch
+from ingest.web.site import COPY_NOTICE
+from ingest.web.writers import Due, Report, make_all
 
 _STAMPS = ".ingest-report"
 _FOLDERS = ("records", "benchmarks", "users", "names", "collections", "runs", "holds")
@@ -21,39 +22,43 @@ _FOLDERS = ("records", "benchmarks", "users", "names", "collections", "runs", "h
 
 def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
     """Bring a folder up to date from one consistent view of the store, and return the site's number of files."""
-    if not with_notes:
-        config.watch = []
-    with opened(config.db) as store, View.opened(store) as view, view.publishing(with_notes=with_notes):
+    report = Report(config, folder, with_notes)
+    with report.opened() as view:
         everything, every = batches.stamp_of_everything(view, config), list(batches.every_batch(view))
         stamps, present = _load_stamps(folder, view, everything), set(_files_in(folder))
-        kept, due = [], []
-        for batch in every:
-            if batch.stamp is not None and stamps.get(batch.name) == batch.stamp and present.issuperset(batch.paths):
-                kept.append(batch)
-            else:
-                due += batch.paths
+        kept, due = _kept_and_due(every, stamps, present)
         wanted = {COPY_NOTICE, *(path for batch in every for path in batch.paths)}
         listed = report_files.load_list(folder)
         report_files.refuse_foreign_files(folder, listed, {*due, *(path for path in wanted if "/" not in path)})
 
-        # The report may be stopped at any point, so a file is listed before it is written, and stamped only after.
+        folder.mkdir(parents=True, exist_ok=True)
+        # The report may be stopped at any point, so a file has no stamp from before it is written until after.
         _save_stamps(folder, view, everything, kept)
         report_files.save_list(folder, listed)
         _turn_off_jekyll(folder)
-        written = {}
-        with (folder / report_files.FILE_LIST).open("a", encoding="utf-8", buffering=1) as file_list:
-            for path in [*due, COPY_NOTICE]:
-                body = _copy_notice(store.now()) if path == COPY_NOTICE else content(view, config, path)
-                written[path] = report_files.entry(path, body)
-                file_list.write(written[path])
-                report_files.write(folder, path, body)
+        made = make_all(report, view, due)
+        written = {path: each.entry for path, each in made.items() if each.entry}
+        with report_files.Writer(folder) as writer:
+            written[COPY_NOTICE] = writer.write(COPY_NOTICE, _copy_notice(view.store.now()))
         for path in present - wanted:
             if report_files.is_listed(folder, listed, path):
                 report_files.remove(folder, Path(path))
         unchanged = [entry for entry in listed if (path := entry.split()[-1]) in wanted and path not in written]
         report_files.save_list(folder, [*unchanged, *written.values()])
-        _save_stamps(folder, view, everything, every)
+        kept |= {batch.name: batch.stamp for batch in every if batch.stamp}
+        _save_stamps(folder, view, everything, kept | {path: each.stamp for path, each in made.items() if each.stamp})
     return len(wanted)
+
+
+def _kept_and_due(every: list[FileBatch], stamps: dict[str, str], present: set[str]) -> tuple[dict[str, str], Due]:
+    """Return the stamps that still hold, of batches and of their pages, and the files of the other batches."""
+    kept, due = dict[str, str](), dict[str, str | None]()
+    for batch in every:
+        if batch.stamp is not None and stamps.get(batch.name) == batch.stamp and present.issuperset(batch.paths):
+            kept |= {name: stamps[name] for name in (batch.name, *batch.paths) if name in stamps}
+        else:
+            due |= {path: stamps.get(path) if path in present else None for path in batch.paths}
+    return kept, due
 
 
 def _turn_off_jekyll(folder: Path) -> None:
@@ -84,10 +89,10 @@ def _load_stamps(folder: Path, view: View, everything: str) -> dict[str, str]:
     return {}
 
 
-def _save_stamps(folder: Path, view: View, everything: str, done: list[batches.FileBatch]) -> None:
+def _save_stamps(folder: Path, view: View, everything: str, stamps: dict[str, str]) -> None:
     commit, mark = mark_of_history(view)
-    stamps = {"everything": everything, "commit": commit, "mark": mark}
-    report_files.write(folder, _STAMPS, orjson.dumps(stamps | {"batches": {batch.name: batch.stamp for batch in done}}))
+    saved = {"everything": everything, "commit": commit, "mark": mark, "batches": stamps}
+    report_files.replace(folder, _STAMPS, orjson.dumps(saved, option=orjson.OPT_SORT_KEYS))
 
 
 def _copy_notice(now: str) -> bytes:

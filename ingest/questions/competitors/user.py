@@ -460,6 +460,21 @@ def highlights(answer: Brief, *, everything: bool = False) -> Highlights:
     )
 
 
+def with_absences_named(answer: Brief) -> Brief:
+    """Keep only the names of the boards that a user has not entered, except those that `highlights` picks.
+
+    What is left doesn't change with each new leader in a collection, so a saved page stays current for longer.
+    """
+    picked = {id(row) for row in _most_to_gain(answer["rows"])}
+    kept, absent = list[BriefRow](), list[BriefRow]()
+    for row in answer["rows"]:
+        if row["rank"] or id(row) in picked:
+            kept.append(row)
+        else:
+            absent.append(row | {"gain": 0, "leader_score": None})
+    return answer | {"rows": [*kept, *sorted(absent, key=lambda row: (row["benchmark"], row["gpu"] or ""))]}
+
+
 def nothing_to_gain(answer: Brief) -> str:
     """Say why no board is picked out."""
     if not answer["rows"]:

@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from ingest.errors import IngestError
-from ingest.web import static
+from ingest.process import running_as_cli
+from ingest.web import writers
 from tests.support.pages import fetch, served
 from tests.support.tool import ROOT, Tool, key
 from tests.support.toy import Toy
@@ -73,7 +74,7 @@ def test_a_copy_of_a_page_is_theirs_too(tool, reported):
 
 def test_deleting_the_stamps_has_every_page_made_again(tool, reported, monkeypatch):
     (reported / ".ingest-report").unlink()
-    monkeypatch.setattr(static, "content", lambda *_: b"made again")
+    monkeypatch.setattr(writers, "content", lambda *_: b"made again")
     for _ in range(2):
         tool("report", "site")
     assert set(pages(reported).values()) == {b"made again"}
@@ -87,7 +88,7 @@ def test_a_report_that_was_stopped_owns_only_what_it_wrote(tool, tmp_path, monke
 
     tool.backfill()
     with monkeypatch.context() as patch:
-        patch.setattr(static, "content", stopping)
+        patch.setattr(writers, "content", stopping)
         tool("report", "site", expect=1)
     (tmp_path / "site/index.html").write_text("mine")
     assert "index.html" in tool("report", "site", expect=1).err
@@ -166,6 +167,8 @@ def test_another_stores_pages_go_and_other_files_stay(tool, site, reported):
 
 
 def test_pages_whose_data_has_not_changed_are_left_alone(tool, site, reported):
+    tool.backfill()  # the first run's page links to the second
+    tool("report", "site")
     for file in files(reported).values():
         os.utime(file, (0, 0))
     new = site.submit(1, 3, 0.7)
@@ -200,11 +203,33 @@ def restore(tool, site):
     tool.backfill()
 
 
+def reported_with_a_worse_result(tool, site):
+    """Add a result that is on no board, because its author has a better one."""
+    row = site.submit(1, 3, 0.01)
+    tool.backfill()
+    tool("report", "site")
+    return row
+
+
+def retract_off_the_board(tool, site):
+    tool("retract", key(reported_with_a_worse_result(tool, site)), "--reason", "asked")
+
+
+def reinstate(tool, site):
+    tool("retract", "--user", 3, "--reason", "a cheat")
+    site.submit(2, 3, 0.95)
+    tool.backfill()
+    tool("report", "site")
+    tool("reinstate", "--user", 3)
+
+
 CHANGES = {
     "a new leader": lambda tool, site: (site.submit(1, 3, 0.7), tool.backfill()),
     "a rename": rename,
     "a note": lambda tool, site: tool("note", key(site.best(1)[0]), "a note"),
     "a retraction": lambda tool, site: tool("retract", key(site.best(2)[0]), "--reason", "asked"),
+    "a retraction off the board": retract_off_the_board,
+    "a user who is reinstated": reinstate,
     "a verdict": hold_and_reject,
     "a bad row": lambda tool, site: (site.submissions[1][0].update(status=5), tool.backfill(expect=3)),
     "a deleted page": lambda tool, site: tool.db.with_name("site").joinpath("users/sol-execbench/1.html").unlink(),
@@ -218,6 +243,38 @@ def test_a_report_that_is_brought_up_to_date_equals_a_new_one(tool, site, report
     tool("report", "site")
     tool("report", "fresh")
     assert pages(reported) == pages(reported.with_name("fresh"))
+
+
+def test_a_retraction_has_only_the_pages_that_show_it_made_again(tool, site, reported, monkeypatch):
+    row, made, content = reported_with_a_worse_result(tool, site), [], writers.content
+    tool("retract", key(row), "--reason", "asked")
+    monkeypatch.setattr(writers, "content", lambda *asked: made.append(asked[-1]) or content(*asked))
+    tool("report", "site")
+    assert [path for path in made if path.startswith(("users/", "benchmarks/"))] == [
+        *("benchmarks/sol-execbench/1.html", f"users/sol-execbench/{row['user_id']}.html")
+    ]
+    assert "search-index.js" not in made
+
+
+@pytest.mark.parametrize("other_process", ["works", "dies", "sees a later commit"])
+def test_a_report_that_is_shared_between_processes_is_the_same(tool, reported, monkeypatch, other_process):
+    made_here, content = [], writers.content
+    monkeypatch.setattr(writers, "content", lambda *asked: made_here.append(asked[-1]) or content(*asked))
+    monkeypatch.setattr(writers, "_WORK_FOR_A_PROCESS", 10)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    if other_process == "dies":
+        monkeypatch.setattr(sys, "executable", "false")
+    elif other_process == "sees a later commit":
+        monkeypatch.setattr(writers, "mark_of_history", lambda view: (0, None))
+    token = running_as_cli.set(True)
+    try:
+        tool("report", "shared")
+    finally:
+        running_as_cli.reset(token)
+    shared = reported.with_name("shared")
+    assert pages(shared) == pages(reported) and not list(shared.glob(".*.part"))
+    assert (set(made_here) >= set(pages(shared))) == (other_process != "works")
+    tool("report", "shared")  # it would refuse a file that is not in its list
 
 
 def test_the_server_is_read_only_and_local(tool):
