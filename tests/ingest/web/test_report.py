@@ -167,6 +167,8 @@ def test_another_stores_pages_go_and_other_files_stay(tool, site, reported):
 
 
 def test_pages_whose_data_has_not_changed_are_left_alone(tool, site, reported):
+    tool.backfill()  # run 1's page changes once, when it gains its link to the next run
+    tool("report", "site")
     tool.backfill()  # the first run's page links to the second
     tool("report", "site")
     for file in files(reported).values():
