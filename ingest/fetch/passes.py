@@ -29,5 +29,6 @@ class Input:
     passes: list[Pass]
     """The passes, oldest first. Each must be read to its end before the next is started."""
     remarks: list[Finding] = field(default_factory=list)
+    """Reading the passes may add to these. The import takes them out as it reports them."""
     faults: list[Finding] = field(default_factory=list)
     """The findings that make the import's outcome `partial`. Those in `remarks` don't."""

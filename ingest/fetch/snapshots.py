@@ -9,8 +9,9 @@ from pathlib import Path
 
 import orjson
 
-from adapters.common.contract import Adapter
+from adapters.common.contract import Adapter, Known, SourceError
 from adapters.common.options import Options
+from ingest.fetch.failures import finding_from_error
 from ingest.fetch.fetcher import Fetcher, Transport, read_listing, read_partition
 from ingest.fetch.folder import Folder
 from ingest.fetch.git import Commit, Repository, Tree, lacks_version
@@ -75,6 +76,17 @@ def _missing_history(read: Read, commit: Commit) -> Finding | None:
     return None
 
 
+def _misfit(adapter: Adapter, read: Read) -> SourceError | None:
+    """Return why a declared source's files, which were all fetched, don't have the table that it declares."""
+    assert read.partition is not None
+    if adapter.declaration and not _unread(read):
+        try:
+            adapter.normalise(read.partition, read.replies, Known())
+        except SourceError as error:
+            return error
+    return None
+
+
 class _History:
     """Turns a repository's commits into reads, skipping those that touch no path that the adapter has asked for."""
 
@@ -83,10 +95,21 @@ class _History:
         self._watched: set[str] = set()
         self._contents: dict[str, bytes] = {}
         self._unread: dict[str, Finding | None] = {}
+        self._misfits: list[Finding] = []
+        """Why files that have never had their declared table still lack it, at the last commit that was read."""
+        self.remarks = repository.shallow_clone_findings()
 
     def _touches_the_source(self, commit: Commit) -> bool:
         folders = tuple(f"{path}/".lstrip("/") for path in self._watched)
         return not folders or any(f"{path}/".startswith(folders) for path in commit.changed)
+
+    def _has_begun(self, read: Read, commit: Commit) -> bool:
+        """Tell whether a partition's files exist yet, with their table. A README is older than its leaderboard."""
+        if error := _misfit(self.adapter, read):
+            self._misfits.append(finding_from_error(error))
+            where = f"{error.path}, commit {commit.id[:12]}"
+            self.remarks.append(Finding("early-commit", f"left out, since {error.why}", where))
+        return _has_files(read) and not error
 
     def _has_changed(self, read: Read, commit: Commit) -> bool:
         """Tell whether a read differs from its partition's last one in more than the commit's id and date."""
@@ -95,10 +118,10 @@ class _History:
         content = hashlib.sha256(data)
         for reply in read.replies.values():
             content.update(orjson.dumps([reply.path, reply.status, len(reply.body)]) + reply.body)
-        last, self._contents[read.partition.id] = self._contents.get(read.partition.id), content.digest()
-        if last is None and not _has_files(read):
-            del self._contents[read.partition.id]  # the partition's files don't exist yet at this commit
+        last = self._contents.get(read.partition.id)
+        if last is None and not self._has_begun(read, commit):
             return False
+        self._contents[read.partition.id] = content.digest()
         self._unread[read.partition.id] = _unread(read)
         return last != content.digest()
 
@@ -107,11 +130,13 @@ class _History:
         yield from self._changed_reads(commit, placed_at)
         if is_newest:
             yield from filter(None, map(self._unread.get, self._contents))
+            yield from self._misfits
 
     def _changed_reads(self, commit: Commit, placed_at: str) -> Iterator[Read | Finding]:
         """Yield the reads that a commit changed. If a partial clone lacks the files of one, yield a finding instead."""
         if not self._touches_the_source(commit):
             return
+        self._misfits = []
         tree, stamp = Tree(self.repository, commit.id), f"{COMMIT_PASS}{commit.id}"
         every = _reads(self.adapter, self.options, tree, self.repository.top, commit.at, commit.id)
         dated = (replace(read, placed_at=placed_at, imported_pass=stamp) for read in every)
@@ -142,4 +167,4 @@ def history_input(adapter: Adapter, options: Options, repository: Repository, no
         for commit, at in dated
     ]
     faults = [Finding("history-missing", repository.partial_clone_message)] if repository.lacks_trees else []
-    return Input(adapter, passes, repository.shallow_clone_findings(), faults)
+    return Input(adapter, passes, history.remarks, faults)

@@ -1,7 +1,6 @@
 """Importing reads from elsewhere, and putting each in its place in time."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -20,7 +19,6 @@ from ingest.pipeline.run import OnProgress, no_progress, opened_for_run
 from ingest.pipeline.verdicts import Decider, decide_holds
 from ingest.times import parse_when
 from manifests.instants import format_instant
-from manifests.source import Finding
 from store import holds, ledger, partitions, reads
 from store.database import Store, system_clock
 from store.holds import Hold
@@ -60,9 +58,8 @@ class _Import:
             )
             for source in self.adapters
         }
-        self._remarks: dict[str, list[Finding]] = defaultdict(list)
+        self._inputs = inputs
         for each in inputs:
-            self._remarks[each.adapter.name] += each.remarks
             self._new[each.adapter.name].faults += each.faults
 
     def play(self, clock: PastClock) -> None:
@@ -136,7 +133,10 @@ class _Import:
     def _finish(self, playback: Playback, progress: OnProgress = no_progress) -> None:
         source, faults = playback.source, self._new[playback.source].faults
         playback.merge_staged(approve=bool(self.approver), progress=progress)
-        playback.report(self._remarks.pop(source, []), faults=False)
+        for each in self._inputs:
+            if each.adapter.name == source:
+                playback.report(each.remarks, faults=False)
+                each.remarks.clear()
         playback.report(faults, faults=True)
         faults.clear()
         self.runs[source].append(playback.finish())

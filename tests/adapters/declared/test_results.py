@@ -161,10 +161,32 @@ def test_a_git_history_in_which_the_file_was_missing_and_had_other_columns():
     for day, text in enumerate(["name,ms\na,9", times("sort,a,1 ms"), times("sort,a,2 ms")], 2):
         write(text)
         revision = commit(folder, f"2026-01-0{day}T00:00:00Z")
-    assert applied(tool.json("import", folder, expect=3)) == {"added": 1, "changed": 1}
+    run = tool.json("import", folder)
+    assert (applied(run), run["findings"]) == ({"added": 1, "changed": 1}, {"early-commit": 1})
     assert [(row["revision"], row["ratio"]) for row in tool.json("history", "sort")["rows"]] == [(revision, 2)]
     assert [line["observed_at"][:10] for line in tool.records().values()] == ["2026-01-04"]
     assert applied(tool.json("sync")) == {}
+
+
+def committed(*texts):
+    for day, text in enumerate(texts, 1):
+        write(text)
+        commit(Path("results").absolute(), f"2026-01-0{day}T00:00:00Z")
+
+
+def test_commits_before_the_table_raise_no_alarm_in_a_late_import_or_a_replay():
+    tool = declare(**TIMES)
+    committed("", times("sort,a,1 ms", "sort,b,1 ms"), times("sort,a,2 ms"))
+    tool("sync")
+    assert tool.json("import", "results")["findings"] == {"early-commit": 1}
+    assert applied(tool.json("replay", "--all", "--source", "mine")) == {}
+
+
+@pytest.mark.parametrize("later", [[], [times("sort,a,1 ms"), "name,ms\na,8", times("sort,a,2 ms")]])
+def test_an_import_is_partial_if_the_table_never_comes_or_has_a_gap(later):
+    tool = declare(**TIMES)
+    committed("name,ms\na,9", *later)
+    assert tool.json("import", "results", expect=3)["findings"] == {"early-commit": 1, "fetch-failed": 1}
 
 
 @pytest.mark.parametrize("keys", [TIMES, CONTEST])
