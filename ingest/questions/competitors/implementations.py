@@ -53,6 +53,8 @@ class ImplementationsCompared(Place, Provenance):
     rows: list[ComparedSweep]
     unpaired: int
     """How many groups only one of them has a result in, including those that belong to no row."""
+    without_ratio: int
+    """How many pairs are in no ratio, since one of their values is zero or less."""
     doubtful: list[Doubted]
     """The better results that were passed over for their doubts."""
     doubtful_used: list[Doubted]
@@ -208,6 +210,7 @@ def compare_implementations(
         **place,
         "rows": list(_rows(cases)),
         "unpaired": len(cases) - len(pairs),
+        "without_ratio": sum(pair.ratio is None for pair in pairs),
         "doubtful": [result.as_doubted() for pair in pairs for result in pair.passed_over],
         "doubtful_used": [result.as_doubted() for result in used if result.doubts],
         "only_a": sum(case.b is None for case in cases),
@@ -254,6 +257,11 @@ def _doubt_lines(answer: ImplementationsCompared) -> Iterator[Block]:
 def implementations_report(answer: ImplementationsCompared) -> list[Block]:
     a, b, rows = answer["a"], answer["b"], answer["rows"]
     blocks: list[Block] = [title(answer, f"{a} against {b}")]
+    if left_out := answer["without_ratio"]:
+        why = f"No ratio can be given for {count(left_out, 'shared case')} with a value of zero or less."
+        blocks.append(Paragraph(f"{why} {hint('board BENCHMARK')} has the values."))
+        if not rows:
+            return blocks
     if not rows:
         rivals = answer["measured_with"]
         instead = f"{a} was measured beside {some(rivals, 8) if rivals else 'no other implementation'}."

@@ -208,3 +208,12 @@ def test_a_store_needs_no_settings_and_publishes_no_address(keys):
         published = [*map(bundle.read, bundle.namelist())]
     published += [path.read_bytes() for path in Path("site").rglob("*") if path.is_file()]
     assert [text for text in published if b"secret-path" in text or url.encode() in text] == []
+
+
+@pytest.mark.parametrize("others", [[], ["gemm,a,1x", "gemm,b,2x"]])
+def test_a_pair_with_no_ratio_is_counted(others):
+    tool = declare(**TIMES)
+    write(times("sort,a,0x", "sort,b,2x", *others))
+    tool("sync")
+    text = tool("compare", "a", "b").out
+    assert "No ratio can be given for 1 shared case" in text and "no results" not in text
