@@ -149,9 +149,9 @@ def _known_spelling(asked: str, known: set[str], what: str) -> str:
         if name.lower() in (asked.lower(), as_meant(asked).lower()):
             return name
     remedy = f"choose from {', '.join(sorted(known))}" if len(known) < 20 else f"see {hint('benchmarks --format json')}"
-    raise NotFound(
-        f"there is no {what} {asked!r}: {suggestion(asked, known, remedy if known else 'no benchmark here has any')}"
-    )
+    if not known:
+        remedy = f"these benchmarks have no {what}s. {hint('benchmarks')} lists them, with any leaders"
+    raise NotFound(f"there is no {what} {asked!r}: {suggestion(asked, known, remedy)}")
 
 
 def in_collection(targets: list[FoundBenchmark], collection: str) -> tuple[str, list[FoundBenchmark]]:

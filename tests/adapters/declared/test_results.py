@@ -217,3 +217,10 @@ def test_a_pair_with_no_ratio_is_counted(others):
     tool("sync")
     text = tool("compare", "a", "b").out
     assert "No ratio can be given for 1 shared case" in text and "no results" not in text
+
+
+def test_a_contest_has_no_standings_and_says_where_its_leaders_are():
+    tool = declare(**CONTEST)
+    write(times("sort,a,1 ms"))
+    tool("sync")
+    assert "have no collections. `ingest benchmarks" in tool("standings", "--collection", "mine", expect=1).err
