@@ -1,7 +1,8 @@
 """Listing a declared source's files, and turning one partition's tables into records and boards."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from math import inf
 from statistics import median
 from urllib.parse import unquote
 
@@ -15,6 +16,8 @@ from adapters.declared.files import Chosen, choose_tables
 from adapters.declared.mapping import add_result, case_key, without_unit
 from adapters.declared.readings import NO_MATCH, Case, Located, Readings
 from manifests.canonical import Json, digest_of
+from manifests.instants import UNDATED
+from manifests.record import Record
 from manifests.source import Partition, Reply
 
 
@@ -65,6 +68,19 @@ def _on_one_scale(out: Normalised, found: Iterable[Located]) -> Iterator[Located
         yield from scales.pop(max(sorted(scales), key=lambda scale: len(scales[scale])))
         for others in scales.values():
             _refuse(out, others, "its unit is not that of the rest of its board: give each unit its own `benchmark`")
+
+
+def _seniority(known: Known) -> Callable[[Record], tuple[str, float]]:
+    """Order equal results by who had the value first, so that matching a leader doesn't take the lead."""
+    ranks = {(row.key, row.score): row.rank for board in known.boards.values() for row in board.rows}
+
+    def order(record: Record) -> tuple[str, float]:
+        last = known.records.get(record.key)
+        first_seen = last.observed_at if last and last.value == record.value else "just now"  # after every date
+        since = first_seen if record.observed_at == UNDATED else record.observed_at
+        return since, ranks.get((record.key, record.value or 0), inf)
+
+    return order
 
 
 def _check_tables(out: Normalised, path: str, chosen: Chosen, before: Json) -> Json:
@@ -130,5 +146,5 @@ def normalise(
     failed = {case_key(source, case) for case in readings.failed} if out.gone else set()
     out.gone |= {key: NOW_FAILS for key in out.gone if without_unit(key) in failed}
     if declaration.entrant:
-        rank_best_results(out, known, scoring)
+        rank_best_results(out, known, scoring, on_a_tie=_seniority(known))
     return out

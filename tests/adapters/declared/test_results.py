@@ -224,3 +224,22 @@ def test_a_contest_has_no_standings_and_says_where_its_leaders_are():
     write(times("sort,a,1 ms"))
     tool("sync")
     assert "have no collections. `ingest benchmarks" in tool("standings", "--collection", "mine", expect=1).err
+
+
+@pytest.mark.parametrize("date", [None, "2026-01-01"])
+def test_matching_a_leader_does_not_take_the_lead(date):
+    tool = declare(**CONTEST, date=date)
+    write(times("sort,c,1 ms", "sort,b,2 ms"))
+    tool("sync")
+    for more in ([], ["sort,d,3 ms"]):
+        write(times("sort,a,1 ms", "sort,b,1 ms", "sort,c,1 ms", *more))
+        tool("sync")
+        assert leaders(tool) == set()
+        assert [row["author"]["name"] for row in tool.json("board", "sort")["rows"]][:3] == ["c", "a", "b"]
+
+
+def test_a_tie_goes_to_the_earlier_date():
+    tool = declare(**CONTEST, date="{day}")
+    write("kernel,who,time,day\nsort,a,1 ms,2026-01-02\nsort,b,1 ms,2026-01-01\n")
+    tool("sync")
+    assert leaders(tool) == {("sort", "b", "first")}
