@@ -104,7 +104,8 @@ def date(text: str, form: str | None) -> str:
     try:
         if form == "%s":
             return format_instant(datetime.fromtimestamp(float(text), UTC))
-        return instant(datetime.strptime(text, form).isoformat() if form else text)  # noqa: DTZ007 (`instant` takes UTC)
+        iso = re.sub(" (?:UTC|GMT)$", "", text)
+        return instant(datetime.strptime(text, form).isoformat() if form else iso)  # noqa: DTZ007 (`instant` takes UTC)
     except (ValueError, OverflowError, OSError):
         wanted = f"doesn't fit date_format {form!r}" if form else "is not ISO 8601: give its form as date_format"
         raise ValueError(f"its date {quoted(text)} {wanted}") from None

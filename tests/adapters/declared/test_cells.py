@@ -71,6 +71,7 @@ def test_sizes():
 
 def test_dates():
     given = [("2026-03-01T10:00+01:00", None), ("2026-03-01 09:00", None), ("01/03/26 9", "%d/%m/%y %H")]
-    assert {cells.date(*each) for each in [*given, ("1772355600", "%s")]} == {"2026-03-01T09:00:00.000Z"}
+    given += [("1772355600", "%s"), ("2026-03-01 09:00 UTC", None)]
+    assert {cells.date(*each) for each in given} == {"2026-03-01T09:00:00.000Z"}
     with pytest.raises(ValueError, match="date_format"):
         cells.date("01/03/2026", None)
