@@ -92,7 +92,11 @@ def _shards(view: View, kind: str, width: int) -> dict[str, list[tuple[str, str]
     return shards
 
 
-def _entries(view: View, pairs: list[tuple[str, str]]) -> Iterator[Json]:
+def _doubts(view: View, kind: str, part: str) -> dict[str, str]:
+    return index.doubts_on(view, (key for _, key in view.cached(_shards)(kind, len(part))[part]))
+
+
+def _entries(view: View, pairs: list[tuple[str, str]], doubts: dict[str, str]) -> Iterator[Json]:
     """Describe the record that each number or digest leads to. Keys with nothing to say are left out."""
     outlines = index.outlines(view, (key for _, key in pairs))
     for name, key in pairs:
@@ -105,6 +109,7 @@ def _entries(view: View, pairs: list[tuple[str, str]]) -> Iterator[Json]:
             "about": joined(who, clean(record.benchmark), clean(record.gpu)),
             "state": record.state != "active" and record.state,
             "reason": record.state != "active" and clean(record.reason or ""),
+            "doubt": clean(doubts.get(key, "")),
             "isEarlier": name.startswith("sha256:") and name != record.digest,
         }
         yield {field: value for field, value in entry.items() if value}
@@ -115,12 +120,12 @@ def shard(view: View, config: Config, kind: str, part: str) -> bytes:
     if len(part) != view.cached(_shard_width)():
         raise NotFound("there is no such page")
     pairs = view.cached(_shards)(kind, len(part))[part]
-    return _script(paths.shard_path(kind, part), list(_entries(view, pairs)))
+    return _script(paths.shard_path(kind, part), list(_entries(view, pairs, view.cached(_doubts)(kind, part))))
 
 
 def mark_of_shard(view: View, kind: str, part: str) -> object:
-    versions = marks.marks_of_records(view)
-    return [(name, versions[key]) for name, key in view.cached(_shards)(kind, len(part))[part]]
+    versions, doubts = marks.marks_of_records(view), view.cached(_doubts)(kind, part)  # a later run can raise a doubt
+    return [(name, versions[key], doubts.get(key)) for name, key in view.cached(_shards)(kind, len(part))[part]]
 
 
 def shard_paths(view: View) -> Iterable[str]:

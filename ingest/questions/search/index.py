@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ingest.grouping import grouped
 from ingest.names import squashed
 from ingest.questions.lookup import FoundBenchmark
-from ingest.questions.results import sets_joining
+from ingest.questions.results import doubtful_among, sets_joining
 from ingest.questions.search import vocabulary
 from ingest.questions.search.filters import has_dtype, is_in_family
 from ingest.questions.search.gpu_terms import MAKERS, gpu_named
@@ -112,3 +113,10 @@ def record_names(view: View, kind: str) -> list[tuple[str, str]]:
 
 def outlines(view: View, keys: Iterable[str]) -> dict[str, Outline]:
     return inventory.outlines(view.store, keys)
+
+
+def doubts_on(view: View, keys: Iterable[str]) -> dict[str, str]:
+    """Say why each of these records is doubtful. Those that are not are left out."""
+    by_source = grouped(keys, lambda key: key.partition("/")[0])
+    found = (doubtful_among(view, own[0].partition("/")[0], own) for own in by_source)
+    return {key: "; ".join(doubt["text"] for doubt in each.doubts) for own in found for key, each in own.items()}

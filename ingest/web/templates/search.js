@@ -189,10 +189,11 @@ const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number 
 const filled = (asked) => new URLSearchParams(Object.entries(asked).filter(([, value]) => value));
 const address = (asked) => (filled(asked).size ? `?${filled(asked)}` : location.pathname);
 
-function hitLine({ source, text, href, kind, about, state, reason }, index) {
+function hitLine({ source, text, href, kind, about, state, reason, doubt }, index) {
   const { title, isCatalog } = index.sources[source];
   const line = element("li", {}, element("a", { href }, element("bdi", {}, text)));
   if (state) line.append(" ", element("span", { className: "badge bad" }, state));
+  if (doubt) line.append(" ", element("span", { className: "doubt" }, element("span", { className: "badge warning" }, "doubtful"), ` ${doubt}`));
   const parts = [reason, `${kind[0].toUpperCase()}${kind.slice(1)} ${isCatalog ? "copied into" : "at"} ${title}`, about].filter(Boolean);
   line.append(element("p", { className: "sub dotted" }, ...parts.map((part) => element("span", {}, element("bdi", {}, part)))));
   return line;

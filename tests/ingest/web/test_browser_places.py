@@ -126,6 +126,12 @@ def test_a_users_standing_opens_the_standings_of_its_gpu(tab, home):
     expect(tab.locator("h2.place:visible")).to_have_text("h100 · environment v2_containerized")
 
 
+def test_a_doubtful_result_that_a_search_finds_says_so(tab, home, store):
+    cheat = store.json("board", 1, "--source", "sol-execbench")["rows"][0]["key"]
+    tab.goto(f"{home}benchmarks.html?q={cheat}")
+    expect(tab.locator("#results li")).to_contain_text(f"{cheat} doubtful faster than the hardware bound")
+
+
 PAGES = [
     *("benchmarks/sol-execbench/1", "benchmarks/contest/sort", "benchmarks/mine/scan", "users/sol-execbench/66"),
     *("users/sol-execbench/9", "collections/sol-execbench/L1", "collections/kernelbench-com/hard"),
