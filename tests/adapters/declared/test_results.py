@@ -223,7 +223,8 @@ def test_a_contest_has_no_standings_and_says_where_its_leaders_are():
     tool = declare(**CONTEST)
     write(times("sort,a,1 ms"))
     tool("sync")
-    assert "have no collections. `ingest benchmarks" in tool("standings", "--collection", "mine", expect=1).err
+    message = tool("standings", "--collection", "mine", expect=1).err
+    assert f"have no collections. `ingest --db {tool.db} benchmarks` lists them" in message
 
 
 @pytest.mark.parametrize("date", [None, "2026-01-01"])
