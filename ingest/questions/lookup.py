@@ -186,7 +186,8 @@ def find_benchmark(view: View, text: str, source: str | None = None) -> FoundBen
         had_the_name_first = target.id == target.name and view.is_catalog(target.source)
         return not target.withdrawn, target.parts[-1].listed, had_the_name_first and text.lower() == target.id.lower()
 
-    if_several = f"name one of them, or see the best results of all with {hint(f'find {shlex.quote(text)}')}"
+    choose = "name one of them" if source else "name one of them, with --source if need be"
+    if_several = f"{choose}, or see the best results of all with {hint(f'find {shlex.quote(text)}')}"
     every = every_benchmark(view, source)
     preferred = first_hand(view, every)
     if preferred and len(preferred) < len(every):  # even a loose match here beats an exact one in a catalog
