@@ -433,4 +433,4 @@ def test_a_hold_says_which_flag_would_take_a_row_off_its_board(tool, site):
     tool.backfill()
     site.files[INDEX] = index(audit(1, "clean"))
     tool.sync(expect=4)
-    assert tool("review", 1).out.count("with 0.5000 · unaudited") == 7
+    assert tool("review", 1).out.count("with 50.00% · unaudited") == 7
