@@ -20,6 +20,7 @@ _NOISE = re.compile(r"\((R|TM|x\d+)\)|[®™]|(?<=Ada) Generation\b", re.IGNOREC
 _FORM_IN_THE_MODEL = re.compile(r"\b(SFF) (Ada)\b", re.IGNORECASE)
 _WITHOUT_ITS_X = re.compile(r"\bMI(?:3[25]5|3\d\d(?= OAM))\b", re.IGNORECASE)
 """AMD's driver leaves the X out of some names. A bare MI300 or MI350 could be one of several chips."""
+_COUNT_FIRST = re.compile(r"^([1-9][0-9]{0,3}) ?[x×*] ?", re.IGNORECASE)
 _BARE_GEFORCE = re.compile(r"^[2-5]0[5-9]0(?![0-9])")
 _MODEL_WORD = re.compile(r"ARC|GAUDI|[RG]TX|RX|PRO|TI|SUPER|XTX?|ADA|[A-Z]{0,2}\d+(?:[A-Z](?![A-Z]))?")
 _NOT_CAPITALS = ("Arc", "Gaudi", "Ti", "Ada")
@@ -46,7 +47,7 @@ class Card(NamedTuple):
     variant: str | None = None
     """What tells the model's cards apart, such as `PCIe`."""
     number: int | None = None
-    """How many there are, in a name such as `L4x4`."""
+    """How many there are, in a name such as `L4x4` or `8x H100`."""
 
 
 def _spelled(model: str) -> str:
@@ -60,7 +61,8 @@ def recognise(name: str) -> Card | None:
     """Parse a GPU's name, or return None if it fits no rule."""
     text = " ".join(_NOISE.sub("", name).replace("_", " ").split())
     text = _WITHOUT_ITS_X.sub(r"\g<0>X", _FORM_IN_THE_MODEL.sub(r"\2 \1", text))
-    text = _BARE_GEFORCE.sub(r"RTX \g<0>", text)
+    counted = _COUNT_FIRST.match(text)
+    text = _BARE_GEFORCE.sub(r"RTX \g<0>", _COUNT_FIRST.sub("", text))
     found = list(_MODEL.finditer(text))
     if not found:
         return None
@@ -74,7 +76,8 @@ def recognise(name: str) -> Card | None:
     variant = after.strip(" -,")
     if "virtualized" in before.lower():
         variant = f"{variant} Virtualized".strip()
-    return Card(models[0], variant or None, int(first["count"]) if first["count"] else None)
+    number = counted[1] if counted else first["count"]
+    return Card(models[0], variant or None, int(number) if number else None)
 
 
 def card_of(name: str) -> Card:

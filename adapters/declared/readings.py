@@ -60,15 +60,21 @@ def _text(key: str, template: str | None, fields: Mapping[str, str], *, required
     return unicodedata.normalize("NFC", text)  # an accent can be typed in two ways, and must give one key
 
 
+def _stated(key: str, template: str | None, fields: Mapping[str, str]) -> str:
+    """Return a fact's text, or the empty string for a placeholder such as a dash."""
+    text = _text(key, template, fields)
+    return "" if not text or cells.says_no_result(text) else text
+
+
 def case_of(declaration: Declaration, fields: Mapping[str, str]) -> Case:
     sizes = ((name, cells.size(name, fill(template, fields))) for name, template in declaration.sizes.items())
     return Case(
         _text("benchmark", declaration.benchmark, fields, required=True),
         _text("entrant" if declaration.entrant else "implementation", declaration.who, fields, required=True),
-        _text("GPU", declaration.gpu, fields),
+        _stated("GPU", declaration.gpu, fields),
         tuple(sorted(sizes)),
         _text("mode", declaration.facts.mode, fields),
-        _text("dtype", declaration.facts.dtype, fields),
+        _stated("dtype", declaration.facts.dtype, fields),
     )
 
 
@@ -91,11 +97,10 @@ def reading_of(declaration: Declaration, fields: Mapping[str, str], *, comma_may
     if unit.metric == "latency" and value <= 0:  # harnesses write 0 or -1 for a run that failed
         return "times that are not above zero"
     higher_wins = _higher_wins(_text("direction", declaration.better, fields), unit)
-    date = _text("date", declaration.date, fields)
-    date = "" if cells.says_no_result(date) else cells.date(date, declaration.date_format)
+    date = _stated("date", declaration.date, fields)
+    date = date and cells.date(date, declaration.date_format)
     given = ((name, getattr(declaration.facts, name)) for name in ("language", "licence", "code_url"))
-    facts = ((name, _text(name, template, fields)) for name, template in given if template)
-    known = tuple((name, text) for name, text in facts if not cells.says_no_result(text))
+    known = tuple((name, text) for name, template in given if (text := _stated(name, template, fields)))
     return Reading(case_of(declaration, fields), value, unit, higher_wins, date, known)
 
 

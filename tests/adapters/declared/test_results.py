@@ -244,3 +244,15 @@ def test_a_tie_goes_to_the_earlier_date():
     write("kernel,who,time,day\nsort,a,1 ms,2026-01-02\nsort,b,1 ms,2026-01-01\n")
     tool("sync")
     assert leaders(tool) == {("sort", "b", "first")}
+
+
+@pytest.mark.parametrize(
+    ("gpu", "model", "number"),
+    [("8x H100 SXM", "H100", 8), ("4×NVIDIA A100", "A100", 4), ("2x4090", "RTX 4090", 2), ("N/A", None, None)],
+)
+def test_a_gpu_with_a_count_and_cells_that_state_nothing(gpu, model, number):
+    tool = declare(**TIMES, gpu="{gpu}", facts={"dtype": "{dtype}"})
+    write(f"kernel,who,time,gpu,dtype\nsort,a,1 ms,{gpu},-\n")
+    tool("sync")
+    (facts,) = (line["facts"] for line in tool.records().values())
+    assert (facts["gpu_model"], facts["gpu_count"], facts["dtypes"]) == (model, number, None)
