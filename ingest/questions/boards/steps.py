@@ -47,7 +47,9 @@ class Step:
 
     @property
     def is_loss(self) -> bool:
-        return not _has_value(self.new)
+        """Tell whether it has no value now, or has fallen to 0 where higher is better, as a failed run's rate does."""
+        fell_to_zero = self.new.record.higher_wins and self.new.record.value == 0 and _are_positive(self.old)
+        return bool(fell_to_zero) or not _has_value(self.new)
 
     @property
     def subject(self) -> Version:
@@ -116,8 +118,8 @@ class _Finder:
         return When(run, origin.at or at, origin, first, version.id in self._held_ids)
 
     def _step(self, old: Version, new: Version, when: When, *, same_problem: bool) -> Step:
-        if not _has_value(new):
-            return Step(old, new, when)
+        if (step := Step(old, new, when)).is_loss:
+            return step
         if same_problem and old.fact_set_id != new.fact_set_id:  # a version from an older release may have no settings
             same_problem = len({Result(self.view, each).group.settings_json for each in (old, new)} - {None}) < 2
         return Step(old, new, when, same_problem and _are_positive(old, new))

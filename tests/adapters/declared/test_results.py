@@ -256,3 +256,12 @@ def test_a_gpu_with_a_count_and_cells_that_state_nothing(gpu, model, number):
     tool("sync")
     (facts,) = (line["facts"] for line in tool.records().values())
     assert (facts["gpu_model"], facts["gpu_count"], facts["dtypes"]) == (model, number, None)
+
+
+def test_a_rate_that_falls_to_zero_is_lost():
+    tool = declare(**TIMES, unit="TFLOPS")
+    for value in (100, 0):
+        write(times(f"sort,a,{value}", f"gemm,a,{value + 1}"))
+        tool("sync")
+    answer = tool.json("history", "sort")
+    assert answer["incomparable"] == 0 and "Lost: cases that had a value" in tool("history", "sort").out
