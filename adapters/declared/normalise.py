@@ -14,7 +14,7 @@ from adapters.declared import paths
 from adapters.declared.declaration import Declaration
 from adapters.declared.files import Chosen, choose_tables
 from adapters.declared.mapping import add_result, case_key, without_unit
-from adapters.declared.readings import NO_MATCH, Case, Located, Readings
+from adapters.declared.readings import NO_MATCH, Case, Located, Readings, place_of
 from manifests.canonical import Json, digest_of
 from manifests.instants import UNDATED
 from manifests.record import Record
@@ -27,7 +27,7 @@ def partitions(source: str, declared: Json, scoring: Scoring, get: Get) -> Listi
 
 def _refuse(out: Normalised, rows: Iterable[Located], why: str) -> None:
     for each in rows:
-        RowGuard(out, f"{each.path}, {each.row.place}", each.row.raw).refuse(why)
+        RowGuard(out, place_of(each.path, each.row), each.row.raw).refuse(why)
 
 
 def _one_of(same: list[Located], repeats: str | None) -> Located:
@@ -54,7 +54,7 @@ def _without_repeats(readings: Readings) -> Iterator[Located]:
             _refuse(out, same, f"rows with the same benchmark, name, GPU and sizes have different values: {remedy}")
             continue
         if not repeats and len(same) > 1:
-            out.report("duplicate-row", "two rows give the same result", f"{same[1].path}, {same[1].row.place}")
+            out.report("duplicate-row", "two rows give the same result", place_of(same[1].path, same[1].row))
         yield _one_of(same, repeats) if len(same) > 1 else same[0]
 
 

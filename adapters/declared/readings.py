@@ -49,6 +49,10 @@ class Located(NamedTuple):
     row: Row
 
 
+def place_of(path: str, row: Row) -> str:
+    return f"{path or '/'}, {row.place}"  # a site's front page has an empty path
+
+
 def _text(key: str, template: str | None, fields: Mapping[str, str], *, required: bool = False) -> str:
     if not template:
         return ""
@@ -141,7 +145,7 @@ class Readings:
             figures = sum(1 for row in table.rows for _ in self._columns_if_sound(row))
         refuse_over(MOST_ROWS, "results", len(self.found) + figures)
         for row in table.rows:
-            guard = RowGuard(self.out, f"{path}, {row.place}", row.raw)
+            guard = RowGuard(self.out, place_of(path, row), row.raw)
             for fields in self._fitting(row, around, guard):
                 with guard:
                     self._add(fields, table, path, row)

@@ -265,3 +265,9 @@ def test_a_rate_that_falls_to_zero_is_lost():
         tool("sync")
     answer = tool.json("history", "sort")
     assert answer["incomparable"] == 0 and "Lost: cases that had a value" in tool("history", "sort").out
+
+
+def test_a_bad_row_on_a_front_page_is_placed_there():
+    with serving(Files({"": times("sort,a,fast").encode()})) as url:
+        tool = declare(**TIMES, **{"from": None}, base_url=url, files=[""], rate=0)
+        assert "(/, line 2)" in tool("sync", expect=3).out
