@@ -62,7 +62,7 @@ def _of_runs(view: View) -> Iterator[FileBatch]:
 
 def every_batch(view: View) -> Iterator[FileBatch]:
     """Yield the batches, each page after those that it links to, so that a half-written site has few dead links."""
-    parts = marks.marks_of_parts(view)
+    parts = view.cached(marks.marks_of_parts)()
     of_source = {name: hashed([part.mark for part in parts.values() if part.source == name]) for name in view.sources}
 
     def stamp_of(targets: Iterable[FoundBenchmark]) -> str:

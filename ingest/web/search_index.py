@@ -124,8 +124,8 @@ def shard(view: View, config: Config, kind: str, part: str) -> bytes:
 
 
 def mark_of_shard(view: View, kind: str, part: str) -> object:
-    versions, doubts = marks.marks_of_records(view), view.cached(_doubts)(kind, part)  # a later run can raise a doubt
-    return [(name, versions[key], doubts.get(key)) for name, key in view.cached(_shards)(kind, len(part))[part]]
+    of_records = marks.marks_of_records(view)
+    return [(name, of_records[key]) for name, key in view.cached(_shards)(kind, len(part))[part]]
 
 
 def shard_paths(view: View) -> Iterable[str]:

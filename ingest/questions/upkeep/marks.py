@@ -76,13 +76,17 @@ def marks_of_parts(view: View) -> dict[Part, PartMark]:
     }
 
 
-def marks_of_records(view: View) -> dict[str, int]:
-    """Map each record's key to a number that changes with each new version."""
-    return view.cached(_newest_versions)()
+def _marks_of_records(view: View) -> dict[str, str]:
+    found = {key: str(version) for key, version in inventory.newest_versions(view.store).items()}
+    for part in view.cached(marks_of_parts)().values():
+        if (adapter := view.adapter(part.source)).series or adapter.repeats:
+            found |= dict.fromkeys(part.keys, part.mark)
+    return found
 
 
-def _newest_versions(view: View) -> dict[str, int]:
-    return inventory.newest_versions(view.store)
+def marks_of_records(view: View) -> dict[str, str]:
+    """Mark each record's version and its doubts, which a later run or a copy's original can raise. It is by key."""
+    return view.cached(_marks_of_records)()
 
 
 def mark_of_searching(view: View) -> object:
