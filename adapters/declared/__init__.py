@@ -11,6 +11,7 @@ from typing import Any
 
 from adapters.common import registry
 from adapters.common.contract import Adapter
+from adapters.common.flags import Flag
 from adapters.common.scoring import Metric, Scoring
 from adapters.declared.forks import fork
 from manifests.canonical import Json, digest_of
@@ -23,6 +24,11 @@ _RULES_VERSION = 2
 """Raise this when the same declaration and file give other results than before."""
 _VALUE = Metric("value", "Value")
 _PLAIN = Scoring(measure=_VALUE, summarise=lambda fields: "")  # a record has no field but its value
+_ZERO_TIME = Flag(
+    "Its time is 0, which was either rounded down or written for a run that failed.",
+    is_warning=True,
+    doubt="a time of 0",
+)
 
 
 def formats() -> list[str]:
@@ -78,6 +84,7 @@ def adapter_for(name: str, declaration: Json) -> Adapter:
         version=version,
         hold_edits=scoring.has_boards,
         scoring=scoring,
+        flags={"zero-time": _ZERO_TIME},
         partitions=step("partitions"),
         normalise=step("normalise"),
     )

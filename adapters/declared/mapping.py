@@ -114,6 +114,7 @@ def add_result(out: Normalised, source: str, reading: Reading, path: str, *, is_
         author_name=case.who,
         gpu=case.gpu,
         fields={"value": reading.value},
+        flags=["zero-time"] if unit.metric == "latency" and not reading.value else [],
         details={"axes": dict(case.sizes)} if case.sizes else {},
         facts=usable({name: fact for name, fact in facts.items() if fact}),
         reply=path,

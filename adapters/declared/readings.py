@@ -98,8 +98,8 @@ def reading_of(declaration: Declaration, fields: Mapping[str, str], *, comma_may
         return "cells with no result"
     default_unit = _text("unit", declaration.unit, fields)
     value, unit = cells.figure(fill(template, fields), default_unit, comma_may_be_a_point=comma_may_be_a_point)
-    if unit.metric == "latency" and value <= 0:  # harnesses write 0 or -1 for a run that failed
-        return "times that are not above zero"
+    if unit.metric == "latency" and value < 0:  # harnesses write -1 for a run that failed
+        return "times below zero"
     higher_wins = _higher_wins(_text("direction", declaration.better, fields), unit)
     date = _stated("date", declaration.date, fields)
     date = date and cells.date(date, declaration.date_format)

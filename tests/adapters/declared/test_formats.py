@@ -205,3 +205,14 @@ def test_columns_count_towards_the_limit_on_results(monkeypatch):
     monkeypatch.setattr(readings, "MOST_ROWS", 3)
     _, run = read("kernel,a,b\nsort,1,2\nscan,1,2", expect=1, columns="(?P<who>.)", value=None)
     assert "over the limit of 3 results" in run["error"]
+
+
+def test_a_time_of_zero_is_kept_but_doubted_and_one_below_zero_is_ignored():
+    tool, _ = read(times("sort,a,1", "sort,b,2", "sort,c,3"))
+    write(times("sort,a,0.00", "sort,b,2", "sort,c,-1"))
+    assert tool.json("sync")["findings"] == {"doubtful-result": 1}
+    assert values(tool) == {("sort", "a"): 0, ("sort", "b"): 2000}
+    (row,) = tool.json("find", "sort")["rows"]
+    assert (row["best"]["value"], [each["value"] for each in row["doubtful"]]) == (2000, [0])
+    for command in (["history", "sort"], ["board", "sort"], ["diff"], ["report", "site"]):
+        tool(*command)
