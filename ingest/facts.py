@@ -8,8 +8,8 @@ import orjson
 
 from adapters.common.contract import Adapter, Evidence
 from adapters.declared import described_adapter
-from manifests.canonical import Json, Manifest
-from manifests.facts import RULES_VERSION, Rules, usable
+from manifests.canonical import Json, Manifest, spec_in
+from manifests.facts import RULES_VERSION, DerivedByRun, Rules, usable
 from manifests.record import Record
 from store import facts, ledger, manifests, replies, sources
 from store.database import Store, to_json
@@ -28,15 +28,16 @@ def adapter_in(store: Store, source: str) -> Adapter | None:
 class _Evidence:
     """What an adapter's `facts` function may look up about one version of a record."""
 
-    def __init__(self, finder: "FactFinder", run: Json, reply_set: int) -> None:
-        self._finder, self._run, self._reply_set = finder, run, reply_set
+    def __init__(self, finder: "FactFinder", digest: str, reply_set: int) -> None:
+        self._finder, self._digest, self._reply_set = finder, digest, reply_set
 
     def code_metadata(self) -> Json:
-        digest = self._run.get("implementationDigest")
+        digest = self._finder.spec(self._digest).get("implementationDigest")
         return self._finder.metadata(digest) if isinstance(digest, str) else {}
 
     def workload(self) -> Json:
-        return self._finder.spec(self._run.get("workloadDigest", ""))
+        run = self._finder.spec(self._digest)
+        return self._finder.spec(run.get("workloadDigest", ""))
 
     def operation(self) -> Json:
         return self._finder.spec(self.workload().get("operationSpecDigest", ""))
@@ -47,7 +48,7 @@ class _Evidence:
 
 def _spec(store: Store, at_hand: Mapping[str, Manifest], digest: str) -> Json:
     manifest = at_hand.get(digest)
-    return manifests.spec_in(manifest.body) if manifest else manifests.spec(store, digest)
+    return spec_in(manifest.body) if manifest else manifests.spec(store, digest)
 
 
 class FactFinder:
@@ -58,18 +59,20 @@ class FactFinder:
         self.store, self.source, self.adapter = store, source, adapter
         self.at_hand: dict[str, Manifest] = {}
         """Manifests that need not be read back from the store."""
+        self.derived: DerivedByRun = {}
+        """Facts that the worker process has already taken from the manifests."""
         self.metadata = lru_cache(256)(lambda digest: manifests.metadata(store, digest))
         self.paths = lru_cache(16)(lambda reply_set: replies.paths(store, reply_set))
         self.save = lru_cache(1024)(lambda fact_set: facts.save(store, fact_set))
         # A method here would make a cycle, and keep each partition's manifests until the next garbage collection.
-        self._spec = partial(_spec, store, self.at_hand)
-        self.spec = lru_cache(256)(self._spec)
-        self._rules, self._has_warned = Rules(self._spec), False
+        spec_of = partial(_spec, store, self.at_hand)
+        self.spec = lru_cache(256)(spec_of)
+        self._rules, self._has_warned = Rules(spec_of), False
 
-    def _from_adapter(self, adapter: Adapter, record: Record, evidence: _Evidence) -> tuple[Json, str | None]:
+    def _from_adapter(self, adapter: Adapter, record: Record, reply_set: int) -> tuple[Json, str | None]:
         """Return the facts that an adapter gives for a record, and its settings as JSON."""
         try:
-            given = usable(adapter.facts(record, evidence)) if adapter.facts else {}
+            given = usable(adapter.facts(record, self.evidence(record, reply_set))) if adapter.facts else {}
             settings = adapter.settings and adapter.settings(record)
             return given, to_json(settings) if settings else None
         except Exception as error:  # a fault here must not cost a result
@@ -80,19 +83,19 @@ class FactFinder:
 
     def fact_set(self, record: Record, reply_set: int, stored_set: int | None = None) -> FactSet:
         """Work out a version's facts. If the adapter is not installed, what it gave for `stored_set` is used again."""
-        run = self._spec(record.digest)
         if self.adapter:
-            given, settings = self._from_adapter(self.adapter, record, _Evidence(self, run, reply_set))
+            given, settings = self._from_adapter(self.adapter, record, reply_set)
         else:
             stored, settings = facts.given_for(self.store, record.key, stored_set)
             given = usable(orjson.loads(stored))
         stated = given | usable(record.facts) if record.facts else given
-        found = self._rules.facts(record, run, stated)
-        shared = (record.benchmark_id, record.comparison_key, record.gpu, str(run.get("workloadDigest", "")))
+        derived = self.derived.get((record.digest, record.gpu)) or self._rules.derive(record, self.spec(record.digest))
+        found = derived.facts | stated if stated else derived.facts
+        shared = (record.benchmark_id, record.comparison_key, record.gpu, derived.workload)
         return FactSet(self.source, *shared, to_json(given), to_json(found), settings)
 
     def evidence(self, record: Record, reply_set: int) -> Evidence:
-        return _Evidence(self, self._spec(record.digest), reply_set)
+        return _Evidence(self, record.digest, reply_set)
 
     def set_id(self, record: Record, reply_set: int) -> int:
         return self.save(self.fact_set(record, reply_set))

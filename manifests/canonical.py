@@ -27,6 +27,14 @@ class Manifest:
     metadata: Json
 
 
+def spec_in(body: bytes) -> Json:
+    """Return the spec in a manifest's bytes, or {} if they are damaged."""
+    try:
+        return dict(orjson.loads(body)["spec"])
+    except (ValueError, KeyError, TypeError):
+        return {}
+
+
 def canonical(value: Any) -> bytes:
     """Serialise a JSON value as RFC 8785 says. Raise ValueError if that is impossible, as for NaN.
 

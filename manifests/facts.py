@@ -4,10 +4,12 @@ Facts are in no digest. A fact that the source does not give is None.
 """
 
 import re
-from collections.abc import Callable, Mapping
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypedDict
 
-from manifests.canonical import Json
+import orjson
+
+from manifests.canonical import Json, Manifest, spec_in
 from manifests.gpus import Card, recognise
 from manifests.record import Record
 
@@ -136,6 +138,18 @@ def _metric(run: Json) -> str | None:
     return "throughput" if name and "throughput" in name else name
 
 
+class Derived(NamedTuple):
+    """What the rules take from a run's manifests."""
+
+    workload: str
+    """The digest of the workload."""
+    facts: Json
+
+
+DerivedByRun = dict[tuple[str, str], Derived]
+"""Derived facts by a record's digest and GPU, which are all that the rules take from it."""
+
+
 class Rules:
     """Works out facts from manifests. What many results share is worked out once, so use one for many records."""
 
@@ -144,8 +158,8 @@ class Rules:
         self._spec = spec_of
         self._shared: dict[tuple[str, ...], Json] = {}
 
-    def facts(self, record: Record, run: Json, given: Json) -> Json:
-        """Return a record's facts. `run` is its run's spec, and `given` are usable facts that override the rules."""
+    def derive(self, record: Record, run: Json) -> Derived:
+        """Work out a record's facts. `run` is its run's spec."""
         facts = _UNKNOWN.copy()
         rules = (self._serving, self._system) if "topology" in run else (self._setting, self._code)
         for rule in (*rules, self._outcome):
@@ -153,7 +167,7 @@ class Rules:
                 facts |= rule(record, run)
             except _MALFORMED:
                 continue
-        return facts | given if given else facts
+        return Derived(str(run.get("workloadDigest", "")), facts)
 
     def _setting(self, record: Record, run: Json) -> Json:
         key = (run["workloadDigest"], run["environmentDigest"], record.gpu)
@@ -231,3 +245,21 @@ class Rules:
         if scenario := _text(run.get("sourceNative", {}).get("scenario")):
             facts["mode"] = scenario.capitalize() if "topology" in run else scenario
         return facts
+
+
+def derive_all(records: Iterable[Record], manifests: Mapping[str, Manifest]) -> DerivedByRun:
+    """Work out records' facts from these manifests alone. Return none if the rules need any other manifest."""
+    lacking = set()
+
+    def spec_of(digest: str) -> Json:
+        if manifest := manifests.get(digest):
+            return spec_in(manifest.body)
+        lacking.add(digest)
+        return {}
+
+    rules, found = Rules(spec_of), {}
+    distinct: dict[bytes, Derived] = {}  # equal facts become one object, which is pickled once
+    for record in records:
+        derived = rules.derive(record, spec_of(record.digest))
+        found[record.digest, record.gpu] = distinct.setdefault(orjson.dumps(tuple(derived)), derived)
+    return {} if any(lacking) else found

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
-from manifests.canonical import Json, Manifest
+from manifests.canonical import Json, Manifest, spec_in
 from manifests.record import Record
 from manifests.references import references
 from store.database import Store, to_json
@@ -40,14 +40,6 @@ def get(store: Store, digest: str) -> Manifest:
     if row := store.execute(f"{_SELECT} WHERE digest = ?", (digest,)).fetchone():
         return _manifest(*row)
     raise StoreError(f"{store.path} lacks the manifest {digest}: run {hint('verify')}, and restore a backup")
-
-
-def spec_in(body: bytes) -> Json:
-    """Return the spec in a manifest's bytes, or {} if they are damaged."""
-    try:
-        return dict(orjson.loads(body)["spec"])
-    except (ValueError, KeyError, TypeError):
-        return {}
 
 
 def spec(store: Store, digest: str) -> Json:

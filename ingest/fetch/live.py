@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from adapters.common.contract import Adapter, Normalised
+from adapters.common.contract import Adapter
 from adapters.common.options import Options
 from ingest.errors import UsageError, suggestion
 from ingest.fetch.fetcher import Fetcher, Spool, Transport, as_completed, listing_again, read_listing, read_partition
-from ingest.fetch.worker import Worker, worker_for
+from ingest.fetch.worker import Ahead, Worker, worker_for
 from ingest.names import pick
 from manifests.canonical import Json, sha256
 from manifests.instants import format_instant, parse_instant
@@ -81,8 +81,8 @@ class _LateResults:
         return before is None or after is None or before.get(partition.ref) != after.get(partition.ref)
 
 
-Collected = tuple[Read, Normalised | None]
-"""A read, with its normalised form if the worker process has already made that."""
+Collected = tuple[Read, Ahead | None]
+"""A read, with what the worker process made of it, if anything."""
 
 
 @dataclass(frozen=True)

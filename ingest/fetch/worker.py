@@ -1,4 +1,4 @@
-"""A second process that normalises first reads while this one writes.
+"""A second process that normalises first reads, and derives their facts, while this one writes.
 
 Nothing is known of a partition that was never read, so normalising it needs no store and can go ahead on another core.
 This is only a shortcut. If the worker dies or stops answering, the run says so and normalises the replies itself.
@@ -17,11 +17,12 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
-from typing import IO
+from typing import IO, NamedTuple
 
 from adapters.common import registry
 from adapters.common.contract import Known, Normalised, Replies
 from ingest import process
+from manifests.facts import DerivedByRun, derive_all
 from manifests.source import Partition, Read
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,15 @@ PATIENCE = 20
 """The seconds that the run waits for a result before it gives up on the worker."""
 _READS_AHEAD = 4
 
-Pending = Future[Normalised | None]
+
+class Ahead(NamedTuple):
+    """What the worker makes of a read."""
+
+    normalised: Normalised
+    derived: DerivedByRun
+
+
+Pending = Future[Ahead | None]
 
 
 def serve(source: str) -> None:
@@ -51,7 +60,8 @@ def _answer(source: str, partition: Partition, replies: Replies) -> bytes:
     signal.alarm(3 * PATIENCE)  # this ends a stuck worker even if its run was killed
     try:
         adapter = registry.find(source)
-        return pickle.dumps(adapter.normalise(partition, replies, Known()) if adapter else None)
+        out = adapter.normalise(partition, replies, Known()) if adapter else None
+        return pickle.dumps(out and Ahead(out, derive_all(out.records, out.manifests)))
     except Exception:  # the run will meet the same error, and report it
         return pickle.dumps(None)
     finally:
@@ -131,7 +141,7 @@ class Worker:
             self._pending.put(pending := Pending())
         return pending
 
-    def result(self, pending: Pending | None) -> Normalised | None:
+    def result(self, pending: Pending | None) -> Ahead | None:
         """Wait for the worker's result. Return None if the run must normalise the read itself."""
         try:
             return pending.result(0 if self._closed else PATIENCE) if pending else None
@@ -156,7 +166,7 @@ def worker_for(source: str, first_reads: int) -> Iterator[Worker | None]:
             worker.close()
 
 
-def with_normalised(worker: Worker | None, reads: Iterable[Read]) -> Iterator[tuple[Read, Normalised | None]]:
+def with_normalised(worker: Worker | None, reads: Iterable[Read]) -> Iterator[tuple[Read, Ahead | None]]:
     """Yield the reads in order, each with the worker's result. The worker is kept a few reads ahead."""
     if worker is None:
         yield from ((read, None) for read in reads)

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from datetime import datetime
 
-from adapters.common.contract import Adapter, Normalised
+from adapters.common.contract import Adapter
 from ingest.fetch.failures import finding_from_error
+from ingest.fetch.worker import Ahead
 from ingest.gate.decision import Decision, Gate, Ruling
 from ingest.gate.sighting import Sighting
 from ingest.gate.state import PartitionState
@@ -101,7 +102,7 @@ class Playback:
         *,
         is_latest: bool,
         earlier: Precedent | None = None,
-        ahead: Normalised | None = None,
+        ahead: Ahead | None = None,
     ) -> None:
         """Apply a past read as if it were live.
 

@@ -12,6 +12,7 @@ from functools import partial
 
 from adapters.common.contract import Normalised
 from ingest.fetch.failures import finding_from_error, in_words
+from ingest.fetch.worker import Ahead
 from ingest.gate import holding
 from ingest.gate.decision import ONLY_ADDITIONS, STILL_STANDS, Gate, Ruling, run_reason
 from ingest.gate.sighting import Sighting, sighting_of, sighting_of_absence, take_in
@@ -71,7 +72,7 @@ class Intake:
         self._put_off: list[Callable[[], Finding | None]] | None = []
         """The reads that contest a partition which this run has yet to read. None once `finish` has applied them."""
 
-    def apply(self, read: Read, *, ahead: Normalised | None = None, earlier: Precedent | None = None) -> Finding | None:
+    def apply(self, read: Read, *, ahead: Ahead | None = None, earlier: Precedent | None = None) -> Finding | None:
         """Commit a read's replies, and then the changes that they show. Return the failure, if it failed.
 
         It must be the latest read of its partition; older ones go through `ingest.history.merge`. `ahead` is the
@@ -98,7 +99,7 @@ class Intake:
         return self._apply_stored(read, stored.id, ids, ahead, earlier)
 
     def _apply_stored(
-        self, read: Read, partition: int, ids: ReadIds, ahead: Normalised | None, earlier: Precedent | None
+        self, read: Read, partition: int, ids: ReadIds, ahead: Ahead | None, earlier: Precedent | None
     ) -> Finding | None:
         try:
             with self.run.commit(partition) as commit:
@@ -121,7 +122,7 @@ class Intake:
         return read.failure
 
     def _apply_partition(
-        self, writer: PartitionWriter, read: Read, ids: ReadIds, ahead: Normalised | None, earlier: Precedent | None
+        self, writer: PartitionWriter, read: Read, ids: ReadIds, ahead: Ahead | None, earlier: Precedent | None
     ) -> None:
         commit, partition = writer.commit, writer.partition
         result: reads.Result = "whole"
@@ -133,13 +134,14 @@ class Intake:
                 normalised: Normalised = earlier.recall(writer.state)
             else:
                 known = replace(writer.state.known(), later=earlier.final_records() if earlier else {})
-                normalised = normalise(self.run.adapter, read, known, ahead=ahead)
+                normalised = normalise(self.run.adapter, read, known, ahead=ahead.normalised if ahead else None)
             owners = contested(self.store, self.run.adapter, normalised, partition)
             if self._put_off is not None and any(owner.id not in self._visited for owner in owners.values()):
                 self._put_off.append(partial(self._apply_stored, read, partition, ids, None, earlier))
                 return  # the result may only have moved, which the other partition's read will show
             set_aside(normalised, owners)
             writer, sighting = self._prepare(writer, read, normalised, ids.reply_set, "source")
+            writer.facts.derived.update(ahead.derived if ahead else {})
             self._report(commit, normalised)
             replies.mark(self.store, ids.reply_set, whole=normalised.whole, understood=normalised.understood)
             result = "whole" if normalised.whole else "partial"

@@ -54,11 +54,13 @@ def alone(tool):
 def test_a_backfill_gives_the_same_store_with_a_worker(alone, workers, tool):
     assert tool.backfill(expect=3)["findings"] == alone.json("runs")["runs"][0]["findings"]
     assert sum(map(bool, workers)) == 49 and tool.records() == alone.records()
+    assert tool.json("verify")["ok"]
 
 
 def test_an_import_gives_the_same_store_with_a_worker(alone, workers, tool):
     tool("import", alone.db, expect=3)
     assert sum(map(bool, workers)) == 49 and tool.records() == alone.records()
+    assert tool.json("verify")["ok"]
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
