@@ -17,7 +17,7 @@ _WRITER_SETTINGS = (
     "synchronous = NORMAL",
     "cache_size = -16000",
     "temp_store = MEMORY",
-    "wal_autocheckpoint = 8000",
+    "wal_autocheckpoint = 16000",  # pages. Each checkpoint rewrites most of the index of digests, and syncs twice.
     "journal_size_limit = 67108864",
 )
 IMMUTABLE = "immutable=1&mode=ro"
