@@ -24,8 +24,8 @@ from store.hints import hint
 def replay(source: str, every_read: bool, dry_run: bool, form: str) -> int:
     """Parse the stored replies again, with no network.
 
-    Run this after an upgrade that fixes an adapter. Its changes are marked as the adapter's, and large ones are held.
-    With --all, it also recovers results that have since left the source.
+    Its changes are marked as the adapter's, and large ones are held. A source's first run after its adapter has changed
+    does this by itself. With --all, it also recovers results that have since left the source.
     """
     return print_runs(history.replay_source(load_config(), source, every_read, dry_run, progress_bar), form)
 

@@ -64,7 +64,7 @@ def reject(ids: tuple[int, ...], form: str, **asked: Any) -> None:
 def retract(form: str, **asked: Any) -> None:
     """Take a record, or a user's, out of the active results.
 
-    Later runs don't undo it. With --user, it covers the records that the user has now.
+    Later runs don't undo it. With --user, it covers the records that the user has now, and makes later ones doubtful.
     """
     _print_verdicts(verdicts.retract(**asked, **locations()), form, "There was nothing to retract.")
 
