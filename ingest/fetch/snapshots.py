@@ -9,6 +9,7 @@ from pathlib import Path
 
 import orjson
 
+from adapters.common import row_cache
 from adapters.common.contract import Adapter, Known, SourceError
 from adapters.common.options import Options
 from ingest.fetch.failures import finding_from_error
@@ -81,7 +82,8 @@ def _misfit(adapter: Adapter, read: Read) -> SourceError | None:
     assert read.partition is not None
     if adapter.declaration and not _unread(read):
         try:
-            adapter.normalise(read.partition, read.replies, Known())
+            with row_cache.reading((adapter.name, read.partition.id)):
+                adapter.normalise(read.partition, read.replies, Known())
         except SourceError as error:
             return error
     return None
