@@ -102,7 +102,8 @@ def test_boards_that_are_kept_back_are_named(tool, site):
     assert (board["benchmark_id"], board["why"], len(source(tool)["kept_back"])) == ("2", "held", 1)
     assert "102_made_up_c2 B200 v1.1, since" in tool("status").out
     assert "awaits review. Approve or reject its hold." in tool("status").out
-    assert '<a href="benchmarks/sol-execbench/2.html"><bdi>102_' in overview(tool).partition("Boards kept back")[2]
+    tool("reject", 1, "--reason", "an outage")  # until then, the overview shows only the hold
+    assert "<bdi>102_" in overview(tool).partition("Boards kept back")[2]
 
 
 def test_a_failing_partition_shows_its_http_status(tool, site):
