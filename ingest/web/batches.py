@@ -91,10 +91,10 @@ def every_batch(view: View) -> Iterator[FileBatch]:
     yield FileBatch("overview", None, ["holds.html", "runs.html", "last-day.html", "find.html", "index.html"])
 
 
-_OWN_MARKS: dict[str, Callable[..., object]] = {
-    r"(users|names)/([^/]+)/(.+)\.html": competitor_pages.mark_of_user,
-    r"records/by-(digest|number)-([0-9a-f]{0,2})\.js": search_index.mark_of_shard,
-    r"search-index\.js": search_index.mark_of_index,
+_OWN_MARKS: dict[re.Pattern[str], Callable[..., object]] = {
+    re.compile(r"(users|names)/([^/]+)/(.+)\.html"): competitor_pages.mark_of_user,
+    re.compile(r"records/by-(digest|number)-([0-9a-f]{0,2})\.js"): search_index.mark_of_shard,
+    re.compile(r"search-index\.js"): search_index.mark_of_index,
 }
 """The pages that can tell whether they have changed for much less than it costs to make them."""
 
@@ -102,6 +102,6 @@ _OWN_MARKS: dict[str, Callable[..., object]] = {
 def stamp_of_page(view: View, path: str) -> str | None:
     """Return a page's own stamp, if it has one. It is worked out only when its batch is out of date."""
     for pattern, mark in _OWN_MARKS.items():
-        if match := re.fullmatch(pattern, path):
+        if match := pattern.fullmatch(path):
             return hashed(mark(view, *map(paths.decoded, match.groups())), view.cached(marks.mark_of_people)())
     return None

@@ -55,8 +55,21 @@ def _breakable(name: str) -> Markup:
     return Markup(f"<bdi>{str(escape(clean(name))).replace('_', '_<wbr>')}</bdi>")
 
 
-def _printable(value: object) -> object:
-    return "" if value is None else clean(value) if type(value) is str else value
+def _printed(value: object) -> str:
+    """Clean and escape whatever a template prints."""
+    if type(value) is str:
+        text = clean(value).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        return text.replace('"', "&#34;").replace("'", "&#39;")
+    return value if type(value) is Markup else "" if value is None else escape(value)
+
+
+class _Template(jinja2.Template):
+    @classmethod
+    def from_code(cls, *arguments: Any, **named: Any) -> jinja2.Template:
+        """Have the compiled code call `_printed` in place of `escape`, which makes a new `Markup` of every value."""
+        template = super().from_code(*arguments, **named)
+        template.root_render_func.__globals__["escape"] = _printed
+        return template
 
 
 class _Context(jinja2.runtime.Context):
@@ -69,7 +82,7 @@ class _Context(jinja2.runtime.Context):
 
 
 class _Environment(jinja2.Environment):
-    context_class = _Context
+    context_class, template_class = _Context, _Template
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """Look for an answer's key first, which spares an exception for nearly every value on a page."""
@@ -84,7 +97,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_printable,
+        cache_size=-1,
         auto_reload=False,
     )
     environment.filters |= {"name": _name, "prose": _prose, "lines": _lines, "breakable": _breakable}

@@ -41,18 +41,19 @@ _ROUTES: dict[str, Callable[..., Page | bytes]] = {
     f"({'|'.join(map(re.escape, ASSETS))})": lambda view, config, name: asset(name).encode(),
     re.escape(COPY_NOTICE): lambda view, config: _LIVE_NOTICE,
 }
+_PATTERNS = [(re.compile(pattern), make) for pattern, make in _ROUTES.items()]
 
 
 def is_route(path: str) -> bool:
-    return path == _FIND or any(re.fullmatch(pattern, path) for pattern in _ROUTES)
+    return path == _FIND or any(pattern.fullmatch(path) for pattern, _ in _PATTERNS)
 
 
 def content(view: View, config: Config, path: str, query: str = "") -> bytes:
     """Render the file at a path of the site. Raises NotFound if there is no such page."""
     if path == _FIND:
         return as_page(find_page(view, dict(parse_qsl(query, keep_blank_values=True))), path).encode()
-    for pattern, make in _ROUTES.items():
-        if match := re.fullmatch(pattern, path):
+    for pattern, make in _PATTERNS:
+        if match := pattern.fullmatch(path):
             made = make(view, config, *map(decoded, match.groups()))
             return made if isinstance(made, bytes) else as_page(made, path).encode()
     raise NotFound("there is no such page")

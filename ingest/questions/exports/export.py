@@ -87,13 +87,14 @@ class Exporter:
     def __init__(self, view: View) -> None:
         self.view, self.store = view, view.store
         self._manifest = lru_cache(256)(lambda digest: manifests.get(view.store, digest))
+        self._references = lru_cache(256)(lambda digest: references(self._manifest(digest).body))
         self._read_at = lru_cache(256)(lambda partition: reads.freshness(view.store, [partition], view.upto)[0].read_at)
         self._benchmarks = lru_cache(1024)(lambda partition: benchmarks.of_partition(view.store, partition, view.upto))
 
     def line(self, version: Version) -> RecordLine:
         record, adapter = version.record, self.view.adapter(version.source)
         run = self._manifest(record.digest)
-        parts, measure = references(run.body), adapter.scoring.measure_of(record)
+        parts, measure = self._references(record.digest), adapter.scoring.measure_of(record)
         names = ("protocol", "environment") if "protocol" in parts else ("model", "configuration", "workload")
         benchmark = self._benchmarks(version.partition_id).get(record.benchmark_id)
         original, facts = credited(self.view, version), version.facts
@@ -139,7 +140,7 @@ class Exporter:
         while waiting:
             name = next(iter(waiting))
             found[name] = self._manifest(waiting.pop(name))
-            for part, digest in references(found[name].body).items():
+            for part, digest in self._references(found[name].digest).items():
                 part = "operation" if part in ("operationSpec", "spec") else part
                 if part not in found:
                     waiting[part] = digest

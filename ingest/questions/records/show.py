@@ -38,7 +38,7 @@ from ingest.render.words import amount, count, in_a_sentence, joined, moment
 from manifests.canonical import Json
 from manifests.facts import Facts
 from manifests.record import Record
-from store import benchmarks, history, ledger, records, replies
+from store import benchmarks, history, ledger, replies
 from store.versions import Version
 
 
@@ -253,12 +253,16 @@ def _summary(scoring: Scoring, record: Record) -> str:
     return joined(*(described(name, value) for name, value in record.fields.items() if value != record.value))
 
 
+def _life(view: View, key: str) -> Life:
+    return history.of_record(view.store, key, view.upto)
+
+
 def describe_record(view: View, version: Version) -> Shown:
     record, adapter, result = version.record, view.adapter(version.source), Result(view, version)
     original = credited(view, version)
     provenance = view.provenance([original.source], [version.partition_id], [original.record])
     provenance["scoring"] |= view.meanings([version.source], [record])
-    life = history.of_record(view.store, record.key, view.upto)
+    life = view.cached(_life, 1)(record.key)
     versions = _versions(view, life)
     if view.cached(_is_withdrawn)(version.source, record.benchmark_id):
         provenance["warnings"].append(WITHDRAWN)
@@ -295,7 +299,7 @@ def describe_record(view: View, version: Version) -> Shown:
 
 def with_key(view: View, key: str) -> tuple[Shown, dict[str, ManifestLine]]:
     """Describe the record that has exactly this key, and return all of its manifests too."""
-    for version in records.with_keys(view.store, [key], view.upto).values():
+    for version, _, _ in view.cached(_life, 1)(key)[-1:]:
         return describe_record(view, version), manifests_of(view, version.record)
     raise NotFound(f"there is no record {key!r}")
 
