@@ -15,6 +15,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -98,7 +99,7 @@ class Connections:
         self._timeout, self._late = timeout, f"no complete reply within {timeout:g} s{when_late}"
         self._timeouts = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)).as_dict()
         self._by_thread: dict[int, _ThreadConnections] = {}
-        self._lock = threading.Lock()
+        self._lock, self._proxy_of_origin = threading.Lock(), lru_cache(64)(proxy_for)
         # Loading the certificates takes a while, and plain HTTP on loopback never needs them.
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http:") and is_loopback(url) else None
         self.closed = threading.Event()
@@ -119,7 +120,7 @@ class Connections:
                 thread.close()
 
     def _transport(self, thread: _ThreadConnections, url: str) -> httpx.HTTPTransport:
-        proxy = proxy_for(url)
+        proxy = self._proxy_of_origin("/".join(url.split("/", 3)[:3]))
         if proxy not in thread.transports:
             try:
                 with self._lock:
