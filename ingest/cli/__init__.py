@@ -27,7 +27,12 @@ def cli() -> None:
     """Mirror GPU-kernel leaderboards into one SQLite file. To see it work, with no network: ingest demo"""
 
 
+_stops: list[int] = []
+"""The signal that stopped the command, once one has."""
+
+
 def _stop(number: int, _: FrameType | None) -> None:
+    _stops.append(number)
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, signal.SIG_DFL)  # a second signal ends it on the spot
     raise Stopped(number)
@@ -42,6 +47,8 @@ def main() -> None:
     sys.modules["httpx._main"] = None  # type: ignore[assignment]  # httpx's own optional command is slow to import
     process.running_as_cli.set(True)
     code = run(sys.argv[1:])
+    if code == 1 and _stops:  # a library that the signal interrupted can raise an error of its own in its place
+        code = 128 + _stops[0]
     if code > 128:  # a thread that is still looking up a host must not hold up the exit
         sys.stderr.flush()
         os._exit(code)
