@@ -14,7 +14,8 @@ from ingest.opening import opened
 from ingest.pipeline.live import live_work
 from ingest.pipeline.run import Request, opened_for_run, perform
 from ingest.questions.changes.diff import Diff, Summary, changes_in_words, diff_report, summary_of
-from ingest.questions.competitors.user import Brief, brief_report
+from ingest.questions.competitors.user import Brief
+from ingest.questions.competitors.user_layout import brief_report
 from ingest.questions.search.find import Found
 from ingest.questions.search.layout import find_report
 from ingest.render.blocks import Block, Code, Details, Heading

@@ -12,7 +12,7 @@ from ingest.cli.output import emit, emit_each, log_warnings, write
 from ingest.cli.questions import ask, places, question
 from ingest.questions.competitors.progress import progress_report
 from ingest.questions.competitors.score import score_report
-from ingest.questions.competitors.user import brief_report
+from ingest.questions.competitors.user_layout import brief_report
 
 
 @command()

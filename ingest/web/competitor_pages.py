@@ -11,7 +11,7 @@ from ingest.config import Config
 from ingest.errors import NotFound
 from ingest.questions.answers import name_of, scoring_in
 from ingest.questions.boards.board import spots_with_boards
-from ingest.questions.competitors import directory, user
+from ingest.questions.competitors import directory, user, user_layout
 from ingest.questions.competitors.progress import Progress, progress_metric, progress_of
 from ingest.questions.competitors.standings import doubtful_in_standings, find_collection, standings_of
 from ingest.questions.competitors.struck import struck_in_words
@@ -70,7 +70,7 @@ def _user_page(view: View, author: Person) -> Page:
         "results": view.cached(active_results)(author.source)[author],
         "scoring": scoring_in(usual, author.source),
         "title_of_source": view.adapter(author.source).title,
-        "briefs": user,
+        "briefs": user_layout,
         "struck_in_words": struck_in_words,
     }
     return Page("user.html", values)

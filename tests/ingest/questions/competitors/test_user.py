@@ -6,7 +6,8 @@ import pytest
 
 from adapters.demo.loopback import Answer
 from ingest.opening import opened
-from ingest.questions.competitors.user import brief_report, highlights, user_brief
+from ingest.questions.competitors.user import highlights, user_brief
+from ingest.questions.competitors.user_layout import brief_report
 from ingest.questions.view import View
 from ingest.questions.where import Where
 from tests.support.tool import key, small_site
