@@ -15,7 +15,7 @@ from store.locks import WriteLock, lock, no_runs
 _WRITER_SETTINGS = (
     "foreign_keys = ON",
     "synchronous = NORMAL",
-    "cache_size = -16000",
+    "cache_size = -8000",
     "temp_store = MEMORY",
     "wal_autocheckpoint = 16000",  # pages. Each checkpoint rewrites most of the index of digests, and syncs twice.
     "journal_size_limit = 67108864",

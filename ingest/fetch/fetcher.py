@@ -3,12 +3,13 @@
 import os
 import tempfile
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from adapters.common.contract import Adapter, Listing
@@ -49,6 +50,8 @@ class Spool:
 
 IN_FLIGHT = 4
 """The number of threads that fetch at once."""
+LONGEST_GATHERING = 0.2
+"""The seconds for which a result may wait for others to fill its batch."""
 
 
 class Transport(Protocol):
@@ -128,7 +131,7 @@ class Fetcher:
             return (self._checked(self.transport.get(path)) for path in files)
         if not self.may_peek:
             return iter(())
-        return as_completed(partial(self._by_content, *file) for file in files.items())
+        return chain.from_iterable(in_batches(partial(self._by_content, *file) for file in files.items()))
 
     def has(self, folder: str) -> bool:
         return isinstance(self.transport, Files) and self.transport.has(folder)
@@ -201,23 +204,32 @@ def listing_again(adapter: Adapter, options: Options, read: Read) -> Listing | N
 Result = TypeVar("Result")
 
 
-def as_completed(
-    tasks: Iterable[Callable[[], Result]], before_waiting: Callable[[], None] = lambda: None
-) -> Generator[Result, None, None]:
+def in_batches(
+    tasks: Iterable[Callable[[], Result]], share: Callable[[Result], float] = lambda result: 1
+) -> Generator[list[Result], None, None]:
     """Run tasks on a few threads, and never get far ahead of the consumer: that is what bounds memory.
 
-    `tasks` is advanced on the calling thread. `before_waiting` is called whenever no result is ready.
+    `tasks` is advanced on the calling thread. `share` tells what fraction of a batch a result fills. A batch that is
+    not full is yielded once its first result has waited for `LONGEST_GATHERING`.
     """
     waiting = iter(tasks)
     pool = ThreadPoolExecutor(IN_FLIGHT, thread_name_prefix="fetch")
     running: list[Future[Result]] = []
+    batch: list[Result] = []
+    filled = deadline = 0.0
     try:
         while running := running + [pool.submit(task) for task in islice(waiting, IN_FLIGHT + 2 - len(running))]:
-            if not any(future.done() for future in running):
-                before_waiting()
-            done, _ = wait(running, return_when=FIRST_COMPLETED)
-            first = next(future for future in running if future in done)
-            running.remove(first)
-            yield first.result()
+            done, _ = wait(running, deadline - time.monotonic() if batch else None, FIRST_COMPLETED)
+            if not batch:
+                deadline = time.monotonic() + LONGEST_GATHERING
+            if first := next((future for future in running if future in done), None):
+                running.remove(first)
+                batch.append(first.result())
+                filled += share(batch[-1])
+            if filled >= 1 or time.monotonic() >= deadline:
+                yield batch
+                batch, filled = [], 0
+        if batch:
+            yield batch
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

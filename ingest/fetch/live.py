@@ -10,8 +10,8 @@ from typing import Any
 from adapters.common.contract import Adapter
 from adapters.common.options import Options
 from ingest.errors import UsageError, suggestion
-from ingest.fetch.fetcher import Fetcher, Spool, Transport, as_completed, listing_again, read_listing, read_partition
-from ingest.fetch.worker import Ahead, Worker, worker_for
+from ingest.fetch.fetcher import Fetcher, Spool, Transport, in_batches, listing_again, read_listing, read_partition
+from ingest.fetch.worker import Ahead, Pending, Worker, worker_for
 from ingest.names import pick
 from manifests.canonical import Json, sha256
 from manifests.instants import format_instant, parse_instant
@@ -83,6 +83,18 @@ class _LateResults:
 
 Collected = tuple[Read, Ahead | None]
 """A read, with what the worker process made of it, if anything."""
+_Fetched = tuple[Read, Pending | None]
+_BYTES_IN_A_BATCH = 1_500_000
+
+
+def _share_of_a_batch(fetched: _Fetched) -> float:
+    """Weigh a read by its replies. One that the worker has not taken ends its batch.
+
+    Fetching many reads and then writing them is quicker than doing both at once, since the writing thread must win the
+    interpreter's lock back from the fetching threads after every statement.
+    """
+    read, pending = fetched
+    return sum(len(reply.body) for reply in read.replies.values()) / _BYTES_IN_A_BATCH if pending else 1
 
 
 @dataclass(frozen=True)
@@ -170,17 +182,23 @@ class LiveCollector:
             ]
 
     def reads(self, choice: Choice, before_waiting: Callable[[], None]) -> Generator[Collected, None, None]:
+        """Fetch the chosen partitions. `before_waiting` is called before any wait for the source or the worker."""
         first_reads = sum(not stored.read_at for _, stored in choice.due)
         with worker_for(self.adapter.name, first_reads) as worker:
-            yield from as_completed(self._tasks(choice, worker), before_waiting)
+            for batch in in_batches(self._tasks(choice, worker), _share_of_a_batch):
+                for read, pending in batch:
+                    if pending and not pending.done():
+                        before_waiting()
+                    yield read, worker.result(pending) if worker else None
+                before_waiting()
 
-    def _tasks(self, choice: Choice, worker: Worker | None) -> Iterator[Callable[[], Collected]]:
+    def _tasks(self, choice: Choice, worker: Worker | None) -> Iterator[Callable[[], _Fetched]]:
         for listed, stored in choice.due:
             with self.store.reading():
                 fetcher = self._fetcher(stored.reply_set_id, partitions.memory(self.store, stored.id))
             yield partial(self._fetch, listed, fetcher, None if stored.read_at else worker)
 
-    def _fetch(self, listed: Partition, fetcher: Fetcher, worker: Worker | None) -> Collected:
+    def _fetch(self, listed: Partition, fetcher: Fetcher, worker: Worker | None) -> _Fetched:
         """Read one partition. This runs on a fetching thread, so it must not use the store's connection."""
         read = read_partition(self.adapter, fetcher, listed, self.store.now)
-        return read, worker.result(worker.submit(read)) if worker else None
+        return read, worker.submit(read) if worker else None

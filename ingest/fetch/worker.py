@@ -41,7 +41,8 @@ class Ahead(NamedTuple):
     derived: DerivedByRun
 
 
-Pending = Future[Ahead | None]
+Pending = Future[bytes | None]
+"""A result that is still pickled, which keeps it small and the thread that receives it out of the writer's way."""
 
 
 def serve(source: str) -> None:
@@ -51,7 +52,7 @@ def serve(source: str) -> None:
     # An empty read loads the parsers before any real one waits for them. Its answer tells the run that we are ready.
     request: tuple[Partition, Replies] = (Partition("", ""), {})
     while True:
-        results.write(_answer(source, *request))
+        pickle.dump(_answer(source, *request), results)
         results.flush()
         request = pickle.load(sys.stdin.buffer)
 
@@ -144,8 +145,9 @@ class Worker:
     def result(self, pending: Pending | None) -> Ahead | None:
         """Wait for the worker's result. Return None if the run must normalise the read itself."""
         try:
-            return pending.result(0 if self._closed else PATIENCE) if pending else None
-        except TimeoutError as error:
+            pickled = pending.result(0 if self._closed else PATIENCE) if pending else None
+            return pickle.loads(pickled) if pickled else None
+        except Exception as error:
             self.close(failure=error)
             return None
 

@@ -1,6 +1,5 @@
 """Writing a run to the ledger: its commits, its findings and its counts."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -142,16 +141,13 @@ class SharedTransaction(ExitStack):
     process has already normalised may join it: no adapter's code runs while their replies are uncommitted.
     """
 
-    SECONDS = 0.5
-
     def __init__(self, run: RunWriter) -> None:
         super().__init__()
-        self._run, self._began = run, 0.0
+        self._run = run
 
     def before_read(self, *, joins: bool) -> None:
-        """Commit if the transaction is old or the next read can't join it. Then open one if that read needs it."""
-        if not joins or time.monotonic() - self._began > self.SECONDS:
+        """Commit if the next read can't join the transaction, or open one if it can and there is none."""
+        if not joins:
             self.close()
-        if joins and not self._run.store.in_transaction:
+        elif not self._run.store.in_transaction:
             self.enter_context(self._run.transaction())
-            self._began = time.monotonic()
