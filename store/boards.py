@@ -114,7 +114,7 @@ def save(store: Store, commit: int, partition: int, board: Board) -> None:
         (partition, *board.id, row),
     )
     store.execute(f"DELETE FROM board_rows WHERE {_ONE_BOARD}", (partition, *board.id))
-    store.insert_many("INSERT INTO board_rows VALUES {rows}", _as_rows(partition, board))
+    store.execute_many("INSERT INTO board_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", _as_rows(partition, board))
 
 
 def _as_rows(partition: int, board: Board) -> list[tuple[Any, ...]]:

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakSet
@@ -28,7 +27,6 @@ Clock = Callable[[], datetime]
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 WAIT_FOR_WRITER = 300
-_MOST_ROWS = 128
 _PAGES_AT_A_TIME = 4096
 
 
@@ -67,6 +65,8 @@ class Store:
     def _set_up(self, path: Path, clock: Clock, lock: WriteLock | None = None) -> None:
         self.path, self.clock, self._lock = path, clock, lock
         self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
+        self.is_indivisible = False
+        """Whether the open transaction can be undone only as a whole."""
 
     @property
     def in_transaction(self) -> bool:
@@ -100,19 +100,6 @@ class Store:
 
     def execute_many(self, sql: str, rows: Iterable[Parameters]) -> None:
         self.connection.executemany(sql, rows)
-
-    def insert_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        """Run an INSERT that has `{rows}` after its VALUES, with many rows to each statement.
-
-        `execute_many` would give up the interpreter's lock for every row, and wait for the fetching threads each time.
-        The sizes are powers of two, so that only a few statements are ever compiled.
-        """
-        done = 0
-        while left := len(rows) - done:
-            size = min(_MOST_ROWS, 1 << (left.bit_length() - 1))
-            marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * size)
-            self.execute(sql.format(rows=marks), list(chain.from_iterable(rows[done : done + size])))
-            done += size
 
     def insert(self, sql: str, parameters: Parameters) -> int:
         return self.execute(sql, parameters).lastrowid or 0
@@ -173,22 +160,27 @@ class Store:
             self.execute("RELEASE step")
 
     @contextmanager
-    def writing(self, *, durable: bool = False) -> Iterator[None]:
+    def writing(self, *, durable: bool = False, indivisible: bool = False) -> Iterator[None]:
         """Run the block in one write transaction, waiting for any other writer first.
 
         Inside another write transaction, the block is a savepoint: if it raises, only its own writes are undone. With
         `durable`, the commit is synced to disk, so it and all earlier commits survive a power cut.
+
+        An `indivisible` transaction takes no savepoints, each of which copies every page that its block writes. Code
+        inside it must let every error through.
         """
         if self.in_transaction:
-            with self._savepoint():
+            with plain_errors(self.path) if self.is_indivisible else self._savepoint():
                 yield
             return
         if durable:
             self.execute("PRAGMA synchronous = FULL")
         try:
+            self.is_indivisible = indivisible
             with self.write_lock(), self._transaction("BEGIN IMMEDIATE"):
                 yield
         finally:
+            self.is_indivisible = False
             if durable:
                 self.execute("PRAGMA synchronous = NORMAL")
 

@@ -11,10 +11,11 @@ from store.ledger import Span, new_commit
 from store.privacy import is_publishing
 from store.versions import RECORD_COLUMNS, SELECT, Version, row_from_record, version_from_row
 
-_INSERT = (
-    "INSERT INTO change_log (id, commit_id, hold_id, previous_id, kind, origin, detail_only, retraction, reply_set_id,"
-    f" {RECORD_COLUMNS}, fact_set_id) VALUES {{rows}}"
+_COLUMNS = (
+    "id, commit_id, hold_id, previous_id, kind, origin, detail_only, retraction, reply_set_id,"
+    f" {RECORD_COLUMNS}, fact_set_id"
 )
+_INSERT = f"INSERT INTO change_log ({_COLUMNS}) VALUES ({', '.join('?' for _ in _COLUMNS.split(','))})"
 _FROM = "FROM change_log c JOIN records r USING (key) JOIN partitions p ON p.id = r.partition_id"
 
 FactSetOf = Callable[[Record, int], int]
@@ -41,7 +42,7 @@ def _write(
         head = (id_, commit, hold, last and last.id, change.kind, change.origin, change.detail_only)
         rows.append((*head, retraction, reply_set, *row_from_record(change.new), fact_set_of(change.new, reply_set)))
         written.append((id_, change.new.state if retraction is None else "retracted"))
-    store.insert_many(_INSERT, rows)
+    store.execute_many(_INSERT, rows)
     return written
 
 
@@ -68,16 +69,16 @@ def apply(
         return {}
     written = _write(store, commit, changes, current, fact_set_of, hold, retraction)
     rows = [(id_, state, partition, change.new.key) for (id_, state), change in zip(written, changes, strict=True)]
-    store.insert_many(
-        "INSERT INTO records (change_id, state, partition_id, key) VALUES {rows}",
+    store.execute_many(
+        "INSERT INTO records (change_id, state, partition_id, key) VALUES (?, ?, ?, ?)",
         [row for row in rows if row[3] not in current],
     )
     store.execute_many(
         "UPDATE records SET change_id = ?, state = ? WHERE partition_id = ? AND key = ?",
         [row for row in rows if row[3] in current],
     )
-    store.insert_many(
-        "INSERT OR IGNORE INTO external_ids VALUES {rows}",
+    store.execute_many(
+        "INSERT OR IGNORE INTO external_ids VALUES (?, ?)",
         [
             (name.rpartition("/")[2], change.new.key)
             for change in changes

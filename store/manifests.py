@@ -20,8 +20,8 @@ def save(store: Store, commit: int, source: str, manifests: Iterable[Manifest], 
     for m in manifests:
         metadata = to_json(m.metadata) if m.metadata else None
         rows.append((m.digest, m.kind, commit, keys.get(m.digest), sources, metadata, m.body.decode()))
-    store.insert_many(
-        "INSERT INTO manifests VALUES {rows} ON CONFLICT DO UPDATE"
+    store.execute_many(
+        "INSERT INTO manifests VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
         " SET sources = json_insert(sources, '$[#]', json_extract(excluded.sources, '$[0]'))"
         " WHERE NOT instr(sources, trim(excluded.sources, '[]'))",
         rows,

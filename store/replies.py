@@ -65,8 +65,8 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
         "INSERT INTO reply_sets (source, partition_id, fetched_at, fingerprint, listed_as) VALUES (?, ?, ?, ?, ?)",
         (read.source, partition_id, read.at, fingerprint, listed_as),
     )
-    store.insert_many(
-        "INSERT INTO set_replies VALUES {rows}",
+    store.execute_many(
+        "INSERT INTO set_replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             (reply_set, position, *row, *_for_reuse(reply))
             for position, (row, reply) in enumerate(zip(content, replies, strict=True))

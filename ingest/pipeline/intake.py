@@ -6,7 +6,9 @@ Backfill, sync, replay, import and rebuild all go through `Intake`. They differ 
 import logging
 import pickle
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -98,6 +100,17 @@ class Intake:
             return self._fail(read, stored.id, ids, read.failure)
         return self._apply_stored(read, stored.id, ids, ahead, earlier)
 
+    @contextmanager
+    def all_or_none(self) -> Iterator[None]:
+        """Apply the block's reads in one transaction. If one can't be applied, `apply` raises and all are undone."""
+        before = copy(self._waiting), copy(self._put_off)
+        try:
+            with self.run.transaction(indivisible=True):
+                yield
+        except Exception:
+            self._waiting, self._put_off = before
+            raise
+
     def _apply_stored(
         self, read: Read, partition: int, ids: ReadIds, ahead: Ahead | None, earlier: Precedent | None
     ) -> Finding | None:
@@ -105,6 +118,8 @@ class Intake:
             with self.run.commit(partition) as commit:
                 self._apply_partition(PartitionWriter(self.run, commit, partition), read, ids, ahead, earlier)
         except Exception as error:
+            if self.store.is_indivisible:
+                raise
             return self._fail(read, partition, ids, error)
         return None
 

@@ -15,10 +15,11 @@ from ingest.fetch.folder import Folder
 from ingest.fetch.http.limits import is_loopback
 from ingest.fetch.live import LiveCollector, Scope
 from ingest.opening import opened
+from ingest.pipeline.batch import Batch
 from ingest.pipeline.intake import Intake
 from ingest.pipeline.last_reads import catch_up
 from ingest.pipeline.run import OnProgress, Request, Work, no_progress
-from ingest.pipeline.run_writer import Ending, RunWriter, SharedTransaction
+from ingest.pipeline.run_writer import Ending, RunWriter
 from ingest.settings import SourceConfig, validated
 from manifests.source import Finding
 from store import connecting, ledger, places
@@ -133,11 +134,10 @@ def _read_source(collector: LiveCollector, intake: Intake, progress: OnProgress)
             ledger.mark_filtered(run.store, run.id)
     progress(0, total)
     error, in_a_row, done = None, 0, 0
-    with SharedTransaction(run) as shared, closing(collector.reads(choice, before_waiting=shared.close)) as reads:
+    with Batch(intake) as batch, closing(collector.reads(choice, before_waiting=batch.close)) as reads:
         for done, (read, ahead) in enumerate(reads, 1):
-            shared.before_read(joins=ahead is not None)
             run.tally.requests = transport.requests
-            failure = intake.apply(read, ahead=ahead)
+            failure = batch.apply(read, ahead)
             error = in_words(failure) if failure else error
             in_a_row = in_a_row + 1 if failure and failure.code == "fetch-failed" else 0
             progress(done, total)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -93,11 +93,11 @@ class RunWriter:
         return Timeline(self.store)
 
     @contextmanager
-    def transaction(self, *, durable: bool = False) -> Iterator[None]:
+    def transaction(self, *, durable: bool = False, indivisible: bool = False) -> Iterator[None]:
         """Open a write transaction, or a savepoint in one. If the block raises, the tally is rolled back with it."""
         before = self.tally.copy()
         try:
-            with self.store.writing(durable=durable):
+            with self.store.writing(durable=durable, indivisible=indivisible):
                 yield
         except Exception:
             self.tally = before
@@ -132,22 +132,3 @@ class RunWriter:
             run = ledger.get_run(self.store, self.id)
         assert run is not None
         return run
-
-
-class SharedTransaction(ExitStack):
-    """A transaction that several reads share, because each of SQLite's commits rewrites many index pages.
-
-    Call `close` to commit it before waiting for anything. A kill loses what is in it, so only reads that the worker
-    process has already normalised may join it: no adapter's code runs while their replies are uncommitted.
-    """
-
-    def __init__(self, run: RunWriter) -> None:
-        super().__init__()
-        self._run = run
-
-    def before_read(self, *, joins: bool) -> None:
-        """Commit if the next read can't join the transaction, or open one if it can and there is none."""
-        if not joins:
-            self.close()
-        elif not self._run.store.in_transaction:
-            self.enter_context(self._run.transaction())
