@@ -70,6 +70,34 @@ def field_of(store: Store, keys: Iterable[str], name: str, upto: int) -> dict[st
     return {key: orjson.loads(fields).get(name) for key, fields in rows}
 
 
+class Figures(NamedTuple):
+    """The few parts of a record that place its score in time. They load several times as fast as a whole version."""
+
+    key: str
+    partition_id: int
+    benchmark_id: str
+    gpu: str
+    stack: str
+    state: str
+    """Its state, which is `retracted` if an operator has struck it."""
+    observed_at: str
+    fields_json: str
+
+
+def _figures(store: Store, where: str, upto: int, **parameters: Any) -> list[Figures]:
+    state = "iif(c.retraction IS NULL, c.state, 'retracted')"
+    query = f"SELECT r.key, p.id, c.benchmark_id, c.gpu, c.stack, {state}, c.observed_at, c.fields {_from(upto)}"
+    return list(map(Figures._make, store.execute(f"{query} WHERE {where}", {"upto": upto} | parameters).fetchall()))
+
+
+def figures_in(store: Store, partition: int, upto: int) -> list[Figures]:
+    return _figures(store, _in_partition(upto), upto, partition=partition)
+
+
+def figures_of(store: Store, keys: Iterable[str], upto: int) -> list[Figures]:
+    return _figures(store, "r.key IN (SELECT value FROM json_each(:keys))", upto, keys=to_json(list(keys)))
+
+
 def mark_seen(store: Store, keys: Iterable[str], reply_set: int) -> None:
     """Record the latest reply set that showed these records, so that an older read can't override it."""
     store.execute(

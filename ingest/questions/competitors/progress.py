@@ -5,26 +5,30 @@ from dataclasses import replace
 from datetime import date
 from typing import NamedTuple, TypedDict
 
+import orjson
+
 from adapters.common.scoring import Metric
 from ingest.errors import UsageError
+from ingest.grouping import grouped
 from ingest.questions.answers import Author, ChosenPlace, Provenance, closing_lines, name_of, scoring_in, title
 from ingest.questions.boards.board import spots_with_boards
 from ingest.questions.competitors.standings import FoundCollection, Relative, find_collection
 from ingest.questions.competitors.targets import passed_over_lines, targets_on
 from ingest.questions.doubts import Doubt, Doubted, with_doubts
-from ingest.questions.lookup import FoundBenchmark, find_author, find_benchmark, provenance_of, records_by, records_of
-from ingest.questions.people import Person
+from ingest.questions.lookup import FoundBenchmark, find_author, find_benchmark, provenance_of
+from ingest.questions.people import Person, authors_of, keys_of
 from ingest.questions.ranks import contests_of, points, require_boards
 from ingest.questions.results import Result, doubtful_among
-from ingest.questions.view import View, author_of
+from ingest.questions.view import View
 from ingest.questions.where import Chosen, Spot, Where
 from ingest.render import svg, words
 from ingest.render.blocks import Block, Paragraph, table
 from ingest.render.svg import ACCENT, FAINT, Plot, scaled, svg_text
 from ingest.render.words import amount, count
+from manifests.canonical import Json
 from manifests.instants import instant
-from manifests.record import Record
-from store.versions import Version
+from store import records
+from store.records import Figures
 
 _MOST_DOTS = 40
 
@@ -52,26 +56,47 @@ class Progress(ChosenPlace, Provenance, Relative):
     """The doubtful results that would have improved a best score, and were passed over."""
 
 
-def _submitted(record: Record, field: str | None) -> str:
+class _Step(NamedTuple):
+    """A result as it was submitted. Steps sort by time."""
+
+    at: str
+    key: str
+    score: float
+    benchmark_id: str
+    place: tuple[str, str]
+    """Its GPU and stack."""
+    is_active: bool
+
+
+def _submitted(fields: Json, name: str | None) -> str | None:
     try:
-        return instant(record.fields[field]) if field else record.observed_at
+        return instant(fields[name]) if name else None
     except (KeyError, ValueError, TypeError):
-        return record.observed_at
+        return None
 
 
-def _results(view: View, targets: list[FoundBenchmark], user: Person | None) -> list[Result]:
-    """Return the results that have a score, in any state and on any stack."""
-    versions: Iterable[Version] = (version for target in targets for version in records_of(view, target))
+def _figures_by(view: View, user: Person) -> list[Figures]:
+    return records.figures_of(view.store, keys_of(view, user), view.upto)
+
+
+def _steps(view: View, targets: list[FoundBenchmark], user: Person | None) -> Iterator[_Step]:
+    """Yield the active and the removed results that have a score, on any stack."""
+    owned = {(partition, target.id) for target in targets for partition in target.partitions}
+    found: Iterable[Figures]
     if user:
-        owned = {(partition, target.id) for target in targets for partition in target.partitions}
-        theirs = view.cached(records_by, size=1)(user)
-        versions = (version for version in theirs if (version.partition_id, version.record.benchmark_id) in owned)
-    field = view.scoring(targets[0].source).ranks_by.field
-    return [Result(view, each) for each in versions if isinstance(each.record.fields.get(field), int | float)]
-
-
-def _spot(result: Result) -> Spot:
-    return Spot(result.source, result.record.benchmark_id, result.record.gpu, result.record.stack)
+        found = view.cached(_figures_by, size=1)(user)
+    else:
+        found = (
+            each for part in {part for part, _ in owned} for each in records.figures_in(view.store, part, view.upto)
+        )
+    scoring = view.scoring(targets[0].source)
+    score_field, time_field = scoring.ranks_by.field, scoring.formulas.submitted_field
+    for key, partition, benchmark_id, gpu, stack, state, observed_at, fields_json in found:
+        if (partition, benchmark_id) in owned and state in ("active", "removed"):
+            fields = orjson.loads(fields_json)
+            if isinstance(score := fields.get(score_field), int | float):
+                at = _submitted(fields, time_field) or observed_at
+                yield _Step(at, key, score, benchmark_id, (gpu, stack), state == "active")
 
 
 def _leaders(view: View, targets: list[FoundBenchmark], chosen: Chosen) -> dict[str, float]:
@@ -80,48 +105,45 @@ def _leaders(view: View, targets: list[FoundBenchmark], chosen: Chosen) -> dict[
     return {contest.id.benchmark_id: targets_on(view, contest).rows[0].score for contest in contests if contest.rows}
 
 
-class _Step(NamedTuple):
-    """A result as it was submitted. Steps sort by time."""
-
-    at: str
-    key: str
-    score: float
-    result: Result
-
-
 def _improvements(steps: Iterable[_Step], metric: Metric, aside: Container[str] = ()) -> Iterator[_Step]:
     """Yield each step that beats its benchmark's best so far. Those that are set `aside` don't raise that best."""
     best: dict[str, float] = {}
     for step in steps:
-        benchmark_id = step.result.record.benchmark_id
-        if benchmark_id not in best or metric.beats(step.score, best[benchmark_id]):
+        if step.benchmark_id not in best or metric.beats(step.score, best[step.benchmark_id]):
             yield step
             if step.key not in aside:
-                best[benchmark_id] = step.score
+                best[step.benchmark_id] = step.score
 
 
-def _set_aside(view: View, source: str, active: list[Result]) -> set[str]:
-    """Return the keys of the doubtful results, except on a benchmark that has no others."""
-    doubtful = doubtful_among(view, source, (result.key for result in active))
-    with_others = {result.record.benchmark_id for result in active if result.key not in doubtful}
-    return {key for key, result in doubtful.items() if result.record.benchmark_id in with_others}
+def _set_aside(view: View, source: str, active: list[_Step]) -> dict[str, Result]:
+    """Return the doubtful results by key, except on a benchmark that has no others."""
+    doubtful = doubtful_among(view, source, (step.key for step in active))
+    with_others = {step.benchmark_id for step in active if step.key not in doubtful}
+    return {key: result for key, result in doubtful.items() if result.record.benchmark_id in with_others}
 
 
 def _days(
-    steps: Iterable[_Step], subject: FoundBenchmark | FoundCollection, leaders: dict[str, float]
+    view: View, steps: Iterable[_Step], subject: FoundBenchmark | FoundCollection, leaders: dict[str, float]
 ) -> list[ProgressRow]:
     earned: dict[str, float] = {}
-    days: dict[str, ProgressRow] = {}
-    for at, key, score, result in steps:
+    days: list[tuple[str, float, str]] = []
+    for own in grouped(steps, lambda step: step.at[:10]):
+        score = own[-1].score
         if isinstance(subject, FoundCollection):
-            leader = leaders.get(result.record.benchmark_id, score)
-            if subject.metric.beats(score, leader):  # a result is added at once, though its board may be held
-                leader = score
-            earned[result.record.benchmark_id] = points(subject.formula, score, leader)
+            for step in own:
+                leader = leaders.get(step.benchmark_id, step.score)
+                if subject.metric.beats(step.score, leader):  # a result is added at once, though its board may be held
+                    leader = step.score
+                earned[step.benchmark_id] = points(subject.formula, step.score, leader)
             score = subject.formula(sorted(earned.values()), len(subject.benchmarks))
-        author = author_of(result.record)
-        days[at[:10]] = {"date": at[:10], "score": score, "key": key, "author": author, "doubts": result.doubts}
-    return list(days.values())
+        days.append((own[-1].at[:10], score, own[-1].key))
+    keys = [key for *_, key in days]
+    authors, doubtful = authors_of(view, keys), doubtful_among(view, subject.source, keys)
+    doubts = {key: result.doubts for key, result in doubtful.items()}
+    return [
+        {"date": day, "score": score, "key": key, "author": authors[key], "doubts": doubts.get(key, [])}
+        for day, score, key in days
+    ]
 
 
 def _removals_warning(removed: int) -> list[str]:
@@ -153,17 +175,16 @@ def progress_of(
     require_boards(view, subject.source, "progress")
     targets = subject.benchmarks if isinstance(subject, FoundCollection) else [subject]
     chosen = where.choose(view, spots_with_boards(view, targets), subject.name).with_one_gpu(subject.name)
-    scoring, results = view.scoring(subject.source, (target.id for target in targets)), _results(view, targets, user)
-    metric, submitted = scoring.ranks_by, scoring.formulas.submitted_field
-    chosen = chosen.with_results_at(_spot(result) for result in results if result.is_active)
-    steps = sorted(
-        _Step(_submitted(result.record, submitted), result.key, result.record.fields[metric.field], result)
-        for result in results
-        if result.version.state in ("active", "removed") and _spot(result) in chosen
-    )
-    doubtful = _set_aside(view, subject.source, [step.result for step in steps if step.result.is_active])
-    removed = {step.key for step in steps if not step.result.is_active}
-    better = list(_improvements(steps, metric, aside := doubtful | removed))
+    metric = view.scoring(subject.source, (target.id for target in targets)).ranks_by
+    by_spot = {
+        Spot(subject.source, same[0].benchmark_id, *same[0].place): same
+        for same in grouped(_steps(view, targets, user), lambda step: (step.benchmark_id, step.place))
+    }
+    chosen = chosen.with_results_at(spot for spot, same in by_spot.items() if any(step.is_active for step in same))
+    steps = sorted(step for spot, same in by_spot.items() if spot in chosen for step in same)
+    doubtful = _set_aside(view, subject.source, [step for step in steps if step.is_active])
+    removed = {step.key for step in steps if not step.is_active}
+    better = list(_improvements(steps, metric, aside := doubtful.keys() | removed))
     relative: Relative = subject.relative() if isinstance(subject, FoundCollection) else {}
     leaders = _leaders(view, targets, chosen) if relative else {}
     provenance = provenance_of(view, subject.source, targets)
@@ -176,8 +197,8 @@ def progress_of(
         **chosen.as_json(),
         "other_stacks": chosen.other_stacks,
         **relative,
-        "rows": _days((step for step in better if step.key not in aside), subject, leaders),
-        "doubtful": [step.result.as_doubted() for step in better if step.key in doubtful],
+        "rows": _days(view, (step for step in better if step.key not in aside), subject, leaders),
+        "doubtful": [doubtful[step.key].as_doubted() for step in better if step.key in doubtful],
         **provenance,
     }
 
