@@ -7,11 +7,12 @@ from ingest.config import Config
 from ingest.grouping import grouped
 from ingest.names import in_natural_order
 from ingest.questions.answers import explained_warnings, scoring_in
-from ingest.questions.boards.benchmarks import BenchmarkRow, benchmark_list
-from ingest.questions.lookup import every_benchmark
+from ingest.questions.boards.benchmarks import BenchmarkRow, list_of_rows, rows_of
+from ingest.questions.lookup import every_benchmark, listed_benchmarks
 from ingest.questions.search.index import dtype_spellings, known_dtypes
 from ingest.questions.view import View
 from ingest.questions.where import ANYWHERE, known_gpus
+from ingest.web.paths import benchmark_path
 from ingest.web.rendering import Page
 
 
@@ -34,8 +35,21 @@ class Section(NamedTuple):
         return len({row["benchmark_id"] for row in (*self.rows, *self.empty)})
 
 
-def list_page(view: View, config: Config) -> Page:
-    answer = benchmark_list(view, ANYWHERE)
+RowsByPage = dict[str, list[BenchmarkRow]]
+"""Benchmarks' rows in the list, by the path of the benchmark's own page."""
+
+
+def rows_by_page(view: View, known: RowsByPage) -> RowsByPage:
+    """Return the rows of every listed benchmark. Those that are `known` are not worked out again."""
+    targets = {benchmark_path(target.source, target.id): target for target in listed_benchmarks(view, None)}
+    unknown = {path: target for path, target in targets.items() if path not in known}
+    found = known | dict(zip(unknown, rows_of(view, list(unknown.values()), ANYWHERE), strict=True))
+    return {path: found[path] for path in targets}
+
+
+def list_page(view: View, config: Config, known: RowsByPage | None = None) -> Page:
+    every = [row for rows in rows_by_page(view, known or {}).values() for row in rows]
+    answer = list_of_rows(view, listed_benchmarks(view, None), every)
     sections = []
     for rows in grouped(answer["rows"], lambda row: row["source"]):
         source = rows[0]["source"]

@@ -13,10 +13,14 @@ from ingest.questions.view import View
 from ingest.render.words import moment
 from ingest.web import batches, report_files
 from ingest.web.batches import FileBatch
+from ingest.web.rendering import as_page
+from ingest.web.search_pages import RowsByPage, list_page, rows_by_page
 from ingest.web.site import COPY_NOTICE
 from ingest.web.writers import Due, Report, make_all
 
 _STAMPS = ".ingest-report"
+_LIST = "benchmarks.html"
+"""The list of benchmarks. Each one's rows are saved with the stamps, and hold for as long as its own page does."""
 _FOLDERS = ("records", "benchmarks", "users", "names", "collections", "runs", "holds")
 
 
@@ -25,20 +29,24 @@ def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
     report = Report(config, folder, with_notes)
     with report.opened() as view:
         everything, every = batches.stamp_of_everything(view, config), list(batches.every_batch(view))
-        stamps, present = _load_stamps(folder, view, everything), set(_files_in(folder))
+        (stamps, rows), present = _load_stamps(folder, view, everything), set(_files_in(folder))
         kept, due = _kept_and_due(every, stamps, present)
+        rows = {path: own for path, own in rows.items() if path not in due}
         wanted = {COPY_NOTICE, *(path for batch in every for path in batch.paths)}
         listed = report_files.load_list(folder)
         report_files.refuse_foreign_files(folder, listed, {*due, *(path for path in wanted if "/" not in path)})
 
         folder.mkdir(parents=True, exist_ok=True)
         # The report may be stopped at any point, so a file has no stamp from before it is written until after.
-        _save_stamps(folder, view, everything, kept)
+        _save_stamps(folder, view, everything, kept, rows)
         report_files.save_list(folder, listed)
         _turn_off_jekyll(folder)
-        made = make_all(report, view, due)
+        made = make_all(report, view, {path: stamp for path, stamp in due.items() if path != _LIST})
         written = {path: each.entry for path, each in made.items() if each.entry}
         with report_files.Writer(folder) as writer:
+            if _LIST in due:
+                rows = rows_by_page(view, rows)
+                written[_LIST] = writer.write(_LIST, as_page(list_page(view, config, rows), _LIST).encode())
             written[COPY_NOTICE] = writer.write(COPY_NOTICE, _copy_notice(view.store.now()))
         for path in present - wanted:
             if report_files.is_listed(folder, listed, path):
@@ -46,7 +54,8 @@ def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
         unchanged = [entry for entry in listed if (path := entry.split()[-1]) in wanted and path not in written]
         report_files.save_list(folder, [*unchanged, *written.values()])
         kept |= {batch.name: batch.stamp for batch in every if batch.stamp}
-        _save_stamps(folder, view, everything, kept | {path: each.stamp for path, each in made.items() if each.stamp})
+        kept |= {path: each.stamp for path, each in made.items() if each.stamp}
+        _save_stamps(folder, view, everything, kept, rows)
     return len(wanted)
 
 
@@ -80,18 +89,18 @@ def _files_in(folder: Path) -> Iterator[str]:
             yield from (f"{start}/{name}" for name in names)
 
 
-def _load_stamps(folder: Path, view: View, everything: str) -> dict[str, str]:
-    """Return the last report's stamps, unless it came from other code, another store or a history since undone."""
+def _load_stamps(folder: Path, view: View, everything: str) -> tuple[dict[str, str], RowsByPage]:
+    """Return the last report's stamps and rows, unless its code or store was another, or its history was undone."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         last = orjson.loads((folder / _STAMPS).read_bytes())
         if last["everything"] == everything and last["mark"] == mark_of_history(view, last["commit"])[1]:
-            return dict(last["batches"])
-    return {}
+            return dict(last["batches"]), dict(last["rows"])
+    return {}, {}
 
 
-def _save_stamps(folder: Path, view: View, everything: str, stamps: dict[str, str]) -> None:
+def _save_stamps(folder: Path, view: View, everything: str, stamps: dict[str, str], rows: RowsByPage) -> None:
     commit, mark = mark_of_history(view)
-    saved = {"everything": everything, "commit": commit, "mark": mark, "batches": stamps}
+    saved = {"everything": everything, "commit": commit, "mark": mark, "batches": stamps, "rows": rows}
     report_files.replace(folder, _STAMPS, orjson.dumps(saved, option=orjson.OPT_SORT_KEYS))
 
 

@@ -157,6 +157,24 @@ def _describe_leaders(view: View, rows: list[BenchmarkRow]) -> None:
             row["author"], row["doubts"] = authors.get(key), doubtful[key].doubts if key in doubtful else []
 
 
+def rows_of(view: View, targets: list[FoundBenchmark], where: Where) -> list[list[BenchmarkRow]]:
+    """Return each benchmark's rows."""
+    partitions = {part for target in targets for part in target.partitions}
+    stored, tops = active_counts.of_partitions(view.store, partitions, view.upto), _tops(view, targets)
+    found = []
+    for target in targets:
+        own = [count for part in target.partitions for count in stored[part, target.id]]
+        found.append(_overview(view, target, where, tops[target.source, target.id], own))
+    _describe_leaders(view, [row for rows in found for row in rows])
+    return found
+
+
+def list_of_rows(view: View, targets: list[FoundBenchmark], rows: list[BenchmarkRow]) -> Benchmarks:
+    partitions = {part for target in targets for part in target.partitions}
+    others = sorted({stack for row in rows for stack in row["other_stacks"]}, key=version_order, reverse=True)
+    return {"rows": rows, "other_stacks": others, **view.provenance({target.source for target in targets}, partitions)}
+
+
 def benchmark_list(
     view: View,
     where: Where,
@@ -169,19 +187,12 @@ def benchmark_list(
     if terms:
         fitting, where = _fitting(view, terms, source, where)
         targets = [target for target in targets if (target.source, target.id) in fitting]
-    partitions = {part for target in targets for part in target.partitions}
-    stored, tops = active_counts.of_partitions(view.store, partitions, view.upto), _tops(view, targets)
-    rows: list[BenchmarkRow] = []
-    for target in targets:
-        own = [count for part in target.partitions for count in stored[part, target.id]]
-        rows += _overview(view, target, where, tops[target.source, target.id], own)
+    rows = [row for own in rows_of(view, targets, where) for row in own]
     if targets and not rows:
         raise NotFound("no benchmark has that GPU and stack: leave out --gpu and --stack to see what there is")
     if terms:
         targets = [target for target in targets if any(row["source"] == target.source for row in rows)]
-    _describe_leaders(view, rows)
-    others = sorted({stack for row in rows for stack in row["other_stacks"]}, key=version_order, reverse=True)
-    return {"rows": rows, "other_stacks": others, **view.provenance({target.source for target in targets}, partitions)}
+    return list_of_rows(view, targets, rows)
 
 
 def _is_empty(row: BenchmarkRow) -> bool:

@@ -9,7 +9,7 @@ import pytest
 
 from ingest.errors import IngestError
 from ingest.process import running_as_cli
-from ingest.web import writers
+from ingest.web import search_pages, writers
 from tests.support.pages import fetch, served
 from tests.support.tool import ROOT, Tool, key
 from tests.support.toy import Toy
@@ -77,7 +77,7 @@ def test_deleting_the_stamps_has_every_page_made_again(tool, reported, monkeypat
     monkeypatch.setattr(writers, "content", lambda *_: b"made again")
     for _ in range(2):
         tool("report", "site")
-    assert set(pages(reported).values()) == {b"made again"}
+    assert {name for name, body in pages(reported).items() if body != b"made again"} == {"benchmarks.html"}
 
 
 def test_a_report_that_was_stopped_owns_only_what_it_wrote(tool, tmp_path, monkeypatch):
@@ -258,6 +258,19 @@ def test_a_retraction_has_only_the_pages_that_show_it_made_again(tool, site, rep
     assert "search-index.js" not in made
 
 
+def test_the_list_works_out_only_the_rows_of_the_benchmarks_that_changed(tool, site, reported, monkeypatch):
+    asked, rows_of = [], search_pages.rows_of
+
+    def noting(view, targets, where):
+        asked.extend(target.id for target in targets)
+        return rows_of(view, targets, where)
+
+    monkeypatch.setattr(search_pages, "rows_of", noting)
+    tool("retract", key(site.best(2)[0]), "--reason", "asked")
+    tool("report", "site")
+    assert asked == ["2"]
+
+
 @pytest.mark.parametrize("other_process", ["works", "dies", "sees a later commit"])
 def test_a_report_that_is_shared_between_processes_is_the_same(tool, reported, monkeypatch, other_process):
     made_here, content = [], writers.content
@@ -275,7 +288,7 @@ def test_a_report_that_is_shared_between_processes_is_the_same(tool, reported, m
         running_as_cli.reset(token)
     shared = reported.with_name("shared")
     assert pages(shared) == pages(reported) and not list(shared.glob(".*.part"))
-    assert (set(made_here) >= set(pages(shared))) == (other_process != "works")
+    assert (set(made_here) >= pages(shared).keys() - {"benchmarks.html"}) == (other_process != "works")
     tool("report", "shared")  # it would refuse a file that is not in its list
 
 
