@@ -198,10 +198,11 @@ def keys_by(store: Store, source: str, author_id: str | None, name: str | None, 
     theirs = (
         "c.author_id = :id" if name is None else "(c.author_id = :id OR c.author_id IS NULL AND c.author_name = :name)"
     )
-    # +c.key: search by author, and not through all of the source's keys.
+    # The plus signs: search by author, and not through all of the source's keys or commits.
     rows = store.execute(
         f"SELECT c.key FROM change_log c WHERE {theirs} AND +c.key BETWEEN :source || '/' AND :source || '0'"
-        f" AND c.id = ({_NEWEST.format('c.key')})",
+        " AND +c.commit_id <= :upto AND NOT EXISTS (SELECT 1 FROM change_log later INDEXED BY later_versions"
+        "   WHERE later.previous_id = c.id AND later.commit_id <= :upto)",
         {"id": author_id, "name": name, "source": source, "upto": upto},
     )
     return {key for (key,) in rows}

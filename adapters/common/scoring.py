@@ -23,7 +23,7 @@ class Metric:
 
     def in_unit(self, unit: str) -> "Metric":
         """Return this metric for a figure that has its own unit, as where boards differ in theirs."""
-        return replace(self, unit=unit)
+        return self if unit == self.unit else replace(self, unit=unit)
 
     def beats(self, one: float, other: float) -> bool:
         return one > other if self.higher_wins else one < other

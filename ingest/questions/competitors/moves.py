@@ -43,6 +43,8 @@ def earlier_contests(then: View, now: View, targets: Iterable[FoundBenchmark]) -
 
 
 def _cause(then: View, now: View, old: Placing | None, new: Placing | None, *, fell: bool) -> str:
+    if old and new and old.key == new.key:
+        return "changed" if old.score != new.score else "overtaken" if fell else "rival-left"
     if old:
         was, current = (records.with_keys(view.store, [old.key], view.upto)[old.key] for view in (then, now))
         if current.state != "active":
@@ -51,10 +53,6 @@ def _cause(then: View, now: View, old: Placing | None, new: Placing | None, *, f
             return "changed"
     if new is None:
         return "left-board"
-    if old and old.key == new.key:
-        if old.score != new.score:
-            return "changed"
-        return "overtaken" if fell else "rival-left"
     earlier = records.with_keys(then.store, [new.key], then.upto).get(new.key)
     if earlier and earlier.state != "active":
         return "reinstated" if earlier.state == "retracted" else "restored"

@@ -106,6 +106,11 @@ def passed_over_in(answer: Brief) -> list[Doubted]:
     return [each for row in answer["rows"] for each in row["doubtful"]]
 
 
+def other_boards(answer: Brief, chosen: Highlights) -> list[BriefRow]:
+    picked = {id(row) for rows in chosen.boards.values() for row in rows}
+    return [row for row in answer["rows"] if id(row) not in picked]
+
+
 def _boards(answer: Brief, rows: Sequence[BriefRow], metric: Metric) -> Block:
     name_collections = len({row["collection"] for row in answer["rows"]}) > 1
 
