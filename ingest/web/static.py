@@ -15,8 +15,8 @@ from ingest.web import batches, report_files
 from ingest.web.batches import FileBatch
 from ingest.web.rendering import as_page
 from ingest.web.search_pages import RowsByPage, list_page, rows_by_page
-from ingest.web.site import COPY_NOTICE
-from ingest.web.writers import Due, Report, make_all
+from ingest.web.site import COPY_NOTICE, content
+from ingest.web.writers import Due, Report, sharing
 
 _STAMPS = ".ingest-report"
 _LIST = "benchmarks.html"
@@ -41,12 +41,17 @@ def write_site(config: Config, folder: Path, *, with_notes: bool) -> int:
         _save_stamps(folder, view, everything, kept, rows)
         report_files.save_list(folder, listed)
         _turn_off_jekyll(folder)
-        made = make_all(report, view, {path: stamp for path, stamp in due.items() if path != _LIST})
-        written = {path: each.entry for path, each in made.items() if each.entry}
-        with report_files.Writer(folder) as writer:
+        # The pages that lead to all others are written last, but made while the other processes start.
+        entrances = [path for path in due if "/" not in path and path.endswith(".html")]
+        with sharing(report, view, {path: stamp for path, stamp in due.items() if path not in entrances}) as finish:
+            bodies = {path: content(view, config, path) for path in entrances if path != _LIST}
             if _LIST in due:
                 rows = rows_by_page(view, rows)
-                written[_LIST] = writer.write(_LIST, as_page(list_page(view, config, rows), _LIST).encode())
+                bodies[_LIST] = as_page(list_page(view, config, rows), _LIST).encode()
+            made = finish()
+        written = {path: each.entry for path, each in made.items() if each.entry}
+        with report_files.Writer(folder) as writer:
+            written |= {path: writer.write(path, bodies[path]) for path in entrances}
             written[COPY_NOTICE] = writer.write(COPY_NOTICE, _copy_notice(view.store.now()))
         for path in present - wanted:
             if report_files.is_listed(folder, listed, path):

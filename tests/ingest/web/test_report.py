@@ -11,7 +11,7 @@ from ingest.errors import IngestError
 from ingest.process import running_as_cli
 from ingest.web import search_pages, writers
 from tests.support.pages import fetch, served
-from tests.support.tool import ROOT, Tool, key
+from tests.support.tool import ROOT, Tool, key, wait_for
 from tests.support.toy import Toy
 
 UNCOMPARED = {".ingest-report", ".ingest-files", ".nojekyll", "copy.css", "index.html", "last-day.html"}
@@ -77,7 +77,7 @@ def test_deleting_the_stamps_has_every_page_made_again(tool, reported, monkeypat
     monkeypatch.setattr(writers, "content", lambda *_: b"made again")
     for _ in range(2):
         tool("report", "site")
-    assert {name for name, body in pages(reported).items() if body != b"made again"} == {"benchmarks.html"}
+    assert {body for name, body in pages(reported).items() if "/" in name} == {b"made again"}
 
 
 def test_a_report_that_was_stopped_owns_only_what_it_wrote(tool, tmp_path, monkeypatch):
@@ -273,8 +273,15 @@ def test_the_list_works_out_only_the_rows_of_the_benchmarks_that_changed(tool, s
 
 @pytest.mark.parametrize("other_process", ["works", "dies", "sees a later commit"])
 def test_a_report_that_is_shared_between_processes_is_the_same(tool, reported, monkeypatch, other_process):
-    made_here, content = [], writers.content
-    monkeypatch.setattr(writers, "content", lambda *asked: made_here.append(asked[-1]) or content(*asked))
+    made_here, content, shared = [], writers.content, reported.with_name("shared")
+
+    def after_the_other_process(*asked):
+        wait_for(lambda: other_process != "works" or (shared / "records").exists())
+        made_here.append(asked[-1])
+        return content(*asked)
+
+    monkeypatch.setattr(writers, "_WORK_IN_A_TURN", 1)
+    monkeypatch.setattr(writers, "content", after_the_other_process)
     monkeypatch.setattr(writers, "_WORK_FOR_A_PROCESS", 10)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
     if other_process == "dies":
@@ -286,9 +293,8 @@ def test_a_report_that_is_shared_between_processes_is_the_same(tool, reported, m
         tool("report", "shared")
     finally:
         running_as_cli.reset(token)
-    shared = reported.with_name("shared")
     assert pages(shared) == pages(reported) and not list(shared.glob(".*.part"))
-    assert (set(made_here) >= pages(shared).keys() - {"benchmarks.html"}) == (other_process != "works")
+    assert (set(made_here) >= {name for name in pages(shared) if "/" in name}) == (other_process != "works")
     tool("report", "shared")  # it would refuse a file that is not in its list
 
 
