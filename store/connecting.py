@@ -17,8 +17,8 @@ _WRITER_SETTINGS = (
     "synchronous = NORMAL",
     "cache_size = -8000",
     "temp_store = MEMORY",
-    "wal_autocheckpoint = 16000",  # pages. Each checkpoint rewrites most of the index of digests, and syncs twice.
-    "journal_size_limit = 67108864",
+    "wal_autocheckpoint = 32000",  # pages. Each checkpoint rewrites most of the index of digests, and syncs twice.
+    "journal_size_limit = 200000000",  # above the size at a checkpoint, or the log would be cut and grown each time
 )
 IMMUTABLE = "immutable=1&mode=ro"
 _OLDEST_SQLITE = (3, 37)  # the first with STRICT tables

@@ -84,7 +84,7 @@ class _LateResults:
 Collected = tuple[Read, Ahead | None]
 """A read, with what the worker process made of it, if anything."""
 _Fetched = tuple[Read, Pending | None]
-_BYTES_IN_A_BATCH = 1_500_000
+_BYTES_IN_A_BATCH = 2_200_000
 
 
 def _share_of_a_batch(fetched: _Fetched) -> float:
