@@ -136,19 +136,29 @@ def test_the_worker_ends_with_its_run(tool, how, code):
     wait_for(lambda: has_ended(worker))
 
 
-def test_a_read_that_fails_in_a_batch_undoes_only_itself(alone, workers, tool, monkeypatch):
-    save = PartitionWriter.save
+def test_a_read_that_fails_in_a_batch_loses_no_other(alone, workers, tool, monkeypatch):
+    save, submit, saved = PartitionWriter.save, Worker.submit, []
+
+    def submit_and_wait(worker, read):
+        if pending := submit(worker, read):
+            pending.result(60)
+        return pending
 
     def fail_after_saving(writer):
         save(writer)
+        saved.append(writer.partition)
         if any(name.startswith("sol-execbench/20/") for name in writer.state.accepted):
             raise Inconsistent("made up")
 
+    monkeypatch.setattr("ingest.fetch.fetcher.LONGEST_GATHERING", 600)
+    monkeypatch.setattr(Worker, "submit", submit_and_wait)
     monkeypatch.setattr(PartitionWriter, "save", fail_after_saving)
     summary = tool.backfill(expect=3)
     expected = {name: record for name, record in alone.records().items() if "/20/" not in name}
     assert (tool.records(), summary["changes"]["added"]) == (expected, len(expected))
     assert summary["findings"]["store-error"] == 1 and tool.json("verify")["ok"]
+    assert (summary["partitions"]["read"], summary["partitions"]["failed"]) == (48, 2)
+    assert len(saved) > len(set(saved)) + 1  # the reads before it in its batch were applied again
 
 
 def test_no_batch_stays_open_while_the_network_is_awaited(workers, tool, site):

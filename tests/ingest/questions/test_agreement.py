@@ -128,6 +128,7 @@ def test_an_updated_report_drops_the_copy_of_a_retracted_result(contest):
     contest("report", "fresh")
     for path in (*Path("fresh/benchmarks").rglob("*.html"), *Path("fresh/records").rglob("*.html")):
         assert Path("updated", *path.parts[1:]).read_text() == path.read_text(), path
+    assert Path("updated/benchmarks.html").read_text() == Path("fresh/benchmarks.html").read_text()
     (listed,) = contest.json("benchmarks", "--source", "kernelindex")["rows"]
     assert listed["results"] == 1
 
