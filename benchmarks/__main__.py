@@ -9,7 +9,7 @@ import ingest
 from benchmarks import history, reading, reports, table_history, writing
 from benchmarks.catalog import measure_catalog
 from benchmarks.declared import measure_declared
-from benchmarks.measure import backfill, peaks_mib, say, seconds, server
+from benchmarks.measure import backfill, peaks_mib, say, seconds, server, tool
 
 HERE = Path(__file__).parent
 PARTS = ("backfill", "growth", "history", "git", "declared", "memory", "report", "reading", "find", "latency")
@@ -25,7 +25,13 @@ def main() -> None:
     parser.add_argument("--floor", type=Path, default=HERE / "floor.py", help="a script with floor.py's arguments")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--catalog", type=Path, help="measure only the catalog, from a folder that --from can read")
+    parser.add_argument("--store", type=Path, help="measure only a report's updates, on a copy of this store")
     options = parser.parse_args()
+    if options.store:
+        with tempfile.TemporaryDirectory() as folder:
+            seconds(tool(options.store, "backup", copy := Path(folder, "copy.db")))
+            reports.measure_updates(copy, options.rounds)
+        return
     if options.catalog:
         with tempfile.TemporaryDirectory() as folder:
             measure_catalog(options.catalog, Path(folder), options.rounds)
@@ -62,7 +68,7 @@ def main() -> None:
             reading.measure_memory(db)
         if "report" in options.parts:
             reports.compare_first_reports(url, Path(folder), min(options.rounds, 3))
-            reports.measure_updates(url, Path(folder), options.rounds)
+            reports.measure_updates(reports.made_up_store(url, Path(folder)), options.rounds)
         if "reading" in options.parts:
             reading.compare_show(db, 31)
             reading.measure_user(db, 15)

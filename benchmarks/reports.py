@@ -10,7 +10,6 @@ from pathlib import Path
 import ingest
 from adapters.common import registry
 from benchmarks.measure import SOURCE, Command, backfill, medians, peak_mib, say, seconds, tool
-from benchmarks.reading import leader
 
 ROOT = Path(__file__).parents[1]
 RELEASE = "70ea8c0"
@@ -41,20 +40,25 @@ def compare_first_reports(url: str, folder: Path, rounds: int) -> None:
     say("First report", f"{ours:.1f} s, {ours / theirs:.2f} times release {RELEASE}'s (limit: {FIRST_LIMIT})")
 
 
-def measure_updates(url: str, folder: Path, rounds: int) -> None:
-    """Time reports of the board and of the tests' small made-up copies of the other sources.
-
-    Retracting a kernel's leader changes every rank on its board.
-    """
-    db, site, others = folder / "every-source.db", folder / "site", [s for s in registry.names() if s != SOURCE]
+def made_up_store(url: str, folder: Path) -> Path:
+    """Make a store of the board and of the tests' small made-up copies of the other sources."""
+    db, others = folder / "every-source.db", [source for source in registry.names() if source != SOURCE]
     seconds(backfill(db, url))
     subprocess.run([sys.executable, "-m", "tests.support.mirrors", db, *others], cwd=ROOT, check=True)
+    return db
+
+
+def measure_updates(db: Path, rounds: int) -> None:
+    """Time reports of a store. Each round retracts the leader of the fullest board, which changes every rank on it."""
+    site = db.with_name("site")
     report, start = tool(db, "report", site), time.perf_counter()
     peak, first = peak_mib(report), time.perf_counter() - start
-    say(f"First report of {len(others) + 1} sources", f"{first:.1f} s, {peak:.0f} MiB")
+    say("First report of every source", f"{first:.1f} s, {peak:.0f} MiB")
 
     def after_a_retraction() -> float:
-        ingest.retract(leader(db, 5)["key"], reason="made up for a benchmark", db=db)
+        with ingest.open_store(db) as store:
+            fullest = max(store.benchmarks(source=SOURCE)["rows"], key=lambda row: row["entrants"])
+        ingest.retract(fullest["leader"] or "", reason="made up for a benchmark", db=db)
         return seconds(report)
 
     same, changed = medians(rounds, partial(seconds, report), after_a_retraction)
