@@ -30,6 +30,16 @@ def _listed_as(read: Read) -> str | None:
     return to_json(sources.roster_reference(read.roster)) if read.roster else None
 
 
+def fingerprint_of(read: Read) -> str:
+    """Return the fingerprint that a set of this read's replies would have."""
+    return _fingerprint(_listed_as(read), _content(read))
+
+
+def stored_fingerprint(store: Store, reply_set: int | None) -> str | None:
+    found: str | None = store.value("SELECT fingerprint FROM reply_sets WHERE id = ?", (reply_set,))
+    return found
+
+
 def _fingerprint(listed_as: str | None, content: _Content) -> str:
     return hashlib.sha256(orjson.dumps([listed_as, content])).hexdigest()
 
@@ -54,7 +64,7 @@ def save(store: Store, read: Read, partition_id: int | None, last: int | None) -
             _save_as_pruned(store, reply.pruned_hash)
         elif hash_:  # a listing is never stored as a difference, so that the one before it can be pruned
             _save_body(store, hash_, reply.body, reply.path, last if partition_id else None)
-    if last is not None and fingerprint == store.value("SELECT fingerprint FROM reply_sets WHERE id = ?", (last,)):
+    if last is not None and fingerprint == stored_fingerprint(store, last):
         store.execute_many(
             "UPDATE set_replies SET (etag, last_modified, immutable, content_id) = (?, ?, ?, ?)"
             " WHERE reply_set_id = ? AND position = ?",
@@ -97,7 +107,7 @@ def is_kept(store: Store, read: Read) -> bool:
         if read.partition is None:  # its replies may have been pruned in one store and not in the other
             if listed_as == _listed_as(read):
                 return True
-        elif extent == "vanished" or fingerprint == _fingerprint(_listed_as(read), _content(read)):
+        elif extent == "vanished" or fingerprint == fingerprint_of(read):
             return True
     return False
 

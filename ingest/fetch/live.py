@@ -81,20 +81,20 @@ class _LateResults:
         return before is None or after is None or before.get(partition.ref) != after.get(partition.ref)
 
 
-Collected = tuple[Read, Ahead | None]
-"""A read, with what the worker process made of it, if anything."""
-_Fetched = tuple[Read, Pending | None]
+Collected = tuple[Read, Ahead | None, bool]
+"""A read, what the worker process made of it, and whether it only repeats replies that were fully applied before."""
+_Fetched = tuple[Read, Pending | None, bool]
 _BYTES_IN_A_BATCH = 2_200_000
 
 
 def _share_of_a_batch(fetched: _Fetched) -> float:
-    """Weigh a read by its replies. One that the worker has not taken ends its batch.
+    """Weigh a read by its replies. One that this process must normalise ends its batch.
 
     Fetching many reads and then writing them is quicker than doing both at once, since the writing thread must win the
     interpreter's lock back from the fetching threads after every statement.
     """
-    read, pending = fetched
-    return sum(len(reply.body) for reply in read.replies.values()) / _BYTES_IN_A_BATCH if pending else 1
+    read, pending, repeated = fetched
+    return sum(len(reply.body) for reply in read.replies.values()) / _BYTES_IN_A_BATCH if pending or repeated else 1
 
 
 @dataclass(frozen=True)
@@ -186,19 +186,21 @@ class LiveCollector:
         first_reads = sum(not stored.read_at for _, stored in choice.due)
         with worker_for(self.adapter.name, first_reads) as worker:
             for batch in in_batches(self._tasks(choice, worker), _share_of_a_batch):
-                for read, pending in batch:
+                for read, pending, repeated in batch:
                     if pending and not pending.done():
                         before_waiting()
-                    yield read, worker.result(pending) if worker else None
+                    yield read, worker.result(pending) if worker else None, repeated
                 before_waiting()
 
     def _tasks(self, choice: Choice, worker: Worker | None) -> Iterator[Callable[[], _Fetched]]:
         for listed, stored in choice.due:
             with self.store.reading():
                 fetcher = self._fetcher(stored.reply_set_id, partitions.memory(self.store, stored.id))
-            yield partial(self._fetch, listed, fetcher, None if stored.read_at else worker)
+                applied = replies.stored_fingerprint(self.store, stored.reply_set_id) if stored.settled else None
+            yield partial(self._fetch, listed, fetcher, None if stored.read_at else worker, applied)
 
-    def _fetch(self, listed: Partition, fetcher: Fetcher, worker: Worker | None) -> _Fetched:
+    def _fetch(self, listed: Partition, fetcher: Fetcher, worker: Worker | None, applied: str | None) -> _Fetched:
         """Read one partition. This runs on a fetching thread, so it must not use the store's connection."""
         read = read_partition(self.adapter, fetcher, listed, self.store.now)
-        return read, worker.submit(read) if worker else None
+        repeated = applied is not None and applied == replies.fingerprint_of(read)
+        return read, worker.submit(read) if worker else None, repeated

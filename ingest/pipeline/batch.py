@@ -10,8 +10,8 @@ from manifests.source import Finding, Read
 class Batch(ExitStack):
     """A transaction that reads share. Call `close` to commit it before waiting for anything.
 
-    A kill loses what is in it, so only reads that the worker process has already normalised may join it: no adapter's
-    code runs while their replies are uncommitted.
+    A kill loses what is in it, so a read joins it only if the worker process has already normalised it, or if it
+    repeats replies that were fully applied before. No adapter's code runs while new replies are uncommitted.
     """
 
     def __init__(self, intake: Intake) -> None:
@@ -19,9 +19,9 @@ class Batch(ExitStack):
         self._intake = intake
         self._reads: list[Read] = []
 
-    def apply(self, read: Read, ahead: Ahead | None) -> Finding | None:
+    def apply(self, read: Read, ahead: Ahead | None, *, repeated: bool) -> Finding | None:
         """Apply a read as `Intake.apply` does. If it spoils the batch, apply each of the batch's reads by itself."""
-        if ahead is None:
+        if ahead is None and not repeated:
             self.close()
             return self._intake.apply(read)
         if not self._intake.store.in_transaction:

@@ -135,9 +135,9 @@ def _read_source(collector: LiveCollector, intake: Intake, progress: OnProgress)
     progress(0, total)
     error, in_a_row, done = None, 0, 0
     with Batch(intake) as batch, closing(collector.reads(choice, before_waiting=batch.close)) as reads:
-        for done, (read, ahead) in enumerate(reads, 1):
+        for done, (read, ahead, repeated) in enumerate(reads, 1):
             run.tally.requests = transport.requests
-            failure = batch.apply(read, ahead)
+            failure = batch.apply(read, ahead, repeated=repeated)
             error = in_words(failure) if failure else error
             in_a_row = in_a_row + 1 if failure and failure.code == "fetch-failed" else 0
             progress(done, total)
