@@ -170,6 +170,7 @@ def rows_of(view: View, targets: list[FoundBenchmark], where: Where) -> list[lis
 
 
 def list_of_rows(view: View, targets: list[FoundBenchmark], rows: list[BenchmarkRow]) -> Benchmarks:
+    """Make the answer from these benchmarks' rows, adding the stacks left out and when the data was read."""
     partitions = {part for target in targets for part in target.partitions}
     others = sorted({stack for row in rows for stack in row["other_stacks"]}, key=version_order, reverse=True)
     return {"rows": rows, "other_stacks": others, **view.provenance({target.source for target in targets}, partitions)}
